@@ -1,0 +1,34 @@
+/* The way into and out of the library, shared by all public jobs:
+ *
+ *     bl_call call;
+ *     if (bl_call_begin(&call, context, options, result) && bl_call_needs(&call, table, "table"))
+ *         bl_weigh_class(context, table, &call.options, call.result);
+ *     return bl_call_end(&call, table);
+ */
+#ifndef BL_API_CALL_H
+#define BL_API_CALL_H
+
+#include "core/options.h"
+#include "core/result.h"
+#include "core/table.h"
+
+typedef struct bl_call {
+    bl_context *ctx;
+    bl_options options;
+    bl_result *result;
+    ballast_result **out;
+} bl_call;
+
+/** Collective. Checks that all ranks gave the same options. */
+bool bl_call_begin(bl_call *call, ballast_context *context, const char *const *options,
+                   ballast_result **result);
+
+/** Local. Fails if the argument called name is NULL. */
+bool bl_call_needs(bl_call *call, const void *argument, const char *name);
+
+/** Collective. Agrees on the status and hands over the result, with the warnings. If the result's
+ * arrays have a row for each row of a table, name it as aligned_with: they then go back to the
+ * ranks that passed those rows. */
+ballast_status bl_call_end(bl_call *call, const bl_table *aligned_with);
+
+#endif

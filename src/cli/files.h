@@ -1,0 +1,37 @@
+/* The flags and steps of commands that read rows and write a file. Functions are collective. */
+#ifndef BL_CLI_FILES_H
+#define BL_CLI_FILES_H
+
+#include "cli/command.h"
+#include "io/write.h"
+
+extern const bl_flag bl_input_flags[];     /* -i */
+extern const bl_flag bl_feature_flags[];   /* --features --exclude --categorical --missing */
+extern const bl_flag bl_label_flags[];     /* --label --weight */
+extern const bl_flag bl_target_flags[];    /* --target --target-features, -label and -weight */
+extern const bl_flag bl_fold_flags[];      /* --folds --fold-by */
+extern const bl_flag bl_method_flags[];    /* --seed --scale */
+extern const bl_flag bl_output_flags[];    /* -o --force --compress */
+extern const bl_flag bl_per_shard_flags[]; /* --per-shard */
+
+typedef enum bl_label_need { BL_LABEL_OPTIONAL, BL_LABEL_REQUIRED } bl_label_need;
+
+/** From -o, --force, --compress, --per-shard and --shards. Fails at once if writing would. */
+bool bl_job_destination(bl_job *job, bl_destination *destination);
+
+/** Local. The request that the flags make; a command may adjust it before bl_job_read. */
+bl_read_request bl_job_source_request(bl_job *job, bl_label_need need);
+bl_read_request bl_job_target_request(bl_job *job, const bl_table *source);
+
+/** Read, and refuse a destination (which may be NULL) that would replace what was read. */
+bool bl_job_read(bl_job *job, const bl_read_request *request, const bl_destination *destination,
+                 bl_input *input);
+
+/** Local. Merge job->result, if any, and the warnings into the job's summary and settings. */
+bl_record bl_job_record(bl_job *job, const bl_input *source, const bl_input *target);
+
+/** Write the arrays of job->result with its record. */
+bool bl_job_write(bl_job *job, const bl_destination *destination, const bl_input *source,
+                  const bl_input *target);
+
+#endif

@@ -1,0 +1,29 @@
+/* Class labels: finding, counting and naming them. */
+#ifndef BL_CORE_CLASSES_H
+#define BL_CORE_CLASSES_H
+
+#include "core/table.h"
+
+/** Collective. The distinct values of all ranks as classes, in pool, and each value's position
+ * among them in label. Fails above BL_MAX_CLASSES. */
+bool bl_classes_of_integers(bl_context *ctx, bl_pool *pool, const int64_t *values, int64_t count,
+                            bl_classes *classes, int32_t *label);
+
+/** Collective. Rows per class over all ranks, in pool; NULL on failure, as without labels. */
+int64_t *bl_class_counts(bl_context *ctx, bl_pool *pool, const bl_table *table);
+
+/** Collective. The sum of prior weights per class, in pool; NULL on failure. */
+double *bl_class_weights(bl_context *ctx, bl_pool *pool, const bl_table *table);
+
+/** Local. The position of the class that a user typed ("1", "1.0", "fraud"), or -1. */
+int bl_class_find(const bl_classes *classes, const char *name);
+
+/** Local. Parse "CLASS=TEXT,..." given for the flag `option`: one text per class, NULL for those
+ * not listed, in pool. NULL on failure: bad syntax, or a class unknown or listed twice. */
+const char **bl_class_assignments(bl_context *ctx, bl_pool *pool, const bl_classes *classes,
+                                  const char *option, const char *list);
+
+/** Local. A new JSON array of the class names. */
+json_t *bl_classes_json(const bl_classes *classes);
+
+#endif

@@ -1,0 +1,30 @@
+/* What a job does about NaN and infinity in the features: the option "missing". */
+#ifndef BL_CORE_MISSING_H
+#define BL_CORE_MISSING_H
+
+#include "core/options.h"
+#include "core/table.h"
+
+typedef enum bl_missing {
+    BL_MISSING_REFUSE,
+    BL_MISSING_DROP,
+    BL_MISSING_IMPUTE,
+    BL_MISSING_KEEP /* replaces REFUSE for methods that take missing values */
+} bl_missing;
+
+/** Local. */
+bl_missing bl_option_missing(bl_options *options);
+
+/** Collective. The table that a method should see, in pool; a plain view of table if nothing is
+ * missing. Dropping leaves input_id pointing at the rows kept. Imputing puts in the column's mean
+ * (rounded, for integers) or its commonest category. Both warn with the count. */
+bool bl_handle_missing(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_missing policy,
+                       bl_table *out);
+
+/** Collective. Align per-row records of `used`, which bl_handle_missing made from the input table,
+ * with that table. Dropped rows get the record `absent`. Returns records itself if no row was
+ * dropped, else memory in pool; NULL on failure. */
+void *bl_align_with_input(bl_context *ctx, bl_pool *pool, const bl_table *input,
+                          const bl_table *used, void *records, size_t size, const void *absent);
+
+#endif

@@ -1,0 +1,46 @@
+/* What a job returns: named arrays, a summary and the settings it ran with. All local. */
+#ifndef BL_CORE_RESULT_H
+#define BL_CORE_RESULT_H
+
+#include "core/layout.h"
+#include "core/pool.h"
+
+enum { BL_MAX_RESULT_ARRAYS = 16 };
+
+typedef struct bl_array {
+    const char *name;
+    ballast_type type;
+    bl_layout rows;
+    int64_t columns; /* 0 for a plain vector */
+    const void *values;
+} bl_array;
+
+typedef struct ballast_result {
+    bl_pool pool; /* owns the arrays */
+    bl_array arrays[BL_MAX_RESULT_ARRAYS];
+    int array_count;
+    /* Both are stored in outputs, so they must not depend on ranks, kernels or time. */
+    json_t *summary, *settings;
+    const struct bl_plan *plan; /* of a resampling job */
+    char *summary_text;
+} bl_result;
+
+/** NULL on failure; ballast_result_destroy frees it. */
+bl_result *bl_result_create(bl_context *ctx);
+
+/** array.values must live in result->pool; NULL there, from a failed step, gives false. */
+bool bl_result_add(bl_result *result, bl_array array);
+
+/** NULL if there is none. */
+const bl_array *bl_result_find(const bl_result *result, const char *name);
+
+/** Set a key of the summary, taking over the reference to value. */
+void bl_result_set(bl_result *result, const char *key, json_t *value);
+
+/** New JSON values. A number that is not finite becomes null; bytes that are not UTF-8, '?'. */
+json_t *bl_json_real(double value);
+json_t *bl_json_reals(const double *values, int64_t count);
+json_t *bl_json_integers(const int64_t *values, int64_t count);
+json_t *bl_json_text(const char *text);
+
+#endif

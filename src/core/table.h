@@ -1,0 +1,95 @@
+/* The distributed table. Arrays marked "per row" hold this rank's rows; the rest is the same on
+ * every rank. A table is a view, and copying the struct to swap an array is the usual way to give
+ * rows other labels or weights. */
+#ifndef BL_CORE_TABLE_H
+#define BL_CORE_TABLE_H
+
+#include "core/layout.h"
+#include "core/pool.h"
+
+enum { BL_MAX_COLUMNS = 1 << 20, BL_MAX_CLASSES = 1 << 16 };
+
+typedef struct bl_column {
+    const char *name; /* NULL if it has none */
+    bool categorical;
+    bool integer; /* stored as integers, so new values are rounded */
+    double lowest, highest; /* the range of the stored type, if integer */
+} bl_column;
+
+typedef struct bl_classes {
+    int count;
+    const char **names; /* in ascending order of the labels, as users would type them */
+    bool numeric;       /* the names are decimal integers, and numbers in JSON */
+} bl_classes;
+
+/* One input file, for messages and provenance. */
+typedef struct bl_shard {
+    const char *name;
+    int64_t first, rows;
+} bl_shard;
+
+typedef struct ballast_table {
+    bl_layout rows;
+    int columns;        /* 0 when a job reads no features */
+    ballast_type type;  /* float32 where that holds every value exactly, else float64 */
+    const void *values; /* per row, row-major */
+    const bl_column *column;
+    int image[3]; /* height, width and channels if rows are images, else 0 */
+
+    bl_classes classes;
+    const int32_t *label;     /* per row: a position in classes; NULL without labels */
+    const double *weight;     /* per row: prior weights; NULL means all 1 */
+    const uint64_t *fold_key; /* per row: equal keys share a fold; NULL means the row id */
+    const uint8_t *passive;   /* per row: 1 outside --split, where rows only pass through */
+
+    const int64_t *input_id; /* per row: its id in the input, in a table made of some input rows */
+    const bl_shard *shards;  /* of the input; NULL if it came from memory */
+    int shard_count;
+} bl_table;
+
+size_t bl_type_size(ballast_type type);
+
+static inline size_t bl_row_bytes(const bl_table *table)
+{
+    return (size_t)table->columns * (table->type == BALLAST_FLOAT32 ? 4U : 8U);
+}
+
+/* `row` below is a position on this rank; its id is table->rows.first + row. */
+static inline double bl_value(const bl_table *table, int64_t row, int column)
+{
+    int64_t at = row * table->columns + column;
+    return table->type == BALLAST_FLOAT32 ? (double)((const float *)table->values)[at]
+                                          : ((const double *)table->values)[at];
+}
+
+static inline double bl_row_weight(const bl_table *table, int64_t row)
+{
+    return table->weight ? table->weight[row] : 1.0;
+}
+
+static inline int64_t bl_input_id(const bl_table *table, int64_t row)
+{
+    return table->input_id ? table->input_id[row] : table->rows.first + row;
+}
+
+/** Local. Widen count rows from `row` on into out. */
+void bl_table_rows(const bl_table *table, int64_t row, int64_t count, double *out);
+
+/** Local, for messages; text in pool. "row 3 of part1.h5", and "column 2 (energy)". */
+const char *bl_describe_row(bl_pool *pool, const bl_table *table, int64_t row);
+const char *bl_describe_column(bl_pool *pool, const bl_table *table, int column);
+
+/** Collective. A table of the rows with keep[row] set, in order, in pool. */
+bool bl_table_filter(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
+                     bl_table *out);
+
+/** Collective. A table of `total` rows, in pool. Each rank names the source ids of its own part,
+ * which has bl_layout_of(ctx, total).count rows. */
+bool bl_table_take(bl_context *ctx, bl_pool *pool, const bl_table *table, const int64_t *ids,
+                   int64_t total, bl_table *out);
+
+/** Collective. A seeded sample of min(rows, all) distinct rows in shuffled order, in pool. */
+bool bl_table_sample(bl_context *ctx, bl_pool *pool, const bl_table *table, uint64_t seed,
+                     int64_t rows, bl_table *out);
+
+#endif

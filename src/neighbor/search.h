@@ -1,0 +1,50 @@
+/* Exact distributed nearest neighbours, ordered by (squared distance in float64, row id). */
+#ifndef BL_NEIGHBOR_SEARCH_H
+#define BL_NEIGHBOR_SEARCH_H
+
+#include "core/options.h"
+#include "core/table.h"
+
+/* Some rows of a table, known by their ids in it. Values must be finite. */
+typedef struct bl_points {
+    const bl_table *table;
+    const int64_t *rows; /* ascending positions on this rank; NULL means every row */
+    int64_t count;       /* of rows, when given */
+} bl_points;
+
+/* The squared distance adds ((a - b) * scale)^2 per continuous column, and `mismatch` for each
+ * categorical column that differs. */
+typedef struct bl_metric {
+    const double *scale; /* per column; NULL means 1 */
+    double mismatch;
+} bl_metric;
+
+typedef struct bl_search {
+    bl_points base;
+    bl_points queries; /* in the base's table, a row is left out of its own list */
+    bl_metric metric;
+    int k;         /* every query must have this many candidates */
+    bool farthest; /* the k farthest instead, farthest first */
+} bl_search;
+
+/* k entries for each of this rank's queries, in the queries' order. */
+typedef struct bl_neighbors {
+    int64_t count;
+    int k;
+    int64_t *id;
+    double *squared_distance;
+} bl_neighbors;
+
+/** Collective. The lists are in pool. */
+bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search,
+                       bl_neighbors *found);
+
+/** Local. The option "scale": true for "standard", the default. */
+bool bl_option_standardize(bl_options *options);
+
+/** Collective. The usual metric over the pooled rows of table and other (which may be NULL), in
+ * pool: continuous columns standardised or left alone, and a mismatch of 1. */
+bool bl_metric_for(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_table *other,
+                   bool standardize, bl_metric *metric);
+
+#endif
