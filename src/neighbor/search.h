@@ -5,12 +5,25 @@
 #include "core/options.h"
 #include "core/table.h"
 
+enum { BL_MAX_NEIGHBORS = 1 << 16 };
+
 /* Some rows of a table, known by their ids in it. Values must be finite. */
 typedef struct bl_points {
     const bl_table *table;
     const int64_t *rows; /* ascending positions on this rank; NULL means every row */
     int64_t count;       /* of rows, when given */
 } bl_points;
+
+/** Local. How many of the points are on this rank, and the position in the table of one. */
+static inline int64_t bl_point_count(bl_points points)
+{
+    return points.rows ? points.count : points.table->rows.count;
+}
+
+static inline int64_t bl_point_row(bl_points points, int64_t point)
+{
+    return points.rows ? points.rows[point] : point;
+}
 
 /* The squared distance adds ((a - b) * scale)^2 per continuous column, and `mismatch` for each
  * categorical column that differs. */
@@ -38,6 +51,11 @@ typedef struct bl_neighbors {
 /** Collective. The lists are in pool. */
 bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search,
                        bl_neighbors *found);
+
+/** Collective. The label in table, the search's base, of each entry of found, in pool; NULL on
+ * failure. */
+int32_t *bl_neighbor_labels(bl_context *ctx, bl_pool *pool, const bl_table *table,
+                            const bl_neighbors *found);
 
 /** Local. The option "scale": true for "standard", the default. */
 bool bl_option_standardize(bl_options *options);
