@@ -1,0 +1,31 @@
+/* Calibration of held-out logits by weighted log loss. */
+#ifndef BL_LEARN_CALIBRATE_H
+#define BL_LEARN_CALIBRATE_H
+
+#include "learn/learner.h"
+
+typedef struct bl_affine {
+    double slope, offset;
+} bl_affine;
+
+/** Collective. slope * logit + offset, slope >= 0, for the held-out logits of a two-class task. */
+bool bl_calibrate_affine(bl_context *ctx, const bl_task *task, double *const logits[BL_MAX_PARTS],
+                         bl_affine *affine);
+
+/* Bias-corrected temperature scaling: logit * inverse + bias. Logits are bl_outputs(classes) per
+ * row, so for two classes there is one, the log-odds of the second class. */
+typedef struct bl_temperature {
+    int classes;
+    double inverse; /* 1 / T, not negative */
+    double *bias;   /* the caller's, one per output; with several, the first stays as it is */
+} bl_temperature;
+
+/** Collective. Fits inverse and bias to the labels and weights of table (its features are not
+ * read), starting from the values given: 1 and zeros, or an earlier fit. */
+bool bl_calibrate_temperature(bl_context *ctx, const bl_table *table, const double *logits,
+                              bl_temperature *temperature);
+
+/** Local, in place. bl_probabilities then gives the calibrated probabilities. */
+void bl_apply_temperature(const bl_temperature *temperature, double *logits, int64_t rows);
+
+#endif

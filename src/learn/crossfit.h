@@ -1,0 +1,51 @@
+/* Cross-fitting: folds, the tasks made of tables, and scores from models that never saw the row. */
+#ifndef BL_LEARN_CROSSFIT_H
+#define BL_LEARN_CROSSFIT_H
+
+#include "core/options.h"
+#include "learn/learner.h"
+
+typedef struct bl_training {
+    const bl_learner *learner;
+    int folds;
+    uint64_t seed;
+    bool stratified; /* deal each class evenly to the folds, unless the table has fold keys */
+} bl_training;
+
+/** Local. The option "folds". */
+int bl_option_folds(bl_options *options);
+
+/** Local. The options "learner" (default: the one named), "folds" and "seed". */
+bl_training bl_option_training(bl_options *options, const char *learner);
+
+/** Collective. Each row's fold, in pool; NULL on failure. It is a hash of the seed and the row's
+ * fold key or id, the same for every table, unless training asks for stratified folds. */
+uint8_t *bl_assign_folds(bl_context *ctx, bl_pool *pool, const bl_training *training,
+                         const bl_table *table);
+
+/** Collective. The task of predicting a table's labels. It borrows the table and lives in pool. */
+bool bl_label_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
+                   const bl_table *table, bl_task *task);
+
+/** Collective. The task of telling target from source, with each side's weights scaled to the same
+ * total, so that the best logit is log(p/q). It borrows the tables and lives in pool. */
+bool bl_domain_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
+                    const bl_table *source, const bl_table *target, bl_task *task);
+
+/* bl_outputs(classes) logits per row. */
+typedef struct bl_scores {
+    bl_model model;
+    double *held_out; /* of the labelled table, out of fold */
+    double *other;    /* of the other table, averaged over the folds' models */
+} bl_scores;
+
+/** Collective. Cross-fit the labels of table, with its weights; other may be NULL. All in pool. */
+bool bl_crossfit(bl_context *ctx, bl_pool *pool, const bl_training *training, const bl_table *table,
+                 const bl_table *other, bl_scores *scores);
+
+/** Local. rows x classes probabilities from rows x bl_outputs(classes) logits. With more than two
+ * classes, probability may be logits itself. */
+void bl_probabilities(const bl_context *ctx, const double *logits, int64_t rows, int classes,
+                      double *probability);
+
+#endif

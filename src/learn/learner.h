@@ -1,0 +1,83 @@
+/* Classifiers behind one interface. A learner minimises the weighted log loss of a task, for all
+ * folds in one call, and returns a model that can score any table with the same columns. */
+#ifndef BL_LEARN_LEARNER_H
+#define BL_LEARN_LEARNER_H
+
+#include "core/table.h"
+#include "learn/model.h"
+
+enum { BL_MAX_PARTS = 2, BL_MAX_FOLDS = 100, BL_MAX_LEARNED_CLASSES = 1000 };
+
+/* The rows of one table in a task. */
+typedef struct bl_part {
+    const bl_table *table;
+    const int32_t *label; /* per row; NULL if every row has common_label */
+    int32_t common_label;
+    double weight_factor; /* multiplies the table's weights, which may be negative */
+    const uint8_t *fold;  /* per row, below the task's folds; all 0 when there is one */
+} bl_part;
+
+/* One labelled table, or a source (class 0) and a target (class 1) with the same columns, whose
+ * types may differ. Weights average 1 over all rows. A class or a fold may have no rows. */
+typedef struct bl_task {
+    bl_part part[BL_MAX_PARTS];
+    int parts;
+    int classes;
+    int folds; /* member k is fitted on the rows of the other folds; 1 means one fit on all rows */
+    uint64_t seed;
+    bool quick; /* for a diagnostic: give up a little accuracy to save most of the time */
+} bl_task;
+
+static inline int32_t bl_part_label(const bl_part *part, int64_t row)
+{
+    return part->label ? part->label[row] : part->common_label;
+}
+
+static inline double bl_part_weight(const bl_part *part, int64_t row)
+{
+    return part->weight_factor * bl_row_weight(part->table, row);
+}
+
+/** Rows of all parts on all ranks. */
+static inline int64_t bl_task_rows(const bl_task *task)
+{
+    int64_t rows = 0;
+    for (int p = 0; p < task->parts; p++)
+        rows += task->part[p].table->rows.total;
+    return rows;
+}
+
+typedef struct bl_fit {
+    bl_model model;
+    /* Per row of each part, bl_outputs logits from the member of the row's own fold. */
+    double *held_out[BL_MAX_PARTS];
+} bl_fit;
+
+typedef struct bl_learner {
+    const char *name, *summary;
+    bool takes_missing; /* NaN and infinity; other learners are given finite values only */
+    /** Collective. Adds arrays, in pool, to fit->model, whose other members are set. It may fill
+     * held_out, in pool, if it has those logits at hand; they must equal predict's to the bit. */
+    bool (*fit)(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit);
+    /** Local. Writes bl_outputs logits for each of this rank's rows: those of member[row], or the
+     * mean over the members if member is NULL. The model may come from a damaged file. */
+    bool (*predict)(bl_context *ctx, const bl_model *model, const bl_table *table,
+                    const uint8_t *member, double *logits);
+} bl_learner;
+
+extern const bl_learner bl_logistic_learner, bl_squares_learner, bl_mlp_learner, bl_boost_learner,
+    bl_auto_learner;
+
+/** Local. The table of learners; NULL past its end, or for an unknown name. */
+const bl_learner *bl_learner_at(int index);
+const bl_learner *bl_learner_named(const char *name);
+
+/** Collective. The model and the held-out logits, in pool. */
+bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_task *task,
+                 bl_fit *fit);
+
+/** Local. What the model's learner predicts, in pool; NULL on failure. */
+double *bl_predict(bl_context *ctx, bl_pool *pool, const bl_model *model, const bl_table *table,
+                   const uint8_t *member);
+
+#endif
