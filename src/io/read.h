@@ -10,9 +10,9 @@ typedef struct bl_read_request {
     bool is_target;           /* messages then name --target-features and the like */
     const char *features, *exclude, *categorical;
     const char *label, *weight, *fold_by, *split;
-    bool label_optional;      /* no label is no error */
-    bool describe_only;       /* resolve the features, but leave their values in the files */
-    const bl_table *match;    /* take this table's columns, by name where both have names */
+    bool label_optional;   /* no label is no error */
+    bool describe_only;    /* resolve the features, but leave their values in the files */
+    const bl_table *match; /* take this table's columns, by name where both have names */
 } bl_read_request;
 
 typedef struct bl_digest {
@@ -25,11 +25,10 @@ typedef struct bl_input {
     const int *shard_spec;    /* for each shard, the position of the spec that named it */
     /* Every file that was read, side files and virtual sources included; NULL-terminated. */
     const char *const *files;
-    const struct bl_schema *schema; /* where each column came from */
+    struct bl_schema *schema; /* where each column came from */
 } bl_input;
 
 /** Collective. Everything in input lives in pool. */
-bool bl_read_input(bl_context *ctx, bl_pool *pool, const bl_read_request *request,
-                   bl_input *input);
+bool bl_read_input(bl_context *ctx, bl_pool *pool, const bl_read_request *request, bl_input *input);
 
 #endif

@@ -1,0 +1,88 @@
+/* Where a table's columns lie in its files. A schema is the same on every rank, holds no open
+ * handles, and lives in the pool that was given to bl_read_input. */
+#ifndef BL_IO_SCHEMA_H
+#define BL_IO_SCHEMA_H
+
+#include "io/format.h"
+#include "io/read.h"
+
+/* The files of -i, or of one FILE: prefix. Every set has the same total of rows. */
+typedef struct bl_file_set {
+    const char *spec; /* the FILE: text; NULL for the input itself */
+    bl_shard *shards;
+    int count;
+    int reference; /* the first file with rows, which supplies names and attributes */
+    /* The datasets that were read, NULL-terminated, and for each file a digest of them. */
+    const char **digested;
+    bl_digest *digests;
+} bl_file_set;
+
+/* One path in every file of a set. */
+typedef struct bl_dataset {
+    bl_file_set *files;
+    const char *path;
+    /* That of the reference file if `uniform`; else widened to hold the values of every file. */
+    bl_row_format format;
+    bool uniform;
+    /* Private to the reader. */
+    bool surveyed;
+    bl_digest *digests;
+} bl_dataset;
+
+/* Where one column lies. */
+typedef struct bl_source {
+    bl_dataset *dataset; /* NULL if there is no such column */
+    int field;           /* a position in dataset->format.fields */
+    int64_t element;     /* see bl_element_offset */
+    const char *name;    /* NULL if it has none */
+    bool categorical;    /* the file says so */
+    bl_classes names;    /* of its integer codes, if the file has them */
+    bool implied;        /* came with a whole dataset or group, rather than by name or index */
+} bl_source;
+
+typedef struct bl_schema {
+    bl_pool *pool;
+    int64_t rows;
+    bl_file_set **file_sets; /* the first is the input itself */
+    int64_t file_set_count;
+    bl_dataset **datasets; /* every one that was named, each once */
+    int64_t dataset_count;
+
+    /* One per column of the table. A text feature's value in the table is a position in its
+     * bl_column.categories. */
+    bl_source *features;
+    int feature_count;
+    bl_source label; /* the first column, if labels are one-hot */
+    bl_source weight, fold_by, split;
+
+    /* Private to the reader. */
+    int64_t file_set_capacity, dataset_capacity;
+    const char **files;
+    int64_t file_count, file_capacity;
+} bl_schema;
+
+static inline const bl_field *bl_source_field(const bl_source *source)
+{
+    return &source->dataset->format.fields[source->field];
+}
+
+/** Where the column lies in a row from bl_read_rows. */
+static inline size_t bl_source_offset(const bl_source *source)
+{
+    return bl_element_offset(&source->dataset->format, bl_source_field(source), source->element);
+}
+
+/** Collective. The columns, of any kind, that "COL[,COL...]" names, in the schema's pool; NULL on
+ * failure. Their datasets join the schema, checked in every file. flag is for messages. */
+bl_source *bl_schema_resolve(bl_schema *schema, const char *flag, const char *text, int *count);
+
+/* Lists are NULL-terminated and leave out /ballast. */
+typedef struct bl_other_datasets {
+    bl_dataset **per_row;  /* as long as the table in every file; these join the schema */
+    const char **left_out; /* the paths of the rest, in the reference file */
+} bl_other_datasets;
+
+/** Collective. The datasets of the input that are not yet in the schema. */
+bool bl_schema_others(bl_schema *schema, bl_other_datasets *others);
+
+#endif
