@@ -19,6 +19,14 @@ typedef struct bl_call {
     ballast_result **out;
 } bl_call;
 
+/** For public functions that are not jobs. Entering is local, and forgets the last call's failure;
+ * leaving is collective, and agrees on the status. */
+void bl_call_enter(bl_context *ctx);
+ballast_status bl_call_leave(bl_context *ctx);
+
+/** Collective. Fails if value differs between ranks; `what` is a plural noun for the message. */
+bool bl_same_on_all_ranks(bl_context *ctx, int64_t value, const char *what);
+
 /** Collective. Checks that all ranks gave the same options. */
 bool bl_call_begin(bl_call *call, ballast_context *context, const char *const *options,
                    ballast_result **result);

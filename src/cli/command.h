@@ -63,6 +63,9 @@ const char **bl_job_list(bl_job *job, const char *name);
 /** Local. Add "name=value", or a bare name, to job->options. */
 bool bl_job_add_option(bl_job *job, const char *option);
 
+/** Local. Merge job->result, if any, and the warnings so far into the summary and settings. */
+void bl_job_collect(bl_job *job);
+
 /** Local. A number of the summary; NaN if there is none. */
 double bl_job_number(const bl_job *job, const char *key);
 

@@ -27,7 +27,7 @@ bl_read_request bl_job_target_request(bl_job *job, const bl_table *source);
 bool bl_job_read(bl_job *job, const bl_read_request *request, const bl_destination *destination,
                  bl_input *input);
 
-/** Local. Merge job->result, if any, and the warnings into the job's summary and settings. */
+/** Local. The record of the job so far; see bl_job_collect. */
 bl_record bl_job_record(bl_job *job, const bl_input *source, const bl_input *target);
 
 /** Write the arrays of job->result with its record. */

@@ -13,7 +13,6 @@ typedef struct bl_route {
     int64_t *order;          /* the records' positions, grouped by destination */
     int64_t *send_start;     /* ranks + 1 offsets into order */
     int64_t *receive_start;  /* ranks + 1 offsets into what arrives */
-    int64_t largest_message; /* in records, between any two ranks */
 } bl_route;
 
 /** Record i goes to rank destination[i], or nowhere if that is negative. */

@@ -21,6 +21,12 @@ bl_missing bl_option_missing(bl_options *options);
 bool bl_handle_missing(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_missing policy,
                        bl_table *out);
 
+/** Collective. What imputing puts in each column, in pool; NULL on failure. */
+double *bl_imputed_values(bl_context *ctx, bl_pool *pool, const bl_table *table);
+
+/** Local. A copy of table, in pool, with fill[column] in place of each missing value. */
+bool bl_fill_missing(bl_pool *pool, const bl_table *table, const double *fill, bl_table *out);
+
 /** Collective. Align per-row records of `used`, which bl_handle_missing made from the input table,
  * with that table. Dropped rows get the record `absent`. Returns records itself if no row was
  * dropped, else memory in pool; NULL on failure. */

@@ -9,18 +9,21 @@
 
 enum { BL_MAX_COLUMNS = 1 << 20, BL_MAX_CLASSES = 1 << 16 };
 
+typedef struct bl_classes {
+    int count;
+    const char **names;   /* in ascending order of the labels, as users would type them */
+    bool numeric;         /* the names are decimal integers, and numbers in JSON */
+    const int64_t *codes; /* the stored integer that each name stands for, if it is not the name */
+} bl_classes;
+
 typedef struct bl_column {
     const char *name; /* NULL if it has none */
     bool categorical;
-    bool integer; /* stored as integers, so new values are rounded */
+    bl_classes categories;  /* the names of a categorical column's codes, if it has them */
+    bool integer;           /* stored as integers, so new values are rounded */
     double lowest, highest; /* the range of the stored type, if integer */
+    int float_bits;         /* 16 or 32 if stored as such floats, so new values are rounded */
 } bl_column;
-
-typedef struct bl_classes {
-    int count;
-    const char **names; /* in ascending order of the labels, as users would type them */
-    bool numeric;       /* the names are decimal integers, and numbers in JSON */
-} bl_classes;
 
 /* One input file, for messages and provenance. */
 typedef struct bl_shard {
@@ -45,6 +48,7 @@ typedef struct ballast_table {
     const int64_t *input_id; /* per row: its id in the input, in a table made of some input rows */
     const bl_shard *shards;  /* of the input; NULL if it came from memory */
     int shard_count;
+    const bl_layout *caller_rows; /* the rows that this rank passed to ballast_table_create */
 } bl_table;
 
 size_t bl_type_size(ballast_type type);

@@ -1,0 +1,65 @@
+cmake_minimum_required(VERSION 3.21)
+project(ballast VERSION 0.1.0 LANGUAGES C)
+
+option(BALLAST_WERROR "Treat warnings as errors" OFF)
+option(BALLAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BALLAST_KERNELS_ONLY "Build only the kernels and their tests, as when cross-compiling" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Equal bits need every rounding where the source puts it, so nothing may be contracted. Ignoring
+# errno and traps changes no value and lets loops vectorise.
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math
+  -fno-semantic-interposition -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes
+  -Wmissing-prototypes -Wvla -Wno-missing-field-initializers)
+add_compile_definitions(_GNU_SOURCE)
+if(BALLAST_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(BALLAST_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+    -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+include_directories(src "${PROJECT_BINARY_DIR}/generated")
+
+include(cmake/Kernels.cmake)
+
+if(NOT BALLAST_KERNELS_ONLY)
+  include(cmake/Dependencies.cmake)
+
+  file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
+  list(FILTER library_sources EXCLUDE REGEX "/src/(kernel|io|report|cli)/[^/]*$")
+  add_library(libballast STATIC ${library_sources} ${kernel_objects})
+  set_target_properties(libballast PROPERTIES OUTPUT_NAME ballast)
+  target_include_directories(libballast PUBLIC include)
+  target_include_directories(libballast SYSTEM PRIVATE "${RANDOM123_INCLUDE_DIR}"
+    "${SLEEF_INCLUDE_DIR}")
+  target_compile_definitions(libballast PUBLIC BL_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(libballast PUBLIC MPI::MPI_C PkgConfig::JANSSON PkgConfig::XXHASH
+    "${SLEEF_LIBRARY}" "${SCALAPACK_LIBRARY}" "${OPENBLAS_LIBRARY}" m)
+
+  # Files are the program's business, so a program that embeds the library needs no HDF5.
+  file(GLOB file_sources CONFIGURE_DEPENDS src/io/*.c src/report/*.c)
+  add_library(ballast_files STATIC ${file_sources})
+  target_link_libraries(ballast_files PUBLIC libballast HDF5::HDF5 PkgConfig::LZF
+    PkgConfig::DEFLATE ZLIB::ZLIB "${CSV_LIBRARY}")
+
+  file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
+  file(GLOB command_sources CONFIGURE_DEPENDS src/cli/commands/*.c)
+  write_name_list(cli/commands.h "BL_COMMANDS(X)" "" ${command_sources})
+  add_executable(ballast ${program_sources} ${command_sources})
+  target_link_libraries(ballast PRIVATE ballast_files PkgConfig::POPT)
+endif()
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Check the given files, or all tracked ones. Needs scripts/test.sh to have run once.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+tools=${BALLAST_VENV:-.venv}/bin
+
+if (($#)); then files=("$@"); else mapfile -t files < <(git ls-files); fi
+failed=0
+
+# check PATTERN COMMAND...: run COMMAND on the files whose names match.
+check() {
+    local pattern=$1
+    shift
+    printf '%s\n' "${files[@]}" | { grep -E "$pattern" || true; } | xargs -r -d '\n' "$@" || failed=1
+}
+
+# Releases format differently, so the version is pinned in requirements.txt.
+check '\.[ch]$' "$tools/clang-format" --dry-run --Werror
+check '\.c$' -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
+check '\.(sh|sbatch|bash)$|^\.ci/run$' shellcheck -x
+check '\.py$' "$tools/ruff" check --quiet
+check '\.py$' "$tools/ruff" format --quiet --check
+check '^(scripts|docs|examples)/.*\.py$' "$tools/mypy" --no-error-summary
+exit "$failed"

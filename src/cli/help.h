@@ -1,0 +1,9 @@
+#ifndef BL_CLI_HELP_H
+#define BL_CLI_HELP_H
+
+#include "cli/command.h"
+
+void bl_print_overview(FILE *out);
+void bl_print_help(const bl_command *command, FILE *out);
+
+#endif

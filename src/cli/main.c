@@ -1,0 +1,124 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/help.h"
+#include "cli/parse.h"
+#include "cli/progress.h"
+#include "cli/stats.h"
+#include "kernel/kernels.h"
+
+enum { EXIT_BAD_INPUT = 2, EXIT_UNCORRECTABLE = 3 };
+
+static int exit_code(ballast_status status)
+{
+    switch (status) {
+    case BALLAST_OK:
+        return EXIT_SUCCESS;
+    case BALLAST_ERR_INPUT:
+        return EXIT_BAD_INPUT;
+    case BALLAST_ERR_UNCORRECTABLE:
+        return EXIT_UNCORRECTABLE;
+    default:
+        return EXIT_FAILURE;
+    }
+}
+
+static bool is_help(const char *word)
+{
+    return word && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0);
+}
+
+static void print_outcome(const bl_job *job, bool as_json)
+{
+    if (as_json) {
+        json_dumpf(job->summary, stdout, JSON_INDENT(2));
+        fputc('\n', stdout);
+    } else {
+        job->command->print(job, stdout);
+        json_t *stats = json_object_get(job->summary, "stats");
+        if (stats)
+            bl_print_stats(stats, stdout);
+    }
+    if (fflush(stdout) != 0)
+        bl_record_failure(job->ctx, BALLAST_ERR_IO,
+                          "the job is done, but its summary could not be printed; check where "
+                          "standard output goes");
+    const json_t *warnings = json_object_get(job->summary, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        fprintf(stderr, "ballast: warning: %s\n", json_string_value(json_array_get(warnings, i)));
+}
+
+static void run_command(bl_job *job)
+{
+    bl_context *ctx = job->ctx;
+    bl_meter meter = bl_meter_start();
+    if (ctx->rank == 0 && !bl_option_switch(&job->flags, "quiet"))
+        ballast_context_set_progress(ctx, bl_meter_report, &meter);
+    json_object_set_new(job->summary, "command", json_string(job->command->name));
+    job->command->run(job);
+    ballast_context_set_progress(ctx, NULL, NULL);
+    bl_meter_clear(&meter);
+    if (!bl_agree(ctx))
+        return;
+
+    bl_job_collect(job);
+    json_object_set_new(job->summary, "seconds", json_real(MPI_Wtime() - meter.started));
+    if (bl_option_switch(&job->flags, "stats"))
+        json_object_set_new(job->summary, "stats", bl_measure_stats(ctx));
+    if (ctx->rank == 0 && bl_ok(ctx))
+        print_outcome(job, bl_option_switch(&job->flags, "json"));
+}
+
+static void run_words(bl_job *job, const char **words)
+{
+    bl_context *ctx = job->ctx;
+    bool speaks = ctx->rank == 0;
+    bool wants_help = words[0] && strcmp(words[0], "help") == 0;
+    words += wants_help;
+    if (!words[0] || is_help(words[0]) || (strcmp(words[0], "weigh") == 0 && is_help(words[1]))) {
+        bool asked = wants_help || words[0];
+        if (speaks)
+            bl_print_overview(asked ? stdout : stderr);
+        if (!asked)
+            bl_record_failure(ctx, BALLAST_ERR_INPUT, "no command was given; choose one above");
+    } else if (strcmp(words[0], "--version") == 0) {
+        if (speaks)
+            printf("ballast %s (%s kernels)\n", ballast_version(), ctx->kernels->name);
+    } else if (bl_parse_command_line(job, words)) {
+        if (!wants_help && !bl_option_switch(&job->flags, "help"))
+            run_command(job);
+        else if (speaks)
+            bl_print_help(job->command, stdout);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    /* A file-size limit then fails the write, which is reported and cleaned up. */
+    signal(SIGXFSZ, SIG_IGN);
+    /* Run alone, Open MPI would start a daemon that ballast has no use for. */
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    MPI_Init(&argc, &argv);
+
+    bl_context *ctx = NULL;
+    ballast_status status = ballast_context_create(MPI_COMM_WORLD, &ctx);
+    if (status == BALLAST_OK) {
+        BL_SCRATCH(pool, ctx);
+        bl_job job = {.ctx = ctx, .pool = pool, .settings = json_object(), .summary = json_object()};
+        run_words(&job, (const char **)argv + 1);
+        bl_agree(ctx);
+        status = ctx->status;
+        ballast_result_destroy(job.result);
+        json_decref(job.settings);
+        json_decref(job.summary);
+    }
+    if (status != BALLAST_OK && (!ctx || ctx->rank == 0 || status == BALLAST_ERR_MPI))
+        fprintf(stderr, "ballast: error: %s\n", ballast_context_message(ctx));
+    fflush(stdout);
+    if (status == BALLAST_ERR_MPI)
+        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    ballast_context_destroy(ctx);
+    MPI_Finalize();
+    return exit_code(status);
+}

@@ -1,0 +1,55 @@
+#include "cli/stats.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/collective.h"
+#include "kernel/kernels.h"
+
+/* getrusage would count the peak of the process that forked this one, too. */
+static int64_t peak_resident_bytes(void)
+{
+    long long kibibytes = 0;
+    char line[256];
+    FILE *status = fopen("/proc/self/status", "r");
+    while (status && fgets(line, sizeof line, status)) {
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            kibibytes = strtoll(line + 6, NULL, 10);
+    }
+    if (status)
+        fclose(status);
+    return kibibytes * 1024;
+}
+
+json_t *bl_measure_stats(bl_context *ctx)
+{
+    if (ctx->phase_count > 0)
+        bl_phase(ctx, ctx->phases[ctx->phase].name);
+    double seconds[BL_MAX_PHASES] = {0};
+    for (int i = 0; i < ctx->phase_count; i++)
+        seconds[i] = ctx->phases[i].seconds;
+    int64_t bytes[2] = {peak_resident_bytes(), ctx->bytes_sent};
+    if (!bl_allreduce(ctx, seconds, BL_MAX_PHASES, MPI_DOUBLE, MPI_MAX) ||
+        !bl_allreduce(ctx, bytes, 2, MPI_INT64_T, MPI_MAX))
+        return NULL;
+    json_t *phases = json_object();
+    for (int i = 0; i < ctx->phase_count; i++)
+        json_object_set_new(phases, ctx->phases[i].name, json_real(seconds[i]));
+    return json_pack("{s:i, s:s, s:o, s:I, s:I}", "ranks", ctx->ranks, "isa", ctx->kernels->name,
+                     "phases", phases, "peak_rss_bytes", (json_int_t)bytes[0], "bytes_sent",
+                     (json_int_t)bytes[1]);
+}
+
+void bl_print_stats(json_t *stats, FILE *out)
+{
+    fprintf(out, "\nRanks: %.0f, on %s kernels. The largest of any rank:\n",
+            json_number_value(json_object_get(stats, "ranks")),
+            json_string_value(json_object_get(stats, "isa")));
+    const char *name;
+    json_t *seconds;
+    json_object_foreach(json_object_get(stats, "phases"), name, seconds)
+        fprintf(out, "  %-24s %10.3f s\n", name, json_number_value(seconds));
+    fprintf(out, "  %-24s %10.1f MiB\n  %-24s %10.1f MiB\n", "peak memory",
+            json_number_value(json_object_get(stats, "peak_rss_bytes")) / 0x1p20, "sent",
+            json_number_value(json_object_get(stats, "bytes_sent")) / 0x1p20);
+}

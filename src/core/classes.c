@@ -1,0 +1,185 @@
+#include "core/classes.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/collective.h"
+#include "core/options.h"
+#include "core/result.h"
+#include "core/sum.h"
+
+enum { CLASSES_SHOWN = 8 };
+
+/* Ascending distinct values. One more than the limit means "too many". */
+typedef struct value_set {
+    int64_t count;
+    int64_t values[BL_MAX_CLASSES + 1];
+} value_set;
+
+/* Without branches on the data, since labels come in no order. */
+static int64_t position_in(const value_set *set, int64_t value)
+{
+    int64_t low = 0, left = set->count;
+    for (; left > 1; left -= left / 2)
+        low += set->values[low + left / 2 - 1] < value ? left / 2 : 0;
+    return low + (left == 1 && set->values[low] < value);
+}
+
+static void insert_all(value_set *set, const int64_t *values, int64_t count)
+{
+    for (int64_t i = 0; i < count && set->count <= BL_MAX_CLASSES; i++) {
+        int64_t at = position_in(set, values[i]);
+        if (at < set->count && set->values[at] == values[i])
+            continue;
+        memmove(set->values + at + 1, set->values + at, (size_t)(set->count - at) * sizeof *values);
+        set->values[at] = values[i];
+        set->count++;
+    }
+}
+
+/* Up a binary tree and down again, so that no rank holds more than two sets. */
+static bool unite(bl_context *ctx, value_set *set)
+{
+    BL_SCRATCH(scratch, ctx);
+    value_set *other = BL_NEW(scratch, value_set, 1);
+    if (!bl_agree(ctx))
+        return false;
+    for (int step = 1; step < ctx->ranks && ctx->rank % step == 0; step *= 2) {
+        int code = MPI_SUCCESS;
+        if (ctx->rank % (2 * step)) {
+            code = MPI_Send(set, (int)set->count + 1, MPI_INT64_T, ctx->rank - step, 0, ctx->comm);
+        } else if (ctx->rank + step < ctx->ranks) {
+            code = MPI_Recv(other, BL_MAX_CLASSES + 2, MPI_INT64_T, ctx->rank + step, 0, ctx->comm,
+                            MPI_STATUS_IGNORE);
+            insert_all(set, other->values, other->count);
+        }
+        if (!bl_mpi_ok(ctx, code))
+            return false;
+    }
+    return bl_broadcast(ctx, &set->count, sizeof set->count, 0) &&
+           bl_broadcast(ctx, set->values, set->count * (int64_t)sizeof *set->values, 0);
+}
+
+bool bl_classes_of_integers(bl_context *ctx, bl_pool *pool, const int64_t *values, int64_t count,
+                            bl_classes *classes, int32_t *label)
+{
+    BL_SCRATCH(scratch, ctx);
+    value_set *set = BL_NEW(scratch, value_set, 1);
+    if (!set)
+        return false;
+    insert_all(set, values, count);
+    if (!unite(ctx, set))
+        return false;
+    if (set->count > BL_MAX_CLASSES)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the labels take more than %d different values, the limit for classes; "
+                       "choose a column of classes with --label",
+                       BL_MAX_CLASSES);
+    const char **names = BL_NEW(pool, const char *, set->count);
+    for (int64_t i = 0; names && i < set->count; i++)
+        names[i] = bl_format(pool, "%" PRId64, set->values[i]);
+    for (int64_t i = 0; i < count; i++)
+        label[i] = (int32_t)position_in(set, values[i]);
+    *classes = (bl_classes){(int)set->count, names, true};
+    return bl_ok(ctx);
+}
+
+static bool require_labels(bl_context *ctx, const bl_table *table)
+{
+    return table->label ||
+           bl_fail(ctx, BALLAST_ERR_INPUT, "this job needs labels; name them with --label");
+}
+
+int64_t *bl_class_counts(bl_context *ctx, bl_pool *pool, const bl_table *table)
+{
+    int64_t *counts = BL_NEW(pool, int64_t, table->classes.count);
+    if (!counts || !require_labels(ctx, table))
+        return NULL;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        counts[table->label[row]]++;
+    return bl_total(ctx, counts, table->classes.count) ? counts : NULL;
+}
+
+double *bl_class_weights(bl_context *ctx, bl_pool *pool, const bl_table *table)
+{
+    BL_SCRATCH(scratch, ctx);
+    double *totals = BL_NEW(pool, double, table->classes.count);
+    bl_sum *sums = BL_NEW(scratch, bl_sum, table->classes.count);
+    if (!totals || !sums || !require_labels(ctx, table))
+        return NULL;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        bl_sum_add(&sums[table->label[row]], bl_row_weight(table, row));
+    return bl_sum_reduce(ctx, sums, table->classes.count, totals) ? totals : NULL;
+}
+
+int bl_class_find(const bl_classes *classes, const char *name)
+{
+    for (int i = 0; i < classes->count; i++) {
+        if (strcmp(classes->names[i], name) == 0)
+            return i;
+    }
+    double typed = 0.0;
+    if (!classes->numeric || !bl_parse_real(name, &typed) || fabs(typed) >= 0x1p53)
+        return -1;
+    for (int i = 0; i < classes->count; i++) {
+        if (strtod(classes->names[i], NULL) == typed)
+            return i;
+    }
+    return -1;
+}
+
+static bool refuse_class(bl_context *ctx, const bl_classes *classes, const char *option,
+                         const char *name)
+{
+    BL_SCRATCH(scratch, ctx);
+    const char *list = "";
+    for (int i = 0; list && i < BL_MIN(classes->count, CLASSES_SHOWN); i++)
+        list = bl_format(scratch, "%s%s%s", list, i ? ", " : "", classes->names[i]);
+    return list && bl_fail(ctx, BALLAST_ERR_INPUT,
+                           "--%s names class '%s', which the data does not have; use one of %s%s",
+                           option, name, list, classes->count > CLASSES_SHOWN ? ", ..." : "");
+}
+
+const char **bl_class_assignments(bl_context *ctx, bl_pool *pool, const bl_classes *classes,
+                                  const char *option, const char *list)
+{
+    const char **texts = BL_NEW(pool, const char *, classes->count);
+    char **items = bl_split(pool, list, ',', NULL);
+    for (int i = 0; bl_ok(ctx) && items[i]; i++) {
+        /* The last sign, since a class may be called "<=50K". */
+        char *sign = strrchr(items[i], '=');
+        if (!sign) {
+            bl_record_failure(ctx, BALLAST_ERR_INPUT,
+                              "--%s has '%s' without a value; write CLASS=VALUE,CLASS=VALUE",
+                              option, items[i]);
+            break;
+        }
+        *sign = ',';
+        char **pair = bl_split(pool, items[i], ',', NULL);
+        if (!pair)
+            break;
+        int position = bl_class_find(classes, pair[0]);
+        if (position < 0)
+            refuse_class(ctx, classes, option, pair[0]);
+        else if (texts[position])
+            bl_record_failure(ctx, BALLAST_ERR_INPUT, "--%s names class '%s' twice; list it once",
+                              option, pair[0]);
+        else
+            texts[position] = pair[1];
+    }
+    return bl_ok(ctx) ? texts : NULL;
+}
+
+json_t *bl_classes_json(const bl_classes *classes)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < classes->count; i++) {
+        int64_t number = 0;
+        bool numeric = classes->numeric && bl_parse_integer(classes->names[i], &number);
+        json_array_append_new(list,
+                              numeric ? json_integer(number) : bl_json_text(classes->names[i]));
+    }
+    return list;
+}

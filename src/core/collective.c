@@ -1,0 +1,100 @@
+#include "core/collective.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* MPI counts are int, and its temporary buffers grow with the message. */
+enum { PIECE_BYTES = 64 << 20 };
+
+bool bl_allreduce(bl_context *ctx, void *values, int64_t count, MPI_Datatype type, MPI_Op op)
+{
+    int size = 0;
+    if (!bl_agree(ctx) || !bl_mpi_ok(ctx, MPI_Type_size(type, &size)))
+        return false;
+    if (ctx->ranks == 1)
+        return true;
+    int64_t piece = BL_MAX(1, PIECE_BYTES / size);
+    for (int64_t done = 0; done < count; done += piece) {
+        if (!bl_mpi_ok(ctx, MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * size,
+                                          (int)BL_MIN(piece, count - done), type, op, ctx->comm)))
+            return false;
+    }
+    ctx->bytes_sent += count * size;
+    return true;
+}
+
+bool bl_total(bl_context *ctx, int64_t *values, int64_t count)
+{
+    return bl_allreduce(ctx, values, count, MPI_INT64_T, MPI_SUM);
+}
+
+bool bl_total_before(bl_context *ctx, int64_t *values, int count)
+{
+    if (!bl_agree(ctx) ||
+        !bl_mpi_ok(ctx, MPI_Exscan(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, ctx->comm)))
+        return false;
+    if (ctx->rank == 0)
+        memset(values, 0, (size_t)count * sizeof *values);
+    return true;
+}
+
+bool bl_broadcast(bl_context *ctx, void *bytes, int64_t size, int root)
+{
+    if (!bl_agree(ctx))
+        return false;
+    for (int64_t done = 0; done < size; done += PIECE_BYTES) {
+        if (!bl_mpi_ok(ctx, MPI_Bcast((char *)bytes + done, (int)BL_MIN(PIECE_BYTES, size - done),
+                                      MPI_BYTE, root, ctx->comm)))
+            return false;
+    }
+    if (ctx->rank == root && ctx->ranks > 1)
+        ctx->bytes_sent += size;
+    return true;
+}
+
+/* Each rank's part of `all` is in place already. */
+static bool share_parts(bl_context *ctx, char *all, const int64_t *start)
+{
+    if (start[ctx->ranks] > INT_MAX) {
+        for (int rank = 0; rank < ctx->ranks; rank++) {
+            if (!bl_broadcast(ctx, all + start[rank], start[rank + 1] - start[rank], rank))
+                return false;
+        }
+        return true;
+    }
+    BL_SCRATCH(scratch, ctx);
+    int *bytes = BL_NEW(scratch, int, ctx->ranks);
+    int *offsets = BL_NEW(scratch, int, ctx->ranks);
+    if (!bl_agree(ctx))
+        return false;
+    for (int rank = 0; rank < ctx->ranks; rank++) {
+        offsets[rank] = (int)start[rank];
+        bytes[rank] = (int)(start[rank + 1] - start[rank]);
+    }
+    ctx->bytes_sent += (int64_t)bytes[ctx->rank] * (ctx->ranks - 1);
+    return bl_mpi_ok(
+        ctx, MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all, bytes, offsets, MPI_BYTE, ctx->comm));
+}
+
+void *bl_allgather(bl_context *ctx, bl_pool *pool, const void *items, int64_t count, size_t size,
+                   int64_t *total)
+{
+    BL_SCRATCH(scratch, ctx);
+    int64_t *start = BL_NEW(scratch, int64_t, ctx->ranks + 1);
+    if (!bl_agree(ctx) || !bl_mpi_ok(ctx, MPI_Allgather(&count, 1, MPI_INT64_T, start + 1, 1,
+                                                        MPI_INT64_T, ctx->comm)))
+        return NULL;
+    int64_t items_in_all = 0;
+    for (int rank = 0; rank < ctx->ranks; rank++) {
+        items_in_all += start[rank + 1];
+        start[rank + 1] = items_in_all * (int64_t)size;
+    }
+    char *all = bl_alloc(pool, items_in_all, size);
+    if (!all)
+        return NULL;
+    if (count > 0)
+        memcpy(all + start[ctx->rank], items, (size_t)count * size);
+    if (total)
+        *total = items_in_all;
+    return share_parts(ctx, all, start) ? all : NULL;
+}

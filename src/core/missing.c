@@ -1,0 +1,186 @@
+#include "core/missing.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/collective.h"
+#include "core/exchange.h"
+#include "core/moments.h"
+#include "core/sort.h"
+#include "kernel/columns.h"
+
+bl_missing bl_option_missing(bl_options *options)
+{
+    return (bl_missing)bl_option_choice(options, "missing", "refuse|drop|impute",
+                                        BL_MISSING_REFUSE);
+}
+
+static bool rows_finite(const bl_context *ctx, const bl_table *table, int64_t row, int64_t count)
+{
+    return ctx->kernels->columns->all_finite(
+        (bl_cells){(const char *)table->values + (size_t)row * bl_row_bytes(table),
+                   table->type == BALLAST_FLOAT32, count, table->columns});
+}
+
+static bool refuse(bl_context *ctx, const bl_table *table, const uint8_t *whole, int64_t broken)
+{
+    BL_SCRATCH(scratch, ctx);
+    const uint8_t *first = memchr(whole, 0, (size_t)table->rows.count);
+    if (first) {
+        int64_t row = first - whole;
+        int column = 0;
+        while (isfinite(bl_value(table, row, column)))
+            column++;
+        bl_record_failure(ctx, BALLAST_ERR_INPUT,
+                          "%s has %s in %s (rows with missing values: %" PRId64 " of %" PRId64
+                          "); use --missing drop or --missing impute",
+                          bl_describe_row(scratch, table, row),
+                          isnan(bl_value(table, row, column)) ? "NaN" : "infinity",
+                          bl_describe_column(scratch, table, column), broken, table->rows.total);
+    }
+    return bl_agree(ctx);
+}
+
+/* Equal values counted; as a bl_keyed, the id is the count. */
+static int64_t merge_runs(bl_keyed *runs, int64_t count)
+{
+    int64_t merged = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (merged > 0 && runs[merged - 1].key == runs[i].key)
+            runs[merged - 1].id += runs[i].id;
+        else
+            runs[merged++] = runs[i];
+    }
+    return merged;
+}
+
+static bl_keyed longest_run(const bl_keyed *runs, int64_t count)
+{
+    bl_keyed best = {bl_key_of_double(0.0), 0};
+    for (int64_t i = 0; i < count; i++) {
+        if (runs[i].id > best.id || (runs[i].id == best.id && runs[i].key < best.key))
+            best = runs[i];
+    }
+    return best;
+}
+
+/* Each category is counted on one rank, so no rank holds them all. Ties go to the smallest. */
+static bool commonest_value(bl_context *ctx, const bl_table *table, int column, double *value)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_keyed *runs = BL_NEW(scratch, bl_keyed, table->rows.count);
+    int *counter = BL_NEW(scratch, int, table->rows.count);
+    int64_t count = 0;
+    for (int64_t row = 0; runs && row < table->rows.count; row++) {
+        if (isfinite(bl_value(table, row, column)))
+            runs[count++] = (bl_keyed){bl_key_of_double(bl_value(table, row, column)), 1};
+    }
+    if (!runs || !counter || !bl_sort_local(ctx, runs, count))
+        return false;
+    count = merge_runs(runs, count);
+    for (int64_t i = 0; i < count; i++)
+        counter[i] = (int)(runs[i].key % 2147483647U % (uint64_t)ctx->ranks);
+    runs = bl_exchange(ctx, scratch, runs, count, sizeof *runs, counter, &count);
+    if (!runs || !bl_sort_local(ctx, runs, count))
+        return false;
+    bl_keyed best = longest_run(runs, merge_runs(runs, count));
+    runs = bl_allgather(ctx, scratch, &best, 1, sizeof best, &count);
+    if (runs)
+        *value = bl_double_of_key(longest_run(runs, count).key);
+    return runs != NULL;
+}
+
+double *bl_imputed_values(bl_context *ctx, bl_pool *pool, const bl_table *table)
+{
+    bl_moments moments;
+    if (!bl_moments_of(ctx, pool, table, NULL, &moments))
+        return NULL;
+    double *fill = moments.mean;
+    for (int c = 0; c < table->columns; c++) {
+        if (table->column[c].categorical && !commonest_value(ctx, table, c, &fill[c]))
+            return NULL;
+        if (table->column[c].integer)
+            fill[c] = rint(fill[c]);
+        if (table->type == BALLAST_FLOAT32)
+            fill[c] = (float)fill[c];
+    }
+    return fill;
+}
+
+bool bl_fill_missing(bl_pool *pool, const bl_table *table, const double *fill, bl_table *out)
+{
+    void *values = bl_copy(pool, table->values, table->rows.count, bl_row_bytes(table));
+    for (int64_t row = 0; values && row < table->rows.count; row++) {
+        for (int c = 0; c < table->columns; c++) {
+            if (isfinite(bl_value(table, row, c)))
+                continue;
+            if (table->type == BALLAST_FLOAT32)
+                ((float *)values)[row * table->columns + c] = (float)fill[c];
+            else
+                ((double *)values)[row * table->columns + c] = fill[c];
+        }
+    }
+    *out = *table;
+    out->values = values;
+    return values != NULL;
+}
+
+static bool drop(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *whole,
+                 int64_t broken, bl_table *out)
+{
+    if (broken == table->rows.total)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "every row has a missing value, so --missing drop leaves nothing; use "
+                       "--missing impute, or --exclude the empty columns");
+    bl_warn(ctx, "dropped %" PRId64 " of %" PRId64 " rows for missing values", broken,
+            table->rows.total);
+    return bl_table_filter(ctx, pool, table, whole, out);
+}
+
+bool bl_handle_missing(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_missing policy,
+                       bl_table *out)
+{
+    BL_SCRATCH(scratch, ctx);
+    *out = *table;
+    if (policy == BL_MISSING_KEEP || table->columns == 0 || !table->values)
+        return true;
+    int64_t count = table->rows.count, broken = 0;
+    uint8_t *whole = BL_NEW(scratch, uint8_t, count);
+    if (!whole)
+        return false;
+    memset(whole, 1, (size_t)count);
+    if (!rows_finite(ctx, table, 0, count)) {
+        for (int64_t row = 0; row < count; row++) {
+            whole[row] = rows_finite(ctx, table, row, 1);
+            broken += !whole[row];
+        }
+    }
+    if (!bl_total(ctx, &broken, 1))
+        return false;
+    if (broken == 0)
+        return true;
+    if (policy == BL_MISSING_REFUSE)
+        return refuse(ctx, table, whole, broken);
+    if (policy == BL_MISSING_DROP)
+        return drop(ctx, pool, table, whole, broken, out);
+    bl_warn(ctx, "imputed missing values in %" PRId64 " of %" PRId64 " rows", broken,
+            table->rows.total);
+    const double *fill = bl_imputed_values(ctx, scratch, table);
+    return fill && bl_fill_missing(pool, table, fill, out);
+}
+
+void *bl_align_with_input(bl_context *ctx, bl_pool *pool, const bl_table *input,
+                          const bl_table *used, void *records, size_t size, const void *absent)
+{
+    if (used->rows.total == input->rows.total)
+        return records;
+    char *aligned = bl_alloc(pool, input->rows.count, size);
+    if (!aligned)
+        return NULL;
+    for (int64_t row = 0; row < input->rows.count; row++)
+        memcpy(aligned + (size_t)row * size, absent, size);
+    return bl_scatter(ctx, records, size, used->input_id, used->rows.count, input->rows, aligned)
+               ? aligned
+               : NULL;
+}

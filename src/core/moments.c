@@ -1,0 +1,102 @@
+#include "core/moments.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/collective.h"
+#include "core/sum.h"
+#include "kernel/columns.h"
+
+typedef struct column_pass {
+    const bl_table *tables[2];
+    int columns;
+    bl_moments *moments;
+    double *finite; /* whole numbers, so their sum is exact */
+    double *unit;   /* a power of two that keeps squares in range */
+    double *block;
+    bl_sum *sums;
+} column_pass;
+
+static bool sum_blocks(bl_context *ctx, const column_pass *pass, bool squares, double *totals)
+{
+    memset(pass->sums, 0, (size_t)pass->columns * sizeof *pass->sums);
+    for (int t = 0; t < 2 && pass->tables[t]; t++) {
+        const bl_table *table = pass->tables[t];
+        for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {
+            bl_cells cells = {(const char *)table->values + (size_t)row * bl_row_bytes(table),
+                              table->type == BALLAST_FLOAT32,
+                              BL_MIN(BL_BLOCK_ROWS, table->rows.count - row), table->columns};
+            memset(pass->block, 0, (size_t)pass->columns * sizeof *pass->block);
+            if (squares)
+                ctx->kernels->columns->add_squares(cells, pass->moments->mean, pass->unit,
+                                                   pass->block);
+            else
+                ctx->kernels->columns->add_values(cells, pass->block, pass->finite,
+                                                  pass->moments->min, pass->moments->max);
+            bl_sum_add_each(pass->sums, pass->block, pass->columns);
+        }
+    }
+    return bl_sum_reduce(ctx, pass->sums, pass->columns, totals);
+}
+
+static bool find_means(bl_context *ctx, const column_pass *pass)
+{
+    bl_moments *moments = pass->moments;
+    for (int c = 0; c < pass->columns; c++) {
+        moments->min[c] = INFINITY;
+        moments->max[c] = -INFINITY;
+    }
+    if (!sum_blocks(ctx, pass, false, moments->mean) ||
+        !bl_allreduce(ctx, moments->min, pass->columns, MPI_DOUBLE, MPI_MIN) ||
+        !bl_allreduce(ctx, moments->max, pass->columns, MPI_DOUBLE, MPI_MAX))
+        return false;
+    memset(pass->sums, 0, (size_t)pass->columns * sizeof *pass->sums);
+    bl_sum_add_each(pass->sums, pass->finite, pass->columns);
+    if (!bl_sum_reduce(ctx, pass->sums, pass->columns, pass->finite))
+        return false;
+
+    for (int c = 0; c < pass->columns; c++) {
+        /* Which of -0 and 0 wins a minimum depends on the ranks; adding 0 settles it. */
+        double min = pass->finite[c] > 0 ? moments->min[c] + 0.0 : 0.0;
+        double max = pass->finite[c] > 0 ? moments->max[c] + 0.0 : 0.0;
+        moments->min[c] = min;
+        moments->max[c] = max;
+        moments->mean[c] = min == max ? min : moments->mean[c] / pass->finite[c];
+        if (!isfinite(moments->mean[c]) || !isfinite(max - min)) {
+            BL_SCRATCH(scratch, ctx);
+            return bl_fail(ctx, BALLAST_ERR_INPUT,
+                           "%s reaches %g, too large to add up; if that marks missing values "
+                           "store them as NaN, or leave the column out with --exclude",
+                           bl_describe_column(scratch, pass->tables[0], c), BL_MAX(max, -min));
+        }
+        int exponent = 0;
+        frexp(max - min, &exponent);
+        pass->unit[c] = ldexp(1.0, BL_MIN(-exponent, 1000));
+    }
+    return true;
+}
+
+bool bl_moments_of(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_table *other,
+                   bl_moments *moments)
+{
+    BL_SCRATCH(scratch, ctx);
+    int columns = table->columns;
+    *moments = (bl_moments){BL_NEW(pool, double, columns), BL_NEW(pool, double, columns),
+                            BL_NEW(pool, double, columns), BL_NEW(pool, double, columns),
+                            BL_NEW(pool, double, columns)};
+    column_pass pass = {{table, other},
+                        columns,
+                        moments,
+                        BL_NEW(scratch, double, columns),
+                        BL_NEW(scratch, double, columns),
+                        BL_NEW(scratch, double, columns),
+                        BL_NEW(scratch, bl_sum, columns)};
+    if (!bl_ok(ctx) || !find_means(ctx, &pass) || !sum_blocks(ctx, &pass, true, moments->sd))
+        return false;
+    for (int c = 0; c < columns; c++) {
+        bool varies = moments->min[c] < moments->max[c];
+        moments->sd[c] = varies ? sqrt(moments->sd[c] / pass.finite[c]) / pass.unit[c] : 0.0;
+        moments->inverse_sd[c] = isnormal(moments->sd[c]) ? 1.0 / moments->sd[c] : 0.0;
+    }
+    return true;
+}

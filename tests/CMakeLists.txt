@@ -1,0 +1,65 @@
+# tests/DIR/test_NAME.c or .py becomes the test test_DIR_NAME, labelled DIR and c or python.
+
+function(test_name file variable)
+  file(RELATIVE_PATH relative "${CMAKE_CURRENT_SOURCE_DIR}" "${file}")
+  string(REGEX REPLACE "^(.*)/test_(.*)\\.(c|py)$" "test_\\1_\\2" name "${relative}")
+  set(${variable} "${name}" PARENT_SCOPE)
+endfunction()
+
+include_directories(.)
+
+file(GLOB kernel_tests CONFIGURE_DEPENDS kernel/test_*.c)
+foreach(file IN LISTS kernel_tests)
+  test_name("${file}" name)
+  add_executable(${name} "${file}" ${kernel_objects})
+  target_link_libraries(${name} PRIVATE "${SLEEF_LIBRARY}" m)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS "kernel;c")
+endforeach()
+if(BALLAST_KERNELS_ONLY)
+  return()
+endif()
+
+# MPI keeps memory until the process ends; the harness looks for ballast's own leaks instead.
+file(STRINGS "${PROJECT_SOURCE_DIR}/scripts/one-machine.env" environment REGEX "^[A-Z]")
+list(APPEND environment CMOCKA_TEST_ABORT=1 ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+  "BALLAST=$<TARGET_FILE:ballast>" "MPIEXEC=${MPIEXEC_EXECUTABLE}")
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+add_library(test_harness STATIC support/harness.c)
+target_link_libraries(test_harness PUBLIC libballast PkgConfig::CMOCKA)
+
+foreach(folder core linalg neighbor learn weigh resample diagnose ensemble api io report)
+  file(GLOB tests CONFIGURE_DEPENDS ${folder}/test_*.c)
+  file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+  set(libraries test_harness)
+  if(folder MATCHES "^(io|report)$")
+    list(APPEND libraries ballast_files)
+  endif()
+  if(helpers)
+    add_library(helpers_${folder} STATIC ${helpers})
+    target_link_libraries(helpers_${folder} PUBLIC ${libraries})
+    set(libraries helpers_${folder})
+  endif()
+  foreach(file IN LISTS tests)
+    test_name("${file}" name)
+    add_executable(${name} "${file}")
+    target_link_libraries(${name} PRIVATE ${libraries})
+    add_test(NAME ${name}
+      COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 7 $<TARGET_FILE:${name}>)
+    set_tests_properties(${name} PROPERTIES LABELS "${folder};c" ENVIRONMENT "${environment}")
+  endforeach()
+endforeach()
+
+set(venv "${PROJECT_SOURCE_DIR}/.venv")
+if(DEFINED ENV{BALLAST_VENV})
+  set(venv "$ENV{BALLAST_VENV}")
+endif()
+file(GLOB python_tests CONFIGURE_DEPENDS */test_*.py)
+foreach(file IN LISTS python_tests)
+  test_name("${file}" name)
+  add_test(NAME ${name} COMMAND "${venv}/bin/python" -m pytest -q -rs "${file}"
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES LABELS python ENVIRONMENT "${environment}")
+endforeach()
