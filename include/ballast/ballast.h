@@ -62,9 +62,8 @@ void ballast_context_set_progress(ballast_context *context, ballast_progress_fn 
 
 /** Copy this rank's rows (row-major, float32 or float64) into a new table. Ranks may pass any
  * number of rows, 0 included; row ids count through the ranks in order. */
-ballast_status ballast_table_create(ballast_context *context, const void *values,
-                                    ballast_type type, int64_t local_rows, int columns,
-                                    ballast_table **table);
+ballast_status ballast_table_create(ballast_context *context, const void *values, ballast_type type,
+                                    int64_t local_rows, int columns, ballast_table **table);
 void ballast_table_destroy(ballast_table *table);
 
 /** Each copies one value for every row that this rank passed to ballast_table_create. */
@@ -119,8 +118,8 @@ ballast_status ballast_neighbors(ballast_context *context, const ballast_table *
 
 /** This rank's part of a named array, row-major, or NULL if there is no such array. Any of the
  * three outputs may be NULL. */
-const void *ballast_result_array(const ballast_result *result, const char *name,
-                                 ballast_type *type, int64_t *local_rows, int64_t *columns);
+const void *ballast_result_array(const ballast_result *result, const char *name, ballast_type *type,
+                                 int64_t *local_rows, int64_t *columns);
 
 /** The figures and warnings that `ballast --json` prints, as JSON text. */
 const char *ballast_result_summary(const ballast_result *result);

@@ -35,7 +35,8 @@ static bool fill_table(bl_context *ctx, owned_table *owned, const void *values, 
         return bl_fail(ctx, BALLAST_ERR_INPUT, "a table's values must be float32 or float64");
     if (local_rows < 0 || columns < 0 || columns > BL_MAX_COLUMNS)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "a table cannot have %" PRId64 " rows and %d columns; the limit is %d columns",
+                       "a table cannot have %" PRId64
+                       " rows and %d columns; the limit is %d columns",
                        local_rows, columns, BL_MAX_COLUMNS);
     bl_layout *caller = &owned->caller_rows;
     *caller = (bl_layout){local_rows, local_rows, local_rows};

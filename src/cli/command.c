@@ -21,8 +21,8 @@ bool bl_job_add_option(bl_job *job, const char *option)
     int64_t count = 0;
     while (job->options[count])
         count++;
-    const char **options = bl_grow(job->pool, job->options, &(int64_t){count}, count + 2,
-                                   sizeof *options);
+    const char **options =
+        bl_grow(job->pool, job->options, &(int64_t){count}, count + 2, sizeof *options);
     if (!options || !option)
         return false;
     options[count] = option;

@@ -58,30 +58,31 @@ static const char *flag_text(bl_job *job, const char *name, const char *fallback
 
 bool bl_job_destination(bl_job *job, bl_destination *destination)
 {
-    *destination = (bl_destination){
-        .path = flag_text(job, "output", NULL),
-        .force = bl_option_switch(&job->flags, "force"),
-        .compress = bl_option_switch(&job->flags, "compress"),
-        .per_shard = bl_option_switch(&job->flags, "per-shard"),
-        .shards = (int)bl_option_integer(&job->flags, "shards", 0, 1, MAX_SHARDS)};
+    *destination =
+        (bl_destination){.path = flag_text(job, "output", NULL),
+                         .force = bl_option_switch(&job->flags, "force"),
+                         .compress = bl_option_switch(&job->flags, "compress"),
+                         .per_shard = bl_option_switch(&job->flags, "per-shard"),
+                         .shards = (int)bl_option_integer(&job->flags, "shards", 0, 1, MAX_SHARDS)};
     if (!destination->path)
         return bl_fail(job->ctx, BALLAST_ERR_INPUT, "no output was named; add -o PATH");
     /* Inputs named outright are caught here; those behind folders and globs, once they are read. */
-    return bl_ok(job->ctx) && bl_check_destination(job->ctx, destination, bl_job_list(job, "input"));
+    return bl_ok(job->ctx) &&
+           bl_check_destination(job->ctx, destination, bl_job_list(job, "input"));
 }
 
 bl_read_request bl_job_source_request(bl_job *job, bl_label_need need)
 {
-    return (bl_read_request){
-        .specs = bl_job_list(job, "input"),
-        .features = flag_text(job, "features", "/X"),
-        .exclude = flag_text(job, "exclude", NULL),
-        .categorical = flag_text(job, "categorical", NULL),
-        .label = flag_text(job, "label", "/y"),
-        .label_optional = need == BL_LABEL_OPTIONAL && !bl_option_given(&job->flags, "label"),
-        .weight = flag_text(job, "weight", NULL),
-        .fold_by = flag_text(job, "fold-by", NULL),
-        .split = flag_text(job, "split", NULL)};
+    return (bl_read_request){.specs = bl_job_list(job, "input"),
+                             .features = flag_text(job, "features", "/X"),
+                             .exclude = flag_text(job, "exclude", NULL),
+                             .categorical = flag_text(job, "categorical", NULL),
+                             .label = flag_text(job, "label", "/y"),
+                             .label_optional = need == BL_LABEL_OPTIONAL &&
+                                               !bl_option_given(&job->flags, "label"),
+                             .weight = flag_text(job, "weight", NULL),
+                             .fold_by = flag_text(job, "fold-by", NULL),
+                             .split = flag_text(job, "split", NULL)};
 }
 
 bl_read_request bl_job_target_request(bl_job *job, const bl_table *source)

@@ -15,14 +15,15 @@ void bl_print_overview(FILE *out)
     const bl_command *command;
     for (int i = 0; (command = bl_command_at(i)); i++)
         fprintf(out, "  %-17s %s\n", command->name, command->purpose);
-    fputs("\nExamples:\n"
-          "  ballast inspect -i train/\n"
-          "  mpirun ballast weigh covariate -i 'train/*.h5' --target live/ -o weights.h5\n"
-          "  mpirun ballast resample smote -i train/ -o balanced --shards 16\n\n"
-          "`ballast COMMAND --help` lists a command's flags; `ballast --version` names the release.\n"
-          "Exit codes: 0 done, 1 failure while running, 2 bad flags or input, 3 the data cannot\n"
-          "support the correction.\n",
-          out);
+    fputs(
+        "\nExamples:\n"
+        "  ballast inspect -i train/\n"
+        "  mpirun ballast weigh covariate -i 'train/*.h5' --target live/ -o weights.h5\n"
+        "  mpirun ballast resample smote -i train/ -o balanced --shards 16\n\n"
+        "`ballast COMMAND --help` lists a command's flags; `ballast --version` names the release.\n"
+        "Exit codes: 0 done, 1 failure while running, 2 bad flags or input, 3 the data cannot\n"
+        "support the correction.\n",
+        out);
 }
 
 /* The cursor is at HELP_COLUMN. */

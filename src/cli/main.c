@@ -105,7 +105,8 @@ int main(int argc, char **argv)
     ballast_status status = ballast_context_create(MPI_COMM_WORLD, &ctx);
     if (status == BALLAST_OK) {
         BL_SCRATCH(pool, ctx);
-        bl_job job = {.ctx = ctx, .pool = pool, .settings = json_object(), .summary = json_object()};
+        bl_job job = {
+            .ctx = ctx, .pool = pool, .settings = json_object(), .summary = json_object()};
         run_words(&job, (const char **)argv + 1);
         bl_agree(ctx);
         status = ctx->status;

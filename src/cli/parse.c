@@ -28,8 +28,8 @@ static int by_order(const void *a, const void *b)
 
 const bl_command *bl_command_at(int index)
 {
-    const bl_command *commands[] = {BL_COMMANDS(POINT_AT)};
-    qsort(commands, BL_COUNT(commands), sizeof(const bl_command *), by_order);
+    const bl_command *commands[] = {BL_COMMANDS(POINT_AT) NULL};
+    qsort(commands, BL_COUNT(commands) - 1, sizeof(const bl_command *), by_order);
     return index < BL_COUNT(commands) ? commands[index] : NULL;
 }
 
@@ -146,8 +146,9 @@ static bool read_words(parser *state, int count, const char **words)
     struct poptOption table[BL_MAX_FLAGS + 1] = {{0}};
     for (int i = 0; i < state->flag_count; i++) {
         const bl_flag *flag = state->flags[i];
-        table[i] = (struct poptOption){flag->name, flag->letter,
-                                       flag->argument ? POPT_ARG_STRING : POPT_ARG_NONE, NULL, i + 1};
+        table[i] =
+            (struct poptOption){flag->name, flag->letter,
+                                flag->argument ? POPT_ARG_STRING : POPT_ARG_NONE, NULL, i + 1};
     }
     poptContext popt = poptGetContext(NULL, count, words, table, POPT_CONTEXT_ARG_OPTS);
     const bl_flag *flag = NULL;

@@ -9,10 +9,10 @@
 
 /* Who sends which record where. One route can carry several arrays, and replies back. */
 typedef struct bl_route {
-    int64_t sent, received;  /* records leaving and reaching this rank, its own included */
-    int64_t *order;          /* the records' positions, grouped by destination */
-    int64_t *send_start;     /* ranks + 1 offsets into order */
-    int64_t *receive_start;  /* ranks + 1 offsets into what arrives */
+    int64_t sent, received; /* records leaving and reaching this rank, its own included */
+    int64_t *order;         /* the records' positions, grouped by destination */
+    int64_t *send_start;    /* ranks + 1 offsets into order */
+    int64_t *receive_start; /* ranks + 1 offsets into what arrives */
 } bl_route;
 
 /** Record i goes to rank destination[i], or nowhere if that is negative. */

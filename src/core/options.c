@@ -180,7 +180,8 @@ int bl_name_distance(const char *a, const char *b)
     for (int i = 0; i < COMPARED_BYTES && a[i]; i++) {
         int diagonal = row[0]++;
         for (int j = 1; j <= length; j++) {
-            int swap = diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]));
+            int swap =
+                diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]));
             diagonal = row[j];
             row[j] = BL_MIN(swap, 1 + BL_MIN(row[j], row[j - 1]));
         }

@@ -8,8 +8,8 @@ bl_result *bl_result_create(bl_context *ctx)
 {
     bl_result *result = malloc(sizeof *result);
     if (result) {
-        *result = (bl_result){.pool = {ctx, NULL}, .summary = json_object(),
-                              .settings = json_object()};
+        *result =
+            (bl_result){.pool = {ctx, NULL}, .summary = json_object(), .settings = json_object()};
         if (result->summary && result->settings)
             return result;
     }
