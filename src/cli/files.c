@@ -56,7 +56,7 @@ static const char *flag_text(bl_job *job, const char *name, const char *fallback
     return bl_option_text(&job->flags, name, fallback);
 }
 
-bool bl_job_destination(bl_job *job, bl_destination *destination)
+bool bl_job_describe_destination(bl_job *job, bl_destination *destination)
 {
     *destination =
         (bl_destination){.path = flag_text(job, "output", NULL),
@@ -66,8 +66,13 @@ bool bl_job_destination(bl_job *job, bl_destination *destination)
                          .shards = (int)bl_option_integer(&job->flags, "shards", 0, 1, MAX_SHARDS)};
     if (!destination->path)
         return bl_fail(job->ctx, BALLAST_ERR_INPUT, "no output was named; add -o PATH");
+    return bl_ok(job->ctx);
+}
+
+bool bl_job_destination(bl_job *job, bl_destination *destination)
+{
     /* Inputs named outright are caught here; those behind folders and globs, once they are read. */
-    return bl_ok(job->ctx) &&
+    return bl_job_describe_destination(job, destination) &&
            bl_check_destination(job->ctx, destination, bl_job_list(job, "input"));
 }
 

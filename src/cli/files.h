@@ -16,7 +16,10 @@ extern const bl_flag bl_per_shard_flags[]; /* --per-shard */
 
 typedef enum bl_label_need { BL_LABEL_OPTIONAL, BL_LABEL_REQUIRED } bl_label_need;
 
-/** From -o, --force, --compress, --per-shard and --shards. Fails at once if writing would. */
+/** Local. From -o, --force, --compress, --per-shard and --shards. */
+bool bl_job_describe_destination(bl_job *job, bl_destination *destination);
+
+/** The same, and fails at once if writing there would. */
 bool bl_job_destination(bl_job *job, bl_destination *destination);
 
 /** Local. The request that the flags make; a command may adjust it before bl_job_read. */
