@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Check the given files, or all tracked ones. Needs scripts/test.sh to have run once.
+# Check the given files, or all tracked ones. Run scripts/build.sh first.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
+scripts/install-packages.sh lint && scripts/install-python.sh test lint || exit
 tools=${BALLAST_VENV:-.venv}/bin
 
 if (($#)); then files=("$@"); else mapfile -t files < <(git ls-files); fi
@@ -14,7 +15,7 @@ check() {
     printf '%s\n' "${files[@]}" | { grep -E "$pattern" || true; } | xargs -r -d '\n' "$@" || failed=1
 }
 
-# Releases format differently, so the version is pinned in requirements.txt.
+# Releases format differently, so the version is pinned in scripts/requirements/lint.txt.
 check '\.[ch]$' "$tools/clang-format" --dry-run --Werror
 check '\.c$' -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
 check '\.(sh|sbatch|bash)$|^\.ci/run$' shellcheck -x

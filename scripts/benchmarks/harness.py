@@ -1,4 +1,4 @@
-"""What every benchmark shares. A benchmark is a module here with `def run(bench: Bench) -> None`."""
+"""What benchmarks share. A benchmark is a module here with `def run(bench: Bench) -> None`."""
 
 import json
 import os

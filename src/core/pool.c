@@ -146,24 +146,6 @@ char *bl_format(bl_pool *pool, const char *format, ...)
     return text;
 }
 
-const char *bl_shell_word(bl_pool *pool, const char *text)
-{
-    bool plain = *text != '\0';
-    for (const char *c = text; *c; c++)
-        plain &= isalnum((unsigned char)*c) || strchr("_-+./:,=@%", *c);
-    char *word = BL_NEW(pool, char, 4 * (int64_t)strlen(text) + 3);
-    if (!word)
-        return "";
-    char *end = stpcpy(word, plain ? "" : "'");
-    for (const char *c = text; *c; c++) {
-        if (*c == '\'')
-            end = stpcpy(end, "'\\'");
-        *end++ = *c;
-    }
-    stpcpy(end, plain ? "" : "'");
-    return word;
-}
-
 static char *trim(char *text)
 {
     while (isspace((unsigned char)*text))

@@ -38,9 +38,6 @@ void bl_adopt(bl_pool *to, bl_pool *from, const void *memory);
 
 char *bl_format(bl_pool *pool, const char *format, ...) BL_PRINTF(2);
 
-/** text as one word of a shell command, quoted if need be; "" if memory ran out. */
-const char *bl_shell_word(bl_pool *pool, const char *text);
-
 /** Split text at each separator, trimming blanks. The list is NULL-terminated. */
 char **bl_split(bl_pool *pool, const char *text, char separator, int *count);
 
