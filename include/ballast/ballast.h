@@ -39,6 +39,7 @@ typedef enum ballast_type {
 typedef struct ballast_context ballast_context;
 typedef struct ballast_table ballast_table;
 typedef struct ballast_result ballast_result;
+typedef struct ballast_model ballast_model;
 
 /** Local. The library's version, as "MAJOR.MINOR.PATCH". */
 const char *ballast_version(void);
@@ -114,6 +115,27 @@ ballast_status ballast_neighbors(ballast_context *context, const ballast_table *
                                  const ballast_table *query, const char *const *options,
                                  ballast_result **result);
 
+/** The model comes from ballast_result_model. */
+ballast_status ballast_train(ballast_context *context, const ballast_table *table,
+                             const char *const *options, ballast_result **result);
+
+/** Arrays "probability" and "prediction" (the label) from a classifier, "score" from an outlier
+ * model, "log_density" from an energy model, and "weight" from a covariate model. */
+ballast_status ballast_predict(ballast_context *context, const ballast_model *model,
+                               const ballast_table *table, const char *const *options,
+                               ballast_result **result);
+
+/** Metrics against the table's labels, in the summary. With model NULL the table's columns are
+ * the predictions: one probability per class, one score for the last class, or, with the option
+ * "hard", class positions. */
+ballast_status ballast_evaluate(ballast_context *context, const ballast_model *model,
+                                const ballast_table *table, const char *const *options,
+                                ballast_result **result);
+
+/** Array "X", drawn from an energy model and dealt evenly to the ranks. */
+ballast_status ballast_sample(ballast_context *context, const ballast_model *model,
+                              const char *const *options, ballast_result **result);
+
 /* ---- Results: all local; pointers are borrowed until the result is destroyed ---- */
 
 /** This rank's part of a named array, row-major, or NULL if there is no such array. Any of the
@@ -126,6 +148,10 @@ const char *ballast_result_summary(const ballast_result *result);
 
 /** One top-level number of the summary, such as "ess"; NaN if there is none. */
 double ballast_result_number(const ballast_result *result, const char *key);
+
+/** The model of ballast_train, or of ballast_weigh_covariate with the option "keep-model"; else
+ * NULL. */
+const ballast_model *ballast_result_model(const ballast_result *result);
 
 void ballast_result_destroy(ballast_result *result);
 
