@@ -34,10 +34,11 @@ typedef struct bl_metric {
 
 typedef struct bl_search {
     bl_points base;
-    bl_points queries; /* in the base's table, a row is left out of its own list */
+    bl_points queries; /* with the same table pointer, a row is left out of its own list */
     bl_metric metric;
     int k;         /* every query must have this many candidates */
     bool farthest; /* the k farthest instead, farthest first */
+    bool silent;   /* the caller reports progress itself */
 } bl_search;
 
 /* k entries for each of this rank's queries, in the queries' order. */

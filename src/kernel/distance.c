@@ -1,0 +1,297 @@
+#include "kernel/distance.h"
+
+#include "kernel/simd.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+enum { GROUP = BL_SPACE_PADDING, PARTS = GROUP / BL_D_LANES, PREFETCH_ROWS = 8 };
+
+/* The slack that covers every float64 rounding on the way to a code. */
+static const double RELATIVE_SLACK = 1e-9, STEP_SLACK = 0.01;
+
+/* Eight lanes on every instruction set, so that sums have the same bits. */
+typedef struct lanes {
+    bl_vd part[PARTS];
+} lanes;
+
+#if defined(BL_ISA_AVX512)
+INLINE double fold(lanes sum)
+{
+    __m256d four = _mm512_castpd512_pd256(sum.part[0]) + _mm512_extractf64x4_pd(sum.part[0], 1);
+    __m128d two = _mm256_castpd256_pd128(four) + _mm256_extractf128_pd(four, 1);
+    return two[0] + two[1];
+}
+
+INLINE lanes load_some(const void *values, bool single, int column, int count)
+{
+    __mmask8 mask = (__mmask8)((1U << count) - 1);
+    return (lanes){{single ? _mm512_cvtps_pd(_mm256_maskz_loadu_ps(mask, (float *)values + column))
+                           : _mm512_maskz_loadu_pd(mask, (double *)values + column)}};
+}
+
+INLINE void store_codes(lanes whole, bool bytes, char *out)
+{
+    __m256i wide = _mm512_cvttpd_epi32(whole.part[0]);
+    if (bytes)
+        _mm_storel_epi64((__m128i *)out, _mm256_cvtepi32_epi8(wide) ^ _mm_set1_epi8(-128));
+    else
+        _mm_storeu_si128((__m128i *)out, _mm256_cvtepi32_epi16(wide));
+}
+
+INLINE bl_vd clamp(bl_vd value, bl_vd low, bl_vd high)
+{
+    return _mm512_min_pd(_mm512_max_pd(value, low), high);
+}
+#else
+INLINE double fold(lanes sum)
+{
+    double lane[GROUP];
+    memcpy(lane, &sum, sizeof lane);
+    return ((lane[0] + lane[4]) + (lane[2] + lane[6])) +
+           ((lane[1] + lane[5]) + (lane[3] + lane[7]));
+}
+
+INLINE lanes load_some(const void *values, bool single, int column, int count)
+{
+    double lane[GROUP];
+    for (int i = 0; i < GROUP; i++)
+        lane[i] = i < count ? bl_row_value(values, single, column + i) : 0;
+    lanes some;
+    memcpy(&some, lane, sizeof some);
+    return some;
+}
+
+INLINE void store_codes(lanes whole, bool bytes, char *out)
+{
+    double lane[GROUP];
+    int16_t halves[GROUP];
+    memcpy(lane, &whole, sizeof lane);
+    for (int i = 0; i < GROUP; i++)
+        halves[i] = (int16_t)lane[i];
+    if (!bytes)
+        memcpy(out, halves, sizeof halves);
+    for (int i = 0; bytes && i < GROUP; i++)
+        ((uint8_t *)out)[i] = (uint8_t)(halves[i] + 128);
+}
+
+INLINE bl_vd clamp(bl_vd value, bl_vd low, bl_vd high)
+{
+    return vd_if_less(value, low, low, vd_if_less(high, value, high, value));
+}
+#endif
+
+/* Eight values from column on, or the `count` that are left and then zeros. */
+INLINE lanes load(const void *values, bool single, int column, int count)
+{
+    if (count < GROUP)
+        return load_some(values, single, column, count);
+    lanes all;
+    for (int p = 0; p < PARTS; p++)
+        all.part[p] = single ? vd_widen((const float *)values + column + p * BL_D_LANES)
+                             : vd_load((const double *)values + column + p * BL_D_LANES);
+    return all;
+}
+
+INLINE lanes scaled_difference(lanes a, lanes b, const double *scale)
+{
+    for (int p = 0; p < PARTS; p++)
+        a.part[p] = (a.part[p] - b.part[p]) * vd_load(scale + p * BL_D_LANES);
+    return a;
+}
+
+INLINE void add_squares(lanes *sum, lanes terms)
+{
+    for (int p = 0; p < PARTS; p++)
+        sum->part[p] += terms.part[p] * terms.part[p];
+}
+
+INLINE void squared_of_types(const bl_space *space, bl_rows queries, bool single_a, bl_rows base,
+                             bool single_b, const bl_row_pair *pairs, int count, double *out)
+{
+    int whole = space->columns / GROUP * GROUP, rest = space->columns % GROUP;
+    const double *scale = space->scale;
+    for (int i = 0; i < count; i++) {
+        const void *a = queries.row[pairs[i].query].values, *b = base.row[pairs[i].base].values;
+        lanes sum = {0};
+        for (int j = 0; j < whole; j += GROUP)
+            add_squares(&sum, scaled_difference(load(a, single_a, j, GROUP),
+                                                load(b, single_b, j, GROUP), scale + j));
+        if (rest)
+            add_squares(&sum, scaled_difference(load(a, single_a, whole, rest),
+                                                load(b, single_b, whole, rest), scale + whole));
+        out[i] = fold(sum);
+    }
+    for (int i = 0; space->category_count > 0 && i < count; i++) {
+        const void *a = queries.row[pairs[i].query].values, *b = base.row[pairs[i].base].values;
+        int differing = 0;
+        for (int c = 0; c < space->category_count; c++)
+            differing += bl_row_value(a, single_a, space->category[c]) !=
+                         bl_row_value(b, single_b, space->category[c]);
+        out[i] += space->mismatch * differing;
+    }
+}
+
+static void squared(const bl_space *space, bl_rows queries, bl_rows base, const bl_row_pair *pairs,
+                    int count, double *out)
+{
+    if (queries.single && base.single)
+        squared_of_types(space, queries, true, base, true, pairs, count, out);
+    else
+        squared_of_types(space, queries, queries.single, base, base.single, pairs, count, out);
+}
+
+static int bucket_of(const bl_space *space, double code)
+{
+    return fabs(code) < 0x1p62 ? (int)((uint64_t)(int64_t)code & (space->buckets - 1U)) : 0;
+}
+
+/* Two rows in different buckets end up `mismatch` apart, squared; any others coincide. */
+static void embed_categories(const bl_space *space, const double *origin, const void *values,
+                             bool single, double *out)
+{
+    double side = sqrt(space->mismatch / 2);
+    memset(out + space->columns, 0,
+           (size_t)(bl_space_padded(space->width) - space->columns) * sizeof *out);
+    for (int c = 0; c < space->category_count; c++) {
+        double *indicators = out + space->columns + c * space->buckets;
+        indicators[bucket_of(space, bl_row_value(values, single, space->category[c]))] = side;
+        indicators[bucket_of(space, origin[space->category[c]])] -= side;
+    }
+}
+
+/* Rows come in no order of memory, so each one asks for a later one. */
+INLINE void embed(const bl_space *space, const double *origin, bl_rows rows, bool single,
+                  int64_t row, double *restrict out)
+{
+    int columns = space->columns, j = 0;
+    const double *scale = space->scale;
+    if (row + PREFETCH_ROWS < rows.count) {
+        const char *later = rows.row[row + PREFETCH_ROWS].values;
+        int bytes = columns * (single ? 4 : 8);
+        for (int at = 0; at < bytes && at < 512; at += 64)
+            __builtin_prefetch(later + at);
+        __builtin_prefetch(later + bytes - 1);
+    }
+    const void *values = rows.row[row].values;
+    for (; j + GROUP <= columns; j += GROUP) {
+        lanes part = scaled_difference(load(values, single, j, GROUP),
+                                       load(origin, false, j, GROUP), scale + j);
+        for (int p = 0; p < PARTS; p++)
+            vd_store(out + j + p * BL_D_LANES, part.part[p]);
+    }
+    if (j < columns) {
+        lanes part = scaled_difference(load_some(values, single, j, columns - j),
+                                       load(origin, false, j, GROUP), scale + j);
+        for (int p = 0; p < PARTS; p++)
+            vd_store(out + j + p * BL_D_LANES, part.part[p]);
+    }
+    if (space->category_count > 0)
+        embed_categories(space, origin, values, single, out);
+}
+
+INLINE double squared_length(const double *point, int width)
+{
+    lanes sum = {0};
+    for (int j = 0; j < width; j += GROUP)
+        add_squares(&sum, load(point, false, j, GROUP));
+    return fold(sum);
+}
+
+static bl_extent extent(const bl_space *space, const double *origin, bl_rows rows, double *scratch)
+{
+    int width = bl_space_padded(space->width);
+    bl_extent found = {0};
+    bl_vd high = vd_set(0), low = vd_set(0);
+    for (int64_t i = 0; i < rows.count; i++) {
+        embed(space, origin, rows, rows.single, i, scratch);
+        for (int j = 0; j < width; j += BL_D_LANES) {
+            bl_vd value = vd_load(scratch + j);
+            high = vd_if_less(high, value, value, high);
+            low = vd_if_less(value, low, value, low);
+        }
+        double length = squared_length(scratch, width);
+        if (length > found.squared_length || isnan(length)) {
+            found.squared_length = length;
+            found.farthest = i;
+        }
+    }
+    double lane[BL_D_LANES];
+    vd_store(lane, vd_if_less(high, -low, -low, high));
+    for (int i = 0; i < BL_D_LANES; i++)
+        found.coordinate = fmax(found.coordinate, lane[i]);
+    return found;
+}
+
+/* Moves point to the nearest one with no coordinate beyond limit, and returns how far. */
+INLINE double move_into_cube(double *point, int width, double limit)
+{
+    lanes moved = {0};
+    for (int j = 0; j < width; j += GROUP) {
+        lanes part = load(point, false, j, GROUP);
+        for (int p = 0; p < PARTS; p++) {
+            bl_vd inside = clamp(part.part[p], vd_set(-limit), vd_set(limit));
+            vd_store(point + j + p * BL_D_LANES, inside);
+            part.part[p] -= inside;
+        }
+        add_squares(&moved, part);
+    }
+    return sqrt(fold(moved));
+}
+
+INLINE void round_point(const double *point, int width, double factor, bool bytes,
+                        const bl_codes *out, int64_t row)
+{
+    const bl_vd shift = vd_set(0x1.8p52); /* adding it leaves no bits for a fraction */
+    char *code = (char *)(out->words + row * out->stride);
+    lanes norm = {0}, error = {0};
+    for (int j = 0; j < width; j += GROUP) {
+        lanes rest = load(point, false, j, GROUP), whole;
+        for (int p = 0; p < PARTS; p++) {
+            bl_vd steps = rest.part[p] * vd_set(factor);
+            whole.part[p] = (steps + shift) - shift;
+            rest.part[p] = steps - whole.part[p];
+        }
+        add_squares(&norm, whole);
+        add_squares(&error, rest);
+        store_codes(whole, bytes, code + (bytes ? j : 2 * j));
+    }
+    out->norm[row] = (int32_t)fold(norm);
+    out->error[row] = sqrtf((float)fold(error)) + (float)STEP_SLACK;
+}
+
+INLINE void encode_as(const bl_space *space, const bl_frame *frame, bl_rows rows, bool single,
+                      bool bytes, double *scratch, const bl_codes *out)
+{
+    int width = bl_space_padded(space->width);
+    double size = frame->step * (bytes ? BL_INT8_LIMIT : BL_INT16_RADIUS);
+    double inverse_step = 1 / frame->step;
+    for (int64_t i = 0; i < rows.count; i++) {
+        embed(space, frame->origin, rows, single, i, scratch);
+        double factor = inverse_step, outside = 0;
+        if (bytes) {
+            outside = move_into_cube(scratch, width, size);
+        } else {
+            double length = squared_length(scratch, width);
+            if (length > size * size) {
+                outside = sqrt(length) - size;
+                factor = BL_INT16_RADIUS / sqrt(length);
+            }
+        }
+        round_point(scratch, width, factor, bytes, out, i);
+        outside -= RELATIVE_SLACK * (outside + size);
+        out->outside[i] = outside > 0 ? outside : 0;
+    }
+}
+
+static void encode(const bl_space *space, const bl_frame *frame, bl_rows rows, double *scratch,
+                   const bl_codes *out)
+{
+    const bl_space own_space = *space; /* copies, which the stores of bytes cannot alias */
+    const bl_codes own_out = *out;
+    if (frame->code == BL_CODE_INT8)
+        encode_as(&own_space, frame, rows, rows.single, true, scratch, &own_out);
+    else
+        encode_as(&own_space, frame, rows, rows.single, false, scratch, &own_out);
+}
+
+const struct bl_distance_kernels BL_KERNELS(distance) = {squared, extent, encode};

@@ -1,0 +1,101 @@
+/* Rows as the neighbour search sees them: exact distances, and rounding to small integers. */
+#ifndef BL_KERNEL_DISTANCE_H
+#define BL_KERNEL_DISTANCE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kernel/kernels.h"
+
+enum { BL_SPACE_PADDING = 8 };
+
+/* A metric, with an embedding whose Euclidean distances never exceed it: the scaled continuous
+ * columns, then each categorical column folded into a few indicator coordinates. */
+typedef struct bl_space {
+    int columns;
+    const double *scale; /* 0 for categorical columns, and up to the next multiple of the padding */
+    int category_count;
+    const int *category; /* the categorical columns */
+    double mismatch;
+    int buckets; /* indicators per categorical column; a power of two */
+    int width;   /* coordinates of the embedding */
+} bl_space;
+
+static inline int bl_space_padded(int count)
+{
+    return (count + BL_SPACE_PADDING - 1) / BL_SPACE_PADDING * BL_SPACE_PADDING;
+}
+
+typedef struct bl_row {
+    const void *values;
+    int64_t id;
+    int64_t place; /* the position of its list of neighbours */
+} bl_row;
+
+typedef struct bl_rows {
+    bl_row *row;
+    int64_t count;
+    bool single; /* the values are float32, not float64 */
+} bl_rows;
+
+static inline bl_rows bl_rows_part(bl_rows rows, int64_t first, int64_t count)
+{
+    return (bl_rows){rows.row + first, count, rows.single};
+}
+
+static inline double bl_row_value(const void *values, bool single, int column)
+{
+    return single ? (double)((const float *)values)[column] : ((const double *)values)[column];
+}
+
+typedef struct bl_row_pair {
+    int32_t query, base;
+} bl_row_pair;
+
+/* How coordinates are stored and multiplied, in the order in which CPUs offer them. */
+typedef enum bl_code {
+    BL_CODE_INT16,
+    BL_CODE_INT16_FUSED, /* the same codes, multiplied and added by one instruction */
+    BL_CODE_INT8         /* unsigned bytes, each a coordinate plus 128 */
+} bl_code;
+
+/* An int8 frame is a cube and an int16 frame a ball, of these sizes in steps. */
+enum { BL_INT8_LIMIT = 127, BL_INT16_RADIUS = 32000 };
+
+typedef struct bl_frame {
+    const double *origin; /* a row, padded with zeros */
+    double step;          /* the length of one integer unit */
+    bl_code code;
+} bl_frame;
+
+static inline int bl_code_words(bl_code code, int width)
+{
+    return code == BL_CODE_INT8 ? (width + 3) / 4 : (width + 1) / 2;
+}
+
+/* Rows that were moved to the nearest point of a frame, and rounded there. */
+typedef struct bl_codes {
+    uint32_t *words;
+    int64_t stride;  /* words from row to row: half the padded width, or more */
+    int32_t *norm;   /* the squared length of the code */
+    float *error;    /* at least the distance moved by rounding, in steps */
+    double *outside; /* at most the distance moved to reach the frame, in the metric's units */
+} bl_codes;
+
+/* How far some rows lie from an origin, in the embedding. */
+typedef struct bl_extent {
+    double coordinate, squared_length; /* the largest of each; the length is NaN if any is */
+    int64_t farthest;                  /* the row with that length */
+} bl_extent;
+
+/* scratch has room for the padded width. */
+typedef struct bl_distance_kernels {
+    /** Squared distances. Column j is added to lane j % 8, and the lanes are folded in halves. */
+    void (*squared)(const bl_space *space, bl_rows queries, bl_rows base, const bl_row_pair *pairs,
+                    int count, double *out);
+    bl_extent (*extent)(const bl_space *space, const double *origin, bl_rows rows, double *scratch);
+    void (*encode)(const bl_space *space, const bl_frame *frame, bl_rows rows, double *scratch,
+                   const bl_codes *out);
+} bl_distance_kernels;
+
+#endif
