@@ -4,6 +4,21 @@
 
 #include "learn/learner.h"
 
+enum { BL_MAX_BLENDED = 4 };
+
+/* The sum of several models' logits, each times its coefficient, plus a bias. */
+typedef struct bl_blend {
+    int count;
+    const double *logits[BL_MAX_BLENDED][BL_MAX_PARTS];
+    double coefficient[BL_MAX_BLENDED]; /* not negative */
+    double *bias;                       /* the caller's, one per output */
+    double loss;                        /* after fitting, per unit of weight */
+} bl_blend;
+
+/** Collective. Fits the coefficients and the bias, starting from the values given. A count of 0
+ * fits the bias alone. */
+bool bl_fit_blend(bl_context *ctx, const bl_task *task, bl_blend *blend);
+
 typedef struct bl_affine {
     double slope, offset;
 } bl_affine;

@@ -26,6 +26,9 @@ bool bl_encoding_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_enc
 bool bl_encoding_store(bl_pool *pool, const bl_encoding *encoding, bl_model *model);
 bool bl_encoding_load(bl_context *ctx, const bl_model *model, bl_encoding *encoding);
 
+/** Local. The position in encoding->level of a value of this column; -1 if it has no input. */
+int bl_encoding_level(const bl_encoding *encoding, int column, double value);
+
 /** Local. Encode count rows from `row` on. Row i goes to out + i * stride, and whatever lies
  * between its inputs and the next row is left alone. */
 void bl_encode_rows(const bl_context *ctx, const bl_encoding *encoding, const bl_table *table,

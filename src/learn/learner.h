@@ -63,6 +63,8 @@ typedef struct bl_learner {
      * mean over the members if member is NULL. The model may come from a damaged file. */
     bool (*predict)(bl_context *ctx, const bl_model *model, const bl_table *table,
                     const uint8_t *member, double *logits);
+    /** Local; may be NULL. Adds what the fit chose to a JSON object. */
+    bool (*describe)(bl_context *ctx, const bl_model *model, json_t *object);
 } bl_learner;
 
 extern const bl_learner bl_logistic_learner, bl_squares_learner, bl_mlp_learner, bl_boost_learner,

@@ -35,6 +35,9 @@ bool bl_model_add(bl_pool *pool, bl_model *model, bl_model_array array);
 const bl_model_array *bl_model_get(bl_context *ctx, const bl_model *model, const char *name,
                                    ballast_type type, int64_t rows, int64_t columns);
 
+/** Record that the array with this name makes no sense, and return false. */
+bool bl_model_damaged(bl_context *ctx, const bl_model *model, const char *name);
+
 /** Add the arrays of inner as "LEARNER/NAME". Their values are borrowed. */
 bool bl_model_nest(bl_pool *pool, bl_model *model, const bl_model *inner);
 

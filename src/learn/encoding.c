@@ -1,0 +1,235 @@
+#include "learn/encoding.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/exchange.h"
+#include "core/moments.h"
+#include "core/sort.h"
+#include "learn/task.h"
+
+enum {
+    MOST_SAMPLE_ROWS = 8192,
+    LEAST_SAMPLE_ROWS = 64,
+    SAMPLE_VALUES = 1 << 21,
+    MOST_LEVELS = 256,
+    TAIL_PARTS = 100, /* the scale ignores how far the outer 1 / TAIL_PARTS of each side reaches */
+    SPARSE_REACH = 4  /* the largest input from a column that is nearly always the same */
+};
+
+/* The same rows on every rank, as tables of their own. */
+typedef struct shared_rows {
+    bl_table part[BL_MAX_PARTS];
+    int parts;
+    int64_t count;
+} shared_rows;
+
+static bool share_rows(bl_context *ctx, bl_pool *pool, const bl_task *task, shared_rows *shared)
+{
+    const int64_t affordable = SAMPLE_VALUES / BL_MAX(task->part[0].table->columns, 1);
+    const int64_t wanted = BL_MIN(BL_MAX(affordable, LEAST_SAMPLE_ROWS), MOST_SAMPLE_ROWS);
+    const bl_stream stream = bl_stream_for(task->seed, "encoding.sample");
+    *shared = (shared_rows){.parts = task->parts};
+    for (int p = 0; p < task->parts; p++) {
+        const bl_table *table = task->part[p].table;
+        const int64_t rows = BL_MIN(wanted / task->parts, table->rows.total);
+        const bl_layout all = {.total = rows, .count = rows};
+        const int64_t *ids = bl_sample_ids(pool, bl_substream(stream, p), all, table->rows.total);
+        void *values = bl_alloc(pool, rows, bl_row_bytes(table));
+        if (!ids || !values ||
+            !bl_fetch_shared(ctx, table->rows, table->values, bl_row_bytes(table), ids, rows,
+                             values))
+            return false;
+        shared->part[p] = (bl_table){
+            .rows = all, .columns = table->columns, .type = table->type, .values = values};
+        shared->count += rows;
+    }
+    return true;
+}
+
+/* The finite values of a column in order; returns their number, or -1 on failure. */
+static int64_t sort_column(bl_context *ctx, const shared_rows *shared, int column, bl_keyed *sorted)
+{
+    int64_t count = 0;
+    for (int p = 0; p < shared->parts; p++) {
+        for (int64_t row = 0; row < shared->part[p].rows.count; row++) {
+            double value = bl_value(&shared->part[p], row, column);
+            sorted[count] = (bl_keyed){bl_key_of_double(value), count};
+            count += isfinite(value) != 0;
+        }
+    }
+    return bl_sort_local(ctx, sorted, count) ? count : -1;
+}
+
+/* The centre is a value from the data and the scale is built from differences, so that a change
+ * of units leaves the float32 inputs as they were. The scale is 0 if the bulk is constant. */
+static void measure_column(const bl_keyed *sorted, int64_t count, double *centre, double *scale)
+{
+    const int64_t tail = count / TAIL_PARTS;
+    const double low = bl_double_of_key(sorted[tail].key);
+    const double high = bl_double_of_key(sorted[count - 1 - tail].key);
+    *centre = bl_double_of_key(sorted[count / 2].key);
+    if (low == high)
+        return;
+    double sum = 0, squares = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double value = bl_double_of_key(sorted[i].key);
+        double unit = (BL_MIN(BL_MAX(value, low), high) - *centre) / (high - low);
+        sum += unit;
+        squares += unit * unit;
+    }
+    double mean = sum / (double)count;
+    double inverse = 1 / (sqrt(squares / (double)count - mean * mean) * (high - low));
+    *scale = isfinite(inverse) ? inverse : 0;
+}
+
+/* Counts the values that occur `least` times or more, and lists them unless level is NULL. */
+static int frequent_levels(const bl_keyed *sorted, int64_t count, int64_t least, double *level)
+{
+    int found = 0;
+    for (int64_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && sorted[end].key == sorted[first].key)
+            end++;
+        if (end - first >= least && level)
+            level[found] = bl_double_of_key(sorted[first].key);
+        found += end - first >= least;
+    }
+    return found;
+}
+
+static int common_levels(const bl_keyed *sorted, int64_t count, double *level)
+{
+    int64_t least = 2;
+    while (frequent_levels(sorted, count, least, NULL) > MOST_LEVELS)
+        least++;
+    return frequent_levels(sorted, count, least, level);
+}
+
+/* A column that looks constant in the sample may still differ in a few rows. */
+static bool scale_sparse_columns(bl_context *ctx, const bl_task *task, const double *centre,
+                                 double *scale)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = task->part[0].table;
+    bl_moments moments = {0};
+    for (int j = 0; j < table->columns; j++) {
+        if (scale[j] != 0 || table->column[j].categorical)
+            continue;
+        if (!moments.min && !bl_moments_of(ctx, scratch, table,
+                                           task->parts > 1 ? task->part[1].table : NULL, &moments))
+            return false;
+        double factor =
+            SPARSE_REACH / BL_MAX(moments.max[j] - centre[j], centre[j] - moments.min[j]);
+        scale[j] = isfinite(factor) ? factor : 0;
+    }
+    return true;
+}
+
+bool bl_encoding_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_encoding *encoding)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = task->part[0].table;
+    const int columns = table->columns;
+    int64_t categorical = 0;
+    for (int j = 0; j < columns; j++)
+        categorical += table->column[j].categorical;
+
+    shared_rows shared;
+    if (!share_rows(ctx, scratch, task, &shared))
+        return false;
+    bl_keyed *sorted = BL_NEW(scratch, bl_keyed, shared.count);
+    double *centre = BL_NEW(pool, double, columns), *scale = BL_NEW(pool, double, columns);
+    double *level = BL_NEW(pool, double, categorical *BL_MIN(MOST_LEVELS, shared.count));
+    int32_t *start = BL_NEW(pool, int32_t, columns + 1);
+    if (!sorted || !centre || !scale || !level || !start)
+        return false;
+    for (int j = 0; j < columns; j++) {
+        const int64_t count = sort_column(ctx, &shared, j, sorted);
+        if (count < 0)
+            return false;
+        start[j + 1] = start[j];
+        if (table->column[j].categorical)
+            start[j + 1] += common_levels(sorted, count, level + start[j]);
+        else if (count > 0)
+            measure_column(sorted, count, &centre[j], &scale[j]);
+    }
+    *encoding = (bl_encoding){.columns = columns,
+                              .inputs = columns + start[columns],
+                              .centre = centre,
+                              .scale = scale,
+                              .level_start = start,
+                              .level = level};
+    return scale_sparse_columns(ctx, task, centre, scale);
+}
+
+bool bl_encoding_store(bl_pool *pool, const bl_encoding *encoding, bl_model *model)
+{
+    const int columns = encoding->columns;
+    const bl_model_array arrays[] = {
+        {"centre", BALLAST_FLOAT64, columns, 1, encoding->centre},
+        {"scale", BALLAST_FLOAT64, columns, 1, encoding->scale},
+        {"level_start", BALLAST_INT32, columns + 1, 1, encoding->level_start},
+        {"level", BALLAST_FLOAT64, encoding->inputs - columns, 1, encoding->level}};
+    for (int i = 0; i < BL_COUNT(arrays); i++)
+        if (!bl_model_add(pool, model, arrays[i]))
+            return false;
+    return true;
+}
+
+bool bl_encoding_load(bl_context *ctx, const bl_model *model, bl_encoding *encoding)
+{
+    const int columns = model->columns;
+    const bl_model_array *centre = bl_model_get(ctx, model, "centre", BALLAST_FLOAT64, columns, 1);
+    const bl_model_array *scale = bl_model_get(ctx, model, "scale", BALLAST_FLOAT64, columns, 1);
+    const bl_model_array *level = bl_model_get(ctx, model, "level", BALLAST_FLOAT64, -1, 1);
+    const bl_model_array *starts =
+        bl_model_get(ctx, model, "level_start", BALLAST_INT32, columns + 1, 1);
+    if (!centre || !scale || !level || !starts)
+        return false;
+    const int32_t *start = starts->values;
+    bool ordered = start[0] == 0 && start[columns] == level->rows;
+    for (int j = 0; j < columns && ordered; j++)
+        ordered = start[j] <= start[j + 1] && start[j + 1] - start[j] <= MOST_LEVELS;
+    if (!ordered)
+        return bl_model_damaged(ctx, model, "level_start");
+    *encoding = (bl_encoding){.columns = columns,
+                              .inputs = columns + start[columns],
+                              .centre = centre->values,
+                              .scale = scale->values,
+                              .level_start = start,
+                              .level = level->values};
+    return true;
+}
+
+int bl_encoding_level(const bl_encoding *encoding, int column, double value)
+{
+    int low = encoding->level_start[column], count = encoding->level_start[column + 1] - low;
+    if (count == 0)
+        return -1;
+    for (; count > 1; count -= count / 2)
+        low += encoding->level[low + count / 2] <= value ? count / 2 : 0;
+    return encoding->level[low] == value ? low : -1;
+}
+
+void bl_encode_rows(const bl_context *ctx, const bl_encoding *encoding, const bl_table *table,
+                    int64_t row, int64_t count, float *out, int64_t stride)
+{
+    const int columns = encoding->columns, levels = encoding->inputs - columns;
+    const bl_scaling scaling = {columns, encoding->centre, encoding->scale, BL_INPUT_LIMIT};
+    if (table->type == BALLAST_FLOAT32)
+        ctx->kernels->linear->scale32(&scaling, (const float *)table->values + row * columns, count,
+                                      out, stride);
+    else
+        ctx->kernels->linear->scale64(&scaling, (const double *)table->values + row * columns,
+                                      count, out, stride);
+
+    for (int64_t i = 0; i < count && levels > 0; i++) {
+        float *indicators = out + i * stride + columns;
+        memset(indicators, 0, (size_t)levels * sizeof *indicators);
+        for (int j = 0; j < columns; j++) {
+            int level = bl_encoding_level(encoding, j, bl_value(table, row + i, j));
+            if (level >= 0)
+                indicators[level] = 1;
+        }
+    }
+}

@@ -1,0 +1,59 @@
+#include "learn/learner.h"
+
+#include <string.h>
+
+static const bl_learner *const LEARNERS[] = {
+    &bl_logistic_learner,
+    &bl_squares_learner,
+};
+
+const bl_learner *bl_learner_at(int index)
+{
+    return index < BL_COUNT(LEARNERS) ? LEARNERS[index] : NULL;
+}
+
+const bl_learner *bl_learner_named(const char *name)
+{
+    for (int i = 0; i < BL_COUNT(LEARNERS); i++)
+        if (strcmp(LEARNERS[i]->name, name) == 0)
+            return LEARNERS[i];
+    return NULL;
+}
+
+bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_task *task,
+                 bl_fit *fit)
+{
+    *fit = (bl_fit){.model = {.learner = learner->name,
+                              .columns = task->part[0].table->columns,
+                              .classes = task->classes,
+                              .members = task->folds}};
+    if (!learner->fit(ctx, pool, task, fit))
+        return false;
+    for (int p = 0; p < task->parts; p++) {
+        const bl_part *part = &task->part[p];
+        if (!fit->held_out[p])
+            fit->held_out[p] = bl_predict(ctx, pool, &fit->model, part->table, part->fold);
+    }
+    return bl_agree(ctx);
+}
+
+double *bl_predict(bl_context *ctx, bl_pool *pool, const bl_model *model, const bl_table *table,
+                   const uint8_t *member)
+{
+    const bl_learner *learner = bl_learner_named(model->learner);
+    if (!learner) {
+        bl_record_failure(ctx, BALLAST_ERR_INPUT,
+                          "the model's learner '%s' is unknown to this version; train it again",
+                          model->learner);
+        return NULL;
+    }
+    if (table->columns != model->columns) {
+        bl_record_failure(ctx, BALLAST_ERR_INPUT,
+                          "the model takes %d features, but the rows have %d; choose the same "
+                          "columns as in training",
+                          model->columns, table->columns);
+        return NULL;
+    }
+    double *logits = BL_NEW(pool, double, table->rows.count *bl_outputs(model->classes));
+    return logits && learner->predict(ctx, model, table, member, logits) ? logits : NULL;
+}

@@ -1,0 +1,246 @@
+/* Ridge-penalised logistic and softmax regression. Every member has its own L-BFGS search, and one
+ * pass over the rows serves them all. The searches run in whitened coordinates, where the loss is
+ * nearly round, so a handful of passes is usually enough. */
+#include <math.h>
+
+#include "core/sum.h"
+#include "learn/design.h"
+#include "learn/lbfgs.h"
+#include "learn/task.h"
+
+enum { MOST_PASSES = 300, MOST_QUICK_PASSES = 20 };
+
+/* The search stops within this share of a coefficient's standard error. */
+static const double PRECISION = 0.03;
+
+typedef struct regression {
+    bl_context *ctx;
+    const bl_task *task;
+    int outputs;
+    int64_t size; /* coefficients of one member: outputs x terms */
+    bl_design design;
+    bl_class_balance balance;
+    double *whitener;
+
+    bl_lbfgs *searches;
+    float *coefficients;
+    bl_term_sums slopes;
+    double *gradients;
+} regression;
+
+/* In place, x = L^-T x: from whitened coordinates to coefficients. */
+static void unwhiten(const double *factor, int64_t terms, double *x)
+{
+    for (int64_t i = terms - 1; factor && i >= 0; i--) {
+        const double solved = x[i] /= factor[i * terms + i];
+        for (int64_t j = 0; j < i; j++)
+            x[j] -= factor[i * terms + j] * solved;
+    }
+}
+
+/* In place, x = L^-1 x: from the coefficients' gradient to that in whitened coordinates. */
+static void whiten_gradient(const double *factor, int64_t terms, double *x)
+{
+    for (int64_t i = 0; factor && i < terms; i++) {
+        double rest = x[i];
+        for (int64_t j = 0; j < i; j++)
+            rest -= factor[i * terms + j] * x[j];
+        x[i] = rest / factor[i * terms + i];
+    }
+}
+
+static void set_coefficients(const regression *r, int member)
+{
+    const int64_t terms = r->design.terms;
+    double *work = r->gradients + member * r->size;
+    for (int o = 0; o < r->outputs; o++) {
+        for (int64_t j = 0; j < terms; j++)
+            work[j] = r->balance.step[o] * r->searches[member].trial[o * terms + j];
+        unwhiten(r->whitener, terms, work);
+        work[terms - 1] += r->balance.logit[o];
+        for (int64_t j = 0; j < terms; j++)
+            r->coefficients[member * r->size + o * terms + j] = (float)work[j];
+    }
+}
+
+static void add_part(const regression *r, const bl_part *part, bl_sum *losses)
+{
+    const bl_context *ctx = r->ctx;
+    const int members = r->task->folds;
+    bl_tile_targets targets;
+    for (int64_t row = 0; row < part->table->rows.count; row += BL_BLOCK_ROWS) {
+        bl_block_targets(part, row, &targets);
+        bl_design_load(ctx, &r->design, part->table, row);
+        bl_design_score(ctx, &r->design, r->coefficients, r->slopes.count, r->slopes.values);
+        for (int m = 0; m < members; m++) {
+            float *logits = r->slopes.values + (int64_t)m * r->outputs * BL_BLOCK_ROWS;
+            bl_sum_add(&losses[m], ctx->kernels->linear->log_loss(logits, r->outputs, &targets,
+                                                                  members > 1 ? m : -1));
+        }
+        bl_term_sums_add(ctx, &r->design, &r->slopes);
+    }
+}
+
+static void advance_member(const regression *r, int member, double loss)
+{
+    const int64_t terms = r->design.terms;
+    const int folds = r->task->folds;
+    const double weight = (r->balance.magnitude + 1) * (folds > 1 ? 1 - 1.0 / folds : 1);
+    for (int o = 0; o < r->outputs; o++) {
+        const float *coefficient = r->coefficients + member * r->size + o * terms;
+        double *gradient = r->gradients + member * r->size + o * terms;
+        for (int64_t j = 0; j < terms - 1; j++) {
+            loss += 0.5 * coefficient[j] * coefficient[j];
+            gradient[j] += coefficient[j];
+        }
+        whiten_gradient(r->whitener, terms, gradient);
+        for (int64_t j = 0; j < terms; j++)
+            gradient[j] *= r->balance.step[o] / weight;
+    }
+    bl_lbfgs_advance(&r->searches[member], loss / weight, r->gradients + member * r->size);
+    set_coefficients(r, member);
+}
+
+static bool run_pass(const regression *r, bool *done)
+{
+    const int members = r->task->folds;
+    bl_sum losses[BL_MAX_FOLDS] = {0};
+    double loss[BL_MAX_FOLDS];
+    for (int p = 0; p < r->task->parts; p++)
+        add_part(r, &r->task->part[p], losses);
+    if (!bl_sum_reduce(r->ctx, losses, members, loss) ||
+        !bl_term_sums_take(r->ctx, &r->design, &r->slopes, r->gradients))
+        return false;
+    *done = true;
+    for (int m = 0; m < members; m++) {
+        if (!r->searches[m].done)
+            advance_member(r, m, loss[m]);
+        *done &= r->searches[m].done;
+    }
+    return true;
+}
+
+static bool start_searches(bl_pool *pool, regression *r)
+{
+    const bl_task *task = r->task;
+    const bl_minimization problem = {.size = r->size,
+                                     .tolerance = PRECISION / sqrt((double)bl_task_rows(task)),
+                                     .max_evaluations =
+                                         task->quick ? MOST_QUICK_PASSES : MOST_PASSES};
+    const double *origin = BL_NEW(pool, double, r->size);
+    r->searches = BL_NEW(pool, bl_lbfgs, task->folds);
+    r->gradients = BL_NEW(pool, double, r->size * task->folds);
+    if (!origin || !r->searches || !r->gradients ||
+        !bl_term_sums_open(pool, &r->design, task->folds * r->outputs,
+                           r->balance.magnitude * BL_TERM_LIMIT, &r->slopes))
+        return false;
+    for (int m = 0; m < task->folds; m++) {
+        if (!bl_lbfgs_start(pool, &problem, origin, &r->searches[m]))
+            return false;
+        set_coefficients(r, m);
+    }
+    return true;
+}
+
+static bool fit_terms(bl_context *ctx, bl_pool *pool, const bl_task *task, bool squares,
+                      bl_model *model)
+{
+    BL_SCRATCH(scratch, ctx);
+    regression r = {.ctx = ctx, .task = task, .outputs = bl_outputs(task->classes)};
+    bl_encoding encoding;
+    if (!bl_encoding_fit(ctx, pool, task, &encoding) ||
+        !bl_design_open(scratch, &encoding, squares, &r.design) ||
+        !bl_class_balance_of(ctx, scratch, task, &r.balance) ||
+        !bl_design_whitener(ctx, scratch, &r.design, task, r.balance.magnitude, &r.whitener))
+        return false;
+    r.size = (int64_t)r.outputs * r.design.terms;
+    r.coefficients = BL_NEW(pool, float, r.size * task->folds);
+    if (!r.coefficients || !start_searches(scratch, &r))
+        return false;
+
+    bool done = false;
+    for (int pass = 1; !done; pass++) {
+        if (!run_pass(&r, &done))
+            return false;
+        /* The number of passes is not known in advance. */
+        bl_progress(ctx, pass, done ? pass : pass + 4);
+    }
+    return bl_encoding_store(pool, &encoding, model) &&
+           bl_model_add(pool, model,
+                        (bl_model_array){"coefficients", BALLAST_FLOAT32, r.slopes.count,
+                                         r.design.terms, r.coefficients});
+}
+
+/* Adds one member's scores, times share, to the rows of a block that it is to score. */
+static void collect_scores(const float *scores, int outputs, const uint8_t *member, int scorer,
+                           int count, double share, double *logits)
+{
+    for (int64_t i = 0; i < count; i++) {
+        const float *own =
+            scores + (int64_t)(member ? member[i] : scorer) * outputs * BL_BLOCK_ROWS;
+        for (int64_t o = 0; o < outputs; o++) {
+            double score = share * own[o * BL_BLOCK_ROWS + i];
+            logits[i * outputs + o] = scorer == 0 ? score : logits[i * outputs + o] + score;
+        }
+    }
+}
+
+static bool predict_terms(bl_context *ctx, const bl_model *model, bool squares,
+                          const bl_table *table, const uint8_t *member, double *logits)
+{
+    BL_SCRATCH(scratch, ctx);
+    const int outputs = bl_outputs(model->classes), scored = model->members * outputs;
+    bl_encoding encoding;
+    bl_design design;
+    if (!bl_encoding_load(ctx, model, &encoding) ||
+        !bl_design_open(scratch, &encoding, squares, &design))
+        return false;
+    const bl_model_array *coefficients =
+        bl_model_get(ctx, model, "coefficients", BALLAST_FLOAT32, scored, design.terms);
+    float *scores = BL_NEW(scratch, float, (int64_t)scored *BL_BLOCK_ROWS);
+    if (!coefficients || !scores)
+        return false;
+
+    const int scorers = member ? 1 : model->members;
+    for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {
+        const int count = bl_design_load(ctx, &design, table, row);
+        bl_design_score(ctx, &design, coefficients->values, scored, scores);
+        for (int m = 0; m < scorers; m++)
+            collect_scores(scores, outputs, member ? member + row : NULL, m, count, 1.0 / scorers,
+                           logits + row * outputs);
+    }
+    return true;
+}
+
+static bool fit_logistic(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
+{
+    return fit_terms(ctx, pool, task, false, &fit->model);
+}
+
+static bool fit_squares(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
+{
+    return fit_terms(ctx, pool, task, true, &fit->model);
+}
+
+static bool predict_logistic(bl_context *ctx, const bl_model *model, const bl_table *table,
+                             const uint8_t *member, double *logits)
+{
+    return predict_terms(ctx, model, false, table, member, logits);
+}
+
+static bool predict_squares(bl_context *ctx, const bl_model *model, const bl_table *table,
+                            const uint8_t *member, double *logits)
+{
+    return predict_terms(ctx, model, true, table, member, logits);
+}
+
+const bl_learner bl_logistic_learner = {.name = "logistic",
+                                        .summary = "logistic regression; exact when means move",
+                                        .fit = fit_logistic,
+                                        .predict = predict_logistic};
+
+const bl_learner bl_squares_learner = {
+    .name = "squares",
+    .summary = "logistic regression with squared features; also follows spreads",
+    .fit = fit_squares,
+    .predict = predict_squares};

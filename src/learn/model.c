@@ -1,0 +1,63 @@
+#include "learn/model.h"
+
+#include <string.h>
+
+bool bl_model_add(bl_pool *pool, bl_model *model, bl_model_array array)
+{
+    bl_model_array *arrays = bl_grow(pool, model->arrays, &model->array_capacity,
+                                     model->array_count + 1, sizeof *arrays);
+    if (!arrays || !array.name || !array.values)
+        return false;
+    model->arrays = arrays;
+    arrays[model->array_count++] = array;
+    return true;
+}
+
+const bl_model_array *bl_model_get(bl_context *ctx, const bl_model *model, const char *name,
+                                   ballast_type type, int64_t rows, int64_t columns)
+{
+    for (int64_t i = 0; i < model->array_count; i++) {
+        const bl_model_array *array = &model->arrays[i];
+        if (strcmp(array->name, name) == 0 && array->type == type &&
+            (rows < 0 || array->rows == rows) && (columns < 0 || array->columns == columns))
+            return array;
+    }
+    bl_model_damaged(ctx, model, name);
+    return NULL;
+}
+
+bool bl_model_damaged(bl_context *ctx, const bl_model *model, const char *name)
+{
+    return bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "the %s model is damaged: its array '%s' is missing or wrong; train it again",
+                   model->learner, name);
+}
+
+bool bl_model_nest(bl_pool *pool, bl_model *model, const bl_model *inner)
+{
+    for (int64_t i = 0; i < inner->array_count; i++) {
+        bl_model_array array = inner->arrays[i];
+        array.name = bl_format(pool, "%s/%s", inner->learner, array.name);
+        if (!bl_model_add(pool, model, array))
+            return false;
+    }
+    return true;
+}
+
+bool bl_model_inner(bl_pool *pool, const bl_model *model, const char *learner, bl_model *inner)
+{
+    *inner = (bl_model){.learner = learner,
+                        .columns = model->columns,
+                        .classes = model->classes,
+                        .members = model->members};
+    const size_t length = strlen(learner);
+    for (int64_t i = 0; i < model->array_count; i++) {
+        bl_model_array array = model->arrays[i];
+        if (strncmp(array.name, learner, length) != 0 || array.name[length] != '/')
+            continue;
+        array.name += length + 1;
+        if (!bl_model_add(pool, inner, array))
+            return false;
+    }
+    return true;
+}
