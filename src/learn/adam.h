@@ -1,0 +1,35 @@
+/* Adam with decoupled weight decay and a running average of the parameters. Gradients are summed in
+ * fixed point, so a step has the same bits however its blocks are spread over ranks. */
+#ifndef BL_LEARN_ADAM_H
+#define BL_LEARN_ADAM_H
+
+#include "core/pool.h"
+#include "kernel/neural.h"
+
+/* They may change from step to step. */
+typedef struct bl_adam_settings {
+    double rate;
+    double decay;        /* a step shrinks the parameters by rate times this */
+    double average_span; /* the running average remembers about so many steps */
+} bl_adam_settings;
+
+typedef struct bl_adam {
+    int64_t size;
+    bl_adam_arrays arrays;
+    int64_t steps;
+    int64_t *gradient; /* summed since the last step */
+    double scale;      /* to fixed point */
+} bl_adam;
+
+/** Local. The state, all zeros, is in pool; the caller then sets arrays.parameters. size is a
+ * multiple of BL_MATRIX_LANES. A step's gradient is the sum of up to `terms` terms on all ranks. */
+bool bl_adam_for(bl_pool *pool, int64_t size, int64_t terms, bl_adam *adam);
+
+/** Local. Add one term, the gradient of one block. Entries should be of order 1 at most, and are
+ * cut off at +-1024. */
+void bl_adam_add(const bl_context *ctx, bl_adam *adam, const float *gradient);
+
+/** Collective. Move the parameters, and start a new sum. */
+bool bl_adam_update(bl_context *ctx, bl_adam *adam, bl_adam_settings settings);
+
+#endif

@@ -1,0 +1,227 @@
+#include "learn/bins.h"
+
+#include <math.h>
+
+#include "core/collective.h"
+#include "core/random.h"
+#include "core/sort.h"
+
+enum { SAMPLE_ROWS_PER_MARK = 128 };
+
+/* This rank's share of the sample. */
+typedef struct sample {
+    int64_t *rows[BL_MAX_PARTS];
+    int64_t count[BL_MAX_PARTS];
+    int64_t most; /* of all parts on all ranks */
+} sample;
+
+/* A column's distinct finite values in the sample, ascending, with their counts as ids. */
+typedef struct tally {
+    bl_keyed *values;
+    int64_t distinct;
+} tally;
+
+/* Each part gives as many rows, so that a small target is cut as finely as a large source. */
+static bool draw_sample(bl_pool *pool, const bl_task *task, int64_t rows, sample *drawn)
+{
+    *drawn = (sample){.most = rows};
+    for (int p = 0; p < task->parts; p++) {
+        bl_layout layout = task->part[p].table->rows;
+        bl_stream stream = bl_substream(bl_stream_for(task->seed, "bins.sample"), p);
+        int64_t wanted = BL_MIN(rows / task->parts, layout.total);
+        drawn->rows[p] = BL_NEW(pool, int64_t, wanted);
+        if (!drawn->rows[p])
+            return false;
+        for (int64_t i = 0; i < wanted; i++) {
+            int64_t id = bl_random_permute(stream, i, layout.total);
+            if (bl_layout_holds(layout, id))
+                drawn->rows[p][drawn->count[p]++] = id - layout.first;
+        }
+    }
+    return true;
+}
+
+static bool tally_column(bl_context *ctx, bl_pool *pool, const bl_task *task, const sample *drawn,
+                         int column, tally *out)
+{
+    bl_keyed *own = BL_NEW(pool, bl_keyed, drawn->most);
+    if (!own)
+        return false;
+    int64_t count = 0, total = 0;
+    for (int p = 0; p < task->parts; p++) {
+        for (int64_t i = 0; i < drawn->count[p]; i++) {
+            double value = bl_value(task->part[p].table, drawn->rows[p][i], column);
+            if (isfinite(value))
+                own[count++].key = bl_key_of_double(value);
+        }
+    }
+    bl_keyed *all = bl_allgather(ctx, pool, own, count, sizeof *own, &total);
+    if (!all)
+        return false;
+    for (int64_t i = 0; i < total; i++)
+        all[i].id = i;
+    if (!bl_sort_local(ctx, all, total))
+        return false;
+
+    *out = (tally){all, 0};
+    for (int64_t i = 0; i < total; i++) {
+        if (i == 0 || all[i].key != all[out->distinct - 1].key)
+            all[out->distinct++] = (bl_keyed){all[i].key, 0};
+        all[out->distinct - 1].id++;
+    }
+    return true;
+}
+
+/* The commonest categories, and of equally common ones the lowest. Returns their number. */
+static int category_marks(tally column, double *marks)
+{
+    int64_t least = 0, above = column.distinct, tied = 0;
+    while (above > BL_MAX_MARKS) {
+        least++;
+        above = 0;
+        for (int64_t i = 0; i < column.distinct; i++)
+            above += column.values[i].id > least;
+    }
+    int count = 0;
+    for (int64_t i = 0; i < column.distinct; i++) {
+        int64_t rows = column.values[i].id;
+        if (rows > least || (rows == least && above + tied++ < BL_MAX_MARKS))
+            marks[count++] = bl_double_of_key(column.values[i].key);
+    }
+    return count;
+}
+
+static double capped_total(tally column, double cap)
+{
+    double total = 0;
+    for (int64_t i = 0; i < column.distinct; i++)
+        total += BL_MIN((double)column.values[i].id, cap);
+    return total;
+}
+
+/* Quantiles that crowd towards both tails, where rare classes and the edges of a support lie. */
+static double quantile(int mark, int marks)
+{
+    double t = (mark + 1.0) / (marks + 1.0);
+    return t * t * (3 - 2 * t);
+}
+
+static int numeric_marks(tally column, int wanted, double *marks)
+{
+    /* A value that many rows share counts for two bins at most, leaving the rest to the others. */
+    double cap = INFINITY;
+    for (int pass = 0; pass < 6; pass++)
+        cap = 2 * capped_total(column, cap) / (wanted + 1);
+    double total = capped_total(column, cap), below = 0;
+
+    int count = 0, next = 0;
+    for (int64_t i = 0; i + 1 < column.distinct; i++) {
+        below += BL_MIN((double)column.values[i].id, cap);
+        double reach = below + BL_MIN((double)column.values[i + 1].id, cap) / 2;
+        bool cut = column.distinct <= wanted + 1;
+        for (; next < wanted && quantile(next, wanted) * total <= reach; next++)
+            cut = true;
+        if (!cut)
+            continue;
+        double low = bl_double_of_key(column.values[i].key);
+        double high = bl_double_of_key(column.values[i + 1].key);
+        double middle = low / 2 + high / 2;
+        marks[count++] = low <= middle && middle < high ? middle : low;
+    }
+    return count;
+}
+
+bool bl_bins_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, int marks, bl_bins *bins)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = task->part[0].table;
+    uint8_t *categorical = BL_NEW(pool, uint8_t, table->columns);
+    int32_t *start = BL_NEW(pool, int32_t, table->columns + 1);
+    if (!categorical || !start)
+        return false;
+    int64_t room = 0;
+    for (int c = 0; c < table->columns; c++) {
+        categorical[c] = table->column[c].categorical;
+        room += categorical[c] ? BL_MAX_MARKS : marks;
+    }
+    double *mark = BL_NEW(pool, double, room);
+    sample drawn;
+    if (!mark || !draw_sample(scratch, task, (int64_t)marks * SAMPLE_ROWS_PER_MARK, &drawn))
+        return false;
+
+    for (int c = 0; c < table->columns; c++) {
+        BL_SCRATCH(column_pool, ctx);
+        tally column;
+        if (!tally_column(ctx, column_pool, task, &drawn, c, &column))
+            return false;
+        start[c + 1] = start[c] + (categorical[c] ? category_marks(column, mark + start[c])
+                                                  : numeric_marks(column, marks, mark + start[c]));
+    }
+    *bins = (bl_bins){table->columns, categorical, start, mark};
+    return true;
+}
+
+bool bl_bins_store(bl_pool *pool, const bl_bins *bins, bl_model *model)
+{
+    const bl_model_array arrays[] = {
+        {"categorical", BALLAST_UINT8, bins->columns, 1, bins->categorical},
+        {"mark_start", BALLAST_INT32, bins->columns + 1, 1, bins->mark_start},
+        {"mark", BALLAST_FLOAT64, bins->mark_start[bins->columns], 1, bins->mark}};
+    return bl_model_add(pool, model, arrays[0]) && bl_model_add(pool, model, arrays[1]) &&
+           bl_model_add(pool, model, arrays[2]);
+}
+
+bool bl_bins_load(bl_context *ctx, const bl_model *model, bl_bins *bins)
+{
+    int columns = model->columns;
+    const bl_model_array *categorical =
+        bl_model_get(ctx, model, "categorical", BALLAST_UINT8, columns, 1);
+    const bl_model_array *start =
+        bl_model_get(ctx, model, "mark_start", BALLAST_INT32, columns + 1, 1);
+    const bl_model_array *mark = bl_model_get(ctx, model, "mark", BALLAST_FLOAT64, -1, 1);
+    if (!categorical || !start || !mark)
+        return false;
+    *bins = (bl_bins){columns, categorical->values, start->values, mark->values};
+
+    bool sound = bins->mark_start[0] == 0 && bins->mark_start[columns] == mark->rows;
+    for (int c = 0; sound && c < columns; c++) {
+        int64_t count = (int64_t)bins->mark_start[c + 1] - bins->mark_start[c];
+        sound = count >= 0 && count <= BL_MAX_MARKS;
+    }
+    return sound || bl_fail(ctx, BALLAST_ERR_INPUT,
+                            "the model's bins are damaged; copy or train the model again");
+}
+
+/* Bisects for all values in step, so that the searches overlap and nothing branches on the data. */
+static void count_marks_below(const double *marks, int mark_count, const double *values, int count,
+                              int *below)
+{
+    for (int i = 0; i < count; i++)
+        below[i] = 0;
+    for (int left = mark_count; left > 0; left /= 2) {
+        int step = (left + 1) / 2;
+        for (int i = 0; i < count; i++)
+            below[i] += step * (marks[below[i] + step - 1] < values[i]);
+    }
+}
+
+void bl_bin_rows(const bl_bins *bins, const bl_table *table, const int64_t *rows, int count,
+                 uint8_t *out)
+{
+    double values[BL_BLOCK_ROWS];
+    int below[BL_BLOCK_ROWS];
+    const int64_t columns = bins->columns;
+    for (int c = 0; c < columns; c++) {
+        const double *marks = bins->mark + bins->mark_start[c];
+        int mark_count = bins->mark_start[c + 1] - bins->mark_start[c];
+        bool categorical = bins->categorical[c];
+        for (int i = 0; i < count; i++)
+            values[i] = bl_value(table, rows[i], c);
+        count_marks_below(marks, mark_count, values, count, below);
+        for (int i = 0; i < count; i++) {
+            if (categorical && below[i] < mark_count && marks[below[i]] != values[i])
+                below[i] = mark_count;
+            out[i * columns + c] = isfinite(values[i]) ? (uint8_t)(1 + below[i]) : 0;
+        }
+    }
+}

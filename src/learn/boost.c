@@ -1,0 +1,225 @@
+/* Gradient boosting of the log loss: each round adds one tree per output, with Newton steps as its
+ * leaves. */
+#include "learn/boost.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "learn/boost_model.h"
+
+enum {
+    MOST_ROUNDS = 1000,
+    BLIND_ROUNDS = 50, /* when there are too few rows to watch any */
+    USUAL_DEPTH = 6,
+    LEAF_ROWS = 256, /* deeper trees must leave a leaf so many rare rows, on average */
+    MOST_HISTOGRAM_BYTES = 256 << 20,
+    QUICK_MARKS = 31,
+    MANY_ROWS = 100000
+};
+
+static const bl_boost_settings quick_settings = {.rounds = 60, .depth = 4, .rate = 0.3};
+
+/* In effective rows, each of which brings a curvature of at most 1/4. */
+static const double least_curvature = 0.05;
+
+/* Training stops after this / rate rounds without gain. */
+static const double patience_times_rate = 2;
+
+/* What the members share. */
+typedef struct booster {
+    const bl_task *task;
+    int outputs;
+    bl_bins bins;
+    bl_tree_rows rows;
+    const bl_example *examples;
+    float *scores, *probability; /* rows x outputs */
+    bl_pair *pairs;              /* per row */
+    bl_forest forest;
+} booster;
+
+/* One member's training. */
+typedef struct run {
+    int member;
+    bl_boost_settings settings;
+    bl_holdout holdout;
+    double scale;  /* from weights to fixed point */
+    bl_pair *nets; /* per row, if some weight is negative */
+    bl_grower *grower;
+} run;
+
+/* Many rows grow deep trees, whose many histograms must be small to stay in the cache. */
+static int marks_for(const bl_task *task)
+{
+    if (task->quick)
+        return QUICK_MARKS;
+    return bl_task_rows(task) > MANY_ROWS ? BL_MAX_MARKS / 2 : BL_MAX_MARKS;
+}
+
+static int depth_for(const booster *b, const bl_holdout *holdout)
+{
+    int depth = b->task->quick ? quick_settings.depth : USUAL_DEPTH;
+    while (!b->task->quick && depth < BL_MAX_TREE_DEPTH &&
+           holdout->rare_rows >> (depth + 1) >= LEAF_ROWS)
+        depth++;
+    int64_t bytes = bl_first_bin(&b->bins, b->bins.columns) * (int64_t)sizeof(bl_pair);
+    while (depth > 2 && bytes << (depth - 1) > MOST_HISTOGRAM_BYTES)
+        depth--;
+    return depth;
+}
+
+/* More rows bear larger steps and deeper trees. */
+static bl_boost_settings complete(const booster *b, const bl_holdout *holdout,
+                                  bl_boost_settings settings)
+{
+    const bool quick = b->task->quick;
+    if (settings.depth == 0)
+        settings.depth = depth_for(b, holdout);
+    if (settings.rate == 0) {
+        double rate = sqrt(sqrt((double)holdout->rare_rows)) / 80;
+        settings.rate = quick ? quick_settings.rate : fmin(fmax(rate, 0.1), 0.25);
+    }
+    if (settings.rounds == 0) {
+        int most = quick ? quick_settings.rounds : MOST_ROUNDS;
+        settings.rounds = holdout->watching ? most : BLIND_ROUNDS;
+    }
+    return settings;
+}
+
+static bool start_run(bl_pool *pool, booster *b, run *r)
+{
+    const bl_holdout *holdout = &r->holdout;
+    for (int64_t row = 0; row < b->rows.count; row++)
+        memcpy(b->scores + row * b->outputs, holdout->prior, (size_t)b->outputs * sizeof(float));
+    r->scale = bl_fixed_point_scale(2 * holdout->magnitude);
+    r->nets = holdout->negative ? BL_NEW(pool, bl_pair, b->rows.count) : NULL;
+
+    double unit = r->scale * holdout->magnitude / holdout->effective_rows;
+    /* Deeper trees choose among more splits, and need more shrinking where those find noise. */
+    double ridge = fmax(sqrt(fmin((double)holdout->rare_rows, holdout->effective_rows)) / 6, 1);
+    bl_tree_plan plan = {
+        .rows = &b->rows,
+        .train = holdout->train,
+        .watch = holdout->watch,
+        .pairs = {b->pairs, r->nets},
+        .rule = {&b->bins, holdout->negative ? 2 : 1, ridge * unit, least_curvature * unit},
+        .depth = r->settings.depth,
+        .rate = r->settings.rate};
+    r->grower = bl_grower_for(pool, &plan);
+    return r->grower != NULL;
+}
+
+/* A negative weight keeps its sign in the gradient, but not in the curvature. */
+static void set_pairs(const booster *b, const run *r, int output)
+{
+    const int own_class = bl_class_of_output(output, b->outputs);
+    const bl_row_list train = r->holdout.train;
+    for (int32_t i = 0; i < train.count; i++) {
+        int64_t row = train.rows[i];
+        int own = b->examples[row].label == own_class;
+        double weight = r->scale * (double)b->examples[row].weight;
+        double p = b->probability[row * b->outputs + output];
+        b->pairs[row] =
+            (bl_pair){(int64_t)(weight * (p - own)), (int64_t)(fabs(weight) * p * (1 - p))};
+        if (r->nets)
+            r->nets[row] = (bl_pair){(int64_t)weight * own, (int64_t)weight * !own};
+    }
+}
+
+static void update_probabilities(const bl_context *ctx, const booster *b)
+{
+    memcpy(b->probability, b->scores, (size_t)b->rows.count * (size_t)b->outputs * sizeof(float));
+    bl_softmax32(ctx, b->probability, b->rows.count, b->outputs, b->outputs);
+}
+
+static bool watched_loss(bl_context *ctx, const booster *b, bl_row_list watch, double *loss)
+{
+    bl_sum sum = {0};
+    bl_add_log_loss(ctx, b->examples, watch, b->probability, b->outputs, b->outputs, &sum);
+    return bl_sum_reduce(ctx, &sum, 1, loss);
+}
+
+/* Collective. Adds the member's trees to the forest. */
+static bool boost_rounds(bl_context *ctx, booster *b, const run *r)
+{
+    const int64_t first_tree = b->forest.tree_count;
+    const int patience = (int)ceil(patience_times_rate / r->settings.rate);
+    bl_progression watched = {0};
+    for (int round = 0;; round++) {
+        update_probabilities(ctx, b);
+        double loss;
+        if (r->holdout.watching) {
+            if (!watched_loss(ctx, b, r->holdout.watch, &loss))
+                return false;
+            bl_note_loss(&watched, loss);
+        }
+        if (round == r->settings.rounds || watched.idle >= patience)
+            break;
+        for (int k = 0; k < b->outputs; k++) {
+            set_pairs(b, r, k);
+            if (!bl_grow_tree(ctx, r->grower, &b->forest, b->scores + k, b->outputs))
+                return false;
+        }
+        bl_progress(ctx, (int64_t)r->member * r->settings.rounds + round,
+                    (int64_t)b->task->folds * r->settings.rounds);
+    }
+    if (r->holdout.watching)
+        bl_forest_truncate(&b->forest, first_tree + (int64_t)watched.best_round * b->outputs);
+    return true;
+}
+
+static bool fit_member(bl_context *ctx, booster *b, bl_boost_settings settings, int member,
+                       float *prior)
+{
+    BL_SCRATCH(scratch, ctx);
+    run r = {.member = member};
+    if (!bl_holdout_of(ctx, scratch, b->task, b->examples, b->rows.count, member,
+                       settings.rounds == 0, &r.holdout))
+        return false;
+    memcpy(prior, r.holdout.prior, (size_t)b->outputs * sizeof *prior);
+    if (r.holdout.rare_rows == 0) /* one class at most, so nothing to tell apart */
+        return true;
+    r.settings = complete(b, &r.holdout, settings);
+    return start_run(scratch, b, &r) && boost_rounds(ctx, b, &r);
+}
+
+bool bl_boost_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_boost_settings settings,
+                  bl_model *model)
+{
+    BL_SCRATCH(scratch, ctx);
+    booster b = {.task = task, .outputs = bl_outputs(task->classes), .forest.pool = scratch};
+    int32_t count = 0;
+    b.examples = bl_examples_of(ctx, scratch, task, &count);
+    b.scores = BL_NEW(scratch, float, (int64_t)count *b.outputs);
+    b.probability = BL_NEW(scratch, float, (int64_t)count *b.outputs);
+    b.pairs = BL_NEW(scratch, bl_pair, count);
+    float *prior = BL_NEW(pool, float, (int64_t)task->folds *b.outputs);
+    int32_t *tree_start = BL_NEW(pool, int32_t, task->folds + 1);
+    if (!bl_ok(ctx) ||
+        !bl_bins_fit(ctx, pool, task, marks_for(task), &b.bins) ||
+        !bl_tree_rows_of(scratch, task, &b.bins, count, &b.rows))
+        return false;
+
+    for (int member = 0; member < task->folds; member++) {
+        if (!fit_member(ctx, &b, settings, member, prior + (int64_t)member * b.outputs))
+            return false;
+        tree_start[member + 1] = (int32_t)b.forest.tree_count;
+    }
+    *model = (bl_model){.learner = bl_boost_learner.name,
+                        .columns = b.bins.columns,
+                        .classes = task->classes,
+                        .members = task->folds};
+    return bl_bins_store(pool, &b.bins, model) &&
+           bl_boost_store(pool, &b.forest, prior, tree_start, model);
+}
+
+static bool fit_boost(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
+{
+    return bl_boost_fit(ctx, pool, task, (bl_boost_settings){0}, &fit->model);
+}
+
+const bl_learner bl_boost_learner = {
+    .name = "boost",
+    .summary = "gradient-boosted trees: sharp edges, categories and missing values",
+    .takes_missing = true,
+    .fit = fit_boost,
+    .predict = bl_boost_predict};

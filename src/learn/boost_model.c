@@ -1,0 +1,166 @@
+#include "learn/boost_model.h"
+
+#include <string.h>
+
+enum { MASK_BYTES = BL_MAX_BINS / 8 };
+enum { PRIOR, TREE_START, ROOT, COLUMN, CHILD, VALUE, RIGHT, ARRAYS };
+
+typedef struct boosted {
+    bl_bins bins;
+    int outputs;
+    int64_t trees, nodes;
+    const float *prior, *value;
+    const int32_t *tree_start, *root, *column, *child;
+    const uint8_t *right;
+} boosted;
+
+/* Negative counts match any. */
+static void list_arrays(const bl_model *model, int64_t trees, int64_t nodes, bl_model_array *arrays)
+{
+    const int members = model->members;
+    arrays[PRIOR] =
+        (bl_model_array){"prior", BALLAST_FLOAT32, members, bl_outputs(model->classes), NULL};
+    arrays[TREE_START] = (bl_model_array){"tree_start", BALLAST_INT32, members + 1, 1, NULL};
+    arrays[ROOT] = (bl_model_array){"root", BALLAST_INT32, trees, 1, NULL};
+    arrays[COLUMN] = (bl_model_array){"column", BALLAST_INT32, nodes, 1, NULL};
+    arrays[CHILD] = (bl_model_array){"child", BALLAST_INT32, nodes, 1, NULL};
+    arrays[VALUE] = (bl_model_array){"value", BALLAST_FLOAT32, nodes, 1, NULL};
+    arrays[RIGHT] = (bl_model_array){"right", BALLAST_UINT8, nodes, MASK_BYTES, NULL};
+}
+
+bool bl_boost_store(bl_pool *pool, const bl_forest *forest, const float *prior,
+                    const int32_t *tree_start, bl_model *model)
+{
+    const int64_t nodes = forest->node_count;
+    int32_t *root = BL_NEW(pool, int32_t, forest->tree_count);
+    int32_t *column = BL_NEW(pool, int32_t, nodes), *child = BL_NEW(pool, int32_t, nodes);
+    float *value = BL_NEW(pool, float, nodes);
+    uint8_t *right = bl_alloc(pool, nodes, MASK_BYTES);
+    if (!root || !column || !child || !value || !right)
+        return false;
+    for (int64_t t = 0; t < forest->tree_count; t++)
+        root[t] = forest->roots[t];
+    for (int64_t n = 0; n < nodes; n++) {
+        column[n] = forest->nodes[n].column;
+        child[n] = forest->nodes[n].child;
+        value[n] = forest->nodes[n].value;
+        memcpy(right + n * MASK_BYTES, forest->nodes[n].right, MASK_BYTES);
+    }
+
+    const void *values[ARRAYS] = {prior, tree_start, root, column, child, value, right};
+    bl_model_array arrays[ARRAYS];
+    list_arrays(model, forest->tree_count, nodes, arrays);
+    for (int a = 0; a < ARRAYS; a++) {
+        arrays[a].values = values[a];
+        if (!bl_model_add(pool, model, arrays[a]))
+            return false;
+    }
+    return true;
+}
+
+/* Whether every walk stays within the arrays, and ends. */
+static bool is_sound(const boosted *m, int members)
+{
+    static const uint8_t no_bits[MASK_BYTES];
+    bool sound = m->tree_start[0] == 0 && m->tree_start[members] == m->trees;
+    for (int k = 0; k < members; k++)
+        sound &= m->tree_start[k] <= m->tree_start[k + 1];
+    for (int64_t t = 0; t < m->trees; t++)
+        sound &= m->root[t] >= 0 && m->root[t] < m->nodes;
+    for (int64_t n = 0; n < m->nodes; n++) {
+        sound &= m->column[n] >= 0 && m->column[n] < m->bins.columns;
+        if (m->child[n] == n)
+            sound &= memcmp(m->right + n * MASK_BYTES, no_bits, MASK_BYTES) == 0;
+        else
+            sound &= m->child[n] > n && m->child[n] < m->nodes - 1;
+    }
+    return sound;
+}
+
+static bool load(bl_context *ctx, const bl_model *model, boosted *m)
+{
+    bl_model_array arrays[ARRAYS];
+    list_arrays(model, -1, -1, arrays);
+    for (int a = 0; a < ARRAYS; a++) {
+        int64_t rows = a > COLUMN ? arrays[COLUMN].rows : arrays[a].rows;
+        const bl_model_array *found =
+            bl_model_get(ctx, model, arrays[a].name, arrays[a].type, rows, arrays[a].columns);
+        if (!found)
+            return false;
+        arrays[a] = *found;
+    }
+    *m = (boosted){.outputs = bl_outputs(model->classes),
+                   .trees = arrays[ROOT].rows,
+                   .nodes = arrays[COLUMN].rows,
+                   .prior = arrays[PRIOR].values,
+                   .value = arrays[VALUE].values,
+                   .tree_start = arrays[TREE_START].values,
+                   .root = arrays[ROOT].values,
+                   .column = arrays[COLUMN].values,
+                   .child = arrays[CHILD].values,
+                   .right = arrays[RIGHT].values};
+    if (!bl_bins_load(ctx, model, &m->bins))
+        return false;
+    return is_sound(m, model->members) ||
+           bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "the model's trees are damaged; copy or train the model again");
+}
+
+/* All rows descend a level at a time, so that their loads overlap and nothing branches on them. */
+static void find_leaves(const boosted *m, int32_t root, const uint8_t *bins, int count,
+                        int32_t *restrict leaf)
+{
+    for (int i = 0; i < count; i++)
+        leaf[i] = root;
+    for (int32_t moved = 1; moved;) {
+        moved = 0;
+        for (int64_t i = 0; i < count; i++) {
+            int64_t node = leaf[i];
+            unsigned bin = bins[i * m->bins.columns + m->column[node]];
+            leaf[i] = m->child[node] + (m->right[node * MASK_BYTES + bin / 8] >> (bin % 8) & 1);
+            moved |= leaf[i] ^ (int32_t)node;
+        }
+    }
+}
+
+/* Adds share times the member's logits. */
+static void score_rows(const boosted *m, int member, const uint8_t *bins, const int64_t *rows,
+                       int count, double share, double *logits)
+{
+    for (int k = 0; k < m->outputs; k++) {
+        double sums[BL_BLOCK_ROWS];
+        int32_t leaf[BL_BLOCK_ROWS];
+        for (int i = 0; i < count; i++)
+            sums[i] = m->prior[member * m->outputs + k];
+        for (int64_t t = (int64_t)m->tree_start[member] + k; t < m->tree_start[member + 1];
+             t += m->outputs) {
+            find_leaves(m, m->root[t], bins, count, leaf);
+            for (int i = 0; i < count; i++)
+                sums[i] += (double)m->value[leaf[i]];
+        }
+        for (int i = 0; i < count; i++)
+            logits[rows[i] * m->outputs + k] += share * sums[i];
+    }
+}
+
+bool bl_boost_predict(bl_context *ctx, const bl_model *model, const bl_table *table,
+                      const uint8_t *member, double *logits)
+{
+    BL_SCRATCH(scratch, ctx);
+    boosted m;
+    uint8_t *bins = bl_alloc(scratch, BL_BLOCK_ROWS, (size_t)model->columns);
+    if (!bins || !load(ctx, model, &m))
+        return false;
+    memset(logits, 0, (size_t)(table->rows.count * m.outputs) * sizeof *logits);
+    double share = member ? 1 : 1.0 / model->members;
+    for (int k = 0; k < model->members; k++) {
+        for (int64_t cursor = 0; cursor < table->rows.count;) {
+            int64_t rows[BL_BLOCK_ROWS];
+            int count = bl_next_scored_rows(table, member, k, &cursor, rows);
+            bl_bin_rows(&m.bins, table, rows, count, bins);
+            score_rows(&m, k, bins, rows, count, share, logits);
+        }
+        bl_progress(ctx, k + 1, model->members);
+    }
+    return true;
+}

@@ -1,0 +1,21 @@
+/* A task's rows, encoded, shuffled and dealt out for mini-batches. Block b of the shuffle goes to
+ * rank b % ranks, so that any run of consecutive blocks is spread evenly over the ranks. */
+#ifndef BL_LEARN_DECK_H
+#define BL_LEARN_DECK_H
+
+#include "learn/encoding.h"
+#include "learn/holdout.h"
+
+typedef struct bl_deck {
+    int64_t blocks; /* on all ranks; the last is filled up with rows of weight 0 */
+    int32_t count;  /* rows on this rank, in whole blocks */
+    int inputs;     /* per row */
+    float *values;
+    bl_example *examples;
+} bl_deck;
+
+/** Collective. The arrays are in pool. */
+bool bl_deal_deck(bl_context *ctx, bl_pool *pool, const bl_task *task, const bl_encoding *encoding,
+                  bl_deck *deck);
+
+#endif

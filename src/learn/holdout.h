@@ -1,0 +1,77 @@
+/* What learners that train in rounds share: the rows that a member trains on, the rows that it
+ * watches to know when to stop, and their loss. Both sets come from the member's training folds. */
+#ifndef BL_LEARN_HOLDOUT_H
+#define BL_LEARN_HOLDOUT_H
+
+#include "core/sum.h"
+#include "learn/learner.h"
+
+/* A row of a task, without its features. */
+typedef struct bl_example {
+    float weight;
+    int16_t label;
+    uint8_t fold;
+    uint8_t lot; /* drawn per fold key; rows with low lots are watched */
+} bl_example;
+
+/** Local. This rank's rows of all parts, one part after the other, in pool; NULL on failure. Their
+ * count fits 32 bits. */
+bl_example *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *task, int32_t *count);
+
+/* Ascending positions in an array of examples. */
+typedef struct bl_row_list {
+    int32_t *rows;
+    int32_t count;
+} bl_row_list;
+
+/* Rows of weight 0 are in neither list. Only the lists differ between ranks. */
+typedef struct bl_holdout {
+    bl_row_list train, watch;
+    bool watching; /* false if not asked to, or if too few rows could be spared */
+
+    /* Of the rows to train on. */
+    double magnitude;      /* the sum of the absolute weights; 0 if there are none */
+    double effective_rows; /* Kish's, of the absolute weights */
+    int64_t rows;
+    int64_t rare_rows; /* in the second largest class, which limits what can be learned */
+    bool negative;     /* some weight is */
+    float *prior;      /* the logits of the class shares, bl_outputs of them */
+} bl_holdout;
+
+/** Collective. The holdout of one member, in pool. The examples may be in any order. */
+bool bl_holdout_of(bl_context *ctx, bl_pool *pool, const bl_task *task, const bl_example *examples,
+                   int32_t count, int member, bool watch, bl_holdout *holdout);
+
+/** Local. Turn rows of `outputs` logits, stride apart, into probabilities, in place. One logit
+ * gives the probability of the second class. */
+void bl_softmax32(const bl_context *ctx, float *logits, int64_t rows, int outputs, int stride);
+
+/** The class whose probability an output is. */
+static inline int bl_class_of_output(int output, int outputs)
+{
+    return outputs == 1 ? 1 : output;
+}
+
+/** Local. Add the weighted log loss of the listed examples. probability has a row for every
+ * example, listed or not. */
+void bl_add_log_loss(const bl_context *ctx, const bl_example *examples, bl_row_list list,
+                     const float *probability, int outputs, int stride, bl_sum *loss);
+
+/* Early stopping. Start from all zeros, and note the loss before training first. */
+typedef struct bl_progression {
+    int rounds; /* noted, after the loss before training */
+    int best_round;
+    int idle; /* rounds since the loss last fell by a margin that matters */
+    double margin, best, mark;
+    bool started;
+} bl_progression;
+
+/** Local. True if this loss is the lowest so far. */
+bool bl_note_loss(bl_progression *progression, double loss);
+
+/** Local. For prediction: the next up to BL_BLOCK_ROWS rows from *cursor on that `scorer` has to
+ * score, given predict's argument member. Returns their number, and 0 at the end. */
+int bl_next_scored_rows(const bl_table *table, const uint8_t *member, int scorer, int64_t *cursor,
+                        int64_t *rows);
+
+#endif

@@ -1,0 +1,114 @@
+/* A small network on encoded rows. Besides the encoding, its model has two arrays:
+ *
+ *   widths      of the input and of each layer
+ *   parameters  one row per member, laid out as network.h describes */
+#include <string.h>
+
+#include "learn/mlp_train.h"
+
+enum { NARROW = 64, WIDE = 128, WIDEST = 1 << 16, ROWS_FOR_WIDE = 5000000 };
+
+static bl_network network_for(const bl_task *task, int inputs)
+{
+    int outputs = bl_outputs(task->classes);
+    int hidden = outputs > NARROW / 2 || bl_task_rows(task) >= ROWS_FOR_WIDE ? WIDE : NARROW;
+    const int32_t widths[] = {inputs, BL_MIN(bl_matrix_padded(inputs), hidden), hidden,
+                              outputs == 1 ? hidden / 2 : hidden, outputs};
+    return bl_network_of(widths, BL_COUNT(widths) - 1);
+}
+
+static bool fit_mlp(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_encoding encoding;
+    bl_deck deck;
+    if (!bl_encoding_fit(ctx, pool, task, &encoding) ||
+        !bl_deal_deck(ctx, scratch, task, &encoding, &deck))
+        return false;
+    const bl_network network = network_for(task, encoding.inputs);
+    const int64_t size = bl_network_size(&network);
+    float *parameters = BL_NEW(pool, float, task->folds *size);
+    int32_t *widths = bl_copy(pool, network.width, network.layers + 1, sizeof *widths);
+    if (!parameters || !widths)
+        return false;
+    for (int member = 0; member < task->folds; member++) {
+        if (!bl_mlp_train(ctx, task, &deck, &network, member, parameters + member * size))
+            return false;
+    }
+    return bl_encoding_store(pool, &encoding, &fit->model) &&
+           bl_model_add(pool, &fit->model,
+                        (bl_model_array){"widths", BALLAST_INT32, network.layers + 1, 1, widths}) &&
+           bl_model_add(
+               pool, &fit->model,
+               (bl_model_array){"parameters", BALLAST_FLOAT32, task->folds, size, parameters});
+}
+
+static bool load_network(bl_context *ctx, const bl_model *model, int inputs, bl_network *network)
+{
+    const bl_model_array *array = bl_model_get(ctx, model, "widths", BALLAST_INT32, -1, 1);
+    if (!array)
+        return false;
+    const int32_t *widths = array->values;
+    const int64_t layers = array->rows - 1;
+    bool sound = layers >= 1 && layers <= BL_MAX_LAYERS && widths[0] == inputs &&
+                 widths[layers] == bl_outputs(model->classes);
+    for (int l = 1; sound && l < layers; l++)
+        sound = widths[l] > 0 && widths[l] <= WIDEST && widths[l] % BL_MATRIX_LANES == 0;
+    if (!sound)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the model's layers are damaged; copy or train the model again");
+    *network = bl_network_of(widths, (int)layers);
+    return true;
+}
+
+/* Adds share times the logits of the listed rows. */
+static void score_rows(const bl_context *ctx, const bl_encoding *encoding, bl_pass *pass,
+                       const bl_table *table, const int64_t *rows, int count, double share,
+                       double *logits)
+{
+    const int outputs = pass->network.width[pass->network.layers];
+    for (int64_t i = 0; i < count; i++)
+        bl_encode_rows(ctx, encoding, table, rows[i], 1, pass->input + i * pass->input_stride,
+                       pass->input_stride);
+    bl_forward(ctx, pass, count);
+    for (int64_t i = 0; i < count; i++) {
+        for (int k = 0; k < outputs; k++)
+            logits[rows[i] * outputs + k] +=
+                share * (double)pass->output[i * pass->output_stride + k];
+    }
+}
+
+static bool predict_mlp(bl_context *ctx, const bl_model *model, const bl_table *table,
+                        const uint8_t *member, double *logits)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_encoding encoding;
+    bl_network network;
+    if (!bl_encoding_load(ctx, model, &encoding) ||
+        !load_network(ctx, model, encoding.inputs, &network))
+        return false;
+    const int64_t size = bl_network_size(&network);
+    const bl_model_array *parameters =
+        bl_model_get(ctx, model, "parameters", BALLAST_FLOAT32, model->members, size);
+    bl_pass pass;
+    if (!parameters || !bl_pass_for(scratch, &network, &pass))
+        return false;
+
+    memset(logits, 0, (size_t)(table->rows.count * bl_outputs(model->classes)) * sizeof *logits);
+    double share = member ? 1 : 1.0 / model->members;
+    for (int k = 0; k < model->members; k++) {
+        bl_pass_use(&pass, (const float *)parameters->values + k * size);
+        for (int64_t cursor = 0; cursor < table->rows.count;) {
+            int64_t rows[BL_BLOCK_ROWS];
+            int count = bl_next_scored_rows(table, member, k, &cursor, rows);
+            score_rows(ctx, &encoding, &pass, table, rows, count, share, logits);
+        }
+        bl_progress(ctx, k + 1, model->members);
+    }
+    return true;
+}
+
+const bl_learner bl_mlp_learner = {.name = "mlp",
+                                   .summary = "a small neural network: smooth, curved differences",
+                                   .fit = fit_mlp,
+                                   .predict = predict_mlp};

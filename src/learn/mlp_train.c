@@ -1,0 +1,197 @@
+#include "learn/mlp_train.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "learn/adam.h"
+
+enum {
+    MOST_BATCHES = 512, /* in a pass over the deck; more rows make batches larger */
+    FEWEST_STEPS = 50,  /* in a round, which is one pass if it can be */
+    MOST_STEPS = 250,
+    WARM_ROUNDS = 6,  /* decay grows over these, or it would erase a signal not yet found */
+    FREE_ROUNDS = 10, /* never count as idle: the loss may rest before a pattern is found */
+    PATIENCE = 4,
+    MOST_ROUNDS = 60
+};
+
+static const double first_rate = 0.005;
+
+/* Noise in the gradient of the whole loss falls with the root of the rows, and so does decay. */
+static const double decay_of_one_row = 20;
+
+/* A round is a run of steps, after which the averaged parameters meet the watched rows. */
+typedef struct schedule {
+    int64_t batch_blocks, batches; /* a pass over the deck takes so many batches */
+    int round_steps, most_rounds;
+    bl_adam_settings adam;
+} schedule;
+
+typedef struct trainer {
+    const bl_deck *deck;
+    int outputs;
+    bl_holdout holdout;
+    int32_t *block_start; /* per block of this rank, and one more: offsets into holdout.train */
+    schedule plan;
+    bl_stream order;
+    float weight_factor; /* makes the weights of a batch sum to about 1 */
+    bl_pass pass;
+    bl_adam adam;
+    float *gradient;
+} trainer;
+
+static schedule schedule_for(const bl_task *task, const bl_deck *deck, const bl_holdout *holdout)
+{
+    schedule plan = {.batch_blocks = 1};
+    while (plan.batch_blocks * MOST_BATCHES < deck->blocks)
+        plan.batch_blocks *= 2;
+    plan.batches = bl_divide_up(deck->blocks, plan.batch_blocks);
+    plan.round_steps = (int)BL_MIN(BL_MAX(plan.batches, FEWEST_STEPS), MOST_STEPS);
+    plan.most_rounds = task->quick || !holdout->watching ? WARM_ROUNDS : MOST_ROUNDS;
+    plan.adam = (bl_adam_settings){.rate = first_rate, .average_span = plan.round_steps};
+    return plan;
+}
+
+/* Leaves the probabilities of the listed rows of the deck in pass.output. */
+static void predict_rows(const bl_context *ctx, trainer *t, bl_row_list list)
+{
+    const int64_t inputs = t->deck->inputs;
+    bl_pass *pass = &t->pass;
+    for (int64_t i = 0; i < list.count; i++)
+        memcpy(pass->input + i * pass->input_stride, t->deck->values + list.rows[i] * inputs,
+               (size_t)inputs * sizeof(float));
+    bl_forward(ctx, pass, list.count);
+    /* The prior is kept apart, so that weight decay shrinks towards it. */
+    for (int64_t i = 0; i < list.count; i++) {
+        for (int k = 0; k < t->outputs; k++)
+            pass->output[i * pass->output_stride + k] += t->holdout.prior[k];
+    }
+    bl_softmax32(ctx, pass->output, list.count, t->outputs, pass->output_stride);
+}
+
+static void add_block_gradient(const bl_context *ctx, trainer *t, int64_t block)
+{
+    const bl_row_list list = {t->holdout.train.rows + t->block_start[block],
+                              t->block_start[block + 1] - t->block_start[block]};
+    predict_rows(ctx, t, list);
+    for (int64_t i = 0; i < list.count; i++) {
+        bl_example example = t->deck->examples[list.rows[i]];
+        float *derivative = t->pass.output + i * t->pass.output_stride;
+        for (int k = 0; k < t->outputs; k++) {
+            float truth = (float)(example.label == bl_class_of_output(k, t->outputs));
+            derivative[k] = (derivative[k] - truth) * (example.weight * t->weight_factor);
+        }
+    }
+    bl_backward(ctx, &t->pass, list.count, t->gradient, NULL);
+    bl_adam_add(ctx, &t->adam, t->gradient);
+}
+
+/* Collective. A batch is a run of blocks. Each pass cuts the deck elsewhere, and takes the batches
+ * in another order. */
+static bool take_step(bl_context *ctx, trainer *t)
+{
+    const schedule *plan = &t->plan;
+    const int64_t blocks = t->deck->blocks, epoch = t->adam.steps / plan->batches;
+    bl_stream order = bl_substream(t->order, epoch);
+    int64_t batch = bl_random_permute(order, t->adam.steps % plan->batches, plan->batches);
+    int64_t first = bl_random_below(t->order, epoch, 0, blocks) + batch * plan->batch_blocks;
+
+    bl_pass_use(&t->pass, t->adam.arrays.parameters);
+    for (int64_t i = 0; i < plan->batch_blocks; i++) {
+        int64_t block = (first + i) % blocks;
+        if (block % ctx->ranks == ctx->rank)
+            add_block_gradient(ctx, t, block / ctx->ranks);
+    }
+    return bl_adam_update(ctx, &t->adam, plan->adam);
+}
+
+static bool watched_loss(bl_context *ctx, trainer *t, const float *parameters, double *loss)
+{
+    const bl_row_list watch = t->holdout.watch;
+    bl_sum sum = {0};
+    bl_pass_use(&t->pass, parameters);
+    for (int32_t first = 0; first < watch.count; first += BL_BLOCK_ROWS) {
+        bl_row_list list = {watch.rows + first, BL_MIN(watch.count - first, BL_BLOCK_ROWS)};
+        bl_example examples[BL_BLOCK_ROWS];
+        int32_t positions[BL_BLOCK_ROWS];
+        for (int i = 0; i < list.count; i++) {
+            examples[i] = t->deck->examples[list.rows[i]];
+            positions[i] = i;
+        }
+        predict_rows(ctx, t, list);
+        bl_add_log_loss(ctx, examples, (bl_row_list){positions, list.count}, t->pass.output,
+                        t->outputs, t->pass.output_stride, &sum);
+    }
+    return bl_sum_reduce(ctx, &sum, 1, loss);
+}
+
+/* Collective. Leaves the best parameters in best, which holds the first ones. */
+static bool train_rounds(bl_context *ctx, trainer *t, int member, int members, float *best)
+{
+    schedule *plan = &t->plan;
+    const double full_decay = decay_of_one_row / sqrt(t->holdout.effective_rows);
+    bl_progression watched = {0};
+    double loss;
+    if (!watched_loss(ctx, t, best, &loss))
+        return false;
+    bl_note_loss(&watched, loss);
+    for (int round = 0; round < plan->most_rounds && watched.idle < PATIENCE; round++) {
+        plan->adam.decay = full_decay * fmin((round + 1.0) / WARM_ROUNDS, 1);
+        for (int step = 0; step < plan->round_steps; step++) {
+            if (!take_step(ctx, t))
+                return false;
+        }
+        if (!watched_loss(ctx, t, t->adam.arrays.average, &loss))
+            return false;
+        if (!t->holdout.watching || bl_note_loss(&watched, loss))
+            memcpy(best, t->adam.arrays.average, (size_t)t->adam.size * sizeof *best);
+        if (round < FREE_ROUNDS)
+            watched.idle = 0;
+        if (watched.idle >= PATIENCE / 2)
+            plan->adam.rate /= 2;
+        bl_progress(ctx, (int64_t)member * plan->most_rounds + round,
+                    (int64_t)members * plan->most_rounds);
+    }
+    return true;
+}
+
+static bool prepare(bl_pool *pool, const bl_task *task, const bl_network *network, trainer *t)
+{
+    const int32_t blocks = t->deck->count / BL_BLOCK_ROWS;
+    t->plan = schedule_for(task, t->deck, &t->holdout);
+    t->weight_factor = (float)((double)t->plan.batches / t->holdout.magnitude);
+    t->block_start = BL_NEW(pool, int32_t, blocks + 1);
+    t->gradient = BL_NEW(pool, float, bl_network_size(network));
+    if (!t->block_start || !t->gradient || !bl_pass_for(pool, network, &t->pass) ||
+        !bl_adam_for(pool, bl_network_size(network), t->plan.batch_blocks, &t->adam))
+        return false;
+    for (int32_t i = 0; i < t->holdout.train.count; i++)
+        t->block_start[t->holdout.train.rows[i] / BL_BLOCK_ROWS + 1]++;
+    for (int32_t block = 0; block < blocks; block++)
+        t->block_start[block + 1] += t->block_start[block];
+    return true;
+}
+
+bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_deck *deck,
+                  const bl_network *network, int member, float *parameters)
+{
+    BL_SCRATCH(scratch, ctx);
+    trainer t = {.deck = deck,
+                 .outputs = bl_outputs(task->classes),
+                 .order = bl_substream(bl_stream_for(task->seed, "mlp.batches"), member)};
+    if (!bl_holdout_of(ctx, scratch, task, deck->examples, deck->count, member, true, &t.holdout))
+        return false;
+    bl_network_initialize(network, bl_substream(bl_stream_for(task->seed, "mlp.start"), member),
+                          parameters);
+    if (t.holdout.rare_rows > 0) {
+        if (!prepare(scratch, task, network, &t))
+            return false;
+        memcpy(t.adam.arrays.parameters, parameters, (size_t)t.adam.size * sizeof *parameters);
+        if (!train_rounds(ctx, &t, member, task->folds, parameters))
+            return false;
+    }
+    float *bias = bl_network_output_bias(network, parameters);
+    for (int k = 0; k < t.outputs; k++)
+        bias[k] += t.holdout.prior[k];
+    return true;
+}

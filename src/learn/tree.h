@@ -1,0 +1,60 @@
+/* Regression trees, grown level by level on allreduced integer histograms. */
+#ifndef BL_LEARN_TREE_H
+#define BL_LEARN_TREE_H
+
+#include "learn/holdout.h"
+#include "learn/tree_split.h"
+
+enum { BL_MAX_TREE_DEPTH = 10 };
+
+/* A row moves on to node child + (bit `bin` of right), bin being that of its value in column.
+ * Children come after their parents. A leaf is its own child, with no bit set. */
+typedef struct bl_tree_node {
+    int32_t column, child;
+    float value; /* of a leaf */
+    uint8_t right[BL_MAX_BINS / 8];
+} bl_tree_node;
+
+/* Trees in one array of nodes, the same on every rank. Start from all zeros but the pool. */
+typedef struct bl_forest {
+    bl_pool *pool;
+    bl_tree_node *nodes;
+    int32_t *roots;
+    int64_t node_count, node_capacity, tree_count, tree_capacity;
+} bl_forest;
+
+/** Local. Keep the first trees only. */
+void bl_forest_truncate(bl_forest *forest, int64_t trees);
+
+/* This rank's rows as bins, in both orders: histograms read rows, and splits read columns. */
+typedef struct bl_tree_rows {
+    bl_binned by_row;
+    const uint8_t *by_column;
+    int32_t count;
+} bl_tree_rows;
+
+/** Local. The rows of all parts, in the order of bl_examples_of and in pool. */
+bool bl_tree_rows_of(bl_pool *pool, const bl_task *task, const bl_bins *bins, int32_t count,
+                     bl_tree_rows *rows);
+
+typedef struct bl_tree_plan {
+    const bl_tree_rows *rows;
+    bl_row_list train;
+    bl_row_list watch;       /* only scored */
+    const bl_pair *pairs[2]; /* per row, for each plane of the rule */
+    bl_split_rule rule;
+    int depth;   /* 1 gives stumps */
+    double rate; /* multiplies the Newton step of each leaf */
+} bl_tree_plan;
+
+typedef struct bl_grower bl_grower;
+
+/** Local. Room to grow trees one after another, in pool; NULL on failure. plan is copied, and what
+ * it points to is borrowed. */
+bl_grower *bl_grower_for(bl_pool *pool, const bl_tree_plan *plan);
+
+/** Collective. Add one tree, fitted to the pairs as they now are, to the forest, and its value for
+ * each listed row to scores[row * stride]. */
+bool bl_grow_tree(bl_context *ctx, bl_grower *grower, bl_forest *forest, float *scores, int stride);
+
+#endif
