@@ -188,8 +188,7 @@ bool bl_bins_load(bl_context *ctx, const bl_model *model, bl_bins *bins)
         int64_t count = (int64_t)bins->mark_start[c + 1] - bins->mark_start[c];
         sound = count >= 0 && count <= BL_MAX_MARKS;
     }
-    return sound || bl_fail(ctx, BALLAST_ERR_INPUT,
-                            "the model's bins are damaged; copy or train the model again");
+    return sound || bl_model_damaged(ctx, model, "mark_start");
 }
 
 /* Bisects for all values in step, so that the searches overlap and nothing branches on the data. */

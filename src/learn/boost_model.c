@@ -58,23 +58,26 @@ bool bl_boost_store(bl_pool *pool, const bl_forest *forest, const float *prior,
     return true;
 }
 
-/* Whether every walk stays within the arrays, and ends. */
-static bool is_sound(const boosted *m, int members)
+/* The array that could make a walk leave the nodes or never end, or NULL. */
+static const char *unsound_array(const boosted *m, int members)
 {
     static const uint8_t no_bits[MASK_BYTES];
-    bool sound = m->tree_start[0] == 0 && m->tree_start[members] == m->trees;
+    if (m->tree_start[0] != 0 || m->tree_start[members] != m->trees)
+        return "tree_start";
     for (int k = 0; k < members; k++)
-        sound &= m->tree_start[k] <= m->tree_start[k + 1];
+        if (m->tree_start[k] > m->tree_start[k + 1])
+            return "tree_start";
     for (int64_t t = 0; t < m->trees; t++)
-        sound &= m->root[t] >= 0 && m->root[t] < m->nodes;
+        if (m->root[t] < 0 || m->root[t] >= m->nodes)
+            return "root";
     for (int64_t n = 0; n < m->nodes; n++) {
-        sound &= m->column[n] >= 0 && m->column[n] < m->bins.columns;
-        if (m->child[n] == n)
-            sound &= memcmp(m->right + n * MASK_BYTES, no_bits, MASK_BYTES) == 0;
-        else
-            sound &= m->child[n] > n && m->child[n] < m->nodes - 1;
+        if (m->column[n] < 0 || m->column[n] >= m->bins.columns)
+            return "column";
+        bool leaf = m->child[n] == n && !memcmp(m->right + n * MASK_BYTES, no_bits, MASK_BYTES);
+        if (!leaf && (m->child[n] <= n || m->child[n] >= m->nodes - 1))
+            return "child";
     }
-    return sound;
+    return NULL;
 }
 
 static bool load(bl_context *ctx, const bl_model *model, boosted *m)
@@ -101,9 +104,8 @@ static bool load(bl_context *ctx, const bl_model *model, boosted *m)
                    .right = arrays[RIGHT].values};
     if (!bl_bins_load(ctx, model, &m->bins))
         return false;
-    return is_sound(m, model->members) ||
-           bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "the model's trees are damaged; copy or train the model again");
+    const char *unsound = unsound_array(m, model->members);
+    return !unsound || bl_model_damaged(ctx, model, unsound);
 }
 
 /* All rows descend a level at a time, so that their loads overlap and nothing branches on them. */

@@ -5,6 +5,8 @@
 static const bl_learner *const LEARNERS[] = {
     &bl_logistic_learner,
     &bl_squares_learner,
+    &bl_mlp_learner,
+    &bl_boost_learner,
 };
 
 const bl_learner *bl_learner_at(int index)

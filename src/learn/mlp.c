@@ -55,8 +55,7 @@ static bool load_network(bl_context *ctx, const bl_model *model, int inputs, bl_
     for (int l = 1; sound && l < layers; l++)
         sound = widths[l] > 0 && widths[l] <= WIDEST && widths[l] % BL_MATRIX_LANES == 0;
     if (!sound)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the model's layers are damaged; copy or train the model again");
+        return bl_model_damaged(ctx, model, "widths");
     *network = bl_network_of(widths, (int)layers);
     return true;
 }
