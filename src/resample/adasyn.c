@@ -1,0 +1,35 @@
+/* ADASYN (He et al. 2008): a row seeds in proportion to its neighbours of other classes. */
+#include "core/collective.h"
+#include "resample/draw.h"
+#include "resample/interpolate.h"
+
+bool bl_sample_adasyn(bl_step *step, int label)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    int k = step->settings->k;
+    bl_sowing sowing = bl_sow_class(step, label);
+    int64_t count = sowing.seeds.count;
+    int64_t *weight = BL_NEW(scratch, int64_t, count);
+    bl_survey survey;
+    if (!bl_check_k_in_class(step, label) ||
+        !bl_survey_rows(step, scratch, bl_step_rows(step), sowing.seeds, k, &survey))
+        return false;
+
+    int64_t all_weights = 0;
+    for (int64_t i = 0; i < count; i++) {
+        weight[i] = bl_survey_foreign(&survey, i, k);
+        all_weights += weight[i];
+    }
+    if (!bl_total(step->ctx, &all_weights, 1))
+        return false;
+    if (all_weights == 0) {
+        bl_warn(step->ctx,
+                "no row of class %s is near the border, so adasyn gave all an equal share",
+                bl_step_class_name(step, label));
+        for (int64_t i = 0; i < count; i++)
+            weight[i] = 1;
+    }
+    int64_t *times = bl_share_out(step->ctx, scratch, bl_step_stream(step, "adasyn.share", label),
+                                  weight, count, bl_step_growth(step, label));
+    return times && bl_interpolate(step, &sowing, times);
+}

@@ -1,0 +1,133 @@
+/* Copies of images under seeded flips, shifts, rotations and changes of light. */
+#include "core/elementary.h"
+#include "resample/step.h"
+
+static const double MAX_ANGLE = 0.2617993877991494; /* 15 degrees */
+static const double MAX_GAIN_CHANGE = 0.2;
+static const double MAX_OFFSET = 0.1; /* of the image's own range of values */
+enum { SHIFT_DIVISOR = 8 };
+
+/* Where each new pixel lies in the parent, and how its value changes. */
+typedef struct warp {
+    bool flip;
+    double down, across;
+    double sine, cosine;
+    double gain, offset;
+} warp;
+
+static double draw_shift(bl_stream stream, int64_t id, int draw, int length)
+{
+    int most = length / SHIFT_DIVISOR;
+    return (double)(bl_random_below(stream, id, draw, 2 * most + 1) - most);
+}
+
+static double draw_signed(bl_stream stream, int64_t id, int draw, double most)
+{
+    return most * (2 * bl_random_uniform(stream, id, draw) - 1);
+}
+
+static warp draw_warp(const bl_step *step, bl_stream stream, int64_t id, const double *pixels)
+{
+    unsigned transforms = step->settings->transforms;
+    warp change = {.cosine = 1, .gain = 1};
+    if (transforms & BL_TRANSFORM_FLIP)
+        change.flip = bl_random_below(stream, id, 0, 2);
+    if (transforms & BL_TRANSFORM_CROP) {
+        change.down = draw_shift(stream, id, 1, step->table->image[0]);
+        change.across = draw_shift(stream, id, 2, step->table->image[1]);
+    }
+    if (transforms & BL_TRANSFORM_ROTATE) {
+        double angle = draw_signed(stream, id, 3, MAX_ANGLE);
+        change.sine = bl_sin(angle);
+        change.cosine = bl_cos(angle);
+    }
+    if (transforms & BL_TRANSFORM_LIGHT) {
+        double darkest = pixels[0];
+        double brightest = pixels[0];
+        for (int j = 1; j < step->table->columns; j++) {
+            darkest = BL_MIN(darkest, pixels[j]);
+            brightest = BL_MAX(brightest, pixels[j]);
+        }
+        change.gain = 1 + draw_signed(stream, id, 4, MAX_GAIN_CHANGE);
+        change.offset = draw_signed(stream, id, 5, MAX_OFFSET * (brightest - darkest));
+    }
+    return change;
+}
+
+/* The two pixels on either side of a coordinate, with the edges repeated. */
+typedef struct between {
+    int64_t low, high;
+    double share; /* of high */
+} between;
+
+static between locate(double position, int length)
+{
+    position = BL_MIN(BL_MAX(position, 0), length - 1);
+    int64_t low = (int64_t)position;
+    return (between){low, BL_MIN(low + 1, length - 1), position - (double)low};
+}
+
+static double blend(double low, double high, double share)
+{
+    return low + share * (high - low);
+}
+
+static void apply_warp(const int image[3], const warp *change, const double *pixels, double *out)
+{
+    int channels = BL_MAX(image[2], 1);
+    double middle_y = (image[0] - 1) / 2.0;
+    double middle_x = (image[1] - 1) / 2.0;
+    for (int y = 0; y < image[0]; y++)
+        for (int x = 0; x < image[1]; x++) {
+            double dy = y - middle_y;
+            double dx = change->flip ? middle_x - x : x - middle_x;
+            between row =
+                locate(middle_y + change->cosine * dy + change->sine * dx + change->down, image[0]);
+            between column = locate(
+                middle_x + change->cosine * dx - change->sine * dy + change->across, image[1]);
+            const double *above = pixels + row.low * image[1] * channels;
+            const double *below = pixels + row.high * image[1] * channels;
+            for (int c = 0; c < channels; c++) {
+                int64_t left = column.low * channels + c;
+                int64_t right = column.high * channels + c;
+                double value = blend(blend(above[left], above[right], column.share),
+                                     blend(below[left], below[right], column.share), row.share);
+                *out++ = change->gain * value + change->offset;
+            }
+        }
+}
+
+bool bl_sample_augment(bl_step *step, int label)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    const bl_table *table = step->table;
+    if (table->image[0] == 0)
+        return bl_fail(step->ctx, BALLAST_ERR_INPUT,
+                       "augment needs images: one whole dataset of rows x height x width, or rows "
+                       "x height x width x channels; for other data use noise or smote");
+    int *every_column = BL_NEW(scratch, int, table->columns);
+    double *pixels = BL_NEW(scratch, double, table->columns);
+    bl_brood brood = {.origin = BL_ORIGIN_MADE,
+                      .note_bytes = bl_row_bytes(table),
+                      .value_count = table->columns,
+                      .value_columns = every_column};
+    if (!bl_ok(step->ctx) || !bl_draw_parents(step, scratch, label, &brood))
+        return false;
+    for (int j = 0; j < table->columns; j++)
+        every_column[j] = j;
+    brood.notes = bl_points_values(scratch, brood.parents);
+    bl_new_rows born;
+    if (!brood.notes || !bl_step_add(step, scratch, &brood, &born))
+        return false;
+
+    bl_stream stream = bl_step_stream(step, "augment.warp", label);
+    bl_table parent = *table;
+    for (int64_t i = 0; i < born.rows.count; i++) {
+        parent.values = born.note[i];
+        bl_table_rows(&parent, 0, 1, pixels);
+        warp change = draw_warp(step, stream, born.rows.first + i, pixels);
+        apply_warp(table->image, &change, pixels, born.values + i * table->columns);
+        bl_progress(step->ctx, i + 1, born.rows.count);
+    }
+    return true;
+}

@@ -1,0 +1,100 @@
+#include "resample/edit.h"
+
+#include <string.h>
+
+#include "core/collective.h"
+#include "core/exchange.h"
+
+enum { KIND_MODE = 1 };
+
+bool bl_editor_start(bl_step *step, bl_editor *editor)
+{
+    int classes = step->table->classes.count;
+    *editor = (bl_editor){.step = step,
+                          .left = bl_copy(step->pool, step->count, classes, sizeof *step->count),
+                          .all_left = step->table->rows.total};
+    return bl_check_k_in_table(step, "k", step->settings->k) &&
+           bl_survey_rows(step, step->pool, bl_step_rows(step),
+                          bl_targeted_rows(step, step->pool, -1), step->settings->k,
+                          &editor->survey);
+}
+
+/* Per query: whether it survives and has lost one of its first k neighbours. */
+static uint8_t *find_stale(const bl_editor *editor, bl_pool *pool, int k)
+{
+    const bl_step *step = editor->step;
+    const bl_survey *survey = &editor->survey;
+    int64_t count = survey->queries.count;
+    uint8_t *stale = BL_NEW(pool, uint8_t, count);
+    uint8_t *kept = BL_NEW(pool, uint8_t, count * survey->k);
+    if (!stale || !kept ||
+        !bl_fetch(step->ctx, step->table->rows, step->keep, 1, survey->id, count * survey->k, kept))
+        return NULL;
+    for (int64_t i = 0; i < count; i++)
+        stale[i] = step->keep[survey->queries.rows[i]] &&
+                   memchr(kept + i * survey->k, 0, (size_t)k) != NULL;
+    return stale;
+}
+
+/* Removing rows changes only the lists that held them, so only those are searched again. */
+static bool refresh(bl_editor *editor, int k)
+{
+    const bl_step *step = editor->step;
+    BL_SCRATCH(scratch, step->ctx);
+    bl_survey *survey = &editor->survey;
+    const uint8_t *stale = find_stale(editor, scratch, k);
+    bl_survey fresh;
+    if (!stale ||
+        !bl_survey_rows(step, scratch, bl_points_where(scratch, bl_step_rows(step), step->keep),
+                        bl_points_where(scratch, survey->queries, stale),
+                        (int)BL_MIN(survey->k, editor->all_left - 1), &fresh))
+        return false;
+    for (int64_t i = 0, from = 0; i < survey->queries.count; i++)
+        for (int j = 0; stale[i] && j < fresh.k; j++, from++) {
+            survey->id[i * survey->k + j] = fresh.id[from];
+            survey->label[i * survey->k + j] = fresh.label[from];
+        }
+    return true;
+}
+
+bool bl_editor_pass(bl_editor *editor, int k)
+{
+    bl_step *step = editor->step;
+    BL_SCRATCH(scratch, step->ctx);
+    const bl_survey *survey = &editor->survey;
+    int classes = step->table->classes.count;
+    int64_t *lost = BL_NEW(scratch, int64_t, classes);
+    if (!lost || (editor->all_left < step->table->rows.total && !refresh(editor, k)))
+        return false;
+    for (int64_t i = 0; i < survey->queries.count; i++) {
+        int64_t row = survey->queries.rows[i];
+        int32_t own = step->table->label[row];
+        if (step->keep[row] &&
+            (step->settings->kind == KIND_MODE ? bl_survey_vote(survey, i, k, false) != own
+                                               : bl_survey_foreign(survey, i, k) > 0)) {
+            step->keep[row] = 0;
+            lost[own]++;
+        }
+    }
+    if (!bl_total(step->ctx, lost, classes))
+        return false;
+    editor->removed = 0;
+    for (int c = 0; c < classes; c++) {
+        editor->left[c] -= lost[c];
+        editor->removed += lost[c];
+    }
+    editor->all_left -= editor->removed;
+    return true;
+}
+
+bool bl_editor_cut_too_deep(const bl_editor *editor)
+{
+    const bl_step *step = editor->step;
+    int minority = step->targets.minority;
+    for (int c = 0; c < step->table->classes.count; c++) {
+        int64_t least = c == minority || step->settings->allow_minority ? 1 : step->count[minority];
+        if (step->count[c] > 0 && editor->left[c] < least)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,55 @@
+/* Instance hardness (Smith et al. 2014) and its mirror, hard negatives (Sung and Poggio 1998). A
+ * row's score is the probability of its own class under a model that has not seen it. */
+#include "core/sort.h"
+#include "resample/step.h"
+
+/* Per row. With two classes it is the log-odds, which orders rows whose probability rounds to 1. */
+static double *own_class_scores(const bl_step *step, bl_pool *pool)
+{
+    bl_table table = *step->table;
+    table.weight = NULL;
+    bl_training training = step->settings->training;
+    training.seed = bl_step_stream(step, "hardness.folds", 0).key;
+    training.stratified = true;
+    bl_scores scores;
+    double *score = BL_NEW(pool, double, table.rows.count);
+    if (!score || !bl_crossfit(step->ctx, pool, &training, &table, NULL, &scores))
+        return NULL;
+    int classes = table.classes.count;
+    double *held_out = scores.held_out;
+    if (classes > 2)
+        bl_probabilities(step->ctx, held_out, table.rows.count, classes, held_out);
+    for (int64_t row = 0; row < table.rows.count; row++)
+        score[row] = classes > 2        ? held_out[row * classes + table.label[row]]
+                     : table.label[row] ? held_out[row]
+                                        : -held_out[row];
+    return score;
+}
+
+static bool keep_by_hardness(bl_step *step, bool easiest)
+{
+    const double *score = own_class_scores(step, step->pool);
+    uint64_t *key = BL_NEW(step->pool, uint64_t, step->table->rows.count);
+    if (!score || !key)
+        return false;
+    for (int c = 0; c < step->table->classes.count; c++) {
+        if (bl_step_growth(step, c) == 0)
+            continue;
+        bl_points members = bl_step_class(step, c);
+        for (int64_t i = 0; i < members.count; i++)
+            key[i] = bl_key_of_double(easiest ? -score[members.rows[i]] : score[members.rows[i]]);
+        if (!bl_step_keep_lowest(step, members, key, step->targets.count[c]))
+            return false;
+    }
+    return true;
+}
+
+bool bl_sample_iht(bl_step *step)
+{
+    return keep_by_hardness(step, true);
+}
+
+bool bl_sample_hard_negatives(bl_step *step)
+{
+    return keep_by_hardness(step, false);
+}

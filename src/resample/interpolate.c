@@ -1,0 +1,235 @@
+#include "resample/interpolate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/collective.h"
+#include "core/exchange.h"
+#include "core/moments.h"
+#include "resample/draw.h"
+#include "resample/nominal.h"
+
+/* A seed's note is the ids of its k neighbours, complemented where one is of another class, and
+ * then the category codes of each neighbour and of the seed itself. */
+typedef struct note_format {
+    int k;
+    int category_count;
+    int *categories;
+    size_t bytes;
+} note_format;
+
+static bool choose_format(const bl_step *step, bl_pool *pool, note_format *format)
+{
+    *format = (note_format){.k = step->settings->k,
+                            .categories = BL_NEW(pool, int, step->table->columns)};
+    if (!format->categories)
+        return false;
+    for (int j = 0; j < step->table->columns; j++)
+        if (step->table->column[j].categorical)
+            format->categories[format->category_count++] = j;
+    format->bytes = (size_t)format->k * sizeof(int64_t) +
+                    (size_t)(format->k + 1) * (size_t)format->category_count * sizeof(double);
+    return true;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* A category that differs counts as the median spread of the class's continuous columns. */
+static bool set_mismatch(const bl_step *step, int label, bl_metric *metric)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    bl_table members;
+    bl_moments moments;
+    if (!bl_points_table(step->ctx, scratch, bl_step_class(step, label), &members) ||
+        !bl_moments_of(step->ctx, scratch, &members, NULL, &moments))
+        return false;
+    double *spread = moments.sd;
+    size_t count = 0;
+    for (int j = 0; j < members.columns; j++)
+        if (!members.column[j].categorical)
+            spread[count++] = moments.sd[j] * (metric->scale ? metric->scale[j] : 1);
+    qsort(spread, count, sizeof *spread, compare_doubles);
+    double median = (spread[(count - 1) / 2] + spread[count / 2]) / 2;
+    metric->mismatch = median * median;
+    return true;
+}
+
+static bool find_partners(const bl_step *step, bl_pool *pool, const bl_sowing *sowing,
+                          bl_points seeds, const note_format *format, bl_neighbors *found)
+{
+    bl_search search = {
+        .base = sowing->partners, .queries = seeds, .metric = step->metric, .k = format->k};
+    if (format->category_count == step->table->columns)
+        return bl_find_nominal_neighbors(step->ctx, pool, &search, found);
+    return (format->category_count == 0 || set_mismatch(step, sowing->label, &search.metric)) &&
+           bl_find_neighbors(step->ctx, pool, &search, found);
+}
+
+static bool note_categories(const bl_step *step, bl_points seeds, const bl_neighbors *found,
+                            const note_format *format, char *notes)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    const bl_table *table = step->table;
+    int width = format->category_count;
+    size_t row_bytes = (size_t)width * sizeof(double);
+    double *codes = bl_alloc(scratch, table->rows.count, row_bytes);
+    double *theirs = bl_alloc(scratch, seeds.count * format->k, row_bytes);
+    if (!codes || !theirs)
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        for (int j = 0; j < width; j++)
+            codes[row * width + j] = bl_value(table, row, format->categories[j]);
+    if (!bl_fetch(step->ctx, table->rows, codes, row_bytes, found->id, seeds.count * format->k,
+                  theirs))
+        return false;
+    for (int64_t i = 0; i < seeds.count; i++) {
+        char *to = notes + (size_t)i * format->bytes + (size_t)format->k * sizeof(int64_t);
+        memcpy(to, theirs + i * format->k * width, (size_t)format->k * row_bytes);
+        memcpy(to + (size_t)format->k * row_bytes, codes + seeds.rows[i] * width, row_bytes);
+    }
+    return true;
+}
+
+static const void *write_notes(const bl_step *step, bl_pool *pool, const bl_sowing *sowing,
+                               bl_points seeds, const note_format *format)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    bl_neighbors found;
+    if (!find_partners(step, scratch, sowing, seeds, format, &found))
+        return NULL;
+    const int32_t *label =
+        sowing->any_class ? bl_neighbor_labels(step->ctx, scratch, step->table, &found) : NULL;
+    char *notes = bl_alloc(pool, seeds.count, format->bytes);
+    if (!bl_ok(step->ctx))
+        return NULL;
+    for (int64_t i = 0; i < seeds.count; i++) {
+        int64_t *ids = (int64_t *)(notes + (size_t)i * format->bytes);
+        for (int64_t j = 0, at = i * format->k; j < format->k; j++, at++)
+            ids[j] = label && label[at] != sowing->label ? ~found.id[at] : found.id[at];
+    }
+    if (format->category_count > 0 && !note_categories(step, seeds, &found, format, notes))
+        return NULL;
+    return notes;
+}
+
+/* The commonest of the codes, which it sorts. `luck` in [0, 1) picks among equally common ones,
+ * from the smallest up. */
+static double commonest(double *codes, int count, double luck)
+{
+    qsort(codes, (size_t)count, sizeof *codes, compare_doubles);
+    int longest = 0;
+    int tied = 0;
+    for (int start = 0, end = 0; start < count; start = end) {
+        while (end < count && codes[end] == codes[start])
+            end++;
+        if (end - start > longest) {
+            longest = end - start;
+            tied = 0;
+        }
+        if (end - start == longest)
+            codes[tied++] = codes[start];
+    }
+    return codes[(int)(luck * tied)];
+}
+
+/* Neighbours of the seed's class vote. The seed joins them if no column is continuous, or if
+ * there are none. */
+static double vote(const note_format *format, const int64_t *note, int column, bool nominal,
+                   double luck, double *ballots)
+{
+    const double *codes = (const double *)(note + format->k) + column;
+    int count = 0;
+    for (int j = 0; j < format->k; j++)
+        if (note[j] >= 0)
+            ballots[count++] = codes[(int64_t)j * format->category_count];
+    if (nominal || count == 0)
+        ballots[count++] = codes[(int64_t)format->k * format->category_count];
+    return commonest(ballots, count, nominal ? 0 : luck);
+}
+
+bl_sowing bl_sow_class(const bl_step *step, int label)
+{
+    bl_points members = bl_step_class(step, label);
+    return (bl_sowing){.label = label, .seeds = members, .partners = members, .reach = 1};
+}
+
+bool bl_interpolate(bl_step *step, const bl_sowing *sowing, int64_t *times)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    note_format format;
+    bl_points seeds = bl_points_drawn(scratch, sowing->seeds, times);
+    double *ballots = BL_NEW(scratch, double, step->settings->k + 1);
+    if (!bl_ok(step->ctx) || !choose_format(step, scratch, &format))
+        return false;
+    bool nominal = format.category_count == step->table->columns;
+    bl_stream stream = bl_step_stream(step, "smote.row", (int)step->added_count);
+    bl_brood brood = {.origin = nominal ? BL_ORIGIN_MADE : BL_ORIGIN_INTERPOLATED,
+                      .parents = seeds,
+                      .times = times,
+                      .notes = write_notes(step, scratch, sowing, seeds, &format),
+                      .note_bytes = format.bytes,
+                      .value_count = format.category_count,
+                      .value_columns = format.categories};
+    bl_new_rows born;
+    if (!brood.notes || !bl_step_add(step, scratch, &brood, &born))
+        return false;
+
+    for (int64_t i = 0; i < born.rows.count; i++) {
+        const int64_t *note = born.note[i];
+        int64_t id = born.rows.first + i;
+        for (int j = 0; j < format.category_count; j++)
+            born.values[i * format.category_count + j] =
+                vote(&format, note, j, nominal, bl_random_uniform(stream, id, 2 + j), ballots);
+        if (nominal)
+            continue;
+        int64_t partner = note[bl_random_below(stream, id, 0, format.k)];
+        double reach = partner < 0 ? sowing->reach / 2 : sowing->reach;
+        born.recipe[i].partner = partner < 0 ? ~partner : partner;
+        born.recipe[i].step = reach * bl_random_uniform(stream, id, 1);
+    }
+    return true;
+}
+
+bool bl_interpolate_uniformly(bl_step *step, const bl_sowing *sowing, int64_t total)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    if (total == 0)
+        return true;
+    bl_stream stream = bl_step_stream(step, "smote.seed", (int)step->added_count);
+    int64_t *times =
+        bl_draw_uniformly(step->ctx, scratch, stream, bl_point_count(sowing->seeds), total);
+    return times && bl_interpolate(step, sowing, times);
+}
+
+bool bl_grade_rows(const bl_step *step, bl_pool *pool, bl_points rows, bl_grades *grades)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    int k = step->settings->danger_k;
+    bl_survey survey;
+    uint8_t *danger = BL_NEW(scratch, uint8_t, rows.count);
+    uint8_t *safe = BL_NEW(scratch, uint8_t, rows.count);
+    if (!bl_check_k_in_table(step, "danger-k", k) ||
+        !bl_survey_rows(step, scratch, bl_step_rows(step), rows, k, &survey))
+        return false;
+    for (int64_t i = 0; i < rows.count; i++) {
+        int foreign = bl_survey_foreign(&survey, i, k);
+        safe[i] = 2 * foreign < k;
+        danger[i] = !safe[i] && foreign < k;
+    }
+    grades->danger = bl_points_where(pool, rows, danger);
+    grades->safe = bl_points_where(pool, rows, safe);
+    grades->danger_total = grades->danger.count;
+    grades->safe_total = grades->safe.count;
+    return bl_total(step->ctx, &grades->danger_total, 1) &&
+           bl_total(step->ctx, &grades->safe_total, 1);
+}
+
+bool bl_interpolate_without_border(bl_step *step, int label)
+{
+    bl_warn(step->ctx, "no row of class %s is near the border, so %s made its rows as smote does",
+            bl_step_class_name(step, label), step->name);
+    return bl_sample_smote(step, label);
+}

@@ -1,0 +1,58 @@
+/* The smoothed bootstrap, ROSE (Menardi and Torelli 2014): copies with Gaussian noise, as wide as
+ * Silverman's rule gives for each column of the class. */
+#include "core/elementary.h"
+#include "core/moments.h"
+#include "resample/step.h"
+
+/* Per column: the noise's standard deviation. */
+static double *bandwidths(const bl_step *step, bl_pool *pool, int label)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    bl_table members;
+    bl_moments moments;
+    if (!bl_points_table(step->ctx, scratch, bl_step_class(step, label), &members) ||
+        !bl_moments_of(step->ctx, pool, &members, NULL, &moments))
+        return NULL;
+    double d = step->table->columns;
+    double rule = bl_pow(4 / ((d + 2) * (double)step->table->rows.total), 1 / (d + 4));
+    for (int j = 0; j < members.columns; j++)
+        moments.sd[j] *= step->settings->shrinkage * rule;
+    return moments.sd;
+}
+
+bool bl_sample_noise(bl_step *step, int label)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    const bl_table *table = step->table;
+    int *moved = BL_NEW(scratch, int, table->columns);
+    if (!moved)
+        return false;
+    bl_brood brood = {
+        .origin = BL_ORIGIN_MADE, .note_bytes = bl_row_bytes(table), .value_columns = moved};
+    for (int j = 0; j < table->columns; j++)
+        if (!table->column[j].categorical && !table->column[j].integer)
+            moved[brood.value_count++] = j;
+    if (brood.value_count == 0)
+        bl_warn(step->ctx, "noise copies integer and categorical columns, and there are no others, "
+                           "so the new rows are plain copies");
+    if (brood.value_count == 0 || step->settings->shrinkage == 0)
+        return bl_sample_over(step, label);
+
+    const double *width = bandwidths(step, scratch, label);
+    if (!width || !bl_draw_parents(step, scratch, label, &brood))
+        return false;
+    brood.notes = bl_points_values(scratch, brood.parents);
+    bl_new_rows born;
+    if (!brood.notes || !bl_step_add(step, scratch, &brood, &born))
+        return false;
+    bl_stream stream = bl_step_stream(step, "noise.value", label);
+    bl_table parent = *table;
+    for (int64_t i = 0; i < born.rows.count; i++) {
+        parent.values = born.note[i];
+        for (int v = 0; v < brood.value_count; v++)
+            born.values[i * brood.value_count + v] =
+                bl_value(&parent, 0, moved[v]) +
+                width[moved[v]] * bl_random_normal(stream, born.rows.first + i, v);
+    }
+    return true;
+}

@@ -1,0 +1,265 @@
+#include "resample/resample.h"
+
+#include "core/classes.h"
+#include "core/collective.h"
+#include "core/exchange.h"
+#include "resample/realize.h"
+#include "resample/step.h"
+
+/* The rows inside the split. Their input ids are row ids of table, even if it is itself a part. */
+static bool active_rows(bl_context *ctx, bl_pool *pool, const bl_table *table,
+                        const bl_chain *chain, bl_table *active)
+{
+    bl_table view = *table;
+    view.passive = NULL;
+    view.input_id = NULL;
+    if (table->input_id) {
+        view.shards = NULL;
+        view.shard_count = 0;
+    }
+    if (chain->missing == BL_MISSING_KEEP) {
+        view.columns = 0;
+        view.values = NULL;
+    }
+    *active = view;
+    if (!table->passive)
+        return true;
+    uint8_t *inside = BL_NEW(pool, uint8_t, table->rows.count);
+    if (!inside)
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        inside[row] = !table->passive[row];
+    return bl_table_filter(ctx, pool, &view, inside, active);
+}
+
+static bool count_classes(bl_context *ctx, const bl_table *table, bl_resampled *out)
+{
+    for (int64_t row = 0; row < table->rows.count; row++)
+        out->counts[table->label ? table->label[row] : 0]++;
+    return bl_total(ctx, out->counts, out->classes);
+}
+
+static bool count_output(bl_context *ctx, const bl_draft *draft, int64_t *counts, int classes)
+{
+    for (int64_t i = 0; i < draft->rows.count; i++)
+        counts[draft->recipe[i].label]++;
+    return bl_total(ctx, counts, classes);
+}
+
+static bool count_origins(bl_context *ctx, const bl_draft *draft, bl_resampled *out)
+{
+    for (int64_t i = 0; i < draft->rows.count; i++)
+        out->origins[draft->recipe[i].origin]++;
+    return bl_total(ctx, out->origins, BL_COUNT(out->origins));
+}
+
+static void warn_of_lost_classes(bl_context *ctx, const bl_table *table, const char *method,
+                                 const int64_t *before, const int64_t *after)
+{
+    for (int c = 0; table->label && c < table->classes.count; c++)
+        if (before[c] > 0 && after[c] == 0)
+            bl_warn(ctx, "%s left no row of class %s", method, table->classes.names[c]);
+}
+
+static bool realize(bl_context *ctx, bl_pool *pool, const bl_draft *draft, const bl_table *table,
+                    bl_table *out)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_plan plan;
+    return bl_draft_to_plan(scratch, draft, &plan) &&
+           bl_realize_table(ctx, pool, &plan, table, out);
+}
+
+/* All steps measure distances in the scale of the table that enters the chain. */
+static bool run_steps(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_chain *chain,
+                      bl_resampled *out, bl_draft *draft)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_metric metric = {0};
+    if (!count_classes(ctx, table, out) ||
+        (chain->reads_features &&
+         !bl_metric_for(ctx, scratch, table, NULL, chain->standardize, &metric)))
+        return false;
+    for (int i = 0; i < chain->count; i++) {
+        BL_SCRATCH(stage, ctx);
+        const char *method = chain->steps[i].sampler->name;
+        int64_t *counts = out->counts + (int64_t)(i + 1) * out->classes;
+        bl_table current = *table;
+        bl_draft next;
+        bl_phase(ctx, method);
+        if ((i > 0 && !realize(ctx, stage, draft, table, &current)) ||
+            !bl_run_step(ctx, pool, chain, i, &current, metric, &next) ||
+            !count_output(ctx, &next, counts, out->classes))
+            return false;
+        if (next.rows.total == 0)
+            return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
+                           "%s left no rows at all; use a strategy that spares a class", method);
+        warn_of_lost_classes(ctx, table, method, counts - out->classes, counts);
+        if (i > 0) {
+            bl_pool_clear(stage);
+            if (!bl_draft_compose(ctx, pool, draft, &next))
+                return false;
+            bl_release(pool, draft->recipe);
+            bl_release(pool, draft->values);
+        }
+        *draft = next;
+    }
+    return count_origins(ctx, draft, out);
+}
+
+static bool restore_weights(bl_context *ctx, bl_pool *pool, const bl_table *table,
+                            const bl_draft *draft, const int64_t *after, bl_resampled *out)
+{
+    BL_SCRATCH(scratch, ctx);
+    int64_t count = draft->rows.count;
+    out->restore_weight = BL_NEW(pool, double, count);
+    uint8_t *passive = BL_NEW(scratch, uint8_t, count);
+    if (!bl_ok(ctx) || (table->passive && !bl_fetch(ctx, table->rows, table->passive, 1,
+                                                    out->plan.parent, count, passive)))
+        return false;
+    for (int64_t i = 0; i < count; i++) {
+        int32_t label = draft->recipe[i].label;
+        out->restore_weight[i] = passive[i] ? 1 : (double)out->counts[label] / (double)after[label];
+    }
+    return true;
+}
+
+static bool draft_rows(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_chain *chain,
+                       bl_resampled *out, bl_draft *draft)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_table active;
+    bl_table used;
+    if (!active_rows(ctx, scratch, table, chain, &active) ||
+        !bl_handle_missing(ctx, scratch, &active, chain->missing, &used))
+        return false;
+    if (used.rows.total == 0)
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "there are no rows to resample%s",
+                       table->passive ? "; check --split" : "");
+    if (chain->missing == BL_MISSING_IMPUTE) {
+        out->plan.imputed = bl_imputed_values(ctx, pool, &active);
+        if (!out->plan.imputed)
+            return false;
+    }
+    if (!run_steps(ctx, pool, &used, chain, out, draft))
+        return false;
+    bl_phase(ctx, "plan");
+    return bl_draft_widen(ctx, pool, &used, table, draft) &&
+           (!chain->shuffle || bl_draft_shuffle(ctx, pool, chain->seed, draft));
+}
+
+bool bl_resample_plan(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_chain *chain,
+                      bl_resampled *out)
+{
+    if (chain->needs_labels && !table->label)
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "the rows have no labels; resampling needs classes");
+    *out = (bl_resampled){.classes = table->label ? table->classes.count : 1};
+    out->counts = BL_NEW(pool, int64_t, (int64_t)(chain->count + 1) * out->classes);
+    bl_draft draft = {0};
+    if (!out->counts || !draft_rows(ctx, pool, table, chain, out, &draft))
+        return false;
+    const double *imputed = out->plan.imputed;
+    if (!bl_draft_to_plan(pool, &draft, &out->plan) ||
+        !restore_weights(ctx, pool, table, &draft,
+                         out->counts + (int64_t)chain->count * out->classes, out))
+        return false;
+    out->plan.imputed = imputed;
+    bl_release(pool, draft.recipe);
+    return true;
+}
+
+static int64_t sum_of(const int64_t *values, int count)
+{
+    int64_t sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += values[i];
+    return sum;
+}
+
+static void summarize(const bl_table *table, const bl_chain *chain, const bl_resampled *done,
+                      bl_result *result)
+{
+    int classes = table->label ? done->classes : 0;
+    const int64_t *counts = done->counts;
+    json_t *steps = json_array();
+    for (int i = 0; i < chain->count; i++) {
+        counts += done->classes;
+        json_array_append_new(steps,
+                              json_pack("{s:o, s:o}", "method", bl_json_text(chain->steps[i].text),
+                                        "counts_after", bl_json_integers(counts, classes)));
+    }
+    int64_t resampled = sum_of(counts, done->classes);
+    int64_t passed = done->plan.rows.total - resampled;
+    int64_t kept = done->origins[BL_ORIGIN_KEPT];
+    bl_result_set(result, "rows", json_integer(table->rows.total));
+    bl_result_set(result, "output_rows", json_integer(done->plan.rows.total));
+    bl_result_set(result, "classes", classes ? bl_classes_json(&table->classes) : json_array());
+    bl_result_set(result, "counts_before", bl_json_integers(done->counts, classes));
+    bl_result_set(result, "counts_after", bl_json_integers(counts, classes));
+    bl_result_set(result, "kept", json_integer(kept));
+    bl_result_set(result, "dropped", json_integer(table->rows.total - passed - kept));
+    bl_result_set(result, "copied", json_integer(done->origins[BL_ORIGIN_COPY]));
+    bl_result_set(result, "synthetic",
+                  json_integer(resampled - kept - done->origins[BL_ORIGIN_COPY]));
+    bl_result_set(result, "passed_through", json_integer(passed));
+    bl_result_set(result, "steps", steps);
+}
+
+static bool add_provenance(const bl_resampled *done, bl_result *result)
+{
+    const bl_plan *plan = &done->plan;
+    const bl_array arrays[] = {
+        {"origin", BALLAST_INT8, plan->rows, 0, plan->origin},
+        {"parent", BALLAST_INT64, plan->rows, 0, plan->parent},
+        {"partner", BALLAST_INT64, plan->rows, 0, plan->partner},
+        {"step", BALLAST_FLOAT64, plan->rows, 0, plan->step},
+        {"restore_weight", BALLAST_FLOAT64, plan->rows, 0, done->restore_weight},
+    };
+    for (int i = 0; i < BL_COUNT(arrays); i++)
+        if (!bl_result_add(result, arrays[i]))
+            return false;
+    return true;
+}
+
+/* Labels go back as the caller's own integers; those that are text, as positions. */
+static bool add_labels(const bl_table *rows, bl_result *result)
+{
+    int64_t *value = BL_NEW(&result->pool, int64_t, rows->classes.count);
+    int64_t *labels = BL_NEW(&result->pool, int64_t, rows->rows.count);
+    if (!value || !labels)
+        return false;
+    for (int c = 0; c < rows->classes.count; c++)
+        if (!rows->classes.numeric || !bl_parse_integer(rows->classes.names[c], &value[c]))
+            value[c] = c;
+    for (int64_t i = 0; i < rows->rows.count; i++)
+        labels[i] = value[rows->label[i]];
+    return bl_result_add(result, (bl_array){"label", BALLAST_INT64, rows->rows, 0, labels});
+}
+
+static bool add_rows(bl_context *ctx, const bl_table *table, bl_result *result)
+{
+    bl_table rows;
+    bl_phase(ctx, "make rows");
+    return bl_realize_table(ctx, &result->pool, result->plan, table, &rows) &&
+           (!rows.values || bl_result_add(result, (bl_array){"features", rows.type, rows.rows,
+                                                             rows.columns, rows.values})) &&
+           (!rows.label || add_labels(&rows, result));
+}
+
+bool bl_resample(bl_context *ctx, const bl_table *table, const char *methods, bl_options *options,
+                 bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_chain chain;
+    bl_resampled *done = BL_NEW(&result->pool, bl_resampled, 1);
+    if (!done || !bl_chain_parse(ctx, scratch, methods, options, &chain))
+        return false;
+    bool plan_only = bl_option_switch(options, "plan-only");
+    if (!bl_options_finish(options, chain.steps[0].sampler->name) ||
+        !bl_resample_plan(ctx, &result->pool, table, &chain, done))
+        return false;
+    result->plan = &done->plan;
+    json_object_set_new(result->settings, "methods", bl_json_text(methods));
+    summarize(table, &chain, done, result);
+    return add_provenance(done, result) && (plan_only || add_rows(ctx, table, result));
+}

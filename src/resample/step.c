@@ -1,0 +1,264 @@
+#include "resample/step.h"
+
+#include <string.h>
+
+#include "core/classes.h"
+#include "core/collective.h"
+#include "core/exchange.h"
+#include "core/sort.h"
+#include "resample/draw.h"
+
+static bool group_by_class(bl_step *step)
+{
+    const bl_table *table = step->table;
+    step->by_class = BL_NEW(step->pool, int64_t, table->rows.count);
+    step->class_start = BL_NEW(step->pool, int64_t, table->classes.count + 1);
+    if (!bl_ok(step->ctx))
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        step->class_start[table->label[row]]++;
+    for (int c = 1; c <= table->classes.count; c++)
+        step->class_start[c] += step->class_start[c - 1];
+    for (int64_t row = table->rows.count - 1; row >= 0; row--)
+        step->by_class[--step->class_start[table->label[row]]] = row;
+    return true;
+}
+
+static bool choose_classes(bl_step *step)
+{
+    step->count = bl_class_counts(step->ctx, step->pool, step->table);
+    return step->count &&
+           bl_resolve_strategy(step->ctx, step->pool, step->settings->sampler,
+                               step->settings->strategy, &step->table->classes, step->count,
+                               &step->targets) &&
+           group_by_class(step);
+}
+
+static bool has_work(const bl_step *step, int label)
+{
+    return step->targets.targeted[label] &&
+           (bl_step_growth(step, label) != 0 || step->settings->replace ||
+            step->settings->sampler->family == BL_FAMILY_CLEAN);
+}
+
+bool bl_run_step(bl_context *ctx, bl_pool *pool, const bl_chain *chain, int index,
+                 const bl_table *table, bl_metric metric, bl_draft *draft)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_sampler *sampler = chain->steps[index].sampler;
+    bl_step step = {.ctx = ctx,
+                    .pool = scratch,
+                    .table = table,
+                    .settings = &chain->steps[index],
+                    .name = sampler->name,
+                    .metric = metric,
+                    .seed = chain->seed,
+                    .index = index,
+                    .keep = BL_NEW(scratch, uint8_t, table->rows.count)};
+    if (!step.keep || (sampler->family != BL_FAMILY_FOLLOW && !choose_classes(&step)))
+        return false;
+    memset(step.keep, 1, (size_t)table->rows.count);
+    if (sampler->run && !sampler->run(&step))
+        return false;
+    for (int c = 0; sampler->each_class && c < table->classes.count; c++)
+        if (has_work(&step, c) && !sampler->each_class(&step, c))
+            return false;
+    return bl_draft_join(ctx, pool, table, step.keep, step.added, step.added_count, draft);
+}
+
+bl_stream bl_step_stream(const bl_step *step, const char *purpose, int label)
+{
+    return bl_substream(bl_substream(bl_stream_for(step->seed, purpose), step->index), label);
+}
+
+bl_points bl_step_class(const bl_step *step, int label)
+{
+    int64_t start = step->class_start[label];
+    return (bl_points){step->table, step->by_class + start, step->class_start[label + 1] - start};
+}
+
+static bl_points no_points(const bl_table *table)
+{
+    static const int64_t none[1] = {0};
+    return (bl_points){table, none, 0};
+}
+
+bl_points bl_points_where(bl_pool *pool, bl_points points, const uint8_t *chosen)
+{
+    int64_t *rows = BL_NEW(pool, int64_t, bl_point_count(points));
+    if (!rows || !chosen)
+        return no_points(points.table);
+    int64_t count = 0;
+    for (int64_t i = 0; i < bl_point_count(points); i++)
+        if (chosen[i])
+            rows[count++] = bl_point_row(points, i);
+    return (bl_points){points.table, rows, count};
+}
+
+bl_points bl_points_drawn(bl_pool *pool, bl_points points, int64_t *times)
+{
+    int64_t *rows = BL_NEW(pool, int64_t, bl_point_count(points));
+    if (!rows)
+        return no_points(points.table);
+    int64_t count = 0;
+    for (int64_t i = 0; i < bl_point_count(points); i++)
+        if (times[i] > 0) {
+            times[count] = times[i];
+            rows[count++] = bl_point_row(points, i);
+        }
+    return (bl_points){points.table, rows, count};
+}
+
+bool bl_points_table(bl_context *ctx, bl_pool *pool, bl_points points, bl_table *out)
+{
+    BL_SCRATCH(scratch, ctx);
+    uint8_t *chosen = BL_NEW(scratch, uint8_t, points.table->rows.count);
+    if (!chosen)
+        return false;
+    for (int64_t i = 0; i < bl_point_count(points); i++)
+        chosen[bl_point_row(points, i)] = 1;
+    return bl_table_filter(ctx, pool, points.table, chosen, out);
+}
+
+void *bl_points_values(bl_pool *pool, bl_points points)
+{
+    size_t bytes = bl_row_bytes(points.table);
+    const char *all = points.table->values;
+    char *values = bl_alloc(pool, bl_point_count(points), bytes);
+    for (int64_t i = 0; values && i < bl_point_count(points); i++)
+        memcpy(values + (size_t)i * bytes, all + (size_t)bl_point_row(points, i) * bytes, bytes);
+    return values;
+}
+
+bool bl_draw_parents(const bl_step *step, bl_pool *pool, int label, bl_brood *brood)
+{
+    bl_points members = bl_step_class(step, label);
+    int64_t *times = bl_draw_uniformly(step->ctx, pool, bl_step_stream(step, "over.parent", label),
+                                       members.count, bl_step_growth(step, label));
+    if (!times)
+        return false;
+    brood->parents = bl_points_drawn(pool, members, times);
+    brood->times = times;
+    return bl_ok(step->ctx);
+}
+
+/* Consecutive new rows of one parent that fall to one rank. The parent's note follows it. */
+typedef struct litter {
+    int64_t parent, rows;
+    int64_t label;
+} litter;
+
+static size_t litter_bytes(const bl_brood *brood)
+{
+    return sizeof(litter) + (brood->note_bytes + 7) / 8 * 8;
+}
+
+/* `mine` places the new rows of this rank's parents among all new rows. */
+static const char *send_litters(bl_context *ctx, bl_pool *pool, const bl_brood *brood,
+                                bl_layout mine, int64_t *received)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = brood->parents.table;
+    int64_t most = BL_MIN(bl_point_count(brood->parents), mine.count) + ctx->ranks;
+    char *records = bl_alloc(scratch, most, litter_bytes(brood));
+    int *destination = BL_NEW(scratch, int, most);
+    if (!bl_ok(ctx))
+        return NULL;
+    int64_t count = 0;
+    int64_t next = mine.first;
+    for (int64_t i = 0; i < bl_point_count(brood->parents); i++) {
+        int64_t row = bl_point_row(brood->parents, i);
+        for (int64_t end = next + brood->times[i]; next < end; count++) {
+            destination[count] = bl_layout_owner(ctx, mine.total, next);
+            int64_t stop = BL_MIN(end, bl_layout_first(ctx, mine.total, destination[count] + 1));
+            litter *record = (litter *)(records + (size_t)count * litter_bytes(brood));
+            *record = (litter){table->rows.first + row, stop - next,
+                               table->label ? table->label[row] : 0};
+            if (brood->notes)
+                memcpy(record + 1, (const char *)brood->notes + (size_t)i * brood->note_bytes,
+                       brood->note_bytes);
+            next = stop;
+        }
+    }
+    return bl_exchange(ctx, pool, records, count, litter_bytes(brood), destination, received);
+}
+
+bl_draft *bl_step_append(bl_step *step, int64_t total, const int *value_columns, int value_count)
+{
+    bl_draft *added = bl_grow(step->pool, step->added, &step->added_capacity, step->added_count + 1,
+                              sizeof *added);
+    if (!added)
+        return NULL;
+    step->added = added;
+    bl_draft *draft = &added[step->added_count++];
+    draft->rows = bl_layout_of(step->ctx, total);
+    draft->recipe = BL_NEW(step->pool, bl_recipe, draft->rows.count);
+    if (value_count > 0) {
+        draft->value_count = value_count;
+        draft->value_columns = bl_copy(step->pool, value_columns, value_count, sizeof(int));
+        draft->values = BL_NEW(step->pool, double, draft->rows.count *value_count);
+    }
+    return bl_ok(step->ctx) ? draft : NULL;
+}
+
+bool bl_step_add(bl_step *step, bl_pool *pool, const bl_brood *brood, bl_new_rows *born)
+{
+    int64_t rows = 0;
+    for (int64_t i = 0; i < bl_point_count(brood->parents); i++)
+        rows += brood->times[i];
+    bl_layout mine;
+    if (!bl_number_items(step->ctx, rows, &mine))
+        return false;
+    int64_t received = 0;
+    const char *records = send_litters(step->ctx, pool, brood, mine, &received);
+    bl_draft *draft =
+        records ? bl_step_append(step, mine.total, brood->value_columns, brood->value_count) : NULL;
+    if (!draft)
+        return false;
+    *born = (bl_new_rows){draft->rows, draft->recipe, draft->values, NULL};
+    if (brood->notes) {
+        born->note = BL_NEW(pool, const void *, draft->rows.count);
+        if (!born->note)
+            return false;
+    }
+    int64_t at = 0;
+    for (int64_t i = 0; i < received; i++) {
+        const litter *record = (const litter *)(records + (size_t)i * litter_bytes(brood));
+        for (int64_t end = at + record->rows; at < end; at++) {
+            born->recipe[at] =
+                (bl_recipe){record->parent, -1, 0, (int32_t)record->label, (int32_t)brood->origin};
+            if (born->note)
+                born->note[at] = record + 1;
+        }
+    }
+    return true;
+}
+
+bool bl_step_repeat(bl_step *step, bl_points points, int64_t *times)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    for (int64_t i = 0; i < bl_point_count(points); i++) {
+        step->keep[bl_point_row(points, i)] = times[i] > 0;
+        times[i] -= times[i] > 0;
+    }
+    bl_brood copies = {.origin = BL_ORIGIN_COPY, .parents = points, .times = times};
+    bl_new_rows born;
+    return bl_step_add(step, scratch, &copies, &born);
+}
+
+bool bl_step_keep_lowest(bl_step *step, bl_points points, const uint64_t *key, int64_t wanted)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    int64_t count = bl_point_count(points);
+    bl_keyed *entries = BL_NEW(scratch, bl_keyed, count);
+    uint8_t *chosen = BL_NEW(scratch, uint8_t, count);
+    if (!bl_ok(step->ctx))
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        entries[i] = (bl_keyed){key[i], step->table->rows.first + bl_point_row(points, i)};
+    if (!bl_select_smallest(step->ctx, entries, count, wanted, chosen))
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        step->keep[bl_point_row(points, i)] = chosen[i];
+    return true;
+}

@@ -1,0 +1,103 @@
+/* One step of a chain, as its method sees it. A method clears `keep` for the rows that it drops and
+ * calls bl_step_add for those that it makes. Ids are those of the step's own table. */
+#ifndef BL_RESAMPLE_STEP_H
+#define BL_RESAMPLE_STEP_H
+
+#include "core/random.h"
+#include "neighbor/search.h"
+#include "resample/chain.h"
+#include "resample/draft.h"
+#include "resample/strategy.h"
+
+struct bl_step {
+    bl_context *ctx;
+    bl_pool *pool; /* lives until the step ends */
+    const bl_table *table;
+    const bl_settings *settings;
+    const char *name; /* of the method */
+    bl_metric metric;
+    uint64_t seed;
+    int index; /* in the chain */
+
+    /* The classes, unless the method follows weights. */
+    const int64_t *count;
+    bl_targets targets;
+    int64_t *by_class, *class_start; /* this rank's rows, grouped */
+
+    uint8_t *keep; /* per row */
+    bl_draft *added;
+    int64_t added_count, added_capacity;
+};
+
+/** Collective. Runs step `index` of the chain on table. The draft is in pool. */
+bool bl_run_step(bl_context *ctx, bl_pool *pool, const bl_chain *chain, int index,
+                 const bl_table *table, bl_metric metric, bl_draft *draft);
+
+/** Local. Random numbers for one purpose and class of this step. */
+bl_stream bl_step_stream(const bl_step *step, const char *purpose, int label);
+
+/** Local. The rows of a class. */
+bl_points bl_step_class(const bl_step *step, int label);
+
+/** Local. How many rows the class is to gain; negative if it is to lose some. */
+static inline int64_t bl_step_growth(const bl_step *step, int label)
+{
+    return step->targets.count[label] - step->count[label];
+}
+
+static inline const char *bl_step_class_name(const bl_step *step, int label)
+{
+    return step->table->classes.names[label];
+}
+
+/** Local. The points i with chosen[i] set, in pool. After a failure, which chosen may
+ * signal by being NULL, there are none. */
+bl_points bl_points_where(bl_pool *pool, bl_points points, const uint8_t *chosen);
+
+/** Local. The points i with times[i] above 0, in pool; times is closed up to match them. */
+bl_points bl_points_drawn(bl_pool *pool, bl_points points, int64_t *times);
+
+/** Collective. A table of the points alone, in pool. */
+bool bl_points_table(bl_context *ctx, bl_pool *pool, bl_points points, bl_table *out);
+
+/** Local. The features of each point, as a table in pool holds them; NULL on failure. */
+void *bl_points_values(bl_pool *pool, bl_points points);
+
+/** Local. Appends `total` rows in the standard layout, for the method to fill in at once. The
+ * columns are copied. NULL on failure. */
+bl_draft *bl_step_append(bl_step *step, int64_t total, const int *value_columns, int value_count);
+
+/* Rows to be added: times[i] of them from parent i. */
+typedef struct bl_brood {
+    bl_origin origin;
+    bl_points parents;
+    const int64_t *times;
+    const void *notes; /* per parent, what its rows need to know; may be NULL */
+    size_t note_bytes;
+    int value_count; /* as in bl_plan */
+    const int *value_columns;
+} bl_brood;
+
+/* This rank's share of the new rows. They are dealt evenly, wherever their parents are. */
+typedef struct bl_new_rows {
+    bl_layout rows;
+    bl_recipe *recipe; /* with parent, label and origin set; the method may fill in the rest */
+    double *values;    /* for the method to fill */
+    const void **note; /* per row: that of its parent */
+} bl_new_rows;
+
+/** Collective. Sets brood's parents and times, in pool, by drawing from the class uniformly and
+ * with replacement, once for each row that it is to gain. */
+bool bl_draw_parents(const bl_step *step, bl_pool *pool, int label, bl_brood *brood);
+
+/** Collective. Appends the rows in the order of their parents. The notes are put in pool. */
+bool bl_step_add(bl_step *step, bl_pool *pool, const bl_brood *brood, bl_new_rows *born);
+
+/** Collective. Point i appears times[i] times in the output: it is kept or dropped, and copied.
+ * Overwrites times. */
+bool bl_step_repeat(bl_step *step, bl_points points, int64_t *times);
+
+/** Collective. Of the points, keep only the `wanted` that have the lowest keys, then ids. */
+bool bl_step_keep_lowest(bl_step *step, bl_points points, const uint64_t *key, int64_t wanted);
+
+#endif
