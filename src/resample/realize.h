@@ -15,4 +15,23 @@
 bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const bl_table *table,
                       bl_table *out);
 
+/* Makes some or all of the features of a plan's rows, a band at a time. */
+typedef struct bl_realizer bl_realizer;
+
+/** Local. For the listed columns of table, in that order; NULL lists all. The realizer is in pool
+ * and borrows plan and table; NULL on failure. */
+const bl_realizer *bl_realizer_of(bl_pool *pool, const bl_plan *plan, const bl_table *table,
+                                  const int *features, int count);
+
+/** Collective. The features of count plan rows of this rank, from `row` on, in the table's type. */
+bool bl_realize_rows(bl_context *ctx, const bl_realizer *realizer, int64_t row, int64_t count,
+                     void *out);
+
+/** Local. Whether interpolated rows move along the feature at this position of the list. */
+bool bl_realizer_interpolates(const bl_realizer *realizer, int position);
+
+/** Local. The integer rule for 64-bit values, which a table cannot hold beyond 2^53. Signed values
+ * are passed and returned with their top bit flipped, so that they order as unsigned ones. */
+uint64_t bl_interpolate_exactly(uint64_t parent, uint64_t partner, double step);
+
 #endif

@@ -1,0 +1,51 @@
+#include "core/band.h"
+
+#include "core/exchange.h"
+
+enum { BAND_BYTES = 1 << 20, MAX_BAND_ROWS = 1 << 16 };
+
+bl_bands bl_bands_of(const bl_context *ctx, int64_t total, int64_t length)
+{
+    int64_t most_blocks = bl_divide_up(bl_divide_up(total, BL_BLOCK_ROWS), ctx->ranks);
+    int64_t most_rows = BL_MIN(total, most_blocks * BL_BLOCK_ROWS);
+    return (bl_bands){bl_layout_of(ctx, total), length, bl_divide_up(most_rows, length)};
+}
+
+int64_t bl_band_length(size_t row_bytes)
+{
+    int64_t fitting = BAND_BYTES / (int64_t)BL_MAX(row_bytes, 1);
+    return BL_MAX(1, BL_MIN(fitting, MAX_BAND_ROWS));
+}
+
+bl_band bl_band_at(bl_bands bands, int64_t round)
+{
+    int64_t row = BL_MIN(round * bands.length, bands.rows.count);
+    return (bl_band){row, BL_MIN(bands.length, bands.rows.count - row)};
+}
+
+const char **bl_locate(bl_context *ctx, bl_pool *pool, bl_layout layout, const void *records,
+                       size_t size, const int64_t *ids, int64_t count)
+{
+    BL_SCRATCH(scratch, ctx);
+    const char **found = BL_NEW(pool, const char *, count);
+    int64_t *remote = BL_NEW(scratch, int64_t, count);
+    if (!found || !remote)
+        return NULL;
+    int64_t remote_count = 0;
+    for (int64_t i = 0; i < count; i++) {
+        remote[remote_count] = ids[i];
+        remote_count += ids[i] >= 0 && !bl_layout_holds(layout, ids[i]);
+    }
+    char *copies = bl_alloc(pool, remote_count, size);
+    if (!copies || !bl_fetch(ctx, layout, records, size, remote, remote_count, copies))
+        return NULL;
+    for (int64_t i = 0; i < count; i++) {
+        if (bl_layout_holds(layout, ids[i])) {
+            found[i] = (const char *)records + (size_t)(ids[i] - layout.first) * size;
+        } else if (ids[i] >= 0) {
+            found[i] = copies;
+            copies += size;
+        }
+    }
+    return found;
+}

@@ -1,0 +1,31 @@
+/* Working through distributed rows in bounded memory: in each round, a band of each rank's rows. */
+#ifndef BL_CORE_BAND_H
+#define BL_CORE_BAND_H
+
+#include "core/layout.h"
+#include "core/pool.h"
+
+typedef struct bl_bands {
+    bl_layout rows;
+    int64_t length; /* rows in a full band */
+    int64_t rounds; /* the same on every rank; a rank's last bands may be empty */
+} bl_bands;
+
+typedef struct bl_band {
+    int64_t row, count; /* row is a position on this rank */
+} bl_band;
+
+/** Local. Bands of `length` rows of the standard layout. */
+bl_bands bl_bands_of(const bl_context *ctx, int64_t total, int64_t length);
+
+/** Local. A band length at which rows of this size stay in the CPU's cache between steps. */
+int64_t bl_band_length(size_t row_bytes);
+
+bl_band bl_band_at(bl_bands bands, int64_t round);
+
+/** Collective. Pointers to the records with these ids: into records where this rank holds them, and
+ * else to copies. Pointers and copies are in pool; NULL on failure. A negative id gives NULL. */
+const char **bl_locate(bl_context *ctx, bl_pool *pool, bl_layout layout, const void *records,
+                       size_t size, const int64_t *ids, int64_t count);
+
+#endif
