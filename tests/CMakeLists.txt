@@ -29,7 +29,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_library(test_harness STATIC support/harness.c)
 target_link_libraries(test_harness PUBLIC libballast PkgConfig::CMOCKA)
 
-foreach(folder core linalg neighbor learn weigh resample diagnose ensemble api io report)
+foreach(folder core linalg neighbor learn energy weigh resample ensemble model diagnose api io report)
   file(GLOB tests CONFIGURE_DEPENDS ${folder}/test_*.c)
   file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
   list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")

@@ -53,6 +53,7 @@ struct bl_job {
     int operand_count;
     const char **options; /* the BL_FLAG_OPTION flags that were given, for the library */
     bl_options flags;     /* every flag that was given, for the bl_option_ getters */
+    bool *continues;      /* per entry of flags: a bare word that extends the flag before it */
     json_t *settings, *summary;
     ballast_result *result; /* destroyed when the program ends */
 };

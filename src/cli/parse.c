@@ -158,6 +158,7 @@ static bool read_words(parser *state, int count, const char **words)
         char *value = poptGetOptArg(popt);
         if (code > 0)
             flag = state->flags[code - 1];
+        state->job->continues[state->given_count] = code == 0;
         if (code > 0 || (flag && flag->repeatable))
             ok = accept_flag(state, flag, flag->argument ? value : NULL);
         else
@@ -211,7 +212,9 @@ bool bl_parse_command_line(bl_job *job, const char **words)
     state.flag_count = bl_command_flags(job->command, state.flags);
     job->operands = BL_NEW(job->pool, const char *, count);
     job->options = BL_NEW(job->pool, const char *, 1);
-    if (!state.given || !job->operands || !job->options || !read_words(&state, count, words) ||
+    job->continues = BL_NEW(job->pool, bool, letters);
+    if (!state.given || !job->operands || !job->options || !job->continues ||
+        !read_words(&state, count, words) ||
         !bl_options_open(job->ctx, job->pool, state.given, NULL, &job->flags))
         return false;
     store_settings(&state);

@@ -10,6 +10,7 @@
 typedef struct bl_scorer {
     const char *name, *summary;
     const char *output; /* the array that predict writes */
+    double threshold;   /* rows that score at least this count as strange */
     /** Local; may be NULL. Reads the learner's own options, and returns its settings in pool. */
     const void *(*read_options)(bl_pool *pool, bl_options *options);
     /** Collective. Adds arrays, in pool, to model, whose other members are set, and what it found
