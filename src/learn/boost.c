@@ -9,6 +9,7 @@
 
 enum {
     MOST_ROUNDS = 1000,
+    MOST_TREES = 3000, /* many classes get fewer rounds, down to a tenth */
     BLIND_ROUNDS = 50, /* when there are too few rows to watch any */
     USUAL_DEPTH = 6,
     LEAF_ROWS = 256, /* deeper trees must leave a leaf so many rare rows, on average */
@@ -22,7 +23,8 @@ static const bl_boost_settings quick_settings = {.rounds = 60, .depth = 4, .rate
 /* In effective rows, each of which brings a curvature of at most 1/4. */
 static const double least_curvature = 0.05;
 
-/* Training stops after this / rate rounds without gain. */
+/* Training stops after this / rate rounds without gain, but runs three times as long at least:
+ * where no column tells anything alone, the first trees gain nothing. */
 static const double patience_times_rate = 2;
 
 /* What the members share. */
@@ -79,7 +81,9 @@ static bl_boost_settings complete(const booster *b, const bl_holdout *holdout,
         settings.rate = quick ? quick_settings.rate : fmin(fmax(rate, 0.1), 0.25);
     }
     if (settings.rounds == 0) {
-        int most = quick ? quick_settings.rounds : MOST_ROUNDS;
+        int most = BL_MIN(BL_MAX(MOST_TREES / b->outputs, MOST_ROUNDS / 10), MOST_ROUNDS);
+        if (quick)
+            most = quick_settings.rounds;
         settings.rounds = holdout->watching ? most : BLIND_ROUNDS;
     }
     return settings;
@@ -152,7 +156,7 @@ static bool boost_rounds(bl_context *ctx, booster *b, const run *r)
                 return false;
             bl_note_loss(&watched, loss);
         }
-        if (round == r->settings.rounds || watched.idle >= patience)
+        if (round == r->settings.rounds || (watched.idle >= patience && round >= 3 * patience))
             break;
         for (int k = 0; k < b->outputs; k++) {
             set_pairs(b, r, k);

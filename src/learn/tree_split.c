@@ -134,6 +134,8 @@ bool bl_best_split(const bl_split_rule *rule, const bl_pair *histogram, bl_tree_
 {
     const bl_bins *bins = rule->bins;
     search s = {.rule = rule, .sums = histogram, .total = bl_histogram_total(bins, histogram)};
+    if ((double)s.total[BL_CURVATURE] < 2 * rule->least_curvature)
+        return false;
     if (rule->planes == 2) {
         s.nets = histogram + bl_first_bin(bins, bins->columns);
         s.total_net = bl_histogram_total(bins, s.nets);
