@@ -198,8 +198,7 @@ bool bl_boost_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_boost_
     b.pairs = BL_NEW(scratch, bl_pair, count);
     float *prior = BL_NEW(pool, float, (int64_t)task->folds *b.outputs);
     int32_t *tree_start = BL_NEW(pool, int32_t, task->folds + 1);
-    if (!bl_ok(ctx) ||
-        !bl_bins_fit(ctx, pool, task, marks_for(task), &b.bins) ||
+    if (!bl_ok(ctx) || !bl_bins_fit(ctx, pool, task, marks_for(task), &b.bins) ||
         !bl_tree_rows_of(scratch, task, &b.bins, count, &b.rows))
         return false;
 

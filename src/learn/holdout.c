@@ -9,9 +9,9 @@
 
 enum {
     LOTS = 256,
-    MOST_WATCHED_LOTS = 38, /* 15% */
-    AMPLE_WATCHED = 20000,  /* rows of the rarer class; more would not change when to stop */
-    FEWEST_WATCHED = 10     /* fewer would stop by chance */
+    USUAL_LOTS = 38,       /* 15% */
+    AMPLE_WATCHED = 20000, /* rows of the rarer class; more would not change when to stop */
+    FEWEST_WATCHED = 10    /* fewer would stop by chance */
 };
 
 /* A floor under probabilities, which also bounds the loss where weights are negative. */
@@ -79,22 +79,29 @@ static bool set_aside(bl_context *ctx, bl_pool *pool, int classes, const bl_exam
                       bl_holdout *holdout)
 {
     bl_row_list *train = &holdout->train, *watch = &holdout->watch;
-    int64_t lots = bl_divide_up((int64_t)LOTS * AMPLE_WATCHED, BL_MAX(holdout->rare_rows, 1));
-    lots = BL_MIN(lots, MOST_WATCHED_LOTS);
     bl_row_list kept = {BL_NEW(pool, int32_t, train->count), 0};
     watch->rows = BL_NEW(pool, int32_t, train->count);
     if (!kept.rows || !watch->rows)
         return false;
-    for (int32_t i = 0; i < train->count; i++) {
-        bl_row_list *list = examples[train->rows[i]].lot < lots ? watch : &kept;
-        list->rows[list->count++] = train->rows[i];
-    }
-
+    int64_t lots = bl_divide_up((int64_t)LOTS * AMPLE_WATCHED, BL_MAX(holdout->rare_rows, 1));
     int64_t rare_watched, watched, rare_kept, all_kept;
-    if (!count_rows(ctx, classes, examples, *watch, &rare_watched, &watched) ||
-        !count_rows(ctx, classes, examples, kept, &rare_kept, &all_kept))
+    for (lots = BL_MIN(lots, USUAL_LOTS);; lots += (lots + 3) / 4) {
+        kept.count = watch->count = 0;
+        for (int32_t i = 0; i < train->count; i++) {
+            bl_row_list *list = examples[train->rows[i]].lot < lots ? watch : &kept;
+            list->rows[list->count++] = train->rows[i];
+        }
+        if (!count_rows(ctx, classes, examples, *watch, &rare_watched, &watched))
+            return false;
+        /* With few fold keys, the first lots may have drawn none. */
+        if (rare_watched >= FEWEST_WATCHED || holdout->rare_rows < 10 * (int64_t)FEWEST_WATCHED ||
+            lots >= LOTS)
+            break;
+    }
+    if (!count_rows(ctx, classes, examples, kept, &rare_kept, &all_kept))
         return false;
-    holdout->watching = rare_watched >= FEWEST_WATCHED && rare_kept >= rare_watched;
+    holdout->watching =
+        rare_watched >= FEWEST_WATCHED && rare_kept >= BL_MAX(rare_watched / 2, FEWEST_WATCHED);
     if (!holdout->watching) {
         watch->count = 0;
         return true;

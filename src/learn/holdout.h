@@ -43,7 +43,7 @@ bool bl_holdout_of(bl_context *ctx, bl_pool *pool, const bl_task *task, const bl
                    int32_t count, int member, bool watch, bl_holdout *holdout);
 
 /** Local. Turn rows of `outputs` logits, stride apart, into probabilities, in place. One logit
- * gives the probability of the second class. */
+ * gives the probability of the second class; several also overwrite what lies between the rows. */
 void bl_softmax32(const bl_context *ctx, float *logits, int64_t rows, int outputs, int stride);
 
 /** The class whose probability an output is. */

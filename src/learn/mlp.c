@@ -82,7 +82,7 @@ static bool predict_mlp(bl_context *ctx, const bl_model *model, const bl_table *
 {
     BL_SCRATCH(scratch, ctx);
     bl_encoding encoding;
-    bl_network network;
+    bl_network network = {0};
     if (!bl_encoding_load(ctx, model, &encoding) ||
         !load_network(ctx, model, encoding.inputs, &network))
         return false;

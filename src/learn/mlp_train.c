@@ -81,6 +81,8 @@ static void add_block_gradient(const bl_context *ctx, trainer *t, int64_t block)
             float truth = (float)(example.label == bl_class_of_output(k, t->outputs));
             derivative[k] = (derivative[k] - truth) * (example.weight * t->weight_factor);
         }
+        for (int k = t->outputs; t->outputs > 1 && k < t->pass.output_stride; k++)
+            derivative[k] = 0;
     }
     bl_backward(ctx, &t->pass, list.count, t->gradient, NULL);
     bl_adam_add(ctx, &t->adam, t->gradient);

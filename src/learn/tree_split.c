@@ -61,8 +61,9 @@ static void try_cuts(search *s, const ordering *order)
 }
 
 /* The bins that have rows, ascending. */
-static void list_bins(const search *s, int column, ordering *order)
+static void list_bins(const search *s, ordering *order)
 {
+    const int column = order->column;
     int32_t first = bl_first_bin(s->rule->bins, column);
     int width = bl_first_bin(s->rule->bins, column + 1) - first, count = 0;
     const bl_pair *sums = s->sums + first;
@@ -70,7 +71,6 @@ static void list_bins(const search *s, int column, ordering *order)
         order->bin[count] = (uint8_t)bin;
         count += (sums[bin][BL_GRADIENT] | sums[bin][BL_CURVATURE]) != 0;
     }
-    order->column = column;
     order->count = count;
 }
 
@@ -95,8 +95,8 @@ static void sort_by_step(const search *s, ordering *order)
 
 static void try_column(search *s, int column)
 {
-    ordering order;
-    list_bins(s, column, &order);
+    ordering order = {.column = column};
+    list_bins(s, &order);
     if (order.count < 2)
         return;
     bool categorical = s->rule->bins->categorical[column];

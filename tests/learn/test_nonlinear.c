@@ -5,6 +5,7 @@
 #include "core/collective.h"
 #include "core/random.h"
 #include "learn/crossfit.h"
+#include "learn/holdout.h"
 #include "support/harness.h"
 
 static double uniform(int64_t id, int draw)
@@ -187,6 +188,38 @@ static void a_rare_class_is_found_among_categories_and_outliers(void **learner)
     on_two_ranks(find_rare_rows, *learner);
 }
 
+static uint64_t watch_one_of_few_groups(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    enum { GROUPS = 8 };
+    bl_table table = quadrants(pool, 2000, 2);
+    uint64_t *group = BL_NEW(pool, uint64_t, table.rows.count);
+    for (int64_t row = 0; row < table.rows.count; row++)
+        group[row] = (uint64_t)(table.rows.first + row) % GROUPS;
+    table.fold_key = group;
+    bl_task task = task_of(pool, &table, 1, false);
+    for (task.seed = 0; task.seed < 20; task.seed++) {
+        int32_t count;
+        const bl_example *examples = bl_examples_of(ctx, pool, &task, &count);
+        bl_holdout holdout;
+        assert_ok(ctx, bl_holdout_of(ctx, pool, &task, examples, count, 0, true, &holdout));
+        bool watched[GROUPS] = {0};
+        for (int32_t i = 0; i < holdout.watch.count; i++)
+            watched[group[holdout.watch.rows[i]]] = true;
+        for (int32_t i = 0; i < holdout.train.count; i++)
+            assert_false(watched[group[holdout.train.rows[i]]]);
+        assert_true(holdout.watching);
+        assert_int_equal(holdout.train.count + holdout.watch.count, count);
+    }
+    return 0;
+}
+
+static void whole_groups_are_watched_even_if_there_are_few(void **state)
+{
+    (void)state;
+    on_two_ranks(watch_one_of_few_groups, NULL);
+}
+
 static uint64_t fit_next_to_nothing(bl_context *ctx, bl_pool *pool, const void *learner)
 {
     for (int rows = 1; rows <= 4; rows++) {
@@ -240,6 +273,7 @@ int main(void)
         FOR_BOTH(a_member_learns_parity_without_the_labels_of_its_own_fold),
         FOR_BOTH(negative_weights_keep_their_sign),
         FOR_BOTH(a_rare_class_is_found_among_categories_and_outliers),
+        cmocka_unit_test(whole_groups_are_watched_even_if_there_are_few),
         FOR_BOTH(empty_folds_and_classes_give_finite_logits),
         FOR_BOTH(damaged_models_are_refused)};
     return run_distributed_tests(tests, BL_COUNT(tests));
