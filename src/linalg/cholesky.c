@@ -21,6 +21,12 @@ double bl_dot(const double *a, const double *b, int n)
     return sum;
 }
 
+void bl_add_multiple(double *restrict y, double factor, const double *restrict x, int n)
+{
+    for (int i = 0; i < n; i++)
+        y[i] += factor * x[i];
+}
+
 bool bl_cholesky_factor(double *matrix, int n)
 {
     for (int i = 0; i < n; i++) {
@@ -46,7 +52,6 @@ void bl_cholesky_solve(const double *factor, int n, double *x)
     for (int i = n - 1; i >= 0; i--) {
         const double *row = factor + (int64_t)i * n;
         x[i] /= row[i];
-        for (int j = 0; j < i; j++)
-            x[j] -= row[j] * x[i];
+        bl_add_multiple(x, -x[i], row, i);
     }
 }

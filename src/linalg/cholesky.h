@@ -15,4 +15,7 @@ void bl_cholesky_solve(const double *factor, int n, double *x);
 /** The sum of a[i] * b[i]. */
 double bl_dot(const double *a, const double *b, int n);
 
+/** y += factor * x. */
+void bl_add_multiple(double *restrict y, double factor, const double *restrict x, int n);
+
 #endif
