@@ -1,5 +1,5 @@
 /* What all weighing jobs share. A method gives each row a factor w; the row's final weight is its
- * prior weight a times w. All collective. */
+ * prior weight a times w. Collective unless marked local. */
 #ifndef BL_WEIGH_WEIGHTS_H
 #define BL_WEIGH_WEIGHTS_H
 
@@ -22,6 +22,9 @@ static inline double bl_effective_size(bl_weight_sums sums)
     return sums.squares > 0 ? sums.final / sums.squares * sums.final : 0;
 }
 
+/** The sum of the prior weights' absolute values, which bounds fixed-point sums of them. */
+bool bl_absolute_weight(bl_context *ctx, const bl_table *table, double *total);
+
 /** Fails unless the table has rows, and prior weights that add up to more than 0. side is
  * "source" or "target". */
 bool bl_require_weight(bl_context *ctx, const bl_table *table, const char *side);
@@ -38,5 +41,12 @@ bool bl_publish_weights(bl_context *ctx, const bl_table *input, const bl_table *
 /** bl_publish_weights with one factor per class. */
 bool bl_publish_class_weights(bl_context *ctx, const bl_table *input, const bl_table *used,
                               const double *class_factor, bl_result *result);
+
+/** Local, in place. The sum must be positive. */
+void bl_scale_to_sum_one(double *shares, int count);
+
+/** Local, for messages; text in pool. "class 2" or "classes 0, 1 and 2" for those marked, cut short
+ * if there are many; empty if there is none. */
+const char *bl_name_classes(bl_pool *pool, const bl_classes *classes, const bool *marked);
 
 #endif

@@ -1,0 +1,93 @@
+#include "weigh/gram.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/collective.h"
+#include "core/sum.h"
+#include "kernel/dense.h"
+#include "weigh/weights.h"
+
+/* A band of this many basis functions, for a block of rows, stays in the second-level cache. */
+enum { BAND = 128 };
+
+bool bl_gram_create(bl_pool *pool, const bl_basis *basis, const bl_table *table, bl_gram *gram)
+{
+    double bound;
+    if (!bl_absolute_weight(pool->ctx, table, &bound))
+        return false;
+    gram->scale = bl_fixed_point_scale(bound);
+    gram->count = (int64_t)basis->size * (basis->size + 1) / 2;
+    gram->entries = BL_NEW(pool, int64_t, gram->count);
+    return gram->entries != NULL;
+}
+
+typedef struct gram_space {
+    double *rows, *weights; /* those of a block that count */
+    double *weighted, *product;
+} gram_space;
+
+/* The rows from `top` on of the triangle, a square at a time. */
+static void add_band(const bl_basis *basis, const gram_space *space, int count, int top,
+                     bl_gram *gram)
+{
+    int height = BL_MIN(BAND, basis->size - top);
+    for (int64_t r = 0; r < count; r++)
+        for (int i = 0; i < height; i++)
+            space->weighted[r * BAND + i] =
+                space->weights[r] * basis->values[r * basis->stride + top + i];
+    for (int left = 0; left <= top; left += BAND) {
+        basis->ctx->kernels->dense->multiply(
+            &(bl_dense_job){.rows = height,
+                            .depth = count,
+                            .columns = BL_MIN(BAND, basis->stride - left),
+                            .a = space->weighted,
+                            .a_row_step = 1,
+                            .a_depth_step = BAND,
+                            .b = basis->values + left,
+                            .b_stride = basis->stride,
+                            .out = space->product,
+                            .out_stride = BAND});
+        for (int64_t i = 0, row = top; i < height; i++, row++) {
+            int64_t *entries = gram->entries + row * (row + 1) / 2 + left;
+            const double *product = space->product + i * BAND;
+            for (int64_t j = 0, width = BL_MIN(BAND, row - left + 1); j < width; j++)
+                entries[j] += (int64_t)(product[j] + copysign(0.5, product[j]));
+        }
+    }
+}
+
+bool bl_gram_sum(const bl_basis *basis, const bl_table *table, const double *weights, bl_gram *gram)
+{
+    BL_SCRATCH(scratch, basis->ctx);
+    gram_space space = {.rows = BL_NEW(scratch, double, (int64_t)BL_BLOCK_ROWS * table->columns),
+                        .weights = BL_NEW(scratch, double, BL_BLOCK_ROWS),
+                        .weighted = BL_NEW(scratch, double, (int64_t)BL_BLOCK_ROWS *BAND),
+                        .product = BL_NEW(scratch, double, (int64_t)BAND *BAND)};
+    if (!bl_ok(basis->ctx))
+        return false;
+    memset(gram->entries, 0, (size_t)gram->count * sizeof *gram->entries);
+    for (int64_t first = 0; first < table->rows.count; first += BL_BLOCK_ROWS) {
+        int64_t end = BL_MIN(first + BL_BLOCK_ROWS, table->rows.count);
+        int count = 0;
+        for (int64_t row = first; row < end; row++) {
+            if (weights[row] == 0)
+                continue;
+            bl_table_rows(table, row, 1, space.rows + (int64_t)count * table->columns);
+            space.weights[count++] = weights[row] * gram->scale;
+        }
+        bl_basis_evaluate(basis, space.rows, count);
+        for (int top = 0; count > 0 && top < basis->size; top += BAND)
+            add_band(basis, &space, count, top, gram);
+    }
+    return bl_total(basis->ctx, gram->entries, gram->count);
+}
+
+void bl_gram_unpack(const bl_gram *gram, int n, double divisor, double *matrix)
+{
+    const int64_t *entry = gram->entries;
+    double factor = 1 / (gram->scale * divisor);
+    for (int64_t i = 0; i < n; i++)
+        for (int64_t j = 0; j <= i; j++)
+            matrix[i * n + j] = matrix[j * n + i] = (double)*entry++ * factor;
+}

@@ -1,0 +1,245 @@
+/* Nearest-neighbour weighting (Loog 2012): each target row splits its weight among its k nearest
+ * source rows, and rows tied for the last place share what is left.
+ *
+ * Equal source rows are searched as one point, so that a million of them cost no more than one. A
+ * point's ratio is its votes over its prior weight. Votes are added in fixed point. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/collective.h"
+#include "core/exchange.h"
+#include "core/sort.h"
+#include "core/sum.h"
+#include "weigh/covariate.h"
+#include "weigh/twins.h"
+#include "weigh/weights.h"
+
+enum { DEFAULT_K = 5, MAX_K = 1000, LIST_GROWTH = 4, LEAST_BATCH_ENTRIES = 1 << 21 };
+
+typedef struct election {
+    bl_context *ctx;
+    const bl_shift *shift;
+    int k;
+    bl_points points;    /* the first row of each group of twins that has a positive weight */
+    int64_t point_total; /* on all ranks */
+    int64_t *multiplicity, *votes; /* per source row; 0 unless it is one of those */
+    double scale;
+    bl_table voters;
+} election;
+
+typedef struct ballot {
+    int64_t id, votes;
+} ballot;
+
+/* The points in a batch of lists, each once, so that a popular one does not flood its rank. */
+typedef struct tally {
+    int64_t count;
+    int64_t *ids, *multiplicity, *votes;
+    int64_t *slot; /* of each entry of the lists */
+} tally;
+
+static bool open_tally(const election *e, bl_pool *pool, const bl_neighbors *found, tally *t)
+{
+    int64_t entries = found->count * found->k;
+    bl_keyed *order = BL_NEW(pool, bl_keyed, entries);
+    *t = (tally){.ids = BL_NEW(pool, int64_t, entries), .slot = BL_NEW(pool, int64_t, entries)};
+    if (!order || !t->ids || !t->slot)
+        return false;
+    for (int64_t i = 0; i < entries; i++)
+        order[i] = (bl_keyed){(uint64_t)found->id[i], i};
+    if (!bl_sort_local(e->ctx, order, entries))
+        return false;
+    for (int64_t i = 0; i < entries; i++) {
+        if (i == 0 || order[i].key != order[i - 1].key)
+            t->ids[t->count++] = (int64_t)order[i].key;
+        t->slot[order[i].id] = t->count - 1;
+    }
+    bl_release(pool, order);
+    t->multiplicity = BL_NEW(pool, int64_t, t->count);
+    t->votes = BL_NEW(pool, int64_t, t->count);
+    return t->multiplicity && t->votes &&
+           bl_fetch(e->ctx, e->shift->source->rows, e->multiplicity, sizeof(int64_t), t->ids,
+                    t->count, t->multiplicity);
+}
+
+/* False if the tie for the last place may go on beyond the list. */
+static bool cast_vote(const election *e, const double *distance, const int64_t *slot, int length,
+                      double weight, const tally *t)
+{
+    int last = 0;
+    for (int64_t rows = t->multiplicity[slot[0]]; rows < e->k;)
+        rows += t->multiplicity[slot[++last]];
+    if (distance[length - 1] == distance[last] && length < e->point_total)
+        return false;
+
+    int64_t nearer = 0, tied = 0;
+    for (int i = 0; i < length && distance[i] <= distance[last]; i++)
+        *(distance[i] < distance[last] ? &nearer : &tied) += t->multiplicity[slot[i]];
+    for (int i = 0; i < length && distance[i] <= distance[last]; i++) {
+        double places = (double)t->multiplicity[slot[i]];
+        if (distance[i] == distance[last])
+            places = places * (double)(e->k - nearer) / (double)tied;
+        t->votes[slot[i]] += llrint(weight * e->scale * places / e->k);
+    }
+    return true;
+}
+
+static bool deliver_votes(const election *e, bl_pool *pool, const tally *t)
+{
+    bl_layout rows = e->shift->source->rows;
+    ballot *ballots = BL_NEW(pool, ballot, t->count);
+    int *destination = BL_NEW(pool, int, t->count);
+    if (!ballots || !destination)
+        return false;
+    for (int64_t i = 0; i < t->count; i++) {
+        ballots[i] = (ballot){t->ids[i], t->votes[i]};
+        destination[i] = t->votes[i] ? bl_layout_owner(e->ctx, rows.total, t->ids[i]) : -1;
+    }
+    int64_t count;
+    const ballot *received =
+        bl_exchange(e->ctx, pool, ballots, t->count, sizeof *ballots, destination, &count);
+    for (int64_t i = 0; received && i < count; i++)
+        e->votes[received[i].id - rows.first] += received[i].votes;
+    return received != NULL;
+}
+
+/* Voters whose lists prove too short are appended to undecided, which may overlap voters. */
+static bool poll_voters(const election *e, const int64_t *voters, int64_t count, int length,
+                        int64_t *undecided, int64_t *undecided_count)
+{
+    BL_SCRATCH(scratch, e->ctx);
+    bl_search search = {.base = e->points,
+                        .queries = {&e->voters, voters, count},
+                        .metric = e->shift->metric,
+                        .k = length};
+    bl_neighbors found;
+    tally t;
+    if (!bl_find_neighbors(e->ctx, scratch, &search, &found) || !open_tally(e, scratch, &found, &t))
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        if (!cast_vote(e, found.squared_distance + i * length, t.slot + i * length, length,
+                       bl_row_weight(&e->voters, voters[i]), &t))
+            undecided[(*undecided_count)++] = voters[i];
+    return deliver_votes(e, scratch, &t);
+}
+
+/* Lists grow until every tie has ended, in batches that need no more memory than the first. */
+static bool collect_votes(const election *e)
+{
+    BL_SCRATCH(scratch, e->ctx);
+    int64_t waiting = e->voters.rows.count, length = e->k + 1;
+    int64_t entries = BL_MAX(waiting * length, LEAST_BATCH_ENTRIES);
+    int64_t *voters = BL_NEW(scratch, int64_t, waiting);
+    if (!voters)
+        return false;
+    for (int64_t row = 0; row < waiting; row++)
+        voters[row] = row;
+    for (;; length *= LIST_GROWTH) {
+        length = BL_MIN(length, BL_MIN(e->point_total, INT32_MAX));
+        int64_t batch = BL_MAX(1, entries / length), batches = bl_divide_up(waiting, batch);
+        if (!bl_allreduce(e->ctx, &batches, 1, MPI_INT64_T, MPI_MAX))
+            return false;
+        if (batches == 0)
+            return true;
+        int64_t undecided = 0;
+        for (int64_t b = 0; b < batches; b++) {
+            int64_t first = BL_MIN(b * batch, waiting);
+            if (!poll_voters(e, voters + first, BL_MIN(batch, waiting - first), (int)length, voters,
+                             &undecided))
+                return false;
+        }
+        waiting = undecided;
+    }
+}
+
+static bool nominate(election *e, bl_pool *pool, const bl_twins *twins)
+{
+    const bl_table *source = e->shift->source;
+    int64_t *rows = BL_NEW(pool, int64_t, twins->count);
+    e->multiplicity = BL_NEW(pool, int64_t, source->rows.count);
+    e->votes = BL_NEW(pool, int64_t, source->rows.count);
+    if (!rows || !e->multiplicity || !e->votes)
+        return false;
+    enum { POINTS, THEIR_ROWS, NEGATIVE_ROWS, COUNTS };
+    int64_t counts[COUNTS] = {0};
+    for (int64_t row = 0; row < source->rows.count; row++) {
+        const bl_twin_group *group = &twins->groups[twins->group_of[row]];
+        if (group->first != source->rows.first + row)
+            continue;
+        counts[group->weight > 0 ? THEIR_ROWS : NEGATIVE_ROWS] += group->rows;
+        if (group->weight > 0) {
+            rows[counts[POINTS]++] = row;
+            e->multiplicity[row] = group->rows;
+        }
+    }
+    e->points = (bl_points){source, rows, counts[POINTS]};
+    if (!bl_total(e->ctx, counts, COUNTS))
+        return false;
+    e->point_total = counts[POINTS];
+    if (counts[THEIR_ROWS] < e->k)
+        return bl_fail(e->ctx, BALLAST_ERR_INPUT,
+                       "the source has %" PRId64 " rows with weight, too few for k = %d; use -k "
+                       "%" PRId64 " or less",
+                       counts[THEIR_ROWS], e->k, counts[THEIR_ROWS]);
+    if (counts[NEGATIVE_ROWS] > 0)
+        bl_warn(e->ctx,
+                "knn gives weight 0 to %" PRId64 " rows whose prior weights, with those of equal "
+                "rows, are not positive; the other methods keep such rows",
+                counts[NEGATIVE_ROWS]);
+    return true;
+}
+
+static bool count_votes(const election *e, const bl_twins *twins, double *ratios)
+{
+    BL_SCRATCH(scratch, e->ctx);
+    const bl_table *source = e->shift->source;
+    int64_t *ids = BL_NEW(scratch, int64_t, twins->count);
+    int64_t *votes = BL_NEW(scratch, int64_t, twins->count);
+    if (!ids || !votes)
+        return false;
+    for (int64_t g = 0; g < twins->count; g++)
+        ids[g] = twins->groups[g].first;
+    bl_weight_sums from, to;
+    if (!bl_fetch(e->ctx, source->rows, e->votes, sizeof *votes, ids, twins->count, votes) ||
+        !bl_weight_sums_of(e->ctx, source, NULL, &from) ||
+        !bl_weight_sums_of(e->ctx, &e->voters, NULL, &to))
+        return false;
+    for (int64_t row = 0; row < source->rows.count; row++) {
+        int64_t g = twins->group_of[row];
+        if (votes[g] > 0)
+            ratios[row] =
+                (double)votes[g] / e->scale / twins->groups[g].weight * (from.prior / to.prior);
+    }
+    return true;
+}
+
+static const void *read_options(bl_pool *pool, bl_options *options)
+{
+    int k = (int)bl_option_integer(options, "k", DEFAULT_K, 1, MAX_K);
+    return bl_copy(pool, &k, 1, sizeof k);
+}
+
+static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, const void *settings,
+                     bl_ratios *ratios)
+{
+    BL_SCRATCH(scratch, ctx);
+    /* The voters are a copy, so that no row is left out of its own list if both are one table. */
+    election e = {
+        .ctx = ctx, .shift = shift, .k = *(const int *)settings, .voters = *shift->target};
+    bl_twins twins;
+    double bound;
+    ratios->source = BL_NEW(pool, double, shift->source->rows.count);
+    if (!ratios->source || !bl_absolute_weight(ctx, shift->target, &bound))
+        return false;
+    e.scale = bl_fixed_point_scale(bound);
+    json_object_set_new(ratios->fit, "k", json_integer(e.k));
+    return bl_find_twins(ctx, scratch, shift->source, &twins) && nominate(&e, scratch, &twins) &&
+           collect_votes(&e) && count_votes(&e, &twins, ratios->source);
+}
+
+const bl_covariate_method bl_knn_method = {
+    .name = "knn",
+    .summary = "each target row votes for its nearest source rows; right on average, noisy by row",
+    .form = BL_SHIFT_METRIC,
+    .read_options = read_options,
+    .estimate = estimate};

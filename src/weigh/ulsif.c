@@ -1,0 +1,94 @@
+/* Unconstrained least-squares importance fitting (Kanamori et al. 2009), with the basis centred on
+ * the source so that the ridge shrinks towards r = 1 rather than towards 0. */
+#include "linalg/cholesky.h"
+#include "linalg/solver.h"
+#include "weigh/gram.h"
+#include "weigh/kernel_ratio.h"
+
+static const double ridges[] = {1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1};
+
+/* A basis that varies less than this over the source is lost in the rounding of its moments. */
+static const double LEAST_VARIANCE = 1e-7;
+
+/* On entry the solver's matrix holds the second moments of the fold's training rows. */
+static bool fit_fold(const bl_kernel_fit *fit, int fold, bl_solver *solver)
+{
+    BL_SCRATCH(scratch, fit->basis->ctx);
+    int n = fit->basis->bumps;
+    int64_t stride = fit->basis->stride;
+    const double *mean = fit->source_mean + fold * stride;
+    double *moved = BL_NEW(scratch, double, n), *diagonal = BL_NEW(scratch, double, n);
+    if (!moved || !diagonal)
+        return false;
+    double variance = 0;
+    for (int64_t i = 0; i < n; i++) {
+        bl_add_multiple(solver->matrix + i * n, -mean[i], mean, n);
+        diagonal[i] = solver->matrix[i * n + i];
+        variance += diagonal[i] / n;
+        moved[i] = fit->target_mean[fold * stride + i] - mean[i];
+    }
+    if (!(variance > LEAST_VARIANCE))
+        return true;
+
+    for (int64_t ridge = 0; ridge < fit->ridge_count; ridge++) {
+        for (int64_t i = 0; i < n; i++)
+            solver->matrix[i * n + i] = diagonal[i] + fit->ridges[ridge] * variance;
+        bool regular;
+        if (!bl_solver_factor(solver, &regular))
+            return false;
+        if (!regular) /* negative prior weights outweigh the ridge */
+            continue;
+        double *model = fit->coefficients + (ridge * fit->folds + fold) * stride;
+        if (!bl_solver_solve(solver, moved, model))
+            return false;
+        model[n] = 1 - bl_dot(model, mean, n);
+    }
+    return true;
+}
+
+/* Summing each fold again costs one more pass in all, and saves keeping a matrix per fold. */
+static bool fit_ulsif(const bl_kernel_fit *fit)
+{
+    const bl_basis *basis = fit->basis;
+    const bl_table *source = fit->source;
+    BL_SCRATCH(scratch, basis->ctx);
+    BL_SOLVER(solver);
+    bl_gram all, training;
+    double *weights = BL_NEW(scratch, double, source->rows.count);
+    if (!weights || !bl_gram_create(scratch, basis, source, &all) ||
+        !bl_gram_create(scratch, basis, source, &training) ||
+        !bl_solver_open(basis->ctx, basis->bumps, BL_MATRIX_POSITIVE_DEFINITE, solver))
+        return false;
+    for (int64_t row = 0; row < source->rows.count; row++)
+        weights[row] = bl_row_weight(source, row);
+    if (!bl_gram_sum(basis, source, weights, &all))
+        return false;
+
+    for (int fold = 0; fold < fit->folds; fold++) {
+        for (int64_t row = 0; row < source->rows.count; row++)
+            weights[row] = source->label[row] == fold ? bl_row_weight(source, row) : 0;
+        if (!bl_gram_sum(basis, source, weights, &training))
+            return false;
+        for (int64_t i = 0; i < all.count; i++)
+            training.entries[i] = all.entries[i] - training.entries[i];
+        bl_gram_unpack(&training, basis->bumps, fit->source_total[fold], solver->matrix);
+        if (!fit_fold(fit, fold, solver))
+            return false;
+    }
+    return true;
+}
+
+static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, const void *settings,
+                     bl_ratios *ratios)
+{
+    static const bl_kernel_method method = {
+        .fit = fit_ulsif, .ridges = ridges, .ridge_count = BL_COUNT(ridges)};
+    return bl_kernel_ratios(ctx, pool, &method, shift, settings, ratios);
+}
+
+const bl_covariate_method bl_ulsif_method = {
+    .name = "ulsif",
+    .summary = "least-squares fit of the ratio by Gaussian kernels; for few columns",
+    .form = BL_SHIFT_STANDARDIZED,
+    .read_options = bl_kernel_options,
+    .estimate = estimate};
