@@ -1,0 +1,82 @@
+/* Class weights: balanced, by effective number, by cost, or to known shares. */
+#include "core/classes.h"
+#include "core/elementary.h"
+#include "weigh/groups.h"
+
+typedef enum scheme { BALANCED, EFFECTIVE, NO_SCHEME } scheme;
+
+static const double DEFAULT_BETA = 0.999;
+
+/* The inverse of Cui et al.'s (1 - beta^rows) / (1 - beta), with its limits at both ends. */
+static double per_effective_row(double beta, double rows)
+{
+    if (beta == 0)
+        return 1;
+    return beta == 1 ? 1 / rows : (beta - 1) / bl_expm1(rows * bl_log(beta));
+}
+
+static void apply_scheme(bl_groups *classes, scheme chosen, double beta)
+{
+    for (int j = 0; j < classes->count; j++) {
+        if (classes->total[j] == 0)
+            continue;
+        if (chosen == EFFECTIVE)
+            classes->factor[j] = per_effective_row(beta, (double)classes->rows[j]);
+        else
+            classes->factor[j] = chosen == BALANCED ? 1 / classes->total[j] : 1;
+    }
+}
+
+static bool apply_shares(bl_pool *pool, bl_groups *classes, const char *list)
+{
+    const char **texts =
+        bl_class_assignments(pool->ctx, pool, &classes->used.classes, "class-shares", list);
+    return texts && bl_groups_give_shares(pool->ctx, classes, "class-shares", texts);
+}
+
+static bool apply_costs(bl_pool *pool, bl_groups *classes, const char *list)
+{
+    const char **texts =
+        bl_class_assignments(pool->ctx, pool, &classes->used.classes, "cost", list);
+    for (int j = 0; texts && j < classes->count; j++) {
+        double cost = 1;
+        if (texts[j] && !bl_group_number(pool->ctx, classes, j, "cost", texts[j], &cost))
+            return false;
+        classes->factor[j] *= cost;
+    }
+    return texts != NULL;
+}
+
+bool bl_weigh_class(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    const char *costs = bl_option_text(options, "cost", NULL);
+    const char *shares = bl_option_text(options, "class-shares", NULL);
+    scheme chosen = NO_SCHEME;
+    if (bl_option_given(options, "scheme") || (!costs && !shares))
+        chosen = (scheme)bl_option_choice(options, "scheme", "balanced|effective", BALANCED);
+    double beta = chosen == EFFECTIVE ? bl_option_real(options, "beta", DEFAULT_BETA, 0, 1) : 0;
+    bl_missing missing = bl_option_missing(options);
+    bl_option_seed(options);
+    if (!bl_options_finish(options, chosen == EFFECTIVE ? "weigh class"
+                                                        : "weigh class without --scheme effective"))
+        return false;
+    if (shares && chosen != NO_SCHEME)
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "--scheme and --class-shares both set the classes' shares; give one of them");
+
+    bl_phase(ctx, "weigh");
+    bl_groups classes;
+    if (!bl_groups_of(ctx, scratch, table, "class", missing, &classes))
+        return false;
+    if (classes.filled < 2)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the input has only one class, so there is nothing to weigh it against; "
+                       "check --label");
+    if (!shares)
+        apply_scheme(&classes, chosen, beta);
+    return (!shares || apply_shares(scratch, &classes, shares)) &&
+           (!costs || apply_costs(scratch, &classes, costs)) &&
+           bl_groups_publish(ctx, &classes, "classes", "class_weight", result);
+}

@@ -1,0 +1,124 @@
+#include "weigh/label.h"
+
+#include "core/classes.h"
+#include "core/missing.h"
+#include "weigh/label_shift.h"
+#include "weigh/predictions.h"
+#include "weigh/weights.h"
+
+typedef struct settings {
+    const bl_label_method *method; /* NULL until the kind of predictions is known */
+    bool given, hard;
+    bl_training training;
+    bl_missing missing;
+} settings;
+
+static const bl_label_method *option_method(bl_pool *pool, bl_options *options)
+{
+    if (!bl_option_given(options, "method"))
+        return NULL;
+    const char *choices = bl_label_method_at(0)->name;
+    for (int i = 1; choices && bl_label_method_at(i); i++)
+        choices = bl_format(pool, "%s|%s", choices, bl_label_method_at(i)->name);
+    return choices ? bl_label_method_at(bl_option_choice(options, "method", choices, 0)) : NULL;
+}
+
+static bool read_settings(bl_pool *pool, bl_options *options, settings *s)
+{
+    *s = (settings){.method = option_method(pool, options)};
+    s->given = bl_option_switch(options, "predictions");
+    s->hard = bl_option_switch(options, "hard");
+    s->missing = bl_option_missing(options);
+    if (s->given)
+        bl_option_seed(options);
+    else
+        s->training = bl_option_training(options, "logistic");
+    if (!bl_options_finish(options, s->given ? "weigh label with --predictions" : "weigh label"))
+        return false;
+    if (s->given && s->missing == BL_MISSING_IMPUTE)
+        return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                       "missing predictions cannot be imputed; use --missing drop");
+    if (!s->given && s->missing == BL_MISSING_REFUSE && s->training.learner->takes_missing)
+        s->missing = BL_MISSING_KEEP;
+    return true;
+}
+
+static bool check_tables(bl_context *ctx, const bl_table *source, const bl_table *target)
+{
+    if (!source->label)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "label shift needs the source's labels; name them with --label");
+    if (source->columns != target->columns || source->columns == 0)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the source has %d columns and the target has %d; they need the same "
+                       "features, or the same model's predictions",
+                       source->columns, target->columns);
+    return true;
+}
+
+static json_t *json_matrix(const double *values, int rows, int columns)
+{
+    json_t *matrix = json_array();
+    for (int64_t row = 0; row < rows; row++)
+        json_array_append_new(matrix, bl_json_reals(values + row * columns, columns));
+    return matrix;
+}
+
+static void summarize(const settings *s, const bl_prediction_pair *pair,
+                      const bl_label_shift *shift, bl_result *result)
+{
+    int k = shift->confusion.classes;
+    bl_result_set(result, "method", json_string(s->method->name));
+    if (!s->given)
+        bl_result_set(result, "learner", json_string(s->training.learner->name));
+    bl_result_set(result, "predictions",
+                  json_string(pair->source.choice ? "classes" : "probabilities"));
+    bl_result_set(result, "classes", bl_classes_json(&pair->source.table->classes));
+    bl_result_set(result, "source_prior", bl_json_reals(shift->source_prior, k));
+    bl_result_set(result, "target_prior", bl_json_reals(shift->target_prior, k));
+    bl_result_set(result, "target_prior_se", bl_json_reals(shift->error, k));
+    bl_result_set(result, "target_prior_interval", json_matrix(shift->interval, k, 2));
+    bl_result_set(result, "class_weight", bl_json_reals(shift->class_weight, k));
+    bl_result_set(result, "confusion", json_matrix(shift->confusion.matrix, k, k));
+    bl_result_set(result, "shifted", json_boolean(shift->shifted));
+    bl_result_set(result, "residual", bl_json_real(shift->residual));
+    if (s->method->calibrates) {
+        bl_result_set(result, "temperature", bl_json_real(shift->temperature));
+        bl_result_set(result, "steps", json_integer(shift->steps));
+    }
+}
+
+bool bl_weigh_label(bl_context *ctx, const bl_table *source, const bl_table *target,
+                    bl_options *options, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    settings s;
+    bl_table complete, used, used_target;
+    if (!read_settings(scratch, options, &s) || !check_tables(ctx, source, target) ||
+        !bl_handle_missing(ctx, scratch, source, s.missing, &complete) ||
+        !bl_handle_missing(ctx, scratch, target, s.missing, &used_target) ||
+        !bl_require_weight(ctx, &complete, "source") ||
+        !bl_require_weight(ctx, &used_target, "target") ||
+        !bl_classes_for_shift(ctx, scratch, &complete, &used))
+        return false;
+
+    bl_phase(ctx, "classify");
+    bl_prediction_pair pair;
+    bool predicted =
+        s.given ? bl_given_predictions(ctx, scratch, &source->classes, &used, &used_target, &pair)
+                : bl_learn_predictions(ctx, scratch, &s.training, &used, &used_target, &pair);
+    if (!predicted || (s.hard && !bl_harden_predictions(scratch, &pair)))
+        return false;
+    if (!s.method)
+        s.method = pair.source.choice ? &bl_bbse_method : &bl_em_method;
+    if (options->settings)
+        json_object_set_new(options->settings, "method", json_string(s.method->name));
+
+    bl_phase(ctx, "estimate shares");
+    bl_label_shift shift;
+    if (!bl_estimate_label_shift(ctx, scratch, s.method, pair.source, pair.target, &shift))
+        return false;
+    summarize(&s, &pair, &shift, result);
+    bl_result_set(result, "target_rows", json_integer(target->rows.total));
+    return bl_publish_class_weights(ctx, source, &used, shift.class_weight, result);
+}
