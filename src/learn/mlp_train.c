@@ -88,22 +88,29 @@ static void add_block_gradient(const bl_context *ctx, trainer *t, int64_t block)
     bl_adam_add(ctx, &t->adam, t->gradient);
 }
 
-/* Collective. A batch is a run of blocks. Each pass cuts the deck elsewhere, and takes the batches
- * in another order. */
+/* This rank's share of the deck's blocks from first up to end. */
+static void add_own_blocks(const bl_context *ctx, trainer *t, int64_t first, int64_t end)
+{
+    for (int64_t block = bl_divide_up(first - ctx->rank, ctx->ranks);
+         block * ctx->ranks + ctx->rank < end; block++)
+        add_block_gradient(ctx, t, block);
+}
+
+/* Collective. A batch is a run of blocks, which may wrap. Each pass cuts the deck elsewhere, and
+ * takes the batches in another order. */
 static bool take_step(bl_context *ctx, trainer *t)
 {
     const schedule *plan = &t->plan;
     const int64_t blocks = t->deck->blocks, epoch = t->adam.steps / plan->batches;
     bl_stream order = bl_substream(t->order, epoch);
     int64_t batch = bl_random_permute(order, t->adam.steps % plan->batches, plan->batches);
-    int64_t first = bl_random_below(t->order, epoch, 0, blocks) + batch * plan->batch_blocks;
+    int64_t first =
+        (bl_random_below(t->order, epoch, 0, blocks) + batch * plan->batch_blocks) % blocks;
+    int64_t end = first + plan->batch_blocks;
 
     bl_pass_use(&t->pass, t->adam.arrays.parameters);
-    for (int64_t i = 0; i < plan->batch_blocks; i++) {
-        int64_t block = (first + i) % blocks;
-        if (block % ctx->ranks == ctx->rank)
-            add_block_gradient(ctx, t, block / ctx->ranks);
-    }
+    add_own_blocks(ctx, t, first, BL_MIN(end, blocks));
+    add_own_blocks(ctx, t, 0, end - blocks);
     return bl_adam_update(ctx, &t->adam, plan->adam);
 }
 

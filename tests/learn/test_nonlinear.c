@@ -84,6 +84,20 @@ static uint64_t fit_many_rows(bl_context *ctx, bl_pool *pool, const void *learne
     return digest_logits(ctx, &table, &fit);
 }
 
+/* So many rows that a mini-batch has several blocks. */
+static uint64_t fit_large_batches(bl_context *ctx, bl_pool *pool, const void *learner)
+{
+    bl_table table = quadrants(pool, 140000, 2);
+    bl_fit fit = fitted(pool, learner, task_of(pool, &table, 1, true));
+    return digest_logits(ctx, &table, &fit);
+}
+
+static void batches_of_several_blocks_do_not_depend_on_ranks(void **state)
+{
+    (void)state;
+    on_every_rank_count(fit_large_batches, &bl_mlp_learner);
+}
+
 static uint64_t fit_few_rows(bl_context *ctx, bl_pool *pool, const void *learner)
 {
     bl_table table = quadrants(pool, 36, 2);
@@ -270,6 +284,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FOR_BOTH(bits_do_not_depend_on_ranks_or_kernels),
+        cmocka_unit_test(batches_of_several_blocks_do_not_depend_on_ranks),
         FOR_BOTH(a_member_learns_parity_without_the_labels_of_its_own_fold),
         FOR_BOTH(negative_weights_keep_their_sign),
         FOR_BOTH(a_rare_class_is_found_among_categories_and_outliers),
