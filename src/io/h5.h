@@ -37,7 +37,5 @@ const char **bl_h5_texts(bl_pool *pool, hid_t location, const char *path, const 
                          int64_t *count);
 double *bl_h5_reals(bl_pool *pool, hid_t location, const char *path, const char *attribute,
                     int64_t *count);
-uint64_t *bl_h5_naturals(bl_pool *pool, hid_t location, const char *path, const char *attribute,
-                         int64_t *count);
 
 #endif

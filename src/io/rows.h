@@ -13,7 +13,7 @@ typedef struct bl_row_reader {
     int shard;    /* the open file; -1 if none */
     hid_t handle, type;
     bl_row_format format;
-    int64_t band_rows, rows_until_reopening;
+    int64_t rows_until_reopening;
 } bl_row_reader;
 
 bl_row_reader bl_row_reader_of(bl_context *ctx, const bl_dataset *dataset);
@@ -26,5 +26,17 @@ void bl_row_reader_close(bl_row_reader *reader);
 
 /** The rows with ids from first on, in dataset->format. The caller calls bl_rows_reclaim. */
 bool bl_read_rows(bl_row_reader *reader, int64_t first, int64_t count, void *rows);
+
+/** Sees count rows from id `first` on, all of one file and in that file's own format. */
+typedef bool bl_band_visitor(void *user, const bl_row_format *format, const char *rows,
+                             int64_t first, int64_t count);
+
+/** Show visit these rows in order, a few at a time. They are read into `keep` unless that is NULL;
+ * the dataset must then be uniform and hold no pointers. */
+bool bl_visit_rows(bl_context *ctx, const bl_dataset *dataset, bl_layout rows, void *keep,
+                   bl_band_visitor *visit, void *user);
+
+/** The position of the last shard that starts at or before id. */
+int bl_shard_holding(const bl_shard *shards, int count, int64_t id);
 
 #endif

@@ -3,8 +3,10 @@
 #ifndef BL_IO_SCHEMA_H
 #define BL_IO_SCHEMA_H
 
+#include "core/texts.h"
 #include "io/format.h"
 #include "io/read.h"
+#include "io/storage.h"
 
 /* The files of -i, or of one FILE: prefix. Every set has the same total of rows. */
 typedef struct bl_file_set {
@@ -15,6 +17,10 @@ typedef struct bl_file_set {
     /* The datasets that were read, NULL-terminated, and for each file a digest of them. */
     const char **digested;
     bl_digest *digests;
+    /* Private to the reader. */
+    const int *shard_spec;
+    uint64_t identity;
+    bool has_reference, counted, checked;
 } bl_file_set;
 
 /* One path in every file of a set. */
@@ -25,8 +31,13 @@ typedef struct bl_dataset {
     bl_row_format format;
     bool uniform;
     /* Private to the reader. */
-    bool surveyed;
-    bl_digest *digests;
+    bool joined;
+    bool packed;   /* some file has a fill value or a scale */
+    bool repacked; /* the files have different scales */
+    bl_access access;
+    struct bl_source *columns; /* all of them, once they were asked for */
+    int column_count;
+    bl_digest *digests; /* per file, once it was read */
 } bl_dataset;
 
 /* Where one column lies. */
@@ -37,6 +48,7 @@ typedef struct bl_source {
     const char *name;    /* NULL if it has none */
     bool categorical;    /* the file says so */
     bl_classes names;    /* of its integer codes, if the file has them */
+    bool whole;          /* the file says that its numbers are integers */
     bool implied;        /* came with a whole dataset or group, rather than by name or index */
 } bl_source;
 
@@ -56,9 +68,9 @@ typedef struct bl_schema {
     bl_source weight, fold_by, split;
 
     /* Private to the reader. */
-    int64_t file_set_capacity, dataset_capacity;
-    const char **files;
-    int64_t file_count, file_capacity;
+    bl_dataset **known; /* those too that were looked at but not chosen */
+    int64_t known_count, known_capacity, file_set_capacity, dataset_capacity;
+    bl_texts files;
 } bl_schema;
 
 static inline const bl_field *bl_source_field(const bl_source *source)

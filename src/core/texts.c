@@ -1,0 +1,166 @@
+#include "core/texts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/collective.h"
+#include "core/options.h"
+#include "core/sort.h"
+
+#define DIGITS "0123456789"
+
+enum { NEAREST_SHOWN = 5 };
+
+bool bl_texts_add(bl_pool *pool, bl_texts *list, const char *text)
+{
+    const char **items =
+        text ? bl_grow(pool, list->items, &list->capacity, list->count + 2, sizeof *items) : NULL;
+    if (!items)
+        return false;
+    list->items = items;
+    items[list->count++] = text;
+    items[list->count] = NULL;
+    return true;
+}
+
+bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all)
+{
+    BL_SCRATCH(scratch, pool->ctx);
+    int64_t bytes = 0;
+    for (int64_t i = 0; i < own->count; i++)
+        bytes += (int64_t)strlen(own->items[i]) + 1;
+    char *joined = BL_NEW(scratch, char, bytes);
+    if (!joined)
+        return false;
+    char *end = joined;
+    for (int64_t i = 0; i < own->count; i++)
+        end = stpcpy(end, own->items[i]) + 1;
+
+    int64_t total = 0;
+    const char *gathered = bl_allgather(pool->ctx, pool, joined, bytes, 1, &total);
+    if (!gathered)
+        return false;
+    for (const char *text = gathered; text < gathered + total; text += strlen(text) + 1)
+        if (!bl_texts_add(pool, all, text))
+            return false;
+    return true;
+}
+
+static int compare_naturally(const void *left, const void *right)
+{
+    const char *a = *(const char *const *)left, *b = *(const char *const *)right;
+    int bytewise = strcmp(a, b);
+    while (*a && *b) {
+        if (strchr(DIGITS, *a) && strchr(DIGITS, *b)) {
+            a += strspn(a, "0");
+            b += strspn(b, "0");
+            size_t a_digits = strspn(a, DIGITS), b_digits = strspn(b, DIGITS);
+            if (a_digits != b_digits)
+                return a_digits < b_digits ? -1 : 1;
+            int order = strncmp(a, b, a_digits);
+            if (order)
+                return order;
+            a += a_digits;
+            b += b_digits;
+        } else if (*a == *b) {
+            a++;
+            b++;
+        } else {
+            break;
+        }
+    }
+    return *a != *b ? (unsigned char)*a - (unsigned char)*b : bytewise;
+}
+
+void bl_sort_naturally(const char **texts, int64_t count)
+{
+    if (count > 1)
+        qsort(texts, (size_t)count, sizeof *texts, compare_naturally);
+}
+
+typedef struct placed_text {
+    const char *text;
+    int64_t position;
+} placed_text;
+
+static int compare_placed(const void *left, const void *right)
+{
+    const placed_text *a = left, *b = right;
+    int order = strcmp(a->text, b->text);
+    return order ? order : (a->position > b->position) - (a->position < b->position);
+}
+
+static placed_text *sorted_with_places(bl_pool *pool, const char *const *texts, int64_t count)
+{
+    placed_text *placed = BL_NEW(pool, placed_text, count);
+    if (!placed)
+        return NULL;
+    for (int64_t i = 0; i < count; i++)
+        placed[i] = (placed_text){texts[i] ? texts[i] : "", i};
+    qsort(placed, (size_t)count, sizeof *placed, compare_placed);
+    return placed;
+}
+
+int64_t *bl_match_texts(bl_pool *pool, const char *const *wanted, int64_t wanted_count,
+                        const char *const *among, int64_t among_count)
+{
+    BL_SCRATCH(scratch, pool->ctx);
+    const placed_text *a = sorted_with_places(scratch, wanted, wanted_count);
+    const placed_text *b = sorted_with_places(scratch, among, among_count);
+    int64_t *position = BL_NEW(pool, int64_t, wanted_count);
+    if (!a || !b || !position)
+        return NULL;
+    for (int64_t i = 0, j = 0; i < wanted_count; i++) {
+        while (j < among_count && strcmp(b[j].text, a[i].text) < 0)
+            j++;
+        bool found = j < among_count && strcmp(b[j].text, a[i].text) == 0;
+        position[a[i].position] = found ? b[j++].position : -1;
+    }
+    return position;
+}
+
+static const char *last_component(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (*at == '/' || *at == ':')
+            name = at + 1;
+    return name;
+}
+
+const char *bl_nearest_texts(bl_pool *pool, const char *name, const bl_texts *candidates)
+{
+    bl_keyed *ranked = BL_NEW(pool, bl_keyed, candidates->count);
+    for (int64_t i = 0; ranked && i < candidates->count; i++) {
+        const char *text = candidates->items[i];
+        /* The right name in the wrong group is as near as a slip of one letter. */
+        int whole = bl_name_distance(name, text);
+        int tail = 1 + 2 * bl_name_distance(last_component(name), last_component(text));
+        ranked[i] = (bl_keyed){(uint64_t)BL_MIN(whole, tail), i};
+    }
+    if (!ranked || !bl_sort_local(pool->ctx, ranked, candidates->count))
+        return "";
+    const char *list = "";
+    for (int64_t i = 0; list && i < BL_MIN(candidates->count, NEAREST_SHOWN); i++)
+        list = bl_format(pool, "%s%s%s", list, i ? ", " : "", candidates->items[ranked[i].id]);
+    return list ? list : "";
+}
+
+const char *bl_shell_word(bl_pool *pool, const char *text)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_-+=.,:/@%";
+    size_t length = strlen(text);
+    if (length > 0 && strspn(text, plain) == length)
+        return text;
+    char *word = BL_NEW(pool, char, 4 * (int64_t)length + 3), *end = word;
+    if (!word)
+        return NULL;
+    *end++ = '\'';
+    for (; *text; text++) {
+        if (*text == '\'')
+            end = stpcpy(end, "'\\'");
+        *end++ = *text;
+    }
+    *end = '\'';
+    return word;
+}
