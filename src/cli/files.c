@@ -42,6 +42,9 @@ const bl_flag bl_method_flags[] = {
      BL_FLAG_OPTION},
     {0}};
 
+const bl_flag bl_seed_flags[] = {
+    {"seed", "N", "the seed of every random draw, default 0", BL_FLAG_OPTION}, {0}};
+
 const bl_flag bl_output_flags[] = {
     {"output", "PATH", "where to write", BL_FLAG_UNSTORED, 'o'},
     {"force", NULL, "replace an earlier output", BL_FLAG_UNSTORED},

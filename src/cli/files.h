@@ -11,6 +11,7 @@ extern const bl_flag bl_label_flags[];     /* --label --weight */
 extern const bl_flag bl_target_flags[];    /* --target --target-features, -label and -weight */
 extern const bl_flag bl_fold_flags[];      /* --folds --fold-by */
 extern const bl_flag bl_method_flags[];    /* --seed --scale */
+extern const bl_flag bl_seed_flags[];      /* --seed alone */
 extern const bl_flag bl_output_flags[];    /* -o --force --compress */
 extern const bl_flag bl_per_shard_flags[]; /* --per-shard */
 
