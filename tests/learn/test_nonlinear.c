@@ -84,10 +84,14 @@ static uint64_t fit_many_rows(bl_context *ctx, bl_pool *pool, const void *learne
     return digest_logits(ctx, &table, &fit);
 }
 
-/* So many rows that a mini-batch has several blocks. */
+/* So many rows that a mini-batch has several blocks. Most have weight 0, which saves time. */
 static uint64_t fit_large_batches(bl_context *ctx, bl_pool *pool, const void *learner)
 {
     bl_table table = quadrants(pool, 140000, 2);
+    double *weight = BL_NEW(pool, double, table.rows.count);
+    for (int64_t row = 0; row < table.rows.count; row += 64)
+        weight[row] = 64;
+    table.weight = weight;
     bl_fit fit = fitted(pool, learner, task_of(pool, &table, 1, true));
     return digest_logits(ctx, &table, &fit);
 }
