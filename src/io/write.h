@@ -1,4 +1,4 @@
-/* Writing a job's output: whole under its final name, or not at all. All collective. */
+/* Writing a job's output: whole under its final name, or not at all. Collective. */
 #ifndef BL_IO_WRITE_H
 #define BL_IO_WRITE_H
 
@@ -24,6 +24,9 @@ typedef struct bl_record {
  * paths). */
 bool bl_check_destination(bl_context *ctx, const bl_destination *destination,
                           const char *const *inputs);
+
+/** Local. Fail if --per-shard would give the outputs for two of source's files the same name. */
+bool bl_check_shard_names(bl_context *ctx, const bl_table *source);
 
 /** One dataset per array, named after it, and the record. Arrays are in the standard layout. */
 bool bl_write_arrays(bl_context *ctx, const bl_destination *destination, const bl_record *record,

@@ -1,0 +1,32 @@
+/* Putting a file or folder under its final name whole, or not at all. Local unless stated. */
+#ifndef BL_IO_ATOMIC_H
+#define BL_IO_ATOMIC_H
+
+#include "core/pool.h"
+
+/** Fail unless path could be published: see bl_check_destination. */
+bool bl_check_path(bl_context *ctx, const char *path, bool force, const char *const *inputs);
+
+/** Collective. Make a hidden folder with a unique name beside path, to build the output and keep
+ * scratch files in. Its name is in pool; NULL on failure. */
+const char *bl_workspace_create(bl_pool *pool, const char *path);
+
+/** Rename `built`, a flushed file or folder in a workspace, to path. Without force nothing is
+ * replaced, even if it appeared a moment ago. With it, the old output moves into the workspace. */
+bool bl_publish(bl_context *ctx, const char *built, const char *path, bool force);
+
+/** Collective, also after a failure. Remove a workspace, unless it is NULL, and all that is in it.
+ * Returns bl_agree's verdict on the work so far. */
+bool bl_workspace_remove(bl_context *ctx, const char *workspace);
+
+/** Whole transfers at an offset of an open file; false with errno set otherwise. */
+bool bl_write_at(int file, const void *bytes, int64_t size, int64_t offset);
+bool bl_read_at(int file, void *bytes, int64_t size, int64_t offset);
+
+/** Flush a file or folder to its disk; false with errno set otherwise. */
+bool bl_flush_path(const char *path);
+
+/** Record that writing the output at path failed for the reason in errno. Returns false. */
+bool bl_fail_writing(bl_context *ctx, const char *path);
+
+#endif
