@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/options.h"
+#include "io/dictionary.h"
 
 static const char *const name_holders[] = {"feature_names", "column_names", "columns", "names"};
 
@@ -198,8 +198,7 @@ static void set_categories(bl_pool *pool, bl_source *column, const char **names,
     column->names = (bl_classes){(int)count, names, true, codes};
     for (int64_t i = 0, value = 0; i < count; i++) {
         codes[i] = i;
-        column->names.numeric &= bl_parse_integer(names[i], &value) &&
-                                 snprintf(NULL, 0, "%" PRId64, value) == (int)strlen(names[i]);
+        column->names.numeric &= bl_is_plain_integer(names[i], &value);
     }
 }
 
