@@ -68,8 +68,8 @@ static bool find_partners(const bl_step *step, bl_pool *pool, const bl_sowing *s
            bl_find_neighbors(step->ctx, pool, &search, found);
 }
 
-static bool note_categories(const bl_step *step, bl_points seeds, const bl_neighbors *found,
-                            const note_format *format, char *notes)
+static bool note_categories(const bl_step *step, bl_points partners, bl_points seeds,
+                            const bl_neighbors *found, const note_format *format, char *notes)
 {
     BL_SCRATCH(scratch, step->ctx);
     const bl_table *table = step->table;
@@ -79,9 +79,11 @@ static bool note_categories(const bl_step *step, bl_points seeds, const bl_neigh
     double *theirs = bl_alloc(scratch, seeds.count * format->k, row_bytes);
     if (!codes || !theirs)
         return false;
-    for (int64_t row = 0; row < table->rows.count; row++)
+    for (int64_t i = 0; i < bl_point_count(partners); i++) {
+        int64_t row = bl_point_row(partners, i);
         for (int j = 0; j < width; j++)
             codes[row * width + j] = bl_value(table, row, format->categories[j]);
+    }
     if (!bl_fetch(step->ctx, table->rows, codes, row_bytes, found->id, seeds.count * format->k,
                   theirs))
         return false;
@@ -110,7 +112,8 @@ static const void *write_notes(const bl_step *step, bl_pool *pool, const bl_sowi
         for (int64_t j = 0, at = i * format->k; j < format->k; j++, at++)
             ids[j] = label && label[at] != sowing->label ? ~found.id[at] : found.id[at];
     }
-    if (format->category_count > 0 && !note_categories(step, seeds, &found, format, notes))
+    if (format->category_count > 0 &&
+        !note_categories(step, sowing->partners, seeds, &found, format, notes))
         return NULL;
     return notes;
 }

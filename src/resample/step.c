@@ -41,6 +41,17 @@ static bool has_work(const bl_step *step, int label)
             step->settings->sampler->family == BL_FAMILY_CLEAN);
 }
 
+static bool run_on_classes(bl_step *step)
+{
+    const bl_sampler *sampler = step->settings->sampler;
+    if (!choose_classes(step) || (sampler->run && !sampler->run(step)))
+        return false;
+    for (int c = 0; sampler->each_class && c < step->table->classes.count; c++)
+        if (has_work(step, c) && !sampler->each_class(step, c))
+            return false;
+    return true;
+}
+
 bool bl_run_step(bl_context *ctx, bl_pool *pool, const bl_chain *chain, int index,
                  const bl_table *table, bl_metric metric, bl_draft *draft)
 {
@@ -55,14 +66,11 @@ bool bl_run_step(bl_context *ctx, bl_pool *pool, const bl_chain *chain, int inde
                     .seed = chain->seed,
                     .index = index,
                     .keep = BL_NEW(scratch, uint8_t, table->rows.count)};
-    if (!step.keep || (sampler->family != BL_FAMILY_FOLLOW && !choose_classes(&step)))
+    if (!step.keep)
         return false;
     memset(step.keep, 1, (size_t)table->rows.count);
-    if (sampler->run && !sampler->run(&step))
+    if (!(sampler->family == BL_FAMILY_FOLLOW ? sampler->run(&step) : run_on_classes(&step)))
         return false;
-    for (int c = 0; sampler->each_class && c < table->classes.count; c++)
-        if (has_work(&step, c) && !sampler->each_class(&step, c))
-            return false;
     return bl_draft_join(ctx, pool, table, step.keep, step.added, step.added_count, draft);
 }
 
@@ -112,12 +120,15 @@ bl_points bl_points_drawn(bl_pool *pool, bl_points points, int64_t *times)
 bool bl_points_table(bl_context *ctx, bl_pool *pool, bl_points points, bl_table *out)
 {
     BL_SCRATCH(scratch, ctx);
-    uint8_t *chosen = BL_NEW(scratch, uint8_t, points.table->rows.count);
-    if (!chosen)
+    int64_t count = bl_point_count(points);
+    int64_t *ids = BL_NEW(scratch, int64_t, count);
+    if (!ids)
         return false;
-    for (int64_t i = 0; i < bl_point_count(points); i++)
-        chosen[bl_point_row(points, i)] = 1;
-    return bl_table_filter(ctx, pool, points.table, chosen, out);
+    for (int64_t i = 0; i < count; i++)
+        ids[i] = points.table->rows.first + bl_point_row(points, i);
+    bl_layout rows;
+    const int64_t *dealt = bl_rebalance(ctx, scratch, ids, count, sizeof *ids, &rows);
+    return dealt && bl_table_take(ctx, pool, points.table, dealt, rows.total, out);
 }
 
 void *bl_points_values(bl_pool *pool, bl_points points)
