@@ -130,16 +130,41 @@ int bl_class_find(const bl_classes *classes, const char *name)
     return -1;
 }
 
-static bool refuse_class(bl_context *ctx, const bl_classes *classes, const char *option,
-                         const char *name)
+int bl_class_named(bl_context *ctx, const bl_classes *classes, const char *option, const char *name)
 {
     BL_SCRATCH(scratch, ctx);
+    int position = bl_class_find(classes, name);
+    if (position >= 0)
+        return position;
     const char *list = "";
     for (int i = 0; list && i < BL_MIN(classes->count, CLASSES_SHOWN); i++)
         list = bl_format(scratch, "%s%s%s", list, i ? ", " : "", classes->names[i]);
-    return list && bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "--%s names class '%s', which the data does not have; use one of %s%s",
-                           option, name, list, classes->count > CLASSES_SHOWN ? ", ..." : "");
+    if (list)
+        bl_record_failure(ctx, BALLAST_ERR_INPUT,
+                          "--%s names class '%s', which the data does not have; use one of %s%s",
+                          option, name, list, classes->count > CLASSES_SHOWN ? ", ..." : "");
+    return -1;
+}
+
+static bool assign(bl_pool *pool, const bl_classes *classes, const char *option, char *item,
+                   const char **texts)
+{
+    /* The last sign, since a class may be called "<=50K". */
+    char *sign = strrchr(item, '=');
+    if (!sign)
+        return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                       "--%s has '%s' without a value; write CLASS=VALUE,CLASS=VALUE", option,
+                       item);
+    *sign = ',';
+    char **pair = bl_split(pool, item, ',', NULL);
+    int position = pair ? bl_class_named(pool->ctx, classes, option, pair[0]) : -1;
+    if (position < 0)
+        return false;
+    if (texts[position])
+        return bl_fail(pool->ctx, BALLAST_ERR_INPUT, "--%s names class '%s' twice; list it once",
+                       option, pair[0]);
+    texts[position] = pair[1];
+    return true;
 }
 
 const char **bl_class_assignments(bl_context *ctx, bl_pool *pool, const bl_classes *classes,
@@ -147,27 +172,9 @@ const char **bl_class_assignments(bl_context *ctx, bl_pool *pool, const bl_class
 {
     const char **texts = BL_NEW(pool, const char *, classes->count);
     char **items = bl_split(pool, list, ',', NULL);
-    for (int i = 0; bl_ok(ctx) && items[i]; i++) {
-        /* The last sign, since a class may be called "<=50K". */
-        char *sign = strrchr(items[i], '=');
-        if (!sign) {
-            bl_record_failure(ctx, BALLAST_ERR_INPUT,
-                              "--%s has '%s' without a value; write CLASS=VALUE,CLASS=VALUE",
-                              option, items[i]);
-            break;
-        }
-        *sign = ',';
-        char **pair = bl_split(pool, items[i], ',', NULL);
-        if (!pair)
-            break;
-        int position = bl_class_find(classes, pair[0]);
-        if (position < 0)
-            refuse_class(ctx, classes, option, pair[0]);
-        else if (texts[position])
-            bl_record_failure(ctx, BALLAST_ERR_INPUT, "--%s names class '%s' twice; list it once",
-                              option, pair[0]);
-        else
-            texts[position] = pair[1];
+    for (int i = 0; texts && items && items[i]; i++) {
+        if (!assign(pool, classes, option, items[i], texts))
+            return NULL;
     }
     return bl_ok(ctx) ? texts : NULL;
 }

@@ -18,6 +18,10 @@ double *bl_class_weights(bl_context *ctx, bl_pool *pool, const bl_table *table);
 /** Local. The position of the class that a user typed ("1", "1.0", "fraud"), or -1. */
 int bl_class_find(const bl_classes *classes, const char *name);
 
+/** Local. The same, but an unknown class is a failure, blamed on the flag `option`. */
+int bl_class_named(bl_context *ctx, const bl_classes *classes, const char *option,
+                   const char *name);
+
 /** Local. Parse "CLASS=TEXT,..." given for the flag `option`: one text per class, NULL for those
  * not listed, in pool. NULL on failure: bad syntax, or a class unknown or listed twice. */
 const char **bl_class_assignments(bl_context *ctx, bl_pool *pool, const bl_classes *classes,

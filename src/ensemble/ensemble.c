@@ -1,0 +1,192 @@
+#include "ensemble/ensemble.h"
+
+#include <string.h>
+
+#include "core/classes.h"
+#include "core/collective.h"
+#include "core/elementary.h"
+#include "learn/crossfit.h"
+
+static const bl_ensemble *const ensembles[] = {&bl_easy_ensemble, &bl_cascade_ensemble,
+                                               &bl_rusboost_ensemble, &bl_hard_negatives_ensemble};
+
+const bl_ensemble *bl_ensemble_at(int index)
+{
+    return index < BL_COUNT(ensembles) ? ensembles[index] : NULL;
+}
+
+const bl_ensemble *bl_ensemble_named(const char *name)
+{
+    for (int i = 0; i < BL_COUNT(ensembles); i++) {
+        if (strcmp(ensembles[i]->name, name) == 0)
+            return ensembles[i];
+    }
+    return NULL;
+}
+
+int bl_likeliest(const double *values, int count)
+{
+    int best = 0;
+    for (int i = 1; i < count; i++)
+        best = values[i] > values[best] ? i : best;
+    return best;
+}
+
+bool bl_fit_table(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_table *table,
+                  uint64_t seed, bl_model *model)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_task task;
+    if (!bl_label_task(ctx, scratch, &(bl_training){learner, 1, seed}, table, &task))
+        return false;
+    bl_fit fit = {.model = {learner->name, table->columns, task.classes, 1}};
+    bool ok = learner->fit(ctx, pool, &task, &fit);
+    *model = fit.model;
+    return ok;
+}
+
+double *bl_fit_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,
+                             const bl_table *table)
+{
+    BL_SCRATCH(scratch, ctx);
+    double *probability = BL_NEW(pool, double, table->rows.count * model->classes);
+    const double *logits = bl_predict(ctx, scratch, model, table, NULL);
+    if (!probability || !logits)
+        return NULL;
+    bl_probabilities(ctx, logits, table->rows.count, model->classes, probability);
+    return probability;
+}
+
+uint64_t bl_member_seed(const bl_committee *committee)
+{
+    return bl_random_bits(bl_stream_for(committee->seed, "ensemble.member"), committee->members, 0);
+}
+
+bool bl_draw_balanced(const bl_committee *committee, const uint8_t *eligible, uint8_t *chosen)
+{
+    bl_context *ctx = committee->ctx;
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = committee->table;
+    int classes = table->classes.count;
+    int64_t *total = BL_NEW(scratch, int64_t, classes), *place = BL_NEW(scratch, int64_t, classes);
+    bl_stream *order = BL_NEW(scratch, bl_stream, classes);
+    if (!total || !place || !order)
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        total[table->label[row]] += !eligible || eligible[row];
+    for (int j = 0; j < classes; j++) {
+        place[j] = total[j];
+        order[j] = bl_substream(bl_stream_for(bl_member_seed(committee), "ensemble.draw"), j);
+    }
+    if (!bl_total(ctx, total, classes) || !bl_total_before(ctx, place, classes))
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        int j = table->label[row];
+        chosen[row] =
+            (!eligible || eligible[row]) && bl_random_permute(order[j], place[j]++, total[j]) <
+                                                committee->class_rows[committee->minority];
+    }
+    return true;
+}
+
+bool bl_add_member(bl_committee *committee, const bl_model *member, double weight)
+{
+    bl_model numbered = *member;
+    numbered.learner = bl_format(committee->pool, "%d", committee->members);
+    committee->member_weight[committee->members++] = weight;
+    bl_progress(committee->ctx, committee->members, committee->wanted);
+    return numbered.learner && bl_model_nest(committee->pool, committee->model, &numbered);
+}
+
+bool bl_fit_member(bl_committee *committee, const uint8_t *chosen, bl_model *member)
+{
+    bl_context *ctx = committee->ctx;
+    BL_SCRATCH(scratch, ctx);
+    bl_table rows;
+    return bl_table_filter(ctx, scratch, committee->table, chosen, &rows) &&
+           bl_fit_table(ctx, committee->pool, committee->learner, &rows, bl_member_seed(committee),
+                        member) &&
+           bl_add_member(committee, member, 1.0);
+}
+
+bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,
+                     const bl_learner *learner, const bl_table *table, uint64_t seed, int members,
+                     bl_model *model)
+{
+    int classes = table->classes.count;
+    *model = (bl_model){learner->name, table->columns, classes, 1};
+    bl_committee committee = {ctx,
+                              pool,
+                              table,
+                              learner,
+                              seed,
+                              members,
+                              .class_rows = bl_class_counts(ctx, pool, table),
+                              .model = model,
+                              .member_weight = BL_NEW(pool, double, members),
+                              .class_bias = BL_NEW(pool, double, classes)};
+    if (!bl_ok(ctx))
+        return false;
+    const int64_t *rows = committee.class_rows;
+    for (int j = 0; j < classes; j++) {
+        if (rows[j] > 0 && (rows[committee.minority] == 0 || rows[j] < rows[committee.minority]))
+            committee.minority = j;
+    }
+    return ensemble->build(&committee) &&
+           bl_model_add(pool, model,
+                        (bl_model_array){"member_weight", BALLAST_FLOAT64, committee.members, 1,
+                                         committee.member_weight}) &&
+           bl_model_add(
+               pool, model,
+               (bl_model_array){"class_bias", BALLAST_FLOAT64, classes, 1, committee.class_bias});
+}
+
+static bool add_opinion(bl_context *ctx, const bl_ensemble *ensemble, const bl_model *model,
+                        int64_t index, double weight, const bl_table *table, double *total)
+{
+    BL_SCRATCH(scratch, ctx);
+    const char *number = bl_format(scratch, "%d", (int)index);
+    bl_model member;
+    if (!number || !bl_model_inner(scratch, model, number, &member))
+        return false;
+    member.learner = model->learner;
+    const double *probability = bl_fit_probabilities(ctx, scratch, &member, table);
+    int classes = model->classes;
+    for (int64_t at = 0; probability && at < table->rows.count * classes; at += classes) {
+        if (ensemble->votes)
+            total[at + bl_likeliest(probability + at, classes)] += weight;
+        else
+            for (int j = 0; j < classes; j++)
+                total[at + j] += weight * probability[at + j];
+    }
+    return probability != NULL;
+}
+
+double *bl_ensemble_probabilities(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,
+                                  const bl_model *model, const bl_table *table)
+{
+    int classes = model->classes;
+    const bl_model_array *weights =
+        bl_model_get(ctx, model, "member_weight", BALLAST_FLOAT64, -1, 1);
+    const bl_model_array *biases =
+        bl_model_get(ctx, model, "class_bias", BALLAST_FLOAT64, classes, 1);
+    double *total = BL_NEW(pool, double, table->rows.count *classes);
+    if (!weights || !biases || !total)
+        return NULL;
+    for (int64_t i = 0; i < weights->rows; i++) {
+        if (!add_opinion(ctx, ensemble, model, i, ((const double *)weights->values)[i], table,
+                         total))
+            return NULL;
+    }
+    const double *bias = biases->values;
+    for (double *row = total; row < total + table->rows.count * classes; row += classes) {
+        double most = row[bl_likeliest(row, classes)], sum = 0.0;
+        for (int j = 0; j < classes; j++) {
+            row[j] = ensemble->votes ? bl_exp(row[j] - most + bias[j]) : row[j] * bl_exp(bias[j]);
+            sum += row[j];
+        }
+        for (int j = 0; j < classes; j++)
+            row[j] /= sum;
+    }
+    return total;
+}

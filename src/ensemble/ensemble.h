@@ -1,0 +1,78 @@
+/* Ensembles for rare classes: several fits of one learner, each on a balanced draw of the rows.
+ *
+ * An ensemble is stored as one model of that learner's name. Member i's arrays are called "i/NAME",
+ * "member_weight" has one entry per member, and "class_bias" is added to the combined logits. */
+#ifndef BL_ENSEMBLE_ENSEMBLE_H
+#define BL_ENSEMBLE_ENSEMBLE_H
+
+#include "core/random.h"
+#include "learn/learner.h"
+
+/* An ensemble being built. */
+typedef struct bl_committee {
+    bl_context *ctx;
+    bl_pool *pool;
+    const bl_table *table;
+    const bl_learner *learner;
+    uint64_t seed;
+    int wanted; /* members, at most */
+
+    const int64_t *class_rows;
+    int minority; /* the smallest class that has rows */
+
+    bl_model *model;
+    int members;
+    double *member_weight, *class_bias;
+} bl_committee;
+
+typedef struct bl_ensemble {
+    const char *name, *summary;
+    int members;     /* the default */
+    bool votes;      /* members vote for a class, instead of averaging their probabilities */
+    bool calibrated; /* its probabilities are those of classes with equal rows */
+    bool (*build)(bl_committee *committee);
+} bl_ensemble;
+
+extern const bl_ensemble bl_easy_ensemble, bl_cascade_ensemble, bl_rusboost_ensemble,
+    bl_hard_negatives_ensemble;
+
+/** Local. The table of ensembles; NULL past its end, or for an unknown name. */
+const bl_ensemble *bl_ensemble_at(int index);
+const bl_ensemble *bl_ensemble_named(const char *name);
+
+/** Collective. One fit of the learner on all rows of a labelled table, in pool. */
+bool bl_fit_table(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_table *table,
+                  uint64_t seed, bl_model *model);
+
+/** Local. rows x classes probabilities of one fit, in pool; NULL on failure. */
+double *bl_fit_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,
+                             const bl_table *table);
+
+/** Collective. The model is in pool. */
+bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,
+                     const bl_learner *learner, const bl_table *table, uint64_t seed, int members,
+                     bl_model *model);
+
+/** Local. rows x classes probabilities, in pool; NULL on failure. */
+double *bl_ensemble_probabilities(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,
+                                  const bl_model *model, const bl_table *table);
+
+/** Local. The position of the largest value; the first, if tied. */
+int bl_likeliest(const double *values, int count);
+
+/* For the ensembles themselves. All collective. */
+
+/** A seeded draw, for the next member, of as many rows of each class as the minority has, among
+ * those with eligible[row] set (NULL means all). Marks them in chosen. */
+bool bl_draw_balanced(const bl_committee *committee, const uint8_t *eligible, uint8_t *chosen);
+
+/** The seed of the next member. */
+uint64_t bl_member_seed(const bl_committee *committee);
+
+/** Fit the learner on the chosen rows, and add it with a weight of 1. */
+bool bl_fit_member(bl_committee *committee, const uint8_t *chosen, bl_model *member);
+
+/** Local. member's arrays must live in the committee's pool. */
+bool bl_add_member(bl_committee *committee, const bl_model *member, double weight);
+
+#endif

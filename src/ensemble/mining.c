@@ -1,0 +1,150 @@
+/* The ensembles that score the larger classes after each fit, and go on with their hardest rows. */
+#include <math.h>
+#include <string.h>
+
+#include "core/elementary.h"
+#include "core/sort.h"
+#include "ensemble/ensemble.h"
+
+/* One class's candidates on this rank, the hardest with the smallest keys. */
+typedef struct ranked_rows {
+    bl_keyed *entries;
+    int64_t count;
+} ranked_rows;
+
+/* against_minority: by the class's odds against the minority, rather than its own probability. */
+static bool rank_class(bl_pool *pool, const bl_committee *committee, const double *probability,
+                       const uint8_t *candidate, int j, bool against_minority, ranked_rows *ranked)
+{
+    const bl_table *table = committee->table;
+    *ranked = (ranked_rows){BL_NEW(pool, bl_keyed, table->rows.count), 0};
+    for (int64_t row = 0; ranked->entries && row < table->rows.count; row++) {
+        if (table->label[row] != j || (candidate && !candidate[row]))
+            continue;
+        const double *p = probability + row * table->classes.count;
+        double ease = against_minority && p[j] > 0 ? p[j] / (p[j] + p[committee->minority]) : p[j];
+        ranked->entries[ranked->count++] =
+            (bl_keyed){bl_key_of_double(ease), table->rows.first + row};
+    }
+    return ranked->entries != NULL;
+}
+
+static bool keep_hardest(const bl_committee *committee, ranked_rows ranked, int64_t wanted,
+                         uint8_t *kept)
+{
+    BL_SCRATCH(scratch, committee->ctx);
+    uint8_t *hard = BL_NEW(scratch, uint8_t, ranked.count);
+    if (!hard || !bl_select_smallest(committee->ctx, ranked.entries, ranked.count, wanted, hard))
+        return false;
+    for (int64_t i = 0; i < ranked.count; i++)
+        kept[ranked.entries[i].id - committee->table->rows.first] = hard[i];
+    return true;
+}
+
+static bool is_larger(const bl_committee *committee, int j)
+{
+    return j != committee->minority && committee->class_rows[j] > 0;
+}
+
+/* Sung and Poggio 1998. Every round stays a member: the last alone has seen no easy row. */
+static bool mine_hard_negatives(bl_committee *committee)
+{
+    bl_context *ctx = committee->ctx;
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = committee->table;
+    uint8_t *chosen = BL_NEW(scratch, uint8_t, table->rows.count);
+    double *sum = BL_NEW(scratch, double, table->rows.count * table->classes.count);
+    bl_model member;
+    if (!chosen || !sum || !bl_draw_balanced(committee, NULL, chosen) ||
+        !bl_fit_member(committee, chosen, &member))
+        return false;
+    while (committee->members < committee->wanted) {
+        BL_SCRATCH(round, ctx);
+        const double *probability = bl_fit_probabilities(ctx, round, &member, table);
+        if (!probability)
+            return false;
+        for (int64_t at = 0; at < table->rows.count * table->classes.count; at++)
+            sum[at] += probability[at];
+        for (int j = 0; j < table->classes.count; j++) {
+            BL_SCRATCH(one_class, ctx);
+            ranked_rows ranked;
+            if (is_larger(committee, j) &&
+                !(rank_class(one_class, committee, sum, NULL, j, false, &ranked) &&
+                  keep_hardest(committee, ranked, committee->class_rows[committee->minority],
+                               chosen)))
+                return false;
+        }
+        if (!bl_fit_member(committee, chosen, &member))
+            return false;
+    }
+    return true;
+}
+
+typedef struct cascade {
+    uint8_t *in_pool;
+    int64_t *pool_rows; /* per class */
+    double *threshold;  /* per class: the sum over the stages, on the minority's side */
+} cascade;
+
+static bool shrink_pool(const bl_committee *committee, const double *probability, int j,
+                        const cascade *state)
+{
+    BL_SCRATCH(scratch, committee->ctx);
+    int64_t fewest = committee->class_rows[committee->minority];
+    double staying = bl_pow((double)fewest / (double)committee->class_rows[j],
+                            1.0 / BL_MAX(1, committee->wanted - 1));
+    int64_t stay = (int64_t)rint(staying * (double)state->pool_rows[j]);
+    ranked_rows ranked;
+    bl_keyed last;
+    if (!rank_class(scratch, committee, probability, state->in_pool, j, true, &ranked) ||
+        !bl_select(committee->ctx, ranked.entries, ranked.count, BL_MAX(1, stay) - 1, &last))
+        return false;
+    /* A pool that cannot shrink marks no threshold, so even odds stand in. */
+    state->threshold[j] += stay < state->pool_rows[j] ? 1 - bl_double_of_key(last.key) : 0.5;
+    state->pool_rows[j] = BL_MAX(fewest, stay);
+    return keep_hardest(committee, ranked, state->pool_rows[j], state->in_pool);
+}
+
+/* BalanceCascade (Liu et al. 2009). */
+static bool build_cascade(bl_committee *committee)
+{
+    bl_context *ctx = committee->ctx;
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = committee->table;
+    int classes = table->classes.count;
+    uint8_t *chosen = BL_NEW(scratch, uint8_t, table->rows.count);
+    cascade state = {BL_NEW(scratch, uint8_t, table->rows.count),
+                     bl_copy(scratch, committee->class_rows, classes, sizeof(int64_t)),
+                     BL_NEW(scratch, double, classes)};
+    if (!bl_ok(ctx))
+        return false;
+    memset(state.in_pool, 1, (size_t)table->rows.count);
+    while (committee->members < committee->wanted) {
+        BL_SCRATCH(stage, ctx);
+        bl_model member;
+        if (!bl_draw_balanced(committee, state.in_pool, chosen) ||
+            !bl_fit_member(committee, chosen, &member))
+            return false;
+        const double *probability = bl_fit_probabilities(ctx, stage, &member, table);
+        for (int j = 0; j < classes; j++) {
+            if (!probability ||
+                (is_larger(committee, j) && !shrink_pool(committee, probability, j, &state)))
+                return false;
+        }
+    }
+    /* With this bias the minority wins just where its mean score passes the mean threshold. */
+    for (int j = 0; j < classes; j++) {
+        double threshold = BL_MAX(1e-9, BL_MIN(1 - 1e-9, state.threshold[j] / committee->members));
+        committee->class_bias[j] =
+            is_larger(committee, j) ? bl_log(threshold / (1 - threshold)) : 0;
+    }
+    return true;
+}
+
+const bl_ensemble bl_cascade_ensemble = {
+    "cascade", "BalanceCascade: each stage draws from the rows that earlier ones found hard", 4,
+    .build = build_cascade};
+
+const bl_ensemble bl_hard_negatives_ensemble = {
+    "hard-negatives", "each round trains on the rows most easily taken for another class", 3,
+    .build = mine_hard_negatives};

@@ -1,0 +1,89 @@
+/* RUSBoost (Seiffert et al. 2010), in the SAMME form for any number of classes. */
+#include <math.h>
+
+#include "core/elementary.h"
+#include "core/sum.h"
+#include "ensemble/ensemble.h"
+#include "learn/boost.h"
+#include "learn/crossfit.h"
+
+/* Boosting wants a weak learner, so `boost` here is a single stump. */
+static bool fit_weak(const bl_committee *committee, const bl_table *weighted, const uint8_t *chosen,
+                     bl_model *member)
+{
+    bl_context *ctx = committee->ctx;
+    BL_SCRATCH(scratch, ctx);
+    bl_training training = {committee->learner, 1, bl_member_seed(committee)};
+    bl_table rows;
+    bl_task task;
+    if (!bl_table_filter(ctx, scratch, weighted, chosen, &rows))
+        return false;
+    if (committee->learner != &bl_boost_learner)
+        return bl_fit_table(ctx, committee->pool, committee->learner, &rows, training.seed, member);
+    *member = (bl_model){committee->learner->name, rows.columns, rows.classes.count, 1};
+    return bl_label_task(ctx, scratch, &training, &rows, &task) &&
+           bl_boost_fit(ctx, committee->pool, &task, (bl_boost_settings){1, 1, 1.0}, member);
+}
+
+/* Marks the rows that member gets wrong, and gives their share of the weight and the total. */
+static bool find_errors(bl_context *ctx, const bl_table *weighted, const bl_model *member,
+                        uint8_t *wrong, double *error, double *total)
+{
+    BL_SCRATCH(scratch, ctx);
+    const double *probability = bl_fit_probabilities(ctx, scratch, member, weighted);
+    bl_sum sums[2] = {{0}};
+    double totals[2];
+    int classes = weighted->classes.count;
+    for (int64_t row = 0; probability && row < weighted->rows.count; row++) {
+        wrong[row] = bl_likeliest(probability + row * classes, classes) != weighted->label[row];
+        bl_sum_add(&sums[wrong[row]], weighted->weight[row]);
+    }
+    if (!bl_sum_reduce(ctx, sums, 2, totals))
+        return false;
+    *total = totals[0] + totals[1];
+    *error = totals[1] / *total;
+    return true;
+}
+
+static bool build(bl_committee *committee)
+{
+    bl_context *ctx = committee->ctx;
+    BL_SCRATCH(scratch, ctx);
+    bl_table weighted = *committee->table;
+    int64_t count = weighted.rows.count;
+    double *weight = BL_NEW(scratch, double, count);
+    uint8_t *chosen = BL_NEW(scratch, uint8_t, count), *wrong = BL_NEW(scratch, uint8_t, count);
+    if (!weight || !chosen || !wrong)
+        return false;
+    for (int64_t row = 0; row < count; row++)
+        weight[row] = bl_row_weight(&weighted, row);
+    weighted.weight = weight;
+    int rivals = -1;
+    for (int j = 0; j < weighted.classes.count; j++)
+        rivals += committee->class_rows[j] > 0;
+
+    while (committee->members < committee->wanted) {
+        bl_model member;
+        double error, total;
+        if (!bl_draw_balanced(committee, NULL, chosen) ||
+            !fit_weak(committee, &weighted, chosen, &member) ||
+            !find_errors(ctx, &weighted, &member, wrong, &error, &total))
+            return false;
+        if (error <= 0)
+            return bl_add_member(committee, &member, 1.0);
+        double odds = (1 - error) / error * rivals;
+        if (!(odds > 1))
+            break;
+        if (!bl_add_member(committee, &member, bl_log(odds)))
+            return false;
+        for (int64_t row = 0; row < count; row++)
+            weight[row] *= (wrong[row] ? odds : 1.0) / total;
+    }
+    return committee->members > 0 ||
+           bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
+                   "RUSBoost's first learner is no better than chance; try --ensemble easy");
+}
+
+const bl_ensemble bl_rusboost_ensemble = {
+    "rusboost", "RUSBoost: AdaBoost on balanced draws, of stumps if the learner is boost", 50,
+    .votes = true, .build = build};

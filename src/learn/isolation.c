@@ -1,0 +1,189 @@
+/* Isolation forest (Liu et al. 2008). Each tree is stored complete, in breadth-first order: node i
+ * sends a row to 2i + 2 if its value in `column` is above `cut`, and otherwise to 2i + 1. A branch
+ * that ends early goes on with an infinite cut, so scoring has no branches of its own. */
+#include <math.h>
+
+#include "core/elementary.h"
+#include "core/exchange.h"
+#include "core/random.h"
+#include "learn/scorer.h"
+
+enum {
+    DEPTH = 8,
+    LEAVES = 1 << DEPTH, /* also the rows that a tree is grown on */
+    NODES = LEAVES - 1,
+    DEFAULT_TREES = 100,
+    MAX_TREES = 100000,
+    TILE_ROWS = 64,
+    ABREAST = 8 /* rows that descend together, hiding each other's latency */
+};
+
+/* The mean depth of an unsuccessful search among so many rows. */
+static double typical_path(int rows)
+{
+    if (rows <= 2)
+        return rows == 2;
+    return 2 * (bl_log(rows - 1.0) + 0.5772156649) - 2.0 * (rows - 1) / rows;
+}
+
+typedef struct grower {
+    bl_table sample;
+    bl_stream stream;
+    int depth_limit;
+    double unit; /* the typical path of the whole sample */
+    int32_t *column;
+    double *cut, *path;
+} grower;
+
+/* A column on which the rows differ, uniformly among those, and their range on it; or -1. */
+static int choose_column(const grower *tree, int node, const int *rows, int count, double range[2])
+{
+    bl_stream order = bl_substream(tree->stream, node);
+    for (int i = 0; i < tree->sample.columns; i++) {
+        int column = (int)bl_random_permute(order, i, tree->sample.columns);
+        range[0] = range[1] = bl_value(&tree->sample, rows[0], column);
+        for (int r = 1; r < count; r++) {
+            range[0] = fmin(range[0], bl_value(&tree->sample, rows[r], column));
+            range[1] = fmax(range[1], bl_value(&tree->sample, rows[r], column));
+        }
+        if (range[0] < range[1])
+            return column;
+    }
+    return -1;
+}
+
+static void grow(const grower *tree, int node, int depth, int *rows, int count)
+{
+    double range[2];
+    int column =
+        count > 1 && depth < tree->depth_limit ? choose_column(tree, node, rows, count, range) : -1;
+    if (column < 0) {
+        for (; node < NODES; node = 2 * node + 1)
+            tree->cut[node] = INFINITY;
+        tree->path[node - NODES] = (depth + typical_path(count)) / tree->unit;
+        return;
+    }
+    double along = bl_random_uniform(tree->stream, node, 0);
+    double cut = (1 - along) * range[0] + along * range[1];
+    tree->column[node] = column;
+    tree->cut[node] = cut >= range[0] && cut < range[1] ? cut : range[0];
+    int low = 0;
+    for (int r = 0; r < count; r++) {
+        int row = rows[r];
+        if (bl_value(&tree->sample, row, column) <= tree->cut[node]) {
+            rows[r] = rows[low];
+            rows[low++] = row;
+        }
+    }
+    grow(tree, 2 * node + 1, depth + 1, rows, low);
+    grow(tree, 2 * node + 2, depth + 1, rows + low, count - low);
+}
+
+static const void *read_options(bl_pool *pool, bl_options *options)
+{
+    int64_t trees = bl_option_integer(options, "members", DEFAULT_TREES, 1, MAX_TREES);
+    return bl_copy(pool, &trees, 1, sizeof trees);
+}
+
+/* Trees are tiny, so every rank grows them all. */
+static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const void *settings,
+                uint64_t seed, bl_model *model, json_t *found)
+{
+    BL_SCRATCH(scratch, ctx);
+    int64_t trees = *(const int64_t *)settings;
+    int size = (int)BL_MIN(LEAVES, table->rows.total);
+    int32_t *column = BL_NEW(pool, int32_t, trees * NODES);
+    double *cut = BL_NEW(pool, double, trees *NODES), *path = BL_NEW(pool, double, trees *LEAVES);
+    void *values = bl_alloc(scratch, size, bl_row_bytes(table));
+    if (!column || !cut || !path || !values)
+        return false;
+    if (table->weight)
+        bl_warn(ctx, "an isolation forest draws its rows uniformly, so --weight was not used");
+
+    grower tree = {.sample = {.columns = table->columns, .type = table->type, .values = values},
+                   .unit = typical_path(size)};
+    while (1 << tree.depth_limit < size)
+        tree.depth_limit++;
+    for (int64_t t = 0; t < trees; t++) {
+        int64_t ids[LEAVES];
+        int rows[LEAVES] = {0};
+        tree.stream = bl_substream(bl_stream_for(seed, "isolation"), t);
+        for (int r = 0; r < size; r++) {
+            rows[r] = r;
+            ids[r] = bl_random_permute(tree.stream, r, table->rows.total);
+        }
+        if (!bl_fetch_shared(ctx, table->rows, table->values, bl_row_bytes(table), ids, size,
+                             values))
+            return false;
+        tree.column = column + t * NODES;
+        tree.cut = cut + t * NODES;
+        tree.path = path + t * LEAVES;
+        grow(&tree, 0, 0, rows, size);
+    }
+    json_object_set_new(found, "trees", json_integer(trees));
+    json_object_set_new(found, "rows_per_tree", json_integer(size));
+    return bl_model_add(pool, model,
+                        (bl_model_array){"column", BALLAST_INT32, trees, NODES, column}) &&
+           bl_model_add(pool, model, (bl_model_array){"cut", BALLAST_FLOAT64, trees, NODES, cut}) &&
+           bl_model_add(pool, model,
+                        (bl_model_array){"path", BALLAST_FLOAT64, trees, LEAVES, path});
+}
+
+/* tile holds TILE_ROWS values of each column in turn. */
+static void add_paths(const int32_t *column, const double *cut, const double *path,
+                      const double *tile, double *total)
+{
+    for (int first = 0; first < TILE_ROWS; first += ABREAST) {
+        size_t node[ABREAST] = {0};
+#pragma GCC unroll 8
+        for (int depth = 0; depth < DEPTH; depth++) {
+#pragma GCC unroll 8
+            for (int r = 0; r < ABREAST; r++)
+                node[r] = 2 * node[r] + 1 +
+                          (tile[(size_t)column[node[r]] * TILE_ROWS + first + r] > cut[node[r]]);
+        }
+        for (int r = 0; r < ABREAST; r++)
+            total[first + r] += path[node[r] - NODES];
+    }
+}
+
+static bool score(bl_context *ctx, const bl_model *model, const bl_table *table, double *scores)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_model_array *path = bl_model_get(ctx, model, "path", BALLAST_FLOAT64, -1, LEAVES);
+    int64_t trees = path ? path->rows : 0;
+    const bl_model_array *cut = bl_model_get(ctx, model, "cut", BALLAST_FLOAT64, trees, NODES);
+    const bl_model_array *columns = bl_model_get(ctx, model, "column", BALLAST_INT32, trees, NODES);
+    double *tile = BL_NEW(scratch, double, (int64_t)table->columns *TILE_ROWS);
+    if (!path || !cut || !columns || !tile)
+        return false;
+    const int32_t *column = columns->values;
+    for (int64_t i = 0; i < trees * NODES; i++) {
+        if (column[i] < 0 || column[i] >= table->columns)
+            return bl_model_damaged(ctx, model, "column");
+    }
+    for (int64_t first = 0; first < table->rows.count; first += TILE_ROWS) {
+        int count = (int)BL_MIN(TILE_ROWS, table->rows.count - first);
+        double total[TILE_ROWS] = {0};
+        for (int r = 0; r < count; r++) {
+            for (int c = 0; c < table->columns; c++)
+                tile[(int64_t)c * TILE_ROWS + r] = bl_value(table, first + r, c);
+        }
+        for (int64_t t = 0; t < trees; t++)
+            add_paths(column + t * NODES, (const double *)cut->values + t * NODES,
+                      (const double *)path->values + t * LEAVES, tile, total);
+        for (int r = 0; r < count; r++)
+            scores[first + r] = bl_exp(-M_LN2 * total[r] / (double)trees);
+        bl_progress(ctx, first, table->rows.count);
+    }
+    return true;
+}
+
+const bl_scorer bl_isolation_scorer = {.name = "isolation",
+                                       .summary =
+                                           "isolation forest; a score above 0.5 marks an outlier",
+                                       .output = "score",
+                                       .threshold = 0.5,
+                                       .read_options = read_options,
+                                       .fit = fit,
+                                       .score = score};

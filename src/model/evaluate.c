@@ -1,0 +1,177 @@
+/* Metrics of a model, or of the user's own predictions, against a table's labels. */
+#include <math.h>
+
+#include "core/classes.h"
+#include "core/collective.h"
+#include "model/predict.h"
+
+static const double sum_tolerance = 1e-3;
+
+static bool measure(bl_context *ctx, const bl_table *table, const bl_verdicts *verdicts,
+                    bl_result *result)
+{
+    if (table->classes.count > BL_MAX_LEARNED_CLASSES)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the labels have %d classes, and the limit for metrics is %d; check --label",
+                       table->classes.count, BL_MAX_LEARNED_CLASSES);
+    bl_result_set(result, "classes", bl_classes_json(&table->classes));
+    return bl_measure_predictions(ctx, table, verdicts, result->summary);
+}
+
+/* The table may lack some of the model's classes, but may have no others. */
+static bool relabel(bl_context *ctx, bl_pool *pool, const bl_classes *classes, bl_table *table)
+{
+    int *position = BL_NEW(pool, int, table->classes.count);
+    int32_t *label = BL_NEW(pool, int32_t, table->rows.count);
+    if (!position || !label)
+        return false;
+    for (int j = 0; j < table->classes.count; j++)
+        position[j] = bl_class_find(classes, table->classes.names[j]);
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        label[row] = position[table->label[row]];
+        if (label[row] < 0)
+            return bl_fail(ctx, BALLAST_ERR_INPUT,
+                           "%s has class %s, which the model was not trained on; check --label",
+                           bl_describe_row(pool, table, row),
+                           table->classes.names[table->label[row]]);
+    }
+    table->classes = *classes;
+    table->label = label;
+    return true;
+}
+
+static bool measure_scores(bl_context *ctx, const bl_table *table, const double *score,
+                           double threshold, bool probabilities, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    if (table->classes.count != 2)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "one score per row ranks two classes, but the labels have %d; check --label",
+                       table->classes.count);
+    int32_t *predicted = BL_NEW(scratch, int32_t, table->rows.count);
+    if (!predicted)
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        predicted[row] = score[row] >= threshold;
+    bl_result_set(result, "threshold", json_real(threshold));
+    return measure(ctx, table, &(bl_verdicts){predicted, score, true, probabilities}, result);
+}
+
+static bool needs_labels(bl_context *ctx, const bl_table *table)
+{
+    return table->label ||
+           bl_fail(ctx, BALLAST_ERR_INPUT, "metrics need the true labels; name them with --label");
+}
+
+static bool evaluate_model(bl_context *ctx, const ballast_model *model, const bl_table *table,
+                           bl_options *options, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    if (model->kind == BL_MODEL_COVARIATE)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "this model gives covariate weights, which have no labels to be judged "
+                       "against; apply it with ballast predict");
+    const bl_scorer *scorer = bl_scorer_named(model->fitted.learner);
+    bl_table used;
+    if (!bl_rows_for_model(ctx, scratch, model, table, bl_option_model_missing(options, model),
+                           &used))
+        return false;
+    if (scorer && scorer->evaluate)
+        return scorer->evaluate(ctx, &model->fitted, &used, options, result);
+
+    double threshold =
+        scorer ? bl_option_real(options, "threshold", scorer->threshold, -INFINITY, INFINITY) : 0;
+    bl_decision_rule rule;
+    if (!bl_read_decision_rule(scratch, options, model, &rule) ||
+        !bl_options_finish(options, "this kind of model") || !needs_labels(ctx, table))
+        return false;
+    if (scorer) {
+        const double *scores = bl_score_rows(ctx, scratch, model, &used);
+        return scores && measure_scores(ctx, &used, scores, threshold, false, result);
+    }
+    bl_verdicts verdicts;
+    return relabel(ctx, scratch, &model->classes, &used) &&
+           bl_classify(ctx, scratch, model, &used, rule, &verdicts) &&
+           measure(ctx, &used, &verdicts, result);
+}
+
+static bool are_probabilities(bl_context *ctx, const bl_table *table, const double *values,
+                              bool *are)
+{
+    int64_t others = 0;
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        double sum = 0.0;
+        for (int c = 0; c < table->columns; c++) {
+            double value = values[row * table->columns + c];
+            others += value < 0 || value > 1;
+            sum += value;
+        }
+        others += table->columns > 1 && fabs(sum - 1) > sum_tolerance;
+    }
+    bool ok = bl_total(ctx, &others, 1);
+    *are = others == 0;
+    if (ok && !*are)
+        bl_warn(ctx, "the predictions are not probabilities, so brier and log_loss are left out");
+    return ok;
+}
+
+static bool measure_columns(bl_context *ctx, const bl_table *table, const double *values, bool hard,
+                            bool probabilities, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    int classes = table->classes.count;
+    if (table->columns != (hard ? 1 : classes))
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the predictions have %d columns, but the labels have %d classes; give one "
+                       "column per class, or the predicted classes",
+                       table->columns, classes);
+    int32_t *predicted = BL_NEW(scratch, int32_t, table->rows.count);
+    if (!predicted)
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        if (hard &&
+            (values[row] < 0 || values[row] >= classes || values[row] != floor(values[row])))
+            return bl_fail(ctx, BALLAST_ERR_INPUT,
+                           "%s is predicted as %g, but class positions run from 0 to %d",
+                           bl_describe_row(scratch, table, row), values[row], classes - 1);
+        predicted[row] =
+            hard ? (int32_t)values[row] : bl_likeliest(values + row * classes, classes);
+    }
+    /* Of two classes, the predicted one is itself a coarse score. */
+    const double *score = hard && classes != 2 ? NULL : values;
+    return measure(ctx, table, &(bl_verdicts){predicted, score, hard, probabilities}, result);
+}
+
+static bool evaluate_predictions(bl_context *ctx, const bl_table *table, bl_options *options,
+                                 bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    bool hard = bl_option_switch(options, "hard"), probabilities = false;
+    bl_table used;
+    if (!needs_labels(ctx, table) ||
+        !bl_handle_missing(ctx, scratch, table, bl_option_missing(options), &used))
+        return false;
+    double *values = BL_NEW(scratch, double, used.rows.count *used.columns);
+    if (!values)
+        return false;
+    bl_table_rows(&used, 0, used.rows.count, values);
+    if (!hard && !are_probabilities(ctx, &used, values, &probabilities))
+        return false;
+    if (hard || used.columns != 1)
+        return bl_options_finish(options, "these predictions") &&
+               measure_columns(ctx, &used, values, hard, probabilities, result);
+    double threshold =
+        bl_option_real(options, "threshold", probabilities ? 0.5 : 0.0, -INFINITY, INFINITY);
+    return bl_options_finish(options, "these predictions") &&
+           measure_scores(ctx, &used, values, threshold, probabilities, result);
+}
+
+bool bl_evaluate(bl_context *ctx, const ballast_model *model, const bl_table *table,
+                 bl_options *options, bl_result *result)
+{
+    bl_phase(ctx, "evaluate");
+    bl_option_seed(options);
+    bl_result_set(result, "rows", json_integer(table->rows.total));
+    return model ? evaluate_model(ctx, model, table, options, result)
+                 : evaluate_predictions(ctx, table, options, result);
+}

@@ -1,0 +1,94 @@
+#include "model/trained.h"
+
+#include <string.h>
+
+#include "core/classes.h"
+#include "weigh/groups.h"
+
+static const bl_scorer *const scorers[] = {&bl_isolation_scorer, &bl_one_class_scorer};
+
+const bl_scorer *bl_scorer_at(int index)
+{
+    return index < BL_COUNT(scorers) ? scorers[index] : NULL;
+}
+
+const bl_scorer *bl_scorer_named(const char *name)
+{
+    for (int i = 0; i < BL_COUNT(scorers); i++) {
+        if (strcmp(scorers[i]->name, name) == 0)
+            return scorers[i];
+    }
+    return NULL;
+}
+
+static bl_classes copy_classes(bl_pool *pool, bl_classes classes)
+{
+    const char **names = BL_NEW(pool, const char *, classes.count);
+    for (int j = 0; names && j < classes.count; j++)
+        names[j] = bl_format(pool, "%s", classes.names[j]);
+    classes.names = names;
+    if (classes.codes)
+        classes.codes = bl_copy(pool, classes.codes, classes.count, sizeof *classes.codes);
+    return classes;
+}
+
+bool bl_model_keep_classes(bl_pool *pool, ballast_model *model, const bl_classes *classes)
+{
+    model->classes = copy_classes(pool, *classes);
+    return bl_ok(pool->ctx);
+}
+
+ballast_model *bl_model_for(bl_context *ctx, bl_pool *pool, bl_model_kind kind,
+                            const bl_table *table, bl_missing missing)
+{
+    ballast_model *model = BL_NEW(pool, ballast_model, 1);
+    bl_column *column = bl_copy(pool, table->column, table->columns, sizeof *column);
+    if (!model || !column)
+        return NULL;
+    for (int c = 0; c < table->columns; c++) {
+        if (column[c].name)
+            column[c].name = bl_format(pool, "%s", column[c].name);
+        if (column[c].categories.count > 0)
+            column[c].categories = copy_classes(pool, column[c].categories);
+    }
+    *model = (ballast_model){.kind = kind,
+                             .column = column,
+                             .missing = missing,
+                             .fill = bl_imputed_values(ctx, pool, table)};
+    return bl_ok(ctx) ? model : NULL;
+}
+
+bl_missing bl_option_model_missing(bl_options *options, const ballast_model *model)
+{
+    return bl_option_given(options, "missing") ? bl_option_missing(options) : model->missing;
+}
+
+bool bl_rows_for_model(bl_context *ctx, bl_pool *pool, const ballast_model *model,
+                       const bl_table *table, bl_missing missing, bl_table *used)
+{
+    if (table->columns != model->fitted.columns)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the model takes %d features, but the rows have %d; choose the same columns "
+                       "as in training",
+                       model->fitted.columns, table->columns);
+    if (missing == BL_MISSING_IMPUTE)
+        return bl_fill_missing(pool, table, model->fill, used);
+    const bl_learner *learner = bl_learner_named(model->fitted.learner);
+    if (missing == BL_MISSING_REFUSE && learner && learner->takes_missing)
+        missing = BL_MISSING_KEEP;
+    return bl_handle_missing(ctx, pool, table, missing, used);
+}
+
+double *bl_class_costs(bl_context *ctx, bl_pool *pool, const bl_classes *classes, const char *list)
+{
+    BL_SCRATCH(scratch, ctx);
+    const char **texts = bl_class_assignments(ctx, scratch, classes, "cost", list);
+    double *cost = BL_NEW(pool, double, classes->count);
+    bl_groups groups = {.noun = "class", .used.classes = *classes};
+    for (int j = 0; texts && cost && j < classes->count; j++) {
+        cost[j] = 1.0;
+        if (texts[j] && !bl_group_number(ctx, &groups, j, "cost", texts[j], &cost[j]))
+            return NULL;
+    }
+    return texts ? cost : NULL;
+}

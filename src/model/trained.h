@@ -1,0 +1,61 @@
+/* A model as users meet it: a fit, and what it takes to apply that fit to new files. */
+#ifndef BL_MODEL_TRAINED_H
+#define BL_MODEL_TRAINED_H
+
+#include "core/missing.h"
+#include "ensemble/ensemble.h"
+#include "learn/scorer.h"
+
+typedef enum bl_model_kind {
+    BL_MODEL_CLASSIFIER,
+    BL_MODEL_SCORER,
+    BL_MODEL_COVARIATE /* a domain classifier, whose fit also has the array "ratio" */
+} bl_model_kind;
+
+/* The same on every rank. It owns nothing: all lives in the pool that it was made in. */
+struct ballast_model {
+    bl_model_kind kind;
+    bl_model fitted;
+    const bl_ensemble *ensemble; /* NULL for a single fit */
+
+    const bl_column *column; /* fitted.columns of them */
+    const double *fill;      /* per column, for --missing impute */
+    bl_missing missing;      /* as in training, and so the default afterwards */
+
+    /* Of a classifier. Its probabilities hold where classes have trained_shares; the data had
+     * original_shares before any class weights, balanced draws or resampling. */
+    bl_classes classes;
+    const double *trained_shares, *original_shares;
+};
+
+/** Local. The table of learners without labels; NULL past its end, or for an unknown name. */
+const bl_scorer *bl_scorer_at(int index);
+const bl_scorer *bl_scorer_named(const char *name);
+
+/** Collective. An empty model for the columns of table, which it does not borrow from; in pool,
+ * and NULL on failure. */
+ballast_model *bl_model_for(bl_context *ctx, bl_pool *pool, bl_model_kind kind,
+                            const bl_table *table, bl_missing missing);
+
+/** Local. Gives the model its own copy of the classes. */
+bool bl_model_keep_classes(bl_pool *pool, ballast_model *model, const bl_classes *classes);
+
+/** Local. The option "missing", by default as the model was trained. */
+bl_missing bl_option_model_missing(bl_options *options, const ballast_model *model);
+
+/** Collective. bl_handle_missing for rows that a model is to score: imputing uses the training
+ * rows' values. Fails unless the table has the model's columns. */
+bool bl_rows_for_model(bl_context *ctx, bl_pool *pool, const ballast_model *model,
+                       const bl_table *table, bl_missing missing, bl_table *used);
+
+/** Local. One cost per class from "CLASS=COST,...", 1 if not listed; in pool, NULL on failure. */
+double *bl_class_costs(bl_context *ctx, bl_pool *pool, const bl_classes *classes, const char *list);
+
+/* The jobs. All collective. */
+bool bl_train(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result);
+bool bl_apply_model(bl_context *ctx, const ballast_model *model, const bl_table *table,
+                    bl_options *options, bl_result *result);
+bool bl_evaluate(bl_context *ctx, const ballast_model *model, const bl_table *table,
+                 bl_options *options, bl_result *result);
+
+#endif

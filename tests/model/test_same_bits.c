@@ -1,0 +1,83 @@
+/* Every kind of model, its predictions and its metrics, through the public functions. */
+#include "core/random.h"
+#include "model/trained.h"
+#include "support/harness.h"
+
+typedef struct trial {
+    int64_t rows;
+    int classes;
+    const char *options[5];
+} trial;
+
+static int rare_blob(int64_t id, int columns, double *values, const void *argument)
+{
+    int label = id % 16 < 2 ? (int)(id % 16 + 1) % *(const int *)argument : 0;
+    for (int c = 0; c < columns; c++)
+        values[c] = bl_random_normal(bl_stream_for(0, "test"), id, c) + 2.5 * (label == c + 1);
+    return label;
+}
+
+static uint64_t digest_model(const bl_model *model)
+{
+    uint64_t digest = 0;
+    for (int64_t i = 0; i < model->array_count; i++) {
+        const bl_model_array *array = &model->arrays[i];
+        digest = 31 * digest + digest_bytes(array->values, (size_t)(array->rows * array->columns) *
+                                                               bl_type_size(array->type));
+    }
+    return digest;
+}
+
+static uint64_t train_and_apply(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    const trial *given = argument;
+    bl_table table = make_table(pool, given->rows, 3, given->classes, BALLAST_FLOAT32, rare_blob,
+                                &given->classes);
+    ballast_result *trained = NULL, *predicted = NULL, *measured = NULL;
+    assert_ok(ctx, ballast_train(ctx, &table, given->options, &trained) == BALLAST_OK);
+    const ballast_model *model = ballast_result_model(trained);
+    assert_ok(ctx, ballast_predict(ctx, model, &table, NULL, &predicted) == BALLAST_OK &&
+                       ballast_evaluate(ctx, model, &table, NULL, &measured) == BALLAST_OK);
+    assert_true(ballast_result_number(measured, "roc_auc") > 0.75);
+    uint64_t digest =
+        digest_model(&model->fitted) ^ digest_result(ctx, predicted) ^ digest_result(ctx, measured);
+    ballast_result_destroy(trained);
+    ballast_result_destroy(predicted);
+    ballast_result_destroy(measured);
+    return digest;
+}
+
+static const trial trials[] = {
+    {10000, 3, {"learner=logistic", "class-weight=balanced"}},
+    {10000, 3, {"ensemble=easy", "learner=logistic", "members=2"}},
+    {10000, 3, {"ensemble=cascade", "learner=logistic", "members=3"}},
+    {10000, 2, {"ensemble=hard-negatives", "learner=logistic"}},
+    {10000, 2, {"ensemble=rusboost", "members=5"}},
+    {10000, 2, {"learner=isolation", "members=20", "class=0"}},
+    {10000, 2, {"learner=one-class", "centres=24", "class=0"}},
+};
+
+static void on_any_ranks(void **state)
+{
+    (void)state;
+    for (int i = 0; i < BL_COUNT(trials); i++)
+        on_every_rank_count(train_and_apply, &trials[i]);
+}
+
+static void with_empty_ranks_and_on_any_kernels(void **state)
+{
+    (void)state;
+    for (int i = 0; i < BL_COUNT(trials); i++) {
+        trial small = trials[i];
+        small.rows = 600;
+        on_every_rank_count(train_and_apply, &small);
+        on_every_kernel_set(train_and_apply, &small);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(on_any_ranks),
+                                       cmocka_unit_test(with_empty_ranks_and_on_any_kernels)};
+    return run_distributed_tests(tests, BL_COUNT(tests));
+}
