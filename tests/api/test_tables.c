@@ -1,0 +1,113 @@
+/* The public functions, on rows that the ranks hold in their own uneven way. */
+#include <math.h>
+#include <string.h>
+
+#include "support/harness.h"
+
+enum { ROWS = 10000 };
+
+/* Rank 0 has no rows unless it is alone, and later ranks have ever more. */
+static bl_layout callers_rows(const bl_context *ctx)
+{
+    int64_t last = ctx->ranks - 1, below = BL_MAX(0, ctx->rank - 1);
+    if (last == 0)
+        return (bl_layout){ROWS, 0, ROWS};
+    int64_t first = ROWS * below * below / (last * last);
+    return (bl_layout){ROWS, first, (int64_t)ROWS * ctx->rank * ctx->rank / (last * last) - first};
+}
+
+static ballast_table *labelled_table(bl_context *ctx, bl_pool *pool, bl_layout rows)
+{
+    float *values = BL_NEW(pool, float, rows.count);
+    int64_t *labels = BL_NEW(pool, int64_t, rows.count);
+    for (int64_t i = 0; i < rows.count; i++) {
+        values[i] = (float)(rows.first + i);
+        labels[i] = (rows.first + i) % 5 == 0 ? 70 : -10;
+    }
+    ballast_table *table = NULL;
+    assert_ok(ctx, ballast_table_create(ctx, values, BALLAST_FLOAT32, rows.count, 1, &table) ==
+                           BALLAST_OK &&
+                       ballast_table_set_labels(ctx, table, labels) == BALLAST_OK);
+    return table;
+}
+
+static uint64_t weights_return_to_their_rows(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    bl_layout rows = callers_rows(ctx);
+    ballast_table *table = labelled_table(ctx, pool, rows);
+    ballast_result *result = NULL;
+    assert_ok(ctx, ballast_weigh_class(ctx, table, NULL, &result) == BALLAST_OK);
+    ballast_table_destroy(table);
+
+    ballast_type type = BALLAST_INT8;
+    int64_t count = 0, columns = 0;
+    const double *weight = ballast_result_array(result, "weight", &type, &count, &columns);
+    assert_true(type == BALLAST_FLOAT64 && count == rows.count && columns == 1);
+    for (int64_t i = 0; i < count; i++)
+        assert_near(weight[i], (rows.first + i) % 5 == 0 ? 2.5 : 0.625, 1e-12);
+    assert_near(ballast_result_number(result, "ess"), 6400, 1e-6);
+    assert_true(isnan(ballast_result_number(result, "absent")));
+    assert_null(ballast_result_array(result, "absent", NULL, NULL, NULL));
+    assert_non_null(strstr(ballast_result_summary(result), "\"classes\": [-10, 70]"));
+    uint64_t digest = digest_result(ctx, result);
+    ballast_result_destroy(result);
+    return digest;
+}
+
+static void assert_refused(const bl_context *ctx, ballast_status status, const char *words)
+{
+    assert_int_equal(status, BALLAST_ERR_INPUT);
+    assert_non_null(strstr(ballast_context_message(ctx), words));
+}
+
+/* Only the last rank makes each mistake. */
+static uint64_t mistakes_reach_all_ranks(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    bool last = ctx->rank == ctx->ranks - 1;
+    bl_layout rows = callers_rows(ctx);
+    ballast_table *table = labelled_table(ctx, pool, rows), *other = NULL;
+    ballast_result *result = NULL;
+    double *weights = BL_NEW(pool, double, rows.count);
+    if (last)
+        weights[rows.count - 1] = NAN;
+    assert_refused(ctx, ballast_table_set_weights(ctx, table, weights), "row 9999");
+    assert_refused(ctx, ballast_table_set_labels(ctx, table, last ? NULL : (void *)weights),
+                   "NULL");
+    assert_refused(ctx, ballast_table_set_categorical(ctx, table, 1), "no column 1");
+    assert_refused(ctx, ballast_weigh_class(ctx, last ? NULL : table, NULL, &result), "'table'");
+    assert_refused(ctx, ballast_weigh_class(ctx, table, (const char *[]){"k=3", NULL}, &result),
+                   "-k");
+    if (ctx->ranks > 1) {
+        const char *options[] = {last ? "seed=1" : "seed=2", NULL};
+        assert_refused(ctx, ballast_weigh_class(ctx, table, options, &result), "different options");
+        assert_refused(ctx,
+                       ballast_table_create(ctx, weights, BALLAST_FLOAT64, 0, 1 + last, &other),
+                       "different types or numbers");
+    }
+    assert_null(result);
+    assert_null(other);
+    assert_ok(ctx, ballast_weigh_class(ctx, table, NULL, &result) == BALLAST_OK);
+    ballast_result_destroy(result);
+    ballast_table_destroy(table);
+    return 0;
+}
+
+static void results(void **state)
+{
+    (void)state;
+    on_every_rank_count(weights_return_to_their_rows, NULL);
+}
+
+static void mistakes(void **state)
+{
+    (void)state;
+    on_every_rank_count(mistakes_reach_all_ranks, NULL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(results), cmocka_unit_test(mistakes)};
+    return run_distributed_tests(tests, BL_COUNT(tests));
+}
