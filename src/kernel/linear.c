@@ -47,24 +47,41 @@ static void square(float *tile, int64_t stride, int columns, int offset)
 }
 
 typedef float quad __attribute__((vector_size(16)));
+typedef int32_t quad_index __attribute__((vector_size(16)));
+
+#if defined(__clang__)
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (quad_index){__VA_ARGS__})
+#endif
+
+static inline quad quad_load(const float *values)
+{
+    quad loaded;
+    memcpy(&loaded, values, sizeof loaded);
+    return loaded;
+}
+
+static inline void quad_store(float *values, quad stored)
+{
+    memcpy(values, &stored, sizeof stored);
+}
 
 static void transpose(const float *tile, int64_t stride, int columns, float *out)
 {
+    const int64_t line = BL_TILE_ROWS;
     for (int64_t j = 0; j < columns; j += 4) {
         for (int64_t i = 0; i < BL_TILE_ROWS; i += 4) {
-            quad row[4];
-            for (int k = 0; k < 4; k++)
-                memcpy(&row[k], tile + (i + k) * stride + j, sizeof(quad));
-            quad low01 = {row[0][0], row[1][0], row[0][1], row[1][1]};
-            quad high01 = {row[0][2], row[1][2], row[0][3], row[1][3]};
-            quad low23 = {row[2][0], row[3][0], row[2][1], row[3][1]};
-            quad high23 = {row[2][2], row[3][2], row[2][3], row[3][3]};
-            quad column[4] = {{low01[0], low01[1], low23[0], low23[1]},
-                              {low01[2], low01[3], low23[2], low23[3]},
-                              {high01[0], high01[1], high23[0], high23[1]},
-                              {high01[2], high01[3], high23[2], high23[3]}};
-            for (int k = 0; k < 4; k++)
-                memcpy(out + (j + k) * BL_TILE_ROWS + i, &column[k], sizeof(quad));
+            const float *from = tile + i * stride + j;
+            const quad a = quad_load(from), b = quad_load(from + stride);
+            const quad c = quad_load(from + 2 * stride), d = quad_load(from + 3 * stride);
+            const quad low_ab = SHUFFLE(a, b, 0, 4, 1, 5), high_ab = SHUFFLE(a, b, 2, 6, 3, 7);
+            const quad low_cd = SHUFFLE(c, d, 0, 4, 1, 5), high_cd = SHUFFLE(c, d, 2, 6, 3, 7);
+            float *to = out + j * line + i;
+            quad_store(to, SHUFFLE(low_ab, low_cd, 0, 1, 4, 5));
+            quad_store(to + line, SHUFFLE(low_ab, low_cd, 2, 3, 6, 7));
+            quad_store(to + 2 * line, SHUFFLE(high_ab, high_cd, 0, 1, 4, 5));
+            quad_store(to + 3 * line, SHUFFLE(high_ab, high_cd, 2, 3, 6, 7));
         }
     }
 }

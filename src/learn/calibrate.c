@@ -126,10 +126,11 @@ static bool coefficient_unit(const blending *b, int k, double *unit)
     bl_sum sum = {0};
     for (int p = 0; p < b->task->parts; p++) {
         const int64_t rows = b->task->part[p].table->rows.count;
-        for (int64_t first = 0; first < rows; first += BL_BLOCK_ROWS) {
+        const double *logits = b->blend->logits[k][p];
+        for (int64_t first = 0; logits && first < rows; first += BL_BLOCK_ROWS) {
             double block = 0;
             for (int64_t row = first; row < BL_MIN(first + BL_BLOCK_ROWS, rows); row++)
-                block += spread_of(b->blend->logits[k][p] + row * b->outputs, b->outputs);
+                block += spread_of(logits + row * b->outputs, b->outputs);
             bl_sum_add(&sum, block);
         }
     }

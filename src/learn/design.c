@@ -6,6 +6,7 @@
 #include "core/collective.h"
 #include "core/sum.h"
 #include "kernel/matrix.h"
+#include "kernel/neural.h"
 #include "learn/task.h"
 #include "linalg/cholesky.h"
 
@@ -80,9 +81,8 @@ void bl_term_sums_add(const bl_context *ctx, const bl_design *design, const bl_t
                                                  .inner_step = 1,
                                                  .right = design->tile,
                                                  .out = sums->block});
-    for (int64_t i = 0; i < (int64_t)sums->count * design->stride; i++)
-        if (fabsf(sums->block[i]) <= sums->bound)
-            sums->fixed[i] += (int64_t)(sums->block[i] * sums->scale);
+    ctx->kernels->neural->accumulate(sums->block, (int64_t)sums->count * design->stride,
+                                     (float)sums->bound, (float)sums->scale, sums->fixed);
 }
 
 bool bl_term_sums_take(bl_context *ctx, const bl_design *design, const bl_term_sums *sums,

@@ -2,21 +2,18 @@
 
 #include <string.h>
 
-static const bl_learner *const LEARNERS[] = {
-    &bl_logistic_learner,
-    &bl_squares_learner,
-    &bl_mlp_learner,
-    &bl_boost_learner,
-};
+static const bl_learner *const LEARNERS[] = {&bl_auto_learner,    &bl_logistic_learner,
+                                             &bl_squares_learner, &bl_mlp_learner,
+                                             &bl_boost_learner,   NULL};
 
 const bl_learner *bl_learner_at(int index)
 {
-    return index < BL_COUNT(LEARNERS) ? LEARNERS[index] : NULL;
+    return LEARNERS[index];
 }
 
 const bl_learner *bl_learner_named(const char *name)
 {
-    for (int i = 0; i < BL_COUNT(LEARNERS); i++)
+    for (int i = 0; LEARNERS[i]; i++)
         if (strcmp(LEARNERS[i]->name, name) == 0)
             return LEARNERS[i];
     return NULL;

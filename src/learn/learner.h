@@ -70,7 +70,7 @@ typedef struct bl_learner {
 extern const bl_learner bl_logistic_learner, bl_squares_learner, bl_mlp_learner, bl_boost_learner,
     bl_auto_learner;
 
-/** Local. The table of learners; NULL past its end, or for an unknown name. */
+/** Local. The table of learners; NULL just past its end, or for an unknown name. */
 const bl_learner *bl_learner_at(int index);
 const bl_learner *bl_learner_named(const char *name);
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/table.h"
+
 bool bl_model_add(bl_pool *pool, bl_model *model, bl_model_array array)
 {
     bl_model_array *arrays = bl_grow(pool, model->arrays, &model->array_capacity,
@@ -38,6 +40,8 @@ bool bl_model_nest(bl_pool *pool, bl_model *model, const bl_model *inner)
     for (int64_t i = 0; i < inner->array_count; i++) {
         bl_model_array array = inner->arrays[i];
         array.name = bl_format(pool, "%s/%s", inner->learner, array.name);
+        array.values =
+            bl_copy(pool, array.values, array.rows * array.columns, bl_type_size(array.type));
         if (!bl_model_add(pool, model, array))
             return false;
     }

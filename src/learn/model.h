@@ -38,7 +38,7 @@ const bl_model_array *bl_model_get(bl_context *ctx, const bl_model *model, const
 /** Record that the array with this name makes no sense, and return false. */
 bool bl_model_damaged(bl_context *ctx, const bl_model *model, const char *name);
 
-/** Add the arrays of inner as "LEARNER/NAME". Their values are borrowed. */
+/** Add the arrays of inner as "LEARNER/NAME", copying them into pool. */
 bool bl_model_nest(bl_pool *pool, bl_model *model, const bl_model *inner);
 
 /** The inverse: a view, in pool, of the inner model of this learner; it has no arrays if there is

@@ -17,11 +17,10 @@ typedef struct bl_shift {
     double clip; /* INFINITY for none */
 } bl_shift;
 
-/* What it returns. */
+/* What it returns: p/q, which may be 0. */
 typedef struct bl_ratios {
     double *source; /* per row, not normalised */
     double *target; /* per row, held out if possible; stays NULL if the method has none */
-    bool logs;      /* they are log(p/q) rather than p/q, which may be 0 */
     json_t *fit;    /* borrowed: an object for what the method chose, "fit" in the summary */
 } bl_ratios;
 
@@ -36,8 +35,6 @@ typedef enum bl_shift_form {
 typedef struct bl_covariate_method {
     const char *name, *summary;
     bl_shift_form form;
-    /* Its results are final weights of mean 1: the source's prior weights are not multiplied in. */
-    bool final_weights;
     /** Local; may be NULL. Reads the method's own options, and returns its settings in pool. */
     const void *(*read_options)(bl_pool *pool, bl_options *options);
     /** Collective. The arrays go in pool. A ratio at or above shift->clip counts as clipped, so a
@@ -48,7 +45,7 @@ typedef struct bl_covariate_method {
 
 extern const bl_covariate_method bl_ulsif_method, bl_kliep_method, bl_kmm_method, bl_knn_method;
 
-/** Local. The methods that are not learners; NULL past the end. */
+/** Local. The methods that are not learners; NULL just past the end. */
 const bl_covariate_method *bl_covariate_method_at(int index);
 
 /** Collective. The job: arrays "weight" and "log_ratio". */

@@ -1,0 +1,13 @@
+#include "api/call.h"
+#include "weigh/covariate.h"
+
+ballast_status ballast_weigh_covariate(ballast_context *context, const ballast_table *source,
+                                       const ballast_table *target, const char *const *options,
+                                       ballast_result **result)
+{
+    bl_call call;
+    if (bl_call_begin(&call, context, options, result) && bl_call_needs(&call, source, "source") &&
+        bl_call_needs(&call, target, "target"))
+        bl_weigh_covariate(context, source, target, &call.options, call.result);
+    return bl_call_end(&call, source);
+}

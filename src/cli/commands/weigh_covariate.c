@@ -1,0 +1,158 @@
+#include <math.h>
+#include <string.h>
+
+#include "cli/files.h"
+#include "core/texts.h"
+#include "weigh/covariate.h"
+
+enum { SHOWN_FEATURES = 3 };
+
+static const bl_flag flags[] = {
+    {"method", "NAME", "how to estimate the ratio, default auto; see below", BL_FLAG_OPTION},
+    {"clip", "C|none", "the largest ratio that is kept, default 20", BL_FLAG_OPTION},
+    {"no-normalize", NULL, "do not divide the weights by their mean", BL_FLAG_OPTION},
+    {"allow-poor-overlap", NULL, "write weights even if source and target barely overlap",
+     BL_FLAG_OPTION},
+    {0}};
+
+static const bl_flag method_flags[] = {{0}};
+
+static void describe(FILE *out)
+{
+    fputs("Methods:\n", out);
+    for (int i = 0; bl_learner_at(i); i++)
+        fprintf(out, "  %-9s %s\n", bl_learner_at(i)->name, bl_learner_at(i)->summary);
+    for (int i = 0; bl_covariate_method_at(i); i++)
+        fprintf(out, "  %-9s %s\n", bl_covariate_method_at(i)->name,
+                bl_covariate_method_at(i)->summary);
+}
+
+static bool run(bl_job *job)
+{
+    bl_destination destination;
+    bl_input source, target;
+    bl_read_request request = bl_job_source_request(job, BL_LABEL_OPTIONAL);
+    if (!bl_job_list(job, "target"))
+        return bl_fail(job->ctx, BALLAST_ERR_INPUT, "no target was named; add --target SPEC");
+    if (!bl_job_destination(job, &destination) ||
+        !bl_job_read(job, &request, &destination, &source))
+        return false;
+    request = bl_job_target_request(job, &source.table);
+    return bl_job_read(job, &request, &destination, &target) &&
+           ballast_weigh_covariate(job->ctx, &source.table, &target.table, job->options,
+                                   &job->result) == BALLAST_OK &&
+           bl_job_write(job, &destination, &source, &target);
+}
+
+static double number_in(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static void print_verdict(const char *verdict, FILE *out)
+{
+    static const char *const SENTENCES[][2] = {
+        {"no_shift", "No shift found: this method cannot tell the source from the target."},
+        {"corrected", "The features have shifted, and the weights correct that."},
+        {"partly_corrected", "The features have shifted, and the weights correct that in part."},
+        {"poor_overlap", "Source and target barely overlap: weights cannot correct this shift."}};
+    for (int i = 0; i < BL_COUNT(SENTENCES); i++)
+        if (strcmp(verdict, SENTENCES[i][0]) == 0)
+            fprintf(out, "%s\n", SENTENCES[i][1]);
+}
+
+static void print_method(const bl_job *job, FILE *out)
+{
+    const json_t *chosen = json_object_get(json_object_get(job->summary, "fit"), "chosen");
+    fprintf(out, "  method           %s",
+            json_string_value(json_object_get(job->summary, "method")));
+    for (size_t i = 0; i < json_array_size(chosen); i++)
+        fprintf(out, "%s%s", i ? " + " : ", which chose ",
+                json_string_value(json_array_get(chosen, i)));
+    fputc('\n', out);
+}
+
+static void print_figures(const bl_job *job, FILE *out)
+{
+    const double ess = bl_job_number(job, "ess"), rows = bl_job_number(job, "rows");
+    print_method(job, out);
+    fprintf(out, "  domain AUC       %.3f before weighting, %.3f after (0.5: no difference)\n",
+            bl_job_number(job, "auc"), bl_job_number(job, "auc_after"));
+    fprintf(out, "  KL divergence    %.3f +- %.3f nats\n", bl_job_number(job, "kl"),
+            bl_job_number(job, "kl_se"));
+    fprintf(out, "  effective rows   %.0f of %.0f (%.0f%%)\n", ess, rows, 100 * ess / rows);
+    fprintf(out, "  clipped          %.2f%% of the rows, losing %.1f%% of the weight\n",
+            100 * bl_job_number(job, "clipped"), 100 * bl_job_number(job, "clipped_mass"));
+    if (isfinite(bl_job_number(job, "pareto_index")))
+        fprintf(out,
+                "  tail index       %.2f (Pareto; above 0.7 unclipped ratios are unreliable)\n",
+                bl_job_number(job, "pareto_index"));
+    fprintf(out, "  out of support   %.1f%% of the target\n",
+            100 * bl_job_number(job, "out_of_support"));
+}
+
+static void print_moved_features(const bl_job *job, FILE *out)
+{
+    const json_t *features = json_object_get(job->summary, "features");
+    const json_t *shown[SHOWN_FEATURES] = {0};
+    for (size_t i = 0; i < json_array_size(features); i++) {
+        const json_t *feature = json_array_get(features, i);
+        for (int place = 0; place < SHOWN_FEATURES && feature; place++) {
+            if (shown[place] && number_in(feature, "ks") <= number_in(shown[place], "ks"))
+                continue;
+            const json_t *displaced = shown[place];
+            shown[place] = feature;
+            feature = displaced;
+        }
+    }
+    for (int place = 0; place < SHOWN_FEATURES && shown[place]; place++) {
+        const char *name = json_string_value(json_object_get(shown[place], "name"));
+        fprintf(out, "  %-16s ", place ? "" : "moved most");
+        if (name)
+            fputs(name, out);
+        else
+            fprintf(out, "column %.0f", number_in(shown[place], "index"));
+        fprintf(out, ": KS %.2f before, %.2f after\n", number_in(shown[place], "ks"),
+                number_in(shown[place], "ks_after"));
+    }
+}
+
+static void print(const bl_job *job, FILE *out)
+{
+    BL_SCRATCH(scratch, job->ctx);
+    const char *verdict = json_string_value(json_object_get(job->summary, "verdict"));
+    const bool shifted = strcmp(verdict, "no_shift") != 0;
+    print_verdict(verdict, out);
+    print_figures(job, out);
+    if (shifted)
+        print_moved_features(job, out);
+
+    bl_options given = job->flags;
+    const char *column = bl_format(scratch, "%s:/weight", bl_option_text(&given, "output", ""));
+    const char *word = column ? bl_shell_word(scratch, column) : NULL;
+    if (!shifted)
+        fputs("Next: train without weights; these differ from 1 only by noise.\n", out);
+    else if (strcmp(verdict, "poor_overlap") == 0)
+        fputs("Next: collect source rows where the target is, or leave out the features that moved "
+              "most.\n",
+              out);
+    else if (word)
+        fprintf(out, "Next: train with these row weights: --weight %s\n", word);
+}
+
+const bl_command bl_weigh_covariate_command = {
+    .name = "weigh covariate",
+    .order = 10,
+    .purpose = "weights that make the source's features stand for the target's",
+    .usage = "-i SPEC --target SPEC -o PATH [FLAGS]",
+    .examples = "ballast weigh covariate -i train.h5 --target live.h5 -o weights.h5\n"
+                "mpirun ballast weigh covariate -i 'train/*.h5' --target live/ --per-shard -o "
+                "weights\n"
+                "mpirun ballast weigh covariate -i mc/ --weight /w --target data/ --method boost "
+                "--clip 10 -o weights.h5",
+    .flags = {bl_input_flags, bl_target_flags, flags, method_flags, bl_output_flags,
+              bl_per_shard_flags, bl_feature_flags, bl_label_flags, bl_fold_flags, bl_method_flags},
+    .describe = describe,
+    .run = run,
+    .print = print};

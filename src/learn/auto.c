@@ -1,0 +1,245 @@
+/* The learner that chooses: it cross-fits the candidates, on a sample if the task is large, keeps
+ * those that lower the held-out loss of a blend of their logits, and fits them on all rows. */
+#include <math.h>
+#include <string.h>
+
+#include "core/result.h"
+#include "learn/calibrate.h"
+#include "learn/crossfit.h"
+#include "learn/task.h"
+
+enum { CANDIDATE_COUNT = 4 };
+
+/* Simplest first: of two that do equally well, the earlier stays. */
+static const bl_learner *const CANDIDATES[CANDIDATE_COUNT] = {
+    &bl_logistic_learner, &bl_squares_learner, &bl_mlp_learner, &bl_boost_learner};
+enum { TRIAL_ROWS = 60000, TRIAL_FRACTION = 16 };
+enum { MOST_BOOSTED_CLASSES = 30 }; /* each class takes trees of its own */
+_Static_assert((int)CANDIDATE_COUNT <= (int)BL_MAX_BLENDED, "every candidate fits in a blend");
+
+/* To stay, a candidate must lower the total loss by more than chance would, and by a share of what
+ * all of them gain together that is worth its time. */
+static const double CHANCE_GAIN = 3, WORTHWHILE_SHARE = 0.005;
+
+typedef struct contest {
+    bl_context *ctx;
+    const bl_task *task;
+    bool kept[CANDIDATE_COUNT];
+    bl_fit fits[CANDIDATE_COUNT];
+    /* Of the last blend. */
+    double *coefficient, *bias, loss;
+} contest;
+
+static bool fit_kept(contest *c, bl_pool *pool)
+{
+    for (int k = 0; k < CANDIDATE_COUNT; k++)
+        if (c->kept[k] && !bl_fit_task(c->ctx, pool, CANDIDATES[k], c->task, &c->fits[k]))
+            return false;
+    return true;
+}
+
+static bool blend_of(contest *c, const bool *used)
+{
+    bl_blend blend = {.bias = c->bias};
+    memset(c->bias, 0, (size_t)bl_outputs(c->task->classes) * sizeof *c->bias);
+    for (int k = 0; k < CANDIDATE_COUNT; k++) {
+        for (int p = 0; p < c->task->parts && used[k]; p++)
+            blend.logits[blend.count][p] = c->fits[k].held_out[p];
+        blend.count += used[k];
+    }
+    for (int i = 0; i < blend.count; i++)
+        blend.coefficient[i] = 1.0 / blend.count;
+    if (!bl_fit_blend(c->ctx, c->task, &blend))
+        return false;
+    for (int k = 0, i = 0; k < CANDIDATE_COUNT; k++)
+        c->coefficient[k] = used[k] ? blend.coefficient[i++] : 0;
+    c->loss = blend.loss;
+    return true;
+}
+
+/* Each candidate's loss on its own, after that of a constant. */
+static bool measure_alone(contest *c, double *losses)
+{
+    for (int k = -1; k < CANDIDATE_COUNT; k++) {
+        bool used[CANDIDATE_COUNT] = {0};
+        losses[k + 1] = NAN;
+        if (k >= 0 && !c->kept[k])
+            continue;
+        if (k >= 0)
+            used[k] = true;
+        if (!blend_of(c, used))
+            return false;
+        losses[k + 1] = c->loss;
+    }
+    return true;
+}
+
+static bool drop_the_needless(contest *c, double constant_loss)
+{
+    if (!blend_of(c, c->kept))
+        return false;
+    const double best = c->loss;
+    const double margin = BL_MAX(CHANCE_GAIN / (double)bl_task_rows(c->task),
+                                 WORTHWHILE_SHARE * (constant_loss - best));
+    int left = 0;
+    for (int k = 0; k < CANDIDATE_COUNT; k++)
+        left += c->kept[k];
+    for (int k = CANDIDATE_COUNT - 1; k >= 0 && left > 1; k--) {
+        if (!c->kept[k])
+            continue;
+        c->kept[k] = false;
+        if (!blend_of(c, c->kept))
+            return false;
+        c->kept[k] = c->loss > best + margin;
+        left -= !c->kept[k];
+    }
+    return blend_of(c, c->kept);
+}
+
+static void add_scaled(double *sum, double factor, const double *logits, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        sum[i] += factor * logits[i];
+}
+
+static void set_to_bias(double *logits, const double *bias, int outputs, int64_t rows)
+{
+    for (int64_t i = 0; i < rows * outputs; i += outputs)
+        memcpy(logits + i, bias, (size_t)outputs * sizeof *bias);
+}
+
+static bool blend_held_out(const contest *c, bl_pool *pool, bl_fit *fit)
+{
+    const int outputs = bl_outputs(c->task->classes);
+    for (int p = 0; p < c->task->parts; p++) {
+        const int64_t rows = c->task->part[p].table->rows.count;
+        fit->held_out[p] = BL_NEW(pool, double, rows *outputs);
+        if (!fit->held_out[p])
+            return false;
+        set_to_bias(fit->held_out[p], c->bias, outputs, rows);
+        for (int k = 0; k < CANDIDATE_COUNT; k++)
+            if (c->kept[k])
+                add_scaled(fit->held_out[p], c->coefficient[k], c->fits[k].held_out[p],
+                           rows * outputs);
+    }
+    return true;
+}
+
+/* Copies the kept models, so that what else their fits allocated can go. */
+static bool assemble(const contest *c, bl_pool *pool, const double *losses, bl_model *model)
+{
+    for (int k = 0; k < CANDIDATE_COUNT; k++)
+        if (c->kept[k] && !bl_model_nest(pool, model, &c->fits[k].model))
+            return false;
+    const bl_model_array arrays[] = {
+        {"blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1, c->coefficient},
+        {"bias", BALLAST_FLOAT64, bl_outputs(model->classes), 1, c->bias},
+        {"trial_loss", BALLAST_FLOAT64, CANDIDATE_COUNT + 1, 1, losses}};
+    for (int i = 0; i < BL_COUNT(arrays); i++)
+        if (!bl_model_add(pool, model, arrays[i]))
+            return false;
+    return true;
+}
+
+/* Choosing takes held-out rows, so a single fit on all rows gets folds of its own for the trial. */
+static bool make_trial(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_task *trial)
+{
+    const int64_t rows = bl_task_rows(task), wanted = BL_MAX(TRIAL_ROWS, rows / TRIAL_FRACTION);
+    *trial = *task;
+    if (rows > 2 * wanted && !bl_sample_task(ctx, pool, task, wanted / task->parts, trial))
+        return false;
+    if (task->folds > 1)
+        return true;
+    const bl_training training = {.folds = 3, .seed = task->seed, .stratified = task->parts == 1};
+    trial->folds = training.folds;
+    for (int p = 0; p < task->parts; p++) {
+        bl_table labelled = *trial->part[p].table;
+        labelled.label = trial->part[p].label;
+        trial->part[p].fold = bl_assign_folds(ctx, pool, &training, &labelled);
+    }
+    return bl_ok(ctx);
+}
+
+static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_task trial;
+    contest c = {.ctx = ctx,
+                 .task = &trial,
+                 .coefficient = BL_NEW(pool, double, CANDIDATE_COUNT),
+                 .bias = BL_NEW(pool, double, bl_outputs(task->classes))};
+    double *losses = BL_NEW(pool, double, CANDIDATE_COUNT + 1);
+    for (int k = 0; k < CANDIDATE_COUNT; k++)
+        c.kept[k] = CANDIDATES[k] != &bl_boost_learner || task->classes <= MOST_BOOSTED_CLASSES;
+    if (!c.coefficient || !c.bias || !losses || !make_trial(ctx, scratch, task, &trial) ||
+        !fit_kept(&c, scratch) || !measure_alone(&c, losses) || !drop_the_needless(&c, losses[0]))
+        return false;
+
+    const bool same = bl_task_rows(&trial) == bl_task_rows(task) && trial.folds == task->folds;
+    c.task = task;
+    if (!same) {
+        bl_pool_clear(scratch);
+        /* A single fit has seen its rows, so it keeps the trial's blend. */
+        if (!fit_kept(&c, scratch) || (task->folds > 1 && !blend_of(&c, c.kept)))
+            return false;
+    }
+    return assemble(&c, pool, losses, &fit->model) && blend_held_out(&c, pool, fit);
+}
+
+static bool predict_auto(bl_context *ctx, const bl_model *model, const bl_table *table,
+                         const uint8_t *member, double *logits)
+{
+    const int outputs = bl_outputs(model->classes);
+    const bl_model_array *bias = bl_model_get(ctx, model, "bias", BALLAST_FLOAT64, outputs, 1);
+    const bl_model_array *blend =
+        bl_model_get(ctx, model, "blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1);
+    if (!bias || !blend)
+        return false;
+    set_to_bias(logits, bias->values, outputs, table->rows.count);
+    for (int k = 0; k < CANDIDATE_COUNT; k++) {
+        BL_SCRATCH(scratch, ctx);
+        const double coefficient = ((const double *)blend->values)[k];
+        bl_model inner;
+        if (!bl_model_inner(scratch, model, CANDIDATES[k]->name, &inner))
+            return false;
+        if (inner.array_count == 0 && coefficient == 0)
+            continue;
+        const double *own = bl_predict(ctx, scratch, &inner, table, member);
+        if (!own)
+            return false;
+        add_scaled(logits, coefficient, own, table->rows.count * outputs);
+    }
+    return true;
+}
+
+static bool describe_auto(bl_context *ctx, const bl_model *model, json_t *object)
+{
+    const bl_model_array *blend =
+        bl_model_get(ctx, model, "blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1);
+    const bl_model_array *trial =
+        bl_model_get(ctx, model, "trial_loss", BALLAST_FLOAT64, CANDIDATE_COUNT + 1, 1);
+    if (!blend || !trial)
+        return false;
+    const double *coefficient = blend->values, *loss = trial->values;
+    json_t *chosen = json_array(), *shares = json_object(), *losses = json_object();
+    json_object_set_new(losses, "constant", bl_json_real(loss[0]));
+    for (int k = 0; k < CANDIDATE_COUNT; k++) {
+        const char *name = CANDIDATES[k]->name;
+        json_object_set_new(losses, name, bl_json_real(loss[k + 1]));
+        if (coefficient[k] > 0) {
+            json_array_append_new(chosen, json_string(name));
+            json_object_set_new(shares, name, bl_json_real(coefficient[k]));
+        }
+    }
+    json_object_set_new(object, "chosen", chosen);
+    json_object_set_new(object, "blend", shares);
+    json_object_set_new(object, "trial_loss", losses);
+    return true;
+}
+
+const bl_learner bl_auto_learner = {
+    .name = "auto",
+    .summary = "tries logistic, squares, mlp and boost, and blends those that help",
+    .fit = fit_auto,
+    .predict = predict_auto,
+    .describe = describe_auto};

@@ -1,0 +1,340 @@
+#include "weigh/covariate.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/collective.h"
+#include "core/missing.h"
+#include "kernel/elementary.h"
+#include "weigh/covariate_report.h"
+#include "weigh/standardize.h"
+#include "weigh/weights.h"
+
+enum { DIAGNOSTIC_ROWS = 20000 };
+
+static const char DEFAULT_METHOD[] = "auto", DEFAULT_CLIP[] = "20";
+
+/* Kernel methods give some target rows a ratio of 0, which would make the divergence infinite. */
+static const double LOWEST_TARGET_RATIO = 0.01;
+
+typedef struct covariate_job {
+    bl_context *ctx;
+    bl_pool *pool;
+    bl_result *result;
+
+    bl_training training;              /* its learner is NULL if there is a method */
+    const bl_covariate_method *method; /* NULL for the domain classifier */
+    const void *method_settings;
+    bl_missing missing;
+    bool normalize, scale, allow_poor_overlap, keep_model;
+
+    bl_table sides[BL_SIDES], sample[BL_SIDES];
+    double *ratio, *log_ratio; /* per source row */
+    bl_domain domain;          /* of the domain classifier; in the result's pool */
+    double divisor;            /* what the clipped ratios were divided by */
+    bl_covariate_findings findings;
+} covariate_job;
+
+static bool read_method(covariate_job *job, bl_options *options)
+{
+    const char *names = "";
+    int learners = 0, fallback = 0;
+    for (; names && bl_learner_at(learners); learners++) {
+        const char *name = bl_learner_at(learners)->name;
+        names = bl_format(job->pool, "%s%s%s", names, learners ? "|" : "", name);
+        fallback = strcmp(name, DEFAULT_METHOD) == 0 ? learners : fallback;
+    }
+    for (int i = 0; names && bl_covariate_method_at(i); i++)
+        names = bl_format(job->pool, "%s|%s", names, bl_covariate_method_at(i)->name);
+    if (!names)
+        return false;
+    const int chosen = bl_option_choice(options, "method", names, fallback);
+    job->training.learner = bl_learner_at(BL_MIN(chosen, learners));
+    job->method = chosen < learners ? NULL : bl_covariate_method_at(chosen - learners);
+    if (job->method && job->method->read_options)
+        job->method_settings = job->method->read_options(job->pool, options);
+    return bl_ok(job->ctx);
+}
+
+static bool read_clip(bl_options *options, double *clip)
+{
+    const char *text = bl_option_text(options, "clip", DEFAULT_CLIP);
+    *clip = INFINITY;
+    if (strcmp(text, "none") == 0 || (bl_parse_real(text, clip) && *clip >= 1))
+        return true;
+    return bl_fail(options->ctx, BALLAST_ERR_INPUT,
+                   "--clip is '%s', but must be a number of 1 or more, or none", text);
+}
+
+static const char *method_name(const covariate_job *job)
+{
+    return job->method ? job->method->name : job->training.learner->name;
+}
+
+static bool read_options(covariate_job *job, bl_options *options)
+{
+    if (!read_method(job, options) || !read_clip(options, &job->findings.clip))
+        return false;
+    job->training.folds = bl_option_folds(options);
+    job->training.seed = bl_option_seed(options);
+    job->normalize = !bl_option_switch(options, "no-normalize");
+    job->allow_poor_overlap = bl_option_switch(options, "allow-poor-overlap");
+    job->keep_model =
+        bl_option_given(options, "keep-model") && bl_option_switch(options, "keep-model");
+    if (job->keep_model && job->method)
+        return bl_fail(job->ctx, BALLAST_ERR_INPUT,
+                       "--method %s has no model to save; use auto, logistic, mlp or boost",
+                       job->method->name);
+    job->scale = bl_option_standardize(options);
+    job->missing = bl_option_missing(options);
+    if (job->missing == BL_MISSING_REFUSE && !job->method && job->training.learner->takes_missing)
+        job->missing = BL_MISSING_KEEP;
+    const char *name = bl_format(job->pool, "weigh covariate --method %s", method_name(job));
+    return name && bl_options_finish(options, name);
+}
+
+/* Both sides are filled with the source's values: their own would differ, and read as a shift. */
+static bool handle_missing(covariate_job *job, const bl_table *source, const bl_table *target)
+{
+    bl_context *ctx = job->ctx;
+    if (!bl_handle_missing(ctx, job->pool, source, job->missing, &job->sides[BL_SOURCE]) ||
+        !bl_handle_missing(ctx, job->pool, target, job->missing, &job->sides[BL_TARGET]))
+        return false;
+    if (job->missing != BL_MISSING_IMPUTE)
+        return true;
+    const double *fill = bl_imputed_values(ctx, job->pool, source);
+    if (!fill || job->sides[BL_TARGET].values == target->values)
+        return fill != NULL;
+    bl_release(job->pool, job->sides[BL_TARGET].values);
+    return bl_fill_missing(job->pool, target, fill, &job->sides[BL_TARGET]);
+}
+
+static bool prepare_sides(covariate_job *job, const bl_table *source, const bl_table *target)
+{
+    bl_context *ctx = job->ctx;
+    if (source->columns != target->columns || source->columns == 0)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the source has %d features and the target %d; give both the same columns, "
+                       "with --features and --target-features",
+                       source->columns, target->columns);
+    if (!handle_missing(job, source, target))
+        return false;
+    job->sides[BL_TARGET].column = source->column;
+    for (int side = 0; side < BL_SIDES; side++) {
+        const char *name = side == BL_SOURCE ? "source" : "target";
+        if (!bl_require_weight(ctx, &job->sides[side], name))
+            return false;
+        if (job->sides[side].rows.total < job->training.folds)
+            return bl_fail(ctx, BALLAST_ERR_INPUT,
+                           "the %s has %" PRId64 " rows, too few for %d folds; give it more rows, "
+                           "or lower --folds",
+                           name, job->sides[side].rows.total, job->training.folds);
+    }
+    job->findings.source = &job->sides[BL_SOURCE];
+    return true;
+}
+
+static bool check_overlap(covariate_job *job)
+{
+    bl_context *ctx = job->ctx;
+    bl_covariate_findings *findings = &job->findings;
+    const uint64_t seed = job->training.seed;
+    if (!bl_sample_sides(ctx, job->pool, seed, DIAGNOSTIC_ROWS, job->sides, job->sample))
+        return false;
+    findings->gaps_before = bl_column_gaps(ctx, job->pool, job->sample);
+    return findings->gaps_before &&
+           bl_measure_overlap(ctx, seed, job->scale, job->sample, findings->gaps_before,
+                              &findings->overlap) &&
+           (job->allow_poor_overlap || bl_require_overlap(ctx, findings));
+}
+
+static bool estimate_by_classifier(covariate_job *job, json_t *fit)
+{
+    bl_context *ctx = job->ctx;
+    const bl_learner *learner = job->training.learner;
+    bl_domain *domain = &job->domain;
+    if (!bl_fit_domain(ctx, &job->result->pool, &job->training, job->sides, domain))
+        return false;
+    job->log_ratio = domain->log_ratio[BL_SOURCE];
+    job->ratio =
+        bl_ratios_of_logs(ctx, job->pool, job->log_ratio, job->sides[BL_SOURCE].rows.count);
+    job->findings.auc = domain->auc;
+    job->findings.auc_se = domain->auc_se;
+    json_object_set_new(fit, "calibration_slope", bl_json_real(domain->calibration.slope));
+    json_object_set_new(fit, "calibration_offset", bl_json_real(domain->calibration.offset));
+    if (!job->ratio || (learner->describe && !learner->describe(ctx, &domain->model, fit)) ||
+        !bl_measure_divergence(ctx, job->sides, job->ratio, domain->log_ratio[BL_TARGET],
+                               &job->findings.divergence))
+        return false;
+    bl_release(&job->result->pool, domain->log_ratio[BL_TARGET]);
+    return true;
+}
+
+static bool run_method(const covariate_job *job, bl_pool *pool, bl_ratios *ratios)
+{
+    bl_context *ctx = job->ctx;
+    const bl_training *training = &job->training;
+    bl_table sides[BL_SIDES] = {job->sides[BL_SOURCE], job->sides[BL_TARGET]};
+    bl_shift shift = {.source = &sides[BL_SOURCE],
+                      .target = &sides[BL_TARGET],
+                      .source_fold = bl_assign_folds(ctx, pool, training, &sides[BL_SOURCE]),
+                      .target_fold = bl_assign_folds(ctx, pool, training, &sides[BL_TARGET]),
+                      .folds = training->folds,
+                      .seed = training->seed,
+                      .clip = job->findings.clip};
+    const bl_shift_form form = job->method->form;
+    return bl_ok(ctx) &&
+           (form != BL_SHIFT_METRIC ||
+            bl_metric_for(ctx, pool, shift.source, shift.target, job->scale, &shift.metric)) &&
+           (form != BL_SHIFT_STANDARDIZED ||
+            bl_standardize_sides(ctx, pool, shift.seed, job->scale, job->sides, sides)) &&
+           job->method->estimate(ctx, pool, &shift, job->method_settings, ratios);
+}
+
+/* These methods have no classifier, so a quick one gives the AUC, and the divergence too if the
+ * method has no ratios for the target. */
+static bool judge_method(covariate_job *job, double *target_ratio)
+{
+    bl_context *ctx = job->ctx;
+    BL_SCRATCH(scratch, ctx);
+    bl_divergence *divergence = &job->findings.divergence;
+    bl_domain probe;
+    if (!bl_probe_domain(ctx, scratch, job->training.seed, job->sample, &probe))
+        return false;
+    job->findings.auc = probe.auc;
+    job->findings.auc_se = probe.auc_se;
+    if (target_ratio) {
+        const int64_t rows = job->sides[BL_TARGET].rows.count;
+        for (int64_t row = 0; row < rows; row++)
+            target_ratio[row] = BL_MAX(target_ratio[row], LOWEST_TARGET_RATIO);
+        ctx->kernels->elementary->log64(target_ratio, rows, target_ratio);
+        return bl_measure_divergence(ctx, job->sides, job->ratio, target_ratio, divergence);
+    }
+    if (!probe.log_ratio[BL_SOURCE])
+        return true;
+    const double *ratio = bl_ratios_of_logs(ctx, scratch, probe.log_ratio[BL_SOURCE],
+                                            job->sample[BL_SOURCE].rows.count);
+    return ratio &&
+           bl_measure_divergence(ctx, job->sample, ratio, probe.log_ratio[BL_TARGET], divergence);
+}
+
+static bool estimate_by_method(covariate_job *job, json_t *fit)
+{
+    BL_SCRATCH(scratch, job->ctx);
+    const int64_t rows = job->sides[BL_SOURCE].rows.count;
+    bl_ratios ratios = {.fit = fit};
+    if (!run_method(job, scratch, &ratios))
+        return false;
+    job->ratio = bl_copy(job->pool, ratios.source, rows, sizeof *job->ratio);
+    job->log_ratio = BL_NEW(&job->result->pool, double, rows);
+    if (!job->ratio || !job->log_ratio)
+        return false;
+    job->ctx->kernels->elementary->log64(job->ratio, rows, job->log_ratio);
+    return judge_method(job, ratios.target);
+}
+
+static bool estimate_ratios(covariate_job *job)
+{
+    json_t *fit = json_object();
+    bl_result_set(job->result, "method", json_string(method_name(job)));
+    bl_result_set(job->result, "fit", json_incref(fit));
+    const bool done = job->method ? estimate_by_method(job, fit) : estimate_by_classifier(job, fit);
+    json_decref(fit);
+    job->findings.flexible = strcmp(method_name(job), DEFAULT_METHOD) == 0;
+    return done && (job->allow_poor_overlap || bl_require_overlap(job->ctx, &job->findings)) &&
+           bl_measure_tail(job->ctx, job->sides[BL_SOURCE].rows, job->ratio, &job->findings.tail);
+}
+
+/* In place: the ratios become the factors of the prior weights. */
+static bool clip_and_normalize(covariate_job *job)
+{
+    const bl_table *table = &job->sides[BL_SOURCE];
+    const double clip = job->findings.clip;
+    bl_weight_sums before, after;
+    if (!bl_weight_sums_of(job->ctx, table, job->ratio, &before))
+        return false;
+    int64_t clipped = 0;
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        clipped += job->ratio[row] >= clip;
+        job->ratio[row] = BL_MIN(job->ratio[row], clip);
+    }
+    if (!bl_total(job->ctx, &clipped, 1) || !bl_weight_sums_of(job->ctx, table, job->ratio, &after))
+        return false;
+    job->findings.clipped = (double)clipped / (double)table->rows.total;
+    job->findings.clipped_mass = 1 - after.final / before.final;
+    job->divisor = job->normalize ? after.final / after.prior : 1;
+    return !job->normalize || bl_scale_to_mean_one(job->ctx, table, job->ratio);
+}
+
+/* The array "ratio" holds what turns the model's logit h into a weight:
+ * min(exp(slope h + offset), clip) / divisor. */
+static bool keep_model(const covariate_job *job)
+{
+    bl_pool *pool = &job->result->pool;
+    const bl_affine line = job->domain.calibration;
+    const double steps[] = {line.slope, line.offset, job->findings.clip, job->divisor};
+    const bl_model_array ratio = {"ratio", BALLAST_FLOAT64, BL_COUNT(steps), 1,
+                                  bl_copy(pool, steps, BL_COUNT(steps), sizeof *steps)};
+    bl_model *model = bl_copy(pool, &job->domain.model, 1, sizeof *model);
+    job->result->fitted = model;
+    return model && bl_model_add(pool, model, ratio);
+}
+
+static bool publish(const covariate_job *job, const bl_table *source, const bl_table *target)
+{
+    bl_result *result = job->result;
+    const double dropped = NAN;
+    bl_result_set(result, "target_rows", json_integer(target->rows.total));
+    if ((job->keep_model && !keep_model(job)) ||
+        !bl_publish_weights(job->ctx, source, &job->sides[BL_SOURCE], job->ratio, result))
+        return false;
+    const double *aligned =
+        bl_align_with_input(job->ctx, &result->pool, source, &job->sides[BL_SOURCE], job->log_ratio,
+                            sizeof dropped, &dropped);
+    return bl_result_add(result,
+                         (bl_array){"log_ratio", BALLAST_FLOAT64, source->rows, 0, aligned});
+}
+
+/* In place: the factors become the final weights. */
+static bool check_balance(covariate_job *job)
+{
+    bl_context *ctx = job->ctx;
+    BL_SCRATCH(scratch, ctx);
+    bl_covariate_findings *findings = &job->findings;
+    const uint64_t seed = job->training.seed;
+    for (int64_t row = 0; row < job->sides[BL_SOURCE].rows.count; row++)
+        job->ratio[row] *= bl_row_weight(&job->sides[BL_SOURCE], row);
+    bl_table sides[BL_SIDES] = {job->sides[BL_SOURCE], job->sample[BL_TARGET]}, sample[BL_SIDES];
+    sides[BL_SOURCE].weight = job->ratio;
+    bl_domain probe;
+    if (!bl_sample_sides(ctx, scratch, seed, DIAGNOSTIC_ROWS, sides, sample) ||
+        !bl_probe_domain(ctx, scratch, seed + 1, sample, &probe))
+        return false;
+    findings->auc_after = probe.auc;
+    findings->auc_after_se = probe.auc_se;
+    findings->gaps_after = bl_column_gaps(ctx, job->pool, sample);
+    findings->mean_gaps = bl_mean_gaps(ctx, job->pool, job->sides, job->ratio);
+    return findings->gaps_after && findings->mean_gaps;
+}
+
+bool bl_weigh_covariate(bl_context *ctx, const bl_table *source, const bl_table *target,
+                        bl_options *options, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    covariate_job job = {
+        .ctx = ctx, .pool = scratch, .result = result, .findings.divergence = {NAN, NAN, NAN}};
+    if (!read_options(&job, options))
+        return false;
+    bl_phase(ctx, "check overlap");
+    if (!prepare_sides(&job, source, target) || !check_overlap(&job))
+        return false;
+    bl_phase(ctx, "estimate ratios");
+    if (!estimate_ratios(&job) || !clip_and_normalize(&job) || !publish(&job, source, target))
+        return false;
+    bl_phase(ctx, "check balance");
+    if (!check_balance(&job))
+        return false;
+    bl_report_covariate(ctx, &job.findings, result);
+    return bl_ok(ctx);
+}

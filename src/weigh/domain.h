@@ -1,0 +1,34 @@
+/* The domain classifier: a cross-fitted, calibrated model that tells target rows from source rows.
+ * Its log-odds estimate log(p/q). */
+#ifndef BL_WEIGH_DOMAIN_H
+#define BL_WEIGH_DOMAIN_H
+
+#include "learn/calibrate.h"
+#include "learn/crossfit.h"
+
+enum { BL_SOURCE, BL_TARGET, BL_SIDES };
+
+typedef struct bl_domain {
+    bl_model model;
+    bl_affine calibration;       /* from the model's logits to log ratios */
+    double *log_ratio[BL_SIDES]; /* per row, out of fold */
+    double auc;                  /* of those, on a seeded sample if a side is large */
+    double auc_se;               /* its standard error if the sides do not differ */
+} bl_domain;
+
+/** Collective. Uses the prior weights of both sides. Everything is in pool. */
+bool bl_fit_domain(bl_context *ctx, bl_pool *pool, const bl_training *training,
+                   const bl_table sides[BL_SIDES], bl_domain *domain);
+
+/** Collective. The same with a quick, flexible learner, to see whether the sides differ. Meant for
+ * what bl_sample_sides gives. If a side has no positive net weight, auc is NaN and there are no
+ * ratios. */
+bool bl_probe_domain(bl_context *ctx, bl_pool *pool, uint64_t seed, const bl_table sides[BL_SIDES],
+                     bl_domain *domain);
+
+/** Collective. At most `rows` rows of each side, in pool or borrowed. The seed and the row counts
+ * alone decide which, so tables that differ in their weights give the same rows. */
+bool bl_sample_sides(bl_context *ctx, bl_pool *pool, uint64_t seed, int64_t rows,
+                     const bl_table sides[BL_SIDES], bl_table sample[BL_SIDES]);
+
+#endif

@@ -1,0 +1,236 @@
+/* Logistic regression, and through it folds, calibration and stored models. */
+#include <math.h>
+#include <string.h>
+
+#include "core/collective.h"
+#include "core/random.h"
+#include "core/sum.h"
+#include "learn/calibrate.h"
+#include "learn/crossfit.h"
+#include "support/harness.h"
+
+enum { CATEGORY = 3, COLUMNS = 5 };
+
+/* Class c's true logit. The fourth column is a category whose effect is not monotone. */
+static double true_logit(const double *x, int c)
+{
+    return c == 0 ? 0 : sin(c) * x[0] + cos(c) * (x[1] - x[0]) * 3 + (x[CATEGORY] == c % 4);
+}
+
+/* Two correlated columns, a noise column with wild values, a category and a constant. */
+static int make_row(int64_t id, int columns, double *x, const void *argument)
+{
+    const bl_stream stream = bl_stream_for(3, "logistic");
+    const int classes = *(const int *)argument;
+    for (int j = 0; j < columns; j++)
+        x[j] = bl_random_normal(stream, id, j);
+    x[1] = x[0] + x[1] / 4;
+    x[2] = id % 700 == 0 ? 1e30 : x[2];
+    x[CATEGORY] = (double)bl_random_below(stream, id, 10, 4);
+    x[4] = 0.1;
+    int label = 0;
+    double best = -INFINITY;
+    for (int c = 0; c < classes; c++) {
+        double noisy = true_logit(x, c) - log(-log(bl_random_uniform(stream, id, 20 + c)));
+        label = noisy > best ? c : label;
+        best = fmax(best, noisy);
+    }
+    return label;
+}
+
+static bl_table make_rows(bl_pool *pool, int64_t rows, int classes)
+{
+    bl_table table = make_table(pool, rows, COLUMNS, classes, BALLAST_FLOAT64, make_row, &classes);
+    bl_column *column = BL_NEW(pool, bl_column, COLUMNS);
+    column[CATEGORY].categorical = true;
+    table.column = column;
+    return table;
+}
+
+/* The mean divergence of the predicted probabilities from the true ones. */
+static double divergence(bl_context *ctx, bl_pool *pool, const bl_table *table,
+                         const double *logits)
+{
+    const int classes = table->classes.count;
+    const int64_t rows = table->rows.count;
+    double *predicted = BL_NEW(pool, double, rows *classes), *terms = BL_NEW(pool, double, rows);
+    bl_probabilities(ctx, logits, rows, classes, predicted);
+    for (int64_t row = 0; row < rows; row++) {
+        const double *x = (const double *)table->values + row * COLUMNS;
+        double total = 0;
+        for (int c = 0; c < classes; c++)
+            total += exp(true_logit(x, c));
+        for (int c = 0; c < classes; c++) {
+            const double truth = exp(true_logit(x, c)) / total;
+            terms[row] += truth * log(truth / predicted[row * classes + c]);
+        }
+    }
+    double sum = 0;
+    assert_ok(ctx, bl_sum_all(ctx, terms, rows, &sum));
+    return sum / (double)table->rows.total;
+}
+
+static uint64_t recover_truth(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    const int classes = *(const int *)argument, outputs = bl_outputs(classes);
+    const bl_table table = make_rows(pool, 10000, classes), other = make_rows(pool, 600, classes);
+    const bl_training training = {&bl_logistic_learner, 5, 0, classes > 2};
+    bl_scores scores;
+    assert_ok(ctx, bl_crossfit(ctx, pool, &training, &table, &other, &scores));
+    /* A converged fit of p parameters on n rows is p / 2n from the truth on average. */
+    const double expected = 7.0 * (classes - 1) / (2 * 8000);
+    assert_true(divergence(ctx, pool, &table, scores.held_out) < 3 * expected);
+    assert_true(divergence(ctx, pool, &other, scores.other) < 3 * expected);
+    return digest_rows(ctx, table.rows, scores.held_out, (size_t)outputs * sizeof(double)) +
+           digest_rows(ctx, other.rows, scores.other, (size_t)outputs * sizeof(double));
+}
+
+static void test_fits_the_true_model_with_equal_bits(void **state)
+{
+    (void)state;
+    for (int classes = 2; classes <= 4; classes += 2) {
+        on_every_rank_count(recover_truth, &classes);
+        on_every_kernel_set(recover_truth, &classes);
+    }
+}
+
+/* Each class has its own corner of a cube, so the classes are separable. */
+static int make_corner(int64_t id, int columns, double *x, const void *argument)
+{
+    const int label = (int)(id % *(const int *)argument);
+    for (int j = 0; j < columns; j++)
+        x[j] = (label >> j & 1) + 0.1 * bl_random_uniform(bl_stream_for(0, "corner"), id, j);
+    return label;
+}
+
+static uint64_t separate_corners(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    const int classes = *(const int *)argument;
+    const bl_table table =
+        make_table(pool, 4000, 10, classes, BALLAST_FLOAT32, make_corner, argument);
+    bl_scores scores;
+    assert_ok(ctx, bl_crossfit(ctx, pool, &(bl_training){&bl_logistic_learner, 2, 0, true}, &table,
+                               NULL, &scores));
+    double *probability = BL_NEW(pool, double, table.rows.count *classes);
+    bl_probabilities(ctx, scores.held_out, table.rows.count, classes, probability);
+    for (int64_t row = 0; row < table.rows.count; row++) {
+        const double *own = probability + row * classes;
+        for (int c = 0; c < classes; c++)
+            assert_true(c == table.label[row] || own[c] < own[table.label[row]]);
+    }
+    return 0;
+}
+
+static void test_separable_classes_up_to_the_limit(void **state)
+{
+    (void)state;
+    on_two_ranks(separate_corners, &(int){2});
+    on_two_ranks(separate_corners, &(int){BL_MAX_LEARNED_CLASSES});
+}
+
+static uint64_t deal_folds(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    enum { CLASSES = 7, FOLDS = 5, ROWS = 1001 };
+    (void)argument;
+    bl_table table =
+        make_table(pool, ROWS, 1, CLASSES, BALLAST_FLOAT32, make_corner, &(int){CLASSES});
+    const bl_training training = {.folds = FOLDS, .stratified = true};
+    const uint8_t *dealt = bl_assign_folds(ctx, pool, &training, &table);
+    int64_t count[CLASSES][FOLDS] = {0}, grouped[CLASSES][FOLDS] = {0};
+    uint64_t *keys = BL_NEW(pool, uint64_t, table.rows.count);
+    for (int64_t row = 0; row < table.rows.count; row++)
+        keys[row] = UINT64_MAX - (uint64_t)table.label[row];
+    table.fold_key = keys;
+    const uint8_t *keyed = bl_assign_folds(ctx, pool, &training, &table);
+    for (int64_t row = 0; row < table.rows.count; row++) {
+        count[table.label[row]][dealt[row]]++;
+        grouped[table.label[row]][keyed[row]]++;
+    }
+    assert_ok(ctx, bl_total(ctx, *count, (int64_t)CLASSES * FOLDS));
+    assert_ok(ctx, bl_total(ctx, *grouped, (int64_t)CLASSES * FOLDS));
+    for (int c = 0; c < CLASSES; c++) {
+        for (int k = 0; k < FOLDS; k++) {
+            assert_in_range(count[c][k], 28, 29);
+            assert_true(grouped[c][k] == 0 || grouped[c][k] == ROWS / CLASSES);
+        }
+    }
+    memset(keys, 0, (size_t)table.rows.count * sizeof *keys);
+    bl_task task;
+    assert_false(bl_label_task(ctx, pool, &training, &table, &task));
+    assert_failure(ctx, BALLAST_ERR_INPUT, "one fold");
+    return digest_rows(ctx, table.rows, dealt, 1);
+}
+
+static void test_folds_follow_classes_or_keys(void **state)
+{
+    (void)state;
+    on_every_rank_count(deal_folds, NULL);
+}
+
+/* Scores of 16 to 1 that are right 4 times in 5 need a temperature of 2; scores that are wrong as
+ * often are worth nothing. */
+static uint64_t calibrate(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    const bl_table table = make_table(pool, 1000, 1, 2, BALLAST_FLOAT32, make_corner, &(int){2});
+    double *logits = BL_NEW(pool, double, table.rows.count), bias = 0;
+    for (int64_t row = 0; row < table.rows.count; row++) {
+        const bool right = (table.rows.first + row) % 5 != 0;
+        logits[row] = 1 + (right == table.label[row] ? log(16) : -log(16));
+    }
+    bl_temperature temperature = {2, 1, &bias};
+    assert_ok(ctx, bl_calibrate_temperature(ctx, &table, logits, &temperature));
+    assert_near(temperature.inverse, 0.5, 1e-6);
+    assert_near(bias, -0.5, 1e-6);
+    const uint64_t digest = digest_bytes(&bias, sizeof bias);
+
+    bl_apply_temperature(&(bl_temperature){2, -1, &bias}, logits, table.rows.count);
+    assert_ok(ctx, bl_calibrate_temperature(ctx, &table, logits, &temperature));
+    assert_near(temperature.inverse, 0, 0);
+    assert_near(bias, 0, 1e-6);
+    return digest;
+}
+
+static void test_calibration(void **state)
+{
+    (void)state;
+    on_every_rank_count(calibrate, NULL);
+}
+
+/* For every learner: one fit on all rows learns, held-out logits are the model's own, and a model
+ * that lacks an array is refused. */
+static uint64_t reuse_model(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    const bl_training *training = argument;
+    const bl_table table = make_rows(pool, 1500, 3);
+    bl_task task;
+    bl_fit fit;
+    assert_ok(ctx, bl_label_task(ctx, pool, training, &table, &task));
+    assert_ok(ctx, bl_fit_task(ctx, pool, training->learner, &task, &fit));
+    const double *again = bl_predict(ctx, pool, &fit.model, &table, task.part[0].fold);
+    assert_memory_equal(again, fit.held_out[0], (size_t)table.rows.count * 3 * sizeof *again);
+    assert_true(divergence(ctx, pool, &table, again) < 0.03);
+
+    fit.model.arrays[0].name = "other";
+    assert_null(bl_predict(ctx, pool, &fit.model, &table, NULL));
+    assert_failure(ctx, BALLAST_ERR_INPUT, "damaged");
+    return 0;
+}
+
+static void test_models_predict_from_their_arrays(void **state)
+{
+    (void)state;
+    on_two_ranks(reuse_model, &(bl_training){&bl_squares_learner, 1});
+    on_two_ranks(reuse_model, &(bl_training){&bl_auto_learner, 1});
+    on_two_ranks(reuse_model, &(bl_training){&bl_auto_learner, 3});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_fits_the_true_model_with_equal_bits),
+                                       cmocka_unit_test(test_separable_classes_up_to_the_limit),
+                                       cmocka_unit_test(test_folds_follow_classes_or_keys),
+                                       cmocka_unit_test(test_calibration),
+                                       cmocka_unit_test(test_models_predict_from_their_arrays)};
+    return run_distributed_tests(tests, BL_COUNT(tests));
+}
