@@ -112,7 +112,7 @@ static uint64_t check_local_factorisations(bl_context *ctx, bl_pool *pool, const
 {
     (void)argument;
     enum { N = 21 };
-    double *a = BL_NEW(pool, double, (int64_t)N * N), *truth = random_vector(pool, N, 7);
+    double *a = BL_NEW(pool, double, (int64_t)N *N), *truth = random_vector(pool, N, 7);
     double right[N], x[N];
     bl_apply(make_matrix(pool, (example){N, 1e6, BL_MATRIX_GENERAL}, a), N, truth, right);
     bl_inverse inverse;
@@ -131,7 +131,7 @@ static uint64_t check_local_factorisations(bl_context *ctx, bl_pool *pool, const
         assert_near(inverse.weakest[i], (i == 4) - 0.5 * (i == 1) + 0.25 * (i == 2), 1e-9);
 
     a = make_matrix(pool, (example){N, 1e6, BL_MATRIX_POSITIVE_DEFINITE},
-                    BL_NEW(pool, double, (int64_t)N * N));
+                    BL_NEW(pool, double, (int64_t)N *N));
     bl_apply(a, N, truth, x);
     assert_true(bl_cholesky_factor(a, N));
     bl_cholesky_solve(a, N, x);
