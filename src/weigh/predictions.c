@@ -119,7 +119,7 @@ bool bl_fail_predicted_class(bl_pool *pool, const bl_table *table, const char *s
                              const char *name)
 {
     return name && bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                           "%s of the %s is predicted to be class %s, which has no rows in the "
+                           "%s (%s) is predicted to be class %s, which has no rows in the "
                            "source, so no share can be estimated for it; add labelled rows of it, "
                            "or write the predictions with the labels' own values",
                            bl_describe_row(pool, table, row), side, name);

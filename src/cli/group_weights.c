@@ -1,0 +1,59 @@
+#include "cli/group_weights.h"
+
+#include <string.h>
+
+enum { MAX_LISTED = 20, MAX_NAME_WIDTH = 40 };
+
+bl_read_request bl_job_featureless_request(bl_job *job)
+{
+    bl_read_request request = bl_job_source_request(job, BL_LABEL_REQUIRED);
+    if (strcmp(bl_option_text(&job->flags, "missing", ""), "drop") != 0)
+        request.features = request.exclude = request.categorical = NULL;
+    return request;
+}
+
+static const json_t *entry(const bl_job *job, const char *key, size_t index)
+{
+    return json_array_get(json_object_get(job->summary, key), index);
+}
+
+static const char *name_at(const bl_job *job, const char *key, size_t index)
+{
+    const json_t *name = entry(job, key, index);
+    const char *text = json_is_string(name) ? json_string_value(name)
+                                            : bl_format(job->pool, "%" JSON_INTEGER_FORMAT,
+                                                        json_integer_value(name));
+    return text ? text : "";
+}
+
+void bl_print_group_weights(const bl_job *job, const bl_group_listing *listing, FILE *out)
+{
+    size_t count = json_array_size(json_object_get(job->summary, listing->names));
+    size_t listed = BL_MIN(count, MAX_LISTED), width = strlen(listing->heading);
+    for (size_t i = 0; i < listed; i++) {
+        size_t length = strlen(name_at(job, listing->names, i));
+        width = BL_MIN(BL_MAX(width, length), MAX_NAME_WIDTH);
+    }
+    fprintf(out, "  %-*s  %10s  %10s  %10s%s\n", (int)width, listing->heading, "weight",
+            "share now", "weighted", listing->interval ? "  95% interval" : "");
+    for (size_t i = 0; i < listed; i++) {
+        fprintf(out, "  %-*s  %10.4f  %10.4f  %10.4f", (int)width, name_at(job, listing->names, i),
+                json_number_value(entry(job, listing->weight, i)),
+                json_number_value(entry(job, listing->before, i)),
+                json_number_value(entry(job, listing->after, i)));
+        if (listing->interval) {
+            const json_t *ends = entry(job, listing->interval, i);
+            fprintf(out, "  %.4f to %.4f", json_number_value(json_array_get(ends, 0)),
+                    json_number_value(json_array_get(ends, 1)));
+        }
+        fputc('\n', out);
+    }
+    if (listed < count)
+        fprintf(out, "  and %zu more, which --json lists\n", count - listed);
+
+    bl_options given = job->flags;
+    fprintf(out, "The %.0f weighted rows count as %.0f (effective sample size).\n",
+            bl_job_number(job, "rows"), bl_job_number(job, "ess"));
+    fprintf(out, "Next: train with /weight in %s as the rows' weights.\n",
+            bl_option_text(&given, "output", ""));
+}

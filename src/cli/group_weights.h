@@ -1,0 +1,20 @@
+/* What the commands that weigh whole classes or sources share. */
+#ifndef BL_CLI_GROUP_WEIGHTS_H
+#define BL_CLI_GROUP_WEIGHTS_H
+
+#include "cli/files.h"
+
+/** Local. The source request, for a job that looks at features only to drop incomplete rows. */
+bl_read_request bl_job_featureless_request(bl_job *job);
+
+/* The keys of the summary's lists, which have one entry per class or source. */
+typedef struct bl_group_listing {
+    const char *heading;
+    const char *names, *before, *after, *weight;
+    const char *interval; /* around `after`; may be NULL */
+} bl_group_listing;
+
+/** Local. The table of shares and weights, the effective sample size, and what to do next. */
+void bl_print_group_weights(const bl_job *job, const bl_group_listing *listing, FILE *out);
+
+#endif

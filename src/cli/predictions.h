@@ -1,0 +1,16 @@
+/* Reading the output of a user's own model. */
+#ifndef BL_CLI_PREDICTIONS_H
+#define BL_CLI_PREDICTIONS_H
+
+#include "cli/files.h"
+
+/** Local. Make a request read these columns in place of the features. */
+void bl_read_as_predictions(bl_read_request *request, const char *predictions);
+
+/** Collective. Files hold predicted classes as labels, and the library takes positions in classes.
+ * If the table is one column of labels, set *hard and give it their positions, in the job's pool.
+ * side names the table in messages. */
+bool bl_predicted_positions(bl_job *job, const bl_classes *classes, const char *side,
+                            bl_table *table, bool *hard);
+
+#endif
