@@ -36,7 +36,8 @@ static hid_t open_file(const bl_output *output, const char *path, bool create)
     return file;
 }
 
-/* After a failure HDF5 is not trusted with the file again, and only the system lets go of it. */
+/* After a failure HDF5 cannot safely close the file, nor write another in this process. Closing the
+ * descriptor lets the workspace be removed on any file system. */
 static bool close_file(const bl_output *output, hid_t file)
 {
     bl_context *ctx = output->ctx;
