@@ -180,7 +180,7 @@ def test_ranks_share_files_with_line_breaks_in_quotes(tmp_path):
 )
 def test_wild_files_match_pandas_and_go_through_smote(tmp_path, name, reading, label, flags):
     path = real_data(f"wild/{name}.csv")
-    frame = pd.read_csv(path, float_precision="round_trip", **reading)
+    frame = pd.read_csv(path, **reading)
     table, balanced = tmp_path / "table.h5", tmp_path / "balanced.h5"
     ballast("import", path, "--label", label, "-o", table)
     assert_matches(table, frame, label)
