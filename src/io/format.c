@@ -78,7 +78,8 @@ static bool read_members(bl_pool *pool, hid_t type, bl_field *field)
     }
     if (!bl_ok(pool->ctx))
         return false;
-    if (count != 2 || strcmp(names[0], "FALSE") != 0 || strcmp(names[1], "TRUE") != 0)
+    field->boolean = count == 2 && !strcmp(names[0], "FALSE") && !strcmp(names[1], "TRUE");
+    if (!field->boolean)
         field->members = (bl_classes){.count = count, .names = names, .codes = codes};
     return true;
 }

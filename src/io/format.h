@@ -27,7 +27,7 @@ typedef struct bl_packing {
 typedef struct bl_field {
     const char *name; /* "pos.x" if nested; NULL outside compounds */
     bl_kind kind;
-    bool big_endian;
+    bool big_endian, boolean;
     size_t size;        /* of one element */
     size_t offset;      /* within a cell */
     int64_t length;     /* elements in a cell: 1 unless the type is an array */

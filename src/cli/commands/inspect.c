@@ -1,0 +1,197 @@
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/files.h"
+#include "core/texts.h"
+#include "io/inspect.h"
+
+enum { NEIGHBORS = 5, NAMES_SHOWN = 40, CLASSES_SHOWN = 20, LINE_WIDTH = 100, MAX_PATH_WIDTH = 48 };
+
+static const bl_flag flags[] = {
+    {"features", "COL[,COL...]", "check these features rather than guess them", BL_FLAG_SETTING},
+    {"exclude", "LIST", "features to leave out, by name or index", BL_FLAG_SETTING},
+    {"label", "COL", "count the classes of this column rather than guess one", BL_FLAG_SETTING},
+    {0}};
+
+/* Leaves out a flag that has no value, or its default one. */
+static const char *with_flag(bl_pool *pool, const char *line, const char *flag, const char *value,
+                             const char *fallback)
+{
+    if (!line || !value || strcmp(value, fallback) == 0)
+        return line;
+    const char *word = bl_shell_word(pool, value);
+    return word ? bl_format(pool, "%s%s%s %s", line, line[0] ? " " : "", flag, word) : NULL;
+}
+
+static const char *unused_name(bl_pool *pool, const char *stem)
+{
+    const char *name = bl_format(pool, "%s.h5", stem);
+    for (int copy = 2; name && access(name, F_OK) == 0; copy++)
+        name = bl_format(pool, "%s-%d.h5", stem, copy);
+    return name;
+}
+
+/* Both jobs run whatever the values are, which inspect has not read. */
+static bool suggest(bl_job *job, const bl_inspection *found)
+{
+    bl_pool *pool = job->pool;
+    const bl_read_request *request = &found->request;
+    const char *words = "";
+    for (const char *const *spec = request->specs; *spec; spec++)
+        words = with_flag(pool, words, "-i", *spec, "");
+    words = with_flag(pool, words, "--features", request->features, "/X");
+    words = with_flag(pool, words, "--exclude", request->exclude, "");
+    const char *labelled = with_flag(pool, words, "--label", request->label, "/y");
+    bool balance = found->classes_with_rows > 1;
+    const char *output = unused_name(pool, balance ? "balanced" : "neighbors");
+    if (!labelled || !output)
+        return false;
+    const char *line =
+        balance ? bl_format(pool, "ballast resample over %s -o %s", labelled, output)
+                : bl_format(pool, "ballast neighbors %s -k %" PRId64 " --missing impute -o %s",
+                            words, BL_MIN(NEIGHBORS, found->rows - 1), output);
+    json_object_set_new(job->summary, "flags", bl_json_text(labelled));
+    if (line && found->rows > 1)
+        json_object_set_new(job->summary, "command_line", bl_json_text(line));
+    return line != NULL;
+}
+
+static bool run(bl_job *job)
+{
+    const bl_read_request request = {.specs = bl_job_list(job, "input"),
+                                     .features = bl_option_text(&job->flags, "features", NULL),
+                                     .exclude = bl_option_text(&job->flags, "exclude", NULL),
+                                     .label = bl_option_text(&job->flags, "label", NULL)};
+    if (!request.specs)
+        return bl_fail(job->ctx, BALLAST_ERR_INPUT, "no input was named; add -i SPEC");
+    bl_phase(job->ctx, "read");
+    bl_inspection found;
+    if (!bl_inspect(job->pool, &request, job->summary, &found))
+        return false;
+    if (found.request.label)
+        json_object_set_new(job->summary, "label", bl_json_text(found.request.label));
+    if (!found.request.features)
+        return true;
+    json_object_set_new(job->summary, "features", bl_json_text(found.request.features));
+    return suggest(job, &found);
+}
+
+/* Names come from the file, and must not steer the terminal. Returns the bytes printed. */
+static int print_value(const json_t *value, FILE *out)
+{
+    if (json_is_integer(value))
+        return fprintf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    const char *text = json_is_string(value) ? json_string_value(value) : "";
+    for (const char *at = text; *at; at++)
+        fputc((unsigned char)*at < ' ' ? '?' : *at, out);
+    return (int)strlen(text);
+}
+
+static void print_list(const json_t *list, const char *before, const char *between, FILE *out)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        fputs(i ? between : before, out);
+        print_value(json_array_get(list, i), out);
+    }
+}
+
+static void print_columns(const json_t *dataset, FILE *out)
+{
+    const json_t *names = json_object_get(dataset, "column_names");
+    const json_t *types = json_object_get(dataset, "column_types");
+    int width = LINE_WIDTH;
+    for (size_t i = 0; i < BL_MIN(json_array_size(names), NAMES_SHOWN); i++) {
+        const json_t *name = json_array_get(names, i), *type = json_array_get(types, i);
+        fputs(i ? "," : "", out);
+        if (width + (int)(json_string_length(name) + json_string_length(type)) + 4 > LINE_WIDTH - 2)
+            width = fprintf(out, "\n     ");
+        width += fprintf(out, " ") + 1;
+        width += print_value(name, out);
+        if (!json_equal(type, json_object_get(dataset, "type")))
+            width += fprintf(out, " (%s)", json_string_value(type));
+    }
+    if (json_array_size(names) > NAMES_SHOWN)
+        fprintf(out, "\n      and %zu more, which --json lists",
+                json_array_size(names) - NAMES_SHOWN);
+}
+
+static void print_datasets(const json_t *datasets, FILE *out)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < json_array_size(datasets); i++)
+        width =
+            BL_MAX(width, json_string_length(json_object_get(json_array_get(datasets, i), "path")));
+    for (size_t i = 0; i < json_array_size(datasets); i++) {
+        const json_t *dataset = json_array_get(datasets, i);
+        fputs("  ", out);
+        int used = print_value(json_object_get(dataset, "path"), out);
+        fprintf(out, "%*s ", BL_MAX((int)BL_MIN(width, MAX_PATH_WIDTH) - used, 0), "");
+        print_list(json_object_get(dataset, "shape"), " ", " x ", out);
+        fputc(' ', out);
+        print_value(json_object_get(dataset, "type"), out);
+        print_list(json_object_get(dataset, "storage"), ", ", ", ", out);
+        print_columns(dataset, out);
+        fputc('\n', out);
+    }
+}
+
+static void print_classes(const bl_job *job, FILE *out)
+{
+    const json_t *classes = json_object_get(job->summary, "classes");
+    const json_t *counts = json_object_get(job->summary, "counts");
+    if (!classes) {
+        fputs("No column looks like a label; --label COL counts the classes of one.\n", out);
+        return;
+    }
+    fputs("Classes of ", out);
+    print_value(json_object_get(job->summary, "label"), out);
+    fputs(":\n", out);
+    for (size_t i = 0; i < BL_MIN(json_array_size(classes), CLASSES_SHOWN); i++) {
+        json_int_t rows = json_integer_value(json_array_get(counts, i));
+        fprintf(out, "  %12" JSON_INTEGER_FORMAT " rows %6.2f%%  ", rows,
+                100 * (double)rows / BL_MAX(bl_job_number(job, "rows"), (double)BL_MAX(rows, 1)));
+        print_value(json_array_get(classes, i), out);
+        fputc('\n', out);
+    }
+    if (json_array_size(classes) > CLASSES_SHOWN)
+        fprintf(out, "  and %zu more, which --json lists\n",
+                json_array_size(classes) - CLASSES_SHOWN);
+}
+
+static void print(const bl_job *job, FILE *out)
+{
+    const json_t *summary = job->summary, *datasets = json_object_get(summary, "datasets");
+    size_t files = json_array_size(json_object_get(summary, "files"));
+    print_value(json_object_get(summary, "shown"), out);
+    if (files > 1)
+        fprintf(out, ", one of %zu files,", files);
+    fputs(json_array_size(datasets) ? " holds:\n" : " holds no datasets.\n", out);
+    print_datasets(datasets, out);
+    if (!json_object_get(summary, "features")) {
+        fputs("\nNo table of numbers here can be read as it is.\n", out);
+        return;
+    }
+    fputc('\n', out);
+    print_value(json_object_get(summary, "features"), out);
+    fprintf(out, " gives a table of %.0f x %.0f features.\n", bl_job_number(job, "rows"),
+            bl_job_number(job, "columns"));
+    print_classes(job, out);
+    fputs("\nTo read it:\n  ", out);
+    print_value(json_object_get(summary, "flags"), out);
+    if (json_object_get(summary, "command_line"))
+        fputs("\nFor example:\n  ", out);
+    print_value(json_object_get(summary, "command_line"), out);
+    fputc('\n', out);
+}
+
+const bl_command bl_inspect_command = {.name = "inspect",
+                                       .order = 1,
+                                       .purpose =
+                                           "what is in a file, and the flags that would read it",
+                                       .usage = "-i SPEC [FLAGS]",
+                                       .examples = "ballast inspect -i events.h5\n"
+                                                   "ballast inspect -i train/ --label /events:type",
+                                       .flags = {bl_input_flags, flags},
+                                       .run = run,
+                                       .print = print};
