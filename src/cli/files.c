@@ -119,6 +119,9 @@ bool bl_job_read(bl_job *job, const bl_read_request *request, const bl_destinati
         return false;
     if (!json_object_get(job->summary, "rows"))
         json_object_set_new(job->summary, "rows", json_integer(input->table.rows.total));
+    if (destination && destination->per_shard && !request->is_target &&
+        !bl_check_shard_names(job->ctx, &input->table))
+        return false;
     return !destination || bl_check_destination(job->ctx, destination, input->files);
 }
 

@@ -58,6 +58,19 @@ ballast_model *bl_model_for(bl_context *ctx, bl_pool *pool, bl_model_kind kind,
     return bl_ok(ctx) ? model : NULL;
 }
 
+bool bl_keep_covariate_model(bl_context *ctx, const bl_table *source, bl_options *options,
+                             bl_result *result)
+{
+    if (!result->fitted)
+        return true;
+    ballast_model *model =
+        bl_model_for(ctx, &result->pool, BL_MODEL_COVARIATE, source, bl_option_missing(options));
+    if (model)
+        model->fitted = *result->fitted;
+    result->model = model;
+    return model != NULL;
+}
+
 bl_missing bl_option_model_missing(bl_options *options, const ballast_model *model)
 {
     return bl_option_given(options, "missing") ? bl_option_missing(options) : model->missing;

@@ -37,6 +37,10 @@ const bl_scorer *bl_scorer_named(const char *name);
 ballast_model *bl_model_for(bl_context *ctx, bl_pool *pool, bl_model_kind kind,
                             const bl_table *table, bl_missing missing);
 
+/** Collective. If a covariate job kept its fit, make result->model of it. */
+bool bl_keep_covariate_model(bl_context *ctx, const bl_table *source, bl_options *options,
+                             bl_result *result);
+
 /** Local. Gives the model its own copy of the classes. */
 bool bl_model_keep_classes(bl_pool *pool, ballast_model *model, const bl_classes *classes);
 

@@ -1,0 +1,118 @@
+#include "cli/models.h"
+#include "core/classes.h"
+#include "core/texts.h"
+#include "io/model_file.h"
+#include "io/stored.h"
+#include "weigh/weights.h"
+
+static const bl_flag flags[] = {
+    {"learner", "NAME", "see above; default auto, or boost in an ensemble", BL_FLAG_OPTION},
+    {"class-weight", "none|balanced", "weigh the classes to equal totals", BL_FLAG_OPTION},
+    {"cost", "CLASS=COST,...", "weigh each class by what missing one of its rows costs",
+     BL_FLAG_OPTION},
+    {"ensemble", "NAME", "see above", BL_FLAG_OPTION},
+    {"members", "N", "the fits in an ensemble, or the trees of an isolation forest",
+     BL_FLAG_OPTION},
+    {"class", "VALUE", "train a learner without labels on this class alone", BL_FLAG_OPTION},
+    {"nu", "SHARE", "one-class: the share of rows taken for outliers, default 0.1", BL_FLAG_OPTION},
+    {"centres", "N", "one-class: kernel centres, default 256", BL_FLAG_OPTION},
+    {"estimator", "ade|cd|pcd|score|nce", "energy: how it is fitted, default ade", BL_FLAG_OPTION},
+    {"sampler", "hmc|langevin", "energy: the sampler's layers, default langevin", BL_FLAG_OPTION},
+    {"steps", "T", "energy: how many such layers; 0 leaves them out", BL_FLAG_OPTION},
+    {"iterations", "N", "energy: training steps", BL_FLAG_OPTION},
+    {"rate", "R", "energy: the learning rate", BL_FLAG_OPTION},
+    {0}};
+
+static void describe(FILE *out)
+{
+    fputs("Learners:\n", out);
+    for (int i = 0; bl_learner_at(i); i++)
+        fprintf(out, "  %-15s %s\n", bl_learner_at(i)->name, bl_learner_at(i)->summary);
+    fputs("\nLearners that need no labels:\n", out);
+    for (int i = 0; bl_scorer_at(i); i++)
+        fprintf(out, "  %-15s %s\n", bl_scorer_at(i)->name, bl_scorer_at(i)->summary);
+    fputs("\nEnsembles:\n", out);
+    for (int i = 0; bl_ensemble_at(i); i++)
+        fprintf(out, "  %-15s %s\n", bl_ensemble_at(i)->name, bl_ensemble_at(i)->summary);
+}
+
+/* Rows that ballast resampled remember the class counts that they came from. */
+static bool recall_original_shares(bl_job *job, const bl_table *table, ballast_model *model)
+{
+    json_auto_t *stored = bl_stored_json(job->ctx, table->shards[0].name, "summary");
+    json_auto_t *classes = bl_classes_json(&model->classes);
+    const json_t *before = json_object_get(stored, "counts_before");
+    if (!before || !json_equal(classes, json_object_get(stored, "classes")))
+        return bl_ok(job->ctx);
+    double *shares = BL_NEW(job->pool, double, model->classes.count);
+    if (!shares)
+        return false;
+    for (int j = 0; j < model->classes.count; j++)
+        shares[j] = json_number_value(json_array_get(before, (size_t)j));
+    bl_scale_to_sum_one(shares, model->classes.count);
+    model->original_shares = shares;
+    return true;
+}
+
+static bool run(bl_job *job)
+{
+    bl_destination destination;
+    bl_input input;
+    bool unlabelled = bl_scorer_named(bl_option_text(&job->flags, "learner", "")) &&
+                      !bl_option_given(&job->flags, "class");
+    bl_read_request request =
+        bl_job_source_request(job, unlabelled ? BL_LABEL_OPTIONAL : BL_LABEL_REQUIRED);
+    if (!bl_job_destination(job, &destination) ||
+        !bl_job_read(job, &request, &destination, &input) ||
+        ballast_train(job->ctx, &input.table, job->options, &job->result) != BALLAST_OK)
+        return false;
+    ballast_model model = *ballast_result_model(job->result);
+    if (model.kind == BL_MODEL_CLASSIFIER) {
+        if (!recall_original_shares(job, &input.table, &model))
+            return false;
+        bl_result_set(job->result, "original_shares",
+                      bl_json_reals(model.original_shares, model.classes.count));
+    }
+    bl_phase(job->ctx, "write");
+    bl_record record = bl_job_record(job, &input, NULL);
+    return bl_write_model(job->ctx, &destination, &record, &model);
+}
+
+static void print(const bl_job *job, FILE *out)
+{
+    const ballast_model *model = ballast_result_model(job->result);
+    bl_options given = job->flags;
+    const char *path = bl_shell_word(job->pool, bl_option_text(&given, "output", ""));
+    fprintf(out, "Trained %s on %.0f rows of %d features", model->fitted.learner,
+            bl_job_number(job, "rows"), model->fitted.columns);
+    if (model->ensemble)
+        fprintf(out, ", as %.0f members of a %s ensemble", bl_job_number(job, "members"),
+                model->ensemble->name);
+    fputs(".\n", out);
+    if (!json_equal(json_object_get(job->summary, "trained_shares"),
+                    json_object_get(job->summary, "original_shares")) &&
+        model->kind == BL_MODEL_CLASSIFIER)
+        fputs("Its probabilities are for the rebalanced classes; add --class-shares original to "
+              "move them back.\n",
+              out);
+    if (path)
+        fprintf(
+            out,
+            "Next: ballast evaluate -m %s -i HELD_OUT, or ballast predict -m %s -i NEW -o OUT\n",
+            path, path);
+}
+
+const bl_command bl_train_command = {
+    .name = "train",
+    .order = 30,
+    .purpose = "fit a classifier, an outlier model or a density",
+    .usage = "-i SPEC -o MODEL [FLAGS]",
+    .examples =
+        "mpirun ballast train -i train/ --weight weights.h5:/weight --learner boost -o model.h5\n"
+        "ballast train -i train.h5 --ensemble easy -o model.h5\n"
+        "ballast train -i train.h5 --learner isolation --class 0 -o model.h5",
+    .flags = {bl_input_flags, flags, bl_feature_flags, bl_label_flags, bl_seed_flags,
+              bl_output_flags},
+    .describe = describe,
+    .run = run,
+    .print = print};

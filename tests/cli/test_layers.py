@@ -1,0 +1,45 @@
+"""The rules of docs/architecture.md that a search of the sources can check."""
+
+import re
+
+from support import ROOT
+
+SOURCES = {path: path.read_text() for path in (ROOT / "src").rglob("*.[ch]")}
+
+
+def folder(path):
+    return path.relative_to(ROOT / "src").parts[0]
+
+
+def folders_with(pattern):
+    return {folder(path) for path, text in SOURCES.items() if re.search(pattern, text)}
+
+
+def test_includes_point_downwards():
+    table = (ROOT / "docs" / "architecture.md").read_text().split("\n## ")[1]
+    rows = [re.findall(r"`(\w+)`", row) for row in re.findall(r"^\| (`.*?) \|", table, re.M)]
+    depth = {name: level for level, names in enumerate(rows) for name in names} | {"ballast": 99}
+    for path, text in SOURCES.items():
+        for included in re.findall(r'#include "(\w+)/', text):
+            assert depth[included] >= depth[folder(path)], f"{path} includes from {included}"
+
+
+def test_each_dependency_stays_in_its_folder():
+    assert folders_with(r"<hdf5\.h>") == {"io"}
+    assert folders_with(r"immintrin|arm_neon") == {"kernel"}
+    assert folders_with(r"\b(exit|abort|MPI_Abort|printf|puts)\(|\bstd(out|err)\b") == {"cli"}
+
+
+def test_nothing_rounds_by_rank_count_or_cpu():
+    assert not folders_with(r"MPI_(DOUBLE|FLOAT),\s*MPI_SUM")
+    code = {
+        path: re.sub(r'/\*.*?\*/|"[^"\n]*"', "", text, flags=re.S) for path, text in SOURCES.items()
+    }
+    libm = (
+        r"(?<![\w.>])(exp|expm1|exp2|log|log1p|log2|log10|pow|sin|cos|tanh|erfc?|lgamma|cbrt)f?\("
+    )
+    assert not [
+        p
+        for p, text in code.items()
+        if re.search(libm, text) and folder(p) not in ("cli", "report")
+    ]
