@@ -5,7 +5,8 @@
 #include "core/classes.h"
 #include "weigh/groups.h"
 
-static const bl_scorer *const scorers[] = {&bl_isolation_scorer, &bl_one_class_scorer};
+static const bl_scorer *const scorers[] = {&bl_isolation_scorer, &bl_one_class_scorer,
+                                           &bl_energy_scorer};
 
 const bl_scorer *bl_scorer_at(int index)
 {

@@ -1,0 +1,41 @@
+/* A fitted energy model, the same on every rank. Its arrays are borrowed. */
+#ifndef BL_ENERGY_DENSITY_H
+#define BL_ENERGY_DENSITY_H
+
+#include "energy/proposal.h"
+#include "energy/space.h"
+#include "learn/model.h"
+
+typedef struct bl_density {
+    bl_space space;
+    const float *network; /* the tilt's parameters */
+    bl_dynamics dynamics;
+    const float *sampler; /* the proposal's parameters */
+    double step;          /* for Metropolis moves */
+} bl_density;
+
+/** Local. Put the arrays into a model, and view them there. */
+bool bl_density_store(bl_pool *pool, const bl_density *density, bl_model *model);
+bool bl_density_load(bl_context *ctx, const bl_model *model, bl_density *density);
+
+/** Local. For each of this rank's rows: the log density in the table's units, plus log Z. */
+bool bl_density_score(bl_context *ctx, const bl_density *density, const bl_table *table,
+                      double *log_density);
+
+typedef struct bl_mean_score {
+    double mean, error;
+} bl_mean_score;
+
+/** Collective. The weighted mean of those scores, and its standard error. */
+bool bl_density_mean_score(bl_context *ctx, const bl_density *density, const bl_table *table,
+                           bl_mean_score *score);
+
+enum { BL_DEFAULT_REFINEMENT = 16 };
+
+/** Local. A float64 table of `total` independent rows, in pool. Each is a draw of the learned
+ * sampler, followed by `refinement` jumps to other draws and as many Hamiltonian moves, all under
+ * Metropolis's rule. A row does not depend on total. */
+bool bl_density_sample(bl_context *ctx, bl_pool *pool, const bl_density *density, int64_t total,
+                       int refinement, bl_stream stream, bl_table *out);
+
+#endif

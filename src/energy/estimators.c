@@ -1,0 +1,150 @@
+#include "energy/estimators.h"
+
+#include <string.h>
+
+#include "core/normals.h"
+#include "kernel/elementary.h"
+
+enum { ROWS = BL_CONTRAST_ROWS, HAMILTONIAN_LEAPS = 3 };
+
+static const float first_chain_step = 0.3F;
+
+/* Of the Langevin step that stands for score matching's infinitely short one. */
+static const float score_step = 0.05F;
+
+/* Adds the gradient of scale times the weighted tilts that the field has just found. */
+static void add_found(const bl_context *ctx, const bl_contrast *c, const float *weight, float scale)
+{
+    bl_field *field = c->chains->field;
+    bl_field_gradient(ctx, field, weight, ROWS, c->spare);
+    for (int64_t i = 0; i < bl_network_size(&field->pass.network); i++)
+        c->gradient[i] += scale * c->spare[i];
+}
+
+static void add_tilts(const bl_context *ctx, const bl_contrast *c, const float *points,
+                      const float *weight, float scale)
+{
+    bl_field_tilt(ctx, c->chains->field, points, ROWS, NULL, NULL);
+    add_found(ctx, c, weight, scale);
+}
+
+static void clear_gradient(const bl_contrast *c)
+{
+    const int64_t size = bl_network_size(&c->chains->field->pass.network);
+    memset(c->gradient, 0, (size_t)size * sizeof *c->gradient);
+}
+
+static void raise_data(const bl_context *ctx, const bl_contrast *c)
+{
+    clear_gradient(c);
+    add_tilts(ctx, c, c->data, c->weight, -1);
+}
+
+static float data_mass(const bl_contrast *c)
+{
+    float mass = 0;
+    for (int i = 0; i < ROWS; i++)
+        mass += c->weight[i];
+    return mass;
+}
+
+/* Importance weights make up for what the sampler has yet to learn. */
+static void adversarial(const bl_context *ctx, const bl_contrast *c)
+{
+    float share[ROWS];
+    memcpy(share, c->proposal->log_weight, sizeof share);
+    bl_shares_of_logs(ctx, share, ROWS);
+    raise_data(ctx, c);
+    add_tilts(ctx, c, c->proposed, share, data_mass(c));
+}
+
+static size_t batch_bytes(const bl_contrast *c)
+{
+    return (size_t)ROWS * (size_t)c->chains->field->dimensions * sizeof(float);
+}
+
+/* Leaves the chains at walkers->points. */
+static void walk_from(const bl_context *ctx, const bl_contrast *c, const float *points)
+{
+    bl_move move = {.share = 1,
+                    .step = c->walkers->step > 0 ? c->walkers->step : first_chain_step,
+                    .leaps = c->dynamics.hamiltonian ? HAMILTONIAN_LEAPS : 1};
+    memcpy(c->chains->now.points, points, batch_bytes(c));
+    bl_chains_settle(ctx, c->chains);
+    for (int layer = 0; layer < c->dynamics.layers; layer++)
+        move.step = bl_chains_move(ctx, c->chains, move, bl_substream(c->stream, layer));
+    memcpy(c->walkers->points, c->chains->now.points, batch_bytes(c));
+    c->walkers->step = move.step;
+}
+
+static void contrastive(const bl_context *ctx, const bl_contrast *c)
+{
+    walk_from(ctx, c, c->data);
+    raise_data(ctx, c);
+    add_tilts(ctx, c, c->walkers->points, c->weight, 1);
+}
+
+static void persistent(const bl_context *ctx, const bl_contrast *c)
+{
+    float share[ROWS];
+    for (int i = 0; i < ROWS; i++)
+        share[i] = 1.0F / ROWS;
+    walk_from(ctx, c, c->walkers->step > 0 ? c->walkers->points : c->data);
+    raise_data(ctx, c);
+    add_tilts(ctx, c, c->walkers->points, share, data_mass(c));
+}
+
+/* The gradient is score_step^2 / 2 times that of mean(|grad f|^2 / 2 + Laplacian f). Taking each
+ * momentum with both signs cancels the noise of first order. */
+static void score_matching(const bl_context *ctx, const bl_contrast *c)
+{
+    const bl_chains *chains = c->chains;
+    const int size = ROWS * chains->field->dimensions;
+    float *slope = chains->now.slope, *moved = chains->now.points;
+    bl_field_tilt(ctx, chains->field, c->data, ROWS, NULL, slope);
+    bl_fill_normals(ctx, c->stream, chains->momentum, size);
+    raise_data(ctx, c);
+    for (int sign = -1; sign <= 1; sign += 2) {
+        for (int at = 0; at < size; at++)
+            moved[at] = c->data[at] + score_step * (score_step / 2 * (slope[at] - c->data[at]) +
+                                                    (float)sign * chains->momentum[at]);
+        add_tilts(ctx, c, moved, c->weight, 0.5F);
+    }
+}
+
+/* Adds the gradient of the log loss of calling these points data (sign -1) or noise (sign 1). */
+static void add_log_loss(const bl_context *ctx, const bl_contrast *c, const float *points,
+                         float sign)
+{
+    float odds[ROWS];
+    bl_field_tilt(ctx, c->chains->field, points, ROWS, odds, NULL);
+    for (int i = 0; i < ROWS; i++)
+        odds[i] = BL_MIN(-sign * odds[i], 40);
+    ctx->kernels->elementary->exp32(odds, ROWS, odds);
+    for (int i = 0; i < ROWS; i++)
+        odds[i] = c->weight[i] / (1 + odds[i]);
+    add_found(ctx, c, odds, sign);
+}
+
+/* The noise is the Gaussian, so the logit is the tilt, whose bias stands in for log Z. */
+static void noise_contrastive(const bl_context *ctx, const bl_contrast *c)
+{
+    float *noise = c->chains->now.points;
+    bl_fill_normals(ctx, c->stream, noise, ROWS * c->chains->field->dimensions);
+    clear_gradient(c);
+    add_log_loss(ctx, c, c->data, -1);
+    add_log_loss(ctx, c, noise, 1);
+}
+
+static const bl_estimator estimators[] = {
+    {"ade", .learns_dynamics = true, .contrast = adversarial},
+    {"cd", .moves_chains = true, .contrast = contrastive},
+    {"pcd", .moves_chains = true, .contrast = persistent},
+    {"score", .contrast = score_matching},
+    {"nce", .contrast = noise_contrastive},
+};
+
+const bl_estimator *bl_estimator_at(int index)
+{
+    return index < BL_COUNT(estimators) ? &estimators[index] : NULL;
+}

@@ -1,0 +1,41 @@
+/* Ways to estimate the likelihood's gradient. Each lowers the tilt at points of its own choosing
+ * and raises it at the data; they differ in the sampler that chooses. All local. */
+#ifndef BL_ENERGY_ESTIMATORS_H
+#define BL_ENERGY_ESTIMATORS_H
+
+#include "energy/chains.h"
+#include "energy/proposal.h"
+
+enum { BL_CONTRAST_ROWS = 128 };
+
+/* What a lane of training remembers between steps. */
+typedef struct bl_walkers {
+    float *points; /* BL_CONTRAST_ROWS of them */
+    float step;    /* of their moves; 0 before the first */
+} bl_walkers;
+
+/* One lane's part of a step. */
+typedef struct bl_contrast {
+    const float *data;   /* BL_CONTRAST_ROWS points */
+    const float *weight; /* of each; they sum to about 1 */
+    bl_stream stream;
+    bl_dynamics dynamics;
+    const bl_proposal *proposal; /* after a stratified draw */
+    const float *proposed;       /* the ends of its paths */
+    bl_chains *chains;           /* to work in, on the same field */
+    bl_walkers *walkers;
+    float *gradient, *spare; /* each as long as the network's parameters */
+} bl_contrast;
+
+typedef struct bl_estimator {
+    const char *name;
+    bool learns_dynamics; /* the layers are the learned sampler's */
+    bool moves_chains;    /* they are Metropolis moves; with neither, it has no layers */
+    /** Writes the gradient of the energy's loss by the network's parameters. */
+    void (*contrast)(const bl_context *ctx, const bl_contrast *contrast);
+} bl_estimator;
+
+/** NULL past the end. The first is the default. */
+const bl_estimator *bl_estimator_at(int index);
+
+#endif

@@ -1,0 +1,107 @@
+#include "energy/mixture.h"
+
+#include <string.h>
+
+#include "core/elementary.h"
+#include "core/layout.h"
+#include "kernel/elementary.h"
+#include "kernel/matrix.h"
+
+static const float fixed_sd[BL_COMPONENTS - BL_LEARNED_COMPONENTS] = {1, 1.5F, 2.5F, 4};
+
+/* Smaller shares count as this one, which keeps slow subnormal numbers out of the products. */
+static const float least_log_share = -40;
+
+bool bl_gaussians_for(bl_pool *pool, int dimensions, bl_gaussians *mixture)
+{
+    const int padded = bl_matrix_padded(2 * dimensions);
+    *mixture = (bl_gaussians){.dimensions = dimensions,
+                              .mean = BL_NEW(pool, float, BL_COMPONENTS *dimensions),
+                              .sd = BL_NEW(pool, float, BL_COMPONENTS *dimensions),
+                              .coefficients = BL_NEW(pool, float, BL_COMPONENTS *padded),
+                              .transposed = BL_NEW(pool, float, BL_COMPONENTS *padded),
+                              .constants = BL_NEW(pool, float, BL_COMPONENTS),
+                              .features = BL_NEW(pool, float, BL_BLOCK_ROWS *padded),
+                              .shares = BL_NEW(pool, float, BL_BLOCK_ROWS *BL_COMPONENTS)};
+    return bl_ok(pool->ctx);
+}
+
+void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float *mean,
+                      const float *log_sd)
+{
+    const int d = mixture->dimensions, padded = bl_matrix_padded(2 * d);
+    const int learned = BL_LEARNED_COMPONENTS * d;
+    memcpy(mixture->mean, mean, (size_t)learned * sizeof *mean);
+    ctx->kernels->elementary->exp32(log_sd, learned, mixture->sd);
+    for (int at = learned; at < BL_COMPONENTS * d; at++)
+        mixture->sd[at] = fixed_sd[(at - learned) / d];
+
+    const float log_share = (float)-bl_log(BL_COMPONENTS);
+    for (int k = 0; k < BL_COMPONENTS; k++) {
+        const float *centre = mixture->mean + k * d, *sd = mixture->sd + k * d;
+        float *row = mixture->transposed + k * padded, constant = log_share;
+        ctx->kernels->elementary->log32(sd, d, row);
+        for (int j = 0; j < d; j++) {
+            const float precision = 1 / (sd[j] * sd[j]);
+            constant -= row[j] + centre[j] * centre[j] * precision / 2;
+            row[j] = centre[j] * precision;
+            row[d + j] = -precision / 2;
+        }
+        mixture->constants[k] = constant;
+        for (int j = 0; j < 2 * d; j++)
+            mixture->coefficients[j * BL_COMPONENTS + k] = row[j];
+    }
+}
+
+float bl_shares_of_logs(const bl_context *ctx, float *values, int count)
+{
+    float largest = values[0], total = 0;
+    for (int i = 1; i < count; i++)
+        largest = BL_MAX(values[i], largest);
+    for (int i = 0; i < count; i++)
+        values[i] = BL_MAX(values[i] - largest, least_log_share);
+    ctx->kernels->elementary->exp32(values, count, values);
+    for (int i = 0; i < count; i++)
+        total += values[i];
+    for (int i = 0; i < count; i++)
+        values[i] /= total;
+    return largest + (float)bl_log((double)total);
+}
+
+void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const float *points,
+                          int count, float *log_density, float *slope)
+{
+    const int d = mixture->dimensions, padded = bl_matrix_padded(2 * d);
+    float *features = mixture->features;
+    for (int i = 0; i < count; i++) {
+        for (int j = 0; j < d; j++) {
+            features[i * padded + j] = points[i * d + j];
+            features[i * padded + d + j] = points[i * d + j] * points[i * d + j];
+        }
+    }
+    ctx->kernels->matrix->multiply(&(bl_product){.rows = count,
+                                                 .inner = 2 * d,
+                                                 .columns = BL_COMPONENTS,
+                                                 .left = features,
+                                                 .row_step = padded,
+                                                 .inner_step = 1,
+                                                 .right = mixture->coefficients,
+                                                 .start = mixture->constants,
+                                                 .out = mixture->shares});
+    for (int i = 0; i < count; i++)
+        log_density[i] = bl_shares_of_logs(ctx, mixture->shares + i * BL_COMPONENTS, BL_COMPONENTS);
+
+    ctx->kernels->matrix->multiply(&(bl_product){.rows = count,
+                                                 .inner = BL_COMPONENTS,
+                                                 .columns = padded,
+                                                 .left = mixture->shares,
+                                                 .row_step = BL_COMPONENTS,
+                                                 .inner_step = 1,
+                                                 .right = mixture->transposed,
+                                                 .out = features});
+    for (int i = 0; i < count; i++) {
+        const float *mixed = features + i * padded;
+        for (int j = 0; j < d; j++)
+            slope[i * d + j] = mixed[j] + 2 * mixed[d + j] * points[i * d + j];
+    }
+}

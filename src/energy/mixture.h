@@ -1,0 +1,35 @@
+/* The learned sampler's first density: an equal mixture of Gaussians with diagonal covariances.
+ * The last few are fixed, centred and wide, so that the sampler visits every place where the energy
+ * could grow a peak. All local. */
+#ifndef BL_ENERGY_MIXTURE_H
+#define BL_ENERGY_MIXTURE_H
+
+#include "core/pool.h"
+
+enum { BL_COMPONENTS = 32, BL_LEARNED_COMPONENTS = 28 };
+
+typedef struct bl_gaussians {
+    int dimensions;
+    float *mean, *sd; /* components x dimensions */
+
+    /* A component's log density is linear in a point's coordinates and their squares. */
+    float *coefficients, *transposed, *constants;
+    float *features, *shares;
+} bl_gaussians;
+
+/** The arrays are in pool. */
+bool bl_gaussians_for(bl_pool *pool, int dimensions, bl_gaussians *mixture);
+
+/** Both arrays have a row for each learned component, and are copied. */
+void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float *mean,
+                      const float *log_sd);
+
+/** For up to BL_BLOCK_ROWS points: the log density, plus dimensions / 2 log(2 pi), and its
+ * gradient. */
+void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const float *points,
+                          int count, float *log_density, float *slope);
+
+/** In place, from logs to shares that sum to 1. Returns the log of the sum that they had. */
+float bl_shares_of_logs(const bl_context *ctx, float *values, int count);
+
+#endif

@@ -1,0 +1,71 @@
+/* The energy model as a learner without labels. */
+#include "learn/scorer.h"
+
+#include <math.h>
+
+#include "energy/anneal.h"
+#include "energy/plots.h"
+
+static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const void *options,
+                uint64_t seed, bl_model *model, json_t *found)
+{
+    const bl_energy_settings *settings = options;
+    bl_energy_fit fitted;
+    json_auto_t *plots = json_object();
+    if (!bl_energy_train(ctx, pool, table, settings, bl_stream_for(seed, "energy.train"), &fitted))
+        return false;
+    bl_phase(ctx, "sample");
+    if (!bl_energy_plots(ctx, &fitted, table, seed, plots))
+        return false;
+    json_object_set_new(found, "estimator", json_string(settings->estimator->name));
+    json_object_set_new(found, "iterations", json_integer(fitted.last_iteration));
+    json_object_set_new(found, "kept_iteration", json_integer(fitted.kept_iteration));
+    json_object_set_new(found, "log_likelihood", bl_json_real(fitted.log_likelihood));
+    json_object_set_new(found, "start_log_likelihood", bl_json_real(fitted.start_log_likelihood));
+    json_object_set(found, "plots", plots);
+    return bl_density_store(pool, &fitted.density, model);
+}
+
+static bool score(bl_context *ctx, const bl_model *model, const bl_table *table, double *scores)
+{
+    bl_density density;
+    return bl_density_load(ctx, model, &density) && bl_density_score(ctx, &density, table, scores);
+}
+
+static bool evaluate(bl_context *ctx, const bl_model *model, const bl_table *table,
+                     bl_options *options, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_stream stream = bl_stream_for(bl_option_seed(options), "energy.anneal");
+    bl_density density;
+    bl_mean_score rows;
+    if (!bl_options_finish(options, "an energy model") || !bl_density_load(ctx, model, &density) ||
+        !bl_density_mean_score(ctx, &density, table, &rows))
+        return false;
+    if (!isfinite(rows.mean))
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the rows' weights add up to 0, so they have no mean log-likelihood; check "
+                       "--weight");
+    bl_phase(ctx, "anneal");
+    bl_field field;
+    bl_normalizer found;
+    if (!bl_field_for(scratch, model->columns, density.network, &field) ||
+        !bl_anneal_until_settled(ctx, &field, stream, &found))
+        return false;
+    const double error = sqrt(rows.error * rows.error + found.error * found.error);
+    bl_result_set(result, "log_likelihood", bl_json_real(rows.mean - found.log_z));
+    bl_result_set(result, "log_likelihood_se", bl_json_real(error));
+    bl_result_set(result, "log_z", bl_json_real(found.log_z));
+    bl_result_set(result, "log_z_se", bl_json_real(found.error));
+    bl_result_set(result, "annealing_levels", json_integer(found.levels));
+    return bl_ok(ctx);
+}
+
+const bl_scorer bl_energy_scorer = {
+    .name = "energy",
+    .summary = "a neural density with a learned sampler, to score rows and to draw new ones",
+    .output = "log_density",
+    .read_options = bl_energy_options,
+    .fit = fit,
+    .score = score,
+    .evaluate = evaluate};

@@ -1,0 +1,273 @@
+#include "energy/train.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/collective.h"
+#include "energy/anneal.h"
+#include "energy/course.h"
+#include "learn/adam.h"
+
+enum {
+    ROWS = BL_CONTRAST_ROWS,
+    DEFAULT_LAYERS = 3,
+    DEFAULT_ITERATIONS = 1500,
+    WARM_STEPS = 20,         /* over which the rate rises */
+    STEPS_PER_AVERAGED = 10, /* the running average remembers the last tenth of training */
+    SHORTEST_ROUND = 25,
+    ROUNDS_IN_ALL = 5, /* rounds double in length, up to this part of all steps */
+    PATIENCE = 2,
+    WATCH_BLOCKS = 2,
+    WATCH_LEVELS = 64
+};
+enum { COURSE_STREAM, START_STREAM, STEP_STREAM, WATCH_STREAM };
+enum { BATCH_STREAM, PROPOSAL_STREAM, CONTRAST_STREAM };
+
+static const double default_rate = 0.005, sampler_rate = 0.01;
+
+/* Decay keeps the energy smooth enough for the sampler to follow, and from fitting single rows. */
+static const double decay_factor = 2;
+
+const void *bl_energy_options(bl_pool *pool, bl_options *options)
+{
+    const char *names = bl_estimator_at(0)->name;
+    for (int i = 1; names && bl_estimator_at(i); i++)
+        names = bl_format(pool, "%s|%s", names, bl_estimator_at(i)->name);
+    bl_energy_settings *settings = BL_NEW(pool, bl_energy_settings, 1);
+    if (!names || !settings)
+        return NULL;
+    const bl_estimator *estimator =
+        bl_estimator_at(bl_option_choice(options, "estimator", names, 0));
+    settings->estimator = estimator;
+    if (estimator->learns_dynamics || estimator->moves_chains) {
+        settings->dynamics.hamiltonian =
+            bl_option_choice(options, "sampler", "hmc|langevin", 1) == 0;
+        settings->dynamics.layers = (int)bl_option_integer(
+            options, "steps", DEFAULT_LAYERS, estimator->moves_chains, BL_MAX_DYNAMICS_LAYERS);
+    } else if (bl_option_given(options, "sampler") || bl_option_given(options, "steps")) {
+        bl_record_failure(pool->ctx, BALLAST_ERR_INPUT,
+                          "the estimator %s has no dynamics; leave out --sampler and --steps",
+                          estimator->name);
+    }
+    settings->iterations =
+        (int)bl_option_integer(options, "iterations", DEFAULT_ITERATIONS, 0, 100000000);
+    settings->rate = bl_option_real(options, "rate", default_rate, 1e-8, 1e3);
+    return settings;
+}
+
+typedef struct trainer {
+    const bl_energy_settings *settings;
+    bl_stream stream;
+    bl_course course;
+    bl_adam energy, sampler;
+    bl_walkers *walkers; /* per lane */
+
+    bl_field field;
+    bl_proposal proposal;
+    bl_chains chains;
+    float *batch, *gradient, *spare, *sampler_gradient;
+} trainer;
+
+/* Every estimator trains a proposal, for drawing rows later, but only ADE's has layers. */
+static bool allocate(bl_pool *pool, trainer *t)
+{
+    const bl_course *course = &t->course;
+    const int d = course->space.columns;
+    const bl_network network = bl_tilt_network(d);
+    const bl_dynamics dynamics =
+        t->settings->estimator->learns_dynamics ? t->settings->dynamics : (bl_dynamics){0};
+    const int sampler_size = bl_matrix_padded(bl_proposal_rows(dynamics) * d);
+    t->batch = BL_NEW(pool, float, ROWS *d);
+    t->gradient = BL_NEW(pool, float, bl_network_size(&network));
+    t->spare = BL_NEW(pool, float, bl_network_size(&network));
+    t->sampler_gradient = BL_NEW(pool, float, sampler_size);
+    t->walkers = BL_NEW(pool, bl_walkers, course->own_lanes);
+    for (int64_t i = 0; t->walkers && i < course->own_lanes; i++)
+        t->walkers[i].points = BL_NEW(pool, float, ROWS *d);
+    return bl_adam_for(pool, bl_network_size(&network), course->lane_count, &t->energy) &&
+           bl_adam_for(pool, sampler_size, course->lane_count, &t->sampler) &&
+           bl_field_for(pool, d, NULL, &t->field) &&
+           bl_proposal_for(pool, &t->field, dynamics, ROWS, &t->proposal) &&
+           bl_chains_for(pool, &t->field, ROWS, &t->chains);
+}
+
+/* A run of a lane's rows, from a random place on. */
+static void take_batch(trainer *t, const bl_lane *lane, bl_stream stream, float *weight)
+{
+    const int d = t->field.dimensions;
+    const int64_t rows = t->course.lane_rows, first = bl_random_below(stream, 0, 0, rows);
+    for (int i = 0; i < ROWS; i++) {
+        const int64_t row = (first + i) % rows;
+        memcpy(t->batch + i * d, lane->points + row * d, (size_t)d * sizeof(float));
+        weight[i] = lane->weight[row] / ROWS;
+    }
+}
+
+static bool initialize(bl_context *ctx, trainer *t)
+{
+    const int d = t->field.dimensions;
+    const bl_stream stream = bl_substream(t->stream, START_STREAM);
+    float weight[ROWS];
+    if (ctx->rank == 0)
+        take_batch(t, &t->course.lanes[0], stream, weight);
+    if (!bl_broadcast(ctx, t->batch, (int64_t)sizeof(float) * BL_LEARNED_COMPONENTS * d, 0))
+        return false;
+    bl_proposal_initialize(d, t->proposal.dynamics, t->batch, t->sampler.arrays.parameters);
+    bl_tilt_initialize(d, stream, t->energy.arrays.parameters);
+    const bl_adam *both[] = {&t->energy, &t->sampler};
+    for (int i = 0; i < 2; i++)
+        memcpy(both[i]->arrays.average, both[i]->arrays.parameters,
+               (size_t)both[i]->size * sizeof(float));
+    return true;
+}
+
+static void add_lane(const bl_context *ctx, trainer *t, int64_t lane, bl_stream stream)
+{
+    float weight[ROWS];
+    take_batch(t, &t->course.lanes[lane], bl_substream(stream, BATCH_STREAM), weight);
+    const bl_contrast contrast = {
+        .data = t->batch,
+        .weight = weight,
+        .stream = bl_substream(stream, CONTRAST_STREAM),
+        .dynamics = t->settings->dynamics,
+        .proposal = &t->proposal,
+        .proposed =
+            bl_proposal_draw(ctx, &t->proposal, bl_substream(stream, PROPOSAL_STREAM), true),
+        .chains = &t->chains,
+        .walkers = &t->walkers[lane],
+        .gradient = t->gradient,
+        .spare = t->spare};
+    t->settings->estimator->contrast(ctx, &contrast);
+    bl_adam_add(ctx, &t->energy, t->gradient);
+    bl_proposal_gradient(ctx, &t->proposal, t->sampler_gradient);
+    bl_adam_add(ctx, &t->sampler, t->sampler_gradient);
+}
+
+/* Collective. The rates fall in a line over the second half of training. */
+static bool take_step(bl_context *ctx, trainer *t)
+{
+    const int64_t step = t->energy.steps;
+    const bl_stream stream = bl_substream(bl_substream(t->stream, STEP_STREAM), step);
+    bl_pass_use(&t->field.pass, t->energy.arrays.parameters);
+    bl_proposal_use(ctx, &t->proposal, t->sampler.arrays.parameters);
+    for (int64_t lane = 0; lane < t->course.own_lanes; lane++)
+        add_lane(ctx, t, lane, bl_substream(stream, t->course.lanes[lane].index));
+
+    const double left = 1 - (double)step / t->settings->iterations;
+    const double pace = fmin(fmin((double)(step + 1) / WARM_STEPS, 2 * left), 1);
+    const double span = 1 + (double)step / STEPS_PER_AVERAGED;
+    const double decay = decay_factor * sqrt(t->field.dimensions / (double)t->course.train_rows);
+    const bl_adam_settings energy = {t->settings->rate * pace, decay, span};
+    if (!bl_adam_update(ctx, &t->energy, energy) ||
+        !bl_adam_update(ctx, &t->sampler, (bl_adam_settings){sampler_rate * pace, 0, span}))
+        return false;
+    bl_proposal_confine(t->field.dimensions, t->proposal.dynamics, t->sampler.arrays.parameters);
+    return true;
+}
+
+/* The averaged parameters after a round. */
+typedef struct verdict {
+    double watched, trained; /* log-likelihoods of the two kinds of rows */
+    bl_normalizer normalizer;
+} verdict;
+
+/* The objective is no guide: it makes the likelihood look best when the sampler is worst. */
+static bool judge(bl_context *ctx, trainer *t, verdict *v)
+{
+    const bl_density density = {.space = t->course.space, .network = t->energy.arrays.average};
+    const bl_annealing annealing = {WATCH_BLOCKS, (int)BL_MIN(t->energy.steps + 1, WATCH_LEVELS),
+                                    bl_substream(t->stream, WATCH_STREAM)};
+    bl_mean_score watched, trained;
+    bl_pass_use(&t->field.pass, density.network);
+    if (!bl_anneal(ctx, &t->field, annealing, &v->normalizer) ||
+        !bl_density_mean_score(ctx, &density, &t->course.watched, &watched) ||
+        !bl_density_mean_score(ctx, &density, &t->course.sample, &trained))
+        return false;
+    v->watched = watched.mean - v->normalizer.log_z;
+    v->trained = trained.mean - v->normalizer.log_z;
+    return true;
+}
+
+static bool keep(bl_pool *pool, const trainer *t, const verdict *v, bl_energy_fit *fit)
+{
+    bl_density *density = &fit->density;
+    bl_release(pool, density->network);
+    bl_release(pool, density->sampler);
+    density->network = bl_copy(pool, t->energy.arrays.average, t->energy.size, sizeof(float));
+    density->sampler = bl_copy(pool, t->sampler.arrays.average, t->sampler.size, sizeof(float));
+    density->step = v->normalizer.step;
+    fit->kept_iteration = (int)t->energy.steps;
+    fit->log_likelihood = v->watched;
+    fit->log_z = v->normalizer.log_z;
+    return bl_ok(pool->ctx);
+}
+
+static int end_of_round(int done, int iterations)
+{
+    const int length = BL_MAX(BL_MIN(done, iterations / ROUNDS_IN_ALL), SHORTEST_ROUND);
+    return done + length + length / 2 > iterations ? iterations : done + length;
+}
+
+static bool run_round(bl_context *ctx, trainer *t, verdict *v)
+{
+    const int iterations = t->settings->iterations;
+    const int end = end_of_round((int)t->energy.steps, iterations);
+    while (t->energy.steps < end) {
+        if (!take_step(ctx, t))
+            return false;
+        bl_progress(ctx, t->energy.steps, iterations);
+    }
+    return judge(ctx, t, v);
+}
+
+static bool report_divergence(bl_context *ctx, const bl_energy_fit *fit, bool has_learned)
+{
+    if (!has_learned)
+        return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
+                       "training diverged: after %d iterations the energy fits its own rows far "
+                       "worse than at the start; try a lower --rate or another --estimator",
+                       fit->last_iteration);
+    bl_warn(ctx,
+            "training diverged by iteration %d, so the energy is that of iteration %d, which "
+            "fitted the held-out rows best",
+            fit->last_iteration, fit->kept_iteration);
+    return true;
+}
+
+/* Overfitting lowers the likelihood of the watched rows alone, and divergence that of the others
+ * too. A round that ties with the best, within the noise of log Z, replaces it. */
+static bool train_rounds(bl_context *ctx, bl_pool *pool, trainer *t, bl_energy_fit *fit)
+{
+    const double far = sqrt(t->field.dimensions), clearly = far / 20;
+    verdict start, now;
+    if (!judge(ctx, t, &start) || !keep(pool, t, &start, fit))
+        return false;
+    double best = fit->start_log_likelihood = start.watched;
+    bool has_learned = false;
+    for (int worse = 0; t->energy.steps < t->settings->iterations && worse < PATIENCE;) {
+        if (!run_round(ctx, t, &now))
+            return false;
+        fit->last_iteration = (int)t->energy.steps;
+        if (!isfinite(now.watched + now.trained) || now.trained < start.trained - far)
+            return report_divergence(ctx, fit, has_learned);
+        has_learned |= now.trained > start.trained + clearly;
+        if (now.watched + fmin(2 * now.normalizer.error, clearly) >= best &&
+            !keep(pool, t, &now, fit))
+            return false;
+        worse = now.watched + clearly < best ? worse + 1 : 0;
+        best = fmax(best, now.watched);
+    }
+    return true;
+}
+
+bool bl_energy_train(bl_context *ctx, bl_pool *pool, const bl_table *table,
+                     const bl_energy_settings *settings, bl_stream stream, bl_energy_fit *fit)
+{
+    BL_SCRATCH(scratch, ctx);
+    trainer t = {.settings = settings, .stream = stream};
+    if (!bl_course_of(ctx, scratch, pool, table, bl_substream(stream, COURSE_STREAM), &t.course) ||
+        !allocate(scratch, &t) || !initialize(ctx, &t))
+        return false;
+    *fit = (bl_energy_fit){.density = {.space = t.course.space, .dynamics = t.proposal.dynamics}};
+    return train_rounds(ctx, pool, &t, fit);
+}

@@ -1,0 +1,34 @@
+/* Fitting an energy model: the energy and its sampler take Adam steps together. */
+#ifndef BL_ENERGY_TRAIN_H
+#define BL_ENERGY_TRAIN_H
+
+#include "core/options.h"
+#include "energy/density.h"
+#include "energy/estimators.h"
+
+typedef struct bl_energy_settings {
+    const bl_estimator *estimator;
+    bl_dynamics dynamics;
+    int iterations;
+    double rate;
+} bl_energy_settings;
+
+/** Local. The options "estimator", "sampler", "steps", "iterations" and "rate", as a
+ * bl_energy_settings in pool. */
+const void *bl_energy_options(bl_pool *pool, bl_options *options);
+
+/* Log-likelihoods are per row, of rows kept out of training, and with a rough log Z. */
+typedef struct bl_energy_fit {
+    bl_density density;
+    int kept_iteration, last_iteration;
+    double log_likelihood, log_z;
+    double start_log_likelihood; /* of the warped Gaussian alone */
+} bl_energy_fit;
+
+/** Collective. The density's arrays are in pool. Fails with BALLAST_ERR_UNCORRECTABLE if training
+ * diverges before it has learned anything; if later, it warns and keeps an earlier state. The
+ * table's values are finite. */
+bool bl_energy_train(bl_context *ctx, bl_pool *pool, const bl_table *table,
+                     const bl_energy_settings *settings, bl_stream stream, bl_energy_fit *fit);
+
+#endif

@@ -1,0 +1,81 @@
+/* The ratio of two learned densities. Each fold's rows are scored by energy models of the source
+ * and the target that were trained without them, each divided by its own Z. */
+#include "energy/train.h"
+#include "kernel/elementary.h"
+#include "weigh/covariate.h"
+
+/* It keeps the squares of ratios finite. */
+static const double largest_log_ratio = 300;
+
+typedef struct side {
+    const bl_table *table;
+    const uint8_t *fold;
+    double sign; /* of its log density in the log ratio */
+    double *log_ratio;
+} side;
+
+static bool add_log_density(bl_context *ctx, const bl_energy_fit *fit, double sign, int fold,
+                            const side *scored)
+{
+    BL_SCRATCH(scratch, ctx);
+    double *score = BL_NEW(scratch, double, scored->table->rows.count);
+    if (!score || !bl_density_score(ctx, &fit->density, scored->table, score))
+        return false;
+    for (int64_t row = 0; row < scored->table->rows.count; row++) {
+        if (scored->fold[row] == fold)
+            scored->log_ratio[row] += sign * (score[row] - fit->log_z);
+    }
+    return true;
+}
+
+/* Fits one side without one fold, and scores that fold's rows of both sides. */
+static bool fit_fold(bl_context *ctx, const side *sides, const side *trained, int fold,
+                     const bl_energy_settings *settings, bl_stream stream)
+{
+    BL_SCRATCH(scratch, ctx);
+    uint8_t *keep = BL_NEW(scratch, uint8_t, trained->table->rows.count);
+    for (int64_t row = 0; keep && row < trained->table->rows.count; row++)
+        keep[row] = trained->fold[row] != fold;
+    bl_table rows;
+    bl_energy_fit fit;
+    return keep && bl_table_filter(ctx, scratch, trained->table, keep, &rows) &&
+           bl_energy_train(ctx, scratch, &rows, settings, stream, &fit) &&
+           add_log_density(ctx, &fit, trained->sign, fold, &sides[0]) &&
+           add_log_density(ctx, &fit, trained->sign, fold, &sides[1]);
+}
+
+static double *ratios_of(const bl_context *ctx, const side *scored)
+{
+    double *values = scored->log_ratio;
+    for (int64_t row = 0; row < scored->table->rows.count; row++)
+        values[row] = BL_MAX(BL_MIN(values[row], largest_log_ratio), -largest_log_ratio);
+    ctx->kernels->elementary->exp64(values, scored->table->rows.count, values);
+    return values;
+}
+
+static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, const void *settings,
+                     bl_ratios *ratios)
+{
+    const side sides[] = {
+        {shift->source, shift->source_fold, -1, BL_NEW(pool, double, shift->source->rows.count)},
+        {shift->target, shift->target_fold, 1, BL_NEW(pool, double, shift->target->rows.count)}};
+    if (!sides[0].log_ratio || !sides[1].log_ratio)
+        return false;
+    for (int fold = 0; fold < shift->folds; fold++) {
+        /* Both sides share their random numbers, so that some of their errors cancel. */
+        const bl_stream stream = bl_substream(bl_stream_for(shift->seed, "energy.ratio"), fold);
+        if (!fit_fold(ctx, sides, &sides[0], fold, settings, stream) ||
+            !fit_fold(ctx, sides, &sides[1], fold, settings, stream))
+            return false;
+    }
+    ratios->source = ratios_of(ctx, &sides[0]);
+    ratios->target = ratios_of(ctx, &sides[1]);
+    return true;
+}
+
+const bl_covariate_method bl_energy_method = {
+    .name = "energy",
+    .summary = "divide two learned densities; slow, and best in few dimensions",
+    .form = BL_SHIFT_RAW,
+    .read_options = bl_energy_options,
+    .estimate = estimate};
