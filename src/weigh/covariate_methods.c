@@ -2,10 +2,13 @@
 
 /* Every learner is a method too, as the domain classifier. */
 static const bl_covariate_method *const METHODS[] = {
-    NULL,
+    &bl_ulsif_method,
+    &bl_kliep_method,
+    &bl_kmm_method,
+    &bl_knn_method,
 };
 
 const bl_covariate_method *bl_covariate_method_at(int index)
 {
-    return METHODS[index];
+    return index < BL_COUNT(METHODS) ? METHODS[index] : NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "core/elementary.h"
 #include "kernel/elementary.h"
+#include "weigh/reach.h"
 #include "weigh/weights.h"
 
 enum {
@@ -13,14 +14,14 @@ enum {
     TARGET_ROWS_PER_EXTRA_CENTRE = 10,
     MAX_CENTRES = 20000,
     SCOUT_ROWS = 16384, /* a side, for the search over all widths */
-    WIDTHS = 5,
+    WIDTHS = 9,
     MAX_RIDGES = 8,
     NEAR_RIDGES = 3, /* tried on a basis so large that each solve counts */
-    EXPECTED_TRIALS = WIDTHS + 3
+    EXPECTED_TRIALS = 11
 };
 
-static const double WIDEST = 2; /* times the median distance; each next width is half the last */
-static const double LEAST_RATIO = 1e-6;
+static const double WIDEST = 2; /* times the median distance; every second width halves it */
+static const double LEAST_RATIO = 1e-6, LEAST_REACHED = 0.1;
 /* A candidate must lead by more than rounding, so that the input's units cannot decide a tie. */
 static const double LEAD = 1e-7;
 
@@ -38,7 +39,7 @@ typedef struct sides {
 
 typedef struct candidate {
     int bumps;
-    int width; /* halvings from the widest */
+    int width; /* steps from the widest */
     int ridge;
     double gain, error;   /* the held-out score's lead over r = 1, and its standard error */
     double *coefficients; /* a vector per fold; NULL before any trial */
@@ -50,12 +51,14 @@ typedef struct search {
     const bl_shift *shift;
     bl_centres centres;
     double median;
-    int trials;
+    const uint8_t *unreached; /* per target row */
+    double reached_share;     /* of the target; models are of the ratio to that part */
+    int trials, scouted_ridge;
 } search;
 
-static double width_of(const search *s, int halvings)
+static double width_of(const search *s, int steps)
 {
-    return ldexp(WIDEST * s->median, -halvings);
+    return WIDEST * s->median * sqrt(ldexp(1, -steps));
 }
 
 /* ---- Held-out scores ---- */
@@ -157,7 +160,7 @@ static bool try_basis(search *s, const sides *data, candidate *tried)
                          .source = &data->source,
                          .target = &data->target,
                          .folds = s->shift->folds,
-                         .clip = s->shift->clip,
+                         .clip = s->shift->clip / s->reached_share,
                          .ridge_count = BL_MAX(s->method->ridge_count, 1)};
     int first = 0;
     if (tried->bumps > MORE_CENTRES && fit.ridge_count > NEAR_RIDGES) {
@@ -187,42 +190,50 @@ static bool try_basis(search *s, const sides *data, candidate *tried)
     return tried->coefficients != NULL;
 }
 
-/* Every width on a small basis. Then, if the number is left to us, a larger basis, which is kept
- * if it is clearly better. */
-static bool scout(search *s, const sides *data, bool may_grow, candidate *best)
+/* *best becomes the candidate of this size and width, if there is one and it is better. */
+static bool challenge(search *s, const sides *data, int bumps, int width, candidate *best)
 {
-    for (int width = 0; width < WIDTHS; width++) {
-        candidate tried = {.bumps = BL_MIN(s->centres.count, FIRST_CENTRES), .width = width};
-        if (!try_basis(s, data, &tried))
-            return false;
-        if (width == 0 || tried.gain > best->gain + LEAD)
-            *best = tried;
-    }
-    if (!may_grow || best->bumps == s->centres.count || !(best->gain > 2 * best->error))
+    if (width < 0 || width >= WIDTHS)
         return true;
-    candidate larger = {.bumps = s->centres.count, .width = best->width};
-    if (!try_basis(s, data, &larger))
+    candidate tried = {.bumps = bumps, .width = width, .ridge = s->scouted_ridge};
+    if (!try_basis(s, data, &tried))
         return false;
-    if (larger.gain > best->gain + best->error)
-        *best = larger;
+    if (!best->coefficients || tried.gain > best->gain + LEAD)
+        *best = tried;
     return true;
 }
 
-/* More rows or more centres than the scout had can bear narrower bumps. */
-static bool refit(search *s, const sides *data, candidate *best)
+static bool beats_no_shift(const candidate *best)
 {
-    int scouted_ridge = best->ridge;
-    if (!try_basis(s, data, best))
-        return false;
-    while (best->width + 1 < WIDTHS) {
-        candidate narrower = {
-            .bumps = best->bumps, .width = best->width + 1, .ridge = scouted_ridge};
-        if (!try_basis(s, data, &narrower))
+    return best->gain > 2 * best->error + LEAD;
+}
+
+/* Every second width on a small basis, then those beside the best, then perhaps a larger basis. */
+static bool scout(search *s, const sides *data, bool may_grow, candidate *best)
+{
+    int bumps = BL_MIN(s->centres.count, FIRST_CENTRES);
+    for (int width = 0; width < WIDTHS; width += 2)
+        if (!challenge(s, data, bumps, width, best))
             return false;
-        if (!(narrower.gain > best->gain + LEAD))
-            break;
-        *best = narrower;
-    }
+    int coarse = best->width;
+    if (!beats_no_shift(best))
+        return true;
+    return challenge(s, data, bumps, coarse + 1, best) &&
+           (best->width != coarse || challenge(s, data, bumps, coarse - 1, best)) &&
+           (!may_grow || bumps == s->centres.count ||
+            challenge(s, data, s->centres.count, best->width, best));
+}
+
+/* More rows or more centres than the scout had can bear narrower bumps. */
+static bool refit(search *s, const sides *data, int bumps, candidate *best)
+{
+    int width = best->width;
+    s->scouted_ridge = best->ridge;
+    best->coefficients = NULL;
+    do {
+        if (!challenge(s, data, bumps, width, best))
+            return false;
+    } while (best->width == width++);
     return true;
 }
 
@@ -239,10 +250,8 @@ static bool choose(search *s, const sides *all, bool centres_given, candidate *b
         return false;
     if (!scout(s, &sample, !centres_given, best))
         return false;
-    int scouted = best->bumps;
-    if (centres_given)
-        best->bumps = s->centres.count;
-    return (!sampled && best->bumps == scouted) || refit(s, all, best);
+    int bumps = centres_given ? s->centres.count : best->bumps;
+    return (!sampled && bumps == best->bumps) || refit(s, all, bumps, best);
 }
 
 /* ---- Before and after ---- */
@@ -259,17 +268,32 @@ static bool label_with_folds(bl_pool *pool, const bl_table *table, const uint8_t
     return label != NULL;
 }
 
-/* A centre lies at the top of its own bump, and would make narrow ones look good. */
-static bool leave_out_centres(bl_pool *pool, const bl_centres *centres, bl_table *target)
+/* Take the weight from the target's unreached rows, unless that leaves too little to fit on, and
+ * from the centres: each lies at the top of its own bump, and would make narrow ones look good. */
+static bool leave_out_rows(search *s, sides *all)
 {
-    double *weight = BL_NEW(pool, double, target->rows.count);
-    if (!weight)
+    bl_context *ctx = s->pool->ctx;
+    BL_SCRATCH(scratch, ctx);
+    bl_table *target = &all->target;
+    bl_basis cells;
+    double *weight = BL_NEW(s->pool, double, target->rows.count);
+    if (!weight ||
+        !bl_basis_create(scratch, &s->centres, BL_MIN(s->centres.count, FIRST_CENTRES),
+                         width_of(s, 0), &cells) ||
+        !(s->unreached = bl_find_unreached(s->pool, &cells, &all->source, target)))
         return false;
     for (int64_t row = 0; row < target->rows.count; row++)
-        weight[row] = bl_row_weight(target, row);
-    for (int i = 0; i < centres->count; i++)
-        if (bl_layout_holds(target->rows, centres->ids[i]))
-            weight[centres->ids[i] - target->rows.first] = 0;
+        weight[row] = !s->unreached[row];
+    bl_weight_sums sums;
+    if (!bl_weight_sums_of(ctx, target, weight, &sums))
+        return false;
+    bool enough = sums.final > LEAST_REACHED * sums.prior;
+    s->reached_share = enough ? sums.final / sums.prior : 1;
+    for (int64_t row = 0; row < target->rows.count; row++)
+        weight[row] = enough && s->unreached[row] ? 0 : bl_row_weight(target, row);
+    for (int i = 0; i < s->centres.count; i++)
+        if (bl_layout_holds(target->rows, s->centres.ids[i]))
+            weight[s->centres.ids[i] - target->rows.first] = 0;
     target->weight = weight;
     return true;
 }
@@ -296,7 +320,7 @@ static bool place_centres(search *s, int asked)
 
 typedef struct prediction {
     double *ratios;
-    double highest;
+    double highest, factor;
 } prediction;
 
 static void write_ratios(const void *user, const bl_basis_block *block)
@@ -304,19 +328,19 @@ static void write_ratios(const void *user, const bl_basis_block *block)
     const prediction *out = user;
     for (int64_t i = 0, row = block->first; i < block->rows; i++, row++) {
         double ratio = block->fitted[i * block->fitted_stride + block->table->label[row]];
-        out->ratios[row] = BL_MIN(BL_MAX(ratio, 0), out->highest);
+        out->ratios[row] = BL_MIN(out->factor * BL_MAX(ratio, 0), out->highest);
     }
 }
 
-/* With chosen NULL, r = 1. */
+/* With chosen NULL, the ratio is constant. */
 static double *predict(const search *s, bl_pool *pool, const candidate *chosen,
                        const bl_table *table)
 {
     BL_SCRATCH(scratch, pool->ctx);
     prediction out = {BL_NEW(pool, double, table->rows.count),
-                      s->method->bounded ? s->shift->clip : INFINITY};
+                      s->method->bounded ? s->shift->clip : INFINITY, s->reached_share};
     for (int64_t row = 0; out.ratios && row < table->rows.count; row++)
-        out.ratios[row] = 1;
+        out.ratios[row] = out.factor;
     if (!chosen || !out.ratios)
         return out.ratios;
     bl_basis basis;
@@ -338,6 +362,7 @@ static void report(const search *s, const candidate *best, bool kept, json_t *fi
         json_object_set_new(fit, "ridge", bl_json_real(s->method->ridges[best->ridge]));
     json_object_set_new(fit, "gain", bl_json_real(best->gain));
     json_object_set_new(fit, "gain_se", bl_json_real(best->error));
+    json_object_set_new(fit, "reached", bl_json_real(s->reached_share));
     json_object_set_new(fit, "kept", json_boolean(kept));
 }
 
@@ -352,12 +377,15 @@ bool bl_kernel_ratios(bl_context *ctx, bl_pool *pool, const bl_kernel_method *me
     if (!place_centres(&s, asked) ||
         !label_with_folds(scratch, shift->source, shift->source_fold, shift->folds, &all.source) ||
         !label_with_folds(scratch, shift->target, shift->target_fold, shift->folds, &all.target) ||
-        !leave_out_centres(scratch, &s.centres, &all.target) || !choose(&s, &all, asked > 0, &best))
+        !leave_out_rows(&s, &all) || !choose(&s, &all, asked > 0, &best))
         return false;
 
-    bool kept = best.gain > 2 * best.error + LEAD;
+    bool kept = beats_no_shift(&best);
     report(&s, &best, kept, ratios->fit);
     ratios->source = predict(&s, pool, kept ? &best : NULL, &all.source);
     ratios->target = ratios->source ? predict(&s, pool, kept ? &best : NULL, &all.target) : NULL;
+    for (int64_t row = 0; ratios->target && row < all.target.rows.count; row++)
+        if (s.unreached[row])
+            ratios->target[row] = BL_UNREACHED_RATIO;
     return ratios->target != NULL;
 }

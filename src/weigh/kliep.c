@@ -11,7 +11,11 @@
 
 enum { MAX_STEPS = 2000 };
 
-static const double LEAST_MEAN = 1e-12, LEAST_GAIN = 1e-6, LEAST_RATIO = 1e-200;
+static const double LEAST_MEAN = 1e-12, LEAST_RATIO = 1e-200;
+
+/* Steps that add less than this to the log-likelihood of the whole target only fit its noise. */
+static const double NOISE_GAIN = 0.25;
+static const double LOWEST_MEAN_GAIN = 1e-6, HIGHEST_MEAN_GAIN = 1e-4;
 
 typedef struct kliep {
     const bl_kernel_fit *fit;
@@ -83,10 +87,11 @@ static bool fit_kliep(const bl_kernel_fit *fit)
     for (int64_t fold = 0; fold < fit->folds; fold++)
         bl_scale_to_sum_one(shares + fold * stride, stride);
 
+    double noise = NOISE_GAIN / (double)fit->target->rows.total;
     bl_mixture mixture = {.size = size,
                           .step = step,
                           .user = &state,
-                          .least_gain = LEAST_GAIN,
+                          .least_gain = fmin(fmax(noise, LOWEST_MEAN_GAIN), HIGHEST_MEAN_GAIN),
                           .max_steps = MAX_STEPS};
     if (!bl_fit_mixture(ctx, &mixture, shares))
         return false;

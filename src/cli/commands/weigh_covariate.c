@@ -15,7 +15,12 @@ static const bl_flag flags[] = {
      BL_FLAG_OPTION},
     {0}};
 
-static const bl_flag method_flags[] = {{0}};
+static const bl_flag method_flags[] = {
+    {"centres", "N",
+     "kernel centres of ulsif, kliep and kmm; default 100, or 400 if that is better",
+     BL_FLAG_OPTION},
+    {"k", "N", "neighbours of knn, default 5", BL_FLAG_OPTION, 'k'},
+    {0}};
 
 static void describe(FILE *out)
 {

@@ -1,0 +1,45 @@
+#include "weigh/reach.h"
+
+#include "core/collective.h"
+
+/* An empty cell is chance unless, without a shift, it would hold this many rows. */
+static const double TELLING_ROWS = 10;
+
+/* cell may be NULL. */
+static bool count_cells(const bl_basis *basis, const bl_table *table, int64_t *counts, int *cell)
+{
+    for (int64_t first = 0; first < table->rows.count; first += BL_BLOCK_ROWS) {
+        int rows = (int)BL_MIN(BL_BLOCK_ROWS, table->rows.count - first);
+        bl_basis_evaluate(basis, (const double *)table->values + first * table->columns, rows);
+        for (int64_t i = 0; i < rows; i++) {
+            const double *bumps = basis->values + i * basis->stride;
+            int nearest = 0;
+            for (int j = 1; j < basis->bumps; j++)
+                nearest = bumps[j] > bumps[nearest] ? j : nearest;
+            counts[nearest] += bl_row_weight(table, first + i) != 0;
+            if (cell)
+                cell[first + i] = nearest;
+        }
+    }
+    return bl_total(basis->ctx, counts, basis->bumps);
+}
+
+uint8_t *bl_find_unreached(bl_pool *pool, const bl_basis *basis, const bl_table *source,
+                           const bl_table *target)
+{
+    BL_SCRATCH(scratch, pool->ctx);
+    int64_t *in_source = BL_NEW(scratch, int64_t, basis->bumps);
+    int64_t *in_target = BL_NEW(scratch, int64_t, basis->bumps);
+    int *cell = BL_NEW(scratch, int, target->rows.count);
+    uint8_t *unreached = BL_NEW(pool, uint8_t, target->rows.count);
+    if (!bl_ok(pool->ctx) || !count_cells(basis, source, in_source, NULL) ||
+        !count_cells(basis, target, in_target, cell))
+        return NULL;
+    double sizes = (double)source->rows.total / (double)target->rows.total;
+    for (int64_t row = 0; row < target->rows.count; row++) {
+        double rows = (double)in_target[cell[row]], present = (double)in_source[cell[row]];
+        unreached[row] = BL_MIN(rows, rows * sizes) >= TELLING_ROWS &&
+                         rows * sizes > BL_UNREACHED_RATIO * present;
+    }
+    return unreached;
+}
