@@ -129,6 +129,13 @@ void bl_lbfgs_advance(bl_lbfgs *search, double value, const double *gradient)
         add_multiple(search->trial, search->step, search->direction, size);
 }
 
+void bl_lbfgs_resume(bl_lbfgs *search, double tolerance)
+{
+    search->problem.tolerance = tolerance;
+    search->evaluations = 0;
+    search->done = false;
+}
+
 bool bl_minimize(bl_context *ctx, const bl_minimization *problem, bl_objective *objective,
                  void *user, double *point)
 {

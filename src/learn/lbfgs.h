@@ -43,4 +43,8 @@ bool bl_lbfgs_start(bl_pool *pool, const bl_minimization *problem, const double 
 /** Local. Take in the value and the gradient at search->trial, and move that on. */
 void bl_lbfgs_advance(bl_lbfgs *search, double value, const double *gradient);
 
+/** Local. Go on from the best point with an objective like the last one, such as the same loss on
+ * more rows, keeping what was learned of its curvature. */
+void bl_lbfgs_resume(bl_lbfgs *search, double tolerance);
+
 #endif

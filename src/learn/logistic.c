@@ -10,6 +10,9 @@
 
 enum { MOST_PASSES = 300, MOST_QUICK_PASSES = 20 };
 
+/* With this many rows for each coefficient, a search first runs on a thin part of the blocks. */
+enum { THINNING = 16, THINNED_ROWS_PER_COEFFICIENT = 2000, FEWEST_THINNED_ROWS = 1 << 17 };
+
 /* The search stops within this share of a coefficient's standard error. */
 static const double PRECISION = 0.03;
 
@@ -21,6 +24,7 @@ typedef struct regression {
     bl_design design;
     bl_class_balance balance;
     double *whitener;
+    int every; /* a pass reads one block in this many */
 
     bl_lbfgs *searches;
     float *coefficients;
@@ -69,6 +73,8 @@ static void add_part(const regression *r, const bl_part *part, bl_sum *losses)
     const int members = r->task->folds;
     bl_tile_targets targets;
     for (int64_t row = 0; row < part->table->rows.count; row += BL_BLOCK_ROWS) {
+        if ((part->table->rows.first + row) / BL_BLOCK_ROWS % r->every != 0)
+            continue;
         bl_block_targets(part, row, &targets);
         bl_design_load(ctx, &r->design, part->table, row);
         bl_design_score(ctx, &r->design, r->coefficients, r->slopes.count, r->slopes.values);
@@ -85,7 +91,7 @@ static void advance_member(const regression *r, int member, double loss)
 {
     const int64_t terms = r->design.terms;
     const int folds = r->task->folds;
-    const double weight = (r->balance.magnitude + 1) * (folds > 1 ? 1 - 1.0 / folds : 1);
+    const double weight = (r->balance.magnitude + 1) / r->every * (folds > 1 ? 1 - 1.0 / folds : 1);
     for (int o = 0; o < r->outputs; o++) {
         const float *coefficient = r->coefficients + member * r->size + o * terms;
         double *gradient = r->gradients + member * r->size + o * terms;
@@ -120,13 +126,27 @@ static bool run_pass(const regression *r, bool *done)
     return true;
 }
 
+static bool converge(regression *r, int every)
+{
+    r->every = every;
+    for (int m = 0; m < r->task->folds; m++)
+        bl_lbfgs_resume(&r->searches[m], PRECISION * sqrt(every / (double)bl_task_rows(r->task)));
+    bool done = false;
+    for (int pass = 1; !done; pass++) {
+        if (!run_pass(r, &done))
+            return false;
+        /* The number of passes is not known in advance. */
+        if (every == 1)
+            bl_progress(r->ctx, pass, done ? pass : pass + 3);
+    }
+    return true;
+}
+
 static bool start_searches(bl_pool *pool, regression *r)
 {
     const bl_task *task = r->task;
-    const bl_minimization problem = {.size = r->size,
-                                     .tolerance = PRECISION / sqrt((double)bl_task_rows(task)),
-                                     .max_evaluations =
-                                         task->quick ? MOST_QUICK_PASSES : MOST_PASSES};
+    const bl_minimization problem = {
+        .size = r->size, .max_evaluations = task->quick ? MOST_QUICK_PASSES : MOST_PASSES};
     const double *origin = BL_NEW(pool, double, r->size);
     r->searches = BL_NEW(pool, bl_lbfgs, task->folds);
     r->gradients = BL_NEW(pool, double, r->size * task->folds);
@@ -158,13 +178,10 @@ static bool fit_terms(bl_context *ctx, bl_pool *pool, const bl_task *task, bool 
     if (!r.coefficients || !start_searches(scratch, &r))
         return false;
 
-    bool done = false;
-    for (int pass = 1; !done; pass++) {
-        if (!run_pass(&r, &done))
-            return false;
-        /* The number of passes is not known in advance. */
-        bl_progress(ctx, pass, done ? pass : pass + 4);
-    }
+    const bool thin =
+        bl_task_rows(task) >= BL_MAX(FEWEST_THINNED_ROWS, THINNED_ROWS_PER_COEFFICIENT * r.size);
+    if ((thin && !converge(&r, THINNING)) || !converge(&r, 1))
+        return false;
     return bl_encoding_store(pool, &encoding, model) &&
            bl_model_add(pool, model,
                         (bl_model_array){"coefficients", BALLAST_FLOAT32, r.slopes.count,
