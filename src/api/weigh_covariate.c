@@ -1,4 +1,5 @@
 #include "api/call.h"
+#include "model/trained.h"
 #include "weigh/covariate.h"
 
 ballast_status ballast_weigh_covariate(ballast_context *context, const ballast_table *source,
@@ -7,7 +8,8 @@ ballast_status ballast_weigh_covariate(ballast_context *context, const ballast_t
 {
     bl_call call;
     if (bl_call_begin(&call, context, options, result) && bl_call_needs(&call, source, "source") &&
-        bl_call_needs(&call, target, "target"))
-        bl_weigh_covariate(context, source, target, &call.options, call.result);
+        bl_call_needs(&call, target, "target") &&
+        bl_weigh_covariate(context, source, target, &call.options, call.result))
+        bl_keep_covariate_model(context, source, &call.options, call.result);
     return bl_call_end(&call, source);
 }

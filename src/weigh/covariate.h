@@ -43,7 +43,8 @@ typedef struct bl_covariate_method {
                      bl_ratios *ratios);
 } bl_covariate_method;
 
-extern const bl_covariate_method bl_ulsif_method, bl_kliep_method, bl_kmm_method, bl_knn_method;
+extern const bl_covariate_method bl_ulsif_method, bl_kliep_method, bl_kmm_method, bl_knn_method,
+    bl_energy_method;
 
 /** Local. The methods that are not learners; NULL just past the end. */
 const bl_covariate_method *bl_covariate_method_at(int index);

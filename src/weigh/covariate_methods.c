@@ -2,13 +2,9 @@
 
 /* Every learner is a method too, as the domain classifier. */
 static const bl_covariate_method *const METHODS[] = {
-    &bl_ulsif_method,
-    &bl_kliep_method,
-    &bl_kmm_method,
-    &bl_knn_method,
-};
+    &bl_ulsif_method, &bl_kliep_method, &bl_kmm_method, &bl_knn_method, &bl_energy_method, NULL};
 
 const bl_covariate_method *bl_covariate_method_at(int index)
 {
-    return index < BL_COUNT(METHODS) ? METHODS[index] : NULL;
+    return METHODS[index];
 }

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/files.h"
+#include "cli/models.h"
 #include "core/texts.h"
 #include "weigh/covariate.h"
 
@@ -13,13 +13,12 @@ static const bl_flag flags[] = {
     {"no-normalize", NULL, "do not divide the weights by their mean", BL_FLAG_OPTION},
     {"allow-poor-overlap", NULL, "write weights even if source and target barely overlap",
      BL_FLAG_OPTION},
-    {0}};
-
-static const bl_flag method_flags[] = {
     {"centres", "N",
      "kernel centres of ulsif, kliep and kmm; default 100, or 400 if that is better",
      BL_FLAG_OPTION},
     {"k", "N", "neighbours of knn, default 5", BL_FLAG_OPTION, 'k'},
+    {"estimator", "NAME", "how energy fits its densities, default ade", BL_FLAG_OPTION},
+    {"iterations", "N", "training steps of each of energy's fits, default 1500", BL_FLAG_OPTION},
     {0}};
 
 static void describe(FILE *out)
@@ -34,18 +33,20 @@ static void describe(FILE *out)
 
 static bool run(bl_job *job)
 {
-    bl_destination destination;
+    bl_destination destination, model;
     bl_input source, target;
     bl_read_request request = bl_job_source_request(job, BL_LABEL_OPTIONAL);
     if (!bl_job_list(job, "target"))
         return bl_fail(job->ctx, BALLAST_ERR_INPUT, "no target was named; add --target SPEC");
     if (!bl_job_destination(job, &destination) ||
+        !bl_job_model_destination(job, &destination, &model) ||
         !bl_job_read(job, &request, &destination, &source))
         return false;
     request = bl_job_target_request(job, &source.table);
     return bl_job_read(job, &request, &destination, &target) &&
            ballast_weigh_covariate(job->ctx, &source.table, &target.table, job->options,
                                    &job->result) == BALLAST_OK &&
+           bl_job_save_model(job, &model, &source, &target) &&
            bl_job_write(job, &destination, &source, &target);
 }
 
@@ -156,7 +157,7 @@ const bl_command bl_weigh_covariate_command = {
                 "weights\n"
                 "mpirun ballast weigh covariate -i mc/ --weight /w --target data/ --method boost "
                 "--clip 10 -o weights.h5",
-    .flags = {bl_input_flags, bl_target_flags, flags, method_flags, bl_output_flags,
+    .flags = {bl_input_flags, bl_target_flags, flags, bl_save_model_flags, bl_output_flags,
               bl_per_shard_flags, bl_feature_flags, bl_label_flags, bl_fold_flags, bl_method_flags},
     .describe = describe,
     .run = run,
