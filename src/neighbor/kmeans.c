@@ -87,7 +87,7 @@ static double *seed_centres(const problem *task, bl_pool *pool, int64_t wanted, 
     for (int64_t i = 0; i < count; i++)
         weight[i] = 1;
     for (int64_t seeds = 0;;) {
-        BL_SCRATCH(round, task->ctx);
+        BL_SCRATCH(this_round, task->ctx);
         int64_t more = BL_MIN(BL_MAX(1, seeds / SEED_GROWTH), wanted - seeds);
         if (!draw_seeds(task, bl_substream(stream, seeds), weight, seed, more, drawn))
             return NULL;
@@ -96,10 +96,10 @@ static double *seed_centres(const problem *task, bl_pool *pool, int64_t wanted, 
         bl_layout layout = {0};
         if (seeds + more == wanted)
             return marked_rows(task, pool, seed, &layout);
-        const double *rows = marked_rows(task, round, drawn, &layout);
+        const double *rows = marked_rows(task, this_round, drawn, &layout);
         bl_table added = table_of_centres(task, layout, rows);
         bl_neighbors nearest;
-        if (!rows || !find_nearest(task, round, &added, &nearest))
+        if (!rows || !find_nearest(task, this_round, &added, &nearest))
             return NULL;
         for (int64_t i = 0; i < count; i++)
             if (seeds == 0 || nearest.squared_distance[i] < weight[i])

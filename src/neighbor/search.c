@@ -1,82 +1,124 @@
 #include "neighbor/search.h"
 
+#include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "core/collective.h"
 #include "core/exchange.h"
-#include "neighbor/space.h"
+#include "neighbor/strategy.h"
 
-static void offer(bl_neighbors *found, int64_t query, double key, int64_t id)
+/* A base is small if indexing all of it takes a rank less time than its queries will. */
+enum { SMALL_BASE_BYTES = 8 << 20, ALWAYS_SMALL_ROWS = 1024, QUERIES_PER_SMALL_ROW = 2 };
+
+/* With this share of the base among the queries, it pays to answer for all of it. */
+static const double OWN_ROWS_SHARE = 0.7;
+
+typedef struct census {
+    int64_t base, queries;
+    int64_t own_queries; /* those that are rows of the base */
+} census;
+
+/* The place in the base of each query, or -1. */
+static int64_t *find_in_base(bl_pool *pool, const bl_search *search, int64_t *found)
 {
-    double *keys = found->squared_distance + query * found->k;
-    int64_t *ids = found->id + query * found->k;
-    int at = found->k - 1;
-    if (key >= keys[at])
-        return;
-    for (; at > 0 && key < keys[at - 1]; at--) {
-        keys[at] = keys[at - 1];
-        ids[at] = ids[at - 1];
+    int64_t count = bl_point_count(search->queries), members = bl_point_count(search->base);
+    int64_t *place = BL_NEW(pool, int64_t, count);
+    for (int64_t q = 0, b = 0; place && q < count; q++) {
+        int64_t row = bl_point_row(search->queries, q);
+        while (b < members && bl_point_row(search->base, b) < row)
+            b++;
+        place[q] = b < members && bl_point_row(search->base, b) == row ? b : -1;
+        *found += place[q] >= 0;
     }
-    keys[at] = key;
-    ids[at] = id;
+    return place;
 }
 
-static bool search_rank(bl_context *ctx, const bl_search *search, const bl_space *space,
-                        bl_rows own, bl_rows queries, int root, bl_neighbors *found)
+static bool check_k(bl_context *ctx, const bl_search *search, census all)
 {
-    BL_SCRATCH(scratch, ctx);
-    bl_rows base = own;
-    size_t bytes = bl_space_row_bytes(space, base.single);
-    if (!bl_broadcast(ctx, &base.count, sizeof base.count, root))
+    int64_t candidates = all.base - (all.own_queries > 0);
+    if (search->k < 1 || search->k > BL_MAX_NEIGHBORS)
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "k = %d is out of range; use 1 to %d neighbours",
+                       search->k, BL_MAX_NEIGHBORS);
+    if (all.queries == 0 || search->k <= candidates)
+        return true;
+    if (candidates < 1)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "there is no row that could be a neighbour; give more rows");
+    return bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "only %" PRId64 " rows can be neighbours, too few for k = %d; use -k %" PRId64
+                   " or less",
+                   candidates, search->k, candidates);
+}
+
+static bool is_small(const bl_context *ctx, const bl_table *table, census all)
+{
+    return all.base * (int64_t)bl_row_bytes(table) <= SMALL_BASE_BYTES &&
+           all.base <= BL_MAX(ALWAYS_SMALL_ROWS, all.queries / ctx->ranks / QUERIES_PER_SMALL_ROW);
+}
+
+/* Sorts each list and leaves out the query itself. place is NULL if lists follow the queries. */
+static bool write_out(bl_pool *pool, const bl_search *search, bl_lists lists, const int64_t *place,
+                      bl_neighbors *found)
+{
+    int64_t count = bl_point_count(search->queries);
+    *found = (bl_neighbors){count, search->k, BL_NEW(pool, int64_t, count * search->k),
+                            BL_NEW(pool, double, count * search->k)};
+    if (!found->id || !found->squared_distance)
         return false;
-    base.row = BL_NEW(scratch, bl_row, base.count);
-    char *values = bl_alloc(scratch, base.count, bytes);
-    bl_row_pair *pairs = BL_NEW(scratch, bl_row_pair, base.count);
-    double *squared = BL_NEW(scratch, double, base.count);
-    for (int64_t i = 0; bl_ok(ctx) && root == ctx->rank && i < base.count; i++) {
-        base.row[i] = own.row[i];
-        memcpy(values + i * bytes, own.row[i].values, bytes);
-    }
-    if (!bl_broadcast(ctx, base.row, base.count * sizeof(bl_row), root) ||
-        !bl_broadcast(ctx, values, base.count * bytes, root))
-        return false;
-    for (int64_t i = 0; i < base.count; i++) {
-        base.row[i].values = values + i * bytes;
-        pairs[i].base = (int32_t)i;
-    }
-    for (int64_t q = 0; q < queries.count; q++) {
-        ctx->kernels->distance->squared(space, bl_rows_part(queries, q, 1), base, pairs,
-                                        (int)base.count, squared);
-        for (int64_t i = 0; i < base.count; i++)
-            if (search->base.table != search->queries.table || base.row[i].id != queries.row[q].id)
-                offer(found, q, search->farthest ? -squared[i] : squared[i], base.row[i].id);
+    const bl_table *table = search->queries.table;
+    for (int64_t q = 0; q < count; q++) {
+        bl_candidate *list = bl_list_at(lists, place ? place[q] : q);
+        int64_t itself =
+            table == search->base.table ? table->rows.first + bl_point_row(search->queries, q) : -1;
+        bl_list_sort(list, lists.k);
+        for (int64_t at = q * search->k; at < (q + 1) * search->k; at++, list++) {
+            list += list->id == itself;
+            found->id[at] = list->id;
+            found->squared_distance[at] = fabs(list->key);
+        }
     }
     return true;
+}
+
+static bool checked_rows(const bl_engine *engine, bl_pool *pool, bl_points points, bl_rows *rows)
+{
+    return bl_rows_of(pool, points, rows) &&
+           bl_check_magnitudes(engine->ctx, &engine->space, points.table, *rows);
+}
+
+static bool fill_lists(bl_context *ctx, bl_pool *pool, const bl_search *search, census all,
+                       bool own_rows, bl_lists *lists)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = search->base.table;
+    bl_engine engine;
+    bl_rows base, queries;
+    if (!bl_engine_open(ctx, scratch, search, &engine) ||
+        !checked_rows(&engine, scratch, search->base, &base))
+        return false;
+    if (own_rows)
+        return bl_search_own_rows(&engine, pool, table, base, lists);
+    return checked_rows(&engine, scratch, search->queries, &queries) &&
+           bl_search_other_rows(&engine, pool, table, base, is_small(ctx, table, all), queries,
+                                lists);
 }
 
 bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_neighbors *found)
 {
     BL_SCRATCH(scratch, ctx);
-    bl_space space;
-    bl_rows base, queries;
-    if (!bl_space_of(scratch, search->base.table, search->metric, &space) ||
-        !bl_rows_of(scratch, search->base, &base) ||
-        !bl_rows_of(scratch, search->queries, &queries))
+    int64_t counts[] = {bl_point_count(search->base), bl_point_count(search->queries), 0};
+    const int64_t *place = NULL;
+    if (search->base.table == search->queries.table)
+        place = find_in_base(scratch, search, &counts[2]);
+    if (!bl_total(ctx, counts, BL_COUNT(counts)))
         return false;
-    int64_t entries = queries.count * search->k;
-    *found = (bl_neighbors){queries.count, search->k, BL_NEW(pool, int64_t, entries),
-                            BL_NEW(pool, double, entries)};
-    if (!bl_ok(ctx))
-        return false;
-    for (int64_t i = 0; i < entries; i++)
-        found->squared_distance[i] = INFINITY;
-    for (int root = 0; root < ctx->ranks; root++)
-        if (!search_rank(ctx, search, &space, base, queries, root, found))
-            return false;
-    for (int64_t i = 0; i < entries; i++)
-        found->squared_distance[i] = fabs(found->squared_distance[i]);
-    return true;
+    census all = {counts[0], counts[1], counts[2]};
+    bool own_rows = !search->farthest && all.own_queries == all.queries &&
+                    (double)all.queries >= OWN_ROWS_SHARE * (double)all.base;
+    bl_lists lists = {0};
+    return check_k(ctx, search, all) &&
+           (all.queries == 0 || fill_lists(ctx, scratch, search, all, own_rows, &lists)) &&
+           write_out(pool, search, lists, own_rows ? place : NULL, found);
 }
 
 int32_t *bl_neighbor_labels(bl_context *ctx, bl_pool *pool, const bl_table *table,
@@ -84,8 +126,8 @@ int32_t *bl_neighbor_labels(bl_context *ctx, bl_pool *pool, const bl_table *tabl
 {
     int64_t entries = found->count * found->k;
     int32_t *labels = BL_NEW(pool, int32_t, entries);
-    return labels && bl_fetch(ctx, table->rows, table->label, sizeof *labels, found->id, entries,
-                              labels)
-               ? labels
-               : NULL;
+    if (!labels ||
+        !bl_fetch(ctx, table->rows, table->label, sizeof *labels, found->id, entries, labels))
+        return NULL;
+    return labels;
 }

@@ -1,0 +1,79 @@
+#include "neighbor/engine.h"
+
+#include <math.h>
+
+/* A batch of narrow rows stays in the second-level cache. One of wide rows must still be long
+ * enough to repay reading a cell. */
+enum { LONGEST_BATCH = 1024, SHORTEST_BATCH = 128, BATCH_BYTES = 4 << 20 };
+
+bool bl_engine_codes(const bl_engine *engine, bl_pool *pool, int count, bl_codes *codes)
+{
+    int64_t stride = bl_space_padded(engine->space.width) / 2;
+    /* Eight rows are read side by side, and must not share cache sets. */
+    stride += stride % 256 == 0 ? 16 : 0;
+    *codes = (bl_codes){.words = BL_NEW(pool, uint32_t, count * stride),
+                        .stride = stride,
+                        .norm = BL_NEW(pool, int32_t, count),
+                        .error = BL_NEW(pool, float, count),
+                        .outside = BL_NEW(pool, double, count)};
+    return bl_ok(engine->ctx);
+}
+
+bool bl_engine_open(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_engine *engine)
+{
+    /* A row finds itself like any other, and is taken out of its list at the end. */
+    *engine = (bl_engine){.ctx = ctx,
+                          .distance = ctx->kernels->distance,
+                          .tile = ctx->kernels->tile,
+                          .k = search->k + (search->base.table == search->queries.table),
+                          .farthest = search->farthest,
+                          .silent = search->silent};
+    if (!bl_space_of(pool, search->base.table, search->metric, &engine->space))
+        return false;
+    int width = bl_space_padded(engine->space.width);
+    int batch = BL_MIN(LONGEST_BATCH, BL_MAX(SHORTEST_BATCH, BATCH_BYTES / (2 * width)));
+    engine->batch = batch = batch / BL_PANEL_GROUP * BL_PANEL_GROUP;
+    engine->identity = BL_NEW(pool, uint16_t, batch);
+    engine->scores = BL_NEW(pool, int32_t, batch * BL_MAX_CELLS);
+    engine->nearest = BL_NEW(pool, uint8_t, batch);
+    engine->least = BL_NEW(pool, int32_t, batch);
+    engine->visitors = BL_NEW(pool, uint16_t, batch * BL_MAX_CELLS);
+    engine->hits = BL_NEW(pool, bl_hit, batch * BL_SCAN_SLOTS / 2 + 1);
+    engine->point = BL_NEW(pool, double, width);
+    if (!bl_engine_codes(engine, pool, batch, &engine->codes))
+        return false;
+    for (int i = 0; i < batch; i++)
+        engine->identity[i] = (uint16_t)i;
+    return true;
+}
+
+bl_code bl_engine_wide_code(const bl_engine *engine)
+{
+    return BL_MIN(engine->tile->best_code(), BL_CODE_INT16_FUSED);
+}
+
+bl_picks bl_engine_encode(bl_engine *engine, const bl_frame *frame, bl_rows batch)
+{
+    engine->distance->encode(&engine->space, frame, batch, engine->point, &engine->codes);
+    return (bl_picks){&engine->codes, engine->identity, (int)batch.count};
+}
+
+bl_lists bl_engine_lists(const bl_engine *engine, bl_pool *pool, int64_t count)
+{
+    bl_lists lists = {BL_NEW(pool, bl_candidate, count * engine->k), engine->k};
+    for (int64_t i = 0; lists.entries && i < count; i++)
+        bl_list_reset(bl_list_at(lists, i), lists.k, INFINITY);
+    return lists;
+}
+
+void bl_engine_advance(bl_engine *engine, int64_t work)
+{
+    engine->work_done += work;
+    if (work > 0 && !engine->silent)
+        bl_progress(engine->ctx, BL_MIN(engine->work_done, engine->work_total), engine->work_total);
+    for (int i = 0; i < BL_COUNT(engine->transfers); i++) {
+        int done = 0;
+        if (engine->transfers[i])
+            bl_mpi_ok(engine->ctx, MPI_Test(engine->transfers[i], &done, MPI_STATUS_IGNORE));
+    }
+}

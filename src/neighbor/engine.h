@@ -1,0 +1,60 @@
+/* What the parts of one search share: the metric, and buffers for one batch of rows. All local. */
+#ifndef BL_NEIGHBOR_ENGINE_H
+#define BL_NEIGHBOR_ENGINE_H
+
+#include "kernel/tile.h"
+#include "neighbor/lists.h"
+#include "neighbor/space.h"
+
+/* The most slots that one call of the filter covers. */
+enum { BL_SCAN_SLOTS = 256 };
+
+typedef struct bl_engine {
+    bl_context *ctx;
+    const bl_distance_kernels *distance;
+    const bl_tile_kernels *tile;
+    bl_space space;
+    int k; /* the length of a list */
+    bool farthest;
+
+    int batch; /* the rows that each buffer below has room for */
+    bl_codes codes;
+    uint16_t *identity; /* 0, 1, 2, ... */
+    int32_t *scores;    /* BL_MAX_CELLS for each row */
+    uint8_t *nearest;
+    int32_t *least;
+    uint16_t *visitors; /* BL_MAX_CELLS lists of rows */
+    bl_hit *hits;
+    double *point; /* one embedded row */
+
+    int64_t pairs_filtered;
+    bool silent;
+    int64_t work_done, work_total;
+    MPI_Request *transfers[2]; /* under way behind the search, or NULL */
+} bl_engine;
+
+/** The buffers are in pool. */
+bool bl_engine_open(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_engine *engine);
+
+/** Room in pool for the codes of count rows. */
+bool bl_engine_codes(const bl_engine *engine, bl_pool *pool, int count, bl_codes *codes);
+
+/** The int16 code that this CPU multiplies fastest. */
+bl_code bl_engine_wide_code(const bl_engine *engine);
+
+/** The rows from `first` on that fit one batch. */
+static inline bl_rows bl_engine_batch(const bl_engine *engine, bl_rows rows, int64_t first)
+{
+    return bl_rows_part(rows, first, BL_MIN(engine->batch, rows.count - first));
+}
+
+/** Encode one batch into engine->codes, and pick all of it. */
+bl_picks bl_engine_encode(bl_engine *engine, const bl_frame *frame, bl_rows batch);
+
+/** `count` empty lists in pool; their entries are NULL on failure. */
+bl_lists bl_engine_lists(const bl_engine *engine, bl_pool *pool, int64_t count);
+
+/** Count `work` more as done, and let MPI move the transfers along. */
+void bl_engine_advance(bl_engine *engine, int64_t work);
+
+#endif

@@ -1,0 +1,127 @@
+#include "neighbor/index.h"
+
+#include <string.h>
+
+#include "neighbor/block.h"
+
+/* Queries go down the tree together, so that each leaf meets many at once. */
+enum { SHORTEST_DESCENT = 1 << 17, MOST_DESCENTS = 16 };
+
+bool bl_index_build(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_index *index)
+{
+    *index = (bl_index){.rows = rows};
+    return engine->farthest ? bl_block_outermost_first(engine, pool, rows, &index->outermost)
+                            : bl_tree_build(engine, pool, rows, &index->tree);
+}
+
+static bool search_node(bl_engine *engine, const bl_node *node, bl_rows queries, bl_lists lists,
+                        bool fresh);
+
+/* Searches each query's own cell, whose bounds then rule out most of the others. */
+static bool search_homes(bl_engine *engine, const bl_node *node, bl_rows queries, bl_lists lists,
+                         uint8_t *home, bl_row *grouped)
+{
+    int64_t first[BL_MAX_CELLS + 1];
+    bl_level_assign(engine, &node->level, queries, NULL, home);
+    bl_group_by_cell(queries, home, node->level.cells, grouped, first);
+    for (int c = 0; c < node->level.cells; c++) {
+        bl_rows some = {grouped + first[c], first[c + 1] - first[c], queries.single};
+        if (!search_node(engine, &node->child[c], some, lists, true))
+            return false;
+    }
+    return true;
+}
+
+static bool search_node(bl_engine *engine, const bl_node *node, bl_rows queries, bl_lists lists,
+                        bool fresh)
+{
+    if (queries.count == 0)
+        return true;
+    if (!node->child) {
+        bl_block_search(engine, node, queries, lists, fresh);
+        bl_engine_advance(engine, fresh ? queries.count : 0);
+        return bl_ok(engine->ctx);
+    }
+    BL_SCRATCH(scratch, engine->ctx);
+    bl_row *some = BL_NEW(scratch, bl_row, queries.count);
+    uint64_t *reached = BL_NEW(scratch, uint64_t, queries.count), any = 0;
+    uint8_t *home = BL_NEW(scratch, uint8_t, queries.count);
+    if (!bl_ok(engine->ctx) || (fresh && !search_homes(engine, node, queries, lists, home, some)))
+        return false;
+    bl_level_reach_all(engine, &node->level, queries, lists, reached);
+    for (int64_t i = 0; i < queries.count; i++)
+        any |= reached[i] &= ~((uint64_t)fresh << home[i]);
+    for (; any; any &= any - 1) {
+        int cell = __builtin_ctzll(any);
+        if (!search_node(engine, &node->child[cell], bl_rows_reaching(queries, reached, cell, some),
+                         lists, false))
+            return false;
+    }
+    return true;
+}
+
+bool bl_index_search(bl_engine *engine, const bl_index *index, bl_rows queries, bl_lists lists,
+                     bool fresh)
+{
+    int64_t descent = BL_MAX(SHORTEST_DESCENT, bl_divide_up(queries.count, MOST_DESCENTS));
+    for (int64_t first = 0; first < queries.count; first += descent) {
+        bl_rows some = bl_rows_part(queries, first, BL_MIN(descent, queries.count - first));
+        if (engine->farthest)
+            bl_block_search_farthest(engine, &index->outermost, some, lists);
+        else if (index->tree.root && !search_node(engine, index->tree.root, some, lists, fresh))
+            return false;
+    }
+    return true;
+}
+
+static int64_t first_row_of(const bl_index *index, const bl_node *node)
+{
+    return node->rows.row - index->rows.row;
+}
+
+bool bl_index_search_itself(bl_engine *engine, bl_index *index, bl_lists lists)
+{
+    int64_t reported = 0;
+    for (int64_t n = 0; n < index->tree.node_count; n++) {
+        bl_node *block = index->tree.nodes[n];
+        if (block->child)
+            continue;
+        bl_rows earlier = bl_rows_part(index->rows, 0, first_row_of(index, block));
+        bl_block_search(engine, block, block->rows, lists, true);
+        bl_merge_leaves(engine, block);
+        if (!bl_block_pair_up(engine, block, lists, earlier, lists))
+            return false;
+        double rows = (double)(earlier.count + block->rows.count);
+        int64_t done = (int64_t)(rows * rows / (double)index->rows.count);
+        bl_engine_advance(engine, done - reported);
+        reported = done;
+    }
+    return bl_ok(engine->ctx);
+}
+
+uint8_t *bl_index_halves(bl_pool *pool, const bl_index *index)
+{
+    uint8_t *half = BL_NEW(pool, uint8_t, index->rows.count);
+    int64_t rows[2] = {0, 0};
+    for (int64_t n = 0; half && n < index->tree.node_count; n++) {
+        const bl_node *block = index->tree.nodes[n];
+        if (block->child)
+            continue;
+        int smaller = rows[1] < rows[0];
+        memset(half + first_row_of(index, block), smaller, (size_t)block->rows.count);
+        rows[smaller] += block->rows.count;
+    }
+    return half;
+}
+
+bool bl_index_pair_up(bl_engine *engine, const bl_index *index, bl_lists member_lists,
+                      const uint8_t *half, const bl_rows visitors[2], bl_lists lists)
+{
+    for (int64_t n = 0; n < index->tree.node_count; n++) {
+        const bl_node *block = index->tree.nodes[n];
+        if (!block->child && !bl_block_pair_up(engine, block, member_lists,
+                                               visitors[half[first_row_of(index, block)]], lists))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,121 @@
+#include "neighbor/neighbors.h"
+
+#include <math.h>
+
+#include "core/collective.h"
+#include "core/exchange.h"
+#include "core/missing.h"
+#include "core/sum.h"
+#include "neighbor/search.h"
+
+enum { DEFAULT_K = 5 };
+
+static bool check_columns(bl_context *ctx, const bl_table *table, const bl_table *query)
+{
+    if (table->columns == 0)
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "distances need at least one feature; give one");
+    if (query && query->columns != table->columns)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the queries have %d features and the input has %d; give both the same",
+                       query->columns, table->columns);
+    return true;
+}
+
+/* Queries take the input's imputed values, so that no query's answer depends on the others. */
+static bool usable_queries(bl_context *ctx, bl_pool *pool, const bl_table *table,
+                           const bl_table *query, bl_missing missing, bl_table *used)
+{
+    if (!bl_handle_missing(ctx, pool, query, missing, used))
+        return false;
+    if (missing != BL_MISSING_IMPUTE)
+        return true;
+    const double *fill = bl_imputed_values(ctx, pool, table);
+    return fill && bl_fill_missing(pool, query, fill, used);
+}
+
+/* Takes the square roots, and describes them. */
+static bool summarize(bl_context *ctx, const bl_neighbors *found, bl_result *result)
+{
+    bl_sum sums[2] = {{0}};
+    int64_t counts[2] = {found->count, 0};
+    for (int64_t q = 0; q < found->count; q++) {
+        double *distance = found->squared_distance + q * found->k;
+        for (int i = 0; i < found->k; i++)
+            distance[i] = sqrt(distance[i]);
+        bl_sum_add(&sums[0], distance[0]);
+        bl_sum_add(&sums[1], distance[found->k - 1]);
+        counts[1] += distance[0] == 0;
+    }
+    double totals[2];
+    if (!bl_sum_reduce(ctx, sums, 2, totals) || !bl_total(ctx, counts, 2))
+        return false;
+    bl_result_set(result, "k", json_integer(found->k));
+    bl_result_set(result, "queries", json_integer(counts[0]));
+    bl_result_set(result, "mean_nearest_distance", bl_json_real(totals[0] / (double)counts[0]));
+    bl_result_set(result, "mean_kth_distance", bl_json_real(totals[1] / (double)counts[0]));
+    bl_result_set(result, "exact_matches", json_integer(counts[1]));
+    return true;
+}
+
+/* Adds k values per row of `used`, in result->pool, as rows of the table that it was made from. */
+static bool add_aligned(bl_result *result, const bl_table *given, const bl_table *used,
+                        bl_array array)
+{
+    bl_context *ctx = result->pool.ctx;
+    BL_SCRATCH(scratch, ctx);
+    union {
+        int64_t id;
+        double distance;
+    } *absent = bl_alloc(scratch, array.columns, sizeof *absent);
+    for (int i = 0; absent && i < array.columns; i++) {
+        if (array.type == BALLAST_INT64)
+            absent[i].id = -1;
+        else
+            absent[i].distance = NAN;
+    }
+    array.rows = given->rows;
+    array.values = absent
+                       ? bl_align_with_input(ctx, &result->pool, given, used, (void *)array.values,
+                                             array.columns * sizeof *absent, absent)
+                       : NULL;
+    return bl_result_add(result, array);
+}
+
+static bool to_input_ids(bl_context *ctx, const bl_table *base, const bl_neighbors *found)
+{
+    BL_SCRATCH(scratch, ctx);
+    if (!base->input_id)
+        return true;
+    int64_t entries = found->count * found->k;
+    const int64_t *ids = bl_copy(scratch, found->id, entries, sizeof *ids);
+    return ids && bl_fetch(ctx, base->rows, base->input_id, sizeof *ids, ids, entries, found->id);
+}
+
+bool bl_list_neighbors(bl_context *ctx, const bl_table *table, const bl_table *query,
+                       bl_options *options, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_table base, queries;
+    bl_search search = {.base = {&base}, .queries = {query ? &queries : &base}};
+    search.k = (int)bl_option_integer(options, "k", DEFAULT_K, 1, BL_MAX_NEIGHBORS);
+    bool standardize = bl_option_standardize(options);
+    bl_missing missing = bl_option_missing(options);
+    bl_option_seed(options);
+    if (!bl_options_finish(options, "neighbors") || !check_columns(ctx, table, query) ||
+        !bl_handle_missing(ctx, scratch, table, missing, &base) ||
+        (query && !usable_queries(ctx, scratch, table, query, missing, &queries)))
+        return false;
+
+    bl_phase(ctx, "neighbours");
+    bl_neighbors found;
+    const bl_table *asked = query ? query : table, *answered = search.queries.table;
+    return bl_metric_for(ctx, scratch, &base, NULL, standardize, &search.metric) &&
+           bl_find_neighbors(ctx, &result->pool, &search, &found) &&
+           summarize(ctx, &found, result) && to_input_ids(ctx, &base, &found) &&
+           add_aligned(
+               result, asked, answered,
+               (bl_array){"index", BALLAST_INT64, .columns = found.k, .values = found.id}) &&
+           add_aligned(result, asked, answered,
+                       (bl_array){"distance", BALLAST_FLOAT64, .columns = found.k,
+                                  .values = found.squared_distance});
+}

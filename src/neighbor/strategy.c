@@ -1,0 +1,215 @@
+#include "neighbor/strategy.h"
+
+#include <string.h>
+
+#include "core/collective.h"
+#include "core/exchange.h"
+#include "neighbor/twins.h"
+#include "neighbor/visits.h"
+
+enum { TRIAL_QUERIES = 64 };
+
+/* Taking each pair once costs about as much as a pruned search that filters this share of them. */
+static const double PAIRED_SHARE = 0.45;
+
+static bool rows_with_ids(bl_pool *pool, const char *values, size_t bytes, const int64_t *ids,
+                          bl_rows *rows)
+{
+    rows->row = BL_NEW(pool, bl_row, rows->count);
+    for (int64_t i = 0; rows->row && i < rows->count; i++)
+        rows->row[i] = (bl_row){values + i * bytes, ids[i], i};
+    return rows->row != NULL;
+}
+
+/* Replaces base with the rows of this rank's regions. A reply on the route goes to their places. */
+static bool move_home(bl_context *ctx, bl_pool *pool, const bl_table *table, const int *home,
+                      bl_rows *base, bl_route *route)
+{
+    BL_SCRATCH(scratch, ctx);
+    if (!bl_route_plan(ctx, pool, home, base->count, route))
+        return false;
+    size_t bytes = bl_row_bytes(table);
+    int64_t *ids = BL_NEW(scratch, int64_t, base->count);
+    int64_t *arrived_ids = BL_NEW(scratch, int64_t, route->received);
+    char *values = bl_alloc(pool, route->received, bytes);
+    bl_route from_table = *route;
+    from_table.order = BL_NEW(scratch, int64_t, base->count);
+    if (!bl_ok(ctx))
+        return false;
+    for (int64_t i = 0; i < base->count; i++) {
+        ids[i] = base->row[i].id;
+        from_table.order[i] = base->row[route->order[i]].id - table->rows.first;
+    }
+    if (!bl_route_send(ctx, route, ids, sizeof *ids, arrived_ids) ||
+        !bl_route_send(ctx, &from_table, table->values, bytes, values))
+        return false;
+    for (int64_t i = 0; i < base->count; i++)
+        route->order[i] = base->row[route->order[i]].place;
+    base->count = route->received;
+    return rows_with_ids(pool, values, bytes, arrived_ids, base);
+}
+
+static bool copy_to_all(const bl_engine *engine, bl_pool *pool, bl_rows *base)
+{
+    BL_SCRATCH(scratch, engine->ctx);
+    size_t bytes = bl_space_row_bytes(&engine->space, base->single);
+    int64_t count = base->count, *ids = BL_NEW(scratch, int64_t, count);
+    char *values = bl_alloc(scratch, count, bytes);
+    if (!ids || !values)
+        return false;
+    for (int64_t i = 0; i < count; i++) {
+        ids[i] = base->row[i].id;
+        memcpy(values + i * bytes, base->row[i].values, bytes);
+    }
+    ids = bl_allgather(engine->ctx, scratch, ids, count, sizeof *ids, &base->count);
+    values = bl_allgather(engine->ctx, pool, values, count, bytes, &base->count);
+    return ids && values && rows_with_ids(pool, values, bytes, ids, base);
+}
+
+/* Searches for a few rows with pruning, and reckons the rows that such a search filters for each:
+ * here, and as many on every other rank that it reaches. */
+static bool try_pruning(bl_engine *engine, const bl_index *index, const bl_regions *regions,
+                        double *rows_filtered)
+{
+    BL_SCRATCH(scratch, engine->ctx);
+    int64_t count = BL_MIN(TRIAL_QUERIES, index->rows.count / TRIAL_QUERIES + 1);
+    bl_row few[TRIAL_QUERIES];
+    bl_rows trial = {few, count, index->rows.single};
+    for (int64_t i = 0; i < count; i++)
+        few[i] =
+            (bl_row){.values = index->rows.row[i * index->rows.count / count].values, .place = i};
+    bl_engine quiet = *engine;
+    quiet.silent = true;
+    quiet.pairs_filtered = 0;
+    bl_lists lists = bl_engine_lists(engine, scratch, count);
+    bl_errands errands = {.pool = scratch};
+    if (!lists.entries || !bl_index_search(&quiet, index, trial, lists, true) ||
+        (regions && !bl_regions_reached(&quiet, regions, trial, NULL, 0, count, lists, &errands)))
+        return false;
+    *rows_filtered = (double)quiet.pairs_filtered / (double)count *
+                     (double)(count + errands.count) / (double)count;
+    return true;
+}
+
+static bool choose_pairing(bl_engine *engine, const bl_index *index, const bl_regions *regions,
+                           bool *paired)
+{
+    double filtered = 0;
+    if (index->rows.count > 0 && !try_pruning(engine, index, regions, &filtered))
+        return false;
+    int64_t totals[] = {(int64_t)filtered, index->rows.count, index->rows.count > 0};
+    if (!bl_total(engine->ctx, totals, BL_COUNT(totals)))
+        return false;
+    *paired = (double)totals[0] / (double)totals[2] > PAIRED_SHARE * (double)totals[1];
+    return true;
+}
+
+/* The rows are where they belong, and `places` counts those set aside too. */
+static bool search_settled_rows(bl_engine *engine, bl_pool *pool, bl_rows rows, int64_t places,
+                                const bl_regions *regions, bl_lists *lists)
+{
+    BL_SCRATCH(scratch, engine->ctx);
+    bl_index index;
+    bool paired = false;
+    if (!bl_index_build(engine, scratch, rows, &index) ||
+        !choose_pairing(engine, &index, regions, &paired))
+        return false;
+    *lists = bl_engine_lists(engine, pool, places);
+    engine->work_total = rows.count * (regions ? 2 : 1);
+    if (!lists->entries || !(paired ? bl_index_search_itself(engine, &index, *lists)
+                                    : bl_index_search(engine, &index, rows, *lists, true)))
+        return false;
+    bl_tour tour = {paired ? BL_TOUR_PAIRED : BL_TOUR_REACHED, &index, regions, rows, *lists};
+    return !regions || bl_make_tour(engine, &tour);
+}
+
+static bool search_in_regions(bl_engine *engine, bl_pool *pool, const bl_table *table, bl_rows base,
+                              int64_t places, bl_lists *lists)
+{
+    bl_context *ctx = engine->ctx;
+    BL_SCRATCH(scratch, ctx);
+    bl_regions regions;
+    bl_route route;
+    bl_twins twins;
+    bl_lists found;
+    if (!bl_regions_draw(engine, scratch, base, bl_rows_part(base, 0, 0), &regions) ||
+        !move_home(ctx, scratch, table, regions.base_home, &base, &route) ||
+        !bl_set_twins_aside(engine, scratch, engine->k, &base, &twins) ||
+        !search_settled_rows(engine, scratch, base, route.received, &regions, &found))
+        return false;
+    bl_answer_twins(twins, found);
+    *lists = (bl_lists){BL_NEW(pool, bl_candidate, places * engine->k), engine->k};
+    return bl_route_reply(ctx, &route, found.entries, engine->k * sizeof(bl_candidate),
+                          lists->entries);
+}
+
+bool bl_search_own_rows(bl_engine *engine, bl_pool *pool, const bl_table *table, bl_rows base,
+                        bl_lists *lists)
+{
+    BL_SCRATCH(scratch, engine->ctx);
+    int64_t places = base.count;
+    bl_twins twins;
+    if (!bl_set_twins_aside(engine, scratch, engine->k, &base, &twins) ||
+        !(engine->ctx->ranks == 1 ? search_settled_rows(engine, pool, base, places, NULL, lists)
+                                  : search_in_regions(engine, pool, table, base, places, lists)))
+        return false;
+    bl_answer_twins(twins, *lists);
+    return true;
+}
+
+/* The queries stay where they are, and so do the rows unless all ranks copy them. */
+static bool search_in_place(bl_engine *engine, bl_rows base, bool copy, bl_rows queries,
+                            bl_lists lists)
+{
+    BL_SCRATCH(scratch, engine->ctx);
+    bl_twins unused;
+    bl_index index;
+    if (copy && (!copy_to_all(engine, scratch, &base) ||
+                 !bl_set_twins_aside(engine, scratch, engine->k, &base, &unused)))
+        return false;
+    int ranks_searched = copy ? 1 : engine->ctx->ranks;
+    engine->work_total = queries.count * ranks_searched;
+    bl_tour tour = {BL_TOUR_ALL, &index, NULL, queries, lists};
+    return bl_index_build(engine, scratch, base, &index) &&
+           bl_index_search(engine, &index, queries, lists, true) &&
+           (ranks_searched == 1 || bl_make_tour(engine, &tour));
+}
+
+static bool visit_regions(bl_engine *engine, const bl_table *table, bl_rows base, bl_rows queries,
+                          bl_lists lists)
+{
+    BL_SCRATCH(scratch, engine->ctx);
+    bl_regions regions;
+    bl_route route;
+    bl_twins unused;
+    bl_index index;
+    if (!bl_regions_draw(engine, scratch, base, queries, &regions) ||
+        !move_home(engine->ctx, scratch, table, regions.base_home, &base, &route) ||
+        !bl_set_twins_aside(engine, scratch, engine->k, &base, &unused) ||
+        !bl_index_build(engine, scratch, base, &index))
+        return false;
+    engine->work_total = 2 * queries.count;
+    bl_tour home = {BL_TOUR_HOME, &index, &regions, queries, lists, regions.query_home},
+            others = home;
+    others.kind = BL_TOUR_REACHED;
+    return bl_make_tour(engine, &home) && bl_make_tour(engine, &others);
+}
+
+bool bl_search_other_rows(bl_engine *engine, bl_pool *pool, const bl_table *table, bl_rows base,
+                          bool small_base, bl_rows queries, bl_lists *lists)
+{
+    BL_SCRATCH(scratch, engine->ctx);
+    bl_twins unused, twins = {0};
+    *lists = bl_engine_lists(engine, pool, queries.count);
+    /* Copies of a query would all call on one rank. With a small base they call on none. */
+    if (!lists->entries || !bl_set_twins_aside(engine, scratch, engine->k, &base, &unused) ||
+        (!small_base && !bl_set_twins_aside(engine, scratch, 1, &queries, &twins)))
+        return false;
+    bool alone = engine->ctx->ranks == 1;
+    if (alone || small_base || engine->farthest
+            ? !search_in_place(engine, base, small_base && !alone, queries, *lists)
+            : !visit_regions(engine, table, base, queries, *lists))
+        return false;
+    bl_answer_twins(twins, *lists);
+    return true;
+}

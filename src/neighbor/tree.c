@@ -1,0 +1,174 @@
+#include "neighbor/tree.h"
+
+#include <string.h>
+
+enum {
+    MAX_DEPTH = 48,
+    BLOCK_LEAVES = 48, /* aimed at; a block may have twice the rows before it is split */
+    LOPSIDED = 8,      /* a leaf this many times too large is split again, in a frame of its own */
+    /* Bytes halve the products, which pays only between these widths: narrower rows have few
+     * products, and the distances of wider ones crowd within the margin. */
+    NARROWEST_FOR_BYTES = 13,
+    WIDEST_FOR_BYTES = 512
+};
+
+typedef struct builder {
+    bl_engine *engine;
+    bl_pool *pool;
+    bl_tree *tree;
+    int leaf_rows;
+    bool packs;
+    bl_row *spare; /* room for all rows */
+    uint8_t *cell;
+    int64_t leaves, node_capacity;
+} builder;
+
+bool bl_new_panel(const bl_engine *engine, bl_pool *pool, bl_node *block)
+{
+    int cells = block->level.cells,
+        words = bl_code_words(block->level.frame.code, engine->space.width);
+    for (int c = 0; c < cells; c++)
+        block->first_slot[c + 1] =
+            block->first_slot[c] + bl_panel_slots(block->first[c + 1] - block->first[c]);
+    int64_t slots = block->first_slot[cells];
+    block->panel = (bl_panel){BL_NEW(pool, int32_t, slots * (words + 1)), slots, words,
+                              block->level.frame.code};
+    return block->panel.data != NULL;
+}
+
+void bl_pack_rows(bl_engine *engine, bl_node *block, bl_rows rows, int64_t first_slot)
+{
+    for (int64_t first = 0; first < rows.count; first += engine->batch) {
+        bl_picks all =
+            bl_engine_encode(engine, &block->level.frame, bl_engine_batch(engine, rows, first));
+        engine->tile->pack(
+            all, engine->farthest,
+            bl_panel_part(block->panel, first_slot + first, bl_panel_slots(all.count)));
+        for (int i = 0; i < all.count; i++)
+            block->level.spread.error = BL_MAX(block->level.spread.error, engine->codes.error[i]);
+    }
+}
+
+void bl_merge_leaves(bl_engine *engine, bl_node *block)
+{
+    block->level.cells = 1;
+    block->first[1] = block->rows.count;
+    block->panel.slots = block->first_slot[1] = bl_panel_slots(block->rows.count);
+    bl_pack_rows(engine, block, block->rows, 0);
+}
+
+static bool divide(const builder *build, bl_pool *pool, bl_node *node, bl_code code, int64_t cells)
+{
+    bl_level *level = &node->level;
+    if (!bl_level_fit(build->engine, pool, node->rows, code, (int)BL_MIN(cells, BL_MAX_CELLS),
+                      level))
+        return false;
+    bl_level_assign(build->engine, level, node->rows, &level->spread, build->cell);
+    bl_group_by_cell(node->rows, build->cell, level->cells, build->spare, node->first);
+    memcpy(node->rows.row, build->spare, (size_t)node->rows.count * sizeof(bl_row));
+    return true;
+}
+
+static bool lopsided(const builder *build, const bl_node *node)
+{
+    for (int c = 0; c < node->level.cells; c++)
+        if (node->first[c + 1] - node->first[c] > LOPSIDED * build->leaf_rows)
+            return true;
+    return false;
+}
+
+/* Whether rounding is small against the leaves of most rows. The more coordinates, the closer
+ * together distances lie, and the smaller it must be. */
+static bool resolves(const builder *build, const bl_node *node)
+{
+    double needed = 3 * sqrt(build->engine->space.width) * node->level.spread.error;
+    int64_t blurred = 0;
+    for (int c = 0; c < node->level.cells; c++)
+        if (node->level.spread.radius[c] < needed)
+            blurred += node->first[c + 1] - node->first[c];
+    return blurred <= node->rows.count / 8 && !lopsided(build, node);
+}
+
+static bool divide_into_leaves(const builder *build, bl_node *node)
+{
+    const bl_engine *engine = build->engine;
+    int64_t leaves = bl_divide_up(node->rows.count, build->leaf_rows);
+    if (build->packs && engine->tile->best_code() == BL_CODE_INT8 &&
+        engine->space.width >= NARROWEST_FOR_BYTES && engine->space.width <= WIDEST_FOR_BYTES) {
+        if (!divide(build, build->pool, node, BL_CODE_INT8, leaves))
+            return false;
+        if (resolves(build, node))
+            return true;
+        bl_release(build->pool, node->level.frame.origin);
+        bl_release(build->pool, node->level.centres.data);
+        bl_release(build->pool, node->level.gap);
+    }
+    return divide(build, build->pool, node, bl_engine_wide_code(engine), leaves);
+}
+
+static bl_rows rows_of_cell(const bl_node *node, int cell)
+{
+    return bl_rows_part(node->rows, node->first[cell], node->first[cell + 1] - node->first[cell]);
+}
+
+static bool finish_block(builder *build, bl_node *block)
+{
+    build->leaves += block->leaves = block->level.cells;
+    if (!build->packs)
+        return true;
+    if (!bl_new_panel(build->engine, build->pool, block))
+        return false;
+    for (int c = 0; c < block->level.cells; c++)
+        bl_pack_rows(build->engine, block, rows_of_cell(block, c), block->first_slot[c]);
+    return true;
+}
+
+static bool grow(builder *build, bl_node *node, bl_rows rows, int depth)
+{
+    bl_tree *tree = build->tree;
+    tree->nodes = bl_grow(build->pool, tree->nodes, &build->node_capacity, tree->node_count + 1,
+                          sizeof(bl_node *));
+    if (!tree->nodes)
+        return false;
+    tree->nodes[tree->node_count++] = node;
+    node->rows = rows;
+    node->first_leaf = build->leaves;
+    int64_t block_rows = (int64_t)BLOCK_LEAVES * build->leaf_rows;
+    bool small = rows.count <= 2 * block_rows || depth == MAX_DEPTH;
+    if (small ? !divide_into_leaves(build, node)
+              : !divide(build, build->pool, node, bl_engine_wide_code(build->engine),
+                        bl_divide_up(rows.count, block_rows)))
+        return false;
+    if (node->level.cells == 1 || depth == MAX_DEPTH || (small && !lopsided(build, node)))
+        return finish_block(build, node);
+    node->child = BL_NEW(build->pool, bl_node, node->level.cells);
+    for (int c = 0; c < node->level.cells; c++)
+        if (!node->child || !grow(build, &node->child[c], rows_of_cell(node, c), depth + 1))
+            return false;
+    node->leaves = build->leaves - node->first_leaf;
+    return true;
+}
+
+static bool build_tree(builder build, bl_rows rows)
+{
+    BL_SCRATCH(scratch, build.engine->ctx);
+    *build.tree = (bl_tree){0};
+    if (rows.count == 0)
+        return true;
+    build.spare = BL_NEW(scratch, bl_row, rows.count);
+    build.cell = BL_NEW(scratch, uint8_t, rows.count);
+    build.tree->root = BL_NEW(build.pool, bl_node, 1);
+    return bl_ok(build.engine->ctx) && grow(&build, build.tree->root, rows, 0);
+}
+
+bool bl_tree_build(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_tree *tree)
+{
+    /* Small leaves prune best in few dimensions; in many they only cost. */
+    int leaf_rows = BL_MAX(engine->space.width <= 16 ? 64 : 96, engine->k / 2);
+    return build_tree((builder){engine, pool, tree, leaf_rows, true}, rows);
+}
+
+bool bl_tree_outline(bl_engine *engine, bl_pool *pool, bl_rows rows, int leaf_rows, bl_tree *tree)
+{
+    return build_tree((builder){engine, pool, tree, leaf_rows, false}, rows);
+}

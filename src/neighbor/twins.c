@@ -1,0 +1,69 @@
+#include "neighbor/twins.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+enum { LOOKAHEAD = 32 };
+
+/* An entry of an open hash table; empty while it has no members. */
+typedef struct group {
+    uint32_t tag, members;
+    int64_t first; /* among the rows kept */
+} group;
+
+static group *find_group(group *table, int64_t slots, uint64_t hash, const bl_row *kept,
+                         const void *values, size_t bytes)
+{
+    for (int64_t slot = (int64_t)(hash % (uint64_t)slots);;
+         slot = slot + 1 < slots ? slot + 1 : 0) {
+        group *entry = &table[slot];
+        if (entry->members == 0)
+            entry->tag = (uint32_t)(hash >> 32);
+        if (entry->members == 0 || (entry->tag == (uint32_t)(hash >> 32) &&
+                                    memcmp(kept[entry->first].values, values, bytes) == 0))
+            return entry;
+    }
+}
+
+bool bl_set_twins_aside(const bl_engine *engine, bl_pool *pool, int keep, bl_rows *rows,
+                        bl_twins *twins)
+{
+    BL_SCRATCH(scratch, engine->ctx);
+    size_t bytes = bl_space_row_bytes(&engine->space, rows->single);
+    int64_t slots = 2 * rows->count + 1, kept = 0, capacity = 0;
+    group *table = BL_NEW(scratch, group, slots);
+    *twins = (bl_twins){0};
+    for (int64_t first = 0; table && first < rows->count; first += LOOKAHEAD) {
+        int count = (int)BL_MIN(LOOKAHEAD, rows->count - first);
+        uint64_t hash[LOOKAHEAD];
+        for (int i = 0; i < count; i++) {
+            hash[i] = XXH3_64bits(rows->row[first + i].values, bytes);
+            __builtin_prefetch(&table[hash[i] % (uint64_t)slots]);
+        }
+        twins->places =
+            bl_grow(pool, twins->places, &capacity, twins->count + count, sizeof *twins->places);
+        if (!twins->places)
+            return false;
+        for (int i = 0; i < count; i++) {
+            bl_row row = rows->row[first + i];
+            group *entry = find_group(table, slots, hash[i], rows->row, row.values, bytes);
+            if (entry->members == (uint32_t)keep) {
+                twins->places[twins->count][0] = row.place;
+                twins->places[twins->count++][1] = rows->row[entry->first].place;
+                continue;
+            }
+            if (entry->members++ == 0)
+                entry->first = kept;
+            rows->row[kept++] = row;
+        }
+    }
+    rows->count = kept;
+    return table != NULL;
+}
+
+void bl_answer_twins(bl_twins twins, bl_lists lists)
+{
+    for (int64_t i = 0; i < twins.count; i++)
+        memcpy(bl_list_at(lists, twins.places[i][0]), bl_list_at(lists, twins.places[i][1]),
+               (size_t)lists.k * sizeof(bl_candidate));
+}

@@ -1,0 +1,306 @@
+/* Visits go in rounds, three at a time: while a rank serves the visitors of one round, those of the
+ * next are arriving and its answers to the last are leaving. Hosts say how many visitors they will
+ * take, so no buffer outgrows ROUND_BYTES however the queries crowd. */
+#include "neighbor/visits.h"
+
+#include <string.h>
+
+#include "core/collective.h"
+
+enum {
+    ROUND_BYTES = 4 << 20,
+    FEWEST_VISITS = 16,
+    ROUNDS_IN_FLIGHT = 3,
+    PLANNED_AT_ONCE = 4096,
+    MOST_ERRANDS_AT_ONCE = 1 << 20
+};
+
+/* The row's values follow. */
+typedef struct visitor {
+    double bound;
+    int64_t id;
+    int64_t half; /* of the host's index, on a paired tour */
+} visitor;
+
+typedef struct flow {
+    int *count, *start; /* per rank */
+    int total;
+    char *visitors;
+    bl_candidate *answers;
+    int64_t visitor_room, answer_room;
+} flow;
+
+typedef struct visit_round {
+    flow out, in;
+    int64_t *place, place_room; /* of each visitor sent */
+    MPI_Request visitors_moved, answers_moved;
+} visit_round;
+
+typedef struct traffic {
+    bl_engine *engine;
+    const bl_tour *tour;
+    bl_pool *pool;
+    size_t row_bytes, visitor_bytes, answer_bytes;
+    MPI_Datatype visitor_type, answer_type;
+    int budget; /* visitors per visit_round */
+    const uint8_t *half;
+
+    int64_t first_query, planned; /* planning goes round from first_query */
+    bl_errands errands;
+    int64_t *queue, queue_room; /* the errands' queries, rank by rank */
+    int64_t *next, *end;        /* per rank: what is left of the queue */
+    visit_round rounds[ROUNDS_IN_FLIGHT];
+} traffic;
+
+static bool plan_errands(traffic *all, int64_t first, int64_t count)
+{
+    const bl_tour *tour = all->tour;
+    const bl_context *ctx = all->engine->ctx;
+    bl_errands *errands = &all->errands;
+    if (tour->kind == BL_TOUR_REACHED)
+        return bl_regions_reached(all->engine, tour->regions, tour->queries, tour->home, first,
+                                  count, tour->lists, errands);
+    if (!bl_errands_reserve(errands, tour->kind == BL_TOUR_HOME ? count : count * ctx->ranks))
+        return false;
+    for (int64_t query = first; query < first + count; query++) {
+        if (tour->kind == BL_TOUR_HOME)
+            errands->entries[errands->count++] = (bl_errand){query, tour->home[query]};
+        for (int rank = 0; tour->kind != BL_TOUR_HOME && rank < ctx->ranks; rank++)
+            if (rank != ctx->rank)
+                errands->entries[errands->count++] = (bl_errand){query, rank};
+    }
+    return true;
+}
+
+static bool refill_queue(traffic *all)
+{
+    int ranks = all->engine->ctx->ranks;
+    int64_t queries = all->tour->queries.count;
+    int64_t step = BL_MAX(1, BL_MIN(PLANNED_AT_ONCE, MOST_ERRANDS_AT_ONCE / ranks));
+    all->errands.count = 0;
+    while (all->planned < queries &&
+           all->errands.count < all->budget - step * (all->errands.count > 0)) {
+        int64_t first = (all->first_query + all->planned) % queries;
+        int64_t count = BL_MIN(step, BL_MIN(queries - first, queries - all->planned));
+        if (!plan_errands(all, first, count))
+            return false;
+        all->planned += count;
+        bl_engine_advance(
+            all->engine,
+            all->tour->kind == BL_TOUR_REACHED || all->tour->kind == BL_TOUR_PAIRED ? count : 0);
+    }
+    all->queue =
+        bl_grow(all->pool, all->queue, &all->queue_room, all->errands.count, sizeof(int64_t));
+    if (!all->queue)
+        return false;
+    memset(all->end, 0, (size_t)ranks * sizeof *all->end);
+    for (int64_t i = 0; i < all->errands.count; i++)
+        all->end[all->errands.entries[i].rank]++;
+    for (int64_t rank = 0, start = 0; rank < ranks; rank++) {
+        all->next[rank] = start;
+        start += all->end[rank];
+        all->end[rank] = all->next[rank];
+    }
+    for (int64_t i = 0; i < all->errands.count; i++)
+        all->queue[all->end[all->errands.entries[i].rank]++] = all->errands.entries[i].query;
+    return true;
+}
+
+static int64_t count_waiting(const traffic *all, int *waiting)
+{
+    int64_t total = 0;
+    for (int rank = 0; rank < all->engine->ctx->ranks; rank++)
+        total += waiting[rank] = (int)(all->end[rank] - all->next[rank]);
+    return total;
+}
+
+/* Cuts the counts down in proportion until they fit the budget. */
+static void ration(const traffic *all, flow *side)
+{
+    int64_t asked = 0;
+    for (int rank = 0; rank < all->engine->ctx->ranks; rank++)
+        asked += side->count[rank];
+    side->total = 0;
+    for (int rank = 0; rank < all->engine->ctx->ranks; rank++) {
+        int64_t share = side->count[rank];
+        if (asked > all->budget)
+            share = BL_MIN(bl_divide_up(share * all->budget, asked), all->budget - side->total);
+        side->start[rank] = side->total;
+        side->total += side->count[rank] = (int)share;
+    }
+}
+
+static bool make_room(const traffic *all, flow *side)
+{
+    side->visitors =
+        bl_grow(all->pool, side->visitors, &side->visitor_room, side->total, all->visitor_bytes);
+    side->answers =
+        bl_grow(all->pool, side->answers, &side->answer_room, side->total, all->answer_bytes);
+    return side->visitors && side->answers;
+}
+
+/* Collective. Settles who sends how many. False when no rank has more to send, or on failure. */
+static bool arrange(traffic *all, visit_round *now)
+{
+    bl_context *ctx = all->engine->ctx;
+    if (bl_ok(ctx) && count_waiting(all, now->out.count) == 0)
+        refill_queue(all);
+    int64_t waiting = count_waiting(all, now->out.count);
+    if (!bl_total(ctx, &waiting, 1) || waiting == 0)
+        return false;
+    ration(all, &now->out);
+    if (!bl_mpi_ok(ctx,
+                   MPI_Alltoall(now->out.count, 1, MPI_INT, now->in.count, 1, MPI_INT, ctx->comm)))
+        return false;
+    ration(all, &now->in);
+    if (!bl_mpi_ok(ctx,
+                   MPI_Alltoall(now->in.count, 1, MPI_INT, now->out.count, 1, MPI_INT, ctx->comm)))
+        return false;
+    ration(all, &now->out);
+    if (make_room(all, &now->in) && make_room(all, &now->out))
+        now->place =
+            bl_grow(all->pool, now->place, &now->place_room, now->out.total, sizeof(int64_t));
+    return bl_agree(ctx);
+}
+
+static void pack_visitors(traffic *all, visit_round *now, int rank)
+{
+    const bl_tour *tour = all->tour;
+    /* The higher of two ranks pairs unlike halves, and the lower like ones. */
+    int crossed = rank > all->engine->ctx->rank;
+    for (int64_t at = now->out.start[rank], end = at + now->out.count[rank]; at < end; at++) {
+        int64_t query = all->queue[all->next[rank]++];
+        const bl_row *row = &tour->queries.row[query];
+        visitor *out = (visitor *)(now->out.visitors + at * all->visitor_bytes);
+        *out = (visitor){bl_list_at(tour->lists, row->place)->key, row->id,
+                         all->half ? all->half[query] ^ crossed : 0};
+        memcpy(out + 1, row->values, all->row_bytes);
+        now->place[at] = row->place;
+    }
+}
+
+/* Collective. Starts a round's visitors on their way; false if there is no such round. */
+static bool send_visitors(traffic *all, visit_round *now)
+{
+    bl_context *ctx = all->engine->ctx;
+    if (!arrange(all, now))
+        return false;
+    for (int rank = 0; rank < ctx->ranks; rank++)
+        pack_visitors(all, now, rank);
+    ctx->bytes_sent += (now->out.total - now->out.count[ctx->rank]) * (int64_t)all->visitor_bytes +
+                       (now->in.total - now->in.count[ctx->rank]) * (int64_t)all->answer_bytes;
+    return bl_mpi_ok(ctx, MPI_Ialltoallv(now->out.visitors, now->out.count, now->out.start,
+                                         all->visitor_type, now->in.visitors, now->in.count,
+                                         now->in.start, all->visitor_type, ctx->comm,
+                                         &now->visitors_moved));
+}
+
+static bool serve(const traffic *all, const visit_round *now)
+{
+    BL_SCRATCH(scratch, all->engine->ctx);
+    const bl_tour *tour = all->tour;
+    bl_lists lists = {now->in.answers, all->engine->k};
+    bl_rows halves[2];
+    for (int h = 0; h < 2; h++)
+        halves[h] = (bl_rows){BL_NEW(scratch, bl_row, h && !all->half ? 0 : now->in.total), 0,
+                              tour->queries.single};
+    if (!halves[0].row || !halves[1].row)
+        return false;
+    for (int64_t i = 0; i < now->in.total; i++) {
+        const visitor *guest = (const visitor *)(now->in.visitors + i * all->visitor_bytes);
+        bl_rows *half = &halves[guest->half];
+        half->row[half->count++] = (bl_row){guest + 1, guest->id, i};
+        bl_list_reset(bl_list_at(lists, i), lists.k, guest->bound);
+    }
+    if (tour->kind == BL_TOUR_PAIRED)
+        return bl_index_pair_up(all->engine, tour->index, tour->lists, all->half, halves, lists);
+    return bl_index_search(all->engine, tour->index, halves[0], lists, tour->kind == BL_TOUR_HOME);
+}
+
+static void merge_answers(const traffic *all, visit_round *done)
+{
+    bl_context *ctx = all->engine->ctx;
+    if (!bl_mpi_ok(ctx, MPI_Wait(&done->answers_moved, MPI_STATUS_IGNORE)) || !bl_ok(ctx))
+        return;
+    bl_lists answers = {done->out.answers, all->engine->k};
+    for (int64_t i = 0; i < done->out.total; i++) {
+        bl_candidate *list = bl_list_at(all->tour->lists, done->place[i]);
+        for (int j = 0; j < answers.k; j++)
+            bl_list_offer(list, answers.k, bl_list_at(answers, i)[j]);
+    }
+}
+
+/* A rank that fails while serving still answers, since its visitors are waiting; all learn of the
+ * failure when they arrange the next round. */
+static void run_rounds(traffic *all)
+{
+    bl_engine *engine = all->engine;
+    bl_context *ctx = engine->ctx;
+    visit_round *last = &all->rounds[0], *now = &all->rounds[1], *next = &all->rounds[2];
+    for (bool more = send_visitors(all, now); more;) {
+        more = send_visitors(all, next);
+        bl_mpi_ok(ctx, MPI_Wait(&now->visitors_moved, MPI_STATUS_IGNORE));
+        engine->transfers[0] = &next->visitors_moved;
+        engine->transfers[1] = &last->answers_moved;
+        if (bl_ok(ctx))
+            serve(all, now);
+        engine->transfers[0] = engine->transfers[1] = NULL;
+        bl_mpi_ok(ctx,
+                  MPI_Ialltoallv(now->in.answers, now->in.count, now->in.start, all->answer_type,
+                                 now->out.answers, now->out.count, now->out.start, all->answer_type,
+                                 ctx->comm, &now->answers_moved));
+        merge_answers(all, last);
+        visit_round *free_again = last;
+        last = now;
+        now = next;
+        next = free_again;
+    }
+    merge_answers(all, last);
+}
+
+static bool new_record_type(bl_context *ctx, size_t bytes, MPI_Datatype *type)
+{
+    return bl_mpi_ok(ctx, MPI_Type_contiguous((int)bytes, MPI_BYTE, type)) &&
+           bl_mpi_ok(ctx, MPI_Type_commit(type));
+}
+
+static bool prepare(traffic *all)
+{
+    bl_context *ctx = all->engine->ctx;
+    const bl_tour *tour = all->tour;
+    all->row_bytes = bl_space_row_bytes(&all->engine->space, tour->queries.single);
+    all->visitor_bytes = sizeof(visitor) + (all->row_bytes + 7) / 8 * 8;
+    all->answer_bytes = (size_t)all->engine->k * sizeof(bl_candidate);
+    all->budget =
+        (int)BL_MAX(FEWEST_VISITS, ROUND_BYTES / (all->visitor_bytes + all->answer_bytes));
+    /* Each rank begins with the queries that are at home on it, so that all call on other hosts. */
+    while (tour->home && all->first_query < tour->queries.count &&
+           tour->home[all->first_query] < ctx->rank)
+        all->first_query++;
+    all->half = tour->kind == BL_TOUR_PAIRED ? bl_index_halves(all->pool, tour->index) : NULL;
+    all->next = BL_NEW(all->pool, int64_t, ctx->ranks);
+    all->end = BL_NEW(all->pool, int64_t, ctx->ranks);
+    for (visit_round *each = all->rounds; each < all->rounds + ROUNDS_IN_FLIGHT; each++) {
+        each->visitors_moved = each->answers_moved = MPI_REQUEST_NULL;
+        each->out.count = BL_NEW(all->pool, int, ctx->ranks);
+        each->out.start = BL_NEW(all->pool, int, ctx->ranks);
+        each->in.count = BL_NEW(all->pool, int, ctx->ranks);
+        each->in.start = BL_NEW(all->pool, int, ctx->ranks);
+    }
+    return bl_agree(ctx);
+}
+
+bool bl_make_tour(bl_engine *engine, const bl_tour *tour)
+{
+    bl_context *ctx = engine->ctx;
+    BL_SCRATCH(scratch, ctx);
+    traffic all = {.engine = engine, .tour = tour, .pool = scratch, .errands = {.pool = scratch}};
+    if (!prepare(&all) || !new_record_type(ctx, all.visitor_bytes, &all.visitor_type))
+        return false;
+    if (new_record_type(ctx, all.answer_bytes, &all.answer_type)) {
+        run_rounds(&all);
+        MPI_Type_free(&all.answer_type);
+    }
+    MPI_Type_free(&all.visitor_type);
+    return bl_agree(ctx);
+}
