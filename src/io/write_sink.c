@@ -8,8 +8,9 @@
 #include "io/atomic.h"
 #include "io/write_chunk.h"
 
-/* The disk starts on each stretch as soon as it is written, which keeps the final flush short. */
-enum { WRITEBACK_BYTES = 8 << 20 };
+/* The disk starts on each stretch as soon as it is written, which keeps the final flush short.
+ * Pages that have reached it are then given up, so that the same few are used over and over. */
+enum { WRITEBACK_BYTES = 4 << 20, CACHED_BYTES = 16 << 20 };
 
 bool bl_is_staged(const bl_output *output, int dataset)
 {
@@ -69,7 +70,7 @@ static bool enter_part(bl_sink *sink)
     if (!bl_ok(output->ctx))
         return false;
     sink->digest = (bl_digest){0, 0};
-    sink->unflushed_from = next_offset(sink);
+    sink->started_at = sink->unflushed_from = next_offset(sink);
     sink->file = open(path, O_WRONLY | O_CLOEXEC | (staged ? O_CREAT : 0), 0600);
     return sink->file >= 0 || fail_io(sink);
 }
@@ -79,9 +80,12 @@ static void start_writeback(bl_sink *sink, int64_t least_bytes)
     int64_t bytes = next_offset(sink) - sink->unflushed_from;
     if (bytes < least_bytes)
         return;
-    /* Only a hint: the final flush reports what goes wrong. */
+    /* Only hints: the final flush reports what goes wrong. */
     sync_file_range(sink->file, sink->unflushed_from, bytes, SYNC_FILE_RANGE_WRITE);
     sink->unflushed_from += bytes;
+    int64_t old = sink->unflushed_from - sink->started_at - CACHED_BYTES;
+    if (old > 0)
+        posix_fadvise(sink->file, sink->started_at, old, POSIX_FADV_DONTNEED);
 }
 
 static bool stage_held(bl_sink *sink)

@@ -11,7 +11,7 @@ typedef struct bl_sink {
     int64_t next; /* the id of the next row */
     int part, file;
     bl_digest digest;
-    int64_t unflushed_from;
+    int64_t started_at, unflushed_from; /* offsets in the file */
     bl_pool pool;
     struct bl_chunker *chunker;
     int64_t held; /* rows in the chunker's buffer */
