@@ -2,6 +2,7 @@
  * Silverman's rule gives for each column of the class. */
 #include "core/elementary.h"
 #include "core/moments.h"
+#include "core/normals.h"
 #include "resample/step.h"
 
 /* Per column: the noise's standard deviation. */
@@ -25,7 +26,8 @@ bool bl_sample_noise(bl_step *step, int label)
     BL_SCRATCH(scratch, step->ctx);
     const bl_table *table = step->table;
     int *moved = BL_NEW(scratch, int, table->columns);
-    if (!moved)
+    float *normal = BL_NEW(scratch, float, table->columns);
+    if (!moved || !normal)
         return false;
     bl_brood brood = {
         .origin = BL_ORIGIN_MADE, .note_bytes = bl_row_bytes(table), .value_columns = moved};
@@ -49,10 +51,11 @@ bool bl_sample_noise(bl_step *step, int label)
     bl_table parent = *table;
     for (int64_t i = 0; i < born.rows.count; i++) {
         parent.values = born.note[i];
+        bl_fill_normals(step->ctx, bl_substream(stream, born.rows.first + i), normal,
+                        brood.value_count);
         for (int v = 0; v < brood.value_count; v++)
             born.values[i * brood.value_count + v] =
-                bl_value(&parent, 0, moved[v]) +
-                width[moved[v]] * bl_random_normal(stream, born.rows.first + i, v);
+                bl_value(&parent, 0, moved[v]) + width[moved[v]] * (double)normal[v];
     }
     return true;
 }
