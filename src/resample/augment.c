@@ -5,7 +5,22 @@
 static const double MAX_ANGLE = 0.2617993877991494; /* 15 degrees */
 static const double MAX_GAIN_CHANGE = 0.2;
 static const double MAX_OFFSET = 0.1; /* of the image's own range of values */
-enum { SHIFT_DIVISOR = 8 };
+enum { SHIFT_DIVISOR = 8, MAX_LEADING_CHANNELS = 4 };
+
+/* A row is one plane with its channels interleaved or, as PyTorch has it, one plane per channel. */
+typedef struct picture {
+    int planes, height, width, channels;
+} picture;
+
+static picture picture_of(const bl_step *step)
+{
+    const int *axes = step->table->image;
+    if (axes[0] > MAX_LEADING_CHANNELS || axes[2] <= MAX_LEADING_CHANNELS)
+        return (picture){1, axes[0], axes[1], axes[2]};
+    bl_warn(step->ctx, "augment took the images, of %d x %d x %d, as channels x height x width",
+            axes[0], axes[1], axes[2]);
+    return (picture){axes[0], axes[1], axes[2], 1};
+}
 
 /* Where each new pixel lies in the parent, and how its value changes. */
 typedef struct warp {
@@ -26,15 +41,16 @@ static double draw_signed(bl_stream stream, int64_t id, int draw, double most)
     return most * (2 * bl_random_uniform(stream, id, draw) - 1);
 }
 
-static warp draw_warp(const bl_step *step, bl_stream stream, int64_t id, const double *pixels)
+static warp draw_warp(const bl_step *step, picture shape, bl_stream stream, int64_t id,
+                      const double *pixels)
 {
     unsigned transforms = step->settings->transforms;
     warp change = {.cosine = 1, .gain = 1};
     if (transforms & BL_TRANSFORM_FLIP)
         change.flip = bl_random_below(stream, id, 0, 2);
     if (transforms & BL_TRANSFORM_CROP) {
-        change.down = draw_shift(stream, id, 1, step->table->image[0]);
-        change.across = draw_shift(stream, id, 2, step->table->image[1]);
+        change.down = draw_shift(stream, id, 1, shape.height);
+        change.across = draw_shift(stream, id, 2, shape.width);
     }
     if (transforms & BL_TRANSFORM_ROTATE) {
         double angle = draw_signed(stream, id, 3, MAX_ANGLE);
@@ -72,21 +88,21 @@ static double blend(double low, double high, double share)
     return low + share * (high - low);
 }
 
-static void apply_warp(const int image[3], const warp *change, const double *pixels, double *out)
+static void warp_plane(picture shape, const warp *change, const double *pixels, double *out)
 {
-    int channels = BL_MAX(image[2], 1);
-    double middle_y = (image[0] - 1) / 2.0;
-    double middle_x = (image[1] - 1) / 2.0;
-    for (int y = 0; y < image[0]; y++)
-        for (int x = 0; x < image[1]; x++) {
+    int channels = shape.channels;
+    double middle_y = (shape.height - 1) / 2.0;
+    double middle_x = (shape.width - 1) / 2.0;
+    for (int y = 0; y < shape.height; y++)
+        for (int x = 0; x < shape.width; x++) {
             double dy = y - middle_y;
             double dx = change->flip ? middle_x - x : x - middle_x;
-            between row =
-                locate(middle_y + change->cosine * dy + change->sine * dx + change->down, image[0]);
+            between row = locate(middle_y + change->cosine * dy + change->sine * dx + change->down,
+                                 shape.height);
             between column = locate(
-                middle_x + change->cosine * dx - change->sine * dy + change->across, image[1]);
-            const double *above = pixels + row.low * image[1] * channels;
-            const double *below = pixels + row.high * image[1] * channels;
+                middle_x + change->cosine * dx - change->sine * dy + change->across, shape.width);
+            const double *above = pixels + row.low * shape.width * channels;
+            const double *below = pixels + row.high * shape.width * channels;
             for (int c = 0; c < channels; c++) {
                 int64_t left = column.low * channels + c;
                 int64_t right = column.high * channels + c;
@@ -121,12 +137,14 @@ bool bl_sample_augment(bl_step *step, int label)
         return false;
 
     bl_stream stream = bl_step_stream(step, "augment.warp", label);
+    picture shape = picture_of(step);
     bl_table parent = *table;
     for (int64_t i = 0; i < born.rows.count; i++) {
         parent.values = born.note[i];
         bl_table_rows(&parent, 0, 1, pixels);
-        warp change = draw_warp(step, stream, born.rows.first + i, pixels);
-        apply_warp(table->image, &change, pixels, born.values + i * table->columns);
+        warp change = draw_warp(step, shape, stream, born.rows.first + i, pixels);
+        for (int at = 0; at < table->columns; at += table->columns / shape.planes)
+            warp_plane(shape, &change, pixels + at, born.values + i * table->columns + at);
         bl_progress(step->ctx, i + 1, born.rows.count);
     }
     return true;

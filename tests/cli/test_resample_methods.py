@@ -306,6 +306,14 @@ def test_augment_rotates_bilinearly(tmp_path):
     assert -15 <= min(angles) < -14 < 14 < max(angles) <= 15
 
 
+def test_augment_treats_leading_channels_as_trailing_ones(tmp_path):
+    images = np.random.default_rng(0).random((12, 8, 9, 3))
+    every = "flip,crop,rotate,light"
+    trailing = [made for made, _ in augmented(tmp_path, every, images)]
+    leading = [made for made, _ in augmented(tmp_path, every, np.moveaxis(images, 3, 1))]
+    assert np.array_equal(np.moveaxis(leading, 1, 3), trailing)
+
+
 def test_augment_clamps_light_to_the_type(tmp_path):
     images = np.tile(np.arange(256, dtype=np.uint8).reshape(16, 16), (12, 1, 1))
     made = np.array([image.ravel() for image, _ in augmented(tmp_path, "light", images)], int)
