@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "energy/train.h"
 #include "neighbor/search.h"
 #include "resample/draw.h"
 
@@ -183,6 +184,8 @@ static bool read_settings(bl_pool *pool, const entry_list *list, bl_settings *se
     settings->transforms = read_transforms(pool, &own);
     if (bl_option_given(&own, "learner"))
         settings->training = bl_option_training(&own, "logistic");
+    if (bl_option_given(&own, "estimator"))
+        settings->energy = bl_energy_options(pool, &own);
     return bl_options_finish(&own, sampler->name);
 }
 

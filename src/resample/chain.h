@@ -29,6 +29,7 @@ typedef struct bl_settings {
     bool replace, allow_minority, soft_voting;
     unsigned transforms; /* a set of bl_transform */
     bl_training training;
+    const struct bl_energy_settings *energy;
 } bl_settings;
 
 typedef struct bl_chain {

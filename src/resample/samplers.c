@@ -21,6 +21,8 @@ static const bl_sampler samplers[] = {
      .settings = "shrinkage=1", .each_class = bl_sample_noise},
     {"augment", BL_FAMILY_ADD, .summary = "repeat images with random changes",
      .settings = "transforms=flip,crop,rotate,light", .each_class = bl_sample_augment},
+    {"energy", BL_FAMILY_ADD, .summary = "draw from a density learned for each class",
+     .settings = "estimator=ade:iterations=1500", .each_class = bl_sample_energy},
 
     {"under", BL_FAMILY_DROP, .summary = "keep rows drawn at random", .settings = "replace=false",
      .ignores_features = true, .each_class = bl_sample_under},

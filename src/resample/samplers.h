@@ -35,8 +35,8 @@ const bl_sampler *bl_sampler_at(int index);
 const bl_sampler *bl_sampler_named(const char *name);
 
 bl_class_fn bl_sample_over, bl_sample_smote, bl_sample_borderline, bl_sample_adasyn,
-    bl_sample_svm_smote, bl_sample_noise, bl_sample_augment, bl_sample_under, bl_sample_nearmiss,
-    bl_sample_centroids, bl_sample_cnn;
+    bl_sample_svm_smote, bl_sample_noise, bl_sample_augment, bl_sample_energy, bl_sample_under,
+    bl_sample_nearmiss, bl_sample_centroids, bl_sample_cnn;
 bl_step_fn bl_sample_kmeans_smote, bl_sample_iht, bl_sample_hard_negatives, bl_sample_tomek,
     bl_sample_enn, bl_sample_renn, bl_sample_allknn, bl_sample_ncr, bl_sample_oss,
     bl_sample_weighted;

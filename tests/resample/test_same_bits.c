@@ -137,8 +137,11 @@ static void every_method(void **state)
     (void)state;
     const bl_sampler *sampler;
     for (int i = 0; (sampler = bl_sampler_at(i)); i++) {
-        bool learns = sampler->settings && strstr(sampler->settings, "learner");
-        on_all_sizes((trial){sampler->name, learns ? "learner=logistic" : NULL});
+        const char *takes = sampler->settings ? sampler->settings : "";
+        const char *quickly = strstr(takes, "learner")      ? "learner=logistic"
+                              : strstr(takes, "iterations") ? "iterations=2"
+                                                            : "";
+        on_all_sizes((trial){sampler->name, quickly});
     }
 }
 

@@ -25,6 +25,8 @@ static const bl_flag step_flags[] = {
      BL_FLAG_OPTION},
     {"shrinkage", "X", "a factor on the width of noise", BL_FLAG_OPTION},
     {"transforms", "LIST", "what augment may do: flip, crop, rotate, light", BL_FLAG_OPTION},
+    {"estimator", "NAME", "how energy fits its density, as for train", BL_FLAG_OPTION},
+    {"iterations", "N", "training steps of energy", BL_FLAG_OPTION},
     {"pool-k", "N", "rows that nearmiss 3 pools for each minority row", BL_FLAG_OPTION},
     {"voting", "soft|hard", "centroids keeps the centres, or the rows nearest them",
      BL_FLAG_OPTION},

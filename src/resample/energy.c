@@ -1,0 +1,115 @@
+/* New rows drawn from an energy model of the class. The model covers the numeric columns; a row's
+ * parent, which lends it the rest, is the nearest row of the class in those columns. */
+#include <inttypes.h>
+
+#include "core/exchange.h"
+#include "energy/course.h"
+#include "energy/train.h"
+#include "resample/step.h"
+
+/* The numeric columns of a step's table. */
+typedef struct numeric_part {
+    int *columns;
+    bl_table table; /* of the class's rows, without weights, which resamplers only carry */
+    bl_metric metric;
+} numeric_part;
+
+static bool take_numeric(const bl_step *step, bl_pool *pool, int label, numeric_part *part)
+{
+    bl_table members;
+    const int all = step->table->columns;
+    bl_column *column = BL_NEW(pool, bl_column, all);
+    double *scale = BL_NEW(pool, double, all);
+    part->columns = BL_NEW(pool, int, all);
+    if (!bl_ok(step->ctx) ||
+        !bl_points_table(step->ctx, pool, bl_step_class(step, label), &members))
+        return false;
+    int count = 0;
+    for (int j = 0; j < all; j++) {
+        if (members.column[j].categorical)
+            continue;
+        column[count] = members.column[j];
+        scale[count] = step->metric.scale ? step->metric.scale[j] : 1;
+        part->columns[count++] = j;
+    }
+    double *values = BL_NEW(pool, double, members.rows.count *count);
+    for (int64_t row = 0; values && row < members.rows.count; row++) {
+        for (int j = 0; j < count; j++)
+            values[row * count + j] = bl_value(&members, row, part->columns[j]);
+    }
+    part->table = (bl_table){.rows = members.rows,
+                             .columns = count,
+                             .type = BALLAST_FLOAT64,
+                             .values = values,
+                             .column = column};
+    part->metric = (bl_metric){.scale = scale};
+    return values != NULL;
+}
+
+/* The id in the step's table of each drawn row's nearest member of the class; NULL on failure. */
+static int64_t *find_parents(const bl_step *step, bl_pool *pool, int label,
+                             const numeric_part *part, const bl_table *drawn)
+{
+    bl_context *ctx = step->ctx;
+    const bl_points members = bl_step_class(step, label);
+    const bl_search search = {{.table = &part->table}, {.table = drawn}, part->metric, .k = 1};
+    int64_t *ids = BL_NEW(pool, int64_t, members.count);
+    int64_t *parents = BL_NEW(pool, int64_t, drawn->rows.count);
+    if (!ids || !parents)
+        return NULL;
+    for (int64_t i = 0; i < members.count; i++)
+        ids[i] = step->table->rows.first + members.rows[i];
+    bl_layout layout;
+    bl_neighbors found;
+    ids = bl_rebalance(ctx, pool, ids, members.count, sizeof *ids, &layout);
+    return ids && bl_find_neighbors(ctx, pool, &search, &found) &&
+                   bl_fetch(ctx, layout, ids, sizeof *ids, found.id, found.count, parents)
+               ? parents
+               : NULL;
+}
+
+/* A density has tails where a column may have bounds, so values stay within the class's range. */
+static void copy_within_range(const bl_space *space, const bl_table *drawn, double *values)
+{
+    for (int64_t row = 0; row < drawn->rows.count; row++) {
+        for (int j = 0; j < drawn->columns; j++) {
+            const double value = BL_MIN(bl_value(drawn, row, j), space->axis[j].highest);
+            values[row * drawn->columns + j] = BL_MAX(value, space->axis[j].lowest);
+        }
+    }
+}
+
+bool bl_sample_energy(bl_step *step, int label)
+{
+    bl_context *ctx = step->ctx;
+    BL_SCRATCH(scratch, ctx);
+    if (step->count[label] < BL_FEWEST_ENERGY_ROWS)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "class %s has %" PRId64 " rows, and an energy model needs %d; use over or "
+                       "noise",
+                       bl_step_class_name(step, label), step->count[label], BL_FEWEST_ENERGY_ROWS);
+    numeric_part part;
+    if (!take_numeric(step, scratch, label, &part))
+        return false;
+    if (part.table.columns == 0)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "energy learns a density of numbers, and every column holds categories; use "
+                       "smote or over");
+    bl_energy_fit fit;
+    bl_table drawn;
+    if (!bl_energy_train(ctx, scratch, &part.table, step->settings->energy,
+                         bl_step_stream(step, "energy.train", label), &fit) ||
+        !bl_density_sample(ctx, scratch, &fit.density, bl_step_growth(step, label),
+                           BL_DEFAULT_REFINEMENT, bl_step_stream(step, "energy.sample", label),
+                           &drawn))
+        return false;
+    bl_draft *draft = bl_step_append(step, drawn.rows.total, part.columns, drawn.columns);
+    if (!draft)
+        return false;
+    copy_within_range(&fit.density.space, &drawn, draft->values);
+    drawn.values = draft->values;
+    const int64_t *parents = find_parents(step, scratch, label, &part, &drawn);
+    for (int64_t i = 0; parents && i < drawn.rows.count; i++)
+        draft->recipe[i] = (bl_recipe){parents[i], -1, 0, label, BL_ORIGIN_MADE};
+    return parents != NULL;
+}
