@@ -54,7 +54,7 @@ static int marks_for(const bl_task *task)
 {
     if (task->quick)
         return QUICK_MARKS;
-    return bl_task_rows(task) > MANY_ROWS ? BL_MAX_MARKS / 2 : BL_MAX_MARKS;
+    return bl_task_rows(task) > MANY_ROWS ? BL_MAX_MARKS / 4 : BL_MAX_MARKS;
 }
 
 static int depth_for(const booster *b, const bl_holdout *holdout)
@@ -78,7 +78,7 @@ static bl_boost_settings complete(const booster *b, const bl_holdout *holdout,
         settings.depth = depth_for(b, holdout);
     if (settings.rate == 0) {
         double rate = sqrt(sqrt((double)holdout->rare_rows)) / 80;
-        settings.rate = quick ? quick_settings.rate : fmin(fmax(rate, 0.1), 0.25);
+        settings.rate = quick ? quick_settings.rate : fmin(fmax(rate, 0.1), 0.3);
     }
     if (settings.rounds == 0) {
         int most = BL_MIN(BL_MAX(MOST_TREES / b->outputs, MOST_ROUNDS / 10), MOST_ROUNDS);
@@ -100,14 +100,15 @@ static bool start_run(bl_pool *pool, booster *b, run *r)
     double unit = r->scale * holdout->magnitude / holdout->effective_rows;
     /* Deeper trees choose among more splits, and need more shrinking where those find noise. */
     double ridge = fmax(sqrt(fmin((double)holdout->rare_rows, holdout->effective_rows)) / 6, 1);
-    bl_tree_plan plan = {
-        .rows = &b->rows,
-        .train = holdout->train,
-        .watch = holdout->watch,
-        .pairs = {b->pairs, r->nets},
-        .rule = {&b->bins, holdout->negative ? 2 : 1, ridge * unit, least_curvature * unit},
-        .depth = r->settings.depth,
-        .rate = r->settings.rate};
+    /* Among many rows, leaves that the ridge would silence only multiply the histograms to send. */
+    double least = holdout->rare_rows > MANY_ROWS ? ridge : least_curvature;
+    bl_tree_plan plan = {.rows = &b->rows,
+                         .train = holdout->train,
+                         .watch = holdout->watch,
+                         .pairs = {b->pairs, r->nets},
+                         .rule = {&b->bins, holdout->negative ? 2 : 1, ridge * unit, least * unit},
+                         .depth = r->settings.depth,
+                         .rate = r->settings.rate};
     r->grower = bl_grower_for(pool, &plan);
     return r->grower != NULL;
 }
