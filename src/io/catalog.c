@@ -58,6 +58,16 @@ const bl_catalog_entry *bl_main_dataset(const bl_catalog *catalog)
     return largest;
 }
 
+bool bl_file_is_empty(bl_context *ctx, hid_t file)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_catalog catalog = {0};
+    bool empty = bl_catalog_of(scratch, file, &catalog);
+    for (int64_t i = 0; empty && i < catalog.count; i++)
+        empty = catalog.entries[i].format.fields && catalog.entries[i].format.dims[0] == 0;
+    return empty;
+}
+
 const char *bl_describe_shape(bl_pool *pool, const bl_row_format *format)
 {
     const char *dims = "";

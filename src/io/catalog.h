@@ -22,6 +22,9 @@ bool bl_catalog_of(bl_pool *pool, hid_t file, bl_catalog *catalog);
  * none has rows. */
 const bl_catalog_entry *bl_main_dataset(const bl_catalog *catalog);
 
+/** Whether no dataset in the file has a row, as in a shard for which there was no data. */
+bool bl_file_is_empty(bl_context *ctx, hid_t file);
+
 /** "(100, 3)", never NULL. */
 const char *bl_describe_shape(bl_pool *pool, const bl_row_format *format);
 

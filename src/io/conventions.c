@@ -1,5 +1,6 @@
 #include "io/conventions.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -153,6 +154,24 @@ static const char **names_of_matrix(const legend *at, int64_t width)
     return names;
 }
 
+/* A pickled text is Latin-1, with JSON's own escapes for the characters beyond. */
+static const char *unpickle(bl_pool *pool, const char *line)
+{
+    enum { ESCAPE_BYTES = 6 };
+    size_t length = strcspn(line, "\n");
+    char *quoted = BL_NEW(pool, char, ESCAPE_BYTES *(int64_t)length + 3), *end = quoted;
+    if (!quoted)
+        return NULL;
+    *end++ = '"';
+    for (size_t i = 0; i < length; i++)
+        end += snprintf(end, ESCAPE_BYTES + 1,
+                        isalnum((unsigned char)line[i]) || line[i] == '\\' ? "%c" : "\\u%04x",
+                        (unsigned char)line[i]);
+    *end = '"';
+    json_auto_t *text = json_loads(quoted, JSON_DECODE_ANY, NULL);
+    return bl_format(pool, "%s", text ? json_string_value(text) : "");
+}
+
 /* pandas' table format pickles the names in a block as lines of the form [a]Vname. */
 static const char **names_of_pandas_field(const legend *at, const bl_field *field)
 {
@@ -164,8 +183,7 @@ static const char **names_of_pandas_field(const legend *at, const bl_field *fiel
     for (const char *line = pickle ? pickle[0] : NULL; line && (line = strchr(line, '\n'));) {
         line += line[1] == 'a' ? 2 : 1;
         if (*line == 'V')
-            bl_texts_add(at->pool, &names,
-                         bl_format(at->pool, "%.*s", (int)strcspn(line + 1, "\n"), line + 1));
+            bl_texts_add(at->pool, &names, unpickle(at->pool, line + 1));
     }
     return names.count == field->length ? names.items : NULL;
 }
@@ -214,6 +232,34 @@ static void read_anndata_categories(const legend *at, bl_source *column)
     }
     int64_t count = 0;
     const char **names = read_labels(at, table, &count);
+    set_categories(at->pool, column, names, count);
+}
+
+/* pandas' table format lists a column's categories in a small table of their own. */
+static void read_pandas_categories(const legend *at, const bl_field *field, bl_source *column)
+{
+    const char *path = bl_format(at->pool, "%s/meta/%s/meta/table", at->group, field->name);
+    BL_HANDLE table = path ? H5Dopen2(at->file, path, H5P_DEFAULT) : H5I_INVALID_HID;
+    bl_row_format format;
+    column->categorical = true;
+    if (table < 0 || !bl_format_of(at->pool, table, &format) || format.variable ||
+        bl_format_find(&format, "values") < 0)
+        return;
+    const bl_field *values = &format.fields[bl_format_find(&format, "values")];
+    int64_t count = (int64_t)format.dims[0];
+    char *rows = bl_alloc(at->pool, count, format.row_bytes);
+    const char **names = BL_NEW(at->pool, const char *, count);
+    BL_HANDLE type = bl_format_type(&format);
+    if (!rows || !names || values->kind == BL_KIND_OTHER ||
+        H5Dread(table, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, rows) < 0)
+        return;
+    for (int64_t i = 0; i < count; i++) {
+        const char *cell = rows + (size_t)i * format.row_bytes + values->offset;
+        size_t length = 0;
+        const char *text = bl_field_is_text(values) ? bl_element_text(values, cell, &length) : NULL;
+        names[i] = text ? bl_format(at->pool, "%.*s", (int)length, text)
+                        : bl_format(at->pool, "%.15g", bl_element_real(values, cell));
+    }
     set_categories(at->pool, column, names, count);
 }
 
@@ -275,6 +321,8 @@ bool bl_list_columns(bl_pool *pool, hid_t file, bl_dataset *dataset)
                                   .names = field->members,
                                   .implied = format->compound || count > 1};
         name_field(&at, format, field, first);
+        if (format->compound && field->packing.filled && next > first)
+            read_pandas_categories(&at, field, first);
     }
     if (!format->compound && format->rank == 1 && count == 1)
         read_anndata_categories(&at, columns);

@@ -102,6 +102,27 @@ static bool is_renamed(const bl_sources *columns, const bl_table *match, const i
     return renamed;
 }
 
+static bool refuse_unpaired(bl_context *ctx, const bl_sources *columns, const bl_table *match,
+                            const int64_t *position, int lacking)
+{
+    BL_SCRATCH(scratch, ctx);
+    bool *paired = BL_NEW(scratch, bool, columns->count);
+    for (int i = 0; paired && i < match->columns; i++)
+        if (position[i] >= 0)
+            paired[position[i]] = true;
+    bl_texts spare = {0};
+    for (int64_t i = 0; paired && i < columns->count; i++)
+        if (!paired[i])
+            bl_texts_add(scratch, &spare, columns->items[i].name);
+    const char *name = match->column[lacking].name;
+    const bl_file_set *files = columns->items->dataset->files;
+    return bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "%s lacks the source's column '%s'%s%s; leave it out with --exclude, or name "
+                   "the columns one by one in --target-features",
+                   files->shards[files->reference].name, name, spare.count ? ", but has " : "",
+                   bl_nearest_texts(scratch, name, &spare));
+}
+
 static bool pair_by_name(bl_pool *pool, bl_sources *columns, const bl_table *match)
 {
     bl_context *ctx = pool->ctx;
@@ -118,7 +139,6 @@ static bool pair_by_name(bl_pool *pool, bl_sources *columns, const bl_table *mat
     bl_source *paired = BL_NEW(pool, bl_source, match->columns);
     if (!position || !paired)
         return false;
-    const bl_file_set *files = columns->items->dataset->files;
     for (int i = 0; i < match->columns; i++) {
         if (position[i] >= 0) {
             paired[i] = columns->items[position[i]];
@@ -127,11 +147,7 @@ static bool pair_by_name(bl_pool *pool, bl_sources *columns, const bl_table *mat
                     wanted[i], names.items[i]);
             return true;
         } else {
-            return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "%s lacks the source's column '%s'; the nearest are %s. Leave it out "
-                           "with --exclude, or list the columns in order with --target-features",
-                           files->shards[files->reference].name, wanted[i],
-                           bl_nearest_texts(scratch, wanted[i], &names));
+            return refuse_unpaired(ctx, columns, match, position, i);
         }
     }
     *columns = (bl_sources){paired, match->columns, match->columns};

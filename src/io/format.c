@@ -265,6 +265,20 @@ static bl_packing packing_of(bl_context *ctx, hid_t dataset, const bl_field *fie
     return packing;
 }
 
+/* In pandas' table format too, the code -1 is a missing category. */
+static void mark_pandas_categories(bl_context *ctx, hid_t dataset, bl_row_format *format)
+{
+    BL_SCRATCH(scratch, ctx);
+    for (bl_field *field = format->fields; field < format->fields + format->field_count; field++) {
+        int64_t count = 0;
+        const char *attribute = bl_format(scratch, "%s_meta", field->name);
+        const char **meta =
+            attribute ? bl_h5_texts(scratch, dataset, ".", attribute, &count) : NULL;
+        if (meta && strcmp(meta[0], "category") == 0 && field->kind == BL_KIND_SIGNED)
+            field->packing = (bl_packing){.filled = true, .fill = {-1, -1}};
+    }
+}
+
 bool bl_format_of(bl_pool *pool, hid_t dataset, bl_row_format *format)
 {
     *format = (bl_row_format){.cells = 1};
@@ -289,6 +303,8 @@ bool bl_format_of(bl_pool *pool, hid_t dataset, bl_row_format *format)
         return false;
     if (!format->compound && bl_field_is_number(format->fields))
         format->fields->packing = packing_of(pool->ctx, dataset, format->fields);
+    if (format->compound && H5Aexists(dataset, "index_kind") > 0)
+        mark_pandas_categories(pool->ctx, dataset, format);
     /* Rows that HDF5 converts would have unset bytes as their padding. */
     if (unaddressable || (format->variable && format->compound))
         return bl_format_widen(pool, format, format->fields);

@@ -65,13 +65,11 @@ bl_schema *bl_schema_create(bl_pool *pool, const char *const *specs)
 static bool lacks_rows(bl_context *ctx, hid_t file, const char *path)
 {
     BL_SCRATCH(scratch, ctx);
-    H5G_info_t root;
-    if (H5Gget_info(file, &root) >= 0 && root.nlinks == 0)
-        return true;
     BL_HANDLE dataset = H5Dopen2(file, path, H5P_DEFAULT);
+    if (dataset < 0)
+        return bl_file_is_empty(ctx, file);
     bl_row_format format;
-    return dataset >= 0 && bl_format_of(scratch, dataset, &format) && format.rank > 0 &&
-           format.dims[0] == 0;
+    return bl_format_of(scratch, dataset, &format) && format.rank > 0 && format.dims[0] == 0;
 }
 
 static hid_t open_reference(bl_context *ctx, bl_file_set *files, const char *path)
@@ -278,6 +276,18 @@ bool bl_fail_missing_column(bl_context *ctx, const bl_source *columns, int64_t c
                    flag, word, owner, bl_nearest_texts(scratch, word, &names));
 }
 
+/* Whether a pandas frame has this column, although none of its blocks of numbers does. */
+static bool is_pickled(const lookup *at, const bl_column_spec *spec)
+{
+    int64_t count = 0;
+    const char *axis = bl_member_path(at->scratch, spec->path, "axis0");
+    const char **names = axis ? bl_h5_texts(at->scratch, at->file, axis, NULL, &count) : NULL;
+    for (int64_t i = 0; i < count; i++)
+        if (strcmp(names[i], spec->part) == 0)
+            return true;
+    return false;
+}
+
 static bool add_spec(bl_schema *schema, const char *flag, const bl_column_spec *spec,
                      bl_sources *columns)
 {
@@ -298,7 +308,12 @@ static bool add_spec(bl_schema *schema, const char *flag, const bl_column_spec *
     if (!chosen || !owner)
         return false;
     if (spec->part && bl_choose_columns(found.items, found.count, spec->part, chosen) == 0)
-        return bl_fail_missing_column(ctx, found.items, found.count, flag, owner, spec->part);
+        return is_pickled(&at, spec)
+                   ? bl_fail(ctx, BALLAST_ERR_INPUT,
+                             "%s: pandas stored the column '%s' of %s as Python objects; save the "
+                             "frame with format='table'",
+                             flag, spec->part, owner)
+                   : bl_fail_missing_column(ctx, found.items, found.count, flag, owner, spec->part);
     for (int64_t i = 0; i < found.count; i++) {
         found.items[i].implied &= !spec->part;
         if ((chosen[i] || !spec->part) && !append(schema->pool, columns, found.items[i]))

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "io/inflate.h"
+
 /* A band is hashed and taken apart while it is still in the cache. */
 enum { BAND_BYTES = 1 << 18, MAX_BAND_BYTES = 1 << 24 };
 
@@ -60,11 +62,12 @@ static bool seek(bl_row_reader *reader, int64_t id, int64_t *count)
                            "%s changed while it was being read; run again when it is complete",
                            shard->name);
         reader->type = bl_format_type(&reader->format);
+        reader->inflater = bl_inflater_of(&reader->pool, reader->handle, &reader->format);
         reader->shard = position;
         reader->rows_until_reopening = bl_rows_per_opening(&dataset->access);
     }
     *count = BL_MIN(*count, BL_MIN(shard->first + shard->rows - id, reader->rows_until_reopening));
-    return true;
+    return bl_ok(reader->ctx);
 }
 
 /* Rows that seek allowed, in the open file's own format. */
@@ -75,6 +78,9 @@ static bool fetch(bl_row_reader *reader, int64_t id, int64_t count, void *rows)
     memcpy(extent, reader->format.dims, sizeof extent);
     extent[0] = (hsize_t)count;
     reader->rows_until_reopening -= count;
+    if (reader->inflater && bl_inflate_rows(reader->inflater, id - shard->first, count, rows))
+        return true;
+    reader->inflater = NULL;
     if (reader->format.variable)
         memset(rows, 0, (size_t)count * reader->format.row_bytes);
     BL_HANDLE stored = H5Dget_space(reader->handle);

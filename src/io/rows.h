@@ -13,6 +13,7 @@ typedef struct bl_row_reader {
     int shard;    /* the open file; -1 if none */
     hid_t handle, type;
     bl_row_format format;
+    struct bl_inflater *inflater; /* NULL where HDF5 does the reading */
     int64_t rows_until_reopening;
 } bl_row_reader;
 

@@ -149,6 +149,8 @@ static bool examine(survey *work, hid_t file, int position, int64_t index, field
                      work->files->shards[work->files->reference].name,
                      .dataset = {.path = expected->path}};
     BL_HANDLE handle = H5Dopen2(file, expected->path, H5P_DEFAULT);
+    if (handle < 0 && work->rows[position] < 0 && bl_file_is_empty(ctx, file))
+        work->rows[position] = 0;
     if (handle < 0 && work->rows[position] == 0)
         return true;
     if (handle < 0)
@@ -167,7 +169,8 @@ static bool examine(survey *work, hid_t file, int position, int64_t index, field
     const bl_packing *packing = &format->fields->packing,
                      *usual = &expected->format.fields->packing;
     facts->differs |= !bl_formats_equal(format, &expected->format);
-    facts->packed |= packing->scaled || packing->filled;
+    for (int f = 0; f < format->field_count; f++)
+        facts->packed |= format->fields[f].packing.scaled || format->fields[f].packing.filled;
     facts->repacked |= packing->scale != usual->scale || packing->offset != usual->offset;
     return bl_check_storage(work->scratch, handle, seen.name, &facts->access, &work->touched);
 }
@@ -179,10 +182,9 @@ static bool examine_file(survey *work, int position)
     BL_HANDLE file = bl_h5_open(ctx, shard->name);
     if (file < 0 || !bl_texts_add(work->scratch, &work->touched, shard->name))
         return false;
-    H5G_info_t root;
+
     work->rows[position] = work->files->counted ? shard->rows : -1;
-    if (H5Gget_info(file, &root) >= 0 && root.nlinks == 0)
-        work->rows[position] = 0;
+
     field_facts *fields = work->fields;
     for (int64_t i = 0; i < work->count; fields += work->datasets[i++]->format.field_count) {
         if (examine(work, file, position, i, fields))
