@@ -206,6 +206,7 @@ bool bl_calibrate_affine(bl_context *ctx, const bl_task *task, double *const log
     if (!bl_fit_blend(ctx, task, &blend))
         return false;
     affine->slope = blend.coefficient[0];
+    affine->loss = blend.loss;
     return true;
 }
 

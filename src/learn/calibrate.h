@@ -21,6 +21,7 @@ bool bl_fit_blend(bl_context *ctx, const bl_task *task, bl_blend *blend);
 
 typedef struct bl_affine {
     double slope, offset;
+    double loss; /* that they reach, per unit of weight */
 } bl_affine;
 
 /** Collective. slope * logit + offset, slope >= 0, for the held-out logits of a two-class task. */

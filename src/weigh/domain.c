@@ -79,8 +79,16 @@ bool bl_fit_domain(bl_context *ctx, bl_pool *pool, const bl_training *training,
 {
     BL_SCRATCH(scratch, ctx);
     bl_task task;
-    return bl_domain_task(ctx, scratch, training, &sides[BL_SOURCE], &sides[BL_TARGET], &task) &&
-           fit_domain(ctx, pool, training->learner, &task, domain);
+    if (!bl_domain_task(ctx, scratch, training, &sides[BL_SOURCE], &sides[BL_TARGET], &task) ||
+        !fit_domain(ctx, pool, training->learner, &task, domain))
+        return false;
+    /* Between two densities the loss cannot fall below 0. */
+    if (domain->calibration.loss < 0)
+        return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
+                       "the prior weights are negative on balance in a whole region, so there is "
+                       "no density ratio to estimate; leave that region out, or check --weight "
+                       "and --target-weight");
+    return true;
 }
 
 bool bl_probe_domain(bl_context *ctx, bl_pool *pool, uint64_t seed, const bl_table sides[BL_SIDES],

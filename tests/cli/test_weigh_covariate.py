@@ -160,6 +160,21 @@ def test_negative_prior_weights_keep_their_sign(job, method):
     assert found["ess"] == pytest.approx(3429, rel=0.05)
 
 
+def test_a_region_of_negative_weight_has_no_ratio(job):
+    x = normal(21, 3000, 2)
+    prior = np.where(x[:, 0] > 1, -1.0, 1)
+    message = job.refusal(x, normal(22, 3000, 2), "--weight", "/a", a=prior, expect=3)
+    assert "negative on balance" in message
+
+
+def test_regression_data_needs_no_flags_and_its_weights_fit_its_rows(job):
+    x = normal(23, 900, 2)
+    _, found = job.run(x, normal(24, 900, 2) + 0.3, y=x[:, 0], sign=x[:, 0] > 0)
+    assert found["warnings"] == []
+    flags = ["--label", "/sign", "--weight", f"{job.output}:/weight", "--learner", "logistic"]
+    ballast("train", "-i", job.folder / "source.h5", *flags, "-o", job.folder / "model.h5")
+
+
 def test_feature_balance_equals_scipy(job):
     x, y = normal(9, 3000, 3).round(1), (0.3 + 0.8 * normal(10, 2000, 3)).round(1)
     weight, found = job.run(x, y, "--method", "squares")

@@ -31,18 +31,29 @@ static void describe(FILE *out)
                 bl_covariate_method_at(i)->summary);
 }
 
+/* Labels serve only to keep their column out of the features, so the default one is not read when
+ * it cannot be among them: it may well hold a regression target, which is no class. */
+static bl_read_request without_idle_label(const bl_job *job, bl_read_request request)
+{
+    if (request.label_optional && !bl_option_given(&job->flags, "features") &&
+        !bl_option_given(&job->flags, "target-features") && !bl_option_given(&job->flags, "label"))
+        request.label = NULL;
+    return request;
+}
+
 static bool run(bl_job *job)
 {
     bl_destination destination, model;
     bl_input source, target;
-    bl_read_request request = bl_job_source_request(job, BL_LABEL_OPTIONAL);
+    bl_read_request request =
+        without_idle_label(job, bl_job_source_request(job, BL_LABEL_OPTIONAL));
     if (!bl_job_list(job, "target"))
         return bl_fail(job->ctx, BALLAST_ERR_INPUT, "no target was named; add --target SPEC");
     if (!bl_job_destination(job, &destination) ||
         !bl_job_model_destination(job, &destination, &model) ||
         !bl_job_read(job, &request, &destination, &source))
         return false;
-    request = bl_job_target_request(job, &source.table);
+    request = without_idle_label(job, bl_job_target_request(job, &source.table));
     return bl_job_read(job, &request, &destination, &target) &&
            ballast_weigh_covariate(job->ctx, &source.table, &target.table, job->options,
                                    &job->result) == BALLAST_OK &&
