@@ -4,6 +4,7 @@ project(ballast VERSION 0.1.0 LANGUAGES C)
 option(BALLAST_WERROR "Treat warnings as errors" OFF)
 option(BALLAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BALLAST_KERNELS_ONLY "Build only the kernels and their tests, as when cross-compiling" OFF)
+option(BALLAST_FUZZ "Link the fuzz targets, which needs Clang" OFF)
 option(BUILD_TESTING "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -27,6 +28,7 @@ if(BALLAST_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
     -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions(BL_SANITIZE)
 endif()
 include_directories(src "${PROJECT_BINARY_DIR}/generated")
 

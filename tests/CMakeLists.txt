@@ -20,7 +20,7 @@ if(BALLAST_KERNELS_ONLY)
   return()
 endif()
 
-# MPI keeps memory until the process ends; the harness looks for ballast's own leaks instead.
+# MPI keeps memory until the process ends, which LeakSanitizer would report.
 file(STRINGS "${PROJECT_SOURCE_DIR}/scripts/one-machine.env" environment REGEX "^[A-Z]")
 list(APPEND environment CMOCKA_TEST_ABORT=1 ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
   "BALLAST=$<TARGET_FILE:ballast>" "MPIEXEC=${MPIEXEC_EXECUTABLE}")
@@ -50,6 +50,21 @@ foreach(folder core linalg neighbor learn energy weigh resample ensemble model d
       COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 7 $<TARGET_FILE:${name}>)
     set_tests_properties(${name} PROPERTIES LABELS "${folder};c" ENVIRONMENT "${environment}")
   endforeach()
+endforeach()
+
+# Without libFuzzer these are only compiled, so that warnings and clang-tidy reach them.
+add_custom_target(fuzzers)
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+foreach(file IN LISTS fuzz_targets)
+  get_filename_component(name "${file}" NAME_WE)
+  if(BALLAST_FUZZ)
+    add_executable(${name} "${file}")
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name})
+  else()
+    add_library(${name} OBJECT "${file}")
+  endif()
+  target_link_libraries(${name} PRIVATE ballast_files)
 endforeach()
 
 set(venv "${PROJECT_SOURCE_DIR}/.venv")

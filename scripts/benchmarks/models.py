@@ -1,5 +1,6 @@
 """Ensembles and outlier models: their speed, and ROC AUC on real data beside the peers'."""
 
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.harness import CORES, Bench, load
 
 REAL_DATA = ("mammography", "htru2", "phoneme", "magic", "adult")
+FORESTS = 5
 
 
 def accuracy(bench: Bench, name: str) -> None:
@@ -29,19 +31,27 @@ def accuracy(bench: Bench, name: str) -> None:
             return float(roc_auc_score(y[held], -estimator.score_samples(x[held])))
         return float(roc_auc_score(y[held], estimator.predict_proba(x[held])[:, 1]))
 
+    def our_auc(flag: str, method: str, seed: int) -> float:
+        fit = bench.ballast("train", "-i", train, flag, method, "--seed", seed, repeats=1)
+        fit.output.replace(model)
+        ours = bench.ballast("evaluate", "-m", model, "-i", test, repeats=1, writes=False)
+        return float(ours.summary["roc_auc"])
+
     boosting = peer_auc(HistGradientBoostingClassifier(random_state=0))
     easy = peer_auc(EasyEnsembleClassifier(random_state=0))
-    forest = peer_auc(IsolationForest(random_state=0))
-    for flag, method, theirs, slack in (
-        ("--learner", "boost", boosting, 0.01),
-        ("--ensemble", "easy", easy, 0.01),
-        ("--ensemble", "cascade", easy, 0.01),
-        ("--learner", "isolation", forest, 0.03),
+    for flag, method, theirs in (
+        ("--learner", "boost", boosting),
+        ("--ensemble", "easy", easy),
+        ("--ensemble", "cascade", easy),
     ):
-        bench.ballast("train", "-i", train, flag, method, repeats=1).output.replace(model)
-        ours = bench.ballast("evaluate", "-m", model, "-i", test, repeats=1, writes=False)
         job = f"ROC AUC of `{method}` on {name} (peer {theirs:.3f})"
-        bench.figure(job, ours.summary["roc_auc"], at_least=theirs - slack)
+        bench.figure(job, our_auc(flag, method, 0), at_least=theirs - 0.01)
+
+    # One forest's AUC moves by up to 0.04 with its seed, ours and the peer's alike.
+    theirs = fmean(peer_auc(IsolationForest(random_state=seed)) for seed in range(FORESTS))
+    ours = fmean(our_auc("--learner", "isolation", seed) for seed in range(FORESTS))
+    job = f"ROC AUC of `isolation` on {name}, mean of {FORESTS} seeds (peer {theirs:.3f})"
+    bench.figure(job, ours, at_least=theirs - 0.03)
 
 
 def easy_speed(bench: Bench) -> None:

@@ -97,8 +97,12 @@ int main(int argc, char **argv)
 {
     /* A file-size limit then fails the write, which is reported and cleaned up. */
     signal(SIGXFSZ, SIG_IGN);
-    /* Run alone, Open MPI would start a daemon that ballast has no use for. */
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    /* Without a launcher Open MPI would start a daemon, which takes longer than a small job, and
+     * make a scratch folder that concurrent runs race for. */
+    if (!getenv("PMIX_RANK") && !getenv("PMI_RANK")) {
+        setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+        setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
+    }
     MPI_Init(&argc, &argv);
 
     bl_context *ctx = NULL;

@@ -11,7 +11,7 @@ enum { HEADER_BYTES = 64 };
 
 /* Large arrays are mapped: they come zeroed, go back to the system at once, and huge pages spare
  * most page faults. AddressSanitizer watches the heap only. */
-#ifdef __SANITIZE_ADDRESS__
+#ifdef BL_SANITIZE
 #define MAP_FROM_BYTES SIZE_MAX
 #else
 #define MAP_FROM_BYTES ((size_t)2 << 20)

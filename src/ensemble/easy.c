@@ -1,5 +1,6 @@
 /* EasyEnsemble (Liu et al. 2009). */
 #include "ensemble/ensemble.h"
+#include "kernel/elementary.h"
 
 static bool build(bl_committee *committee)
 {
@@ -14,6 +15,21 @@ static bool build(bl_committee *committee)
     return chosen != NULL;
 }
 
+static bool average_probabilities(bl_context *ctx, const bl_tally *tally)
+{
+    int64_t cells = tally->rows * tally->model->classes;
+    ctx->kernels->elementary->exp64(tally->opinion, cells, tally->opinion);
+    for (int64_t at = 0; at < cells; at++)
+        tally->total[at] += tally->opinion[at];
+    if (tally->member == tally->members - 1)
+        ctx->kernels->elementary->log64(tally->total, cells, tally->total);
+    return true;
+}
+
 const bl_ensemble bl_easy_ensemble = {
-    "easy", "EasyEnsemble: the mean of fits on independent balanced draws", 10, .calibrated = true,
-    .build = build};
+    "easy",
+    "EasyEnsemble: the mean of fits on independent balanced draws",
+    10,
+    .calibrated = true,
+    .build = build,
+    .count = average_probabilities};

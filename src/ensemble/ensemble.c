@@ -1,11 +1,13 @@
 #include "ensemble/ensemble.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "core/classes.h"
 #include "core/collective.h"
-#include "core/elementary.h"
+#include "kernel/elementary.h"
 #include "learn/crossfit.h"
+#include "weigh/weights.h"
 
 static const bl_ensemble *const ensembles[] = {&bl_easy_ensemble, &bl_cascade_ensemble,
                                                &bl_rusboost_ensemble, &bl_hard_negatives_ensemble};
@@ -55,6 +57,17 @@ double *bl_fit_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *mod
         return NULL;
     bl_probabilities(ctx, logits, table->rows.count, model->classes, probability);
     return probability;
+}
+
+double *bl_fit_log_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,
+                                 const bl_table *table)
+{
+    double *values = bl_fit_probabilities(ctx, pool, model, table);
+    int64_t cells = values ? table->rows.count * model->classes : 0;
+    for (int64_t at = 0; at < cells; at++)
+        values[at] = BL_MAX(values[at], DBL_EPSILON);
+    ctx->kernels->elementary->log64(values, cells, values);
+    return values;
 }
 
 uint64_t bl_member_seed(const bl_committee *committee)
@@ -123,8 +136,7 @@ bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble
                               members,
                               .class_rows = bl_class_counts(ctx, pool, table),
                               .model = model,
-                              .member_weight = BL_NEW(pool, double, members),
-                              .class_bias = BL_NEW(pool, double, classes)};
+                              .member_weight = BL_NEW(pool, double, members)};
     if (!bl_ok(ctx))
         return false;
     const int64_t *rows = committee.class_rows;
@@ -135,58 +147,47 @@ bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble
     return ensemble->build(&committee) &&
            bl_model_add(pool, model,
                         (bl_model_array){"member_weight", BALLAST_FLOAT64, committee.members, 1,
-                                         committee.member_weight}) &&
-           bl_model_add(
-               pool, model,
-               (bl_model_array){"class_bias", BALLAST_FLOAT64, classes, 1, committee.class_bias});
+                                         committee.member_weight});
 }
 
-static bool add_opinion(bl_context *ctx, const bl_ensemble *ensemble, const bl_model *model,
-                        int64_t index, double weight, const bl_table *table, double *total)
+static bool count_member(bl_context *ctx, const bl_ensemble *ensemble, const bl_table *table,
+                         bl_tally *tally)
 {
     BL_SCRATCH(scratch, ctx);
-    const char *number = bl_format(scratch, "%d", (int)index);
+    const char *number = bl_format(scratch, "%d", tally->member);
     bl_model member;
-    if (!number || !bl_model_inner(scratch, model, number, &member))
+    if (!number || !bl_model_inner(scratch, tally->model, number, &member))
         return false;
-    member.learner = model->learner;
-    const double *probability = bl_fit_probabilities(ctx, scratch, &member, table);
-    int classes = model->classes;
-    for (int64_t at = 0; probability && at < table->rows.count * classes; at += classes) {
-        if (ensemble->votes)
-            total[at + bl_likeliest(probability + at, classes)] += weight;
-        else
-            for (int j = 0; j < classes; j++)
-                total[at + j] += weight * probability[at + j];
-    }
-    return probability != NULL;
+    member.learner = tally->model->learner;
+    tally->opinion = bl_fit_log_probabilities(ctx, scratch, &member, table);
+    return tally->opinion && ensemble->count(ctx, tally);
 }
 
 double *bl_ensemble_probabilities(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,
                                   const bl_model *model, const bl_table *table)
 {
+    BL_SCRATCH(scratch, ctx);
     int classes = model->classes;
+    int64_t cells = table->rows.count * classes;
     const bl_model_array *weights =
         bl_model_get(ctx, model, "member_weight", BALLAST_FLOAT64, -1, 1);
-    const bl_model_array *biases =
-        bl_model_get(ctx, model, "class_bias", BALLAST_FLOAT64, classes, 1);
-    double *total = BL_NEW(pool, double, table->rows.count *classes);
-    if (!weights || !biases || !total)
+    double *total = BL_NEW(pool, double, cells);
+    bl_tally tally = {model, table->rows.count, .total = total,
+                      .memory = BL_NEW(scratch, double, cells)};
+    if (!weights || !total || !tally.memory)
         return NULL;
-    for (int64_t i = 0; i < weights->rows; i++) {
-        if (!add_opinion(ctx, ensemble, model, i, ((const double *)weights->values)[i], table,
-                         total))
+    for (tally.members = (int)weights->rows; tally.member < tally.members; tally.member++) {
+        tally.weight = ((const double *)weights->values)[tally.member];
+        if (!count_member(ctx, ensemble, table, &tally))
             return NULL;
     }
-    const double *bias = biases->values;
-    for (double *row = total; row < total + table->rows.count * classes; row += classes) {
-        double most = row[bl_likeliest(row, classes)], sum = 0.0;
-        for (int j = 0; j < classes; j++) {
-            row[j] = ensemble->votes ? bl_exp(row[j] - most + bias[j]) : row[j] * bl_exp(bias[j]);
-            sum += row[j];
-        }
+    for (double *row = total; row < total + cells; row += classes) {
+        double most = row[bl_likeliest(row, classes)];
         for (int j = 0; j < classes; j++)
-            row[j] /= sum;
+            row[j] -= most;
     }
+    ctx->kernels->elementary->exp64(total, cells, total);
+    for (double *row = total; row < total + cells; row += classes)
+        bl_scale_to_sum_one(row, classes);
     return total;
 }

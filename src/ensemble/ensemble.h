@@ -1,7 +1,7 @@
 /* Ensembles for rare classes: several fits of one learner, each on a balanced draw of the rows.
  *
  * An ensemble is stored as one model of that learner's name. Member i's arrays are called "i/NAME",
- * "member_weight" has one entry per member, and "class_bias" is added to the combined logits. */
+ * and "member_weight" has one entry per member. */
 #ifndef BL_ENSEMBLE_ENSEMBLE_H
 #define BL_ENSEMBLE_ENSEMBLE_H
 
@@ -22,15 +22,27 @@ typedef struct bl_committee {
 
     bl_model *model;
     int members;
-    double *member_weight, *class_bias;
+    double *member_weight;
 } bl_committee;
+
+/* What the members so far say about the rows of a table. Arrays are rows x classes. */
+typedef struct bl_tally {
+    const bl_model *model;
+    int64_t rows;
+    int member, members;
+    double weight;   /* of this member */
+    double *opinion; /* this member's log-probabilities, which may be overwritten */
+    double *total;
+    double *memory; /* zero at first, and the ensemble's to use from one member to the next */
+} bl_tally;
 
 typedef struct bl_ensemble {
     const char *name, *summary;
     int members;     /* the default */
-    bool votes;      /* members vote for a class, instead of averaging their probabilities */
     bool calibrated; /* its probabilities are those of classes with equal rows */
     bool (*build)(bl_committee *committee);
+    /** Local. Adds one member's opinion to the total, which ends as the ensemble's logits. */
+    bool (*count)(bl_context *ctx, const bl_tally *tally);
 } bl_ensemble;
 
 extern const bl_ensemble bl_easy_ensemble, bl_cascade_ensemble, bl_rusboost_ensemble,
@@ -47,6 +59,10 @@ bool bl_fit_table(bl_context *ctx, bl_pool *pool, const bl_learner *learner, con
 /** Local. rows x classes probabilities of one fit, in pool; NULL on failure. */
 double *bl_fit_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,
                              const bl_table *table);
+
+/** Local. Their logarithms, which are finite. */
+double *bl_fit_log_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,
+                                 const bl_table *table);
 
 /** Collective. The model is in pool. */
 bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,

@@ -13,7 +13,7 @@ typedef struct ranked_rows {
 } ranked_rows;
 
 /* against_minority: by the class's odds against the minority, rather than its own probability. */
-static bool rank_class(bl_pool *pool, const bl_committee *committee, const double *probability,
+static bool rank_class(bl_pool *pool, const bl_committee *committee, const double *logs,
                        const uint8_t *candidate, int j, bool against_minority, ranked_rows *ranked)
 {
     const bl_table *table = committee->table;
@@ -21,8 +21,8 @@ static bool rank_class(bl_pool *pool, const bl_committee *committee, const doubl
     for (int64_t row = 0; ranked->entries && row < table->rows.count; row++) {
         if (table->label[row] != j || (candidate && !candidate[row]))
             continue;
-        const double *p = probability + row * table->classes.count;
-        double ease = against_minority && p[j] > 0 ? p[j] / (p[j] + p[committee->minority]) : p[j];
+        const double *p = logs + row * table->classes.count;
+        double ease = against_minority ? p[j] - p[committee->minority] : p[j];
         ranked->entries[ranked->count++] =
             (bl_keyed){bl_key_of_double(ease), table->rows.first + row};
     }
@@ -60,11 +60,11 @@ static bool mine_hard_negatives(bl_committee *committee)
         return false;
     while (committee->members < committee->wanted) {
         BL_SCRATCH(round, ctx);
-        const double *probability = bl_fit_probabilities(ctx, round, &member, table);
-        if (!probability)
+        const double *logs = bl_fit_log_probabilities(ctx, round, &member, table);
+        if (!logs)
             return false;
         for (int64_t at = 0; at < table->rows.count * table->classes.count; at++)
-            sum[at] += probability[at];
+            sum[at] += logs[at];
         for (int j = 0; j < table->classes.count; j++) {
             BL_SCRATCH(one_class, ctx);
             ranked_rows ranked;
@@ -83,10 +83,10 @@ static bool mine_hard_negatives(bl_committee *committee)
 typedef struct cascade {
     uint8_t *in_pool;
     int64_t *pool_rows; /* per class */
-    double *threshold;  /* per class: the sum over the stages, on the minority's side */
+    double *threshold;  /* per stage and class: the minority's log-odds, below which rows leave */
 } cascade;
 
-static bool shrink_pool(const bl_committee *committee, const double *probability, int j,
+static bool shrink_pool(const bl_committee *committee, const double *logs, int j,
                         const cascade *state)
 {
     BL_SCRATCH(scratch, committee->ctx);
@@ -96,11 +96,12 @@ static bool shrink_pool(const bl_committee *committee, const double *probability
     int64_t stay = (int64_t)rint(staying * (double)state->pool_rows[j]);
     ranked_rows ranked;
     bl_keyed last;
-    if (!rank_class(scratch, committee, probability, state->in_pool, j, true, &ranked) ||
+    if (!rank_class(scratch, committee, logs, state->in_pool, j, true, &ranked) ||
         !bl_select(committee->ctx, ranked.entries, ranked.count, BL_MAX(1, stay) - 1, &last))
         return false;
     /* A pool that cannot shrink marks no threshold, so even odds stand in. */
-    state->threshold[j] += stay < state->pool_rows[j] ? 1 - bl_double_of_key(last.key) : 0.5;
+    state->threshold[(committee->members - 1) * committee->table->classes.count + j] =
+        stay < state->pool_rows[j] ? -bl_double_of_key(last.key) : 0.0;
     state->pool_rows[j] = BL_MAX(fewest, stay);
     return keep_hardest(committee, ranked, state->pool_rows[j], state->in_pool);
 }
@@ -115,7 +116,9 @@ static bool build_cascade(bl_committee *committee)
     uint8_t *chosen = BL_NEW(scratch, uint8_t, table->rows.count);
     cascade state = {BL_NEW(scratch, uint8_t, table->rows.count),
                      bl_copy(scratch, committee->class_rows, classes, sizeof(int64_t)),
-                     BL_NEW(scratch, double, classes)};
+                     BL_NEW(committee->pool, double, (int64_t)committee->wanted *classes)};
+    const int32_t *minority =
+        bl_copy(committee->pool, &(int32_t){committee->minority}, 1, sizeof *minority);
     if (!bl_ok(ctx))
         return false;
     memset(state.in_pool, 1, (size_t)table->rows.count);
@@ -125,26 +128,57 @@ static bool build_cascade(bl_committee *committee)
         if (!bl_draw_balanced(committee, state.in_pool, chosen) ||
             !bl_fit_member(committee, chosen, &member))
             return false;
-        const double *probability = bl_fit_probabilities(ctx, stage, &member, table);
+        const double *logs = bl_fit_log_probabilities(ctx, stage, &member, table);
         for (int j = 0; j < classes; j++) {
-            if (!probability ||
-                (is_larger(committee, j) && !shrink_pool(committee, probability, j, &state)))
+            if (!logs || (is_larger(committee, j) && !shrink_pool(committee, logs, j, &state)))
                 return false;
         }
     }
-    /* With this bias the minority wins just where its mean score passes the mean threshold. */
-    for (int j = 0; j < classes; j++) {
-        double threshold = BL_MAX(1e-9, BL_MIN(1 - 1e-9, state.threshold[j] / committee->members));
-        committee->class_bias[j] =
-            is_larger(committee, j) ? bl_log(threshold / (1 - threshold)) : 0;
+    return bl_model_add(committee->pool, committee->model,
+                        (bl_model_array){"threshold", BALLAST_FLOAT64, committee->members, classes,
+                                         state.threshold}) &&
+           bl_model_add(committee->pool, committee->model,
+                        (bl_model_array){"minority", BALLAST_INT32, 1, 1, minority});
+}
+
+/* Later stages never saw rows like those that an earlier one dismissed, and misjudge them. So
+ * once a stage dismisses a row, its margin stands for the stages after it. */
+static bool average_margins(bl_context *ctx, const bl_tally *tally)
+{
+    int classes = tally->model->classes;
+    const bl_model_array *thresholds =
+        bl_model_get(ctx, tally->model, "threshold", BALLAST_FLOAT64, tally->members, classes);
+    const bl_model_array *smallest =
+        bl_model_get(ctx, tally->model, "minority", BALLAST_INT32, 1, 1);
+    if (!thresholds || !smallest)
+        return false;
+    const double *threshold = (const double *)thresholds->values + tally->member * classes;
+    int minority = *(const int32_t *)smallest->values;
+    if (minority < 0 || minority >= classes)
+        return bl_model_damaged(ctx, tally->model, "minority");
+    for (int64_t at = 0; at < tally->rows * classes; at += classes) {
+        for (int j = 0; j < classes; j++) {
+            double *margin = &tally->memory[at + j];
+            if (*margin <= 0)
+                *margin = tally->opinion[at + j] - tally->opinion[at + minority] + threshold[j];
+            tally->total[at + j] += *margin / tally->members;
+        }
     }
+    return true;
+}
+
+static bool average_logits(bl_context *ctx, const bl_tally *tally)
+{
+    (void)ctx;
+    for (int64_t at = 0; at < tally->rows * tally->model->classes; at++)
+        tally->total[at] += tally->opinion[at] / tally->members;
     return true;
 }
 
 const bl_ensemble bl_cascade_ensemble = {
     "cascade", "BalanceCascade: each stage draws from the rows that earlier ones found hard", 4,
-    .build = build_cascade};
+    .build = build_cascade, .count = average_margins};
 
 const bl_ensemble bl_hard_negatives_ensemble = {
     "hard-negatives", "each round trains on the rows most easily taken for another class", 3,
-    .build = mine_hard_negatives};
+    .build = mine_hard_negatives, .count = average_logits};

@@ -84,6 +84,15 @@ static bool build(bl_committee *committee)
                    "RUSBoost's first learner is no better than chance; try --ensemble easy");
 }
 
+static bool vote(bl_context *ctx, const bl_tally *tally)
+{
+    (void)ctx;
+    int classes = tally->model->classes;
+    for (int64_t at = 0; at < tally->rows * classes; at += classes)
+        tally->total[at + bl_likeliest(tally->opinion + at, classes)] += tally->weight;
+    return true;
+}
+
 const bl_ensemble bl_rusboost_ensemble = {
     "rusboost", "RUSBoost: AdaBoost on balanced draws, of stumps if the learner is boost", 50,
-    .votes = true, .build = build};
+    .count = vote, .build = build};

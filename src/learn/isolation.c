@@ -6,6 +6,7 @@
 #include "core/elementary.h"
 #include "core/exchange.h"
 #include "core/random.h"
+#include "core/sort.h"
 #include "learn/scorer.h"
 
 enum {
@@ -14,7 +15,7 @@ enum {
     NODES = LEAVES - 1,
     DEFAULT_TREES = 100,
     MAX_TREES = 100000,
-    TILE_ROWS = 64,
+    TILE_ROWS = 128,
     ABREAST = 8 /* rows that descend together, hiding each other's latency */
 };
 
@@ -129,21 +130,26 @@ static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const voi
                         (bl_model_array){"path", BALLAST_FLOAT64, trees, LEAVES, path});
 }
 
-/* tile holds TILE_ROWS values of each column in turn. */
-static void add_paths(const int32_t *column, const double *cut, const double *path,
-                      const double *tile, double *total)
+/* A tree for scoring. Integer keys order as the values do, and compare in fewer instructions. */
+typedef struct splits {
+    uint64_t cut[LEAVES];
+    const uint64_t *column[LEAVES]; /* each TILE_ROWS keys */
+} splits;
+
+/* Nodes count from 1 here, which saves an addition per step. */
+static void add_paths(const splits *tree, const double *path, double *total)
 {
     for (int first = 0; first < TILE_ROWS; first += ABREAST) {
-        size_t node[ABREAST] = {0};
+        size_t node[ABREAST] = {1, 1, 1, 1, 1, 1, 1, 1};
 #pragma GCC unroll 8
         for (int depth = 0; depth < DEPTH; depth++) {
 #pragma GCC unroll 8
             for (int r = 0; r < ABREAST; r++)
-                node[r] = 2 * node[r] + 1 +
-                          (tile[(size_t)column[node[r]] * TILE_ROWS + first + r] > cut[node[r]]);
+                node[r] += node[r] + (tree->cut[node[r]] < tree->column[node[r]][first + r]);
         }
+#pragma GCC unroll 8
         for (int r = 0; r < ABREAST; r++)
-            total[first + r] += path[node[r] - NODES];
+            total[first + r] += path[node[r] - LEAVES];
     }
 }
 
@@ -154,24 +160,26 @@ static bool score(bl_context *ctx, const bl_model *model, const bl_table *table,
     int64_t trees = path ? path->rows : 0;
     const bl_model_array *cut = bl_model_get(ctx, model, "cut", BALLAST_FLOAT64, trees, NODES);
     const bl_model_array *columns = bl_model_get(ctx, model, "column", BALLAST_INT32, trees, NODES);
-    double *tile = BL_NEW(scratch, double, (int64_t)table->columns *TILE_ROWS);
-    if (!path || !cut || !columns || !tile)
+    splits *forest = BL_NEW(scratch, splits, trees);
+    uint64_t *tile = BL_NEW(scratch, uint64_t, (int64_t)table->columns * TILE_ROWS);
+    if (!path || !cut || !columns || !tile || !forest)
         return false;
     const int32_t *column = columns->values;
     for (int64_t i = 0; i < trees * NODES; i++) {
         if (column[i] < 0 || column[i] >= table->columns)
             return bl_model_damaged(ctx, model, "column");
+        forest[i / NODES].cut[i % NODES + 1] = bl_key_of_double(((const double *)cut->values)[i]);
+        forest[i / NODES].column[i % NODES + 1] = tile + (int64_t)column[i] * TILE_ROWS;
     }
     for (int64_t first = 0; first < table->rows.count; first += TILE_ROWS) {
         int count = (int)BL_MIN(TILE_ROWS, table->rows.count - first);
         double total[TILE_ROWS] = {0};
         for (int r = 0; r < count; r++) {
             for (int c = 0; c < table->columns; c++)
-                tile[(int64_t)c * TILE_ROWS + r] = bl_value(table, first + r, c);
+                tile[(int64_t)c * TILE_ROWS + r] = bl_key_of_double(bl_value(table, first + r, c));
         }
         for (int64_t t = 0; t < trees; t++)
-            add_paths(column + t * NODES, (const double *)cut->values + t * NODES,
-                      (const double *)path->values + t * LEAVES, tile, total);
+            add_paths(forest + t, (const double *)path->values + t * LEAVES, total);
         for (int r = 0; r < count; r++)
             scores[first + r] = bl_exp(-M_LN2 * total[r] / (double)trees);
         bl_progress(ctx, first, table->rows.count);
