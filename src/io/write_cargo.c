@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "io/conventions.h"
 #include "io/write_flat.h"
 
 enum { MAX_LEGEND_ENTRIES = 1 << 20, LISTED_BYTES = 1600 };
@@ -151,8 +152,7 @@ static bool is_legend(hid_t file, const char *path)
     if (type < 0 || H5Sget_simple_extent_ndims(space) != 1 ||
         H5Sget_simple_extent_npoints(space) > MAX_LEGEND_ENTRIES)
         return false;
-    return H5Tget_class(type) == H5T_STRING || strstr(path, "categories") ||
-           H5Aexists(dataset, "REFERENCE_LIST") > 0;
+    return H5Tget_class(type) == H5T_STRING || strstr(path, "categories") || bl_is_axis(file, path);
 }
 
 static bool is_carried(const bl_cargo *cargo, const char *path)

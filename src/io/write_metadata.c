@@ -117,11 +117,8 @@ static bool copy_legend(const copying *copy, const char *path)
 
 /* The empty shell of a group that lost its datasets would only mislead the programs that read it.
  */
-static bool keeps_group(const copying *copy, const char *path)
+static bool is_intact(const copying *copy, const char *path)
 {
-    H5I_type_t kind = bl_h5_kind(copy->to, path);
-    if (kind != H5I_BADID)
-        return kind == H5I_GROUP;
     for (int64_t i = 0; i < copy->cargo->left_out.count; i++)
         if (bl_path_within(copy->cargo->left_out.items[i], path))
             return false;
@@ -136,8 +133,8 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
         return 0;
     const char *path = bl_format(copy->pool, "/%s", name);
     const char *inside = bl_format(copy->pool, "/%s/", name);
-    if (path && inside && keeps_group(copy, path) && bl_create_parents(copy->ctx, copy->to, inside))
-        bl_texts_add(copy->pool, &copy->groups, path);
+    if (inside && bl_texts_add(copy->pool, &copy->groups, path) && is_intact(copy, path))
+        bl_create_parents(copy->ctx, copy->to, inside);
     return bl_ok(copy->ctx) ? 0 : -1;
 }
 
@@ -151,7 +148,8 @@ static bool copy_surroundings(copying *copy)
         return bl_h5_fail(copy->ctx, BALLAST_ERR_INPUT, "cannot list the groups of the input");
     bool copied = copy_attributes(copy, "/");
     for (int64_t i = 0; copied && i < copy->groups.count; i++)
-        copied = copy_attributes(copy, copy->groups.items[i]);
+        if (bl_h5_kind(copy->to, copy->groups.items[i]) == H5I_GROUP)
+            copied = copy_attributes(copy, copy->groups.items[i]);
     for (int64_t i = 0; copied && i < legends->count; i++)
         copied = copy_attributes(copy, legends->items[i]);
     return copied;
