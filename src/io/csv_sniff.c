@@ -14,8 +14,8 @@ typedef struct sample {
     bl_csv_record *records;
     bl_csv_shape shape; /* that of most records */
     int count;
-    int fitting;        /* records of that shape */
-    int64_t numbers;    /* fields in them that look like numbers */
+    int fitting;     /* records of that shape */
+    int64_t numbers; /* fields in them that look like numbers */
 } sample;
 
 static bl_spelling spelling_at(const sample *rows, int record, int column)
@@ -192,6 +192,7 @@ typedef struct evidence {
     int text_columns, recurring; /* of the text columns, those that have its value again */
     int counting;                /* of the numbers, those that are one more than the last */
     bool fractions_below;
+    const char *word; /* one of the words over numbers */
 } evidence;
 
 static evidence weigh_first_row(const sample *rows, int first)
@@ -212,6 +213,7 @@ static evidence weigh_first_row(const sample *rows, int first)
         bl_spelling spelling = spelling_at(rows, first, c);
         if (numbers > 0 && numbers >= words) {
             found.words_over_numbers += spelling == BL_SPELT_TEXT;
+            found.word = spelling == BL_SPELT_TEXT ? top : found.word;
             found.numbers_over_numbers += bl_looks_numeric(spelling);
         } else if (words > 0) {
             found.text_columns++;
@@ -242,6 +244,22 @@ static bl_header guess_header(const sample *rows, int first)
     if (found.recurring == 0)
         return found.text_columns > 0 ? BL_HEADER_PRESENT : BL_HEADER_ABSENT;
     return 2 * found.recurring > found.text_columns ? BL_HEADER_ABSENT : BL_HEADER_UNKNOWN;
+}
+
+static bool refuse_first_row(bl_context *ctx, const sample *rows, int first)
+{
+    int64_t line = rows->records[first].line;
+    const char *word = weigh_first_row(rows, first).word;
+    if (word)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "line %" PRId64
+                       " of %s has \"%.60s\" among numbers, so it could be a header "
+                       "or a damaged row; mend it, or say which with --header or --no-header",
+                       line, rows->file.name, word);
+    return bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "line %" PRId64 " of %s could be a header or a row of data; say which with "
+                   "--header or --no-header",
+                   line, rows->file.name);
 }
 
 static bool take_names(bl_pool *pool, const sample *rows, int first, bl_csv_shape *shape)
@@ -296,10 +314,7 @@ bool bl_csv_sniff(bl_pool *pool, const bl_csv_hints *hints, bl_csv_file *file, b
     int titles = count_titles(&rows);
     bl_header header = hints->header ? hints->header : guess_header(&rows, titles);
     if (header == BL_HEADER_UNKNOWN)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "line %" PRId64 " of %s could be a header or a row of data; say which with "
-                       "--header or --no-header",
-                       rows.records[titles].line, file->name);
+        return refuse_first_row(ctx, &rows, titles);
     *shape = rows.shape;
     bool named = header == BL_HEADER_PRESENT;
     if (named ? !take_names(pool, &rows, titles, shape)

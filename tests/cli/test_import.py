@@ -91,6 +91,7 @@ def test_other_encodings_need_their_flag(tmp_path, encoding):
         ("1,5;2,5\n3,5;4,5\n", "';'", ["--delimiter", ";"], [1.5]),
         ("1 2 0\n3 4 1\n", "no comma", ["--delimiter", "space"], [1, 2]),
         ("0,1,2\n0.5,1.5,0\n2.5,3.5,1\n", "line 1", ["--header"], [0.5, 1.5]),
+        ("7,size,9\n0.5,1.5,0\n2.5,3.5,1\n", '"size"', ["--header"], [0.5, 1.5]),
         ("a,b,y\n1,2,0\n3,x,1\n5,6,0\n", '"x" in column 1 (b)', ["--categorical", "b"], [1, 0]),
         ("a,b,y\n1,tbd,0\n3,4,1\n5,6,0\n", "line 2", ["--missing-values", "tbd"], [1, np.nan]),
         ("a,b,y\n1,$2,0\n3,$4,1\n", '"$2"', ["--exclude", "b"], [1]),
