@@ -17,8 +17,8 @@ void bl_digest_merge(bl_digest *digest, bl_digest other)
     digest->high += other.high + (digest->low < other.low);
 }
 
-void bl_digest_add(bl_digest *digest, uint64_t first_id, const void *rows, int64_t count,
-                   size_t row_bytes)
+static inline void add_rows(bl_digest *digest, uint64_t first_id, const void *rows, int64_t count,
+                            size_t row_bytes)
 {
     bl_digest sum = *digest;
     const char *row = rows;
@@ -34,6 +34,20 @@ void bl_digest_add(bl_digest *digest, uint64_t first_id, const void *rows, int64
         bl_digest_merge(&sum, (bl_digest){hash.low64, hash.high64});
     }
     *digest = sum;
+}
+
+/* Flattened, so that labels and provenance get a loop for their constant size. */
+__attribute__((flatten)) void bl_digest_add(bl_digest *digest, uint64_t first_id, const void *rows,
+                                            int64_t count, size_t row_bytes)
+{
+    if (row_bytes == 1)
+        add_rows(digest, first_id, rows, count, 1);
+    else if (row_bytes == 4)
+        add_rows(digest, first_id, rows, count, 4);
+    else if (row_bytes == 8)
+        add_rows(digest, first_id, rows, count, 8);
+    else
+        add_rows(digest, first_id, rows, count, row_bytes);
 }
 
 uint64_t bl_hash_bytes(const void *bytes, size_t size)

@@ -354,7 +354,7 @@ int bl_format_find(const bl_row_format *format, const char *name)
 
 void bl_rows_reclaim(const bl_row_format *format, void *rows, int64_t count)
 {
-    hsize_t cells = (hsize_t)(count * format->cells);
+    hsize_t cells = (hsize_t)count * (hsize_t)format->cells;
     if (!format->variable || cells == 0)
         return;
     BL_HANDLE type = bl_format_type(format);

@@ -67,7 +67,8 @@ const char *bl_guess_features(bl_pool *pool, hid_t file, const bl_catalog *catal
             is_vector(entry) ? count_siblings(catalog, i) : number_columns(&entry->format);
         /* A flat matrix with more columns than rows is seldom the table. */
         double score = height * (entry->format.rank == 2 && width > height ? 1 : width);
-        if (strcmp(path, "/X") == 0 && number_columns(&entry->format) > 0)
+        if (strcmp(path, "/X") == 0 &&
+            (!entry->format.fields || number_columns(&entry->format) > 0))
             score = 0x1p100;
         else if (kind == BL_GROUP_FRAME)
             path = group;

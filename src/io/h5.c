@@ -52,8 +52,8 @@ static const char *remedy_for(const char *reason)
         {"open for write", "; wait for the program that is writing it or, if that died, run "
                            "h5clear -s on it"},
         {"truncated", "; copy or write the file again"},
-        {"version", "; it is damaged, or needs an HDF5 newer than " H5_VERS_INFO
-                    " (in h5py, write it without libver='latest')"},
+        {"version", "; it is damaged, or too new for this build (" H5_VERS_INFO
+                    "): in h5py, write it without libver='latest'"},
     };
     for (int i = 0; i < BL_COUNT(remedies); i++)
         if (strstr(reason, remedies[i].words))

@@ -133,7 +133,8 @@ static bool settle_label(bl_schema *schema, const bl_catalog *catalog, int64_t r
     if (!bl_guess_labels(schema, catalog, rows, &labels))
         return excuse(schema->pool, false);
     for (int64_t i = 0; i < labels.count && !inspection->request.label; i++)
-        if (!try_label(schema->pool, labels.items[i], false, summary, inspection))
+        if (strcmp(labels.items[i], inspection->request.features) != 0 &&
+            !try_label(schema->pool, labels.items[i], false, summary, inspection))
             return false;
     return true;
 }
@@ -192,8 +193,16 @@ bool bl_inspect(bl_pool *pool, const bl_read_request *request, json_t *summary,
         return false;
     json_t *datasets = json_array();
     json_object_set_new(summary, "datasets", datasets);
-    for (int64_t i = 0; i < catalog.count; i++)
-        json_array_append_new(datasets, dataset_json(ctx, file, &catalog.entries[i]));
+    const bl_file_set *files = schema->file_sets[0];
+    for (const bl_catalog_entry *entry = catalog.entries; entry < catalog.entries + catalog.count;
+         entry++) {
+        json_array_append_new(datasets, dataset_json(ctx, file, entry));
+        if (!entry->format.fields &&
+            !bl_fail_missing_dataset(ctx, file, files->shards[files->reference].name, "--features",
+                                     entry->path) &&
+            !excuse(pool, true))
+            return false;
+    }
     if (bl_group_kind_of(file, "/X") == BL_GROUP_SPARSE)
         bl_warn(ctx, "/X is a sparse matrix, and ballast reads only dense rows");
 

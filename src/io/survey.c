@@ -96,7 +96,7 @@ static bool compare_meanings(sighting *seen, const bl_dataset *expected)
         return true;
     if (!bl_list_columns(seen->pool, seen->file, &seen->dataset))
         return false;
-    const bl_source *other = NULL;
+    const bl_source *other = seen->dataset.columns;
     for (const bl_source *column = expected->columns;
          column < expected->columns + expected->column_count; column++, other++) {
         if (column->element == 0) {

@@ -82,6 +82,14 @@ def test_files_without_a_table(tmp_path):
     assert "command_line" not in found
 
 
+def test_a_link_that_leads_nowhere_is_explained(tmp_path):
+    path = save(tmp_path / "a.h5", X=h5py.ExternalLink("gone.h5", "/X"), y=Y)
+    found = summary("inspect", "-i", path)
+    assert [dataset["type"] for dataset in found["datasets"]] == ["unreadable", "int32"]
+    assert "is a link" in found["warnings"][0]
+    assert "command_line" not in found
+
+
 def test_given_columns_are_checked(tmp_path):
     path = save(tmp_path / "a.h5", X=X, island=Y)
     assert summary("inspect", "-i", path, "--label", "/island")["classes"] == [0, 1]

@@ -108,8 +108,8 @@ static uint64_t read_mixed_shards(bl_context *ctx, bl_pool *pool, const void *ar
     check_raw_rows(ctx, pool, input.schema->features, total);
 
     assert_ok(ctx, bl_agree(ctx));
-    for (int i = 0; ctx->rank == 0 && i < SHARDS; i++)
-        assert_int_equal(unlink(paths[i]), 0);
+    for (int i = 0; i < SHARDS; i++)
+        assert_true(!paths[i] || unlink(paths[i]) == 0);
     assert_true(ctx->rank > 0 || rmdir(folder) == 0);
     return digest_bytes(input.digests, SHARDS * sizeof *input.digests);
 }
