@@ -100,5 +100,11 @@ static double residual(double start, const double *row, const double *high, cons
     return -sums[0];
 }
 
+static void add_rounded(int64_t *restrict sums, const double *restrict terms, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        sums[i] += (int64_t)(terms[i] + copysign(0.5, terms[i]));
+}
+
 const struct bl_dense_kernels BL_KERNELS(dense) = {
-    .multiply = multiply, .distances = distances, .residual = residual};
+    .multiply = multiply, .distances = distances, .residual = residual, .add_rounded = add_rounded};

@@ -34,6 +34,8 @@ typedef struct bl_dense_kernels {
     /** start - row . (high + low), as if worked out in twice the precision. */
     double (*residual)(double start, const double *row, const double *high, const double *low,
                        int count);
+    /** sums[i] += terms[i], rounded half away from zero. The terms must fit. */
+    void (*add_rounded)(int64_t *restrict sums, const double *restrict terms, int64_t count);
 } bl_dense_kernels;
 
 #endif

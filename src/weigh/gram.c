@@ -1,6 +1,5 @@
 #include "weigh/gram.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "core/collective.h"
@@ -10,6 +9,9 @@
 
 /* A band of this many basis functions, for a block of rows, stays in the second-level cache. */
 enum { BAND = 128 };
+
+/* Not a power of two, so that the rows of a band do not compete for the same cache sets. */
+enum { BAND_STRIDE = BAND + 8 };
 
 bool bl_gram_create(bl_pool *pool, const bl_basis *basis, const bl_table *table, bl_gram *gram)
 {
@@ -31,29 +33,26 @@ typedef struct gram_space {
 static void add_band(const bl_basis *basis, const gram_space *space, int count, int top,
                      bl_gram *gram)
 {
+    const bl_dense_kernels *dense = basis->ctx->kernels->dense;
     int height = BL_MIN(BAND, basis->size - top);
     for (int64_t r = 0; r < count; r++)
         for (int i = 0; i < height; i++)
-            space->weighted[r * BAND + i] =
+            space->weighted[r * BAND_STRIDE + i] =
                 space->weights[r] * basis->values[r * basis->stride + top + i];
     for (int left = 0; left <= top; left += BAND) {
-        basis->ctx->kernels->dense->multiply(
-            &(bl_dense_job){.rows = height,
-                            .depth = count,
-                            .columns = BL_MIN(BAND, basis->stride - left),
-                            .a = space->weighted,
-                            .a_row_step = 1,
-                            .a_depth_step = BAND,
-                            .b = basis->values + left,
-                            .b_stride = basis->stride,
-                            .out = space->product,
-                            .out_stride = BAND});
-        for (int64_t i = 0, row = top; i < height; i++, row++) {
-            int64_t *entries = gram->entries + row * (row + 1) / 2 + left;
-            const double *product = space->product + i * BAND;
-            for (int64_t j = 0, width = BL_MIN(BAND, row - left + 1); j < width; j++)
-                entries[j] += (int64_t)(product[j] + copysign(0.5, product[j]));
-        }
+        dense->multiply(&(bl_dense_job){.rows = height,
+                                        .depth = count,
+                                        .columns = BL_MIN(BAND, basis->stride - left),
+                                        .a = space->weighted,
+                                        .a_row_step = 1,
+                                        .a_depth_step = BAND_STRIDE,
+                                        .b = basis->values + left,
+                                        .b_stride = basis->stride,
+                                        .out = space->product,
+                                        .out_stride = BAND_STRIDE});
+        for (int64_t i = 0, row = top; i < height; i++, row++)
+            dense->add_rounded(gram->entries + row * (row + 1) / 2 + left,
+                               space->product + i * BAND_STRIDE, BL_MIN(BAND, row - left + 1));
     }
 }
 
@@ -62,8 +61,8 @@ bool bl_gram_sum(const bl_basis *basis, const bl_table *table, const double *wei
     BL_SCRATCH(scratch, basis->ctx);
     gram_space space = {.rows = BL_NEW(scratch, double, (int64_t)BL_BLOCK_ROWS * table->columns),
                         .weights = BL_NEW(scratch, double, BL_BLOCK_ROWS),
-                        .weighted = BL_NEW(scratch, double, (int64_t)BL_BLOCK_ROWS *BAND),
-                        .product = BL_NEW(scratch, double, (int64_t)BAND *BAND)};
+                        .weighted = BL_NEW(scratch, double, (int64_t)BL_BLOCK_ROWS *BAND_STRIDE),
+                        .product = BL_NEW(scratch, double, (int64_t)BAND *BAND_STRIDE)};
     if (!bl_ok(basis->ctx))
         return false;
     memset(gram->entries, 0, (size_t)gram->count * sizeof *gram->entries);

@@ -53,7 +53,7 @@ typedef struct search {
     double median;
     const uint8_t *unreached; /* per target row */
     double reached_share;     /* of the target; models are of the ratio to that part */
-    int trials, scouted_ridge;
+    int trials, lowest_ridge;
 } search;
 
 static double width_of(const search *s, int steps)
@@ -150,7 +150,7 @@ static bool fit_models(const search *s, bl_pool *pool, bl_kernel_fit *fit)
 }
 
 /* Fit on the basis that `tried` names, and fill in the rest of it for the best ridge. A large
- * basis tries only the ridges from tried's own up, since more bumps want more ridge. */
+ * basis tries only the ridges from tried's own up, as narrower bumps want more. */
 static bool try_basis(search *s, const sides *data, candidate *tried)
 {
     bl_context *ctx = s->pool->ctx;
@@ -195,7 +195,7 @@ static bool challenge(search *s, const sides *data, int bumps, int width, candid
 {
     if (width < 0 || width >= WIDTHS)
         return true;
-    candidate tried = {.bumps = bumps, .width = width, .ridge = s->scouted_ridge};
+    candidate tried = {.bumps = bumps, .width = width, .ridge = s->lowest_ridge};
     if (!try_basis(s, data, &tried))
         return false;
     if (!best->coefficients || tried.gain > best->gain + LEAD)
@@ -228,11 +228,13 @@ static bool scout(search *s, const sides *data, bool may_grow, candidate *best)
 static bool refit(search *s, const sides *data, int bumps, candidate *best)
 {
     int width = best->width;
-    s->scouted_ridge = best->ridge;
+    /* Ridges are a factor of 10 apart, and 10 times the bumps want 10 times the ridge. */
+    s->lowest_ridge = best->ridge + (bumps >= 10 * best->bumps);
     best->coefficients = NULL;
     do {
         if (!challenge(s, data, bumps, width, best))
             return false;
+        s->lowest_ridge = best->ridge;
     } while (best->width == width++);
     return true;
 }

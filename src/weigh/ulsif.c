@@ -46,32 +46,40 @@ static bool fit_fold(const bl_kernel_fit *fit, int fold, bl_solver *solver)
     return true;
 }
 
-/* Summing each fold again costs one more pass in all, and saves keeping a matrix per fold. */
-static bool fit_ulsif(const bl_kernel_fit *fit)
+/* The second moments of each fold's rows, and in `all` their sum. */
+static bool sum_folds(const bl_kernel_fit *fit, bl_pool *pool, bl_gram *folds, bl_gram *all)
 {
-    const bl_basis *basis = fit->basis;
     const bl_table *source = fit->source;
-    BL_SCRATCH(scratch, basis->ctx);
-    BL_SOLVER(solver);
-    bl_gram all, training;
-    double *weights = BL_NEW(scratch, double, source->rows.count);
-    if (!weights || !bl_gram_create(scratch, basis, source, &all) ||
-        !bl_gram_create(scratch, basis, source, &training) ||
-        !bl_solver_open(basis->ctx, basis->bumps, BL_MATRIX_POSITIVE_DEFINITE, solver))
+    double *weights = BL_NEW(pool, double, source->rows.count);
+    if (!weights || !bl_gram_create(pool, fit->basis, source, all))
         return false;
-    for (int64_t row = 0; row < source->rows.count; row++)
-        weights[row] = bl_row_weight(source, row);
-    if (!bl_gram_sum(basis, source, weights, &all))
-        return false;
-
     for (int fold = 0; fold < fit->folds; fold++) {
         for (int64_t row = 0; row < source->rows.count; row++)
             weights[row] = source->label[row] == fold ? bl_row_weight(source, row) : 0;
-        if (!bl_gram_sum(basis, source, weights, &training))
+        folds[fold] = *all;
+        folds[fold].entries = BL_NEW(pool, int64_t, all->count);
+        if (!folds[fold].entries || !bl_gram_sum(fit->basis, source, weights, &folds[fold]))
             return false;
+        for (int64_t i = 0; i < all->count; i++)
+            all->entries[i] += folds[fold].entries[i];
+    }
+    return true;
+}
+
+static bool fit_ulsif(const bl_kernel_fit *fit)
+{
+    const bl_basis *basis = fit->basis;
+    BL_SCRATCH(scratch, basis->ctx);
+    BL_SOLVER(solver);
+    bl_gram folds[BL_MAX_FOLDS] = {0}, all;
+    if (!sum_folds(fit, scratch, folds, &all) ||
+        !bl_solver_open(basis->ctx, basis->bumps, BL_MATRIX_POSITIVE_DEFINITE, solver))
+        return false;
+    for (int fold = 0; fold < fit->folds; fold++) {
         for (int64_t i = 0; i < all.count; i++)
-            training.entries[i] = all.entries[i] - training.entries[i];
-        bl_gram_unpack(&training, basis->bumps, fit->source_total[fold], solver->matrix);
+            folds[fold].entries[i] = all.entries[i] - folds[fold].entries[i];
+        bl_gram_unpack(&folds[fold], basis->bumps, fit->source_total[fold], solver->matrix);
+        bl_release(scratch, folds[fold].entries);
         if (!fit_fold(fit, fold, solver))
             return false;
     }

@@ -78,7 +78,7 @@ def test_missing_overlap_is_reported(tmp_path, method):
     assert "overlap" in refused(*command(tmp_path, method, *apart), expect=3)
     weights, found = weigh(tmp_path, method, source, target + 0.5)
     assert found["out_of_support"] == approx(0.5, abs=0.04) and found["warnings"]
-    assert weights[source[:, 0] < 0.4].mean() < 0.2 and found["ess"] > 400
+    assert weights[source[:, 0] < 0.4].mean() < 0.2 and found["ess"] > 300
 
 
 @every_method

@@ -1,5 +1,4 @@
 #include <math.h>
-#include <string.h>
 
 #include "check.h"
 #include "kernel/dense.h"
@@ -50,6 +49,19 @@ static void check_residual(const bl_kernels *set, const bl_kernels *portable, in
           portable->dense->residual(1, a, b, a + DEPTH, count));
 }
 
+static void check_rounding(const bl_kernels *set)
+{
+    double terms[DEPTH];
+    int64_t sums[DEPTH];
+    for (int i = 0; i < DEPTH; i++) {
+        terms[i] = ldexp(a[i], i % 2 ? i : 61 - i / 8);
+        sums[i] = i;
+    }
+    set->dense->add_rounded(sums, terms, DEPTH - 1);
+    for (int i = 0; i < DEPTH; i++)
+        CHECK(sums[i] == i + (i < DEPTH - 1 ? llround(terms[i]) : 0));
+}
+
 static void test(const bl_kernels *set, const bl_kernels *portable)
 {
     for (int rows = 0; rows <= ROWS; rows++)
@@ -67,6 +79,7 @@ static void test(const bl_kernels *set, const bl_kernels *portable)
                           kind / 2);
     for (int count = 0; count <= DEPTH; count++)
         check_residual(set, portable, count);
+    check_rounding(set);
 }
 
 int main(void)
