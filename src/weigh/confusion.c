@@ -85,9 +85,9 @@ bool bl_confusion_solve(bl_context *ctx, const bl_confusion *confusion, double *
  * that mean is the row's part in the variance. */
 typedef struct scatter {
     const bl_confusion *confusion;
-    const double *shares;
+    const double *solution;
     int stride;
-    double *inverse_transposed, *solution;
+    double *inverse_transposed;
     double *suggested, *block; /* work space */
     bl_sum *variance;
 } scatter;
@@ -129,7 +129,7 @@ static void add_scatter(bl_context *ctx, const scatter *s, const bl_predictions 
             double part = bl_row_weight(side->table, first + i);
             if (label) {
                 int j = label[first + i];
-                part *= s->shares[j] / s->confusion->class_total[j];
+                part *= BL_MAX(s->solution[j], 0) / s->confusion->class_total[j];
                 away[j] -= 1;
             } else {
                 part /= s->confusion->target_total;
@@ -146,14 +146,13 @@ static void add_scatter(bl_context *ctx, const scatter *s, const bl_predictions 
 
 bool bl_confusion_errors(bl_context *ctx, const bl_predictions *source,
                          const bl_predictions *target, const bl_confusion *confusion,
-                         const double *shares, double *errors)
+                         const double *solution, double *errors)
 {
     BL_SCRATCH(scratch, ctx);
     int k = confusion->classes;
     int64_t stride = bl_dense_padded(k);
-    scatter s = {.confusion = confusion, .shares = shares, .stride = (int)stride};
+    scatter s = {.confusion = confusion, .solution = solution, .stride = (int)stride};
     s.inverse_transposed = BL_NEW(scratch, double, k *stride);
-    s.solution = BL_NEW(scratch, double, k);
     s.suggested = BL_NEW(scratch, double, BL_BLOCK_ROWS *stride);
     s.block = BL_NEW(scratch, double, k);
     s.variance = BL_NEW(scratch, bl_sum, k);
@@ -162,7 +161,6 @@ bool bl_confusion_errors(bl_context *ctx, const bl_predictions *source,
     for (int64_t i = 0; i < k; i++)
         for (int64_t j = 0; j < k; j++)
             s.inverse_transposed[j * stride + i] = confusion->inverse.matrix[i * k + j];
-    bl_apply(confusion->inverse.matrix, k, confusion->predicted, s.solution);
 
     add_scatter(ctx, &s, source, source->table->label);
     add_scatter(ctx, &s, target, NULL);

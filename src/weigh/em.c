@@ -11,7 +11,7 @@
 #include "weigh/mixture.h"
 #include "weigh/weights.h"
 
-enum { MAX_STEPS = 10000 };
+enum { MAX_STEPS = 10000, USUAL_STEPS = 30 };
 
 static const double LEAST_CHANGE = 1e-8;
 static const double LEAST_LIKELIHOOD = 1e-200;
@@ -24,6 +24,7 @@ typedef struct em {
     double *factor;
     double *block; /* a sum per class, and then the log-likelihood */
     bl_sum *sums;
+    int steps;
 } em;
 
 static void add_block(const em *state, int64_t first, int rows)
@@ -45,7 +46,9 @@ static void add_block(const em *state, int64_t first, int rows)
 
 static bool step(void *user, const double *shares, double *likelihood, double *next)
 {
-    const em *state = user;
+    em *state = user;
+    state->steps++;
+    bl_progress(state->ctx, state->steps, state->steps + USUAL_STEPS);
     int k = state->confusion->classes;
     double total = 0;
     for (int j = 0; j < k; j++) {

@@ -95,8 +95,8 @@ bool bl_weigh_label(bl_context *ctx, const bl_table *source, const bl_table *tar
     settings s;
     bl_table complete, used, used_target;
     if (!read_settings(scratch, options, &s) || !check_tables(ctx, source, target) ||
-        !bl_handle_missing(ctx, scratch, source, s.missing, &complete) ||
-        !bl_handle_missing(ctx, scratch, target, s.missing, &used_target) ||
+        !bl_handle_missing_sides(ctx, scratch, source, target, s.missing, &complete,
+                                 &used_target) ||
         !bl_require_weight(ctx, &complete, "source") ||
         !bl_require_weight(ctx, &used_target, "target") ||
         !bl_classes_for_shift(ctx, scratch, &complete, &used))

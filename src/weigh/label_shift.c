@@ -222,10 +222,11 @@ static bool add_intervals(bl_context *ctx, const bl_label_method *method,
     }
     bl_weight_sums sums;
     double *unbiased = BL_NEW(scratch, double, confusion.classes);
-    if (!unbiased || !bl_weight_sums_of(ctx, target->table, NULL, &sums) ||
-        !bl_confusion_errors(ctx, source, target, &confusion, shift->target_prior, shift->error))
+    if (!unbiased || !bl_weight_sums_of(ctx, target->table, NULL, &sums))
         return false;
     bl_apply(confusion.inverse.matrix, confusion.classes, confusion.predicted, unbiased);
+    if (!bl_confusion_errors(ctx, source, target, &confusion, unbiased, shift->error))
+        return false;
 
     /* A class that is never seen in m rows may still have a share of 3 / m. */
     double unseen = fmin(3 / bl_effective_size(sums), 1);

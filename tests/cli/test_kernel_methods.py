@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
+import workloads
 from pytest import approx
 from scipy.spatial.distance import cdist
 from support import ballast, load, refused, save, summary
-
-import workloads
 
 KERNEL_METHODS = ["ulsif", "kliep", "kmm"]
 every_method = pytest.mark.parametrize("method", [*KERNEL_METHODS, "knn"])

@@ -56,7 +56,7 @@ def test_prior_weights_are_multiplied_in_and_keep_their_sum(tmp_path):
     prior = np.random.default_rng(1).uniform(-0.2, 2, len(LABELS))
     ballast(*weigh_class(tmp_path, a=prior), "--weight", "/a")
     weights = load(tmp_path / "w.h5", "weight")
-    assert [weights[LABELS == c].sum() for c in (-1, 4, 9)] == approx([prior.sum() / 3] * 3)
+    assert [weights[c == LABELS].sum() for c in (-1, 4, 9)] == approx([prior.sum() / 3] * 3)
     assert np.array_equal(np.sign(weights), np.sign(prior))
 
 

@@ -3,12 +3,11 @@
 import h5py
 import numpy as np
 import pytest
+import workloads
 from pytest import approx
 from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 from support import assert_same_on_all_ranks, ballast, load, real_data, refused, save, summary
-
-import workloads
 
 FLU = [(27, 3), (4, 66)]
 
@@ -236,7 +235,7 @@ def test_built_in_classifier_finds_the_true_weights(tmp_path):
 def test_no_shift_is_called_no_shift(tmp_path):
     command = generated(tmp_path, 3000)
     command[-1] = command[3]
-    assert "mostly noise" in ballast(*command, "-o", tmp_path / "w.h5").stdout
+    assert "No clear difference" in ballast(*command, "-o", tmp_path / "w.h5").stdout
     assert np.abs(load(tmp_path / "w.h5", "weight") - 1).max() < 0.15
 
 
@@ -256,6 +255,20 @@ def test_missing_predictions(tmp_path):
     assert summary(*command, "--missing", "drop")["target_prior"] == approx([13 / 118, 105 / 118])
     weights = load(tmp_path / "w.h5", "weight")
     assert len(weights) == 101 and weights[0] == 0 and weights[1:].min() > 0
+
+
+def test_missing_features_with_each_policy(tmp_path):
+    rng = np.random.default_rng(2)
+    labels, hidden = rng.random((2, 2000)) < [[0.5], [0.2]]
+    source, target = (rng.normal(size=(2000, 2)) + 2 * y[:, None] for y in (labels, hidden))
+    source[::3, 0] = target[::3, 0] = np.nan
+    save(tmp_path / "source.h5", X=source, y=labels)
+    save(tmp_path / "target.h5", X=target)
+    command = ["weigh", "label", "-i", "source.h5", "--target", "target.h5", "-o", "w.h5", "--force"]
+    assert "row 0" in refused(*command, cwd=tmp_path)
+    for flags in ("--missing drop", "--missing impute", "--learner boost"):
+        found = summary(*command, *flags.split(), cwd=tmp_path)
+        assert found["target_prior"][1] == approx(0.2, abs=0.04), flags
 
 
 def test_bad_input_is_named(tmp_path):

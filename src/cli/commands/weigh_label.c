@@ -63,12 +63,12 @@ static bool run(bl_job *job)
 
 static void print(const bl_job *job, FILE *out)
 {
-    fputs(json_is_true(json_object_get(job->summary, "shifted"))
-              ? "The target's class shares differ from the source's; the weights move the source "
-                "to them.\n"
-              : "The target's class shares are the source's, as far as these rows can tell; the "
-                "weights are mostly noise.\n",
-          out);
+    fputs(
+        json_is_true(json_object_get(job->summary, "shifted"))
+            ? "The target's class shares differ from the source's; the weights move the source "
+              "to them.\n"
+            : "No clear difference in class shares: the weights may differ from 1 only by noise.\n",
+        out);
     bl_print_group_weights(job,
                            &(bl_group_listing){"class", "classes", "source_prior", "target_prior",
                                                "class_weight", "target_prior_interval"},
