@@ -130,6 +130,19 @@ static void rate(const search *s, mean_term source, mean_term target, candidate 
     tried->error = sqrt(source.variance + target.variance);
 }
 
+static bool beats_no_shift(const candidate *tried)
+{
+    return tried->gain > 2 * tried->error + LEAD;
+}
+
+/* With heavy tails the highest score may be all noise, and must not crowd out a sure one. */
+static bool is_better(const candidate *tried, const candidate *best)
+{
+    if (beats_no_shift(tried) != beats_no_shift(best))
+        return beats_no_shift(tried);
+    return tried->gain > best->gain + LEAD;
+}
+
 /* ---- The search ---- */
 
 static bool fit_models(const search *s, bl_pool *pool, bl_kernel_fit *fit)
@@ -168,7 +181,7 @@ static bool try_basis(search *s, const sides *data, candidate *tried)
         fit.ridge_count = NEAR_RIDGES;
     }
     fit.ridges = s->method->ridges ? s->method->ridges + first : NULL;
-    mean_term source[MAX_RIDGES], target[MAX_RIDGES];
+    mean_term source[MAX_RIDGES] = {0}, target[MAX_RIDGES] = {0};
     if (!bl_basis_create(scratch, &s->centres, tried->bumps, width_of(s, tried->width), &basis) ||
         !fit_models(s, scratch, &fit) || !score_side(s, &fit, false, source) ||
         !score_side(s, &fit, true, target))
@@ -179,7 +192,7 @@ static bool try_basis(search *s, const sides *data, candidate *tried)
     for (int ridge = 0; ridge < fit.ridge_count; ridge++) {
         candidate next = {.bumps = tried->bumps, .width = tried->width, .ridge = first + ridge};
         rate(s, source[ridge], target[ridge], &next);
-        if (next.gain > tried->gain + LEAD)
+        if (is_better(&next, tried))
             *tried = next;
     }
     int64_t size = (int64_t)fit.folds * basis.stride;
@@ -198,14 +211,9 @@ static bool challenge(search *s, const sides *data, int bumps, int width, candid
     candidate tried = {.bumps = bumps, .width = width, .ridge = s->lowest_ridge};
     if (!try_basis(s, data, &tried))
         return false;
-    if (!best->coefficients || tried.gain > best->gain + LEAD)
+    if (!best->coefficients || is_better(&tried, best))
         *best = tried;
     return true;
-}
-
-static bool beats_no_shift(const candidate *best)
-{
-    return best->gain > 2 * best->error + LEAD;
 }
 
 /* Every second width on a small basis, then those beside the best, then perhaps a larger basis. */

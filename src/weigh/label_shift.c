@@ -10,7 +10,8 @@
 #include "linalg/cholesky.h"
 #include "weigh/weights.h"
 
-static const bl_label_method *const methods[] = {&bl_em_method, &bl_bbse_method, &bl_rlls_method};
+static const bl_label_method *const methods[] = {&bl_em_method, &bl_bbse_method, &bl_rlls_method,
+                                                 NULL};
 
 static const double SINGULAR = 1e-8;
 static const double NORMAL_975 = 1.959963984540054;
@@ -21,7 +22,7 @@ static const double CONFLICT_ERRORS = 4, CONFLICT_WEIGHT = 0.05;
 
 const bl_label_method *bl_label_method_at(int index)
 {
-    return index < BL_COUNT(methods) ? methods[index] : NULL;
+    return methods[index];
 }
 
 bool bl_classes_for_shift(bl_context *ctx, bl_pool *pool, const bl_table *source, bl_table *out)

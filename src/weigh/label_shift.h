@@ -28,7 +28,7 @@ typedef struct bl_label_method {
 
 extern const bl_label_method bl_em_method, bl_bbse_method, bl_rlls_method;
 
-/** Local. The table of methods; NULL past its end. */
+/** Local. The table of methods, which ends with NULL. */
 const bl_label_method *bl_label_method_at(int index);
 
 /** Collective. The source's predictions are held out, and its table has passed

@@ -2,8 +2,9 @@
 
 #include "core/collective.h"
 
-/* An empty cell is chance unless, without a shift, it would hold this many rows. */
-static const double TELLING_ROWS = 10;
+/* Target rows in a cell that the source leaves empty. The tail of an ordinary shift often has a few
+ * cells with the smaller number, so those count only if they hold a large share between them. */
+static const double CONCLUSIVE_ROWS = 60, SUGGESTIVE_ROWS = 10, LARGE_SHARE = 0.2;
 
 /* cell may be NULL. */
 static bool count_cells(const bl_basis *basis, const bl_table *table, int64_t *counts, int *cell)
@@ -30,16 +31,22 @@ uint8_t *bl_find_unreached(bl_pool *pool, const bl_basis *basis, const bl_table 
     BL_SCRATCH(scratch, pool->ctx);
     int64_t *in_source = BL_NEW(scratch, int64_t, basis->bumps);
     int64_t *in_target = BL_NEW(scratch, int64_t, basis->bumps);
+    double *evidence = BL_NEW(scratch, double, basis->bumps);
     int *cell = BL_NEW(scratch, int, target->rows.count);
     uint8_t *unreached = BL_NEW(pool, uint8_t, target->rows.count);
     if (!bl_ok(pool->ctx) || !count_cells(basis, source, in_source, NULL) ||
         !count_cells(basis, target, in_target, cell))
         return NULL;
     double sizes = (double)source->rows.total / (double)target->rows.total;
-    for (int64_t row = 0; row < target->rows.count; row++) {
-        double rows = (double)in_target[cell[row]], present = (double)in_source[cell[row]];
-        unreached[row] = BL_MIN(rows, rows * sizes) >= TELLING_ROWS &&
-                         rows * sizes > BL_UNREACHED_RATIO * present;
+    double suspect = 0;
+    for (int j = 0; j < basis->bumps; j++) {
+        double rows = (double)in_target[j];
+        if (rows * sizes > BL_UNREACHED_RATIO * (double)in_source[j])
+            evidence[j] = rows * BL_MIN(sizes, 1);
+        suspect += evidence[j] >= SUGGESTIVE_ROWS ? rows : 0;
     }
+    bool widespread = suspect >= LARGE_SHARE * (double)target->rows.total;
+    for (int64_t row = 0; row < target->rows.count; row++)
+        unreached[row] = evidence[cell[row]] >= (widespread ? SUGGESTIVE_ROWS : CONCLUSIVE_ROWS);
     return unreached;
 }

@@ -106,6 +106,12 @@ def test_many_centres(tmp_path, method):
     assert np.mean((weights - ratio) ** 2) / ratio.var() < 0.2
 
 
+def test_the_tail_of_an_ordinary_shift_stays_in_the_fit(tmp_path):
+    source, target = np.random.default_rng(0).normal(size=(2, 2000, 2))
+    _, found = weigh(tmp_path, "ulsif", source, target + [0.7, 0])
+    assert found["fit"]["reached"] == 1 and found["kl"] == approx(0.7**2 / 2, abs=0.06)
+
+
 def test_kmm_keeps_to_its_bound(tmp_path):
     rng = np.random.default_rng(7)
     source, target = rng.normal(size=(3000, 1)), rng.normal(1, 0.7, size=(3000, 1))

@@ -264,7 +264,7 @@ def test_missing_features_with_each_policy(tmp_path):
     source[::3, 0] = target[::3, 0] = np.nan
     save(tmp_path / "source.h5", X=source, y=labels)
     save(tmp_path / "target.h5", X=target)
-    command = ["weigh", "label", "-i", "source.h5", "--target", "target.h5", "-o", "w.h5", "--force"]
+    command = ["weigh", "label", "-i", "source.h5", "--target=target.h5", "-o", "w.h5", "--force"]
     assert "row 0" in refused(*command, cwd=tmp_path)
     for flags in ("--missing drop", "--missing impute", "--learner boost"):
         found = summary(*command, *flags.split(), cwd=tmp_path)
@@ -282,7 +282,7 @@ def test_bad_input_is_named(tmp_path):
         ("columns", (labels, soft[source], target), ()),
         ("the same model", (labels, source, soft[target, 1]), ()),
         ("--learner does not apply", (labels, source, target), ("--learner", "boost")),
-        ("em, bbse", (labels, source, target), ("--method", "guess")),
+        ("em|bbse", (labels, source, target), ("--method", "guess")),
         ("/absent", (labels, source, target), ("--predictions", "/absent")),
     ]:
         assert words in refused(*given(tmp_path, *parts), *flags)

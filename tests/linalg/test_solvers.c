@@ -9,8 +9,8 @@
 
 typedef struct example {
     int n;
-    double condition;
     bl_matrix_kind kind;
+    double condition;
 } example;
 
 static double *random_vector(bl_pool *pool, int n, int64_t id)
@@ -70,10 +70,10 @@ static uint64_t solve_example(bl_context *ctx, bl_pool *pool, const void *argume
 static void ill_conditioned_systems_give_equal_bits(void **state)
 {
     (void)state;
-    static const example examples[] = {{1, 1, BL_MATRIX_GENERAL},
-                                       {65, 1e4, BL_MATRIX_POSITIVE_DEFINITE},
-                                       {200, 1e12, BL_MATRIX_GENERAL},
-                                       {270, 1e12, BL_MATRIX_POSITIVE_DEFINITE}};
+    static const example examples[] = {{1, BL_MATRIX_GENERAL, 1},
+                                       {65, BL_MATRIX_POSITIVE_DEFINITE, 1e4},
+                                       {200, BL_MATRIX_GENERAL, 1e12},
+                                       {270, BL_MATRIX_POSITIVE_DEFINITE, 1e12}};
     for (int i = 0; i < BL_COUNT(examples); i++)
         on_every_rank_count(solve_example, &examples[i]);
     on_every_kernel_set(solve_example, &examples[2]);
@@ -82,7 +82,7 @@ static void ill_conditioned_systems_give_equal_bits(void **state)
 static uint64_t refuse_bad_matrices(bl_context *ctx, bl_pool *pool, const void *argument)
 {
     (void)argument;
-    example e = {130, 10, BL_MATRIX_POSITIVE_DEFINITE};
+    example e = {130, BL_MATRIX_POSITIVE_DEFINITE, 10};
     BL_SOLVER(definite);
     assert_ok(ctx, bl_solver_open(ctx, e.n, e.kind, definite));
     make_matrix(pool, e, definite->matrix)[e.n * e.n - 1] = -1;
@@ -91,7 +91,7 @@ static uint64_t refuse_bad_matrices(bl_context *ctx, bl_pool *pool, const void *
     assert_false(regular);
     assert_false(bl_cholesky_factor(definite->matrix, e.n));
 
-    e = (example){130, 1e30, BL_MATRIX_GENERAL};
+    e = (example){130, BL_MATRIX_GENERAL, 1e30};
     BL_SOLVER(general);
     assert_ok(ctx, bl_solver_open(ctx, e.n, e.kind, general));
     double *a = make_matrix(pool, e, general->matrix), *x = random_vector(pool, e.n, 5);
@@ -114,7 +114,7 @@ static uint64_t check_local_factorisations(bl_context *ctx, bl_pool *pool, const
     enum { N = 21 };
     double *a = BL_NEW(pool, double, (int64_t)N *N), *truth = random_vector(pool, N, 7);
     double right[N], x[N];
-    bl_apply(make_matrix(pool, (example){N, 1e6, BL_MATRIX_GENERAL}, a), N, truth, right);
+    bl_apply(make_matrix(pool, (example){N, BL_MATRIX_GENERAL, 1e6}, a), N, truth, right);
     bl_inverse inverse;
     assert_ok(ctx, bl_invert(pool, a, N, &inverse));
     assert_near(inverse.largest, 1, 1e-9);
@@ -130,7 +130,7 @@ static uint64_t check_local_factorisations(bl_context *ctx, bl_pool *pool, const
     for (int i = 0; i < N; i++)
         assert_near(inverse.weakest[i], (i == 4) - 0.5 * (i == 1) + 0.25 * (i == 2), 1e-9);
 
-    a = make_matrix(pool, (example){N, 1e6, BL_MATRIX_POSITIVE_DEFINITE},
+    a = make_matrix(pool, (example){N, BL_MATRIX_POSITIVE_DEFINITE, 1e6},
                     BL_NEW(pool, double, (int64_t)N *N));
     bl_apply(a, N, truth, x);
     assert_true(bl_cholesky_factor(a, N));

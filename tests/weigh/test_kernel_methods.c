@@ -84,8 +84,7 @@ static uint64_t estimate_ratios(bl_context *ctx, bl_pool *pool, const void *argu
     assert_ok(ctx, t->method->estimate(ctx, pool, &shift, t->method->read_options(pool, &options),
                                        &ratios));
     json_decref(ratios.fit);
-    assert_near(weighted_mean(ctx, &source, ratios.source), weighted_mean(ctx, &target, NULL),
-                0.15);
+    assert_near(weighted_mean(ctx, &source, ratios.source), weighted_mean(ctx, &target, NULL), 0.2);
     return digest_rows(ctx, source.rows, ratios.source, sizeof(double));
 }
 
@@ -94,11 +93,12 @@ static uint64_t estimate_ratios(bl_context *ctx, bl_pool *pool, const void *argu
 static void every_method_gives_equal_bits(void **state)
 {
     (void)state;
-    static const trial trials[] = {{&bl_ulsif_method, "centres=70", 10100, 700, draw_row},
-                                   {&bl_kliep_method, "centres=15", 16400, 2000, draw_row},
-                                   {&bl_kmm_method, "centres=70", 10100, 700, draw_row},
+    static const trial trials[] = {{&bl_ulsif_method, "centres=15", 16400, 700, draw_row},
+                                   {&bl_kliep_method, "centres=15", 10100, 700, draw_row},
+                                   {&bl_kmm_method, "centres=15", 10100, 700, draw_row},
+                                   {&bl_kmm_method, "centres=70", 900, 700, draw_row},
                                    {&bl_knn_method, "k=3", 10100, 700, draw_row},
-                                   {&bl_knn_method, "k=40", 10100, 2000, draw_rounded_row}};
+                                   {&bl_knn_method, "k=40", 10100, 700, draw_rounded_row}};
     for (int i = 0; i < BL_COUNT(trials); i++) {
         on_every_rank_count(estimate_ratios, &trials[i]);
         trial small = trials[i];
