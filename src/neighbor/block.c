@@ -8,7 +8,7 @@
 
 #include "core/sort.h"
 
-enum { PAIR_BATCH = 256, SEED_SLOTS = 192, SEED_QUERIES = 8 };
+enum { MOST_PAIRS = 256, HIT_BITS = 32, SEED_SLOTS = 192, SEED_QUERIES = 8 };
 
 typedef struct scan {
     bl_engine *engine;
@@ -22,9 +22,14 @@ typedef struct scan {
     double query_error; /* what slot_least allows for */
 } scan;
 
+static double key_at(bl_lists lists, const bl_row *row)
+{
+    return bl_list_at(lists, row->place)->key;
+}
+
 static double bound_of(const scan *state, int query)
 {
-    return bl_list_at(state->lists, state->queries.row[query].place)->key;
+    return key_at(state->lists, &state->queries.row[query]);
 }
 
 /* The lowest score, less half the query's squared length, of codes within radius. */
@@ -76,24 +81,37 @@ static inline void refresh_query(const scan *state, int query)
 static int32_t least_of_member(const scan *state, const bl_row *member)
 {
     const bl_level *level = &state->block->level;
-    double bound = bl_safely_above(bl_list_at(state->member_lists, member->place)->key);
+    double bound = bl_safely_above(key_at(state->member_lists, member));
     return least_within(sqrt(bound) / level->frame.step + state->query_error + level->spread.error);
 }
 
-static void rank_pairs(const scan *state, bl_rows members, int32_t *slot_least,
-                       const bl_row_pair *pairs, int count)
+static void offer_to_queries(const scan *state, bl_rows members, const bl_row_pair *pairs,
+                             const double *squared, int count)
 {
-    const bl_engine *engine = state->engine;
-    double squared[PAIR_BATCH + 32], sign = engine->farthest ? -1 : 1;
-    engine->distance->squared(&engine->space, state->queries, members, pairs, count, squared);
+    /* About half will fail, so a loop without branches sorts them out first. */
+    int hopeful[MOST_PAIRS], hopefuls = 0;
+    double sign = state->engine->farthest ? -1 : 1;
     for (int i = 0; i < count; i++) {
-        const bl_row *query = &state->queries.row[pairs[i].query],
-                     *member = &members.row[pairs[i].base];
-        if (bl_list_offer(bl_list_at(state->lists, query->place), engine->k,
-                          (bl_candidate){sign * squared[i], member->id}))
-            refresh_query(state, pairs[i].query);
-        if (slot_least && bl_list_offer(bl_list_at(state->member_lists, member->place), engine->k,
-                                        (bl_candidate){squared[i], query->id}))
+        hopeful[hopefuls] = i;
+        hopefuls += sign * squared[i] <= bound_of(state, pairs[i].query);
+    }
+    for (int h = 0; h < hopefuls; h++) {
+        bl_row_pair pair = pairs[hopeful[h]];
+        bl_list_offer(bl_list_at(state->lists, state->queries.row[pair.query].place),
+                      state->lists.k,
+                      (bl_candidate){sign * squared[hopeful[h]], members.row[pair.base].id});
+        refresh_query(state, pair.query);
+    }
+}
+
+static void offer_to_members(const scan *state, bl_rows members, const bl_row_pair *pairs,
+                             const double *squared, int count, int32_t *slot_least)
+{
+    for (int i = 0; i < count; i++) {
+        const bl_row *member = &members.row[pairs[i].base];
+        if (squared[i] <= key_at(state->member_lists, member) &&
+            bl_list_offer(bl_list_at(state->member_lists, member->place), state->lists.k,
+                          (bl_candidate){squared[i], state->queries.row[pairs[i].query].id}))
             slot_least[pairs[i].base] = least_of_member(state, member);
     }
 }
@@ -111,15 +129,19 @@ static void scan_part(const scan *state, int leaf, int64_t offset, bl_picks quer
         engine->tile->filter(bl_panel_part(block->panel, slot, bl_panel_slots(members.count)),
                              queries, engine->least, slot_least, engine->hits);
     engine->pairs_filtered += queries.count * members.count;
-    bl_row_pair pairs[PAIR_BATCH + 32];
+    bl_row_pair pairs[MOST_PAIRS];
+    double squared[MOST_PAIRS];
     for (int h = 0; h < hits;) {
         int count = 0;
-        for (; h < hits && count < PAIR_BATCH; h++) {
+        for (; h < hits && count <= MOST_PAIRS - HIT_BITS; h++) {
             bl_hit hit = engine->hits[h];
             for (uint32_t mask = hit.mask; mask; mask &= mask - 1)
                 pairs[count++] = (bl_row_pair){hit.query, hit.slot + __builtin_ctz(mask)};
         }
-        rank_pairs(state, members, slot_least, pairs, count);
+        engine->distance->squared(&engine->space, state->queries, members, pairs, count, squared);
+        offer_to_queries(state, members, pairs, squared, count);
+        if (slot_least)
+            offer_to_members(state, members, pairs, squared, count, slot_least);
     }
 }
 
@@ -132,7 +154,7 @@ static void scan_leaf(const scan *state, int leaf, bl_picks queries)
 
 static bl_picks visitors_of(const bl_engine *engine, int leaf, int count)
 {
-    return (bl_picks){&engine->codes, engine->visitors + leaf * engine->batch, count};
+    return (bl_picks){&engine->codes, engine->visitors + leaf * BL_VISITOR_STRIDE, count};
 }
 
 /* The embedding understates distances between categories, so this measures k rows exactly. */
@@ -196,7 +218,7 @@ static void seed_batch(const scan *state, int32_t *scores, int64_t slots)
     const bl_engine *engine = state->engine;
     int count[BL_MAX_CELLS] = {0};
     for (int i = 0; i < state->queries.count; i++)
-        engine->visitors[engine->nearest[i] * engine->batch + count[engine->nearest[i]]++] =
+        engine->visitors[engine->nearest[i] * BL_VISITOR_STRIDE + count[engine->nearest[i]]++] =
             (uint16_t)i;
     for (int leaf = 0; leaf < state->block->level.cells; leaf++)
         seed_leaf(state, leaf, visitors_of(engine, leaf, count[leaf]), scores, slots);
@@ -212,7 +234,7 @@ static void search_batch(const scan *state)
         set_least(state, i, radius);
         for (uint64_t left = bl_level_reach(engine, level, i, radius); left; left &= left - 1) {
             int leaf = __builtin_ctzll(left);
-            engine->visitors[leaf * engine->batch + count[leaf]++] = (uint16_t)i;
+            engine->visitors[leaf * BL_VISITOR_STRIDE + count[leaf]++] = (uint16_t)i;
         }
     }
     for (int leaf = 0; leaf < level->cells; leaf++)

@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-/* A batch of narrow rows stays in the second-level cache. One of wide rows must still be long
- * enough to repay reading a cell. */
-enum { LONGEST_BATCH = 1024, SHORTEST_BATCH = 128, BATCH_BYTES = 4 << 20 };
+/* A batch of wide rows must still be long enough to repay reading a leaf. */
+enum { SHORTEST_BATCH = 128, BATCH_BYTES = 4 << 20 };
 
 bool bl_engine_codes(const bl_engine *engine, bl_pool *pool, int count, bl_codes *codes)
 {
@@ -31,13 +30,13 @@ bool bl_engine_open(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_
     if (!bl_space_of(pool, search->base.table, search->metric, &engine->space))
         return false;
     int width = bl_space_padded(engine->space.width);
-    int batch = BL_MIN(LONGEST_BATCH, BL_MAX(SHORTEST_BATCH, BATCH_BYTES / (2 * width)));
+    int batch = BL_MIN(BL_LONGEST_BATCH, BL_MAX(SHORTEST_BATCH, BATCH_BYTES / (2 * width)));
     engine->batch = batch = batch / BL_PANEL_GROUP * BL_PANEL_GROUP;
     engine->identity = BL_NEW(pool, uint16_t, batch);
     engine->scores = BL_NEW(pool, int32_t, batch * BL_MAX_CELLS);
     engine->nearest = BL_NEW(pool, uint8_t, batch);
     engine->least = BL_NEW(pool, int32_t, batch);
-    engine->visitors = BL_NEW(pool, uint16_t, batch * BL_MAX_CELLS);
+    engine->visitors = BL_NEW(pool, uint16_t, BL_VISITOR_STRIDE * BL_MAX_CELLS);
     engine->hits = BL_NEW(pool, bl_hit, batch * BL_SCAN_SLOTS / 2 + 1);
     engine->point = BL_NEW(pool, double, width);
     if (!bl_engine_codes(engine, pool, batch, &engine->codes))

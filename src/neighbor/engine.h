@@ -6,8 +6,11 @@
 #include "neighbor/lists.h"
 #include "neighbor/space.h"
 
-/* The most slots that one call of the filter covers. */
-enum { BL_SCAN_SLOTS = 256 };
+enum {
+    BL_SCAN_SLOTS = 512,                      /* the most that one call of the filter covers */
+    BL_LONGEST_BATCH = 1024,                  /* narrow rows then stay in the second-level cache */
+    BL_VISITOR_STRIDE = BL_LONGEST_BATCH + 32 /* so that the lists fall in different cache sets */
+};
 
 typedef struct bl_engine {
     bl_context *ctx;

@@ -1,4 +1,5 @@
-/* The best candidates so far for each query: heaps with the worst on top. All local. */
+/* The best candidates so far for each query: heaps with the worst on top. A short one is kept in
+ * descending order, which is a heap too and takes no branches to maintain. All local. */
 #ifndef BL_NEIGHBOR_LISTS_H
 #define BL_NEIGHBOR_LISTS_H
 
@@ -7,6 +8,8 @@
 
 /* An entry with this id is no row, only a bound that the rows still to come must meet. */
 #define BL_NO_ROW INT64_MAX
+
+enum { BL_SHORT_LIST = 12 };
 
 typedef struct bl_candidate {
     double key; /* the squared distance; its negative in a search for the farthest */
@@ -47,19 +50,38 @@ static inline void bl_list_replace_worst(bl_candidate *list, int k, bl_candidate
     list[at] = entry;
 }
 
+static inline void bl_list_insert_in_order(bl_candidate *list, int k, bl_candidate entry)
+{
+    int place = 0;
+    for (int i = 1; i < k; i++) {
+        int worse = bl_candidate_less(entry, list[i]);
+        list[i - 1] = list[i - 1 + worse];
+        place += worse;
+    }
+    list[place] = entry;
+}
+
 /** True if the list took the entry. */
 static inline bool bl_list_offer(bl_candidate *list, int k, bl_candidate entry)
 {
     if (!bl_candidate_less(entry, list[0]))
         return false;
-    bl_list_replace_worst(list, k, entry);
+    if (k <= BL_SHORT_LIST)
+        bl_list_insert_in_order(list, k, entry);
+    else
+        bl_list_replace_worst(list, k, entry);
     return true;
 }
 
 /** Best first; it is no heap afterwards. */
 static inline void bl_list_sort(bl_candidate *list, int k)
 {
-    for (int size = k - 1; size > 0; size--) {
+    for (int i = 0; k <= BL_SHORT_LIST && i < k / 2; i++) {
+        bl_candidate worse = list[i];
+        list[i] = list[k - 1 - i];
+        list[k - 1 - i] = worse;
+    }
+    for (int size = k - 1; k > BL_SHORT_LIST && size > 0; size--) {
         bl_candidate worst = list[0];
         bl_list_replace_worst(list, size, list[size]);
         list[size] = worst;

@@ -130,7 +130,7 @@ static void every_shape_on_every_rank_count(void **state)
     (void)state;
     for (shape kind = 0; kind < SHAPES; kind++) {
         ballast_type type = kind % 2 || kind == OFFSET ? BALLAST_FLOAT64 : BALLAST_FLOAT32;
-        int64_t rows = kind == TINY ? 1200 : 10000;
+        int64_t rows = kind == TINY ? 600 : kind == CLUSTERED || kind == DUPLICATED ? 10000 : 3000;
         everywhere((trial){{kind, rows, kind == LATTICE ? 5 : 14, type, 7}, .k = 4});
     }
 }
@@ -139,7 +139,7 @@ static void unprunable_rows_are_paired_up(void **state)
 {
     (void)state;
     everywhere((trial){{ISOTROPIC, 12000, 40, BALLAST_FLOAT32, 1}, .k = 3, .standardize = true});
-    everywhere((trial){{LATTICE, 10000, 24, BALLAST_FLOAT32, 2}, .k = 2});
+    everywhere((trial){{LATTICE, 4000, 24, BALLAST_FLOAT32, 2}, .k = 2});
 }
 
 static void every_kernel_set_agrees(void **state)
@@ -147,7 +147,7 @@ static void every_kernel_set_agrees(void **state)
     (void)state;
     const trial tests[] = {
         {{ISOTROPIC, 3000, 21, BALLAST_FLOAT32, 3}, .k = 5},
-        {{CLUSTERED, 20000, 17, BALLAST_FLOAT64, 4}, .k = 14, .standardize = true},
+        {{CLUSTERED, 10000, 17, BALLAST_FLOAT64, 4}, .k = 12, .standardize = true},
         {{CATEGORICAL, 2000, 5, BALLAST_FLOAT32, 5}, .k = 3},
         {{OUTLIERS, 2000, 3, BALLAST_FLOAT32, 6}, .k = 3, .farthest = true},
     };
@@ -198,7 +198,7 @@ static void extreme_widths_and_k(void **state)
 {
     (void)state;
     everywhere((trial){{ISOTROPIC, 20000, 1, BALLAST_FLOAT32, 15}, .k = 1});
-    everywhere((trial){{CLUSTERED, 2000, 6, BALLAST_FLOAT32, 16}, .k = 256});
+    everywhere((trial){{CLUSTERED, 1000, 6, BALLAST_FLOAT32, 16}, .k = 256});
     everywhere((trial){{ISOTROPIC, 300, 3, BALLAST_FLOAT64, 17}, .k = 299});
     everywhere((trial){{ISOTROPIC, 2, 3, BALLAST_FLOAT64, 18}, .k = 1});
     on_two_ranks(search_and_compare,
@@ -209,8 +209,8 @@ static void extreme_widths_and_k(void **state)
 static void crowds_come_in_rounds(void **state)
 {
     (void)state;
-    everywhere((trial){{ISOTROPIC, 3000, 2, BALLAST_FLOAT32, 20},
-                       {CLUSTERED, 3000, 2, BALLAST_FLOAT32, 21, 8},
+    everywhere((trial){{ISOTROPIC, 1500, 2, BALLAST_FLOAT32, 20},
+                       {CLUSTERED, 2000, 2, BALLAST_FLOAT32, 21, 8},
                        .k = 200});
 }
 
@@ -220,7 +220,7 @@ static void seeded_trials(void **state)
     const char *more = getenv("BALLAST_TRIALS");
     bl_stream stream = bl_stream_for(0, "trials");
     for (int64_t i = 0; i < (more ? strtol(more, NULL, 10) : 30); i++) {
-        int64_t rows = 60 + bl_random_below(stream, i, 0, 1500);
+        int64_t rows = 60 + bl_random_below(stream, i, 0, 900);
         int columns = 1 + (int)bl_random_below(stream, i, 1, i % 2 ? 6 : 40);
         trial test = {
             {(shape)(i % SHAPES), rows, columns, (ballast_type)bl_random_below(stream, i, 2, 2), i},

@@ -1,0 +1,158 @@
+/* The integer tiles against their definitions, in every code that a set offers. */
+#include <math.h>
+#include <string.h>
+
+#include "check.h"
+#include "kernel/tile.h"
+
+enum { ROWS = 64, QUERIES = 13, MOST_WIDTH = 40, STRIDE = MOST_WIDTH / 2 };
+
+/* The first `members` rows are packed, and every fifth row is a query. */
+typedef struct problem {
+    int point[ROWS][MOST_WIDTH], width, members;
+    uint32_t words[ROWS * STRIDE];
+    int32_t norm[ROWS], data[ROWS * (STRIDE + 1)], scores[QUERIES * ROWS];
+    uint16_t all[ROWS], picked[QUERIES];
+    bl_codes codes;
+    bl_panel panel;
+    bl_picks queries;
+} problem;
+
+static void make_problem(problem *p, bl_code code, int width, int members)
+{
+    uint64_t state = (uint64_t)width;
+    memset(p, 0, sizeof *p);
+    for (int i = 0; i < ROWS; i++) {
+        double limit = code == BL_CODE_INT8
+                           ? BL_INT8_LIMIT
+                           : (i < members ? BL_PACKED_RADIUS : BL_INT16_RADIUS) / sqrt(width);
+        for (int j = 0; j < MOST_WIDTH; j++) {
+            int value = p->point[i][j] = j < width ? (int)(limit * cbrt(next_value(&state))) : 0;
+            p->norm[i] += value * value;
+            if (code == BL_CODE_INT8)
+                p->words[i * STRIDE + j / 4] |= (uint32_t)(value + 128) << j % 4 * 8;
+            else
+                p->words[i * STRIDE + j / 2] |= (uint32_t)(uint16_t)value << j % 2 * 16;
+        }
+        p->all[i] = (uint16_t)i;
+    }
+    for (int q = 0; q < QUERIES; q++)
+        p->picked[q] = (uint16_t)(5 * q);
+    p->width = width;
+    p->members = members;
+    p->codes = (bl_codes){p->words, STRIDE, p->norm};
+    p->panel = (bl_panel){p->data, bl_panel_slots(members), bl_code_words(code, width), code};
+    p->queries = (bl_picks){&p->codes, p->picked, QUERIES};
+}
+
+static double apart(const problem *p, int a, int b)
+{
+    double squared = 0;
+    for (int j = 0; j < p->width; j++)
+        squared += pow(p->point[a][j] - p->point[b][j], 2);
+    return squared;
+}
+
+static void check_scores(const bl_tile_kernels *tile, problem *p, bool negate)
+{
+    tile->pack((bl_picks){&p->codes, p->all, p->members}, negate, p->panel);
+    tile->score(p->panel, p->queries, p->scores);
+    for (int q = 0; q < QUERIES; q++)
+        for (int slot = 0; slot < p->panel.slots; slot++) {
+            double score = p->scores[q * p->panel.slots + slot];
+            double nearness = ceil((p->norm[p->picked[q]] - apart(p, p->picked[q], slot)) / 2);
+            CHECK(score == (slot >= p->members ? BL_EMPTY_SCORE : negate ? -nearness : nearness));
+        }
+}
+
+/* Thresholds equal to some score test the edge; the queries with high ones leave tiles empty. */
+static void check_filter(const bl_tile_kernels *tile, const problem *p, bool both)
+{
+    int32_t least[ROWS] = {0}, slot_least[ROWS] = {0};
+    for (int q = 0; q < QUERIES; q++)
+        least[p->picked[q]] =
+            q > 3 && q < 12 ? -BL_LOWEST_SCORE / 2 : p->scores[q * p->panel.slots + q % p->members];
+    for (int slot = 0; slot < p->members; slot += 19)
+        slot_least[slot] = p->scores[5 * p->panel.slots + slot] - p->norm[p->picked[5]] / 2;
+    bl_hit hits[QUERIES * ROWS / 2 + 1];
+    uint64_t passed[ROWS] = {0};
+    int count = tile->filter(p->panel, p->queries, least, both ? slot_least : NULL, hits);
+    for (int h = 0; h < count; h++) {
+        uint64_t bits = (uint64_t)hits[h].mask << hits[h].slot;
+        CHECK(bits != 0 && (passed[hits[h].query] & bits) == 0);
+        passed[hits[h].query] |= bits;
+    }
+    for (int q = 0; q < QUERIES; q++)
+        for (int slot = 0, row = p->picked[q]; slot < p->panel.slots; slot++) {
+            int32_t score = p->scores[q * p->panel.slots + slot];
+            bool expected =
+                score >= least[row] || (both && score - p->norm[row] / 2 >= slot_least[slot]);
+            CHECK((passed[row] >> slot & 1) == expected);
+        }
+}
+
+static void check_order(const bl_tile_kernels *tile, const problem *p)
+{
+    int slots = (int)p->panel.slots;
+    uint8_t best[QUERIES];
+    tile->highest(p->scores, slots, QUERIES, best);
+    for (int q = 0; q < QUERIES; q++) {
+        const int32_t *scores = p->scores + q * slots;
+        for (int slot = 0; slot < slots; slot++)
+            CHECK(scores[slot] < scores[best[q]] ||
+                  (scores[slot] == scores[best[q]] && slot >= best[q]));
+        CHECK(tile->kth(scores, slots, 1) == scores[best[q]]);
+        for (int k = 2; k < 30; k += 4) {
+            int32_t value = tile->kth(scores, slots, k), reached = 0;
+            for (int slot = 0; slot < slots; slot++)
+                reached += scores[slot] >= value;
+            CHECK(k > p->members ? value == BL_EMPTY_SCORE : reached >= k);
+            CHECK(k + 8 > p->members || value > BL_EMPTY_SCORE);
+        }
+    }
+}
+
+/* The members serve as centres. Cases within a rounding of the edge may go either way. */
+static void check_reach(const bl_tile_kernels *tile, const problem *p, int q)
+{
+    int slots = (int)p->panel.slots, row = p->picked[q];
+    uint8_t nearest = 0;
+    tile->highest(p->scores + q * slots, slots, 1, &nearest);
+    float radius[ROWS] = {0}, gap[ROWS] = {0}, own = (float)sqrt(apart(p, row, 1)) * 0.4F;
+    for (int c = 0; c < p->members; c++) {
+        radius[c] = own * (float)(c % 4);
+        gap[c] = (float)sqrt(apart(p, nearest, c));
+    }
+    uint64_t reached = tile->reach((bl_ball){p->scores + q * slots, p->norm[row], nearest, own},
+                                   slots, radius, gap);
+    for (int c = 0; c < p->members; c++) {
+        double beyond_ball = sqrt(apart(p, row, c)) - radius[c];
+        double beyond_plane =
+            gap[c] > 0 ? (apart(p, row, c) - apart(p, row, nearest)) / 2 / gap[c] : 0;
+        double excess = fmax(beyond_ball, beyond_plane) - own;
+        CHECK(fabs(excess) < 1.5 || (reached >> c & 1) == (excess < 0));
+    }
+}
+
+static void test(const bl_kernels *set, const bl_kernels *portable)
+{
+    static problem p;
+    (void)portable;
+    for (bl_code code = BL_CODE_INT16; code <= set->tile->best_code(); code++)
+        for (int width = 1; width <= MOST_WIDTH; width++) {
+            make_problem(&p, code, width, 1 + width * 11 % ROWS);
+            if (code != BL_CODE_INT8)
+                check_scores(set->tile, &p, true);
+            check_scores(set->tile, &p, false);
+            check_filter(set->tile, &p, false);
+            check_filter(set->tile, &p, true);
+            check_order(set->tile, &p);
+            for (int q = 0; q < QUERIES; q++)
+                check_reach(set->tile, &p, q);
+        }
+}
+
+int main(void)
+{
+    return check_every_set(test);
+}
