@@ -18,13 +18,13 @@ typedef struct trial {
     int64_t rows;
 } trial;
 
-/* Overlapping classes, with shares of 80%, 14% and 6%. */
+/* Overlapping classes, with shares of 90%, 7% and 3%. */
 static int draw_row(int64_t id, int columns, double *values, const void *argument)
 {
     const trial *test = argument;
     bl_stream stream = bl_stream_for(5, "test.row");
     double luck = bl_random_uniform(stream, id, columns);
-    int label = (luck > 0.8) + (luck > 0.94 && test->classes != 2);
+    int label = (luck > 0.9) + (luck > 0.97 && test->classes != 2);
     for (int j = 0; j < columns; j++) {
         double value = bl_random_normal(stream, id, j) + (label > 0 && j == label - 1 ? 4 : 0);
         values[j] = j < columns - test->categorical ? value : floor(value);
@@ -123,12 +123,14 @@ static uint64_t run_trial(bl_context *ctx, bl_pool *pool, const void *argument)
     return out.digest;
 }
 
+/* The small table leaves most ranks empty. */
 static void on_all_sizes(trial test)
 {
     test.options = test.options ? test.options : "";
     test.rows = ROWS;
     on_every_rank_count(run_trial, &test);
     test.rows = FEW_ROWS;
+    test.classes = 2;
     on_every_rank_count(run_trial, &test);
 }
 
