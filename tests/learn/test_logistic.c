@@ -7,6 +7,7 @@
 #include "core/sum.h"
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
+#include "learn/task.h"
 #include "support/harness.h"
 
 enum { CATEGORY = 3, COLUMNS = 5 };
@@ -128,6 +129,40 @@ static void test_separable_classes_up_to_the_limit(void **state)
     on_two_ranks(separate_corners, &(int){BL_MAX_LEARNED_CLASSES});
 }
 
+static int make_coin(int64_t id, int columns, double *x, const void *argument)
+{
+    (void)columns, (void)argument;
+    x[0] = (double)(id % 2);
+    return id % 10 < (id % 2 ? 6 : 1);
+}
+
+/* So many rows that the search starts on a part of them. */
+static uint64_t fit_many_rows(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    const bl_table table = make_table(pool, 140000, 1, 2, BALLAST_FLOAT32, make_coin, NULL);
+    bl_task task, sample;
+    bl_fit fit;
+    assert_ok(ctx, bl_label_task(ctx, pool, &(bl_training){.folds = 1}, &table, &task));
+    assert_ok(ctx, bl_fit_task(ctx, pool, &bl_logistic_learner, &task, &fit));
+    assert_near(fit.held_out[0][0], log(1.0 / 4), 1e-3);
+    assert_near(fit.held_out[0][1], log(3.0 / 2), 1e-3);
+
+    bl_class_balance balance;
+    assert_ok(ctx, bl_sample_task(ctx, pool, &task, 10000, &sample));
+    assert_ok(ctx, bl_class_balance_of(ctx, pool, &sample, &balance));
+    assert_near(balance.magnitude, 10000, 1e-6);
+    assert_near(balance.logit[0], log(4.0 / 6), 0.08);
+    return digest_rows(ctx, table.rows, fit.held_out[0], sizeof(double)) +
+           digest_rows(ctx, sample.part[0].table->rows, sample.part[0].label, sizeof(int32_t));
+}
+
+static void test_large_tables_and_their_samples(void **state)
+{
+    (void)state;
+    on_every_rank_count(fit_many_rows, NULL);
+}
+
 static uint64_t deal_folds(bl_context *ctx, bl_pool *pool, const void *argument)
 {
     enum { CLASSES = 7, FOLDS = 5, ROWS = 1001 };
@@ -197,7 +232,7 @@ static void test_calibration(void **state)
     on_every_rank_count(calibrate, NULL);
 }
 
-/* For every learner: one fit on all rows learns, held-out logits are the model's own, and a model
+/* One fit on all rows learns, held-out logits are the model's own, and a model
  * that lacks an array is refused. */
 static uint64_t reuse_model(bl_context *ctx, bl_pool *pool, const void *argument)
 {
@@ -229,6 +264,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_fits_the_true_model_with_equal_bits),
                                        cmocka_unit_test(test_separable_classes_up_to_the_limit),
+                                       cmocka_unit_test(test_large_tables_and_their_samples),
                                        cmocka_unit_test(test_folds_follow_classes_or_keys),
                                        cmocka_unit_test(test_calibration),
                                        cmocka_unit_test(test_models_predict_from_their_arrays)};

@@ -56,8 +56,8 @@ static void test_same_bits_everywhere(void **state)
 {
     (void)state;
     on_every_rank_count(run_job, &(job_case){"method=logistic", 21000, 10000});
-    on_every_rank_count(run_job, &(job_case){"method=auto", 2000, 700});
-    on_every_kernel_set(run_job, &(job_case){"method=auto", 2000, 700});
+    on_every_rank_count(run_job, &(job_case){"method=auto", 1000, 400});
+    on_every_kernel_set(run_job, &(job_case){"method=squares", 3000, 2000});
 }
 
 /* Zeros and then ones; a constant; a constant that differs between the sides; a category. */
