@@ -14,7 +14,8 @@ enum {
     USUAL_DEPTH = 6,
     LEAF_ROWS = 256, /* deeper trees must leave a leaf so many rare rows, on average */
     MOST_HISTOGRAM_BYTES = 256 << 20,
-    QUICK_MARKS = 31,
+    FEWEST_MARKS = 31,
+    ROWS_PER_MARK = 32,
     MANY_ROWS = 100000
 };
 
@@ -23,7 +24,7 @@ static const bl_boost_settings quick_settings = {.rounds = 60, .depth = 4, .rate
 /* In effective rows, each of which brings a curvature of at most 1/4. */
 static const double least_curvature = 0.05;
 
-/* Training stops after this / rate rounds without gain, but runs three times as long at least:
+/* Training stops after this / rate rounds without gain, but runs twice as long at least:
  * where no column tells anything alone, the first trees gain nothing. */
 static const double patience_times_rate = 2;
 
@@ -49,12 +50,16 @@ typedef struct run {
     bl_grower *grower;
 } run;
 
-/* Many rows grow deep trees, whose many histograms must be small to stay in the cache. */
+/* With few rows, time goes to searching the bins, and fine ones would only fit noise. Many rows
+ * grow deep trees, whose many histograms must be small to stay in the cache. */
 static int marks_for(const bl_task *task)
 {
+    const int64_t rows = bl_task_rows(task);
     if (task->quick)
-        return QUICK_MARKS;
-    return bl_task_rows(task) > MANY_ROWS ? BL_MAX_MARKS / 4 : BL_MAX_MARKS;
+        return FEWEST_MARKS;
+    if (rows > MANY_ROWS)
+        return BL_MAX_MARKS / 4;
+    return (int)BL_MIN(BL_MAX(rows / ROWS_PER_MARK, FEWEST_MARKS), BL_MAX_MARKS);
 }
 
 static int depth_for(const booster *b, const bl_holdout *holdout)
@@ -157,7 +162,7 @@ static bool boost_rounds(bl_context *ctx, booster *b, const run *r)
                 return false;
             bl_note_loss(&watched, loss);
         }
-        if (round == r->settings.rounds || (watched.idle >= patience && round >= 3 * patience))
+        if (round == r->settings.rounds || (watched.idle >= patience && round >= 2 * patience))
             break;
         for (int k = 0; k < b->outputs; k++) {
             set_pairs(b, r, k);

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
-import workloads
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from support import load, real_data, save, summary
 from threadpoolctl import threadpool_limits
+
+# isort: split
+import workloads
 
 
 def weigh(folder, source, target, method, *flags):
