@@ -160,9 +160,10 @@ static void embed_categories(const bl_space *space, const double *origin, const 
 }
 
 /* Rows come in no order of memory, so each one asks for a later one. */
-INLINE void embed(const bl_space *space, const double *origin, bl_rows rows, bool single,
-                  int64_t row, double *restrict out)
+INLINE void embed(const bl_space *space, const double *origin, bl_rows rows, int64_t row,
+                  double *restrict out)
 {
+    bool single = rows.single;
     int columns = space->columns, j = 0;
     const double *scale = space->scale;
     if (row + PREFETCH_ROWS < rows.count) {
@@ -203,7 +204,7 @@ static bl_extent extent(const bl_space *space, const double *origin, bl_rows row
     bl_extent found = {0};
     bl_vd high = vd_set(0), low = vd_set(0);
     for (int64_t i = 0; i < rows.count; i++) {
-        embed(space, origin, rows, rows.single, i, scratch);
+        embed(space, origin, rows, i, scratch);
         for (int j = 0; j < width; j += BL_D_LANES) {
             bl_vd value = vd_load(scratch + j);
             high = vd_if_less(high, value, value, high);
@@ -238,7 +239,8 @@ INLINE double move_into_cube(double *point, int width, double limit)
     return sqrt(fold(moved));
 }
 
-INLINE void round_point(const double *point, int width, double factor, bool bytes,
+/* factor scales the point to the code's units, each of which is `unit` steps. */
+INLINE void round_point(const double *point, int width, double factor, bool bytes, double unit,
                         const bl_codes *out, int64_t row)
 {
     const bl_vd shift = vd_set(0x1.8p52); /* adding it leaves no bits for a fraction */
@@ -255,20 +257,25 @@ INLINE void round_point(const double *point, int width, double factor, bool byte
         add_squares(&error, rest);
         store_codes(whole, bytes, code + (bytes ? j : 2 * j));
     }
-    out->norm[row] = (int32_t)fold(norm);
-    out->error[row] = sqrtf((float)fold(error)) + (float)STEP_SLACK;
+    out->norm[row] = (int32_t)(fold(norm) * unit * unit);
+    out->error[row] = sqrtf((float)fold(error)) * (float)unit + (float)STEP_SLACK;
 }
 
-INLINE void encode_as(const bl_space *space, const bl_frame *frame, bl_rows rows, bool single,
-                      bool bytes, double *scratch, const bl_codes *out)
+INLINE void encode_as(const bl_space *space, const bl_frame *frame, bl_rows rows, bl_code code,
+                      double *scratch, const bl_codes *out)
 {
     int width = bl_space_padded(space->width);
-    double size = frame->step * (bytes ? BL_INT8_LIMIT : BL_INT16_RADIUS);
-    double inverse_step = 1 / frame->step;
+    bool bytes = code == BL_CODE_INT8, cube = bytes || code == BL_CODE_FINE;
+    double unit = 1.0 / (1 << bl_fraction_bits(code, bl_code_words(code, space->width)));
+    double size = frame->step * unit *
+                  (bytes  ? BL_INT8_LIMIT
+                   : cube ? BL_FINE_LIMIT
+                          : BL_INT16_RADIUS);
+    double to_units = 1 / (frame->step * unit);
     for (int64_t i = 0; i < rows.count; i++) {
-        embed(space, frame->origin, rows, single, i, scratch);
-        double factor = inverse_step, outside = 0;
-        if (bytes) {
+        embed(space, frame->origin, rows, i, scratch);
+        double factor = to_units, outside = 0;
+        if (cube) {
             outside = move_into_cube(scratch, width, size);
         } else {
             double length = squared_length(scratch, width);
@@ -277,7 +284,7 @@ INLINE void encode_as(const bl_space *space, const bl_frame *frame, bl_rows rows
                 factor = BL_INT16_RADIUS / sqrt(length);
             }
         }
-        round_point(scratch, width, factor, bytes, out, i);
+        round_point(scratch, width, factor, bytes, unit, out, i);
         outside -= RELATIVE_SLACK * (outside + size);
         out->outside[i] = outside > 0 ? outside : 0;
     }
@@ -289,9 +296,11 @@ static void encode(const bl_space *space, const bl_frame *frame, bl_rows rows, d
     const bl_space own_space = *space; /* copies, which the stores of bytes cannot alias */
     const bl_codes own_out = *out;
     if (frame->code == BL_CODE_INT8)
-        encode_as(&own_space, frame, rows, rows.single, true, scratch, &own_out);
+        encode_as(&own_space, frame, rows, BL_CODE_INT8, scratch, &own_out);
+    else if (frame->code == BL_CODE_FINE)
+        encode_as(&own_space, frame, rows, BL_CODE_FINE, scratch, &own_out);
     else
-        encode_as(&own_space, frame, rows, rows.single, false, scratch, &own_out);
+        encode_as(&own_space, frame, rows, BL_CODE_INT16, scratch, &own_out);
 }
 
 const struct bl_distance_kernels BL_KERNELS(distance) = {squared, extent, encode};

@@ -54,13 +54,18 @@ typedef struct bl_row_pair {
 
 /* How coordinates are stored and multiplied, in the order in which CPUs offer them. */
 typedef enum bl_code {
+    BL_CODE_FINE, /* int16 with bits below the step, for rows too wide for whole steps to serve */
     BL_CODE_INT16,
     BL_CODE_INT16_FUSED, /* the same codes, multiplied and added by one instruction */
     BL_CODE_INT8         /* unsigned bytes, each a coordinate plus 128 */
 } bl_code;
 
-/* An int8 frame is a cube and an int16 frame a ball, of these sizes in steps. */
-enum { BL_INT8_LIMIT = 127, BL_INT16_RADIUS = 32000 };
+enum {
+    BL_INT8_LIMIT = 127,     /* an int8 frame is a cube */
+    BL_FINE_LIMIT = 2047,    /* and so is a fine one; this counts its fractions of a step */
+    BL_INT16_RADIUS = 32000, /* the others are balls */
+    BL_PACKED_RADIUS = 16000 /* the rows searched keep within this, before rounding */
+};
 
 typedef struct bl_frame {
     const double *origin; /* a row, padded with zeros */
@@ -73,11 +78,21 @@ static inline int bl_code_words(bl_code code, int width)
     return code == BL_CODE_INT8 ? (width + 3) / 4 : (width + 1) / 2;
 }
 
+/** The bits of a fine code below the step: enough to keep its cube within BL_PACKED_RADIUS. */
+static inline int bl_fraction_bits(bl_code code, int words)
+{
+    int bits = 0;
+    while (code == BL_CODE_FINE && 2 * (int64_t)words * BL_FINE_LIMIT * BL_FINE_LIMIT >> 2 * bits >
+                                       (int64_t)BL_PACKED_RADIUS * BL_PACKED_RADIUS)
+        bits++;
+    return bits;
+}
+
 /* Rows that were moved to the nearest point of a frame, and rounded there. */
 typedef struct bl_codes {
     uint32_t *words;
     int64_t stride;  /* words from row to row: half the padded width, or more */
-    int32_t *norm;   /* the squared length of the code */
+    int32_t *norm;   /* the squared length of the code in steps, rounded down */
     float *error;    /* at least the distance moved by rounding, in steps */
     double *outside; /* at most the distance moved to reach the frame, in the metric's units */
 } bl_codes;

@@ -12,6 +12,7 @@ typedef __m512i bl_vi;
 typedef __m512i bl_vi_sum;
 static inline bl_vi vi_set(int32_t x) { return _mm512_set1_epi32(x); }
 static inline bl_vi vi_sub(bl_vi a, bl_vi b) { return _mm512_sub_epi32(a, b); }
+static inline bl_vi vi_add_shifted(bl_vi a, bl_vi b, int bits) { return _mm512_add_epi32(a, _mm512_sra_epi32(b, _mm_cvtsi32_si128(bits))); }
 static inline bl_vi vi_max(bl_vi a, bl_vi b) { return _mm512_max_epi32(a, b); }
 static inline unsigned vi_at_least_bits(bl_vi a, bl_vi b) { return _mm512_cmpge_epi32_mask(a, b); }
 static inline bl_vi vi_count_at_least(bl_vi count, bl_vi a, bl_vi b) { return _mm512_mask_add_epi32(count, _mm512_cmpge_epi32_mask(a, b), count, vi_set(1)); }
@@ -24,7 +25,7 @@ static inline bl_code vi_best_code(void) { return __builtin_cpu_supports("avx512
 /* VNNI is written as assembly, so that one template serves CPUs with and without it. */
 static inline bl_vi_sum vi_sum_add(bl_vi_sum sum, bl_vi query, bl_vi base, bl_code code)
 {
-    if (code == BL_CODE_INT16)
+    if (code <= BL_CODE_INT16)
         return _mm512_add_epi32(sum, _mm512_madd_epi16(query, base));
     if (code == BL_CODE_INT8)
         __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(query), "v"(base));
@@ -39,6 +40,7 @@ typedef __m256i bl_vi;
 typedef __m256i bl_vi_sum;
 static inline bl_vi vi_set(int32_t x) { return _mm256_set1_epi32(x); }
 static inline bl_vi vi_sub(bl_vi a, bl_vi b) { return _mm256_sub_epi32(a, b); }
+static inline bl_vi vi_add_shifted(bl_vi a, bl_vi b, int bits) { return _mm256_add_epi32(a, _mm256_sra_epi32(b, _mm_cvtsi32_si128(bits))); }
 static inline bl_vi vi_max(bl_vi a, bl_vi b) { return _mm256_max_epi32(a, b); }
 static inline unsigned vi_at_least_bits(bl_vi a, bl_vi b) { return 0xFFU ^ (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(b, a))); }
 static inline bl_vi vi_count_at_least(bl_vi count, bl_vi a, bl_vi b) { return _mm256_sub_epi32(count, _mm256_cmpeq_epi32(vi_max(a, b), a)); }
@@ -53,6 +55,7 @@ typedef int32x4_t bl_vi;
 typedef struct bl_vi_sum { int32x4_t low, high; } bl_vi_sum; /* two partial sums per lane */
 static inline bl_vi vi_set(int32_t x) { return vdupq_n_s32(x); }
 static inline bl_vi vi_sub(bl_vi a, bl_vi b) { return vreinterpretq_s32_u32(vsubq_u32(vreinterpretq_u32_s32(a), vreinterpretq_u32_s32(b))); }
+static inline bl_vi vi_add_shifted(bl_vi a, bl_vi b, int bits) { return vaddq_s32(a, vshlq_s32(b, vi_set(-bits))); }
 static inline bl_vi vi_max(bl_vi a, bl_vi b) { return vmaxq_s32(a, b); }
 static inline unsigned vi_at_least_bits(bl_vi a, bl_vi b) { return vaddvq_u32(vandq_u32(vcgeq_s32(a, b), (uint32x4_t){1, 2, 4, 8})); }
 static inline bl_vi vi_count_at_least(bl_vi count, bl_vi a, bl_vi b) { return vi_sub(count, vreinterpretq_s32_u32(vcgeq_s32(a, b))); }
@@ -67,6 +70,7 @@ typedef int32_t bl_vi;
 typedef int32_t bl_vi_sum;
 static inline bl_vi vi_set(int32_t x) { return x; }
 static inline bl_vi vi_sub(bl_vi a, bl_vi b) { return (int32_t)((uint32_t)a - (uint32_t)b); }
+static inline bl_vi vi_add_shifted(bl_vi a, bl_vi b, int bits) { return a + (b >> bits); }
 static inline bl_vi vi_max(bl_vi a, bl_vi b) { return a > b ? a : b; }
 static inline unsigned vi_at_least_bits(bl_vi a, bl_vi b) { return a >= b; }
 static inline bl_vi vi_count_at_least(bl_vi count, bl_vi a, bl_vi b) { return count + (a >= b); }

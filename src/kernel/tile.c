@@ -56,7 +56,7 @@ static void pack(bl_picks rows, bool negate, bl_panel panel)
         if (panel.code == BL_CODE_INT8) {
             out[0] = -half_norm - pack_bytes(code, panel.words, out + GROUP);
         } else {
-            out[0] = negate ? half_norm : -half_norm;
+            out[0] = negate ? half_norm : bl_panel_roundings(panel) - half_norm;
             pack_halves(code, panel.words, negate, out + GROUP);
         }
     }
@@ -82,7 +82,9 @@ INLINE query_group group_at(bl_picks queries, int first, uint16_t *spare)
     return group;
 }
 
-INLINE tile multiply(bl_panel panel, bl_code code, const query_group *group, int slot, int vectors)
+/* Products over a range of words. Unless the code is fine, the slots' constants are included. */
+INLINE tile multiply_words(bl_panel panel, bl_code code, const query_group *group, int slot,
+                           int vectors, int64_t first, int64_t end)
 {
     const int32_t *base[2] = {slot_data(panel, slot),
                               slot_data(panel, slot + (vectors - 1) * LANES)};
@@ -90,8 +92,8 @@ INLINE tile multiply(bl_panel panel, bl_code code, const query_group *group, int
     UNROLL
     for (int q = 0; q < QUERIES; q++)
         for (int v = 0; v < vectors; v++)
-            sum[q][v] = vi_sum_start(vi_load(base[v]));
-    int64_t w = 0;
+            sum[q][v] = vi_sum_start(code == BL_CODE_FINE ? vi_set(0) : vi_load(base[v]));
+    int64_t w = first;
     do {
         bl_vi rows[2] = {vi_load(base[0] + (w + 1) * GROUP), vi_load(base[1] + (w + 1) * GROUP)};
         UNROLL
@@ -100,13 +102,32 @@ INLINE tile multiply(bl_panel panel, bl_code code, const query_group *group, int
             for (int v = 0; v < vectors; v++)
                 sum[q][v] = vi_sum_add(sum[q][v], query, rows[v], code);
         }
-    } while (++w < panel.words);
+    } while (++w < end);
     tile product;
     UNROLL
     for (int q = 0; q < QUERIES; q++)
         for (int v = 0; v < 2; v++)
             product.score[q][v] = vi_sum_value(sum[q][v < vectors ? v : 0]);
     return product;
+}
+
+INLINE tile multiply(bl_panel panel, bl_code code, const query_group *group, int slot, int vectors)
+{
+    if (code != BL_CODE_FINE)
+        return multiply_words(panel, code, group, slot, vectors, 0, panel.words);
+    int shift = 2 * bl_fraction_bits(code, panel.words);
+    tile total;
+    for (int q = 0; q < QUERIES; q++)
+        for (int v = 0; v < 2; v++)
+            total.score[q][v] = vi_load(slot_data(panel, slot + v * (vectors - 1) * LANES));
+    for (int first = 0; first < panel.words; first += BL_FINE_WORDS) {
+        int end = first + BL_FINE_WORDS < panel.words ? first + BL_FINE_WORDS : panel.words;
+        tile part = multiply_words(panel, code, group, slot, vectors, first, end);
+        for (int q = 0; q < QUERIES; q++)
+            for (int v = 0; v < 2; v++)
+                total.score[q][v] = vi_add_shifted(total.score[q][v], part.score[q][v], shift);
+    }
+    return total;
 }
 
 INLINE void score_tile(bl_panel panel, bl_code code, const query_group *group, int slot,
@@ -138,6 +159,8 @@ static void score(bl_panel panel, bl_picks queries, int32_t *scores)
         score_as(panel, BL_CODE_INT8, queries, scores);
     else if (LANES == 16 && panel.code == BL_CODE_INT16_FUSED)
         score_as(panel, BL_CODE_INT16_FUSED, queries, scores);
+    else if (panel.code == BL_CODE_FINE)
+        score_as(panel, BL_CODE_FINE, queries, scores);
     else
         score_as(panel, BL_CODE_INT16, queries, scores);
 }
@@ -223,6 +246,8 @@ INLINE int filter_sides(bl_panel panel, bl_picks queries, const int32_t *query_l
         return filter_as(panel, BL_CODE_INT8, queries, query_least, both, slot_least, hits);
     if (LANES == 16 && panel.code == BL_CODE_INT16_FUSED)
         return filter_as(panel, BL_CODE_INT16_FUSED, queries, query_least, both, slot_least, hits);
+    if (panel.code == BL_CODE_FINE)
+        return filter_as(panel, BL_CODE_FINE, queries, query_least, both, slot_least, hits);
     return filter_as(panel, BL_CODE_INT16, queries, query_least, both, slot_least, hits);
 }
 
@@ -299,7 +324,7 @@ static int32_t kth(const int32_t *scores, int slots, int k)
 
 static uint64_t reach(bl_ball ball, int slots, const float *radius, const float *gap)
 {
-    bl_vi half_norm = vi_set(ball.norm / 2), best = vi_set(ball.scores[ball.nearest]);
+    bl_vi half_norm = vi_set(ball.norm / 2), best = vi_set(ball.best);
     bl_vf own = vf_set(ball.radius);
     uint64_t missed = 0;
     for (int slot = 0; slot < slots; slot += LANES) {

@@ -2,17 +2,17 @@
  * tests that steer queries among cells. Integer arithmetic is exact, so all sets agree.
  *
  * The score of a query q and a row x is q.x - floor(|x|^2 / 2). Higher is nearer:
- * |q - x|^2 is |q|^2 - 2 score, or one more. */
+ * |q - x|^2 is at least |q|^2 - 2 score, and at most bl_panel_blur more. */
 #ifndef BL_KERNEL_TILE_H
 #define BL_KERNEL_TILE_H
 
 #include "kernel/distance.h"
 
 enum {
-    BL_PANEL_GROUP = 16,      /* slots that are packed together */
-    BL_MAX_CELLS = 64,        /* one bit each of a mask */
-    BL_PACKED_RADIUS = 16000, /* packed int16 codes are no longer, before rounding */
-    /* With those radii, these lie below every score and do not overflow. */
+    BL_PANEL_GROUP = 16, /* slots that are packed together */
+    BL_MAX_CELLS = 64,   /* one bit each of a mask */
+    BL_FINE_WORDS = 256, /* whose products with fine codes still fit 32 bits */
+    /* With the radii of distance.h, these lie below every score and do not overflow. */
     BL_LOWEST_SCORE = -1250000000,
     BL_EMPTY_SCORE = -1300000000
 };
@@ -29,6 +29,17 @@ typedef struct bl_panel {
     int words;
     bl_code code;
 } bl_panel;
+
+/** Products of fine codes are rounded down to whole steps this many times. */
+static inline int bl_panel_roundings(bl_panel panel)
+{
+    return panel.code == BL_CODE_FINE ? (panel.words + BL_FINE_WORDS - 1) / BL_FINE_WORDS : 0;
+}
+
+static inline int bl_panel_blur(bl_panel panel)
+{
+    return panel.code == BL_CODE_FINE ? 2 * bl_panel_roundings(panel) + 3 : 1;
+}
 
 static inline bl_panel bl_panel_part(bl_panel panel, int64_t first_slot, int64_t slots)
 {
@@ -54,7 +65,7 @@ typedef struct bl_hit {
 typedef struct bl_ball {
     const int32_t *scores; /* with each cell's centre; whole groups */
     int32_t norm;
-    int nearest; /* the cell with the highest score */
+    int32_t best; /* the highest of them, less what blur may have added to its lead */
     float radius;
 } bl_ball;
 
@@ -63,7 +74,7 @@ typedef struct bl_tile_kernels {
     bl_code (*best_code)(void);
 
     /** Fills the first groups of panel. Slots left over score BL_EMPTY_SCORE. With negate, which
-     * takes an int16 code, the others' scores change sign. */
+     * takes an int16 code of whole steps, the others' scores change sign. */
     void (*pack)(bl_picks rows, bool negate, bl_panel panel);
 
     /** One row of panel.slots scores for each pick. */

@@ -189,7 +189,9 @@ static double seed_of(const scan *state, int query, const int32_t *scores, int64
         return INFINITY;
     if (engine->space.category_count > 0)
         return exact_seed(state, query, scores, first_slot, score);
-    double steps = sqrt(engine->codes.norm[query] - 2.0 * score + 1) + excess_of(state, query);
+    double steps =
+        sqrt(engine->codes.norm[query] - 2.0 * score + bl_panel_blur(state->block->panel)) +
+        excess_of(state, query);
     double distance = steps * state->block->level.frame.step;
     return bl_safely_above(distance * distance);
 }
@@ -309,10 +311,10 @@ bool bl_block_outermost_first(bl_engine *engine, bl_pool *pool, bl_rows rows, bl
         return true;
     bl_keyed *order = BL_NEW(scratch, bl_keyed, rows.count);
     const bl_row *unsorted = bl_copy(scratch, rows.row, rows.count, sizeof(bl_row));
-    int64_t outermost = 0;
+    bl_extent extent;
     if (!order || !unsorted ||
         !bl_fit_frame(engine, pool, rows, bl_engine_wide_code(engine), &block->level.frame,
-                      &outermost))
+                      &extent))
         return false;
     for (int64_t first = 0; first < rows.count; first += engine->batch) {
         bl_picks all =

@@ -10,6 +10,9 @@ enum { ORIGIN_SAMPLE = 64, SAMPLE_PER_CELL = 16, SEEDS_PER_ROUND = 8, LLOYD_STEP
 /* Below this, squares would underflow where the margins no longer cover it. */
 static const double SMALLEST_STEP = 1e-140;
 
+/* Fine codes cost a little more, so they must round this many times less. */
+static const double FINE_GAIN = 1.5;
+
 typedef struct fitting {
     bl_engine *engine;
     bl_level *level;
@@ -36,17 +39,22 @@ static void find_origin(const bl_space *space, bl_rows rows, double *origin)
 }
 
 bool bl_fit_frame(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_code code, bl_frame *frame,
-                  int64_t *farthest)
+                  bl_extent *extent)
 {
     double *origin = BL_NEW(pool, double, bl_space_padded(engine->space.columns));
     if (!origin)
         return false;
     find_origin(&engine->space, rows, origin);
-    bl_extent extent = engine->distance->extent(&engine->space, origin, rows, engine->point);
-    double step = code == BL_CODE_INT8 ? extent.coordinate / BL_INT8_LIMIT
-                                       : sqrt(extent.squared_length) / BL_PACKED_RADIUS;
+    *extent = engine->distance->extent(&engine->space, origin, rows, engine->point);
+    double step = code == BL_CODE_INT8 ? extent->coordinate / BL_INT8_LIMIT
+                                       : sqrt(extent->squared_length) / BL_PACKED_RADIUS;
+    double fine_unit = extent->coordinate / BL_FINE_LIMIT;
+    if (code != BL_CODE_INT8 && !engine->farthest && FINE_GAIN * fine_unit < step) {
+        code = BL_CODE_FINE;
+        step = ldexp(fine_unit, bl_fraction_bits(code, bl_code_words(code, engine->space.width)));
+    }
     *frame = (bl_frame){origin, BL_MAX(step * (1 + 1e-6), SMALLEST_STEP), code};
-    *farthest = extent.farthest;
+
     return true;
 }
 
@@ -131,10 +139,10 @@ static void add_code(const uint32_t *words, bool bytes, int width, int32_t *rest
 }
 
 /* Returns the squared length. Rounding towards zero keeps the mean inside the frame. */
-static int32_t store_mean(const int32_t *sum, int members, bool bytes, int width, uint32_t *words)
+static int64_t store_mean(const int32_t *sum, int members, bool bytes, int width, uint32_t *words)
 {
     uint8_t *code = (uint8_t *)words;
-    int32_t norm = 0;
+    int64_t norm = 0;
     for (int j = 0; j < width; j++) {
         int16_t coordinate = (int16_t)((float)sum[j] / (float)members);
         norm += coordinate * coordinate;
@@ -161,6 +169,7 @@ static void lloyd_step(fitting *fit, int32_t *sums)
     const bl_engine *engine = fit->engine;
     int width = bl_space_padded(engine->space.width), members[BL_MAX_CELLS] = {0}, kept = 0;
     bool bytes = fit->level->frame.code == BL_CODE_INT8;
+    int fraction_bits = bl_fraction_bits(fit->level->frame.code, fit->level->centres.words);
     count_members(fit, members);
     memset(sums, 0, (size_t)fit->level->cells * width * sizeof *sums);
     for (int i = 0; i < fit->sample.count; i++)
@@ -168,8 +177,9 @@ static void lloyd_step(fitting *fit, int32_t *sums)
                  sums + (int64_t)engine->nearest[i] * width);
     for (int64_t c = 0; c < fit->level->cells; c++)
         if (members[c] > 0) {
-            fit->centres.norm[kept] = store_mean(sums + c * width, members[c], bytes, width,
-                                                 fit->centres.words + kept * fit->centres.stride);
+            int64_t norm = store_mean(sums + c * width, members[c], bytes, width,
+                                      fit->centres.words + kept * fit->centres.stride);
+            fit->centres.norm[kept] = (int32_t)(norm >> 2 * fraction_bits);
             kept++;
         }
     use_centres(fit, (bl_picks){&fit->centres, engine->identity, kept});
@@ -210,7 +220,8 @@ static bool measure_gaps(const fitting *fit, bl_pool *pool, bl_picks centres)
     float *gap = fit->level->gap = BL_NEW(pool, float, centres.count *slots);
     engine->tile->score(fit->level->centres, centres, engine->scores);
     for (int c = 0; gap && c < centres.count; c++) {
-        int32_t half_norm = centres.codes->norm[centres.row[c]] / 2 + 1;
+        int32_t half_norm =
+            centres.codes->norm[centres.row[c]] / 2 + bl_panel_blur(fit->level->centres);
         for (int64_t at = c * slots; at < (c + 1) * slots; at++)
             gap[at] = sqrtf(2 * (float)(half_norm - engine->scores[at]));
     }
@@ -223,16 +234,18 @@ bool bl_level_fit(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_code code, 
     BL_SCRATCH(scratch, engine->ctx);
     *level = (bl_level){.encloses = true};
     fitting fit = {.engine = engine, .level = level};
-    int64_t wanted = BL_MAX(cells * SAMPLE_PER_CELL, rows.count / 16), farthest = 0;
+    int64_t wanted = BL_MAX(cells * SAMPLE_PER_CELL, rows.count / 16);
+    bl_extent extent;
     int64_t count = BL_MIN(rows.count, BL_MIN(wanted, engine->batch));
     bl_rows sample = {BL_NEW(scratch, bl_row, count), count, rows.single};
     int32_t *sums = BL_NEW(scratch, int32_t, (int64_t)cells * bl_space_padded(engine->space.width));
     if (!bl_engine_codes(engine, scratch, cells, &fit.centres) ||
-        !bl_fit_frame(engine, pool, rows, code, &level->frame, &farthest) ||
+        !bl_fit_frame(engine, pool, rows, code, &level->frame, &extent) ||
         !new_panel(&fit, pool, cells, &level->centres))
         return false;
     for (int64_t i = 0; i < count; i++)
-        sample.row[i] = rows.row[(farthest + i * rows.count / count) % rows.count];
+        sample.row[i] = rows.row[(extent.farthest + i * rows.count / count) % rows.count];
+    level->length = sqrt(extent.squared_length) / level->frame.step;
     fit.sample = bl_engine_encode(engine, &level->frame, sample);
     if (!seed_centres(&fit, cells))
         return false;

@@ -18,10 +18,11 @@ static void widen(const bl_engine *engine, const bl_level *level, int count, bl_
 {
     int64_t squared[BL_MAX_CELLS] = {0};
     float error = spread->error;
+    int blur = bl_panel_blur(level->centres);
     for (int i = 0; i < count; i++) {
         int cell = engine->nearest[i];
         int64_t score = engine->scores[i * level->centres.slots + cell];
-        squared[cell] = BL_MAX(squared[cell], engine->codes.norm[i] - 2 * score + 1);
+        squared[cell] = BL_MAX(squared[cell], engine->codes.norm[i] - 2 * score + blur);
         error = BL_MAX(error, engine->codes.error[i]);
     }
     spread->error = error;
@@ -61,10 +62,12 @@ uint64_t bl_level_reach(const bl_engine *engine, const bl_level *level, int row,
     if (radius < 0)
         return 0;
     int slots = (int)level->centres.slots;
-    bl_ball ball = {engine->scores + row * slots, engine->codes.norm[row], engine->nearest[row],
+    int nearest = engine->nearest[row];
+    const int32_t *scores = engine->scores + row * slots;
+    bl_ball ball = {scores, engine->codes.norm[row],
+                    scores[nearest] - 2 * bl_panel_blur(level->centres),
                     (float)(radius * FLOAT_SLACK)};
-    return engine->tile->reach(ball, slots, level->spread.radius,
-                               level->gap + ball.nearest * slots) &
+    return engine->tile->reach(ball, slots, level->spread.radius, level->gap + nearest * slots) &
            UINT64_MAX >> (BL_MAX_CELLS - level->cells);
 }
 

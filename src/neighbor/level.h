@@ -16,6 +16,7 @@ typedef struct bl_spread {
 typedef struct bl_level {
     bl_frame frame;
     bool encloses; /* no member lies outside the frame */
+    double length; /* of the longest member, in steps */
     int cells;     /* centres that follow each other are near each other */
     bl_panel centres;
     float *gap; /* between centres: one row of centres.slots for each */
@@ -23,9 +24,9 @@ typedef struct bl_level {
 } bl_level;
 
 /** A frame that encloses the rows, of which there is at least one; its origin is in pool.
- * *farthest is the row farthest from that origin. */
+ * An int16 code gives way to the fine one where that rounds much less. */
 bool bl_fit_frame(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_code code, bl_frame *frame,
-                  int64_t *farthest);
+                  bl_extent *extent);
 
 /** At most `cells` centres, by k-means on a sample of the rows, in pool. No cell is empty. With an
  * int16 code the result is the same on every CPU. */

@@ -41,7 +41,7 @@ static inline void bl_list_replace_worst(bl_candidate *list, int k, bl_candidate
 {
     int at = 0;
     for (int child = 1; child < k; child = 2 * at + 1) {
-        child += child + 1 < k && bl_candidate_less(list[child], list[child + 1]);
+        child += bl_candidate_less(list[child], list[child + (child + 1 < k)]);
         if (!bl_candidate_less(entry, list[child]))
             break;
         list[at] = list[child];

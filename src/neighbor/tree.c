@@ -69,10 +69,12 @@ static bool divide(const builder *build, bl_pool *pool, bl_node *node, bl_code c
     return true;
 }
 
+/* A large leaf that is nearly as wide as its block would gain nothing by being split. */
 static bool lopsided(const builder *build, const bl_node *node)
 {
     for (int c = 0; c < node->level.cells; c++)
-        if (node->first[c + 1] - node->first[c] > LOPSIDED * build->leaf_rows)
+        if (node->first[c + 1] - node->first[c] > LOPSIDED * build->leaf_rows &&
+            node->level.spread.radius[c] < 0.75 * node->level.length)
             return true;
     return false;
 }

@@ -123,8 +123,9 @@ static void check_reach(const bl_tile_kernels *tile, const problem *p, int q)
         radius[c] = own * (float)(c % 4);
         gap[c] = (float)sqrt(apart(p, nearest, c));
     }
-    uint64_t reached = tile->reach((bl_ball){p->scores + q * slots, p->norm[row], nearest, own},
-                                   slots, radius, gap);
+    uint64_t reached = tile->reach(
+        (bl_ball){p->scores + q * slots, p->norm[row], p->scores[q * slots + nearest], own}, slots,
+        radius, gap);
     for (int c = 0; c < p->members; c++) {
         double beyond_ball = sqrt(apart(p, row, c)) - radius[c];
         double beyond_plane =
@@ -134,10 +135,43 @@ static void check_reach(const bl_tile_kernels *tile, const problem *p, int q)
     }
 }
 
+/* Equal and opposite corners of the cube give the largest products, over several roundings. */
+static void check_fine_scores(const bl_tile_kernels *tile)
+{
+    enum { COUNT = 4, WIDTH = 1400, WORDS = WIDTH / 2 };
+    static int16_t point[COUNT][WIDTH];
+    static uint32_t words[COUNT * WORDS];
+    static int32_t data[BL_PANEL_GROUP * (WORDS + 1)];
+    int32_t norm[COUNT], scores[COUNT * BL_PANEL_GROUP];
+    double unit = ldexp(1, -bl_fraction_bits(BL_CODE_FINE, WORDS));
+    uint64_t state = 1;
+    for (int i = 0; i < COUNT; i++) {
+        double squared = 0;
+        for (int j = 0; j < WIDTH; j++) {
+            point[i][j] = (int16_t)(BL_FINE_LIMIT * (i < 2 ? 2 * i - 1 : next_value(&state)));
+            squared += pow(point[i][j] * unit, 2);
+        }
+        norm[i] = (int32_t)squared;
+    }
+    memcpy(words, point, sizeof words);
+    bl_picks all = {&(bl_codes){words, WORDS, norm}, (uint16_t[]){0, 1, 2, 3}, COUNT};
+    bl_panel panel = {data, BL_PANEL_GROUP, WORDS, BL_CODE_FINE};
+    tile->pack(all, false, panel);
+    tile->score(panel, all, scores);
+    for (int q = 0; q < COUNT; q++)
+        for (int x = 0; x < COUNT; x++) {
+            double squared = 0, least = norm[q] - 2.0 * scores[q * BL_PANEL_GROUP + x];
+            for (int j = 0; j < WIDTH; j++)
+                squared += pow((point[q][j] - point[x][j]) * unit, 2);
+            CHECK(least <= squared && squared <= least + bl_panel_blur(panel));
+        }
+}
+
 static void test(const bl_kernels *set, const bl_kernels *portable)
 {
     static problem p;
     (void)portable;
+    check_fine_scores(set->tile);
     for (bl_code code = BL_CODE_INT16; code <= set->tile->best_code(); code++)
         for (int width = 1; width <= MOST_WIDTH; width++) {
             make_problem(&p, code, width, 1 + width * 11 % ROWS);

@@ -201,8 +201,9 @@ static void extreme_widths_and_k(void **state)
     everywhere((trial){{CLUSTERED, 1000, 6, BALLAST_FLOAT32, 16}, .k = 256});
     everywhere((trial){{ISOTROPIC, 300, 3, BALLAST_FLOAT64, 17}, .k = 299});
     everywhere((trial){{ISOTROPIC, 2, 3, BALLAST_FLOAT64, 18}, .k = 1});
+    everywhere((trial){{CLUSTERED, 500, 3000, BALLAST_FLOAT32, 23}, .k = 2, .checked = 7});
     on_two_ranks(search_and_compare,
-                 &(trial){{CLUSTERED, 60, 65536, BALLAST_FLOAT32, 19}, .k = 2, .checked = 6});
+                 &(trial){{ISOTROPIC, 60, 65536, BALLAST_FLOAT32, 19}, .k = 2, .checked = 6});
 }
 
 /* More visitors than one round holds, all for the same few regions. */
