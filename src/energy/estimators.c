@@ -9,9 +9,6 @@ enum { ROWS = BL_CONTRAST_ROWS, HAMILTONIAN_LEAPS = 3 };
 
 static const float first_chain_step = 0.3F;
 
-/* Of the Langevin step that stands for score matching's infinitely short one. */
-static const float score_step = 0.05F;
-
 /* Adds the gradient of scale times the weighted tilts that the field has just found. */
 static void add_found(const bl_context *ctx, const bl_contrast *c, const float *weight, float scale)
 {
@@ -94,7 +91,7 @@ static void persistent(const bl_context *ctx, const bl_contrast *c)
     add_tilts(ctx, c, c->walkers->points, share, data_mass(c));
 }
 
-/* The gradient is score_step^2 / 2 times that of mean(|grad f|^2 / 2 + Laplacian f). Taking each
+/* The gradient is BL_SCORE_STEP^2 / 2 times that of mean(|grad f|^2 / 2 + Laplacian f). Taking each
  * momentum with both signs cancels the noise of first order. */
 static void score_matching(const bl_context *ctx, const bl_contrast *c)
 {
@@ -106,8 +103,9 @@ static void score_matching(const bl_context *ctx, const bl_contrast *c)
     raise_data(ctx, c);
     for (int sign = -1; sign <= 1; sign += 2) {
         for (int at = 0; at < size; at++)
-            moved[at] = c->data[at] + score_step * (score_step / 2 * (slope[at] - c->data[at]) +
-                                                    (float)sign * chains->momentum[at]);
+            moved[at] =
+                c->data[at] + BL_SCORE_STEP * (BL_SCORE_STEP / 2 * (slope[at] - c->data[at]) +
+                                               (float)sign * chains->momentum[at]);
         add_tilts(ctx, c, moved, c->weight, 0.5F);
     }
 }

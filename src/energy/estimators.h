@@ -8,6 +8,9 @@
 
 enum { BL_CONTRAST_ROWS = 128 };
 
+/* The Langevin step that stands for score matching's infinitely short one. */
+#define BL_SCORE_STEP 0.05F
+
 /* What a lane of training remembers between steps. */
 typedef struct bl_walkers {
     float *points; /* BL_CONTRAST_ROWS of them */

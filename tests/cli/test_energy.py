@@ -1,0 +1,167 @@
+"""Energy models through the program, against densities known in closed form."""
+
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+from scipy.special import logsumexp
+from scipy.stats import norm
+from support import assert_same_on_all_ranks, ballast, load, real_data, refused, save, summary
+
+# isort: split
+from benchmarks.energy import RING, banana, dequantized_digits, grid, real_split, ring_shares
+
+TRAIN = ("train", "--learner", "energy")
+SHARES = np.array([0.3, 0.2, 0.15, 0.1, 0.1, 0.05, 0.05, 0.05])
+# Units far from 1 and from each other, which every density must account for.
+SCALE, OFFSET = np.array([1e3, 1e-2]), np.array([1e6, -5.0])
+
+
+def log_density(folder, model, x):
+    rows = save(folder / "scored.h5", X=x)
+    ballast("predict", "-m", model, "-i", rows, "-o", folder / "scores.h5", "--force")
+    return load(folder / "scores.h5", "log_density")
+
+
+def drawn(folder, model, *flags):
+    ballast("sample", "-m", model, "-o", folder / "drawn.h5", "--force", *flags)
+    return load(folder / "drawn.h5", "X")
+
+
+@pytest.fixture(scope="module")
+def ring(tmp_path_factory):
+    """A default fit to an uneven ring: the model, its summary, held-out rows and their truth."""
+    folder, rng = tmp_path_factory.mktemp("ring"), np.random.default_rng(0)
+    x = RING[rng.choice(len(RING), 12000, p=SHARES)] + 0.3 * rng.normal(size=(12000, 2))
+    truth = logsumexp(norm.logpdf(x[6000:, None], RING, 0.3).sum(axis=2), axis=1, b=SHARES)
+    rows = save(folder / "ring.h5", X=x[:6000] * SCALE + OFFSET)
+    fit = summary(*TRAIN, "-i", rows, "-o", folder / "model.h5")["fit"]
+    return folder / "model.h5", fit, x[6000:] * SCALE + OFFSET, truth.mean() - np.log(SCALE).sum()
+
+
+def test_likelihood_is_near_the_truth_and_annealing_agrees_with_a_grid(ring, tmp_path):
+    model, _, held_out, truth = ring
+    points, log_area = grid(0.1)
+    scores = log_density(tmp_path, model, np.vstack([points * SCALE + OFFSET, held_out]))
+    log_z = logsumexp(scores[: len(points)]) + log_area + np.log(SCALE).sum()
+    assert scores[len(points) :].mean() - log_z == pytest.approx(truth, abs=0.08)
+
+    judged = summary("evaluate", "-m", model, "-i", save(tmp_path / "test.h5", X=held_out))
+    assert judged["log_z"] == pytest.approx(log_z, abs=4 * judged["log_z_se"])
+    assert judged["log_z_se"] < 0.025
+    assert judged["log_likelihood"] == pytest.approx(scores[len(points) :].mean() - judged["log_z"])
+
+
+def test_samples_give_each_mode_its_share(ring, tmp_path):
+    x = (drawn(tmp_path, ring[0], "--rows", 4000) - OFFSET) / SCALE
+    assert np.abs(ring_shares(x) - SHARES).max() < 0.04
+    assert KDTree(RING).query(x)[0].mean() == pytest.approx(0.3 * np.sqrt(np.pi / 2), rel=0.06)
+    assert len(np.unique(x, axis=0)) == 4000
+    assert np.array_equal((drawn(tmp_path, ring[0], "--rows", 5) - OFFSET) / SCALE, x[:5])
+
+
+def test_plots_hold_a_normalised_density(ring):
+    plane, energies = ring[1]["plots"]["plane"], ring[1]["plots"]["energies"]
+    area = np.ptp(plane["x_range"]) * np.ptp(plane["y_range"])
+    assert np.mean(plane["density"]) * area == pytest.approx(1, abs=0.08)
+    assert np.shape(plane["data"]) == np.shape(plane["model"]) == (250, 2)
+    assert np.abs(np.cumsum(energies["data"]) - np.cumsum(energies["model"])).max() < 80
+
+
+def test_files_are_the_same_on_other_ranks(tmp_path):
+    rows = save(tmp_path / "rows.h5", X=banana(np.random.default_rng(0), 10000)[0])
+    model = assert_same_on_all_ranks(
+        tmp_path, *TRAIN, "-i", rows, "--iterations", 5, rank_counts=(1, 3)
+    ).rename(tmp_path / "model.h5")
+    assert_same_on_all_ranks(tmp_path, "sample", "-m", model, "--refine", 2, rank_counts=(1, 3))
+
+
+@pytest.mark.parametrize("name", ["phoneme", "digits"])
+def test_beats_a_gaussian_and_its_own_start_on_real_data(name, tmp_path):
+    if name == "digits":
+        split = real_split(name, dequantized_digits(np.random.default_rng(0)))
+    else:
+        split = real_split(name, load(real_data("phoneme.h5"), "X"))
+    rows, model = save(tmp_path / "train.h5", X=split.train), tmp_path / "model.h5"
+    fit = summary(*TRAIN, "-i", rows, "-o", model, "--iterations", 400)["fit"]
+    judged = summary("evaluate", "-m", model, "-i", save(tmp_path / "test.h5", X=split.test))
+    assert judged["log_likelihood"] > split.gaussian() + 1
+    assert fit["log_likelihood"] > fit["start_log_likelihood"] + 0.3
+
+
+def test_weights_shape_the_density_and_discrete_columns_stay_so(tmp_path):
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.normal(size=20000), rng.poisson(2, 20000), np.full(20000, 0.1)])
+    rows = save(tmp_path / "rows.h5", X=x, w=1e-9 * np.exp(x[:, 0] / 2))
+    ballast(*TRAIN, "-i", rows, "--weight", "/w", "--iterations", 100, "-o", tmp_path / "model.h5")
+    new = drawn(tmp_path, tmp_path / "model.h5", "--rows", 2000)
+    assert new[:, 0].mean() == pytest.approx(0.5, abs=0.1)
+    assert set(new[:, 1]) <= set(x[:, 1])
+    assert new[:, 1].mean() == pytest.approx(2, abs=0.15)
+    assert (new[:, 2] == 0.1).all()
+    usual, changed, far = log_density(
+        tmp_path, tmp_path / "model.h5", [[0, 2, 0.1], [0, 2, 3], [1e300, 2, 0.1]]
+    )
+    assert usual > changed > far > -np.inf
+
+
+def test_divergence_writes_no_model(tmp_path):
+    rows = save(tmp_path / "rows.h5", X=banana(np.random.default_rng(0), 1000)[0])
+    message = refused(*TRAIN, "-i", rows, "--rate", 10, "-o", tmp_path / "model.h5", expect=3)
+    assert "diverged" in message
+
+
+def test_refuses_what_it_cannot_model_or_draw_from(ring, tmp_path):
+    labels = np.arange(100) % 2
+    rows = save(tmp_path / "rows.h5", X=np.column_stack([np.arange(100.0), labels]), y=labels)
+    out, other = ("-o", tmp_path / "out.h5"), tmp_path / "other.h5"
+    assert "--exclude" in refused(*TRAIN, "-i", rows, "--categorical", 1, *out)
+    ballast("train", "--learner", "logistic", "-i", rows, "-o", other)
+    assert "--learner energy" in refused("sample", "-m", other, *out)
+    assert "rows" in refused("sample", "-m", ring[0], "--rows", 0, *out)
+    for name, value in (("network", np.nan), ("factor", 0), ("axes", -1)):
+        shutil.copy(ring[0], other)
+        with h5py.File(other, "r+") as file:
+            file[f"model/{name}"][0] = value
+        assert "damaged" in refused("sample", "-m", other, *out)
+
+
+def test_resampled_rows_follow_a_curved_class(tmp_path):
+    rng = np.random.default_rng(0)
+    curve = banana(rng, 600)[0]
+    x = np.vstack([curve, rng.normal(size=(2000, 2))])
+    order = rng.permutation(len(x))
+    x, y = np.column_stack([rng.integers(3, size=len(x)), x])[order], (order < 600).astype(int)
+    rows, out = save(tmp_path / "rows.h5", X=x, y=y), tmp_path / "out.h5"
+    counts = summary("resample", "energy:iterations=300", "-i", rows, "--categorical", 0, "-o", out)
+    assert counts["counts_after"] == [2000, 2000]
+
+    made = load(out, "ballast/origin") == 3
+    new, parent = load(out, "X")[made], load(out, "ballast/parent")[made]
+    assert made.sum() == 1400
+    assert np.quantile(np.abs(new[:, 2] - (new[:, 1] ** 2 - 1) / 2), 0.9) < 0.45
+    assert new[:, 1:].std(axis=0) == pytest.approx(curve.std(axis=0), rel=0.15)
+    assert (new[:, 1:] >= curve.min(axis=0)).all() and (new[:, 1:] <= curve.max(axis=0)).all()
+    members, sd = np.flatnonzero(y == 1), x[:, 1:].std(axis=0)
+    assert np.array_equal(parent, members[KDTree(x[members, 1:] / sd).query(new[:, 1:] / sd)[1]])
+    assert np.array_equal(new[:, 0], x[parent, 0])
+
+    few = save(tmp_path / "few.h5", X=x, y=np.arange(len(x)) < 5)
+    assert "has 5 rows" in refused("resample", "energy", "-i", few, "-o", tmp_path / "none.h5")
+
+
+def test_covariate_weights_are_the_ratio_of_densities(tmp_path):
+    rng = np.random.default_rng(0)
+    x, wider = banana(rng, 5000)[0], banana(rng, 5000)[0]
+    # The target moves along the curve.
+    moved = wider[:, 0] + 0.5
+    target = np.column_stack([moved, wider[:, 1] + (moved**2 - wider[:, 0] ** 2) / 2])
+    job = ("weigh", "covariate", "--method", "energy", "--folds", 2, "--target")
+    job += (save(tmp_path / "target.h5", X=target), "-i", save(tmp_path / "source.h5", X=x))
+    found = summary(*job, "--iterations", 250, "-o", tmp_path / "w.h5")
+    error = load(tmp_path / "w.h5", "log_ratio") - (0.5 * x[:, 0] - 0.125)
+    assert np.median(np.abs(error)) < 0.15
+    assert found["kl"] == pytest.approx(0.125, abs=0.05)
+    assert_same_on_all_ranks(tmp_path, *job, "--iterations", 3, rank_counts=(1, 3))

@@ -1,0 +1,312 @@
+/* Every gradient against central differences of its loss, with the noise held fixed. */
+#include <math.h>
+
+#include "energy/estimators.h"
+#include "energy/fields.h"
+
+enum { D = 3, ROWS = BL_CONTRAST_ROWS, SIZE = ROWS * D };
+
+typedef struct problem {
+    bl_context *ctx;
+    float *network, *sampler, *data, *slope;
+    bl_field *field;
+    bl_proposal proposal;
+    bl_chains chains;
+    float weight[ROWS];
+    bl_contrast contrast;
+    float step; /* of the differences */
+} problem;
+
+typedef double loss_fn(problem *p);
+
+static const bl_stream noise = {11};
+
+static problem *problem_for(bl_pool *pool, bl_dynamics dynamics)
+{
+    problem *p = BL_NEW(pool, problem, 1);
+    p->ctx = pool->ctx;
+    p->step = 0.01F;
+    p->network = bumpy_tilt(pool, D, 1, 0.3);
+    p->field = field_of(pool, D, p->network);
+    p->data = normal_values(pool, SIZE, 2);
+    p->slope = BL_NEW(pool, float, SIZE);
+    p->sampler = normal_values(pool, bl_proposal_rows(dynamics) * D, 3);
+    for (int at = BL_LEARNED_COMPONENTS * D; at < bl_proposal_rows(dynamics) * D; at++)
+        p->sampler[at] = 0.2F * p->sampler[at] - 0.8F;
+    for (int i = 0; i < ROWS; i++)
+        p->weight[i] = (float)(1 + i % 3) / (2 * ROWS);
+    assert_ok(p->ctx, bl_proposal_for(pool, p->field, dynamics, ROWS, &p->proposal) &&
+                          bl_chains_for(pool, p->field, ROWS, &p->chains));
+    bl_proposal_use(p->ctx, &p->proposal, p->sampler);
+    return p;
+}
+
+/* Of fourth order, so that the step can be long enough for float32. If the value is stored as an
+ * exponential, the derivative is by its logarithm. */
+static double difference(problem *p, loss_fn *loss, float *value, bool exponential)
+{
+    static const float stencil[][2] = {{-2, 1}, {-1, -8}, {1, 8}, {2, -1}};
+    const float kept = *value;
+    double sum = 0;
+    for (int i = 0; i < BL_COUNT(stencil); i++) {
+        const float change = p->step * stencil[i][0];
+        *value = exponential ? kept * expf(change) : kept + change;
+        bl_pass_use(&p->field->pass, p->network);
+        sum += stencil[i][1] * loss(p);
+    }
+    *value = kept;
+    bl_pass_use(&p->field->pass, p->network);
+    return sum / (12 * p->step);
+}
+
+/* Over all entries together, since float32 leaves the small ones noisy. */
+typedef struct agreement {
+    double error, size;
+} agreement;
+
+static void compare(agreement *a, double analytic, double numeric)
+{
+    a->error += (analytic - numeric) * (analytic - numeric);
+    a->size += numeric * numeric;
+}
+
+static void assert_agrees(agreement a, double tolerance)
+{
+    assert_true(a.size > 0);
+    assert_near(sqrt(a.error / a.size), 0, tolerance);
+}
+
+static double weighted_tilt(problem *p, const float *points, const float *weight)
+{
+    float tilt[ROWS];
+    double sum = 0;
+    bl_field_tilt(p->ctx, p->field, points, ROWS, tilt, NULL);
+    for (int i = 0; i < ROWS; i++)
+        sum += (double)tilt[i] * (weight ? (double)weight[i] : 1);
+    return sum;
+}
+
+static double total_tilt(problem *p)
+{
+    return weighted_tilt(p, p->data, NULL);
+}
+
+/* The sum over rows of direction . grad f, whose gradient is the curvature along direction. */
+static double force_along(problem *p)
+{
+    double sum = 0;
+    bl_field_tilt(p->ctx, p->field, p->data, ROWS, NULL, p->slope);
+    for (int at = 0; at < SIZE; at++)
+        sum += (double)p->chains.momentum[at] * ((double)p->slope[at] - (double)p->data[at]);
+    return sum;
+}
+
+/* Straight from the definition, in float64. */
+static double total_log_mixture(problem *p)
+{
+    const bl_gaussians *mixture = &p->proposal.mixture;
+    double total = 0;
+    for (int i = 0; i < ROWS; i++) {
+        double density = 0;
+        for (int k = 0; k < BL_COMPONENTS; k++) {
+            double term = 1.0 / BL_COMPONENTS;
+            for (int j = 0; j < D; j++) {
+                double sd = mixture->sd[k * D + j];
+                double z = ((double)p->data[i * D + j] - (double)mixture->mean[k * D + j]) / sd;
+                term *= exp(-z * z / 2) / sd;
+            }
+            density += term;
+        }
+        total += log(density);
+    }
+    return total;
+}
+
+static void check_by_points(problem *p, loss_fn *loss, const float *gradient)
+{
+    agreement a = {0};
+    for (int at = 0; at < 10 * D; at++)
+        compare(&a, gradient[at], difference(p, loss, &p->data[at], false));
+    assert_agrees(a, 0.003);
+}
+
+static uint64_t check_points(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    problem *p = problem_for(pool, (bl_dynamics){0});
+    float gradient[SIZE] = {0}, log_density[ROWS];
+    p->chains.momentum = normal_values(pool, SIZE, 4);
+    bl_field_add_curvature(ctx, p->field, p->data, p->chains.momentum, ROWS, gradient);
+    check_by_points(p, force_along, gradient);
+
+    bl_field_tilt(ctx, p->field, p->data, ROWS, NULL, gradient);
+    check_by_points(p, total_tilt, gradient);
+
+    bl_gaussians_density(ctx, &p->proposal.mixture, p->data, ROWS, log_density, gradient);
+    check_by_points(p, total_log_mixture, gradient);
+    double total = 0;
+    for (int i = 0; i < ROWS; i++)
+        total += log_density[i];
+    assert_near(total, total_log_mixture(p), 1e-3);
+    return 0;
+}
+
+static void slope_curvature_and_mixture(void **state)
+{
+    (void)state;
+    on_two_ranks(check_points, NULL);
+}
+
+static double sampler_loss(problem *p)
+{
+    const int paths = ROWS / BL_COMPONENTS * BL_LEARNED_COMPONENTS;
+    double sum = 0;
+    bl_proposal_draw(p->ctx, &p->proposal, noise, true);
+    for (int i = 0; i < paths; i++)
+        sum -= p->proposal.log_weight[i];
+    return sum / paths;
+}
+
+/* Changing a mean or a width in place moves the draws, and leaves the density as it was. */
+static uint64_t check_sampler(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    const bl_dynamics dynamics = *(const bl_dynamics *)argument;
+    const int learned = BL_LEARNED_COMPONENTS * D;
+    problem *p = problem_for(pool, dynamics);
+    float *gradient = BL_NEW(pool, float, bl_proposal_rows(dynamics) * D);
+    bl_proposal_draw(ctx, &p->proposal, noise, true);
+    bl_proposal_gradient(ctx, &p->proposal, gradient);
+    float *values[] = {p->proposal.mixture.mean, p->proposal.mixture.sd, p->proposal.step};
+    for (int kind = 0; kind < (dynamics.layers > 0 ? 3 : 2); kind++) {
+        agreement a = {0};
+        for (int at = 0; at < (kind < 2 ? learned : dynamics.layers * D); at += kind < 2 ? 7 : 1)
+            compare(&a, gradient[kind * learned + at],
+                    difference(p, sampler_loss, &values[kind][at], kind > 0));
+        assert_agrees(a, 0.005);
+    }
+    return 0;
+}
+
+static void sampler_through_each_kind_of_layer(void **state)
+{
+    (void)state;
+    static const bl_dynamics kinds[] = {{0}, {1}, {3}, {3, .hamiltonian = true}};
+    for (int i = 0; i < BL_COUNT(kinds); i++)
+        on_two_ranks(check_sampler, &kinds[i]);
+}
+
+static double data_mass(const problem *p)
+{
+    double mass = 0;
+    for (int i = 0; i < ROWS; i++)
+        mass += p->weight[i];
+    return mass;
+}
+
+/* Importance sampling's log Z, with the paths held fixed; slope holds their first tilts. */
+static double adversarial_loss(problem *p)
+{
+    float tilt[ROWS];
+    double sum = 0;
+    bl_field_tilt(p->ctx, p->field, p->contrast.proposed, ROWS, tilt, NULL);
+    for (int i = 0; i < ROWS; i++)
+        sum += exp((double)p->proposal.log_weight[i] + (double)tilt[i] - (double)p->slope[i]);
+    return data_mass(p) * log(sum) - weighted_tilt(p, p->data, p->weight);
+}
+
+static double contrastive_loss(problem *p)
+{
+    return weighted_tilt(p, p->contrast.walkers->points, p->weight) -
+           weighted_tilt(p, p->data, p->weight);
+}
+
+static double persistent_loss(problem *p)
+{
+    return data_mass(p) * weighted_tilt(p, p->contrast.walkers->points, NULL) / ROWS -
+           weighted_tilt(p, p->data, p->weight);
+}
+
+/* Hyvarinen's objective, with the Laplacian probed along the estimator's own momenta. */
+static double score_loss(problem *p)
+{
+    float curvature[SIZE] = {0};
+    double sum = 0;
+    bl_field_add_curvature(p->ctx, p->field, p->data, p->chains.momentum, ROWS, curvature);
+    bl_field_tilt(p->ctx, p->field, p->data, ROWS, NULL, p->slope);
+    for (int at = 0; at < SIZE; at++) {
+        const double force = (double)p->slope[at] - (double)p->data[at];
+        sum += p->weight[at / D] * (force * force / 2 + p->chains.momentum[at] * curvature[at]);
+    }
+    return sum * BL_SCORE_STEP * BL_SCORE_STEP / 2;
+}
+
+static double logistic_loss(problem *p)
+{
+    float data[ROWS], drawn[ROWS];
+    double sum = 0;
+    bl_field_tilt(p->ctx, p->field, p->data, ROWS, data, NULL);
+    bl_field_tilt(p->ctx, p->field, p->chains.now.points, ROWS, drawn, NULL);
+    for (int i = 0; i < ROWS; i++)
+        sum += p->weight[i] * (log1p(exp(-(double)data[i])) + log1p(exp((double)drawn[i])));
+    return sum;
+}
+
+static uint64_t check_estimator(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    static loss_fn *const losses[] = {adversarial_loss, contrastive_loss, persistent_loss,
+                                      score_loss, logistic_loss};
+    const int index = *(const int *)argument;
+    assert_in_range(index, 0, BL_COUNT(losses) - 1);
+    problem *p = problem_for(pool, (bl_dynamics){2});
+    const bl_network *network = &p->field->pass.network;
+    /* Score matching is a limit, so its step must be short beside the tilt's bumps. */
+    if (losses[index] == score_loss) {
+        for (int64_t at = 0; at < network->offset[1]; at++)
+            p->network[at] /= 5;
+        p->step *= 8;
+        bl_pass_use(&p->field->pass, p->network);
+    }
+    bl_walkers walkers = {BL_NEW(pool, float, SIZE)};
+    p->contrast = (bl_contrast){.data = p->data,
+                                .weight = p->weight,
+                                .stream = noise,
+                                .dynamics = p->proposal.dynamics,
+                                .proposal = &p->proposal,
+                                .proposed = bl_proposal_draw(ctx, &p->proposal, noise, true),
+                                .chains = &p->chains,
+                                .walkers = &walkers,
+                                .gradient = BL_NEW(pool, float, bl_network_size(network)),
+                                .spare = BL_NEW(pool, float, bl_network_size(network))};
+    bl_field_tilt(ctx, p->field, p->contrast.proposed, ROWS, p->slope, NULL);
+    bl_estimator_at(index)->contrast(ctx, &p->contrast);
+
+    /* In each layer, weights from the first inputs and some biases. */
+    for (int layer = 0; layer < network->layers; layer++) {
+        const int stride = bl_matrix_padded(network->width[layer + 1]);
+        agreement a = {0};
+        for (int i = 0; i < 3 * (D + 1); i++) {
+            const int row = i % (D + 1) < D ? i % (D + 1) : network->width[layer];
+            const int64_t at =
+                network->offset[layer] + row * stride + i % network->width[layer + 1];
+            compare(&a, p->contrast.gradient[at],
+                    difference(p, losses[index], &p->network[at], false));
+        }
+        assert_agrees(a, losses[index] == score_loss ? 0.03 : 0.005);
+    }
+    return 0;
+}
+
+static void every_estimator(void **state)
+{
+    (void)state;
+    for (int i = 0; bl_estimator_at(i); i++)
+        on_two_ranks(check_estimator, &i);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(slope_curvature_and_mixture),
+                                       cmocka_unit_test(sampler_through_each_kind_of_layer),
+                                       cmocka_unit_test(every_estimator)};
+    return run_distributed_tests(tests, BL_COUNT(tests));
+}

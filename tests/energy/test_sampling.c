@@ -1,0 +1,176 @@
+/* log Z and samples, against a grid and against Gaussians. */
+#include <math.h>
+
+#include "core/normals.h"
+#include "core/sum.h"
+#include "energy/anneal.h"
+#include "energy/density.h"
+#include "energy/fields.h"
+
+enum { SIDE = BL_BLOCK_ROWS };
+
+typedef struct integrals {
+    double log_z, mean[2];
+} integrals;
+
+static integrals integrate_plane(const bl_context *ctx, bl_field *field)
+{
+    const double spacing = 20.0 / SIDE;
+    double total = 0, moment[2] = {0};
+    for (int row = 0; row < SIDE; row++) {
+        float points[SIDE][2], tilt[SIDE];
+        for (int i = 0; i < SIDE; i++) {
+            points[i][0] = (float)(i * spacing - 10);
+            points[i][1] = (float)(row * spacing - 10);
+        }
+        bl_field_tilt(ctx, field, points[0], SIDE, tilt, NULL);
+        for (int i = 0; i < SIDE; i++) {
+            const double x = points[i][0], y = points[i][1];
+            const double mass = exp(tilt[i] - (x * x + y * y) / 2) * spacing * spacing / (2 * M_PI);
+            total += mass;
+            moment[0] += mass * x;
+            moment[1] += mass * y;
+        }
+    }
+    return (integrals){log(total), {moment[0] / total, moment[1] / total}};
+}
+
+static uint64_t anneal_against_grid(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    bl_field *field = field_of(pool, 2, bumpy_tilt(pool, 2, *(const int *)argument, 0.25));
+    const double log_z = integrate_plane(ctx, field).log_z;
+    bl_normalizer found;
+    assert_ok(ctx, bl_anneal(ctx, field, (bl_annealing){4, 100, {5}}, &found));
+    assert_true(fabs(log_z) > 0.1 && found.error < 0.02);
+    assert_near(found.log_z, log_z, 4 * found.error);
+    return 0;
+}
+
+static uint64_t anneal_against_gaussian(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    enum { D = 24 };
+    const float *shift = normal_values(pool, D, 7);
+    bl_normalizer found;
+    assert_ok(ctx, bl_anneal_until_settled(ctx, field_of(pool, D, linear_tilt(pool, D, shift)),
+                                           (bl_stream){5}, &found));
+    assert_true(found.error < 0.05);
+    assert_near(found.log_z, bl_half_square(shift, D), 4 * found.error);
+    assert_int_equal(json_array_size(ctx->warnings), 0);
+    return 0;
+}
+
+static void annealing_finds_log_z(void **state)
+{
+    (void)state;
+    for (int seed = 1; seed <= 2; seed++)
+        on_two_ranks(anneal_against_grid, &seed);
+    on_two_ranks(anneal_against_gaussian, NULL);
+}
+
+/* A bumpy plane in its own coordinates, with a sampler that has learned nothing. */
+static bl_density untrained(bl_pool *pool, bl_dynamics dynamics)
+{
+    static const bl_axis axes[] = {{.sd = 1}, {.sd = 1}};
+    static const double identity[] = {1, 0, 0, 1};
+    float *sampler = BL_NEW(pool, float, bl_proposal_rows(dynamics) * 2);
+    bl_proposal_initialize(2, dynamics, normal_values(pool, 2 * BL_LEARNED_COMPONENTS, 3), sampler);
+    for (int at = 4 * BL_LEARNED_COMPONENTS; at < bl_proposal_rows(dynamics) * 2; at++)
+        sampler[at] = -1.2F;
+    return (bl_density){{2, axes, identity}, bumpy_tilt(pool, 2, 1, 0.5), dynamics, sampler, 0.5};
+}
+
+static uint64_t weigh_paths(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    enum { DRAWS = 80 };
+    const bl_density density = untrained(pool, *(const bl_dynamics *)argument);
+    bl_field *field = field_of(pool, 2, density.network);
+    bl_proposal proposal;
+    assert_ok(ctx, bl_proposal_for(pool, field, density.dynamics, SIDE, &proposal));
+    bl_proposal_use(ctx, &proposal, density.sampler);
+    double total = 0, moment = 0;
+    for (uint64_t draw = 0; draw < DRAWS; draw++) {
+        const float *ends = bl_proposal_draw(ctx, &proposal, (bl_stream){draw}, draw % 2);
+        for (int i = 0; i < SIDE; i++) {
+            total += expf(proposal.log_weight[i]);
+            moment += expf(proposal.log_weight[i]) * ends[2 * i];
+        }
+    }
+    const integrals truth = integrate_plane(ctx, field);
+    assert_near(log(total / (DRAWS * SIDE)), truth.log_z, 0.05);
+    assert_near(moment / total, truth.mean[0], 0.05);
+    return 0;
+}
+
+static void path_weights_are_importance_weights(void **state)
+{
+    (void)state;
+    static const bl_dynamics kinds[] = {{0}, {3}, {3, .hamiltonian = true}};
+    for (int i = 0; i < BL_COUNT(kinds); i++)
+        on_two_ranks(weigh_paths, &kinds[i]);
+}
+
+static uint64_t refine_samples(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    enum { ROWS = 3000 };
+    const bl_density density = untrained(pool, (bl_dynamics){1});
+    const integrals truth = integrate_plane(ctx, field_of(pool, 2, density.network));
+    for (int refinement = 0; refinement <= BL_DEFAULT_REFINEMENT;
+         refinement += BL_DEFAULT_REFINEMENT) {
+        bl_table drawn;
+        bl_sum sums[2] = {{0}};
+        double total[2];
+        assert_ok(ctx,
+                  bl_density_sample(ctx, pool, &density, ROWS, refinement, (bl_stream){1}, &drawn));
+        for (int64_t row = 0; row < drawn.rows.count; row++)
+            bl_sum_add_each(sums, (const double *)drawn.values + 2 * row, 2);
+        assert_ok(ctx, bl_sum_reduce(ctx, sums, 2, total));
+        double gap = hypot(total[0] / ROWS - truth.mean[0], total[1] / ROWS - truth.mean[1]);
+        assert_true(refinement > 0 ? gap < 0.06 : gap > 0.2);
+    }
+    return 0;
+}
+
+static void refinement_corrects_a_poor_sampler(void **state)
+{
+    (void)state;
+    on_two_ranks(refine_samples, NULL);
+}
+
+static uint64_t draw_normals(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    enum { COUNT = 100001, FEW = 301 };
+    float *values = BL_NEW(pool, float, COUNT), few[FEW];
+    bl_fill_normals(ctx, (bl_stream){9}, values, COUNT);
+    bl_fill_normals(ctx, (bl_stream){9}, few, FEW);
+    assert_memory_equal(values, few, sizeof few);
+    double product = 0;
+    for (int i = 1; i < COUNT; i++)
+        product += values[i] * values[i - 1];
+    assert_near(product / COUNT, 0, 0.015);
+    for (int edge = -3; edge <= 3; edge++) {
+        const double share = erfc(-edge / sqrt(2)) / 2;
+        double below = 0;
+        for (int i = 0; i < COUNT; i++)
+            below += values[i] < (float)edge;
+        assert_near(below / COUNT, share, 4 * sqrt(share * (1 - share) / COUNT));
+    }
+    return digest_bytes(values, COUNT * sizeof *values);
+}
+
+static void bulk_normals_are_normal(void **state)
+{
+    (void)state;
+    on_every_kernel_set(draw_normals, NULL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(annealing_finds_log_z),
+                                       cmocka_unit_test(path_weights_are_importance_weights),
+                                       cmocka_unit_test(refinement_corrects_a_poor_sampler),
+                                       cmocka_unit_test(bulk_normals_are_normal)};
+    return run_distributed_tests(tests, BL_COUNT(tests));
+}
