@@ -6,6 +6,7 @@
 #include "core/layout.h"
 #include "kernel/elementary.h"
 #include "kernel/matrix.h"
+#include "kernel/neural.h"
 
 static const float fixed_sd[BL_COMPONENTS - BL_LEARNED_COMPONENTS] = {1, 1.5F, 2.5F, 4};
 
@@ -20,6 +21,7 @@ bool bl_gaussians_for(bl_pool *pool, int dimensions, bl_gaussians *mixture)
                               .sd = BL_NEW(pool, float, BL_COMPONENTS *dimensions),
                               .coefficients = BL_NEW(pool, float, BL_COMPONENTS *padded),
                               .transposed = BL_NEW(pool, float, BL_COMPONENTS *padded),
+                              .moments = BL_NEW(pool, float, BL_COMPONENTS *padded),
                               .constants = BL_NEW(pool, float, BL_COMPONENTS),
                               .features = BL_NEW(pool, float, BL_BLOCK_ROWS *padded),
                               .shares = BL_NEW(pool, float, BL_BLOCK_ROWS *BL_COMPONENTS)};
@@ -68,8 +70,9 @@ float bl_shares_of_logs(const bl_context *ctx, float *values, int count)
     return largest + (float)bl_log((double)total);
 }
 
-void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const float *points,
-                          int count, float *log_density, float *slope)
+/* Sets the features of each point, and the components' shares in its density. */
+static void find_shares(const bl_context *ctx, bl_gaussians *mixture, const float *points,
+                        int count, float *log_density)
 {
     const int d = mixture->dimensions, padded = bl_matrix_padded(2 * d);
     float *features = mixture->features;
@@ -90,7 +93,14 @@ void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const fl
                                                  .out = mixture->shares});
     for (int i = 0; i < count; i++)
         log_density[i] = bl_shares_of_logs(ctx, mixture->shares + i * BL_COMPONENTS, BL_COMPONENTS);
+}
 
+void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const float *points,
+                          int count, float *log_density, float *slope)
+{
+    const int d = mixture->dimensions, padded = bl_matrix_padded(2 * d);
+    float *features = mixture->features;
+    find_shares(ctx, mixture, points, count, log_density);
     ctx->kernels->matrix->multiply(&(bl_product){.rows = count,
                                                  .inner = BL_COMPONENTS,
                                                  .columns = padded,
@@ -103,5 +113,35 @@ void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const fl
         const float *mixed = features + i * padded;
         for (int j = 0; j < d; j++)
             slope[i * d + j] = mixed[j] + 2 * mixed[d + j] * points[i * d + j];
+    }
+}
+
+void bl_gaussians_add_misfit(const bl_context *ctx, bl_gaussians *mixture, const float *points,
+                             const float *weight, int count, float *by_mean, float *by_log_sd)
+{
+    const int d = mixture->dimensions, padded = bl_matrix_padded(2 * d);
+    float log_density[BL_BLOCK_ROWS], mass[BL_COMPONENTS];
+    find_shares(ctx, mixture, points, count, log_density);
+    for (int i = 0; i < count; i++) {
+        for (int k = 0; k < BL_COMPONENTS; k++)
+            mixture->shares[i * BL_COMPONENTS + k] *= weight[i];
+    }
+    ctx->kernels->neural->sum_columns(mixture->shares, count, BL_COMPONENTS, mass);
+    ctx->kernels->matrix->multiply(&(bl_product){.rows = BL_LEARNED_COMPONENTS,
+                                                 .inner = count,
+                                                 .columns = padded,
+                                                 .left = mixture->shares,
+                                                 .row_step = 1,
+                                                 .inner_step = BL_COMPONENTS,
+                                                 .right = mixture->features,
+                                                 .out = mixture->moments});
+    for (int k = 0; k < BL_LEARNED_COMPONENTS; k++) {
+        const float *sums = mixture->moments + k * padded, *squares = sums + d;
+        for (int j = 0, at = k * d; j < d; j++, at++) {
+            const float mean = mixture->mean[at], variance = mixture->sd[at] * mixture->sd[at];
+            const float offset = sums[j] - mass[k] * mean;
+            by_mean[at] -= offset / variance;
+            by_log_sd[at] += mass[k] - (squares[j] - mean * (sums[j] + offset)) / variance;
+        }
     }
 }

@@ -14,7 +14,7 @@ typedef struct bl_gaussians {
 
     /* A component's log density is linear in a point's coordinates and their squares. */
     float *coefficients, *transposed, *constants;
-    float *features, *shares;
+    float *features, *shares, *moments;
 } bl_gaussians;
 
 /** The arrays are in pool. */
@@ -28,6 +28,11 @@ void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float 
  * gradient. */
 void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const float *points,
                           int count, float *log_density, float *slope);
+
+/** Adds the gradient of minus the weighted log densities of the points, by the means and by the
+ * logs of the standard deviations, laid out as for bl_gaussians_set. */
+void bl_gaussians_add_misfit(const bl_context *ctx, bl_gaussians *mixture, const float *points,
+                             const float *weight, int count, float *by_mean, float *by_log_sd);
 
 /** In place, from logs to shares that sum to 1. Returns the log of the sum that they had. */
 float bl_shares_of_logs(const bl_context *ctx, float *values, int count);

@@ -10,11 +10,32 @@ enum { COMPONENT_STREAM, NOISE_STREAM, FIRST_MOMENTUM_STREAM };
 static const float first_log_sd = -0.5F, first_log_step = -2.3F;
 static const float least_log = -5, most_log_sd = 1.5F, most_log_step = 0;
 
-void bl_proposal_initialize(int dimensions, bl_dynamics dynamics, const float *points,
+/* The first half are the first points. Each of the others is the point farthest from those before
+ * it, so that a small, distant mode gets a component too. */
+static void choose_means(int d, const float *points, int count, float *means)
+{
+    float nearest[BL_BLOCK_ROWS];
+    int farthest = 0;
+    for (int k = 0; k < BL_LEARNED_COMPONENTS; k++) {
+        float *mean = means + k * d;
+        memcpy(mean, points + (2 * k < BL_LEARNED_COMPONENTS ? k : farthest) * d,
+               (size_t)d * sizeof *mean);
+        farthest = 0;
+        for (int i = 0; i < count; i++) {
+            float distance = 0;
+            for (int j = 0; j < d; j++)
+                distance += (points[i * d + j] - mean[j]) * (points[i * d + j] - mean[j]);
+            nearest[i] = k > 0 ? BL_MIN(nearest[i], distance) : distance;
+            farthest = nearest[i] > nearest[farthest] ? i : farthest;
+        }
+    }
+}
+
+void bl_proposal_initialize(int dimensions, bl_dynamics dynamics, const float *points, int count,
                             float *parameters)
 {
     const int learned = BL_LEARNED_COMPONENTS * dimensions;
-    memcpy(parameters, points, (size_t)learned * sizeof *points);
+    choose_means(dimensions, points, count, parameters);
     for (int at = learned; at < bl_proposal_rows(dynamics) * dimensions; at++)
         parameters[at] = at < 2 * learned ? first_log_sd : first_log_step;
 }

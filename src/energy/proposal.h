@@ -38,8 +38,9 @@ static inline int bl_proposal_rows(bl_dynamics dynamics)
     return 2 * BL_LEARNED_COMPONENTS + dynamics.layers;
 }
 
-/** Parameters to start from, with components around BL_LEARNED_COMPONENTS points of the data. */
-void bl_proposal_initialize(int dimensions, bl_dynamics dynamics, const float *points,
+/** Parameters to start from, with components around some of these points of the data, of which
+ * there are from BL_LEARNED_COMPONENTS to BL_BLOCK_ROWS. */
+void bl_proposal_initialize(int dimensions, bl_dynamics dynamics, const float *points, int count,
                             float *parameters);
 
 /** Holds the widths and steps within the range that float32 resolves. */

@@ -110,9 +110,9 @@ static bool initialize(bl_context *ctx, trainer *t)
     float weight[ROWS];
     if (ctx->rank == 0)
         take_batch(t, &t->course.lanes[0], stream, weight);
-    if (!bl_broadcast(ctx, t->batch, (int64_t)sizeof(float) * BL_LEARNED_COMPONENTS * d, 0))
+    if (!bl_broadcast(ctx, t->batch, (int64_t)sizeof(float) * ROWS * d, 0))
         return false;
-    bl_proposal_initialize(d, t->proposal.dynamics, t->batch, t->sampler.arrays.parameters);
+    bl_proposal_initialize(d, t->proposal.dynamics, t->batch, ROWS, t->sampler.arrays.parameters);
     bl_tilt_initialize(d, stream, t->energy.arrays.parameters);
     const bl_adam *both[] = {&t->energy, &t->sampler};
     for (int i = 0; i < 2; i++)
@@ -140,6 +140,9 @@ static void add_lane(const bl_context *ctx, trainer *t, int64_t lane, bl_stream 
     t->settings->estimator->contrast(ctx, &contrast);
     bl_adam_add(ctx, &t->energy, t->gradient);
     bl_proposal_gradient(ctx, &t->proposal, t->sampler_gradient);
+    /* The sampler's own loss lets it drop whole modes; having to fit the data as well does not. */
+    bl_gaussians_add_misfit(ctx, &t->proposal.mixture, t->batch, weight, ROWS, t->sampler_gradient,
+                            t->sampler_gradient + BL_LEARNED_COMPONENTS * t->field.dimensions);
     bl_adam_add(ctx, &t->sampler, t->sampler_gradient);
 }
 

@@ -200,6 +200,9 @@ bool bl_train(bl_context *ctx, const bl_table *table, bl_options *options, bl_re
         bl_result_set(result, "trained_shares",
                       bl_json_reals(model->trained_shares, model->classes.count));
     }
+    if (json_object_get(fit, "plots"))
+        bl_result_set(result, "plots", json_incref(json_object_get(fit, "plots")));
+    json_object_del(fit, "plots");
     bl_result_set(result, "fit", json_incref(fit));
     return bl_ok(ctx);
 }

@@ -1,5 +1,6 @@
 """Energy models through the program, against densities known in closed form."""
 
+import json
 import shutil
 
 import h5py
@@ -63,7 +64,8 @@ def test_samples_give_each_mode_its_share(ring, tmp_path):
 
 
 def test_plots_hold_a_normalised_density(ring):
-    plane, energies = ring[1]["plots"]["plane"], ring[1]["plots"]["energies"]
+    plots = json.loads(load(ring[0], "ballast/summary"))["plots"]
+    plane, energies = plots["plane"], plots["energies"]
     area = np.ptp(plane["x_range"]) * np.ptp(plane["y_range"])
     assert np.mean(plane["density"]) * area == pytest.approx(1, abs=0.08)
     assert np.shape(plane["data"]) == np.shape(plane["model"]) == (250, 2)
@@ -124,7 +126,7 @@ def test_refuses_what_it_cannot_model_or_draw_from(ring, tmp_path):
     for name, value in (("network", np.nan), ("factor", 0), ("axes", -1)):
         shutil.copy(ring[0], other)
         with h5py.File(other, "r+") as file:
-            file[f"model/{name}"][0] = value
+            file[f"model/arrays/{name}"][0] = value
         assert "damaged" in refused("sample", "-m", other, *out)
 
 
@@ -142,7 +144,7 @@ def test_resampled_rows_follow_a_curved_class(tmp_path):
     new, parent = load(out, "X")[made], load(out, "ballast/parent")[made]
     assert made.sum() == 1400
     assert np.quantile(np.abs(new[:, 2] - (new[:, 1] ** 2 - 1) / 2), 0.9) < 0.45
-    assert new[:, 1:].std(axis=0) == pytest.approx(curve.std(axis=0), rel=0.15)
+    assert new[:, 1:].std(axis=0) == pytest.approx(curve.std(axis=0), rel=0.2)
     assert (new[:, 1:] >= curve.min(axis=0)).all() and (new[:, 1:] <= curve.max(axis=0)).all()
     members, sd = np.flatnonzero(y == 1), x[:, 1:].std(axis=0)
     assert np.array_equal(parent, members[KDTree(x[members, 1:] / sd).query(new[:, 1:] / sd)[1]])

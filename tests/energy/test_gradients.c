@@ -151,9 +151,30 @@ static uint64_t check_points(bl_context *ctx, bl_pool *pool, const void *argumen
     return 0;
 }
 
+static uint64_t check_misfit(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    enum { LEARNED = BL_LEARNED_COMPONENTS * D };
+    problem *p = problem_for(pool, (bl_dynamics){0});
+    bl_gaussians *mixture = &p->proposal.mixture;
+    float gradient[2][LEARNED] = {{0}}, *values[] = {mixture->mean, mixture->sd};
+    for (int i = 0; i < ROWS; i++)
+        p->weight[i] = -1;
+    bl_gaussians_add_misfit(ctx, mixture, p->data, p->weight, ROWS, gradient[0], gradient[1]);
+    for (int kind = 0; kind < 2; kind++) {
+        agreement a = {0};
+        for (int at = 0; at < LEARNED; at += 5)
+            compare(&a, gradient[kind][at],
+                    difference(p, total_log_mixture, &values[kind][at], kind > 0));
+        assert_agrees(a, 0.001);
+    }
+    return 0;
+}
+
 static void slope_curvature_and_mixture(void **state)
 {
     (void)state;
+    on_two_ranks(check_misfit, NULL);
     on_two_ranks(check_points, NULL);
 }
 
@@ -263,7 +284,6 @@ static uint64_t check_estimator(bl_context *ctx, bl_pool *pool, const void *argu
     if (losses[index] == score_loss) {
         for (int64_t at = 0; at < network->offset[1]; at++)
             p->network[at] /= 5;
-        p->step *= 8;
         bl_pass_use(&p->field->pass, p->network);
     }
     bl_walkers walkers = {BL_NEW(pool, float, SIZE)};
@@ -292,6 +312,8 @@ static uint64_t check_estimator(bl_context *ctx, bl_pool *pool, const void *argu
                     difference(p, losses[index], &p->network[at], false));
         }
         assert_agrees(a, losses[index] == score_loss ? 0.03 : 0.005);
+        if (losses[index] == score_loss)
+            p->step *= 1.7F; /* its loss is noisy, but later layers bend it less */
     }
     return 0;
 }

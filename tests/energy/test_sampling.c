@@ -74,7 +74,8 @@ static bl_density untrained(bl_pool *pool, bl_dynamics dynamics)
     static const bl_axis axes[] = {{.sd = 1}, {.sd = 1}};
     static const double identity[] = {1, 0, 0, 1};
     float *sampler = BL_NEW(pool, float, bl_proposal_rows(dynamics) * 2);
-    bl_proposal_initialize(2, dynamics, normal_values(pool, 2 * BL_LEARNED_COMPONENTS, 3), sampler);
+    bl_proposal_initialize(2, dynamics, normal_values(pool, 2 * BL_LEARNED_COMPONENTS, 3),
+                           BL_LEARNED_COMPONENTS, sampler);
     for (int at = 4 * BL_LEARNED_COMPONENTS; at < bl_proposal_rows(dynamics) * 2; at++)
         sampler[at] = -1.2F;
     return (bl_density){{2, axes, identity}, bumpy_tilt(pool, 2, 1, 0.5), dynamics, sampler, 0.5};
