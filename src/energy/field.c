@@ -7,9 +7,9 @@ enum { HIDDEN = 64 };
 
 static const double gain_of_one_dimension = 20;
 
-/* Of the central differences that give curvature: far above float32's rounding, and far below the
- * finest detail of a density. */
-static const float difference_step = 0.004F;
+/* Of the differences that give curvature: far above float32's rounding, and far below the finest
+ * detail of a density. */
+static const float difference_step = 0.0005F;
 
 bl_network bl_tilt_network(int dimensions)
 {
@@ -33,8 +33,7 @@ bool bl_field_for(bl_pool *pool, int dimensions, const float *parameters, bl_fie
 {
     const bl_network network = bl_tilt_network(dimensions);
     *field = (bl_field){.dimensions = dimensions,
-                        .shifted = BL_NEW(pool, float, BL_BLOCK_ROWS *dimensions),
-                        .behind = BL_NEW(pool, float, BL_BLOCK_ROWS *dimensions)};
+                        .shifted = BL_NEW(pool, float, BL_BLOCK_ROWS *dimensions)};
     if (!bl_pass_for(pool, &network, &field->pass))
         return false;
     bl_pass_use(&field->pass, parameters);
@@ -75,22 +74,19 @@ void bl_field_gradient(const bl_context *ctx, bl_field *field, const float *fact
 }
 
 void bl_field_add_curvature(const bl_context *ctx, bl_field *field, const float *points,
-                            const float *directions, int count, float *sums)
+                            const float *force, const float *directions, int count, float *sums)
 {
     const int d = field->dimensions;
     float reach[BL_BLOCK_ROWS];
     for (int i = 0; i < count; i++) {
         reach[i] = difference_step / sqrtf(2 * bl_half_square(directions + i * d, d) + 1e-20F);
-        for (int at = i * d; at < (i + 1) * d; at++) {
+        for (int at = i * d; at < (i + 1) * d; at++)
             field->shifted[at] = points[at] + reach[i] * directions[at];
-            field->behind[at] = points[at] - reach[i] * directions[at];
-        }
     }
     bl_field_tilt(ctx, field, field->shifted, count, NULL, field->shifted);
-    bl_field_tilt(ctx, field, field->behind, count, NULL, field->behind);
     for (int i = 0; i < count; i++) {
-        const float factor = 0.5F / reach[i];
+        const float factor = 1 / reach[i];
         for (int at = i * d; at < (i + 1) * d; at++)
-            sums[at] += (field->shifted[at] - field->behind[at]) * factor - directions[at];
+            sums[at] += (field->shifted[at] - points[at] - force[at]) * factor - directions[at];
     }
 }

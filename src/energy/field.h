@@ -9,7 +9,7 @@
 typedef struct bl_field {
     int dimensions;
     bl_pass pass; /* bl_pass_use gives it parameters */
-    float *shifted, *behind;
+    float *shifted;
 } bl_field;
 
 /** The network that the tilt is, and seeded parameters for it that give a tilt of 0. */
@@ -28,9 +28,10 @@ void bl_field_tilt(const bl_context *ctx, bl_field *field, const float *points, 
 void bl_field_gradient(const bl_context *ctx, bl_field *field, const float *factors, int count,
                        float *gradient);
 
-/** Adds to sums the Hessian of f at each point times that point's direction. */
+/** Adds to sums the Hessian of f at each point times that point's direction. force is the
+ * gradient of f at the points. */
 void bl_field_add_curvature(const bl_context *ctx, bl_field *field, const float *points,
-                            const float *directions, int count, float *sums);
+                            const float *force, const float *directions, int count, float *sums);
 
 static inline float bl_half_square(const float *point, int dimensions)
 {

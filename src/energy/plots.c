@@ -25,6 +25,19 @@ typedef struct span {
     double from, to;
 } span;
 
+/* The plane shows the first two columns, counting discrete ones last. */
+static int shown_column(const bl_space *space, int axis)
+{
+    int passed = 0;
+    for (int discrete = 0; discrete <= 1; discrete++) {
+        for (int j = 0; j < space->columns; j++) {
+            if (space->axis[j].discrete == discrete && passed++ == axis)
+                return j;
+        }
+    }
+    return 0;
+}
+
 /* Collective. All of a small table's rows, on every rank. */
 static bool share_cloud(bl_context *ctx, bl_pool *pool, const bl_energy_fit *fit,
                         const bl_table *table, cloud *out)
@@ -35,8 +48,8 @@ static bool share_cloud(bl_context *ctx, bl_pool *pool, const bl_energy_fit *fit
     if (!score || !own || !bl_density_score(ctx, &fit->density, table, score))
         return false;
     for (int64_t row = 0; row < count; row++) {
-        own[row][X] = bl_value(table, row, 0);
-        own[row][Y] = bl_value(table, row, table->columns > 1);
+        own[row][X] = bl_value(table, row, shown_column(&fit->density.space, X));
+        own[row][Y] = bl_value(table, row, shown_column(&fit->density.space, Y));
         own[row][ENERGY] = fit->log_z - score[row];
     }
     out->point = bl_allgather(ctx, pool, own, count, sizeof *own, &out->count);
@@ -83,10 +96,11 @@ static json_t *histograms(const cloud *clouds, span range)
 
 static bool exact_grid(bl_context *ctx, const bl_energy_fit *fit, const span *range, double *grid)
 {
+    const int x = shown_column(&fit->density.space, X);
     double centres[CELLS * CELLS][2];
     for (int cell = 0; cell < CELLS * CELLS; cell++) {
-        centres[cell][X] = cell_centre(range[X], cell % CELLS);
-        centres[cell][Y] = cell_centre(range[Y], cell / CELLS);
+        centres[cell][x] = cell_centre(range[X], cell % CELLS);
+        centres[cell][1 - x] = cell_centre(range[Y], cell / CELLS);
     }
     const bl_table table = {
         .rows.count = CELLS * CELLS, .columns = 2, .type = BALLAST_FLOAT64, .values = centres};
@@ -157,6 +171,14 @@ bool bl_energy_plots(bl_context *ctx, const bl_energy_fit *fit, const bl_table *
         smoothed_grid(clouds[MODEL], range, grid);
     else if (!exact_grid(ctx, fit, range, grid))
         return false;
-    json_object_set_new(plots, "plane", plane(clouds, range, grid));
-    return true;
+    json_t *shown = plane(clouds, range, grid);
+    json_object_set_new(plots, "plane", shown);
+    json_object_set_new(shown, "exact", json_boolean(table->columns == 2));
+    for (int axis = X; axis <= Y; axis++) {
+        const int j = shown_column(&fit->density.space, axis);
+        const char *name = table->column[j].name;
+        name = name ? name : bl_format(scratch, "column %d", j);
+        json_object_set_new(shown, axis == X ? "x_name" : "y_name", bl_json_text(name ? name : ""));
+    }
+    return bl_ok(ctx);
 }

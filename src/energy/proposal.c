@@ -168,7 +168,8 @@ static void reverse_layer(const bl_context *ctx, bl_proposal *p, int layer, int 
             p->by_force[at] += step[j] / 2 * by_momentum[at];
         }
     }
-    bl_field_add_curvature(ctx, p->field, p->points + after, p->by_force, paths, p->by_point);
+    bl_field_add_curvature(ctx, p->field, p->points + after, p->force + after, p->by_force, paths,
+                           p->by_point);
     for (int i = 0; i < paths; i++) {
         for (int j = 0, at = i * d; j < d; j++, at++) {
             const float by_midway = by_momentum[at] + step[j] * p->by_point[at];
@@ -195,7 +196,7 @@ void bl_proposal_gradient(const bl_context *ctx, bl_proposal *proposal, float *g
     for (int layer = layers - 1; layer >= 0; layer--)
         reverse_layer(ctx, p, layer, paths, gradient + 2 * learned + layer * d);
     if (layers > 0)
-        bl_field_add_curvature(ctx, p->field, p->points, p->by_force, paths, p->by_point);
+        bl_field_add_curvature(ctx, p->field, p->points, p->force, p->by_force, paths, p->by_point);
 
     for (int i = 0; i < paths; i++) {
         for (int at = i * d, own = p->component[i] * d; at < (i + 1) * d; at++, own++) {

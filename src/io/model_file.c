@@ -81,6 +81,28 @@ bool bl_write_predictions(bl_context *ctx, const bl_destination *destination,
                                      put_class_names, &(decoration){ctx, .classes = classes});
 }
 
+static bool put_feature_names(hid_t file, void *user)
+{
+    const decoration *extra = user;
+    BL_SCRATCH(scratch, extra->ctx);
+    const int columns = extra->model->fitted.columns;
+    const char **names = BL_NEW(scratch, const char *, columns);
+    for (int j = 0; names && j < columns; j++) {
+        names[j] = extra->model->column[j].name;
+        if (!names[j])
+            return true;
+    }
+    return names && bl_put_texts(extra->ctx, file, "/X", "feature_names", names, columns);
+}
+
+bool bl_write_drawn_rows(bl_context *ctx, const bl_destination *destination,
+                         const bl_record *record, const bl_result *result,
+                         const ballast_model *model)
+{
+    return bl_write_decorated_arrays(ctx, destination, record, result->arrays, result->array_count,
+                                     put_feature_names, &(decoration){ctx, model});
+}
+
 static bool read_array(bl_pool *pool, hid_t file, bl_model_array *array)
 {
     const char *path = bl_format(pool, "/model/arrays/%s", array->name);

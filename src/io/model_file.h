@@ -17,4 +17,9 @@ bool bl_write_predictions(bl_context *ctx, const bl_destination *destination,
                           const bl_record *record, const bl_result *result,
                           const bl_classes *classes);
 
+/** The result's /X, with the model's feature names if every column has one. */
+bool bl_write_drawn_rows(bl_context *ctx, const bl_destination *destination,
+                         const bl_record *record, const bl_result *result,
+                         const ballast_model *model);
+
 #endif

@@ -91,13 +91,21 @@ static double total_tilt(problem *p)
     return weighted_tilt(p, p->data, NULL);
 }
 
+static void find_force(problem *p, float *force)
+{
+    bl_field_tilt(p->ctx, p->field, p->data, ROWS, NULL, force);
+    for (int at = 0; at < SIZE; at++)
+        force[at] -= p->data[at];
+}
+
 /* The sum over rows of direction . grad f, whose gradient is the curvature along direction. */
 static double force_along(problem *p)
 {
+    float force[SIZE];
     double sum = 0;
-    bl_field_tilt(p->ctx, p->field, p->data, ROWS, NULL, p->slope);
+    find_force(p, force);
     for (int at = 0; at < SIZE; at++)
-        sum += (double)p->chains.momentum[at] * ((double)p->slope[at] - (double)p->data[at]);
+        sum += (double)p->chains.momentum[at] * (double)force[at];
     return sum;
 }
 
@@ -134,9 +142,10 @@ static uint64_t check_points(bl_context *ctx, bl_pool *pool, const void *argumen
 {
     (void)argument;
     problem *p = problem_for(pool, (bl_dynamics){0});
-    float gradient[SIZE] = {0}, log_density[ROWS];
+    float gradient[SIZE] = {0}, force[SIZE], log_density[ROWS];
     p->chains.momentum = normal_values(pool, SIZE, 4);
-    bl_field_add_curvature(ctx, p->field, p->data, p->chains.momentum, ROWS, gradient);
+    find_force(p, force);
+    bl_field_add_curvature(ctx, p->field, p->data, force, p->chains.momentum, ROWS, gradient);
     check_by_points(p, force_along, gradient);
 
     bl_field_tilt(ctx, p->field, p->data, ROWS, NULL, gradient);
@@ -250,13 +259,18 @@ static double persistent_loss(problem *p)
 /* Hyvarinen's objective, with the Laplacian probed along the estimator's own momenta. */
 static double score_loss(problem *p)
 {
-    float curvature[SIZE] = {0};
+    const float *probe = p->chains.momentum, reach = 0.02F;
+    float force[SIZE], beside[2][SIZE];
     double sum = 0;
-    bl_field_add_curvature(p->ctx, p->field, p->data, p->chains.momentum, ROWS, curvature);
-    bl_field_tilt(p->ctx, p->field, p->data, ROWS, NULL, p->slope);
+    find_force(p, force);
+    for (int side = 0; side < 2; side++) {
+        for (int at = 0; at < SIZE; at++)
+            beside[side][at] = p->data[at] + (side ? reach : -reach) * probe[at];
+        bl_field_tilt(p->ctx, p->field, beside[side], ROWS, NULL, beside[side]);
+    }
     for (int at = 0; at < SIZE; at++) {
-        const double force = (double)p->slope[at] - (double)p->data[at];
-        sum += p->weight[at / D] * (force * force / 2 + p->chains.momentum[at] * curvature[at]);
+        const double bend = (beside[1][at] - beside[0][at]) / (2 * reach) - probe[at];
+        sum += p->weight[at / D] * ((double)force[at] * force[at] / 2 + probe[at] * bend);
     }
     return sum * BL_SCORE_STEP * BL_SCORE_STEP / 2;
 }

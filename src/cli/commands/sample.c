@@ -1,5 +1,6 @@
 #include "cli/models.h"
 #include "core/texts.h"
+#include "io/model_file.h"
 
 static const bl_flag flags[] = {
     {"rows", "N", "rows to draw, default 1000", BL_FLAG_OPTION},
@@ -23,8 +24,11 @@ static bool run(bl_job *job)
     if (!bl_job_destination(job, &destination))
         return false;
     const ballast_model *model = bl_job_load_model(job, &destination);
-    return model && ballast_sample(job->ctx, model, job->options, &job->result) == BALLAST_OK &&
-           bl_job_write(job, &destination, NULL, NULL);
+    if (!model || ballast_sample(job->ctx, model, job->options, &job->result) != BALLAST_OK)
+        return false;
+    bl_phase(job->ctx, "write");
+    const bl_record record = bl_job_record(job, NULL, NULL);
+    return bl_write_drawn_rows(job->ctx, &destination, &record, job->result, model);
 }
 
 static void print(const bl_job *job, FILE *out)

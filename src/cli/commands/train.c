@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/models.h"
 #include "core/classes.h"
 #include "core/texts.h"
@@ -18,9 +20,9 @@ static const bl_flag flags[] = {
     {"centres", "N", "one-class: kernel centres, default 256", BL_FLAG_OPTION},
     {"estimator", "ade|cd|pcd|score|nce", "energy: how it is fitted, default ade", BL_FLAG_OPTION},
     {"sampler", "hmc|langevin", "energy: the sampler's layers, default langevin", BL_FLAG_OPTION},
-    {"steps", "T", "energy: how many such layers; 0 leaves them out", BL_FLAG_OPTION},
-    {"iterations", "N", "energy: training steps", BL_FLAG_OPTION},
-    {"rate", "R", "energy: the learning rate", BL_FLAG_OPTION},
+    {"steps", "T", "energy: how many such layers, default 3; 0 leaves them out", BL_FLAG_OPTION},
+    {"iterations", "N", "energy: training steps, default 1500", BL_FLAG_OPTION},
+    {"rate", "R", "energy: the learning rate, default 0.005", BL_FLAG_OPTION},
     {0}};
 
 static void describe(FILE *out)
@@ -78,6 +80,24 @@ static bool run(bl_job *job)
     return bl_write_model(job->ctx, &destination, &record, &model);
 }
 
+static void print_density(const json_t *fit, const char *path, FILE *out)
+{
+    const double kept = json_number_value(json_object_get(fit, "log_likelihood"));
+    const double start = json_number_value(json_object_get(fit, "start_log_likelihood"));
+    if (json_integer_value(json_object_get(fit, "kept_iteration")) == 0)
+        fprintf(out,
+                "The model is the Gaussian that training starts from, since nothing later fitted "
+                "the held-out rows better: about %.2f nats a row.\n",
+                kept);
+    else
+        fprintf(out,
+                "Held-out rows have a log-likelihood of about %.2f nats, against %.2f under the "
+                "Gaussian that training starts from.\n",
+                kept, start);
+    if (path)
+        fprintf(out, "Draw new rows with ballast sample -m %s --rows N -o OUT\n", path);
+}
+
 static void print(const bl_job *job, FILE *out)
 {
     const ballast_model *model = ballast_result_model(job->result);
@@ -89,6 +109,8 @@ static void print(const bl_job *job, FILE *out)
         fprintf(out, ", as %.0f members of a %s ensemble", bl_job_number(job, "members"),
                 model->ensemble->name);
     fputs(".\n", out);
+    if (strcmp(model->fitted.learner, bl_energy_scorer.name) == 0)
+        print_density(json_object_get(job->summary, "fit"), path, out);
     if (!json_equal(json_object_get(job->summary, "trained_shares"),
                     json_object_get(job->summary, "original_shares")) &&
         model->kind == BL_MODEL_CLASSIFIER)
