@@ -1,5 +1,6 @@
+#include "api/model.h"
+
 #include "api/call.h"
-#include "model/trained.h"
 
 ballast_status ballast_train(ballast_context *context, const ballast_table *table,
                              const char *const *options, ballast_result **result)
@@ -10,15 +11,22 @@ ballast_status ballast_train(ballast_context *context, const ballast_table *tabl
     return bl_call_end(&call, NULL);
 }
 
-ballast_status ballast_predict(ballast_context *context, const ballast_model *model,
+ballast_status bl_predict_into(ballast_context *context, const ballast_model *model,
                                const ballast_table *table, const char *const *options,
-                               ballast_result **result)
+                               const bl_outlet *probabilities, ballast_result **result)
 {
     bl_call call;
     if (bl_call_begin(&call, context, options, result) && bl_call_needs(&call, model, "model") &&
         bl_call_needs(&call, table, "table"))
-        bl_apply_model(context, model, table, &call.options, call.result);
+        bl_apply_model(context, model, table, &call.options, probabilities, call.result);
     return bl_call_end(&call, table);
+}
+
+ballast_status ballast_predict(ballast_context *context, const ballast_model *model,
+                               const ballast_table *table, const char *const *options,
+                               ballast_result **result)
+{
+    return bl_predict_into(context, model, table, options, NULL, result);
 }
 
 ballast_status ballast_evaluate(ballast_context *context, const ballast_model *model,

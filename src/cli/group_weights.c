@@ -9,6 +9,7 @@ bl_read_request bl_job_featureless_request(bl_job *job)
     bl_read_request request = bl_job_source_request(job, BL_LABEL_REQUIRED);
     if (strcmp(bl_option_text(&job->flags, "missing", ""), "drop") != 0)
         request.features = request.exclude = request.categorical = NULL;
+    request.streamed = true;
     return request;
 }
 

@@ -23,6 +23,30 @@ bl_band bl_band_at(bl_bands bands, int64_t round)
     return (bl_band){row, BL_MIN(bands.length, bands.rows.count - row)};
 }
 
+bl_table bl_table_of_band(const bl_table *table, bl_band band, const void *values)
+{
+    return (bl_table){.rows = {table->rows.total, table->rows.first + band.row, band.count},
+                      .columns = table->columns,
+                      .type = table->type,
+                      .values = values,
+                      .column = table->column,
+                      .image = {table->image[0], table->image[1], table->image[2]}};
+}
+
+bool bl_visit_table(const bl_table *table, bl_band range, int64_t length, bl_table_visitor *visit,
+                    void *user)
+{
+    if (!table->values && table->feed)
+        return table->feed->visit(table->feed, range, length, visit, user);
+    for (int64_t row = range.row, end = row + range.count; row < end; row += length) {
+        const char *values = (const char *)table->values + (size_t)row * bl_row_bytes(table);
+        bl_table band = bl_table_of_band(table, (bl_band){row, BL_MIN(length, end - row)}, values);
+        if (!visit(user, &band, row))
+            return false;
+    }
+    return true;
+}
+
 const char **bl_locate(bl_context *ctx, bl_pool *pool, bl_layout layout, const void *records,
                        size_t size, const int64_t *ids, int64_t count)
 {

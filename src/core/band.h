@@ -2,8 +2,7 @@
 #ifndef BL_CORE_BAND_H
 #define BL_CORE_BAND_H
 
-#include "core/layout.h"
-#include "core/pool.h"
+#include "core/table.h"
 
 typedef struct bl_bands {
     bl_layout rows;
@@ -22,6 +21,23 @@ bl_bands bl_bands_of(const bl_context *ctx, int64_t total, int64_t length);
 int64_t bl_band_length(size_t row_bytes);
 
 bl_band bl_band_at(bl_bands bands, int64_t round);
+
+/** Sees the features of this rank's rows from position `row` on, as a table without labels. */
+typedef bool bl_table_visitor(void *user, const bl_table *band, int64_t row);
+
+/* Where the features of a streamed table come from. */
+typedef struct bl_feed {
+    bool (*visit)(const struct bl_feed *feed, bl_band range, int64_t length,
+                  bl_table_visitor *visit, void *user);
+} bl_feed;
+
+/** Local. Show visit a range of this rank's rows in order, at most `length` at a time, whether the
+ * table holds its values or streams them. Stops, with false, when visit gives false. */
+bool bl_visit_table(const bl_table *table, bl_band range, int64_t length, bl_table_visitor *visit,
+                    void *user);
+
+/** Local. The table that a visitor sees of a band, whose features are at values. */
+bl_table bl_table_of_band(const bl_table *table, bl_band band, const void *values);
 
 /** Collective. Pointers to the records with these ids: into records where this rank holds them, and
  * else to copies. Pointers and copies are in pool; NULL on failure. A negative id gives NULL. */

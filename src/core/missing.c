@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/band.h"
 #include "core/collective.h"
 #include "core/exchange.h"
 #include "core/moments.h"
@@ -23,22 +24,54 @@ static bool rows_finite(const bl_context *ctx, const bl_table *table, int64_t ro
                    table->type == BALLAST_FLOAT32, count, table->columns});
 }
 
-static bool refuse(bl_context *ctx, const bl_table *table, const uint8_t *whole, int64_t broken)
+int64_t bl_mark_whole_rows(const bl_context *ctx, const bl_table *table, uint8_t *whole)
 {
-    BL_SCRATCH(scratch, ctx);
-    const uint8_t *first = memchr(whole, 0, (size_t)table->rows.count);
-    if (first) {
-        int64_t row = first - whole;
-        int column = 0;
-        while (isfinite(bl_value(table, row, column)))
-            column++;
-        bl_record_failure(ctx, BALLAST_ERR_INPUT,
-                          "%s has %s in %s (rows with missing values: %" PRId64 " of %" PRId64
-                          "); use --missing drop or --missing impute",
-                          bl_describe_row(scratch, table, row),
-                          isnan(bl_value(table, row, column)) ? "NaN" : "infinity",
-                          bl_describe_column(scratch, table, column), broken, table->rows.total);
+    int64_t count = table->rows.count, broken = 0;
+    memset(whole, 1, (size_t)count);
+    if (rows_finite(ctx, table, 0, count))
+        return 0;
+    for (int64_t row = 0; row < count; row++) {
+        whole[row] = rows_finite(ctx, table, row, 1);
+        broken += !whole[row];
     }
+    return broken;
+}
+
+typedef struct search {
+    bl_context *ctx;
+    const bl_table *table;
+    uint8_t *whole;
+    int64_t broken;
+} search;
+
+static bool mark_band(void *user, const bl_table *band, int64_t row)
+{
+    search *work = user;
+    work->broken += bl_mark_whole_rows(work->ctx, band, work->whole + row);
+    return true;
+}
+
+static bool refuse_row(void *user, const bl_table *band, int64_t row)
+{
+    const search *work = user;
+    BL_SCRATCH(scratch, work->ctx);
+    int column = 0;
+    while (column + 1 < band->columns && isfinite(bl_value(band, 0, column)))
+        column++;
+    return bl_fail(work->ctx, BALLAST_ERR_INPUT,
+                   "%s has %s in %s (rows with missing values: %" PRId64 " of %" PRId64
+                   "); use --missing drop or --missing impute",
+                   bl_describe_row(scratch, work->table, row),
+                   isnan(bl_value(band, 0, column)) ? "NaN" : "infinity",
+                   bl_describe_column(scratch, band, column), work->broken, band->rows.total);
+}
+
+bool bl_refuse_missing(bl_context *ctx, const bl_table *table, const uint8_t *whole, int64_t broken)
+{
+    const uint8_t *first = memchr(whole, 0, (size_t)table->rows.count);
+    if (first)
+        bl_visit_table(table, (bl_band){first - whole, 1}, 1, refuse_row,
+                       &(search){ctx, table, .broken = broken});
     return bl_agree(ctx);
 }
 
@@ -126,8 +159,8 @@ bool bl_fill_missing(bl_pool *pool, const bl_table *table, const double *fill, b
     return values != NULL;
 }
 
-static bool drop(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *whole,
-                 int64_t broken, bl_table *out)
+bool bl_drop_missing(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *whole,
+                     int64_t broken, bl_table *out)
 {
     if (broken == table->rows.total)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
@@ -143,27 +176,21 @@ bool bl_handle_missing(bl_context *ctx, bl_pool *pool, const bl_table *table, bl
 {
     BL_SCRATCH(scratch, ctx);
     *out = *table;
-    if (policy == BL_MISSING_KEEP || table->columns == 0 || !table->values)
+    if (policy == BL_MISSING_KEEP || table->columns == 0 || (!table->values && !table->feed))
         return true;
-    int64_t count = table->rows.count, broken = 0;
-    uint8_t *whole = BL_NEW(scratch, uint8_t, count);
-    if (!whole)
+    search work = {ctx, table, BL_NEW(scratch, uint8_t, table->rows.count)};
+    if (!work.whole ||
+        !bl_visit_table(table, (bl_band){0, table->rows.count}, bl_band_length(bl_row_bytes(table)),
+                        mark_band, &work) ||
+        !bl_total(ctx, &work.broken, 1))
         return false;
-    memset(whole, 1, (size_t)count);
-    if (!rows_finite(ctx, table, 0, count)) {
-        for (int64_t row = 0; row < count; row++) {
-            whole[row] = rows_finite(ctx, table, row, 1);
-            broken += !whole[row];
-        }
-    }
-    if (!bl_total(ctx, &broken, 1))
-        return false;
+    const int64_t broken = work.broken;
     if (broken == 0)
         return true;
     if (policy == BL_MISSING_REFUSE)
-        return refuse(ctx, table, whole, broken);
+        return bl_refuse_missing(ctx, table, work.whole, broken);
     if (policy == BL_MISSING_DROP)
-        return drop(ctx, pool, table, whole, broken, out);
+        return bl_drop_missing(ctx, pool, table, work.whole, broken, out);
     bl_warn(ctx, "imputed missing values in %" PRId64 " of %" PRId64 " rows", broken,
             table->rows.total);
     const double *fill = bl_imputed_values(ctx, scratch, table);

@@ -17,9 +17,20 @@ bl_missing bl_option_missing(bl_options *options);
 
 /** Collective. The table that a method should see, in pool; a plain view of table if nothing is
  * missing. Dropping leaves input_id pointing at the rows kept. Imputing puts in the column's mean
- * (rounded, for integers) or its commonest category. Both warn with the count. */
+ * (rounded, for integers) or its commonest category. Both warn with the count. A streamed table
+ * cannot be imputed, and has no features once rows are dropped. */
 bool bl_handle_missing(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_missing policy,
                        bl_table *out);
+
+/** Local. whole[row] = 1 where no value is missing. Returns the count of the other rows. */
+int64_t bl_mark_whole_rows(const bl_context *ctx, const bl_table *table, uint8_t *whole);
+
+/** Collective. The last step of bl_handle_missing, for a caller that has marked the rows itself and
+ * found `broken` of them, more than 0, on all ranks. */
+bool bl_refuse_missing(bl_context *ctx, const bl_table *table, const uint8_t *whole,
+                       int64_t broken);
+bool bl_drop_missing(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *whole,
+                     int64_t broken, bl_table *out);
 
 /** Collective. What imputing puts in each column, in pool; NULL on failure. */
 double *bl_imputed_values(bl_context *ctx, bl_pool *pool, const bl_table *table);

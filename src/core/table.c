@@ -66,6 +66,8 @@ bool bl_table_take(bl_context *ctx, bl_pool *pool, const bl_table *table, const 
     bl_table taken = *table;
     taken.rows = bl_layout_of(ctx, total);
     taken.caller_rows = NULL;
+    taken.feed = NULL;
+    taken.columns = table->feed ? 0 : table->columns;
     int64_t count = taken.rows.count;
     taken.values = take_array(pool, table, table->values, bl_row_bytes(table), ids, count);
     taken.label = take_array(pool, table, table->label, sizeof *table->label, ids, count);

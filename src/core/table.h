@@ -33,9 +33,10 @@ typedef struct bl_shard {
 
 typedef struct ballast_table {
     bl_layout rows;
-    int columns;        /* 0 when a job reads no features */
-    ballast_type type;  /* float32 where that holds every value exactly, else float64 */
-    const void *values; /* per row, row-major */
+    int columns;                /* 0 when a job reads no features */
+    ballast_type type;          /* float32 where that holds every value exactly, else float64 */
+    const void *values;         /* per row, row-major */
+    const struct bl_feed *feed; /* in place of values, if they stay in files; see bl_visit_table */
     const bl_column *column;
     int image[3]; /* height, width and channels if rows are images, else 0 */
 

@@ -15,6 +15,7 @@ enum { FIRST_SLOTS = 64 };
 typedef struct bl_dictionary_entry {
     uint64_t hash;
     const char *text; /* NULL in a free slot */
+    int32_t place;    /* its position plus one, once the dictionary is settled */
 } entry;
 
 static entry *slot_of(const bl_dictionary *dictionary, uint64_t hash)
@@ -146,6 +147,29 @@ bool bl_dictionary_classes(const bl_dictionary *dictionary, bl_pool *pool, const
     for (int64_t i = 0; i < count; i++)
         position[i] = sorted[position[i]];
     return true;
+}
+
+bool bl_dictionary_settle(bl_dictionary *dictionary, bl_pool *pool, bl_classes *classes)
+{
+    BL_SCRATCH(scratch, pool->ctx);
+    uint64_t *hashes = BL_NEW(scratch, uint64_t, dictionary->count);
+    int32_t *position = BL_NEW(scratch, int32_t, dictionary->count);
+    if (!hashes || !position)
+        return false;
+    int64_t count = 0;
+    for (int64_t i = 0; i < dictionary->slots; i++)
+        if (dictionary->entries[i].text)
+            hashes[count++] = dictionary->entries[i].hash;
+    if (!bl_dictionary_classes(dictionary, pool, hashes, count, classes, position))
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        slot_of(dictionary, hashes[i])->place = position[i] + 1;
+    return true;
+}
+
+int bl_dictionary_position(const bl_dictionary *dictionary, uint64_t hash)
+{
+    return slot_of(dictionary, hash)->place - 1;
 }
 
 int bl_position_of_code(const bl_classes *classes, int64_t code)

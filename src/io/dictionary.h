@@ -20,6 +20,12 @@ bool bl_dictionary_learn(bl_dictionary *dictionary, uint64_t hash, const char *t
 bool bl_dictionary_classes(const bl_dictionary *dictionary, bl_pool *pool, const uint64_t *hashes,
                            int64_t count, bl_classes *classes, int32_t *position);
 
+/** Collective. The same classes, for texts that are looked up later. */
+bool bl_dictionary_settle(bl_dictionary *dictionary, bl_pool *pool, bl_classes *classes);
+
+/** Local. The position of a text in a settled dictionary; -1 if this rank never learned it. */
+int bl_dictionary_position(const bl_dictionary *dictionary, uint64_t hash);
+
 /** Local. Whether text is an integer as printf would write it. */
 bool bl_is_plain_integer(const char *text, int64_t *value);
 

@@ -12,6 +12,7 @@
 #include "io/values.h"
 
 enum { LABEL, WEIGHT, FOLD_BY, SPLIT, ROLES };
+enum { STRETCH_ROWS = 1024, OUTLINE_ROWS = 4096 * STRETCH_ROWS };
 
 typedef struct reading {
     bl_context *ctx;
@@ -149,31 +150,92 @@ static bool finish_roles(reading *work)
             bl_finish_split(pool, &roles[SPLIT], work->split_value, table));
 }
 
+/* Room for `before` taps, and then those of the roles; count includes both. */
+static bl_tap *tap_roles(reading *work, int64_t before, int64_t *count)
+{
+    int64_t room = before;
+    for (int role = 0; role < ROLES; role++)
+        room += work->roles[role].columns.count;
+    bl_tap *taps = BL_NEW(work->scratch, bl_tap, room);
+    *count = before;
+    for (int role = 0; taps && role < ROLES; *count += work->roles[role++].columns.count)
+        if (!bl_role_taps(work->scratch, &work->roles[role], work->table->rows.count,
+                          role == WEIGHT, role == LABEL, taps + *count))
+            return NULL;
+    return taps;
+}
+
 static bool read_values(reading *work)
 {
     bl_schema *schema = work->schema;
     bl_table *table = work->table;
-    int64_t room = schema->feature_count;
-    for (int role = 0; role < ROLES; role++)
-        room += work->roles[role].columns.count;
-    bl_tap *taps = BL_NEW(work->scratch, bl_tap, room);
+    bl_decoder *decoder = NULL;
+    bl_tap *feature_taps = BL_NEW(work->scratch, bl_tap, schema->feature_count);
+    int64_t feature_tap_count = 0, count = 0;
+    if (schema->feature_count > 0 && !work->request->describe_only) {
+        decoder = bl_decoder_of(schema, table);
+        if (!work->request->streamed)
+            table->values = bl_alloc(schema->pool, table->rows.count, bl_row_bytes(table));
+        if (bl_ok(work->ctx))
+            feature_tap_count = bl_feature_taps(decoder, work->scratch, table, feature_taps);
+    }
+    bl_tap *taps = bl_ok(work->ctx) ? tap_roles(work, feature_tap_count, &count) : NULL;
     if (!taps)
         return false;
-    bool with_features = schema->feature_count > 0 && !work->request->describe_only;
-    int64_t feature_taps = with_features ? bl_feature_taps(schema, work->scratch, table, taps) : 0;
-    if (feature_taps < 0)
-        return false;
-    int64_t count = feature_taps;
-    for (int role = 0; role < ROLES; count += work->roles[role++].columns.count)
-        if (!bl_role_taps(work->scratch, &work->roles[role], table->rows.count, role == WEIGHT,
-                          role == LABEL, taps + count))
-            return false;
+    memcpy(taps, feature_taps, (size_t)feature_tap_count * sizeof *taps);
     for (int64_t i = 0; i < schema->dataset_count; i++)
         if (!bl_scan_dataset(schema, schema->datasets[i], taps, count))
             return false;
-    return finish_roles(work) &&
-           (!with_features ||
-            bl_finish_features(schema, taps, feature_taps, work->request->match, table));
+    return finish_roles(work) && (!decoder || bl_finish_features(decoder, taps, feature_tap_count,
+                                                                 work->request->match, table));
+}
+
+/* Evenly spaced stretches of this rank's rows. */
+static bool sample_rows(bl_pool *pool, bl_table *table)
+{
+    if (table->rows.count <= OUTLINE_ROWS)
+        return true;
+    const int64_t stretches = OUTLINE_ROWS / STRETCH_ROWS;
+    int64_t *ids = BL_NEW(pool, int64_t, OUTLINE_ROWS);
+    for (int64_t i = 0; ids && i < OUTLINE_ROWS; i++)
+        ids[i] =
+            table->rows.first + i / STRETCH_ROWS * table->rows.count / stretches + i % STRETCH_ROWS;
+    table->input_id = ids;
+    table->rows.count = OUTLINE_ROWS;
+    return ids != NULL;
+}
+
+static bool outline_dataset(const reading *work, const bl_dataset *dataset, const bl_tap *taps,
+                            int64_t tap_count)
+{
+    BL_SCRATCH(scratch, work->ctx);
+    BL_ROW_READER(reader, work->ctx, dataset);
+    const bl_table *table = work->table;
+    bl_tap *own = BL_NEW(scratch, bl_tap, tap_count);
+    int64_t count = 0;
+    for (int64_t i = 0; own && i < tap_count; i++)
+        if (taps[i].source->dataset == dataset)
+            own[count++] = taps[i];
+    for (int64_t row = 0; count > 0 && row < table->rows.count; row += STRETCH_ROWS) {
+        bl_layout stretch = {table->rows.total, bl_input_id(table, row),
+                             BL_MIN(STRETCH_ROWS, table->rows.count - row)};
+        if (!bl_feed_taps(&reader, stretch, own, count))
+            return false;
+        for (int64_t i = 0; i < count; i++)
+            own[i].out = (int64_t *)own[i].out + stretch.count;
+    }
+    return own != NULL;
+}
+
+static bool read_outline(reading *work)
+{
+    bl_schema *schema = work->schema;
+    int64_t count = 0;
+    const bl_tap *taps = sample_rows(schema->pool, work->table) ? tap_roles(work, 0, &count) : NULL;
+    for (int64_t i = 0; taps && i < schema->dataset_count; i++)
+        if (!outline_dataset(work, schema->datasets[i], taps, count))
+            return false;
+    return taps && finish_roles(work);
 }
 
 static bool sum_digests(const bl_schema *schema, bl_file_set *files)
@@ -204,10 +266,13 @@ bool bl_read_input(bl_context *ctx, bl_pool *pool, const bl_read_request *reques
     input->table = (bl_table){.rows = bl_layout_of(ctx, schema->rows),
                               .shards = files->shards,
                               .shard_count = files->count};
+    schema->outline = request->outline;
     if ((schema->feature_count && !bl_describe_features(schema, request->match, &input->table)) ||
-        !read_values(&work) || !bl_check_side_files(schema))
+        (request->admit && !request->admit(request->user, &input->table)) ||
+        !(request->outline ? read_outline(&work) : read_values(&work)) ||
+        !bl_check_side_files(schema))
         return false;
-    for (int64_t i = 0; i < schema->file_set_count; i++)
+    for (int64_t i = 0; !request->outline && i < schema->file_set_count; i++)
         if (!sum_digests(schema, schema->file_sets[i]))
             return false;
     input->digests = files->digests;

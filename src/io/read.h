@@ -10,9 +10,16 @@ typedef struct bl_read_request {
     bool is_target;           /* messages then name --target-features and the like */
     const char *features, *exclude, *categorical;
     const char *label, *weight, *fold_by, *split;
-    bool label_optional;   /* no label is no error */
-    bool describe_only;    /* resolve the features, but leave their values in the files */
+    bool label_optional; /* no label is no error */
+    bool describe_only;  /* resolve the features, but leave their values in the files */
+    bool streamed;       /* the same, but the table gets a feed that reads them by bands */
+    /* Only what it takes to size a job: no features and no digests, and the other columns of a
+     * sample of rows if there are very many. table.rows.count is then that of the sample. */
+    bool outline;
     const bl_table *match; /* take this table's columns, by name where both have names */
+    /** Collective; may be NULL. Sees the table's shape before any value is read, and may fail. */
+    bool (*admit)(void *user, const bl_table *shape);
+    void *user;
 } bl_read_request;
 
 typedef struct bl_digest {

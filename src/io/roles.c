@@ -65,7 +65,7 @@ static bool refuse_row(bl_context *ctx, const bl_role *role, const bl_table *tab
     BL_SCRATCH(scratch, ctx);
     const bl_source *source = role->columns.items;
     const bl_file_set *files = source->dataset->files;
-    int64_t id = table->rows.first + row;
+    int64_t id = bl_input_id(table, row);
     const bl_shard *shard = &files->shards[bl_shard_holding(files->shards, files->count, id)];
     return bl_fail(ctx, BALLAST_ERR_INPUT, "%s %s: row %" PRId64 " of %s %s", role->flag,
                    role->columns.count > 1 ? source->dataset->path

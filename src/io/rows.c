@@ -101,8 +101,8 @@ static int64_t band_rows(const bl_dataset *dataset)
     return BL_MAX(BL_MAX(BAND_BYTES / row_bytes, 1), BL_MIN(rows, MAX_BAND_BYTES / row_bytes));
 }
 
-static bool visit_bands(bl_row_reader *reader, int64_t first, int64_t total, char *keep,
-                        bl_band_visitor *visit, void *user)
+bool bl_visit_rows(bl_row_reader *reader, int64_t first, int64_t total, char *keep,
+                   bl_band_visitor *visit, void *user)
 {
     BL_SCRATCH(scratch, reader->ctx);
     char *buffer = NULL;
@@ -123,13 +123,6 @@ static bool visit_bands(bl_row_reader *reader, int64_t first, int64_t total, cha
             return false;
     }
     return true;
-}
-
-bool bl_visit_rows(bl_context *ctx, const bl_dataset *dataset, bl_layout rows, void *keep,
-                   bl_band_visitor *visit, void *user)
-{
-    BL_ROW_READER(reader, ctx, dataset);
-    return visit_bands(&reader, rows.first, rows.count, keep, visit, user);
 }
 
 static bool convert_element(const bl_field *from, const char *source, const bl_field *to,
@@ -183,8 +176,8 @@ bool bl_read_rows(bl_row_reader *reader, int64_t first, int64_t count, void *row
     if (dataset->format.variable || !dataset->uniform)
         memset(rows, 0, (size_t)count * dataset->format.row_bytes);
     if (!dataset->uniform)
-        return visit_bands(reader, first, count, NULL, convert_band,
-                           &(conversion){reader->ctx, dataset, rows});
+        return bl_visit_rows(reader, first, count, NULL, convert_band,
+                             &(conversion){reader->ctx, dataset, rows});
     for (int64_t done = 0, step = 0; done < count; done += step) {
         step = count - done;
         if (!seek(reader, first + done, &step) ||

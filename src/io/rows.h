@@ -34,7 +34,7 @@ typedef bool bl_band_visitor(void *user, const bl_row_format *format, const char
 
 /** Show visit these rows in order, a few at a time. They are read into `keep` unless that is NULL;
  * the dataset must then be uniform and hold no pointers. */
-bool bl_visit_rows(bl_context *ctx, const bl_dataset *dataset, bl_layout rows, void *keep,
+bool bl_visit_rows(bl_row_reader *reader, int64_t first, int64_t total, char *keep,
                    bl_band_visitor *visit, void *user);
 
 /** The position of the last shard that starts at or before id. */

@@ -3,19 +3,17 @@
 #include <string.h>
 
 #include "io/digest.h"
-#include "io/rows.h"
 
 enum { BATCH = 256, WIDE_TAP = 16 };
 
 typedef struct scan {
     bl_context *ctx;
-    const bl_dataset *dataset;
     bl_layout rows;
     const bl_tap *taps;
     int64_t tap_count;
     const bl_shard *cut;
     int cut_count;
-    bl_digest *digests;
+    bl_digest *digests; /* NULL if none are wanted */
 } scan;
 
 /* count numbers, `step` bytes apart, to the positions at, at + stride, ... of the tap's array. */
@@ -48,7 +46,8 @@ static bool move_texts(const bl_tap *tap, const bl_field *field, const char *fro
         size_t length = 0;
         const char *text = bl_element_text(field, from, &length);
         uint64_t hash = bl_hash_bytes(text, length);
-        ((uint64_t *)tap->out)[at + i] = hash;
+        if (tap->out)
+            ((uint64_t *)tap->out)[at + i] = hash;
         if (tap->dictionary && !bl_dictionary_learn(tap->dictionary, hash, text, length))
             return false;
     }
@@ -92,6 +91,8 @@ static bool visit_band(void *user, const bl_row_format *format, const char *rows
     for (int64_t i = 0; i < work->tap_count; i++)
         if (!feed(&work->taps[i], format, rows, first - work->rows.first, count))
             return false;
+    if (!work->digests)
+        return true;
     for (int64_t id = first, part = 0; id < first + count; id += part) {
         int position = bl_shard_holding(work->cut, work->cut_count, id);
         const bl_shard *shard = &work->cut[position];
@@ -115,37 +116,47 @@ static bool is_verbatim(const bl_tap *tap)
            (size_t)tap->width * size == dataset->format.row_bytes;
 }
 
-static bool run(scan *work, void *keep)
+/* Rows are read straight into a tap that takes them verbatim. */
+static bool run(bl_row_reader *reader, scan work)
 {
-    return bl_visit_rows(work->ctx, work->dataset, work->rows, keep, visit_band, work) &&
-           bl_digest_total(work->ctx, work->digests, work->cut_count);
+    BL_SCRATCH(scratch, work.ctx);
+    bl_tap *own = BL_NEW(scratch, bl_tap, work.tap_count);
+    if (!own)
+        return false;
+    void *keep = NULL;
+    int64_t count = 0;
+    for (const bl_tap *tap = work.taps; work.tap_count-- > 0; tap++) {
+        if (tap->source->dataset != reader->dataset)
+            continue;
+        if (!keep && is_verbatim(tap))
+            keep = tap->out;
+        else
+            own[count++] = *tap;
+    }
+    work.taps = own;
+    work.tap_count = count;
+    return bl_visit_rows(reader, work.rows.first, work.rows.count, keep, visit_band, &work);
+}
+
+static bool run_with_digests(const bl_dataset *dataset, scan work)
+{
+    BL_ROW_READER(reader, work.ctx, dataset);
+    return work.digests && run(&reader, work) &&
+           bl_digest_total(work.ctx, work.digests, work.cut_count);
+}
+
+bool bl_feed_taps(bl_row_reader *reader, bl_layout rows, const bl_tap *taps, int64_t tap_count)
+{
+    return run(reader, (scan){reader->ctx, rows, taps, tap_count});
 }
 
 bool bl_scan_dataset(bl_schema *schema, bl_dataset *dataset, const bl_tap *taps, int64_t tap_count)
 {
     bl_context *ctx = schema->pool->ctx;
-    BL_SCRATCH(scratch, ctx);
-    bl_tap *own = BL_NEW(scratch, bl_tap, tap_count);
-    scan work = {.ctx = ctx,
-                 .dataset = dataset,
-                 .rows = bl_layout_of(ctx, schema->rows),
-                 .taps = own,
-                 .cut = dataset->files->shards,
-                 .cut_count = dataset->files->count,
-                 .digests = BL_NEW(schema->pool, bl_digest, dataset->files->count)};
-    if (!own || !work.digests)
-        return false;
-    void *keep = NULL;
-    for (const bl_tap *tap = taps; tap < taps + tap_count; tap++) {
-        if (tap->source->dataset != dataset)
-            continue;
-        if (!keep && is_verbatim(tap))
-            keep = tap->out;
-        else
-            own[work.tap_count++] = *tap;
-    }
-    dataset->digests = work.digests;
-    return run(&work, keep);
+    dataset->digests = BL_NEW(schema->pool, bl_digest, dataset->files->count);
+    return run_with_digests(dataset, (scan){ctx, bl_layout_of(ctx, schema->rows), taps, tap_count,
+                                            dataset->files->shards, dataset->files->count,
+                                            dataset->digests});
 }
 
 bool bl_add_digests_as_cut(bl_schema *schema, bl_dataset *dataset, const bl_shard *cut, int count,
@@ -157,12 +168,11 @@ bool bl_add_digests_as_cut(bl_schema *schema, bl_dataset *dataset, const bl_shar
     for (int i = 0; known && i < count; i++)
         known = cut[i].rows == dataset->files->shards[i].rows;
     scan work = {.ctx = ctx,
-                 .dataset = dataset,
                  .rows = bl_layout_of(ctx, schema->rows),
                  .cut = cut,
                  .cut_count = count,
                  .digests = known ? dataset->digests : BL_NEW(scratch, bl_digest, count)};
-    if (!known && !(work.digests && run(&work, NULL)))
+    if (!known && !run_with_digests(dataset, work))
         return false;
     for (int i = 0; i < count; i++)
         bl_digest_merge(&digests[i], work.digests[i]);

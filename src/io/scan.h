@@ -3,7 +3,7 @@
 #define BL_IO_SCAN_H
 
 #include "io/dictionary.h"
-#include "io/schema.h"
+#include "io/rows.h"
 
 typedef enum bl_tap_kind {
     BL_TAP_FLOAT32,
@@ -19,7 +19,7 @@ typedef struct bl_tap {
     const bl_source *source; /* the first of them */
     int width;               /* above 1 only for the float kinds */
     bl_tap_kind kind;
-    void *out;                 /* for this rank's first row */
+    void *out;                 /* for the first row read; NULL where texts are only learned */
     int64_t stride;            /* values from one row of out to the next */
     bl_dictionary *dictionary; /* learns the texts; may be NULL */
     int64_t mark;
@@ -28,6 +28,9 @@ typedef struct bl_tap {
 /** Collective. Read this rank's rows of dataset, feed those of the taps that belong to it, and set
  * dataset->digests. */
 bool bl_scan_dataset(bl_schema *schema, bl_dataset *dataset, const bl_tap *taps, int64_t tap_count);
+
+/** Local. Feed some rows to those of the taps that belong to the reader's dataset. */
+bool bl_feed_taps(bl_row_reader *reader, bl_layout rows, const bl_tap *taps, int64_t tap_count);
 
 /** Collective. The digests that dataset would have if its rows were cut into these shards, added to
  * digests. It is read only if they are not known yet. */

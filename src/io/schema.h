@@ -71,6 +71,7 @@ typedef struct bl_schema {
     bl_dataset **known; /* those too that were looked at but not chosen */
     int64_t known_count, known_capacity, file_set_capacity, dataset_capacity;
     bl_texts files;
+    bool outline; /* see bl_read_request */
 } bl_schema;
 
 static inline const bl_field *bl_source_field(const bl_source *source)

@@ -205,7 +205,7 @@ static bool check_parents(const bl_schema *schema, bl_file_set *side)
 
 bool bl_check_side_files(bl_schema *schema)
 {
-    for (int64_t i = 0; i < schema->file_set_count; i++) {
+    for (int64_t i = 0; !schema->outline && i < schema->file_set_count; i++) {
         bl_file_set *side = schema->file_sets[i];
         if (side->checked || !side->counted)
             continue;

@@ -74,22 +74,29 @@ bool bl_keep_covariate_model(bl_context *ctx, const bl_table *source, bl_options
 
 bl_missing bl_option_model_missing(bl_options *options, const ballast_model *model)
 {
-    return bl_option_given(options, "missing") ? bl_option_missing(options) : model->missing;
+    bl_missing missing =
+        bl_option_given(options, "missing") ? bl_option_missing(options) : model->missing;
+    const bl_learner *learner = bl_learner_named(model->fitted.learner);
+    return missing == BL_MISSING_REFUSE && learner && learner->takes_missing ? BL_MISSING_KEEP
+                                                                             : missing;
+}
+
+bool bl_check_model_columns(bl_context *ctx, const ballast_model *model, const bl_table *table)
+{
+    return table->columns == model->fitted.columns ||
+           bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "the model takes %d features, but the rows have %d; choose the same columns as "
+                   "in training",
+                   model->fitted.columns, table->columns);
 }
 
 bool bl_rows_for_model(bl_context *ctx, bl_pool *pool, const ballast_model *model,
                        const bl_table *table, bl_missing missing, bl_table *used)
 {
-    if (table->columns != model->fitted.columns)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the model takes %d features, but the rows have %d; choose the same columns "
-                       "as in training",
-                       model->fitted.columns, table->columns);
+    if (!bl_check_model_columns(ctx, model, table))
+        return false;
     if (missing == BL_MISSING_IMPUTE)
         return bl_fill_missing(pool, table, model->fill, used);
-    const bl_learner *learner = bl_learner_named(model->fitted.learner);
-    if (missing == BL_MISSING_REFUSE && learner && learner->takes_missing)
-        missing = BL_MISSING_KEEP;
     return bl_handle_missing(ctx, pool, table, missing, used);
 }
 

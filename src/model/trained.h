@@ -44,8 +44,12 @@ bool bl_keep_covariate_model(bl_context *ctx, const bl_table *source, bl_options
 /** Local. Gives the model its own copy of the classes. */
 bool bl_model_keep_classes(bl_pool *pool, ballast_model *model, const bl_classes *classes);
 
-/** Local. The option "missing", by default as the model was trained. */
+/** Local. The option "missing", by default as the model was trained; in place of refusing, a
+ * learner that takes missing values keeps them. */
 bl_missing bl_option_model_missing(bl_options *options, const ballast_model *model);
+
+/** Local. Fails unless the table has the model's columns. */
+bool bl_check_model_columns(bl_context *ctx, const ballast_model *model, const bl_table *table);
 
 /** Collective. bl_handle_missing for rows that a model is to score: imputing uses the training
  * rows' values. Fails unless the table has the model's columns. */
@@ -57,8 +61,6 @@ double *bl_class_costs(bl_context *ctx, bl_pool *pool, const bl_classes *classes
 
 /* The jobs. All collective. */
 bool bl_train(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result);
-bool bl_apply_model(bl_context *ctx, const ballast_model *model, const bl_table *table,
-                    bl_options *options, bl_result *result);
 bool bl_evaluate(bl_context *ctx, const ballast_model *model, const bl_table *table,
                  bl_options *options, bl_result *result);
 

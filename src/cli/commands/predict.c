@@ -1,3 +1,4 @@
+#include "api/model.h"
 #include "cli/models.h"
 #include "io/model_file.h"
 
@@ -15,6 +16,24 @@ static void describe(FILE *out)
           out);
 }
 
+typedef struct classification {
+    bl_job *job;
+    const ballast_model *model;
+    bl_record record;
+} classification;
+
+static const bl_result *classify(void *user, const bl_outlet *probabilities)
+{
+    classification *work = user;
+    bl_job *job = work->job;
+    if (bl_predict_into(job->ctx, work->model, &work->record.source->table, job->options,
+                        probabilities, &job->result) != BALLAST_OK)
+        return NULL;
+    bl_phase(job->ctx, "write");
+    work->record = bl_job_record(job, work->record.source, NULL);
+    return job->result;
+}
+
 static bool run(bl_job *job)
 {
     bl_destination destination;
@@ -23,24 +42,26 @@ static bool run(bl_job *job)
         return false;
     const ballast_model *model = bl_job_load_model(job, &destination);
     bl_read_request request = bl_job_source_request(job, BL_LABEL_OPTIONAL);
+    request.streamed = true;
     if (request.label_optional)
         request.label = NULL;
-    if (!model || !bl_job_read_for_model(job, model, request, &destination, &input) ||
-        ballast_predict(job->ctx, model, &input.table, job->options, &job->result) != BALLAST_OK)
+    if (!model || !bl_job_read_for_model(job, model, request, &destination, &input))
         return false;
     if (model->kind != BL_MODEL_CLASSIFIER)
-        return bl_job_write(job, &destination, &input, NULL);
-    bl_phase(job->ctx, "write");
-    bl_record record = bl_job_record(job, &input, NULL);
-    return bl_write_predictions(job->ctx, &destination, &record, job->result, &model->classes);
+        return ballast_predict(job->ctx, model, &input.table, job->options, &job->result) ==
+                   BALLAST_OK &&
+               bl_job_write(job, &destination, &input, NULL);
+    classification work = {job, model, {job->settings, job->summary, &input}};
+    return bl_write_predictions(job->ctx, &destination, &work.record, &model->classes, classify,
+                                &work);
 }
 
 static void print(const bl_job *job, FILE *out)
 {
     enum { CLASSES_SHOWN = 20 };
-    fprintf(out, "Wrote /%s for %.0f rows.\n", job->result->arrays[0].name,
-            bl_job_number(job, "rows"));
     const json_t *classes = json_object_get(job->summary, "classes");
+    fprintf(out, "Wrote /%s for %.0f rows.\n",
+            classes ? "probability" : job->result->arrays[0].name, bl_job_number(job, "rows"));
     for (size_t j = 0; j < BL_MIN(json_array_size(classes), CLASSES_SHOWN); j++) {
         fprintf(out, "  %12.0f predicted as class ",
                 json_number_value(json_array_get(json_object_get(job->summary, "counts"), j)));

@@ -111,6 +111,7 @@ static bool run(bl_job *job)
     bl_read_request request =
         bl_job_source_request(job, chain.needs_labels ? BL_LABEL_REQUIRED : BL_LABEL_OPTIONAL);
     request.describe_only = chain.missing == BL_MISSING_KEEP;
+    request.streamed = !chain.reads_features && chain.missing == BL_MISSING_DROP && !request.split;
     bl_input input;
     if (!bl_job_read(job, &request, &destination, &input))
         return false;
