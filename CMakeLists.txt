@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
-project(ballast VERSION 0.1.0 LANGUAGES C)
+project(ballast VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Corrects distribution shift and class imbalance in HDF5 data, on MPI")
 
 option(BALLAST_WERROR "Treat warnings as errors" OFF)
 option(BALLAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -40,7 +41,7 @@ if(NOT BALLAST_KERNELS_ONLY)
   file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
   list(FILTER library_sources EXCLUDE REGEX "/src/(kernel|io|report|cli)/[^/]*$")
   add_library(libballast STATIC ${library_sources} ${kernel_objects})
-  set_target_properties(libballast PROPERTIES OUTPUT_NAME ballast)
+  set_target_properties(libballast PROPERTIES OUTPUT_NAME ballast_internal)
   target_include_directories(libballast PUBLIC include)
   target_include_directories(libballast SYSTEM PRIVATE "${RANDOM123_INCLUDE_DIR}"
     "${SLEEF_INCLUDE_DIR}")
@@ -60,6 +61,8 @@ if(NOT BALLAST_KERNELS_ONLY)
   write_name_list(cli/commands.h "BL_COMMANDS(X)" "" ${command_sources})
   add_executable(ballast ${program_sources} ${command_sources})
   target_link_libraries(ballast PRIVATE ballast_files PkgConfig::POPT)
+
+  include(cmake/Install.cmake)
 endif()
 
 if(BUILD_TESTING)

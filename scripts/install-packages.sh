@@ -9,7 +9,7 @@ declare -A packages=(
         libcsv-dev libxxhash-dev librandom123-dev liblzf-dev libsleef-dev libdeflate-dev zlib1g-dev
         libcmocka-dev"
     [example]="hdf5-tools"
-    [test]="python3 python3-venv hdf5-tools slurm-wlm munge iproute2"
+    [test]="python3 python3-venv hdf5-tools slurm-wlm munge iproute2 git dpkg-dev file"
     [lint]="git clang clang-tidy libclang-rt-dev shellcheck"
     [neon]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 )

@@ -67,6 +67,10 @@ foreach(file IN LISTS fuzz_targets)
   target_link_libraries(${name} PRIVATE ballast_files)
 endforeach()
 
+# Compiled here for the warnings; a test builds it against the installed package.
+add_library(embedding_example OBJECT "${PROJECT_SOURCE_DIR}/examples/embed/simulation.c")
+target_link_libraries(embedding_example PRIVATE libballast)
+
 set(venv "${PROJECT_SOURCE_DIR}/.venv")
 if(DEFINED ENV{BALLAST_VENV})
   set(venv "$ENV{BALLAST_VENV}")

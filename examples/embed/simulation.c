@@ -1,6 +1,6 @@
 /* A simulation that rebalances its own events in memory, on its own communicator.
  *
- *     cc simulation.c $(pkg-config --cflags --libs ballast) && mpirun -n 3 ./a.out */
+ *     mpicc simulation.c $(pkg-config --cflags --libs ballast) && mpirun -n 3 ./a.out */
 #include <ballast/ballast.h>
 #include <stdio.h>
 #include <stdlib.h>

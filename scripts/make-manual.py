@@ -1,0 +1,63 @@
+#!/usr/bin/env python3
+"""Write docs/commands.md and the man page from the program's own help, or --check them."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def help_text(command: str = "") -> str:
+    program = os.environ.get("BALLAST", str(ROOT / "build" / "ballast"))
+    return subprocess.check_output([program, *command.split(), "--help"], text=True)
+
+
+def markdown(overview: str, helps: dict[str, str]) -> str:
+    parts = [
+        "# Commands\n\nThis is the program's `--help`, as collected by `scripts/make-manual.py`.\n",
+        f"```text\n{overview}```\n",
+    ]
+    parts += [f"## {command}\n\n```text\n{text}```\n" for command, text in helps.items()]
+    return "\n".join(parts)
+
+
+def verbatim(text: str) -> str:
+    escaped = text.replace("\\", r"\e").replace("-", r"\-").replace("'", r"\(aq")
+    return ".nf\n" + re.sub(r"^\.", r"\\&.", escaped, flags=re.M) + ".fi\n"
+
+
+def man_page(overview: str, helps: dict[str, str]) -> str:
+    parts = [
+        '.\\" Made by scripts/make-manual.py.\n.TH BALLAST 1\n.SH NAME\n',
+        "ballast \\- correct distribution shift and class imbalance in HDF5 data\n",
+        f".SH DESCRIPTION\n{verbatim(overview)}.SH COMMANDS\n",
+        *(f".SS {command}\n{verbatim(text)}" for command, text in helps.items()),
+        ".SH ENVIRONMENT\n.TP\n.B BALLAST_ISA\n",
+        "Force a kernel set: avx512, avx2, neon or portable. The results do not change.\n",
+    ]
+    return "".join(parts)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="fail if they are out of date")
+    check = parser.parse_args().check
+    overview = help_text()
+    listing = overview.split("Commands:\n")[1].split("\n\n")[0]
+    helps = {name: help_text(name) for name in re.findall(r"^  (\S+(?: \S+)?)  ", listing, re.M)}
+    pages = {"docs/commands.md": markdown, "packaging/ballast.1": man_page}
+    for name, render in pages.items():
+        if not check:
+            (ROOT / name).write_text(render(overview, helps))
+        elif (ROOT / name).read_text() != render(overview, helps):
+            print(f"{name} is out of date; run scripts/make-manual.py", file=sys.stderr)
+            return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
