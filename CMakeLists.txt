@@ -53,8 +53,13 @@ if(NOT BALLAST_KERNELS_ONLY)
   file(GLOB file_sources CONFIGURE_DEPENDS src/io/*.[ch] src/report/*.[ch])
   add_library(ballast_files STATIC ${file_sources})
   set_target_properties(ballast_files PROPERTIES LINKER_LANGUAGE C)
-  target_link_libraries(ballast_files PUBLIC libballast HDF5::HDF5 PkgConfig::LZF
-    PkgConfig::DEFLATE ZLIB::ZLIB "${CSV_LIBRARY}")
+  target_link_libraries(ballast_files PUBLIC libballast HDF5::HDF5 PkgConfig::DEFLATE ZLIB::ZLIB
+    "${LZF_LIBRARY}" "${CSV_LIBRARY}")
+  target_include_directories(ballast_files SYSTEM PUBLIC "${CSV_INCLUDE_DIR}" "${LZF_INCLUDE_DIR}")
+
+  if(BALLAST_FUZZ)
+    target_compile_options(ballast_files PRIVATE -fsanitize=fuzzer-no-link)
+  endif()
 
   file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
   file(GLOB command_sources CONFIGURE_DEPENDS src/cli/commands/*.c)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Install the Debian or Ubuntu packages that are missing for each purpose named:
-#   scripts/install-packages.sh build|example|test|lint|neon...
+#   scripts/install-packages.sh build|example|python|test|lint|sanitize|neon...
 set -euo pipefail
 
 declare -A packages=(
@@ -9,8 +9,10 @@ declare -A packages=(
         libcsv-dev libxxhash-dev librandom123-dev liblzf-dev libsleef-dev libdeflate-dev zlib1g-dev
         libcmocka-dev"
     [example]="hdf5-tools"
-    [test]="python3 python3-venv hdf5-tools slurm-wlm munge iproute2 git dpkg-dev file"
-    [lint]="git clang clang-tidy libclang-rt-dev shellcheck"
+    [python]="python3 python3-venv"
+    [test]="hdf5-tools slurm-wlm munge iproute2 git dpkg-dev file"
+    [lint]="git clang-tidy shellcheck"
+    [sanitize]="clang libclang-rt-dev"
     [neon]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 )
 

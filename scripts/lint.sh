@@ -2,7 +2,7 @@
 # Check the given files, or all tracked ones. Run scripts/build.sh first.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
-scripts/install-packages.sh lint && scripts/install-python.sh test lint || exit
+scripts/install-packages.sh python lint && scripts/install-python.sh test lint || exit
 tools=${BALLAST_VENV:-.venv}/bin
 
 if (($#)); then files=("$@"); else mapfile -t files < <(git ls-files); fi

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/install-packages.sh build test
+scripts/install-packages.sh build python test
 scripts/install-python.sh test
 scripts/build.sh all
 ctest --preset "${PRESET:-release}" --parallel "$(nproc)" "$@"

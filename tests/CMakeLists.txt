@@ -25,6 +25,8 @@ file(STRINGS "${PROJECT_SOURCE_DIR}/scripts/one-machine.env" environment REGEX "
 list(APPEND environment CMOCKA_TEST_ABORT=1 ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
   "BALLAST=$<TARGET_FILE:ballast>" "MPIEXEC=${MPIEXEC_EXECUTABLE}")
 
+set(on_one_core "${CMAKE_CURRENT_SOURCE_DIR}/support/on-one-core.sh" "${CMAKE_CURRENT_BINARY_DIR}")
+
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_library(test_harness STATIC support/harness.c)
 target_link_libraries(test_harness PUBLIC libballast PkgConfig::CMOCKA)
@@ -46,8 +48,8 @@ foreach(folder core linalg neighbor learn energy weigh resample ensemble model d
     test_name("${file}" name)
     add_executable(${name} "${file}")
     target_link_libraries(${name} PRIVATE ${libraries})
-    add_test(NAME ${name}
-      COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 7 $<TARGET_FILE:${name}>)
+    add_test(NAME ${name} COMMAND ${on_one_core}
+      "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 7 $<TARGET_FILE:${name}>)
     set_tests_properties(${name} PROPERTIES LABELS "${folder};c" ENVIRONMENT "${environment}")
   endforeach()
 endforeach()
@@ -78,7 +80,7 @@ endif()
 file(GLOB python_tests CONFIGURE_DEPENDS */test_*.py)
 foreach(file IN LISTS python_tests)
   test_name("${file}" name)
-  add_test(NAME ${name} COMMAND "${venv}/bin/python" -m pytest -q -rs "${file}"
+  add_test(NAME ${name} COMMAND ${on_one_core} "${venv}/bin/python" -m pytest -q -rs "${file}"
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${name} PROPERTIES LABELS python ENVIRONMENT "${environment}")
 endforeach()

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import h5py
@@ -13,8 +12,6 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("BALLAST", str(ROOT / "build" / "ballast"))
 DATA = Path(os.environ.get("BALLAST_DATA", ROOT.parent / "shared" / "data"))
 RANK_COUNTS = (1, 2, 3, 4, 7)
-
-sys.path.insert(0, str(ROOT / "scripts"))
 
 
 def environment(**more):

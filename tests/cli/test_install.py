@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -73,9 +74,13 @@ def test_completion(prefix, typed, offered):
     ).split() == [offered]
 
 
+def test_the_command_reference_and_the_man_page_are_up_to_date():
+    run(sys.executable, ROOT / "scripts" / "make-manual.py", "--check")
+
+
 def test_the_debian_package_runs_the_main_job(tmp_path):
-    if not shutil.which("dpkg-shlibdeps"):
-        pytest.skip("dpkg-dev is not installed")
+    if not shutil.which("dpkg-shlibdeps") or "libmpi.so.40" not in run("ldd", PROGRAM):
+        pytest.skip("a .deb needs dpkg-dev, and a build on the system's Open MPI")
     run("cpack", "-B", tmp_path, cwd=BUILD)
     (package,) = tmp_path.glob("*.deb")
     assert "libhdf5" in run("dpkg-deb", "--field", package, "Depends")

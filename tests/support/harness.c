@@ -53,7 +53,12 @@ static uint64_t run_on(int ranks, const bl_kernels *kernels, distributed_case *r
 
 void on_every_rank_count(distributed_case *run, const void *argument)
 {
+#ifdef BL_SANITIZE
+    /* These builds are slow, and look for bad accesses, not for other bits. */
+    const int counts[] = {3};
+#else
     const int counts[] = {2, 3, 4, 7};
+#endif
     uint64_t alone = run_on(1, NULL, run, argument);
     for (int i = 0; i < BL_COUNT(counts); i++) {
         if (run_on(counts[i], NULL, run, argument) != alone)

@@ -1,4 +1,4 @@
-"""A Spack recipe. Copy it into a repository as packages/ballast/package.py; see docs/install.md."""
+"""Built from a checkout with `spack dev-build`; see docs/install.md."""
 
 from spack.package import depends_on, version
 from spack_repo.builtin.build_systems.cmake import CMakePackage

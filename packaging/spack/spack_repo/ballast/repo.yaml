@@ -1,0 +1,3 @@
+repo:
+  namespace: ballast
+  api: v2.0

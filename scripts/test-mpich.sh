@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Build on conda-forge's MPICH and HDF5, run the tests there, and check that jobs give the datasets
+# of the Open MPI build. Needs micromamba. Arguments go to CTest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=$PWD/build-mpich
+stack=${BALLAST_MPICH:-$build/stack}
+
+scripts/install-packages.sh build python test
+scripts/install-python.sh test
+scripts/build.sh
+[[ -d $stack ]] ||
+    micromamba create -q -y -p "$stack" -c conda-forge mpich 'hdf5=*=mpi_mpich_*' scalapack openblas
+
+# The wrappers would call conda's compiler.
+export PATH=$stack/bin:$PATH MPICH_CC=gcc HDF5_CC=gcc HDF5_CLINKER=gcc
+cmake --preset release -B "$build" --log-level=WARNING -DCMAKE_PREFIX_PATH="$stack" >/dev/null
+cmake --build "$build"
+BALLAST_OTHER=$PWD/build/ballast ctest --test-dir "$build" --output-on-failure \
+    --parallel "$(nproc)" "$@"
