@@ -18,7 +18,7 @@
 #define BL_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define BL_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define BL_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define BL_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+#define BL_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 enum { BL_MESSAGE_BYTES = 2048, BL_MAX_PHASES = 48 };
 

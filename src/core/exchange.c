@@ -35,7 +35,7 @@ static inline void copy_sized(side from, int64_t from_first, side to, int64_t to
 static void copy_records(side from, int64_t from_first, side to, int64_t to_first, int64_t count,
                          size_t size)
 {
-    if (count == 0)
+    if (count == 0 || !from.records || !to.records)
         return;
     /* With a constant size the compiler turns memcpy into one move. */
     if (!from.order && !to.order)
