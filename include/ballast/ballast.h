@@ -132,6 +132,11 @@ ballast_status ballast_evaluate(ballast_context *context, const ballast_model *m
                                 const ballast_table *table, const char *const *options,
                                 ballast_result **result);
 
+/** Cross-validates remedies for rare classes. The summary has "ranking", "advice" and, in "steps",
+ * the arguments of the calls that apply the recommended one. */
+ballast_status ballast_compare(ballast_context *context, const ballast_table *table,
+                               const char *const *options, ballast_result **result);
+
 /** Array "X", drawn from an energy model and dealt evenly to the ranks. */
 ballast_status ballast_sample(ballast_context *context, const ballast_model *model,
                               const char *const *options, ballast_result **result);

@@ -1,0 +1,290 @@
+#include "diagnose/compare.h"
+
+#include <math.h>
+
+#include "core/classes.h"
+#include "core/random.h"
+#include "neighbor/search.h"
+#include "weigh/weights.h"
+
+enum { MAX_REPEATS = 100, REPEATED_UP_TO_ROWS = 20000 };
+
+static bool read_options(bl_pool *pool, const bl_table *table, bl_options *options,
+                         bl_comparison *all)
+{
+    const char *list = bl_option_text(options, "remedies", BL_DEFAULT_REMEDIES);
+    all->objective = bl_option_objective(options);
+    all->training = bl_option_training(options, "boost");
+    all->training.stratified = true;
+    all->repeats = (int)bl_option_integer(
+        options, "repeats", table->rows.total <= REPEATED_UP_TO_ROWS ? 2 : 1, 1, MAX_REPEATS);
+    all->missing = bl_option_missing(options);
+    bool standardize = bl_option_standardize(options);
+    if (!bl_options_finish(options, "compare"))
+        return false;
+    const bl_remedy *remedies =
+        bl_parse_remedies(pool, list, all->training.learner, standardize, &all->count);
+    const int most_splits = all->training.folds * all->repeats;
+    all->chance = BL_NEW(pool, double, most_splits);
+    all->contenders = BL_NEW(pool, bl_contender, all->count);
+    for (int i = 0; remedies && all->contenders && i < all->count; i++)
+        all->contenders[i] =
+            (bl_contender){&remedies[i], .scores = BL_NEW(pool, double, most_splits)};
+    return bl_ok(pool->ctx);
+}
+
+static bool count_classes(bl_context *ctx, bl_pool *pool, bl_comparison *all)
+{
+    const bl_classes *classes = &all->table.classes;
+    const int64_t *counts = all->counts = bl_class_counts(ctx, pool, &all->table);
+    /* Making the task refuses labels, weights and fold keys that no classifier could use. */
+    BL_SCRATCH(scratch, ctx);
+    if (!counts || !bl_label_task(ctx, scratch, &all->training, &all->table, &(bl_task){0}))
+        return false;
+    for (int c = 0; c < classes->count; c++)
+        all->commonest = counts[c] > counts[all->commonest] ? c : all->commonest;
+    all->rarest = all->commonest;
+    for (int c = 0; c < classes->count; c++) {
+        if (c == all->commonest || counts[c] == 0)
+            continue;
+        all->second_largest = BL_MAX(all->second_largest, counts[c]);
+        all->rarest = counts[c] <= counts[all->rarest] ? c : all->rarest;
+    }
+    if (all->second_largest >= 2)
+        return true;
+    const char *word = bl_shell_word(scratch, classes->names[all->commonest]);
+    return word && bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
+                           "only class %s has more than 1 row, so no remedy can be both fitted and "
+                           "tested; label more rows, or look for outliers with ballast train "
+                           "--learner isolation --class %s",
+                           classes->names[all->commonest], word);
+}
+
+static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_comparison *all)
+{
+    if (!table->label || table->columns == 0)
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "remedies are compared on features and labels; check --features and --label");
+    /* Imputing waits for the folds. */
+    bool later = all->missing == BL_MISSING_IMPUTE ||
+                 (all->missing == BL_MISSING_REFUSE && all->training.learner->takes_missing);
+    if (!bl_handle_missing(ctx, pool, table, later ? BL_MISSING_KEEP : all->missing, &all->table) ||
+        !count_classes(ctx, pool, all))
+        return false;
+    if (all->second_largest < all->training.folds) {
+        all->training.folds = (int)all->second_largest;
+        bl_warn(ctx, "used %d folds, since the second largest class has only that many rows",
+                all->training.folds);
+    }
+    if (all->objective->of_last_class && table->classes.count == 2 &&
+        all->counts[1] > 2 * all->counts[0])
+        bl_warn(ctx,
+                "%s is that of the last class, %s, which is the common one; balanced_accuracy, mcc "
+                "and roc_auc treat the classes alike",
+                all->objective->name, table->classes.names[1]);
+    return true;
+}
+
+/* Ends a step of one contender. A fault of the data leaves it out; any other ends the job. */
+static bool settle(bl_context *ctx, bl_pool *pool, size_t earlier_warnings, bl_contender *contender)
+{
+    if (!bl_agree(ctx)) {
+        if (ctx->status != BALLAST_ERR_INPUT && ctx->status != BALLAST_ERR_UNCORRECTABLE)
+            return false;
+        contender->failure = bl_format(pool, "%s", ctx->message);
+        if (!contender->failure)
+            return false;
+        bl_recover(ctx);
+    }
+    const char *first = json_string_value(json_array_get(ctx->warnings, earlier_warnings));
+    if (first && !contender->note)
+        contender->note = bl_format(pool, "%s", first);
+    while (json_array_size(ctx->warnings) > earlier_warnings)
+        json_array_remove(ctx->warnings, earlier_warnings);
+    return bl_ok(ctx);
+}
+
+static bool screen(bl_context *ctx, bl_pool *pool, bl_comparison *all)
+{
+    bl_table seen = all->table;
+    if (all->missing == BL_MISSING_IMPUTE)
+        seen.values = NULL;
+    for (int i = 0; i < all->count; i++) {
+        bl_remedy_applies(ctx, all->contenders[i].remedy, &seen, all->objective);
+        if (!settle(ctx, pool, json_array_size(ctx->warnings), &all->contenders[i]))
+            return false;
+    }
+    return true;
+}
+
+static double figure(const json_t *figures, const char *name)
+{
+    const json_t *value = json_object_get(figures, name);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static bool contend(bl_context *ctx, bl_pool *pool, const bl_trial *trial, int split,
+                    bl_contender *contender)
+{
+    json_auto_t *figures = json_object();
+    const size_t earlier_warnings = json_array_size(ctx->warnings);
+    /* Hundreds of fits would each run the meter from start to end. */
+    ballast_progress_fn *report = ctx->report;
+    ctx->report = NULL;
+    if (bl_try_remedy(ctx, contender->remedy, trial, figures)) {
+        contender->scores[split] = figure(figures, trial->objective->name);
+        contender->roc_auc += figure(figures, "roc_auc");
+        contender->average_precision += figure(figures, "average_precision");
+        if (!isfinite(contender->scores[split]))
+            bl_record_failure(ctx, BALLAST_ERR_UNCORRECTABLE, "its %s is undefined on a fold",
+                              trial->objective->name);
+    }
+    bl_phase(ctx, "compare");
+    ctx->report = report;
+    return settle(ctx, pool, earlier_warnings, contender);
+}
+
+static bool class_mix_of(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_class_mix *mix)
+{
+    double *share = bl_class_weights(ctx, pool, table);
+    bl_weight_sums sums;
+    if (!share || !bl_weight_sums_of(ctx, table, NULL, &sums))
+        return false;
+    *mix = (bl_class_mix){table->classes.count, 0, share, bl_effective_size(sums)};
+    for (int c = 0; sums.prior > 0 && c < mix->classes; c++) {
+        share[c] /= sums.prior;
+        mix->present += share[c] > 0;
+    }
+    return true;
+}
+
+static bool cut(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *fold_of,
+                int fold, bl_trial *trial)
+{
+    uint8_t *keep = BL_NEW(pool, uint8_t, table->rows.count);
+    for (int64_t row = 0; keep && row < table->rows.count; row++)
+        keep[row] = fold_of[row] == fold;
+    if (!keep || !bl_table_filter(ctx, pool, table, keep, &trial->test))
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        keep[row] = !keep[row];
+    return bl_table_filter(ctx, pool, table, keep, &trial->train);
+}
+
+static bool impute(bl_context *ctx, bl_pool *pool, bl_trial *trial)
+{
+    const void *unfilled = trial->train.values;
+    const double *fill = bl_imputed_values(ctx, pool, &trial->train);
+    bool ok = fill && bl_fill_missing(pool, &trial->train, fill, &trial->train) &&
+              bl_fill_missing(pool, &trial->test, fill, &trial->test);
+    bl_release(pool, unfilled);
+    return ok;
+}
+
+/* A split with a single class on either side shows nothing, and is passed over. */
+static bool run_split(bl_context *ctx, bl_pool *pool, bl_comparison *all, const uint8_t *fold_of,
+                      int number)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_trial trial = {
+        .objective = all->objective,
+        .commonest = all->commonest,
+        .seed = bl_random_bits(bl_stream_for(all->training.seed, "compare.fit"), number, 0)};
+    bl_class_mix train, test;
+    if (!cut(ctx, scratch, &all->table, fold_of, number % all->training.folds, &trial) ||
+        !class_mix_of(ctx, scratch, &trial.train, &train) ||
+        !class_mix_of(ctx, scratch, &trial.test, &test))
+        return false;
+    if (train.present < 2 || test.present < 2)
+        return true;
+    if (all->missing == BL_MISSING_IMPUTE && !impute(ctx, scratch, &trial))
+        return false;
+    all->chance[all->splits] = all->objective->chance(&test);
+    const int64_t steps = (int64_t)all->training.folds * all->repeats * all->count;
+    for (int i = 0; i < all->count; i++) {
+        if (!all->contenders[i].failure &&
+            !contend(ctx, pool, &trial, all->splits, &all->contenders[i]))
+            return false;
+        bl_progress(ctx, (int64_t)number * all->count + i + 1, steps);
+    }
+    all->splits++;
+    return true;
+}
+
+static bool cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
+{
+    const int folds = all->training.folds, planned = folds * all->repeats;
+    for (int repeat = 0; repeat < all->repeats; repeat++) {
+        BL_SCRATCH(scratch, ctx);
+        bl_training dealing = all->training;
+        dealing.seed = bl_random_bits(bl_stream_for(dealing.seed, "compare.deal"), repeat, 0);
+        const uint8_t *fold_of = bl_assign_folds(ctx, scratch, &dealing, &all->table);
+        for (int fold = 0; fold < folds; fold++)
+            if (!fold_of || !run_split(ctx, pool, all, fold_of, repeat * folds + fold))
+                return false;
+    }
+    if (all->splits < 2)
+        return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
+                       "only %d of %d splits have weight in two classes on both sides; check "
+                       "--fold-by and --weight, or use fewer --folds",
+                       all->splits, planned);
+    if (all->splits < planned)
+        bl_warn(ctx, "passed over %d of %d splits, which had under two classes on one side",
+                planned - all->splits, planned);
+    for (int i = 0; i < all->count; i++)
+        if (!all->contenders[i].failure)
+            return true;
+    return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE, "no remedy could run; %s: %s",
+                   all->contenders[0].remedy->name, all->contenders[0].failure);
+}
+
+static json_t *contender_json(const bl_contender *one, int splits)
+{
+    if (one->failure)
+        return json_pack("{s:o, s:o}", "remedy", bl_json_text(one->remedy->name), "reason",
+                         bl_json_text(one->failure));
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:o, s:o, s:o, s:o*}", "remedy",
+                     bl_json_text(one->remedy->name), "mean", bl_json_real(one->mean), "se",
+                     bl_json_real(one->se), "behind", bl_json_real(one->behind), "behind_se",
+                     bl_json_real(one->behind_se), "tied_with_best", one->tied_with_best,
+                     "above_chance", one->above_chance, "scores",
+                     bl_json_reals(one->scores, splits), "roc_auc",
+                     bl_json_real(one->roc_auc / splits), "average_precision",
+                     bl_json_real(one->average_precision / splits), "note",
+                     one->note ? bl_json_text(one->note) : NULL);
+}
+
+static void summarize(const bl_comparison *all, bl_result *result)
+{
+    json_t *ranking = json_array(), *left_out = json_array();
+    for (int i = 0; i < all->count; i++)
+        json_array_append_new(i < all->ranked ? ranking : left_out,
+                              contender_json(&all->contenders[i], all->splits));
+    bl_result_set(result, "classes", bl_classes_json(&all->table.classes));
+    bl_result_set(result, "counts", bl_json_integers(all->counts, all->table.classes.count));
+    bl_result_set(result, "metric", json_string(all->objective->name));
+    bl_result_set(result, "higher_is_better",
+                  json_boolean(all->objective->judges != BL_JUDGES_PROBABILITIES));
+    bl_result_set(result, "learner", json_string(all->training.learner->name));
+    bl_result_set(result, "folds", json_integer(all->training.folds));
+    bl_result_set(result, "repeats", json_integer(all->repeats));
+    bl_result_set(result, "chance", bl_json_real(all->mean_chance));
+    bl_result_set(result, "critical_t", bl_json_real(all->critical_t));
+    bl_result_set(result, "ranking", ranking);
+    bl_result_set(result, "left_out", left_out);
+}
+
+bool bl_compare(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_comparison all = {0};
+    bl_phase(ctx, "compare");
+    if (!read_options(scratch, table, options, &all) || !prepare(ctx, scratch, table, &all) ||
+        !screen(ctx, scratch, &all) || !cross_validate(ctx, scratch, &all))
+        return false;
+    bl_rank_contenders(&all);
+    bl_result_set(result, "rows", json_integer(table->rows.total));
+    summarize(&all, result);
+    return bl_advise_remedy(ctx, &all, result);
+}

@@ -1,0 +1,51 @@
+/* Cross-validating remedies for rare classes: measure, rank, advise. */
+#ifndef BL_DIAGNOSE_COMPARE_H
+#define BL_DIAGNOSE_COMPARE_H
+
+#include "diagnose/remedy.h"
+
+typedef struct bl_contender {
+    const bl_remedy *remedy;
+    const char *failure;               /* why it is left out, or NULL */
+    const char *note;                  /* the first warning of its fits, or NULL */
+    double *scores;                    /* per split */
+    double roc_auc, average_precision; /* summed over the splits */
+
+    double mean, se, behind, behind_se;
+    bool tied_with_best, above_chance;
+} bl_contender;
+
+/* The same on every rank, but for the table. */
+typedef struct bl_comparison {
+    const bl_objective *objective;
+    bl_training training;
+    int repeats;
+    bl_missing missing;
+
+    bl_table table; /* without dropped rows */
+    const int64_t *counts;
+    int rarest, commonest;
+    int64_t second_largest; /* class count, which limits what folds can show */
+
+    int splits;     /* those of folds x repeats that could be used */
+    double *chance; /* per split */
+    bl_contender *contenders;
+    int count;
+
+    int ranked; /* the contenders not left out, which come first and in order */
+    double mean_chance, critical_t;
+} bl_comparison;
+
+/** Collective. The job behind ballast_compare. */
+bool bl_compare(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result);
+
+/** Local. Orders the contenders, of which one at least has its scores, and judges their gaps. */
+void bl_rank_contenders(bl_comparison *comparison);
+
+/** Local. The value that Student's t exceeds with probability tail, which is below one half. */
+double bl_student_quantile(double tail, int degrees);
+
+/** Collective. Sets "recommended", "verdict", "advice" and "steps" in the summary. */
+bool bl_advise_remedy(bl_context *ctx, const bl_comparison *comparison, bl_result *result);
+
+#endif

@@ -1,0 +1,89 @@
+#include "diagnose/compare_metric.h"
+
+#include <string.h>
+
+#include "core/elementary.h"
+
+static double one_in_classes(const bl_class_mix *mix)
+{
+    return 1.0 / mix->present;
+}
+
+static double one_half(const bl_class_mix *mix)
+{
+    (void)mix;
+    return 0.5;
+}
+
+static double zero(const bl_class_mix *mix)
+{
+    (void)mix;
+    return 0;
+}
+
+static double largest_share(const bl_class_mix *mix)
+{
+    double largest = 0;
+    for (int c = 0; c < mix->classes; c++)
+        largest = BL_MAX(largest, mix->share[c]);
+    return largest;
+}
+
+/* Of two classes, always name the last; of more, name each as often as it occurs. */
+static double guessed_f1(const bl_class_mix *mix)
+{
+    return mix->classes == 2 ? 2 * mix->share[1] / (1 + mix->share[1]) : one_in_classes(mix);
+}
+
+/* A random order of n rows scores above the class's share p, by (1 - p) (H_n - 1) / (n - 1). */
+static double shuffled_precision(const bl_class_mix *mix)
+{
+    const double euler = 0.5772156649015329, rows = BL_MAX(2, mix->rows);
+    const double harmonic = bl_log(rows) + euler + 1 / (2 * rows) - 1 / (12 * rows * rows);
+    const double share = mix->classes == 2 ? mix->share[1] : one_in_classes(mix);
+    return share + (1 - share) * (harmonic - 1) / (rows - 1);
+}
+
+static double brier_of_shares(const bl_class_mix *mix)
+{
+    double sum = 0;
+    for (int c = mix->classes == 2 ? 1 : 0; c < mix->classes; c++)
+        sum += mix->share[c] * (1 - mix->share[c]);
+    return sum;
+}
+
+static double entropy(const bl_class_mix *mix)
+{
+    double sum = 0;
+    for (int c = 0; c < mix->classes; c++)
+        sum -= mix->share[c] > 0 ? mix->share[c] * bl_log(mix->share[c]) : 0;
+    return sum;
+}
+
+static const bl_objective objectives[] = {
+    {"balanced_accuracy", BL_JUDGES_DECISIONS, one_in_classes},
+    {"g_mean", BL_JUDGES_DECISIONS, one_in_classes},
+    {"f1", BL_JUDGES_DECISIONS, guessed_f1, .tunes_threshold = true, .of_last_class = true},
+    {"mcc", BL_JUDGES_DECISIONS, zero, .tunes_threshold = true},
+    {"accuracy", BL_JUDGES_DECISIONS, largest_share, .tunes_threshold = true},
+    {"roc_auc", BL_JUDGES_RANKING, one_half},
+    {"average_precision", BL_JUDGES_RANKING, shuffled_precision, .of_last_class = true},
+    {"brier", BL_JUDGES_PROBABILITIES, brier_of_shares},
+    {"log_loss", BL_JUDGES_PROBABILITIES, entropy},
+};
+
+const bl_objective *bl_option_objective(bl_options *options)
+{
+    BL_SCRATCH(scratch, options->ctx);
+    const char *given = bl_option_text(options, "metric", objectives[0].name);
+    if (strcmp(given, "recall") == 0 || strcmp(given, "precision") == 0)
+        bl_record_failure(options->ctx, BALLAST_ERR_INPUT,
+                          "%s alone cannot rank remedies, since an extreme threshold wins it "
+                          "without learning anything; use --metric balanced_accuracy, f1 or "
+                          "average_precision",
+                          given);
+    const char *names = objectives[0].name;
+    for (int i = 1; names && i < BL_COUNT(objectives); i++)
+        names = bl_format(scratch, "%s|%s", names, objectives[i].name);
+    return &objectives[names ? bl_option_choice(options, "metric", names, 0) : 0];
+}

@@ -1,0 +1,100 @@
+/* One remedy on one split, fitted just as `resample`, `train` and `predict` would. */
+#include "diagnose/remedy.h"
+
+#include "model/predict.h"
+#include "resample/realize.h"
+#include "resample/resample.h"
+#include "weigh/weights.h"
+
+bool bl_remedy_applies(bl_context *ctx, const bl_remedy *remedy, const bl_table *table,
+                       const bl_objective *objective)
+{
+    BL_SCRATCH(scratch, ctx);
+    if (remedy->recipe.scorer && table->classes.count != 2)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "an outlier model tells two classes apart, and there are %d",
+                       table->classes.count);
+    if (remedy->recipe.scorer && objective->judges == BL_JUDGES_PROBABILITIES)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "an outlier model gives no probabilities for %s to judge", objective->name);
+    bool takes_missing = remedy->recipe.learner && remedy->recipe.learner->takes_missing &&
+                         !remedy->chain.reads_features;
+    return takes_missing ||
+           bl_handle_missing(ctx, scratch, table, BL_MISSING_REFUSE, &(bl_table){0});
+}
+
+/* Replaces the table's rows, and gives the class shares that they had. */
+static double *resample(bl_context *ctx, bl_pool *pool, bl_chain chain, uint64_t seed,
+                        bl_table *table)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table given = *table;
+    bl_resampled done;
+    chain.seed = seed;
+    double *shares = BL_NEW(pool, double, given.classes.count);
+    if (!shares || !bl_resample_plan(ctx, scratch, &given, &chain, &done) ||
+        !bl_realize_table(ctx, pool, &done.plan, &given, table))
+        return NULL;
+    const int64_t *after = done.counts + (int64_t)chain.count * done.classes;
+    for (int c = 0; c < done.classes; c++) {
+        shares[c] = (double)done.counts[c];
+        if (done.counts[c] > 0 && after[c] == 0)
+            bl_record_failure(ctx, BALLAST_ERR_UNCORRECTABLE, "it leaves no row of class %s",
+                              given.classes.names[c]);
+    }
+    for (int i = 0; i < chain.count; i++)
+        if (chain.steps[i].sampler->family == BL_FAMILY_FOLLOW)
+            table->weight = NULL;
+    bl_scale_to_sum_one(shares, done.classes);
+    return bl_ok(ctx) ? shares : NULL;
+}
+
+static bool try_outliers(bl_context *ctx, bl_recipe recipe, const bl_trial *trial, json_t *figures)
+{
+    BL_SCRATCH(scratch, ctx);
+    json_auto_t *fit = json_object();
+    recipe.only_class = trial->train.classes.names[trial->commonest];
+    const ballast_model *model = bl_train_model(ctx, scratch, &recipe, &trial->train, fit);
+    double *score = model ? bl_score_rows(ctx, scratch, model, &trial->test) : NULL;
+    int32_t *predicted = BL_NEW(scratch, int32_t, trial->test.rows.count);
+    if (!score || !predicted)
+        return false;
+    /* A single score speaks for the last class, which need not be the rare one. */
+    for (int64_t row = 0; row < trial->test.rows.count; row++) {
+        bool strange = score[row] >= recipe.scorer->threshold;
+        predicted[row] = strange ? 1 - trial->commonest : trial->commonest;
+        score[row] = trial->commonest == 0 ? score[row] : -score[row];
+    }
+    return bl_measure_predictions(ctx, &trial->test, &(bl_verdicts){predicted, score, true},
+                                  figures);
+}
+
+bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, const bl_trial *trial, json_t *figures)
+{
+    BL_SCRATCH(scratch, ctx);
+    json_auto_t *fit = json_object();
+    bl_recipe recipe = remedy->recipe;
+    recipe.seed = trial->seed;
+    if (recipe.scorer)
+        return try_outliers(ctx, recipe, trial, figures);
+
+    bl_table train = trial->train;
+    bl_decision_rule rule = {0};
+    const double *shares = NULL;
+    if (remedy->kind == BL_REMEDY_SAMPLER)
+        shares = resample(ctx, scratch, remedy->chain, trial->seed, &train);
+    if (remedy->kind == BL_REMEDY_THRESHOLD)
+        rule.cost =
+            bl_threshold_costs(ctx, scratch, recipe.learner, &train, trial->objective, trial->seed);
+    /* `train` has no folds, so a model that knew the groups could not be had again. */
+    train.fold_key = NULL;
+    const ballast_model *model =
+        bl_ok(ctx) ? bl_train_model(ctx, scratch, &recipe, &train, fit) : NULL;
+    if (!model)
+        return false;
+    if (trial->objective->judges == BL_JUDGES_PROBABILITIES)
+        rule.shares = shares ? shares : model->original_shares;
+    bl_verdicts verdicts;
+    return bl_classify(ctx, scratch, model, &trial->test, rule, &verdicts) &&
+           bl_measure_predictions(ctx, &trial->test, &verdicts, figures);
+}
