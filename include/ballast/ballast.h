@@ -20,7 +20,8 @@ typedef enum ballast_status {
     BALLAST_ERR_UNCORRECTABLE = 2, /* the data cannot support the correction asked for */
     BALLAST_ERR_MEMORY = 3,
     BALLAST_ERR_IO = 4,
-    BALLAST_ERR_MPI = 5
+    BALLAST_ERR_MPI = 5,
+    BALLAST_STOPPED = 6 /* see ballast_context_set_stop */
 } ballast_status;
 
 typedef enum ballast_type {
@@ -58,6 +59,11 @@ const char *ballast_context_message(const ballast_context *context);
 typedef void ballast_progress_fn(void *user, const char *phase, double fraction);
 void ballast_context_set_progress(ballast_context *context, ballast_progress_fn *report,
                                   void *user);
+
+/** Local. should_stop is asked often on this rank, and must be quick. Once it gives non-zero on any
+ * rank, the call under way soon returns BALLAST_STOPPED on all. NULL asks no more. */
+typedef int ballast_stop_fn(void *user);
+void ballast_context_set_stop(ballast_context *context, ballast_stop_fn *should_stop, void *user);
 
 /* ---- Tables ---- */
 

@@ -70,3 +70,9 @@ void ballast_context_set_progress(ballast_context *context, ballast_progress_fn 
     context->report = report;
     context->report_user = user;
 }
+
+void ballast_context_set_stop(ballast_context *context, ballast_stop_fn *should_stop, void *user)
+{
+    context->should_stop = should_stop;
+    context->stop_user = user;
+}

@@ -1,9 +1,13 @@
 #include "cli/files.h"
 
+#include "io/checkpoints.h"
+
 enum { MAX_SHARDS = 100000 };
 
 const bl_flag bl_input_flags[] = {
     {"input", "SPEC", "a file, a folder or a quoted glob; repeatable", BL_FLAG_SETTING, 'i', true},
+    {"checkpoint", "DIR", "save progress there, and resume from it", BL_FLAG_UNSTORED},
+    {"checkpoint-every", "SECONDS", "the time between saves, default 600", BL_FLAG_UNSTORED},
     {0}};
 
 const bl_flag bl_feature_flags[] = {
@@ -115,7 +119,8 @@ bool bl_job_read(bl_job *job, const bl_read_request *request, const bl_destinati
                        request->is_target ? "no target was named; add --target SPEC"
                                           : "no input was named; add -i SPEC");
     bl_phase(job->ctx, "read");
-    if (!bl_read_input(job->ctx, job->pool, request, input))
+    if (!bl_read_input(job->ctx, job->pool, request, input) ||
+        !bl_checkpoints_note_input(job->ctx, input))
         return false;
     if (!json_object_get(job->summary, "rows"))
         json_object_set_new(job->summary, "rows", json_integer(input->table.rows.total));

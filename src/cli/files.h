@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "io/write.h"
 
-extern const bl_flag bl_input_flags[];     /* -i */
+extern const bl_flag bl_input_flags[];     /* -i --checkpoint --checkpoint-every */
 extern const bl_flag bl_feature_flags[];   /* --features --exclude --categorical --missing */
 extern const bl_flag bl_label_flags[];     /* --label --weight */
 extern const bl_flag bl_target_flags[];    /* --target --target-features, -label and -weight */

@@ -1,16 +1,19 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/help.h"
 #include "cli/parse.h"
 #include "cli/progress.h"
 #include "cli/stats.h"
+#include "cli/stopping.h"
+#include "io/checkpoints.h"
 #include "kernel/kernels.h"
 
-enum { EXIT_BAD_INPUT = 2, EXIT_UNCORRECTABLE = 3 };
+enum { EXIT_BAD_INPUT = 2, EXIT_UNCORRECTABLE = 3, EXIT_RESUMABLE = 75 };
 
-static int exit_code(ballast_status status)
+static int exit_code(ballast_status status, bool resumable)
 {
     switch (status) {
     case BALLAST_OK:
@@ -19,6 +22,8 @@ static int exit_code(ballast_status status)
         return EXIT_BAD_INPUT;
     case BALLAST_ERR_UNCORRECTABLE:
         return EXIT_UNCORRECTABLE;
+    case BALLAST_STOPPED:
+        return resumable ? EXIT_RESUMABLE : EXIT_FAILURE;
     default:
         return EXIT_FAILURE;
     }
@@ -32,6 +37,7 @@ static bool is_help(const char *word)
 static void print_outcome(const bl_job *job, bool as_json)
 {
     if (as_json) {
+        json_object_del(job->summary, "plots");
         json_dumpf(job->summary, stdout, JSON_INDENT(2));
         fputc('\n', stdout);
     } else {
@@ -49,17 +55,28 @@ static void print_outcome(const bl_job *job, bool as_json)
         fprintf(stderr, "ballast: warning: %s\n", json_string_value(json_array_get(warnings, i)));
 }
 
+static void print_notice(const char *text)
+{
+    fprintf(stderr, "%sballast: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", text);
+}
+
 static void run_command(bl_job *job)
 {
     bl_context *ctx = job->ctx;
     bl_meter meter = bl_meter_start();
+    ctx->notify = ctx->rank == 0 ? print_notice : NULL;
     if (ctx->rank == 0 && !bl_option_switch(&job->flags, "quiet"))
         ballast_context_set_progress(ctx, bl_meter_report, &meter);
     json_object_set_new(job->summary, "command", json_string(job->command->name));
-    job->command->run(job);
+    if (bl_job_make_stoppable(job))
+        job->command->run(job);
+    ballast_context_set_stop(ctx, NULL, NULL);
     ballast_context_set_progress(ctx, NULL, NULL);
     bl_meter_clear(&meter);
-    if (!bl_agree(ctx))
+    if (bl_agree(ctx) && ctx->store)
+        json_object_set_new(job->summary, "checkpoint", bl_checkpoints_tally(ctx));
+    bl_job_close_checkpoints(job);
+    if (!bl_ok(ctx))
         return;
 
     bl_job_collect(job);
@@ -97,6 +114,7 @@ int main(int argc, char **argv)
 {
     /* A file-size limit then fails the write, which is reported and cleaned up. */
     signal(SIGXFSZ, SIG_IGN);
+    bl_catch_signals();
     /* Without a launcher Open MPI would start a daemon, which takes longer than a small job, and
      * make a scratch folder that concurrent runs race for. */
     if (!getenv("PMIX_RANK") && !getenv("PMI_RANK")) {
@@ -106,6 +124,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
 
     bl_context *ctx = NULL;
+    bool resumable = false;
     ballast_status status = ballast_context_create(MPI_COMM_WORLD, &ctx);
     if (status == BALLAST_OK) {
         BL_SCRATCH(pool, ctx);
@@ -114,16 +133,20 @@ int main(int argc, char **argv)
         run_words(&job, (const char **)argv + 1);
         bl_agree(ctx);
         status = ctx->status;
+        resumable = bl_option_given(&job.flags, "checkpoint");
         ballast_result_destroy(job.result);
         json_decref(job.settings);
         json_decref(job.summary);
     }
     if (status != BALLAST_OK && (!ctx || ctx->rank == 0 || status == BALLAST_ERR_MPI))
-        fprintf(stderr, "ballast: error: %s\n", ballast_context_message(ctx));
+        fprintf(stderr, "ballast: %s%s\n",
+                status == BALLAST_STOPPED ? "" : "error: ", ballast_context_message(ctx));
     fflush(stdout);
     if (status == BALLAST_ERR_MPI)
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     ballast_context_destroy(ctx);
     MPI_Finalize();
-    return exit_code(status);
+    if (status == BALLAST_STOPPED)
+        bl_pass_on_interrupt();
+    return exit_code(status, resumable);
 }

@@ -33,7 +33,7 @@ bool bl_agree(bl_context *ctx)
 {
     if (ctx->failure_agreed)
         return false;
-    int culprit = bl_ok(ctx) ? ctx->ranks : ctx->rank;
+    int culprit = bl_go_on(ctx) ? ctx->ranks : ctx->rank;
     if (!bl_mpi_ok(ctx, MPI_Allreduce(MPI_IN_PLACE, &culprit, 1, MPI_INT, MPI_MIN, ctx->comm)))
         return false;
     if (culprit == ctx->ranks)
@@ -75,6 +75,18 @@ void bl_warn(bl_context *ctx, const char *format, ...)
         bl_record_failure(ctx, BALLAST_ERR_MEMORY, "out of memory; use more nodes");
 }
 
+void bl_notice(const bl_context *ctx, const char *format, ...)
+{
+    if (!ctx->notify)
+        return;
+    char text[BL_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    ctx->notify(text);
+}
+
 void bl_phase(bl_context *ctx, const char *name)
 {
     double now = MPI_Wtime();
@@ -93,9 +105,34 @@ void bl_phase(bl_context *ctx, const char *name)
     bl_progress(ctx, 0, 1);
 }
 
-void bl_progress(bl_context *ctx, int64_t done, int64_t total)
+bool bl_progress(bl_context *ctx, int64_t done, int64_t total)
 {
     if (ctx->report && ctx->phase_count > 0 && total > 0)
         ctx->report(ctx->report_user, ctx->phases[ctx->phase].name,
                     (double)BL_MIN(done, total) / (double)total);
+    return bl_go_on(ctx);
+}
+
+bool bl_stop_requested(const bl_context *ctx)
+{
+    return ctx->should_stop && ctx->should_stop(ctx->stop_user);
+}
+
+void bl_stop(bl_context *ctx)
+{
+    bl_record_failure(ctx, BALLAST_STOPPED, "stopped on request");
+}
+
+bool bl_go_on(bl_context *ctx)
+{
+    bool requested = bl_stop_requested(ctx);
+    if (requested) {
+        double now = MPI_Wtime();
+        if (!ctx->stop_noticed)
+            ctx->stop_noticed_at = now;
+        if (now - ctx->stop_noticed_at >= ctx->stop_patience)
+            bl_stop(ctx);
+    }
+    ctx->stop_noticed = requested;
+    return bl_ok(ctx);
 }

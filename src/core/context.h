@@ -42,7 +42,15 @@ typedef struct ballast_context {
     bl_phase_time phases[BL_MAX_PHASES];
     int phase_count, phase;
     double phase_started;
-    int64_t bytes_sent;
+    int64_t bytes_sent, pairs_compared;
+    void (*notify)(const char *text);
+
+    ballast_stop_fn *should_stop;
+    void *stop_user;
+    bool stop_noticed;
+    double stop_noticed_at;
+    double stop_patience;   /* seconds that a stop waits for a chance to save */
+    struct bl_store *store; /* see checkpoint.h; may be NULL */
 } bl_context;
 
 /** Local. Keeps the first failure only. The message gives the cause, then the remedy, in lower
@@ -77,11 +85,22 @@ bool bl_mpi_ok(bl_context *ctx, int code);
  * dropped. */
 void bl_warn(bl_context *ctx, const char *format, ...) BL_PRINTF(2);
 
+/** Local. Tell the user something that is no part of the result; only rank 0 is heard. */
+void bl_notice(const bl_context *ctx, const char *format, ...) BL_PRINTF(2);
+
 /** Local. Charge time and progress to name, a string literal, until the next call. Jobs name
  * their phases; engines below them only call bl_progress. */
 void bl_phase(bl_context *ctx, const char *name);
 
-/** Local, and cheap enough to call once per round or iteration. */
-void bl_progress(bl_context *ctx, int64_t done, int64_t total);
+/** Local, and cheap enough to call once per round or iteration. Gives bl_go_on's verdict. */
+bool bl_progress(bl_context *ctx, int64_t done, int64_t total);
+
+/** Local. bl_ok, after turning a request to stop into a failure. bl_agree and bl_progress do that
+ * too, so only a loop that runs for seconds without a collective need look at the verdict. */
+bool bl_go_on(bl_context *ctx);
+
+/** Local. Whether this rank was asked to stop; and the failure that stops the job. */
+bool bl_stop_requested(const bl_context *ctx);
+void bl_stop(bl_context *ctx);
 
 #endif

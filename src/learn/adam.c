@@ -42,3 +42,12 @@ bool bl_adam_update(bl_context *ctx, bl_adam *adam, bl_adam_settings settings)
     memset(adam->gradient, 0, (size_t)adam->size * sizeof *adam->gradient);
     return true;
 }
+
+void bl_adam_describe(bl_state *state, bl_adam *adam)
+{
+    float *const arrays[] = {adam->arrays.parameters, adam->arrays.average, adam->arrays.mean,
+                             adam->arrays.square};
+    BL_STATE(state, adam->steps);
+    for (int i = 0; i < BL_COUNT(arrays); i++)
+        bl_state_shared(state, arrays[i], adam->size, sizeof(float));
+}

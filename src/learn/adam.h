@@ -3,7 +3,7 @@
 #ifndef BL_LEARN_ADAM_H
 #define BL_LEARN_ADAM_H
 
-#include "core/pool.h"
+#include "core/state.h"
 #include "kernel/neural.h"
 
 /* They may change from step to step. */
@@ -31,5 +31,8 @@ void bl_adam_add(const bl_context *ctx, bl_adam *adam, const float *gradient);
 
 /** Collective. Move the parameters, and start a new sum. */
 bool bl_adam_update(bl_context *ctx, bl_adam *adam, bl_adam_settings settings);
+
+/** Local. Name its part of a saved state, between steps. */
+void bl_adam_describe(bl_state *state, bl_adam *adam);
 
 #endif
