@@ -10,13 +10,29 @@ const char *bl_append_flag(const bl_job *job, const char *line, const char *name
     return word ? bl_format(job->pool, "%s %s%s %s", line, name[1] ? "--" : "-", name, word) : NULL;
 }
 
+/* The words of an unquoted glob stay with their flag, since together they are one source. */
+static const char *repeat_flag(const bl_job *job, const char *line, const char *name)
+{
+    const size_t length = strlen(name);
+    for (int i = 0; line && i < job->flags.count; i++) {
+        const char *entry = job->flags.entries[i];
+        if (strncmp(entry, name, length) != 0 || entry[length] != '=')
+            continue;
+        const char *value = entry + length + 1;
+        if (job->continues[i]) {
+            const char *word = bl_shell_word(job->pool, value);
+            line = word ? bl_format(job->pool, "%s %s", line, word) : NULL;
+        } else {
+            line = bl_append_flag(job, line, strcmp(name, "input") == 0 ? "i" : name, value);
+        }
+    }
+    return line;
+}
+
 const char *bl_repeat_flags(bl_job *job, const char *line, const char *names)
 {
     char **name = bl_split(job->pool, names, ',', NULL);
-    for (; name && *name; name++) {
-        const char *shown = strcmp(*name, "input") == 0 ? "i" : *name;
-        for (const char **value = bl_job_list(job, *name); value && *value; value++)
-            line = bl_append_flag(job, line, shown, *value);
-    }
+    for (; name && *name; name++)
+        line = repeat_flag(job, line, *name);
     return bl_ok(job->ctx) ? line : NULL;
 }
