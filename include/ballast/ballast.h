@@ -89,6 +89,14 @@ ballast_status ballast_table_set_categorical(ballast_context *context, ballast_t
  * Tables are borrowed for the call. *result is the caller's to destroy, and NULL on failure.
  * Arrays with one row per input row come back on the ranks that passed those rows. */
 
+/** What is wrong with the source, in the summary; there are no arrays. The other three tables may
+ * be NULL. groups and quantity have a row for each source row: the labels of groups say where it
+ * came from, and quantity has one column, whose mean over the target is estimated. */
+ballast_status ballast_diagnose(ballast_context *context, const ballast_table *source,
+                                const ballast_table *target, const ballast_table *groups,
+                                const ballast_table *quantity, const char *const *options,
+                                ballast_result **result);
+
 /** Arrays "weight" and "log_ratio". */
 ballast_status ballast_weigh_covariate(ballast_context *context, const ballast_table *source,
                                        const ballast_table *target, const char *const *options,

@@ -13,12 +13,39 @@ bl_read_request bl_job_featureless_request(bl_job *job)
     return request;
 }
 
+bool bl_label_by_input_flag(bl_job *job, const bl_input *input, bl_table *table)
+{
+    const char **names = BL_NEW(job->pool, const char *, job->flags.count);
+    int32_t *source_of_spec = BL_NEW(job->pool, int32_t, job->flags.count);
+    int32_t *label = BL_NEW(job->pool, int32_t, table->rows.count);
+    if (!bl_ok(job->ctx))
+        return false;
+    static const char input_flag[] = "input=";
+    int specs = 0, sources = 0;
+    for (int i = 0; i < job->flags.count; i++) {
+        if (strncmp(job->flags.entries[i], input_flag, strlen(input_flag)) != 0)
+            continue;
+        if (!job->continues[i])
+            names[sources++] = job->flags.entries[i] + strlen(input_flag);
+        source_of_spec[specs++] = sources - 1;
+    }
+    int shard = 0;
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        while (table->rows.first + row >= table->shards[shard].first + table->shards[shard].rows)
+            shard++;
+        label[row] = source_of_spec[input->shard_spec[shard]];
+    }
+    table->classes = (bl_classes){.count = sources, .names = names};
+    table->label = label;
+    return true;
+}
+
 static const json_t *entry(const bl_job *job, const char *key, size_t index)
 {
     return json_array_get(json_object_get(job->summary, key), index);
 }
 
-static const char *name_at(const bl_job *job, const char *key, size_t index)
+const char *bl_job_name_at(const bl_job *job, const char *key, size_t index)
 {
     const json_t *name = entry(job, key, index);
     const char *text = json_is_string(name) ? json_string_value(name)
@@ -32,13 +59,14 @@ void bl_print_group_weights(const bl_job *job, const bl_group_listing *listing, 
     size_t count = json_array_size(json_object_get(job->summary, listing->names));
     size_t listed = BL_MIN(count, MAX_LISTED), width = strlen(listing->heading);
     for (size_t i = 0; i < listed; i++) {
-        size_t length = strlen(name_at(job, listing->names, i));
+        size_t length = strlen(bl_job_name_at(job, listing->names, i));
         width = BL_MIN(BL_MAX(width, length), MAX_NAME_WIDTH);
     }
     fprintf(out, "  %-*s  %10s  %10s  %10s%s\n", (int)width, listing->heading, "weight",
             "share now", "weighted", listing->interval ? "  95% interval" : "");
     for (size_t i = 0; i < listed; i++) {
-        fprintf(out, "  %-*s  %10.4f  %10.4f  %10.4f", (int)width, name_at(job, listing->names, i),
+        fprintf(out, "  %-*s  %10.4f  %10.4f  %10.4f", (int)width,
+                bl_job_name_at(job, listing->names, i),
                 json_number_value(entry(job, listing->weight, i)),
                 json_number_value(entry(job, listing->before, i)),
                 json_number_value(entry(job, listing->after, i)));

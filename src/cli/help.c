@@ -26,15 +26,14 @@ void bl_print_overview(FILE *out)
         out);
 }
 
-/* The cursor is at HELP_COLUMN. */
-static void print_wrapped(const char *text, FILE *out)
+void bl_print_wrapped(const char *text, int indent, FILE *out)
 {
-    int column = HELP_COLUMN;
+    int column = indent;
     while (*text) {
         int length = (int)strcspn(text, " ");
-        if (column > HELP_COLUMN && column + 1 + length > LINE_WIDTH)
-            column = fprintf(out, "\n%*s", HELP_COLUMN, "") - 1;
-        column += fprintf(out, "%s%.*s", column > HELP_COLUMN ? " " : "", length, text);
+        if (column > indent && column + 1 + length > LINE_WIDTH)
+            column = fprintf(out, "\n%*s", indent, "") - 1;
+        column += fprintf(out, "%s%.*s", column > indent ? " " : "", length, text);
         text += length + (text[length] == ' ');
     }
     fputc('\n', out);
@@ -50,7 +49,7 @@ static void print_flag(const bl_flag *flag, FILE *out)
     if (column + 2 > HELP_COLUMN)
         column = fprintf(out, "\n") - 1;
     fprintf(out, "%*s", HELP_COLUMN - column, "");
-    print_wrapped(flag->help, out);
+    bl_print_wrapped(flag->help, HELP_COLUMN, out);
 }
 
 void bl_print_help(const bl_command *command, FILE *out)

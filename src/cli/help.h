@@ -6,4 +6,7 @@
 void bl_print_overview(FILE *out);
 void bl_print_help(const bl_command *command, FILE *out);
 
+/** Lines of text that start at column indent, where the cursor is. */
+void bl_print_wrapped(const char *text, int indent, FILE *out);
+
 #endif

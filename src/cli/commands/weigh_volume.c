@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "cli/group_weights.h"
 
 static const bl_flag flags[] = {
@@ -11,34 +9,6 @@ static const bl_flag flags[] = {
      "shares in proportion to size^(1/T): 1 changes nothing, 2 is usual, and more nears equal",
      BL_FLAG_OPTION},
     {0}};
-
-/* Label each row with the -i that named its file. */
-static bool label_by_flag(bl_job *job, const bl_input *input, bl_table *table)
-{
-    const char **names = BL_NEW(job->pool, const char *, job->flags.count);
-    int32_t *source_of_spec = BL_NEW(job->pool, int32_t, job->flags.count);
-    int32_t *label = BL_NEW(job->pool, int32_t, table->rows.count);
-    if (!bl_ok(job->ctx))
-        return false;
-    static const char input_flag[] = "input=";
-    int specs = 0, sources = 0;
-    for (int i = 0; i < job->flags.count; i++) {
-        if (strncmp(job->flags.entries[i], input_flag, strlen(input_flag)) != 0)
-            continue;
-        if (!job->continues[i])
-            names[sources++] = job->flags.entries[i] + strlen(input_flag);
-        source_of_spec[specs++] = sources - 1;
-    }
-    int shard = 0;
-    for (int64_t row = 0; row < table->rows.count; row++) {
-        while (table->rows.first + row >= table->shards[shard].first + table->shards[shard].rows)
-            shard++;
-        label[row] = source_of_spec[input->shard_spec[shard]];
-    }
-    table->classes = (bl_classes){.count = sources, .names = names};
-    table->label = label;
-    return true;
-}
 
 static bool run(bl_job *job)
 {
@@ -54,7 +24,7 @@ static bool run(bl_job *job)
     if (!bl_job_destination(job, &destination) || !bl_job_read(job, &request, &destination, &input))
         return false;
     bl_table table = input.table;
-    return (request.label || label_by_flag(job, &input, &table)) &&
+    return (request.label || bl_label_by_input_flag(job, &input, &table)) &&
            ballast_weigh_volume(job->ctx, &table, job->options, &job->result) == BALLAST_OK &&
            bl_job_write(job, &destination, &input, NULL);
 }

@@ -1,0 +1,236 @@
+#include "diagnose/diagnose.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/elementary.h"
+#include "diagnose/expectation.h"
+#include "neighbor/search.h"
+#include "weigh/groups.h"
+#include "weigh/weights.h"
+
+enum { SAMPLE_ROWS = 100000, FEWEST_SAMPLE_ROWS = 1000, COLUMN_ROWS = 20000 };
+enum { IGNORE_NONE, IGNORE_TARGET, IGNORE_ALL };
+/* What weigh/overlap.c looks at: target rows, and source rows beyond the usual distance. */
+enum { OVERLAP_TARGET_ROWS = 4096, OVERLAP_TAIL_ROWS = 41, ROWS_PER_TAIL_ROW = 200 };
+
+static const double LOPSIDED_RATIO = 5;
+/* That of a normal mean which moves by 0.1 sd. */
+static const double LEAST_KS = 0.04, KS_FALSE_ALARMS = 0.01;
+
+typedef struct settings {
+    bl_training training;
+    bl_missing missing;
+    int64_t sample_rows;
+    int ignored_labels;
+    bool scale;
+} settings;
+
+static bool read_settings(bl_options *options, settings *s)
+{
+    s->training = bl_option_training(options, "auto");
+    s->missing = bl_option_missing(options);
+    if (s->missing == BL_MISSING_REFUSE && s->training.learner->takes_missing)
+        s->missing = BL_MISSING_KEEP;
+    s->sample_rows =
+        bl_option_integer(options, "sample", SAMPLE_ROWS, FEWEST_SAMPLE_ROWS, INT64_MAX);
+    s->ignored_labels = bl_option_choice(options, "ignore-labels", "none|target|all", IGNORE_NONE);
+    s->scale = bl_option_standardize(options);
+    return bl_options_finish(options, "diagnose");
+}
+
+static bool check_beside(bl_context *ctx, const bl_table *source, const bl_table *table,
+                         const char *name)
+{
+    return !table || table->rows.total == source->rows.total ||
+           bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "%s has %" PRId64 " rows and the source %" PRId64
+                   "; give it one for each source row",
+                   name, table->rows.total, source->rows.total);
+}
+
+static bool check_tables(bl_context *ctx, bl_diagnosed tables, const settings *s)
+{
+    BL_SCRATCH(scratch, ctx);
+    if (!check_beside(ctx, tables.source, tables.groups, "the table of sources") ||
+        !check_beside(ctx, tables.source, tables.quantity, "the column to expect"))
+        return false;
+    if (tables.groups && !tables.groups->label)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the table of sources has no labels; label each row with its source");
+    if (!tables.quantity)
+        return true;
+    if (!tables.target)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "--expect estimates a mean over the target; add --target SPEC");
+    if (tables.quantity->columns != 1)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "--expect names %d columns, but takes one; add :INDEX or :NAME",
+                       tables.quantity->columns);
+    if (tables.quantity->column->categories.count > 0)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "--expect names a column of categories, which have no mean; name a column "
+                       "of numbers");
+    bl_table checked;
+    return s->missing == BL_MISSING_DROP || s->missing == BL_MISSING_IMPUTE ||
+           bl_handle_missing(ctx, scratch, tables.quantity, BL_MISSING_REFUSE, &checked);
+}
+
+/* The rows of source, grouped by the labels of `by`, which may be NULL or have none. */
+static bool measure_lopsidedness(bl_pool *pool, const bl_table *source, const bl_table *by,
+                                 const char *noun, bl_missing missing, bl_lopsidedness *out,
+                                 bl_finding_status *status)
+{
+    BL_SCRATCH(scratch, pool->ctx);
+    *out = (bl_lopsidedness){.ratio = {NAN, NAN}};
+    if (!by || !by->label)
+        return true;
+    bl_table table = *source;
+    table.label = by->label;
+    table.classes = out->groups = by->classes;
+    bl_groups groups;
+    if (!bl_groups_of(pool->ctx, scratch, &table, noun, missing, &groups))
+        return false;
+    out->rows = bl_copy(pool, groups.rows, groups.count, sizeof *out->rows);
+    double *share = out->shares = bl_copy(pool, groups.total, groups.count, sizeof *out->shares);
+    if (!out->rows || !share)
+        return false;
+    bl_scale_to_sum_one(share, groups.count);
+    for (int g = 0; g < groups.count; g++) {
+        out->largest = share[g] > share[out->largest] ? g : out->largest;
+        if (share[out->smallest] == 0 || (share[g] > 0 && share[g] <= share[out->smallest]))
+            out->smallest = g;
+    }
+    if (groups.filled < 2)
+        return true;
+    const double ratio = share[out->largest] / share[out->smallest];
+    const double noise = 1 / (double)out->rows[out->largest] + 1 / (double)out->rows[out->smallest];
+    out->ratio = (bl_figure){ratio, ratio * sqrt(noise)};
+    const bool lopsided =
+        groups.total[out->largest] >= LOPSIDED_RATIO * groups.total[out->smallest];
+    *status = lopsided ? BL_STATUS_FOUND : BL_STATUS_ABSENT;
+    return true;
+}
+
+/* Besides the target's sampling, the distance that counts as far rests on a few source rows. Where
+ * the target merely has longer tails, their relative error passes to the odds of being outside. */
+static bl_figure share_outside(const bl_shift_diagnosis *shift)
+{
+    const bl_table *sample = shift->sides.sample;
+    const bl_figure unseen = shift->sides.unseen;
+    const double share = shift->overlap.out_of_support, spread = share * (1 - share);
+    const double rows = (double)BL_MIN(sample[BL_TARGET].rows.total, OVERLAP_TARGET_ROWS);
+    const double tail =
+        fmin((double)sample[BL_SOURCE].rows.total / ROWS_PER_TAIL_ROW, OVERLAP_TAIL_ROWS);
+    const bl_figure distant = {share, sqrt(spread / rows + spread * spread / tail)};
+    return unseen.value > share ? unseen : distant;
+}
+
+static bool compare_columns(bl_context *ctx, bl_pool *pool, const settings *s,
+                            bl_shift_diagnosis *shift)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_table sample[BL_SIDES];
+    double noise = 0;
+    if (!bl_sample_sides(ctx, scratch, s->training.seed, COLUMN_ROWS, shift->sides.sample, sample))
+        return false;
+    for (int side = 0; side < BL_SIDES; side++) {
+        bl_weight_sums sums;
+        if (!bl_weight_sums_of(ctx, &sample[side], NULL, &sums))
+            return false;
+        noise += 1 / bl_effective_size(sums);
+    }
+    /* Smirnov's tail bound, shared among the columns. */
+    shift->ks_bar = fmax(sqrt(noise * bl_log(2 * sample->columns / KS_FALSE_ALARMS) / 2), LEAST_KS);
+    shift->mean_gaps = bl_mean_gaps(ctx, pool, shift->sides.whole, NULL);
+    shift->gaps = bl_column_gaps(ctx, pool, sample);
+    if (!shift->mean_gaps || !shift->gaps ||
+        !bl_measure_overlap(ctx, s->training.seed, s->scale, sample, shift->gaps, &shift->overlap))
+        return false;
+    shift->outside = share_outside(shift);
+    return true;
+}
+
+/* The log loss of the source's model. */
+static bool split_loss(bl_context *ctx, bl_shift_diagnosis *shift)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *tables = shift->sides.labelled;
+    double *loss[BL_SIDES];
+    for (int side = 0; side < BL_SIDES; side++) {
+        const double *probability = shift->models.probability[BL_SOURCE][side];
+        loss[side] = BL_NEW(scratch, double, tables[side].rows.count);
+        for (int64_t row = 0; loss[side] && row < tables[side].rows.count; row++)
+            loss[side][row] =
+                -bl_log(probability[row * tables->classes.count + tables[side].label[row]]);
+    }
+    return bl_ok(ctx) && bl_split_loss(ctx, tables, shift->models.ratio, loss, &shift->loss);
+}
+
+static bool measure_kept_share(bl_context *ctx, const bl_diagnosis *diagnosis, double *share)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *source = &diagnosis->shift->sides.labelled[BL_SOURCE];
+    const double *factor = bl_correcting_factors(scratch, diagnosis);
+    bl_weight_sums before, after;
+    if (!factor || !bl_weight_sums_of(ctx, source, NULL, &before) ||
+        !bl_weight_sums_of(ctx, source, factor, &after))
+        return false;
+    *share = fmin(bl_effective_size(after) / bl_effective_size(before), 1);
+    return true;
+}
+
+static bool diagnose_shift(bl_context *ctx, bl_pool *pool, const bl_table given[BL_SIDES],
+                           const settings *s, bl_diagnosis *diagnosis)
+{
+    bl_shift_diagnosis *shift = BL_NEW(pool, bl_shift_diagnosis, 1);
+    diagnosis->shift = shift;
+    bl_phase(ctx, "check overlap");
+    if (!shift ||
+        !bl_prepare_shift_sides(ctx, pool, given, &s->training, s->missing, s->sample_rows,
+                                &shift->sides) ||
+        !compare_columns(ctx, pool, s, shift) ||
+        !bl_fit_shift_models(ctx, pool, &s->training, &shift->sides, &shift->models))
+        return false;
+    bl_phase(ctx, "test");
+    if (!bl_measure_divergence(ctx, shift->sides.sample, shift->models.ratio[BL_SOURCE],
+                               shift->models.domain.log_ratio[BL_TARGET], &shift->divergence) ||
+        !bl_test_shift(ctx, &shift->sides, &shift->models, &shift->tests))
+        return false;
+    bl_account_for_shift(shift, diagnosis->status);
+    return (!bl_has_target_labels(diagnosis) || split_loss(ctx, shift)) &&
+           measure_kept_share(ctx, diagnosis, &shift->kept_share);
+}
+
+bool bl_diagnose(bl_context *ctx, bl_diagnosed tables, bl_options *options, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    settings s;
+    if (!read_settings(options, &s) || !check_tables(ctx, tables, &s))
+        return false;
+    bl_table given[BL_SIDES] = {*tables.source};
+    if (tables.target)
+        given[BL_TARGET] = *tables.target;
+    const bl_table *source = &given[BL_SOURCE];
+    if (s.ignored_labels == IGNORE_ALL)
+        given[BL_SOURCE].label = NULL;
+    if (s.ignored_labels != IGNORE_NONE)
+        given[BL_TARGET].label = NULL;
+
+    bl_diagnosis diagnosis = {0};
+    bl_phase(ctx, "count");
+    if (!bl_require_weight(ctx, source, "source") ||
+        !measure_lopsidedness(scratch, source, source, "class", s.missing, &diagnosis.classes,
+                              &diagnosis.status[BL_FINDING_IMBALANCE]) ||
+        !measure_lopsidedness(scratch, source, tables.groups, "source", s.missing,
+                              &diagnosis.sources, &diagnosis.status[BL_FINDING_VOLUME]) ||
+        (tables.target && !diagnose_shift(ctx, scratch, given, &s, &diagnosis)))
+        return false;
+    bl_result_set(result, "rows", json_integer(source->rows.total));
+    if (tables.target)
+        bl_result_set(result, "target_rows", json_integer(tables.target->rows.total));
+    return bl_summarize_evidence(ctx, &diagnosis, result) &&
+           bl_summarize_advice(ctx, &diagnosis, result) &&
+           bl_summarize_figures(ctx, &diagnosis, result) &&
+           (!tables.quantity || bl_summarize_expectation(ctx, &diagnosis, tables.quantity, result));
+}

@@ -1,0 +1,78 @@
+/* What a diagnosis measured and concluded. It is the same on every rank. */
+#ifndef BL_DIAGNOSE_DIAGNOSIS_H
+#define BL_DIAGNOSE_DIAGNOSIS_H
+
+#include "core/result.h"
+#include "diagnose/loss_split.h"
+#include "diagnose/shift_tests.h"
+#include "weigh/overlap.h"
+#include "weigh/ratios.h"
+
+typedef enum bl_finding {
+    BL_FINDING_COVARIATE,
+    BL_FINDING_LABEL,
+    BL_FINDING_CONCEPT,
+    BL_FINDING_IMBALANCE,
+    BL_FINDING_VOLUME,
+    BL_FINDING_NO_OVERLAP,
+    BL_FINDINGS
+} bl_finding;
+
+typedef enum bl_finding_status {
+    BL_STATUS_UNKNOWN, /* these data cannot tell */
+    BL_STATUS_ABSENT,
+    BL_STATUS_EXPLAINED, /* its sign is there, but another finding accounts for that */
+    BL_STATUS_FOUND
+} bl_finding_status;
+
+/* How unequal the classes, or the sources, are. With fewer than two, ratio is NaN. */
+typedef struct bl_lopsidedness {
+    bl_classes groups;
+    const int64_t *rows;
+    double *shares; /* of the prior weight; NULL if there are no groups */
+    int largest, smallest;
+    bl_figure ratio;
+} bl_lopsidedness;
+
+/* What takes a target. */
+typedef struct bl_shift_diagnosis {
+    bl_shift_sides sides;
+    bl_shift_models models;
+    bl_shift_tests tests;
+    bl_divergence divergence;
+    bl_overlap overlap;
+    bl_figure outside; /* the target's share beyond the source's support, or in new classes */
+    bool apart;        /* the sides barely overlap, so weights are of no use */
+    double kept_share; /* the effective sample size after weighting, over that before */
+    const bl_mean_gap *mean_gaps;
+    const bl_column_gap *gaps;
+    double ks_bar;      /* above which a column has moved */
+    bl_loss_split loss; /* with target labels only */
+} bl_shift_diagnosis;
+
+typedef struct bl_diagnosis {
+    bl_finding_status status[BL_FINDINGS];
+    bl_lopsidedness classes, sources;
+    const bl_shift_diagnosis *shift; /* NULL without a target */
+} bl_diagnosis;
+
+static inline bool bl_found(const bl_diagnosis *diagnosis, bl_finding finding)
+{
+    return diagnosis->status[finding] == BL_STATUS_FOUND;
+}
+
+static inline bool bl_has_target_labels(const bl_diagnosis *diagnosis)
+{
+    return diagnosis->shift && diagnosis->shift->sides.labelled[BL_TARGET].label;
+}
+
+/** Local. Sets the status of the findings that take a target, and shift->apart. */
+void bl_account_for_shift(bl_shift_diagnosis *shift, bl_finding_status status[BL_FINDINGS]);
+
+/** Local. Each fills its part of the summary: the figures; "findings" and "evidence"; "verdict",
+ * "advice" and "remedies". */
+bool bl_summarize_figures(bl_context *ctx, const bl_diagnosis *diagnosis, bl_result *result);
+bool bl_summarize_evidence(bl_context *ctx, const bl_diagnosis *diagnosis, bl_result *result);
+bool bl_summarize_advice(bl_context *ctx, const bl_diagnosis *diagnosis, bl_result *result);
+
+#endif

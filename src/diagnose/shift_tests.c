@@ -1,0 +1,214 @@
+#include "diagnose/shift_tests.h"
+
+#include <math.h>
+
+#include "core/elementary.h"
+#include "diagnose/loss_split.h"
+
+/* Chance exceeds three errors about once in 700 times, in the one direction that counts. */
+static const double SIGNIFICANT_ERRORS = 3;
+/* Under cross-fitting two rows meet twice, each in the model that scores the other. That can double
+ * the variance of a mean score. */
+static const double CROSS_FIT_NOISE = M_SQRT2;
+/* That of a normal mean which moves by 0.07 sd, for a domain AUC of 0.52. */
+static const double LEAST_DIVERGENCE = 0.005;
+/* Some class exceeds the bar for shares by chance less than once in so many times. */
+static const double SHARE_ODDS = 200;
+static const double LEAST_LOG_ODDS = 0.1;
+
+typedef struct examiner {
+    bl_context *ctx;
+    const bl_shift_sides *sides;
+    const bl_shift_models *models;
+    int classes;
+    double least; /* the divergence that matters in a test about classes */
+    double *score[BL_SIDES], *factor[BL_SIDES];
+} examiner;
+
+/* Near log(a / b) where that is small, and within +-2, so that no single row decides a mean. */
+static double bounded_log_ratio(double a, double b)
+{
+    return 2 * (a - b) / (a + b);
+}
+
+static const double *probability_at(const examiner *e, int model, int side, int64_t row)
+{
+    return e->models->probability[model][side] + row * e->classes;
+}
+
+static bool compare_scores(const examiner *e, const bl_table tables[BL_SIDES], double least,
+                           bl_shift_test *test)
+{
+    bl_figure mean[BL_SIDES];
+    for (int side = 0; side < BL_SIDES; side++)
+        if (!bl_weighted_mean(e->ctx, &tables[side], e->factor[side], e->score[side], &mean[side]))
+            return false;
+    bl_figure gap = bl_contrast(mean[BL_TARGET], mean[BL_SOURCE]);
+    gap.se *= CROSS_FIT_NOISE;
+    *test = (bl_shift_test){gap, gap.value > SIGNIFICANT_ERRORS * gap.se && gap.value > least};
+    return true;
+}
+
+static bool test_features(const examiner *e, bl_shift_test *test)
+{
+    for (int side = 0; side < BL_SIDES; side++)
+        for (int64_t row = 0; row < e->sides->sample[side].rows.count; row++) {
+            e->score[side][row] = bounded_log_ratio(e->models->ratio[side][row], 1);
+            e->factor[side][row] = 1;
+        }
+    return compare_scores(e, e->sides->sample, LEAST_DIVERGENCE, test);
+}
+
+/* Keeps the class with the strongest evidence, and one that differs before any that does not. */
+static void test_shares(const examiner *e, bl_shift_tests *tests)
+{
+    const double bar = sqrt(2 * bl_log(SHARE_ODDS * e->classes));
+    const bl_figure *source = e->sides->shares[BL_SOURCE], *target = e->models->target_shares;
+    double strongest = -1;
+    /* Two classes tie, and then the second is the one that people speak of. */
+    for (int k = e->classes == 2; k < e->classes; k++) {
+        const bl_figure gap = bl_contrast(target[k], source[k]);
+        const double size = fabs(gap.value), middle = (source[k].value + target[k].value) / 2;
+        const double errors = size > 0 ? size / gap.se : 0;
+        const bool differs = errors > bar && size > LEAST_LOG_ODDS * middle * (1 - middle);
+        if (differs != tests->shares.differs ? differs : errors > strongest) {
+            tests->shares = (bl_shift_test){gap, differs};
+            tests->moved_class = k;
+            strongest = errors;
+        }
+    }
+    const bl_figure unseen = e->sides->unseen;
+    tests->shares.differs |= unseen.value > bar * unseen.se;
+}
+
+/* How far the ratio of the features is from the one that the class shares alone would give. */
+static double unexplained_ratio(const examiner *e, int side, int64_t row)
+{
+    const double *probability = probability_at(e, BL_SOURCE, side, row);
+    double implied = 0;
+    for (int k = 0; k < e->classes; k++)
+        implied += e->models->class_weight[k] * probability[k];
+    return bounded_log_ratio(e->models->ratio[side][row], implied);
+}
+
+/* p(x | y) / q(x | y), by Bayes's rule. */
+static double ratio_within_class(const examiner *e, int side, int64_t row)
+{
+    const int k = e->sides->labelled[side].label[row];
+    return bounded_log_ratio(
+        e->models->ratio[side][row] * probability_at(e, BL_TARGET, side, row)[k],
+        e->models->class_weight[k] * probability_at(e, BL_SOURCE, side, row)[k]);
+}
+
+/* Gives both sides the same class shares, and takes each class's mean score out: what differs
+ * between classes is then neither signal nor noise. */
+static bool align_classes(const examiner *e)
+{
+    BL_SCRATCH(scratch, e->ctx);
+    const bl_table *tables = e->sides->labelled;
+    const bl_figure *share[BL_SIDES];
+    const double *mean[BL_SIDES];
+    for (int side = 0; side < BL_SIDES; side++) {
+        share[side] = bl_class_shares(e->ctx, scratch, &tables[side]);
+        mean[side] = bl_class_means(e->ctx, scratch, &tables[side], e->score[side]);
+        if (!share[side] || !mean[side])
+            return false;
+    }
+    for (int side = 0; side < BL_SIDES; side++)
+        for (int64_t row = 0; row < tables[side].rows.count; row++) {
+            const int k = tables[side].label[row];
+            const bl_figure own = share[side][k], other = share[!side][k];
+            const bool shared = own.value > 0 && other.value > 0;
+            const double mine = own.value * own.rows, theirs = other.value * other.rows;
+            e->factor[side][row] = shared ? other.value / (own.value + other.value) : 0;
+            if (shared)
+                e->score[side][row] -=
+                    (mine * mean[side][k] + theirs * mean[!side][k]) / (mine + theirs);
+        }
+    return true;
+}
+
+static bool test_within_by(const examiner *e, double (*score)(const examiner *, int, int64_t),
+                           bl_shift_test *test)
+{
+    const bl_table *tables = e->sides->labelled;
+    for (int side = 0; side < BL_SIDES; side++)
+        for (int64_t row = 0; row < tables[side].rows.count; row++) {
+            e->score[side][row] = score(e, side, row);
+            e->factor[side][row] =
+                side == BL_SOURCE ? e->models->class_weight[tables[side].label[row]] : 1;
+        }
+    return (!tables[BL_TARGET].label || align_classes(e)) &&
+           compare_scores(e, tables, e->least, test);
+}
+
+/* The second score can see any change, but the first is less noisy and needs no target labels. */
+static bool test_within(const examiner *e, bl_shift_test *test)
+{
+    return test_within_by(e, unexplained_ratio, test) &&
+           (test->differs || !e->sides->labelled[BL_TARGET].label ||
+            test_within_by(e, ratio_within_class, test));
+}
+
+/* How much more the row's class favours the target's model than was to be expected at its x. The
+ * expectation trusts each model by the rows that it had there. */
+static double surprise(const examiner *e, int side, int64_t row)
+{
+    const bl_table *tables = e->sides->labelled;
+    const double *source = probability_at(e, BL_SOURCE, side, row);
+    const double *target = probability_at(e, BL_TARGET, side, row);
+    const double nearby = (double)tables[BL_TARGET].rows.total * e->models->ratio[side][row];
+    const double trust = nearby / (nearby + (double)tables[BL_SOURCE].rows.total);
+    double sum = 0;
+    for (int k = 0; k < e->classes; k++) {
+        const double expected = source[k] + trust * (target[k] - source[k]);
+        sum +=
+            ((tables[side].label[row] == k) - expected) * bounded_log_ratio(target[k], source[k]);
+    }
+    return sum;
+}
+
+/* Doubly robust: a covariate shift biases it only by the error of the ratios times that of the
+ * probabilities. */
+static bool test_rule(const examiner *e, bl_shift_test *test)
+{
+    BL_SCRATCH(scratch, e->ctx);
+    examiner shared = *e;
+    for (int side = 0; side < BL_SIDES; side++) {
+        const int64_t rows = e->sides->labelled[side].rows.count;
+        shared.factor[side] = bl_shared_factors(scratch, side, e->models->ratio[side], rows);
+        for (int64_t row = 0; row < rows; row++)
+            e->score[side][row] = surprise(e, side, row);
+    }
+    return bl_ok(e->ctx) && compare_scores(&shared, e->sides->labelled, e->least, test);
+}
+
+/* A change in a rare class is small on average over the rows, and matters all the same. */
+static double least_divergence_for(const bl_figure *shares, int classes)
+{
+    double entropy = 0;
+    for (int k = 0; k < classes; k++)
+        entropy -= shares[k].value * bl_log(shares[k].value);
+    return LEAST_DIVERGENCE * BL_MIN(entropy / M_LN2, 1);
+}
+
+bool bl_test_shift(bl_context *ctx, const bl_shift_sides *sides, const bl_shift_models *models,
+                   bl_shift_tests *tests)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_shift_test unasked = {{NAN, NAN}};
+    examiner e = {ctx, sides, models, sides->labelled[BL_SOURCE].classes.count};
+    *tests = (bl_shift_tests){unasked, unasked, unasked, unasked};
+    for (int side = 0; side < BL_SIDES; side++) {
+        e.score[side] = BL_NEW(scratch, double, sides->sample[side].rows.count);
+        e.factor[side] = BL_NEW(scratch, double, sides->sample[side].rows.count);
+    }
+    if (!bl_ok(ctx) || !test_features(&e, &tests->features))
+        return false;
+    if (!models->target_shares)
+        return true;
+    e.least = least_divergence_for(sides->shares[BL_SOURCE], e.classes);
+    test_shares(&e, tests);
+    return test_within(&e, &tests->within) &&
+           (!sides->labelled[BL_TARGET].label || test_rule(&e, &tests->rule));
+}
