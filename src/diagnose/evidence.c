@@ -77,15 +77,16 @@ static evidence of_label(bl_pool *pool, const bl_diagnosis *diagnosis)
                              : "Class";
     if (!reading || !unseen)
         return without_figure(NULL);
-    return (evidence){tests->shares.figure,
-                      bl_format(pool,
-                                "%s %s is %.3g%% of the source and %s%.3g%% +- %.2g%% of the "
-                                "target. %s",
-                                unseen, shift->sides.labelled[BL_SOURCE].classes.names[k],
-                                100 * shift->sides.shares[BL_SOURCE][k].value,
-                                counted ? "" : "an estimated ",
-                                100 * shift->models.target_shares[k].value,
-                                100 * tests->shares.figure.se, reading)};
+    const bl_figure change = tests->shares.figure;
+    return (evidence){
+        change,
+        bl_format(
+            pool,
+            "%s %s is %.3g%% of the source and %s%.3g%% of the target (%+.3g +- %.2g points). %s",
+            unseen, shift->sides.labelled[BL_SOURCE].classes.names[k],
+            100 * shift->sides.shares[BL_SOURCE][k].value, counted ? "" : "an estimated ",
+            100 * shift->models.target_shares[k].value, 100 * change.value, 100 * change.se,
+            reading)};
 }
 
 static evidence of_concept(bl_pool *pool, const bl_diagnosis *diagnosis)

@@ -7,6 +7,9 @@
 #include "weigh/ratios.h"
 #include "weigh/weights.h"
 
+/* Models of the classes only supply scores, which gain little from more. */
+enum { MOST_CLASS_FOLDS = 3 };
+
 static const double LEAST_PROBABILITY = 1e-9;
 
 static bool fit_quickly(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
@@ -98,6 +101,7 @@ bool bl_fit_shift_models(bl_context *ctx, bl_pool *pool, const bl_training *trai
     bl_phase(ctx, "compare features");
     if (!bl_fit_domain(ctx, pool, &quick, sides->sample, &models->domain))
         return false;
+    quick.folds = BL_MIN(quick.folds, MOST_CLASS_FOLDS);
     for (int side = 0; side < BL_SIDES; side++) {
         models->ratio[side] = bl_ratios_of_logs(ctx, pool, models->domain.log_ratio[side],
                                                 sides->sample[side].rows.count);

@@ -29,7 +29,7 @@ static bool flag_is(bl_job *job, const char *name, const char *value)
     return strcmp(bl_option_text(&given, name, ""), value) == 0;
 }
 
-/* An ignored label is still read where it may have to be kept out of the features. */
+/* A label that was named is read even if it is ignored, which keeps it out of the features. */
 static void skip_ignored_label(bl_job *job, bl_read_request *request)
 {
     if ((flag_is(job, "ignore-labels", "all") ||
@@ -47,7 +47,9 @@ static bool read_source(bl_job *job, const bl_destination *destination, bl_input
             return bl_fail(job->ctx, BALLAST_ERR_INPUT, "--%s needs a target; add --target SPEC",
                            OF_TARGET[i]);
     bl_read_request request = bl_job_source_request(job, BL_LABEL_OPTIONAL);
-    request.describe_only = alone && !flag_is(job, "missing", "drop");
+    /* Without a target the features matter only to the dropping of rows. */
+    request.streamed = alone && flag_is(job, "missing", "drop");
+    request.describe_only = alone && !request.streamed;
     skip_ignored_label(job, &request);
     return bl_job_read(job, &request, destination, source);
 }
