@@ -54,7 +54,7 @@ if(NOT BALLAST_KERNELS_ONLY)
   add_library(ballast_files STATIC ${file_sources})
   set_target_properties(ballast_files PROPERTIES LINKER_LANGUAGE C)
   target_link_libraries(ballast_files PUBLIC libballast HDF5::HDF5 PkgConfig::DEFLATE ZLIB::ZLIB
-    "${LZF_LIBRARY}" "${CSV_LIBRARY}")
+    "${LZF_LIBRARY}" "${CSV_LIBRARY}" $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
   target_include_directories(ballast_files SYSTEM PUBLIC "${CSV_INCLUDE_DIR}" "${LZF_INCLUDE_DIR}")
 
   if(BALLAST_FUZZ)

@@ -18,3 +18,6 @@ find_library(LZF_LIBRARY lzf REQUIRED)
 find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
 find_path(LZF_INCLUDE_DIR lzf.h PATH_SUFFIXES liblzf REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+# glibc has iconv, but a conda or Spack prefix brings a header that needs its own library.
+find_library(ICONV_LIBRARY iconv)
