@@ -55,6 +55,18 @@ static void print_outcome(const bl_job *job, bool as_json)
         fprintf(stderr, "ballast: warning: %s\n", json_string_value(json_array_get(warnings, i)));
 }
 
+static bl_context *json_context;
+
+/* Few results of Jansson are checked, and a key must not drop out of a record unnoticed. */
+static void *allocate_json(size_t size)
+{
+    void *memory = malloc(size);
+    if (!memory)
+        bl_record_failure(json_context, BALLAST_ERR_MEMORY,
+                          "out of memory; use more nodes, or ask for more memory per task");
+    return memory;
+}
+
 static void print_notice(const char *text)
 {
     fprintf(stderr, "%sballast: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", text);
@@ -127,6 +139,8 @@ int main(int argc, char **argv)
     bool resumable = false;
     ballast_status status = ballast_context_create(MPI_COMM_WORLD, &ctx);
     if (status == BALLAST_OK) {
+        json_context = ctx;
+        json_set_alloc_funcs(allocate_json, free);
         BL_SCRATCH(pool, ctx);
         bl_job job = {
             .ctx = ctx, .pool = pool, .settings = json_object(), .summary = json_object()};

@@ -2,17 +2,17 @@
 #include "ensemble/ensemble.h"
 #include "kernel/elementary.h"
 
+static bool add_draw(bl_committee *committee, void *chosen)
+{
+    bl_model member;
+    return bl_draw_balanced(committee, NULL, chosen) && bl_fit_member(committee, chosen, &member);
+}
+
 static bool build(bl_committee *committee)
 {
     BL_SCRATCH(scratch, committee->ctx);
     uint8_t *chosen = BL_NEW(scratch, uint8_t, committee->table->rows.count);
-    bl_model member;
-    while (chosen && committee->members < committee->wanted) {
-        if (!bl_draw_balanced(committee, NULL, chosen) ||
-            !bl_fit_member(committee, chosen, &member))
-            return false;
-    }
-    return chosen != NULL;
+    return chosen && bl_fill_committee(committee, (bl_rounds){add_draw, NULL, chosen});
 }
 
 static bool average_probabilities(bl_context *ctx, const bl_tally *tally)

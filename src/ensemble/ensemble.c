@@ -3,6 +3,7 @@
 #include <float.h>
 #include <string.h>
 
+#include "core/checkpoint.h"
 #include "core/classes.h"
 #include "core/collective.h"
 #include "kernel/elementary.h"
@@ -120,6 +121,35 @@ bool bl_fit_member(bl_committee *committee, const uint8_t *chosen, bl_model *mem
            bl_fit_table(ctx, committee->pool, committee->learner, &rows, bl_member_seed(committee),
                         member) &&
            bl_add_member(committee, member, 1.0);
+}
+
+typedef struct growth {
+    bl_committee *committee;
+    bl_rounds rounds;
+} growth;
+
+static void describe(bl_state *state, void *user)
+{
+    const growth *work = user;
+    bl_committee *committee = work->committee;
+    BL_STATE(state, committee->members);
+    BL_STATE(state, committee->wanted);
+    bl_state_shared(state, committee->member_weight, committee->members, sizeof(double));
+    bl_model_describe(state, committee->pool, committee->model);
+    if (work->rounds.describe)
+        work->rounds.describe(state, work->rounds.user);
+}
+
+bool bl_fill_committee(bl_committee *committee, bl_rounds rounds)
+{
+    BL_UNIT(unit);
+    growth work = {committee, rounds};
+    if (!bl_unit_open(committee->ctx, &unit, "ensemble", describe, &work))
+        return false;
+    while (committee->members < committee->wanted)
+        if (!rounds.run(committee, rounds.user) || !bl_unit_pause(&unit))
+            return false;
+    return bl_unit_finish(&unit);
 }
 
 bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,

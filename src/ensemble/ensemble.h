@@ -52,6 +52,16 @@ extern const bl_ensemble bl_easy_ensemble, bl_cascade_ensemble, bl_rusboost_ense
 const bl_ensemble *bl_ensemble_at(int index);
 const bl_ensemble *bl_ensemble_named(const char *name);
 
+/* How an ensemble grows. A round adds one member, or lowers committee->wanted to end early. */
+typedef struct bl_rounds {
+    bool (*run)(bl_committee *committee, void *user);
+    bl_describe_fn *describe; /* what rounds pass on besides the committee; may be NULL */
+    void *user;
+} bl_rounds;
+
+/** Collective. Runs rounds until the committee is full, with checkpoints between them. */
+bool bl_fill_committee(bl_committee *committee, bl_rounds rounds);
+
 /** Collective. One fit of the learner on all rows of a labelled table, in pool. */
 bool bl_fit_table(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_table *table,
                   uint64_t seed, bl_model *model);

@@ -46,41 +46,62 @@ static bool is_larger(const bl_committee *committee, int j)
     return j != committee->minority && committee->class_rows[j] > 0;
 }
 
-/* Sung and Poggio 1998. Every round stays a member: the last alone has seen no easy row. */
-static bool mine_hard_negatives(bl_committee *committee)
+typedef struct mine {
+    const bl_table *table;
+    uint8_t *chosen; /* the next member's rows */
+    double *sum;     /* per row and class: the log-probabilities so far */
+} mine;
+
+static void describe_mine(bl_state *state, void *user)
+{
+    const mine *seam = user;
+    const bl_table *table = seam->table;
+    bl_state_rows(state, seam->chosen, table->rows.count, 1);
+    bl_state_rows(state, seam->sum, table->rows.count,
+                  (size_t)table->classes.count * sizeof(double));
+}
+
+static bool mine_once(bl_committee *committee, void *user)
 {
     bl_context *ctx = committee->ctx;
     BL_SCRATCH(scratch, ctx);
+    const mine *seam = user;
     const bl_table *table = committee->table;
-    uint8_t *chosen = BL_NEW(scratch, uint8_t, table->rows.count);
-    double *sum = BL_NEW(scratch, double, table->rows.count * table->classes.count);
     bl_model member;
-    if (!chosen || !sum || !bl_draw_balanced(committee, NULL, chosen) ||
-        !bl_fit_member(committee, chosen, &member))
+    if (!bl_fit_member(committee, seam->chosen, &member))
         return false;
-    while (committee->members < committee->wanted) {
-        BL_SCRATCH(round, ctx);
-        const double *logs = bl_fit_log_probabilities(ctx, round, &member, table);
-        if (!logs)
-            return false;
-        for (int64_t at = 0; at < table->rows.count * table->classes.count; at++)
-            sum[at] += logs[at];
-        for (int j = 0; j < table->classes.count; j++) {
-            BL_SCRATCH(one_class, ctx);
-            ranked_rows ranked;
-            if (is_larger(committee, j) &&
-                !(rank_class(one_class, committee, sum, NULL, j, false, &ranked) &&
-                  keep_hardest(committee, ranked, committee->class_rows[committee->minority],
-                               chosen)))
-                return false;
-        }
-        if (!bl_fit_member(committee, chosen, &member))
+    if (committee->members == committee->wanted)
+        return true;
+    const double *logs = bl_fit_log_probabilities(ctx, scratch, &member, table);
+    if (!logs)
+        return false;
+    for (int64_t at = 0; at < table->rows.count * table->classes.count; at++)
+        seam->sum[at] += logs[at];
+    for (int j = 0; j < table->classes.count; j++) {
+        BL_SCRATCH(one_class, ctx);
+        ranked_rows ranked;
+        if (is_larger(committee, j) &&
+            !(rank_class(one_class, committee, seam->sum, NULL, j, false, &ranked) &&
+              keep_hardest(committee, ranked, committee->class_rows[committee->minority],
+                           seam->chosen)))
             return false;
     }
     return true;
 }
 
+/* Sung and Poggio 1998. Every round stays a member: the last alone has seen no easy row. */
+static bool mine_hard_negatives(bl_committee *committee)
+{
+    BL_SCRATCH(scratch, committee->ctx);
+    const bl_table *table = committee->table;
+    mine seam = {table, BL_NEW(scratch, uint8_t, table->rows.count),
+                 BL_NEW(scratch, double, table->rows.count * table->classes.count)};
+    return seam.chosen && seam.sum && bl_draw_balanced(committee, NULL, seam.chosen) &&
+           bl_fill_committee(committee, (bl_rounds){mine_once, describe_mine, &seam});
+}
+
 typedef struct cascade {
+    const bl_committee *committee;
     uint8_t *in_pool;
     int64_t *pool_rows; /* per class */
     double *threshold;  /* per stage and class: the minority's log-odds, below which rows leave */
@@ -106,6 +127,34 @@ static bool shrink_pool(const bl_committee *committee, const double *logs, int j
     return keep_hardest(committee, ranked, state->pool_rows[j], state->in_pool);
 }
 
+static void describe_cascade(bl_state *state, void *user)
+{
+    const cascade *stages = user;
+    const bl_table *table = stages->committee->table;
+    const int64_t classes = table->classes.count;
+    bl_state_shared(state, stages->pool_rows, classes, sizeof(int64_t));
+    bl_state_shared(state, stages->threshold, stages->committee->members * classes, sizeof(double));
+    bl_state_rows(state, stages->in_pool, table->rows.count, 1);
+}
+
+static bool add_stage(bl_committee *committee, void *user)
+{
+    BL_SCRATCH(scratch, committee->ctx);
+    const cascade *state = user;
+    const bl_table *table = committee->table;
+    uint8_t *chosen = BL_NEW(scratch, uint8_t, table->rows.count);
+    bl_model member;
+    if (!chosen || !bl_draw_balanced(committee, state->in_pool, chosen) ||
+        !bl_fit_member(committee, chosen, &member))
+        return false;
+    const double *logs = bl_fit_log_probabilities(committee->ctx, scratch, &member, table);
+    for (int j = 0; j < table->classes.count; j++) {
+        if (!logs || (is_larger(committee, j) && !shrink_pool(committee, logs, j, state)))
+            return false;
+    }
+    return true;
+}
+
 /* BalanceCascade (Liu et al. 2009). */
 static bool build_cascade(bl_committee *committee)
 {
@@ -113,8 +162,7 @@ static bool build_cascade(bl_committee *committee)
     BL_SCRATCH(scratch, ctx);
     const bl_table *table = committee->table;
     int classes = table->classes.count;
-    uint8_t *chosen = BL_NEW(scratch, uint8_t, table->rows.count);
-    cascade state = {BL_NEW(scratch, uint8_t, table->rows.count),
+    cascade state = {committee, BL_NEW(scratch, uint8_t, table->rows.count),
                      bl_copy(scratch, committee->class_rows, classes, sizeof(int64_t)),
                      BL_NEW(committee->pool, double, (int64_t)committee->wanted *classes)};
     const int32_t *minority =
@@ -122,19 +170,8 @@ static bool build_cascade(bl_committee *committee)
     if (!bl_ok(ctx))
         return false;
     memset(state.in_pool, 1, (size_t)table->rows.count);
-    while (committee->members < committee->wanted) {
-        BL_SCRATCH(stage, ctx);
-        bl_model member;
-        if (!bl_draw_balanced(committee, state.in_pool, chosen) ||
-            !bl_fit_member(committee, chosen, &member))
-            return false;
-        const double *logs = bl_fit_log_probabilities(ctx, stage, &member, table);
-        for (int j = 0; j < classes; j++) {
-            if (!logs || (is_larger(committee, j) && !shrink_pool(committee, logs, j, &state)))
-                return false;
-        }
-    }
-    return bl_model_add(committee->pool, committee->model,
+    return bl_fill_committee(committee, (bl_rounds){add_stage, describe_cascade, &state}) &&
+           bl_model_add(committee->pool, committee->model,
                         (bl_model_array){"threshold", BALLAST_FLOAT64, committee->members, classes,
                                          state.threshold}) &&
            bl_model_add(committee->pool, committee->model,

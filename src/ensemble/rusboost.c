@@ -45,40 +45,59 @@ static bool find_errors(bl_context *ctx, const bl_table *weighted, const bl_mode
     return true;
 }
 
+typedef struct boosting {
+    bl_table weighted;
+    double *weight;
+    uint8_t *chosen, *wrong;
+    int rivals; /* classes with rows, less one */
+} boosting;
+
+static void describe(bl_state *state, void *user)
+{
+    const boosting *b = user;
+    bl_state_rows(state, b->weight, b->weighted.rows.count, sizeof *b->weight);
+}
+
+static bool boost_once(bl_committee *committee, void *user)
+{
+    const boosting *b = user;
+    bl_model member;
+    double error, total;
+    if (!bl_draw_balanced(committee, NULL, b->chosen) ||
+        !fit_weak(committee, &b->weighted, b->chosen, &member) ||
+        !find_errors(committee->ctx, &b->weighted, &member, b->wrong, &error, &total))
+        return false;
+    if (error <= 0) {
+        committee->wanted = committee->members + 1;
+        return bl_add_member(committee, &member, 1.0);
+    }
+    double odds = (1 - error) / error * b->rivals;
+    if (!(odds > 1)) {
+        committee->wanted = committee->members;
+        return true;
+    }
+    for (int64_t row = 0; row < b->weighted.rows.count; row++)
+        b->weight[row] *= (b->wrong[row] ? odds : 1.0) / total;
+    return bl_add_member(committee, &member, bl_log(odds));
+}
+
 static bool build(bl_committee *committee)
 {
     bl_context *ctx = committee->ctx;
     BL_SCRATCH(scratch, ctx);
-    bl_table weighted = *committee->table;
-    int64_t count = weighted.rows.count;
-    double *weight = BL_NEW(scratch, double, count);
-    uint8_t *chosen = BL_NEW(scratch, uint8_t, count), *wrong = BL_NEW(scratch, uint8_t, count);
-    if (!weight || !chosen || !wrong)
+    const bl_table *table = committee->table;
+    int64_t count = table->rows.count;
+    boosting b = {*table, BL_NEW(scratch, double, count), BL_NEW(scratch, uint8_t, count),
+                  BL_NEW(scratch, uint8_t, count), -1};
+    if (!b.weight || !b.chosen || !b.wrong)
         return false;
     for (int64_t row = 0; row < count; row++)
-        weight[row] = bl_row_weight(&weighted, row);
-    weighted.weight = weight;
-    int rivals = -1;
-    for (int j = 0; j < weighted.classes.count; j++)
-        rivals += committee->class_rows[j] > 0;
-
-    while (committee->members < committee->wanted) {
-        bl_model member;
-        double error, total;
-        if (!bl_draw_balanced(committee, NULL, chosen) ||
-            !fit_weak(committee, &weighted, chosen, &member) ||
-            !find_errors(ctx, &weighted, &member, wrong, &error, &total))
-            return false;
-        if (error <= 0)
-            return bl_add_member(committee, &member, 1.0);
-        double odds = (1 - error) / error * rivals;
-        if (!(odds > 1))
-            break;
-        if (!bl_add_member(committee, &member, bl_log(odds)))
-            return false;
-        for (int64_t row = 0; row < count; row++)
-            weight[row] *= (wrong[row] ? odds : 1.0) / total;
-    }
+        b.weight[row] = bl_row_weight(table, row);
+    b.weighted.weight = b.weight;
+    for (int j = 0; j < table->classes.count; j++)
+        b.rivals += committee->class_rows[j] > 0;
+    if (!bl_fill_committee(committee, (bl_rounds){boost_once, describe, &b}))
+        return false;
     return committee->members > 0 ||
            bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                    "RUSBoost's first learner is no better than chance; try --ensemble easy");

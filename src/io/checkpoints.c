@@ -200,6 +200,7 @@ bool bl_checkpoints_note_input(bl_context *ctx, const bl_input *input)
     /* The files' digests leave out side files, and the table what stays on the disk. */
     uint64_t hash =
         bl_hash_more(0, input->digests, (size_t)input->table.shard_count * sizeof(bl_digest));
+    hash = bl_hash_more(hash, input->shard_spec, (size_t)input->table.shard_count * sizeof(int));
     return bl_hash_table(ctx, &input->table, NULL, 0, &hash) && bl_checkpoints_note_hash(ctx, hash);
 }
 

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/checkpoint.h"
 #include "learn/boost_model.h"
 
 enum {
@@ -48,6 +49,11 @@ typedef struct run {
     double scale;  /* from weights to fixed point */
     bl_pair *nets; /* per row, if some weight is negative */
     bl_grower *grower;
+
+    booster *shared;
+    int round;
+    bl_progression watched;
+    bool done;
 } run;
 
 /* With few rows, time goes to searching the bins, and fine ones would only fit noise. Many rows
@@ -148,32 +154,58 @@ static bool watched_loss(bl_context *ctx, const booster *b, bl_row_list watch, d
     return bl_sum_reduce(ctx, &sum, 1, loss);
 }
 
-/* Collective. Adds the member's trees to the forest. */
-static bool boost_rounds(bl_context *ctx, booster *b, const run *r)
+/* Collective. Judges the trees so far, and either ends the run or adds one for each output. */
+static bool boost_round(bl_context *ctx, booster *b, run *r)
 {
-    const int64_t first_tree = b->forest.tree_count;
     const int patience = (int)ceil(patience_times_rate / r->settings.rate);
-    bl_progression watched = {0};
-    for (int round = 0;; round++) {
-        update_probabilities(ctx, b);
+    update_probabilities(ctx, b);
+    if (r->holdout.watching) {
         double loss;
-        if (r->holdout.watching) {
-            if (!watched_loss(ctx, b, r->holdout.watch, &loss))
-                return false;
-            bl_note_loss(&watched, loss);
-        }
-        if (round == r->settings.rounds || (watched.idle >= patience && round >= 2 * patience))
-            break;
-        for (int k = 0; k < b->outputs; k++) {
-            set_pairs(b, r, k);
-            if (!bl_grow_tree(ctx, r->grower, &b->forest, b->scores + k, b->outputs))
-                return false;
-        }
-        bl_progress(ctx, (int64_t)r->member * r->settings.rounds + round,
-                    (int64_t)b->task->folds * r->settings.rounds);
+        if (!watched_loss(ctx, b, r->holdout.watch, &loss))
+            return false;
+        bl_note_loss(&r->watched, loss);
     }
+    r->done =
+        r->round == r->settings.rounds || (r->watched.idle >= patience && r->round >= 2 * patience);
+    for (int k = 0; !r->done && k < b->outputs; k++) {
+        set_pairs(b, r, k);
+        if (!bl_grow_tree(ctx, r->grower, &b->forest, b->scores + k, b->outputs))
+            return false;
+    }
+    return bl_progress(ctx, (int64_t)r->member * r->settings.rounds + r->round++,
+                       (int64_t)b->task->folds * r->settings.rounds);
+}
+
+static void describe(bl_state *state, void *user)
+{
+    run *r = user;
+    booster *b = r->shared;
+    BL_STATE(state, r->round);
+    BL_STATE(state, r->watched);
+    BL_STATE(state, r->done);
+    bl_forest_describe(state, &b->forest);
+    float *scores = b->scores;
+    for (int p = 0; !r->done && p < b->task->parts; p++) {
+        const int64_t rows = b->task->part[p].table->rows.count;
+        bl_state_rows(state, scores, rows, (size_t)b->outputs * sizeof *scores);
+        scores += rows * b->outputs;
+    }
+}
+
+/* Collective. Adds the member's trees to the forest. */
+static bool boost_rounds(bl_context *ctx, booster *b, run *r)
+{
+    BL_UNIT(unit);
+    const int64_t first_tree = b->forest.tree_count;
+    if (!bl_unit_open(ctx, &unit, "boost", describe, r))
+        return false;
+    while (!r->done)
+        if (!boost_round(ctx, b, r) || !bl_unit_pause(&unit))
+            return false;
+    if (!bl_unit_finish(&unit))
+        return false;
     if (r->holdout.watching)
-        bl_forest_truncate(&b->forest, first_tree + (int64_t)watched.best_round * b->outputs);
+        bl_forest_truncate(&b->forest, first_tree + (int64_t)r->watched.best_round * b->outputs);
     return true;
 }
 
@@ -181,7 +213,7 @@ static bool fit_member(bl_context *ctx, booster *b, bl_boost_settings settings, 
                        float *prior)
 {
     BL_SCRATCH(scratch, ctx);
-    run r = {.member = member};
+    run r = {.member = member, .shared = b};
     if (!bl_holdout_of(ctx, scratch, b->task, b->examples, b->rows.count, member,
                        settings.rounds == 0, &r.holdout))
         return false;

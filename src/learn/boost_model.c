@@ -161,6 +161,8 @@ bool bl_boost_predict(bl_context *ctx, const bl_model *model, const bl_table *ta
             int count = bl_next_scored_rows(table, member, k, &cursor, rows);
             bl_bin_rows(&m.bins, table, rows, count, bins);
             score_rows(&m, k, bins, rows, count, share, logits);
+            if (!bl_go_on(ctx))
+                return false;
         }
         bl_progress(ctx, k + 1, model->members);
     }

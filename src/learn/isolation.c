@@ -182,7 +182,8 @@ static bool score(bl_context *ctx, const bl_model *model, const bl_table *table,
             add_paths(forest + t, (const double *)path->values + t * LEAVES, total);
         for (int r = 0; r < count; r++)
             scores[first + r] = bl_exp(-M_LN2 * total[r] / (double)trees);
-        bl_progress(ctx, first, table->rows.count);
+        if (!bl_progress(ctx, first, table->rows.count))
+            return false;
     }
     return true;
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/checkpoint.h"
+
 static const double SUFFICIENT_GAIN = 1e-4; /* of what the slope promises */
 static const double VALUE_NOISE = 1e-6;     /* relative: objectives may compute in float32 */
 static const double SHORTEST_STEP = 1e-8;
@@ -136,20 +138,42 @@ void bl_lbfgs_resume(bl_lbfgs *search, double tolerance)
     search->done = false;
 }
 
+void bl_lbfgs_describe(bl_state *state, void *user)
+{
+    bl_lbfgs *search = user;
+    const int64_t size = search->problem.size;
+    double *const vectors[] = {search->trial, search->point, search->gradient, search->direction};
+    BL_STATE(state, search->problem.tolerance);
+    BL_STATE(state, search->done);
+    BL_STATE(state, search->evaluations);
+    BL_STATE(state, search->pairs);
+    BL_STATE(state, search->value);
+    BL_STATE(state, search->step);
+    BL_STATE(state, search->curvature);
+    for (int i = 0; i < BL_COUNT(vectors); i++)
+        bl_state_shared(state, vectors[i], size, sizeof(double));
+    bl_state_shared(state, search->moves, size * BL_LBFGS_MEMORY, sizeof(double));
+    bl_state_shared(state, search->changes, size * BL_LBFGS_MEMORY, sizeof(double));
+}
+
 bool bl_minimize(bl_context *ctx, const bl_minimization *problem, bl_objective *objective,
                  void *user, double *point)
 {
     BL_SCRATCH(scratch, ctx);
+    BL_UNIT(unit);
     bl_lbfgs search;
     double *gradient = BL_NEW(scratch, double, problem->size);
-    if (!gradient || !bl_lbfgs_start(scratch, problem, point, &search))
+    if (!gradient || !bl_lbfgs_start(scratch, problem, point, &search) ||
+        (problem->resumable && !bl_unit_open(ctx, &unit, "lbfgs", bl_lbfgs_describe, &search)))
         return false;
     while (!search.done) {
         double value = 0;
         if (!objective(user, search.trial, &value, gradient))
             return false;
         bl_lbfgs_advance(&search, value, gradient);
+        if (!bl_unit_pause(&unit))
+            return false;
     }
     memcpy(point, search.trial, (size_t)problem->size * sizeof *point);
-    return true;
+    return bl_unit_finish(&unit);
 }

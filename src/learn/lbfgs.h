@@ -3,7 +3,7 @@
 #ifndef BL_LEARN_LBFGS_H
 #define BL_LEARN_LBFGS_H
 
-#include "core/pool.h"
+#include "core/state.h"
 
 /** The value and the gradient at point, usually collective. A value that is not finite makes the
  * search step back; false ends it. */
@@ -15,6 +15,7 @@ typedef struct bl_minimization {
     int64_t size;
     double tolerance; /* stop when no entry of the gradient is larger, or no step gains */
     int max_evaluations;
+    bool resumable; /* the objective is collective and remembers nothing, so progress is saved */
 } bl_minimization;
 
 /** As collective as objective. Moves point from the start to the best one found. */
@@ -46,5 +47,8 @@ void bl_lbfgs_advance(bl_lbfgs *search, double value, const double *gradient);
 /** Local. Go on from the best point with an objective like the last one, such as the same loss on
  * more rows, keeping what was learned of its curvature. */
 void bl_lbfgs_resume(bl_lbfgs *search, double tolerance);
+
+/** Local. Name a bl_lbfgs as part of a saved state. */
+bl_describe_fn bl_lbfgs_describe;
 
 #endif

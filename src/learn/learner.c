@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/checkpoint.h"
+
 static const bl_learner *const LEARNERS[] = {&bl_auto_learner,    &bl_logistic_learner,
                                              &bl_squares_learner, &bl_mlp_learner,
                                              &bl_boost_learner,   NULL};
@@ -19,6 +21,26 @@ const bl_learner *bl_learner_named(const char *name)
     return NULL;
 }
 
+/* A finished fit is saved whole, which spares a resumed job its preparations and its scoring. */
+typedef struct fitting {
+    bl_pool *pool;
+    const bl_task *task;
+    bl_fit *fit;
+} fitting;
+
+static void describe(bl_state *state, void *user)
+{
+    const fitting *work = user;
+    const size_t size = (size_t)bl_outputs(work->task->classes) * sizeof(double);
+    bl_model_describe(state, work->pool, &work->fit->model);
+    for (int p = 0; p < work->task->parts; p++) {
+        const int64_t rows = work->task->part[p].table->rows.count;
+        if (state->loading)
+            work->fit->held_out[p] = bl_alloc(work->pool, rows, size);
+        bl_state_rows(state, work->fit->held_out[p], rows, size);
+    }
+}
+
 bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_task *task,
                  bl_fit *fit)
 {
@@ -26,6 +48,12 @@ bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, cons
                               .columns = task->part[0].table->columns,
                               .classes = task->classes,
                               .members = task->folds}};
+    BL_UNIT(unit);
+    fitting work = {pool, task, fit};
+    if (!bl_unit_open(ctx, &unit, "fit", describe, &work))
+        return false;
+    if (fit->held_out[0])
+        return true;
     if (!learner->fit(ctx, pool, task, fit))
         return false;
     for (int p = 0; p < task->parts; p++) {
@@ -33,7 +61,7 @@ bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, cons
         if (!fit->held_out[p])
             fit->held_out[p] = bl_predict(ctx, pool, &fit->model, part->table, part->fold);
     }
-    return bl_agree(ctx);
+    return bl_agree(ctx) && bl_unit_finish(&unit);
 }
 
 double *bl_predict(bl_context *ctx, bl_pool *pool, const bl_model *model, const bl_table *table,

@@ -3,6 +3,7 @@
  * nearly round, so a handful of passes is usually enough. */
 #include <math.h>
 
+#include "core/checkpoint.h"
 #include "core/sum.h"
 #include "learn/design.h"
 #include "learn/lbfgs.h"
@@ -25,6 +26,8 @@ typedef struct regression {
     bl_class_balance balance;
     double *whitener;
     int every; /* a pass reads one block in this many */
+    int passes;
+    bool converged;
 
     bl_lbfgs *searches;
     float *coefficients;
@@ -126,20 +129,35 @@ static bool run_pass(const regression *r, bool *done)
     return true;
 }
 
+static void describe(bl_state *state, void *user)
+{
+    regression *r = user;
+    BL_STATE(state, r->passes);
+    BL_STATE(state, r->converged);
+    bl_state_shared(state, r->coefficients, r->size * r->task->folds, sizeof(float));
+    for (int m = 0; m < r->task->folds; m++)
+        bl_lbfgs_describe(state, &r->searches[m]);
+}
+
 static bool converge(regression *r, int every)
 {
+    BL_UNIT(unit);
     r->every = every;
+    r->passes = 0;
+    r->converged = false;
     for (int m = 0; m < r->task->folds; m++)
         bl_lbfgs_resume(&r->searches[m], PRECISION * sqrt(every / (double)bl_task_rows(r->task)));
-    bool done = false;
-    for (int pass = 1; !done; pass++) {
-        if (!run_pass(r, &done))
+    if (!bl_unit_open(r->ctx, &unit, "logistic", describe, r))
+        return false;
+    while (!r->converged) {
+        r->passes++;
+        if (!run_pass(r, &r->converged) || !bl_unit_pause(&unit))
             return false;
         /* The number of passes is not known in advance. */
         if (every == 1)
-            bl_progress(r->ctx, pass, done ? pass : pass + 3);
+            bl_progress(r->ctx, r->passes, r->converged ? r->passes : r->passes + 3);
     }
-    return true;
+    return bl_unit_finish(&unit);
 }
 
 static bool start_searches(bl_pool *pool, regression *r)

@@ -101,6 +101,8 @@ static bool predict_mlp(bl_context *ctx, const bl_model *model, const bl_table *
             int64_t rows[BL_BLOCK_ROWS];
             int count = bl_next_scored_rows(table, member, k, &cursor, rows);
             score_rows(ctx, &encoding, &pass, table, rows, count, share, logits);
+            if (!bl_go_on(ctx))
+                return false;
         }
         bl_progress(ctx, k + 1, model->members);
     }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/checkpoint.h"
 #include "learn/adam.h"
 
 enum {
@@ -38,6 +39,10 @@ typedef struct trainer {
     bl_pass pass;
     bl_adam adam;
     float *gradient;
+
+    int round;
+    bl_progression watched;
+    float *best; /* the parameters, which are the first ones until a round does better */
 } trainer;
 
 static schedule schedule_for(const bl_task *task, const bl_deck *deck, const bl_holdout *holdout)
@@ -134,34 +139,53 @@ static bool watched_loss(bl_context *ctx, trainer *t, const float *parameters, d
     return bl_sum_reduce(ctx, &sum, 1, loss);
 }
 
-/* Collective. Leaves the best parameters in best, which holds the first ones. */
-static bool train_rounds(bl_context *ctx, trainer *t, int member, int members, float *best)
+static bool train_round(bl_context *ctx, trainer *t)
 {
     schedule *plan = &t->plan;
     const double full_decay = decay_of_one_row / sqrt(t->holdout.effective_rows);
-    bl_progression watched = {0};
-    double loss;
-    if (!watched_loss(ctx, t, best, &loss))
-        return false;
-    bl_note_loss(&watched, loss);
-    for (int round = 0; round < plan->most_rounds && watched.idle < PATIENCE; round++) {
-        plan->adam.decay = full_decay * fmin((round + 1.0) / WARM_ROUNDS, 1);
-        for (int step = 0; step < plan->round_steps; step++) {
-            if (!take_step(ctx, t))
-                return false;
-        }
-        if (!watched_loss(ctx, t, t->adam.arrays.average, &loss))
+    plan->adam.decay = full_decay * fmin((t->round + 1.0) / WARM_ROUNDS, 1);
+    for (int step = 0; step < plan->round_steps; step++) {
+        if (!take_step(ctx, t))
             return false;
-        if (!t->holdout.watching || bl_note_loss(&watched, loss))
-            memcpy(best, t->adam.arrays.average, (size_t)t->adam.size * sizeof *best);
-        if (round < FREE_ROUNDS)
-            watched.idle = 0;
-        if (watched.idle >= PATIENCE / 2)
-            plan->adam.rate /= 2;
-        bl_progress(ctx, (int64_t)member * plan->most_rounds + round,
-                    (int64_t)members * plan->most_rounds);
     }
+    double loss;
+    if (!watched_loss(ctx, t, t->adam.arrays.average, &loss))
+        return false;
+    if (!t->holdout.watching || bl_note_loss(&t->watched, loss))
+        memcpy(t->best, t->adam.arrays.average, (size_t)t->adam.size * sizeof *t->best);
+    if (t->round++ < FREE_ROUNDS)
+        t->watched.idle = 0;
+    if (t->watched.idle >= PATIENCE / 2)
+        plan->adam.rate /= 2;
     return true;
+}
+
+static void describe(bl_state *state, void *user)
+{
+    trainer *t = user;
+    BL_STATE(state, t->round);
+    BL_STATE(state, t->watched);
+    BL_STATE(state, t->plan.adam);
+    bl_adam_describe(state, &t->adam);
+    bl_state_shared(state, t->best, t->adam.size, sizeof *t->best);
+}
+
+static bool train_rounds(bl_context *ctx, trainer *t, int64_t member, int64_t members)
+{
+    BL_UNIT(unit);
+    const int most = t->plan.most_rounds;
+    double loss;
+    if (!watched_loss(ctx, t, t->best, &loss))
+        return false;
+    bl_note_loss(&t->watched, loss);
+    if (!bl_unit_open(ctx, &unit, "mlp", describe, t))
+        return false;
+    while (t->round < most && t->watched.idle < PATIENCE) {
+        if (!train_round(ctx, t) || !bl_progress(ctx, member * most + t->round, members * most) ||
+            !bl_unit_pause(&unit))
+            return false;
+    }
+    return bl_unit_finish(&unit);
 }
 
 static bool prepare(bl_pool *pool, const bl_task *task, const bl_network *network, trainer *t)
@@ -186,6 +210,7 @@ bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_deck *deck,
 {
     BL_SCRATCH(scratch, ctx);
     trainer t = {.deck = deck,
+                 .best = parameters,
                  .outputs = bl_outputs(task->classes),
                  .order = bl_substream(bl_stream_for(task->seed, "mlp.batches"), member)};
     if (!bl_holdout_of(ctx, scratch, task, deck->examples, deck->count, member, true, &t.holdout))
@@ -196,7 +221,7 @@ bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_deck *deck,
         if (!prepare(scratch, task, network, &t))
             return false;
         memcpy(t.adam.arrays.parameters, parameters, (size_t)t.adam.size * sizeof *parameters);
-        if (!train_rounds(ctx, &t, member, task->folds, parameters))
+        if (!train_rounds(ctx, &t, member, task->folds))
             return false;
     }
     float *bias = bl_network_output_bias(network, parameters);

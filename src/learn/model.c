@@ -65,3 +65,22 @@ bool bl_model_inner(bl_pool *pool, const bl_model *model, const char *learner, b
     }
     return true;
 }
+
+void bl_model_describe(bl_state *state, bl_pool *pool, bl_model *model)
+{
+    int64_t count = model->array_count;
+    BL_STATE(state, count);
+    if (state->loading)
+        model->array_count = 0;
+    for (int64_t i = 0; i < count && bl_ok(state->ctx); i++) {
+        bl_model_array array = state->loading ? (bl_model_array){0} : model->arrays[i];
+        BL_STATE(state, array.type);
+        BL_STATE(state, array.rows);
+        BL_STATE(state, array.columns);
+        array.name = bl_state_text(state, pool, array.name);
+        array.values = bl_state_copy(state, pool, array.values, array.rows * array.columns,
+                                     bl_type_size(array.type));
+        if (state->loading)
+            bl_model_add(pool, model, array);
+    }
+}

@@ -3,7 +3,7 @@
 #ifndef BL_LEARN_MODEL_H
 #define BL_LEARN_MODEL_H
 
-#include "core/pool.h"
+#include "core/state.h"
 
 typedef struct bl_model_array {
     const char *name; /* a '/' separates the name of an inner model from that of its array */
@@ -44,5 +44,8 @@ bool bl_model_nest(bl_pool *pool, bl_model *model, const bl_model *inner);
 /** The inverse: a view, in pool, of the inner model of this learner; it has no arrays if there is
  * none. */
 bool bl_model_inner(bl_pool *pool, const bl_model *model, const char *learner, bl_model *inner);
+
+/** Name its arrays as part of a saved state. Loading replaces them by new ones, in pool. */
+void bl_model_describe(bl_state *state, bl_pool *pool, bl_model *model);
 
 #endif

@@ -241,7 +241,8 @@ static bool solve(bl_context *ctx, bl_pool *pool, const bl_table *sample, double
         return false;
     for (int64_t row = 0; row < sample->rows.count; row += BL_BLOCK_ROWS)
         map_block(ctx, &map, sample, row, phi + row * map.padded);
-    if (!bl_minimize(ctx, &(bl_minimization){m + 1, 1e-5, MAX_EVALUATIONS}, objective, &svm, point))
+    if (!bl_minimize(ctx, &(bl_minimization){m + 1, 1e-5, MAX_EVALUATIONS, .resumable = true},
+                     objective, &svm, point))
         return false;
     theta_of(&svm, point);
     /* The rounded hinge reaches half its slope this far inside the offset. */
@@ -293,7 +294,8 @@ static bool score(bl_context *ctx, const bl_model *model, const bl_table *table,
         for (int r = 0; r < count; r++)
             scores[row + r] = *(const double *)offset->values -
                               expansion(theta->values, phi + r * map.padded, map.centres);
-        bl_progress(ctx, row, table->rows.count);
+        if (!bl_progress(ctx, row, table->rows.count))
+            return false;
     }
     return true;
 }

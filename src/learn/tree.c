@@ -39,6 +39,24 @@ void bl_forest_truncate(bl_forest *forest, int64_t trees)
     }
 }
 
+static bool make_room(bl_forest *forest, int64_t nodes, int64_t trees)
+{
+    forest->nodes =
+        bl_grow(forest->pool, forest->nodes, &forest->node_capacity, nodes, sizeof *forest->nodes);
+    forest->roots =
+        bl_grow(forest->pool, forest->roots, &forest->tree_capacity, trees, sizeof *forest->roots);
+    return forest->nodes && forest->roots;
+}
+
+void bl_forest_describe(bl_state *state, bl_forest *forest)
+{
+    BL_STATE(state, forest->node_count);
+    BL_STATE(state, forest->tree_count);
+    make_room(forest, forest->node_count, forest->tree_count);
+    bl_state_shared(state, forest->nodes, forest->node_count, sizeof *forest->nodes);
+    bl_state_shared(state, forest->roots, forest->tree_count, sizeof *forest->roots);
+}
+
 bool bl_tree_rows_of(bl_pool *pool, const bl_task *task, const bl_bins *bins, int32_t count,
                      bl_tree_rows *rows)
 {
@@ -192,11 +210,7 @@ static bool reserve_tree(bl_context *ctx, bl_forest *forest, int depth)
     if (nodes > INT32_MAX)
         return bl_fail(ctx, BALLAST_ERR_MEMORY,
                        "the trees have too many nodes; use fewer folds or another learner");
-    forest->nodes =
-        bl_grow(forest->pool, forest->nodes, &forest->node_capacity, nodes, sizeof *forest->nodes);
-    forest->roots = bl_grow(forest->pool, forest->roots, &forest->tree_capacity,
-                            forest->tree_count + 1, sizeof *forest->roots);
-    return forest->nodes && forest->roots;
+    return make_room(forest, nodes, forest->tree_count + 1);
 }
 
 bool bl_grow_tree(bl_context *ctx, bl_grower *grower, bl_forest *forest, float *scores, int stride)

@@ -26,6 +26,9 @@ typedef struct bl_forest {
 /** Local. Keep the first trees only. */
 void bl_forest_truncate(bl_forest *forest, int64_t trees);
 
+/** Local. Name it as part of a saved state. */
+void bl_forest_describe(bl_state *state, bl_forest *forest);
+
 /* This rank's rows as bins, in both orders: histograms read rows, and splits read columns. */
 typedef struct bl_tree_rows {
     bl_binned by_row;

@@ -128,7 +128,7 @@ static void scan_part(const scan *state, int leaf, int64_t offset, bl_picks quer
     int hits =
         engine->tile->filter(bl_panel_part(block->panel, slot, bl_panel_slots(members.count)),
                              queries, engine->least, slot_least, engine->hits);
-    engine->pairs_filtered += queries.count * members.count;
+    engine->ctx->pairs_compared += queries.count * members.count;
     bl_row_pair pairs[MOST_PAIRS];
     double squared[MOST_PAIRS];
     for (int h = 0; h < hits;) {
@@ -262,7 +262,8 @@ void bl_block_search(bl_engine *engine, const bl_node *block, bl_rows queries, b
         if (seed_scores)
             seed_batch(&state, seed_scores, window);
         search_batch(&state);
-        bl_engine_advance(engine, 0);
+        if (!bl_engine_advance(engine, 0))
+            return;
     }
 }
 
@@ -298,7 +299,8 @@ bool bl_block_pair_up(bl_engine *engine, const bl_node *block, bl_lists member_l
         allow_for_batch(&state);
         for (int leaf = 0; leaf < block->level.cells; leaf++)
             scan_leaf(&state, leaf, all);
-        bl_engine_advance(engine, 0);
+        if (!bl_engine_advance(engine, all.count * block->rows.count))
+            return false;
     }
     return state.slot_least != NULL;
 }
@@ -359,6 +361,7 @@ void bl_block_search_farthest(bl_engine *engine, const bl_node *block, bl_rows q
             count = keep_hopeful(&state, offset, count);
             scan_part(&state, 0, offset, visitors_of(engine, 0, count));
         }
-        bl_engine_advance(engine, state.queries.count);
+        if (!bl_engine_advance(engine, state.queries.count))
+            return;
     }
 }

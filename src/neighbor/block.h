@@ -10,7 +10,8 @@
 void bl_block_search(bl_engine *engine, const bl_node *block, bl_rows queries, bl_lists lists,
                      bool fresh);
 
-/** Takes every pair of a query and a member, and also offers the queries to the members' lists. */
+/** Takes every pair of a query and a member, and also offers the queries to the members' lists. The
+ * pairs count as work done. */
 bool bl_block_pair_up(bl_engine *engine, const bl_node *block, bl_lists member_lists,
                       bl_rows queries, bl_lists lists);
 

@@ -57,22 +57,39 @@ bl_picks bl_engine_encode(bl_engine *engine, const bl_frame *frame, bl_rows batc
     return (bl_picks){&engine->codes, engine->identity, (int)batch.count};
 }
 
+bl_lists bl_engine_room(const bl_engine *engine, bl_pool *pool, int64_t count)
+{
+    uint8_t *standing = engine->unit ? BL_NEW(pool, uint8_t, count) : NULL;
+    if (engine->unit && !standing)
+        return (bl_lists){0};
+    return (bl_lists){BL_NEW(pool, bl_candidate, count * engine->k), engine->k, standing};
+}
+
 bl_lists bl_engine_lists(const bl_engine *engine, bl_pool *pool, int64_t count)
 {
-    bl_lists lists = {BL_NEW(pool, bl_candidate, count * engine->k), engine->k};
+    bl_lists lists = bl_engine_room(engine, pool, count);
     for (int64_t i = 0; lists.entries && i < count; i++)
         bl_list_reset(bl_list_at(lists, i), lists.k, INFINITY);
     return lists;
 }
 
-void bl_engine_advance(bl_engine *engine, int64_t work)
+static void report_progress(const bl_engine *engine)
+{
+    const double steps = 1e6;
+    double here = (double)engine->work_done / (double)BL_MAX(engine->work_total, 1);
+    double share = engine->share_before + (1 - engine->share_before) * here;
+    bl_progress(engine->ctx, (int64_t)(share * steps), (int64_t)steps);
+}
+
+bool bl_engine_advance(bl_engine *engine, int64_t work)
 {
     engine->work_done += work;
     if (work > 0 && !engine->silent)
-        bl_progress(engine->ctx, BL_MIN(engine->work_done, engine->work_total), engine->work_total);
+        report_progress(engine);
     for (int i = 0; i < BL_COUNT(engine->transfers); i++) {
         int done = 0;
         if (engine->transfers[i])
             bl_mpi_ok(engine->ctx, MPI_Test(engine->transfers[i], &done, MPI_STATUS_IGNORE));
     }
+    return bl_go_on(engine->ctx);
 }

@@ -2,6 +2,7 @@
 #ifndef BL_NEIGHBOR_ENGINE_H
 #define BL_NEIGHBOR_ENGINE_H
 
+#include "core/checkpoint.h"
 #include "kernel/tile.h"
 #include "neighbor/lists.h"
 #include "neighbor/space.h"
@@ -30,10 +31,14 @@ typedef struct bl_engine {
     bl_hit *hits;
     double *point; /* one embedded row */
 
-    int64_t pairs_filtered;
     bool silent;
     int64_t work_done, work_total;
     MPI_Request *transfers[2]; /* under way behind the search, or NULL */
+
+    /* Only in a search that goes in stages: */
+    bl_unit *unit;
+    double share_before; /* of all the work, done in earlier stages */
+    int64_t slice_rows, most_slice_rows;
 } bl_engine;
 
 /** The buffers are in pool. */
@@ -54,10 +59,12 @@ static inline bl_rows bl_engine_batch(const bl_engine *engine, bl_rows rows, int
 /** Encode one batch into engine->codes, and pick all of it. */
 bl_picks bl_engine_encode(bl_engine *engine, const bl_frame *frame, bl_rows batch);
 
-/** `count` empty lists in pool; their entries are NULL on failure. */
+/** Room for `count` lists in pool, and as many empty ones; their entries are NULL on failure. */
+bl_lists bl_engine_room(const bl_engine *engine, bl_pool *pool, int64_t count);
 bl_lists bl_engine_lists(const bl_engine *engine, bl_pool *pool, int64_t count);
 
-/** Count `work` more as done, and let MPI move the transfers along. */
-void bl_engine_advance(bl_engine *engine, int64_t work);
+/** Count `work` more as done, and let MPI move the transfers along. False if the search must end.
+ */
+bool bl_engine_advance(bl_engine *engine, int64_t work);
 
 #endif

@@ -39,8 +39,7 @@ static bool search_node(bl_engine *engine, const bl_node *node, bl_rows queries,
         return true;
     if (!node->child) {
         bl_block_search(engine, node, queries, lists, fresh);
-        bl_engine_advance(engine, fresh ? queries.count : 0);
-        return bl_ok(engine->ctx);
+        return bl_engine_advance(engine, fresh ? queries.count : 0);
     }
     BL_SCRATCH(scratch, engine->ctx);
     bl_row *some = BL_NEW(scratch, bl_row, queries.count);
@@ -71,7 +70,7 @@ bool bl_index_search(bl_engine *engine, const bl_index *index, bl_rows queries, 
         else if (index->tree.root && !search_node(engine, index->tree.root, some, lists, fresh))
             return false;
     }
-    return true;
+    return bl_ok(engine->ctx);
 }
 
 static int64_t first_row_of(const bl_index *index, const bl_node *node)
@@ -79,49 +78,79 @@ static int64_t first_row_of(const bl_index *index, const bl_node *node)
     return node->rows.row - index->rows.row;
 }
 
-bool bl_index_search_itself(bl_engine *engine, bl_index *index, bl_lists lists)
+bool bl_index_seed_itself(bl_engine *engine, bl_index *index, bl_lists lists)
 {
-    int64_t reported = 0;
     for (int64_t n = 0; n < index->tree.node_count; n++) {
         bl_node *block = index->tree.nodes[n];
         if (block->child)
             continue;
-        bl_rows earlier = bl_rows_part(index->rows, 0, first_row_of(index, block));
         bl_block_search(engine, block, block->rows, lists, true);
         bl_merge_leaves(engine, block);
-        if (!bl_block_pair_up(engine, block, lists, earlier, lists))
+        if (!bl_engine_advance(engine, block->rows.count * block->rows.count / 2))
             return false;
-        double rows = (double)(earlier.count + block->rows.count);
-        int64_t done = (int64_t)(rows * rows / (double)index->rows.count);
-        bl_engine_advance(engine, done - reported);
-        reported = done;
     }
-    return bl_ok(engine->ctx);
+    return true;
 }
 
-uint8_t *bl_index_halves(bl_pool *pool, const bl_index *index)
+/* The first row of the first block that begins at `row` or later. */
+static int64_t next_block_start(const bl_index *index, int64_t row)
 {
-    uint8_t *half = BL_NEW(pool, uint8_t, index->rows.count);
+    for (int64_t n = 0; n < index->tree.node_count; n++)
+        if (first_row_of(index, index->tree.nodes[n]) >= row)
+            return first_row_of(index, index->tree.nodes[n]);
+    return index->rows.count;
+}
+
+bl_rows bl_index_blocks_from(const bl_index *index, bl_rows run)
+{
+    int64_t wanted = run.row - index->rows.row, first = next_block_start(index, wanted);
+    return bl_rows_part(index->rows, first, next_block_start(index, wanted + run.count) - first);
+}
+
+/* Where a block begins, counted from the start of a run; negative for a node that is no block. */
+static int64_t offset_in(bl_rows run, const bl_node *node)
+{
+    return node->child || node->rows.count == 0 ? -1 : node->rows.row - run.row;
+}
+
+bool bl_index_pair_itself(bl_engine *engine, const bl_index *index, bl_rows run, bl_lists lists)
+{
+    for (int64_t n = 0; run.count > 0 && n < index->tree.node_count; n++) {
+        const bl_node *block = index->tree.nodes[n];
+        int64_t earlier = BL_MIN(offset_in(run, block), run.count);
+        if (earlier > 0 &&
+            !bl_block_pair_up(engine, block, lists, bl_rows_part(run, 0, earlier), lists))
+            return false;
+    }
+    return true;
+}
+
+uint8_t *bl_index_halves(bl_pool *pool, const bl_index *index, bl_rows run)
+{
+    uint8_t *half = BL_NEW(pool, uint8_t, run.count);
     int64_t rows[2] = {0, 0};
     for (int64_t n = 0; half && n < index->tree.node_count; n++) {
         const bl_node *block = index->tree.nodes[n];
-        if (block->child)
+        int64_t offset = offset_in(run, block);
+        if (offset < 0 || offset >= run.count)
             continue;
         int smaller = rows[1] < rows[0];
-        memset(half + first_row_of(index, block), smaller, (size_t)block->rows.count);
+        memset(half + offset, smaller, (size_t)block->rows.count);
         rows[smaller] += block->rows.count;
     }
     return half;
 }
 
-bool bl_index_pair_up(bl_engine *engine, const bl_index *index, bl_lists member_lists,
+bool bl_index_pair_up(bl_engine *engine, const bl_index *index, bl_lists member_lists, bl_rows run,
                       const uint8_t *half, const bl_rows visitors[2], bl_lists lists)
 {
     for (int64_t n = 0; n < index->tree.node_count; n++) {
         const bl_node *block = index->tree.nodes[n];
-        if (!block->child && !bl_block_pair_up(engine, block, member_lists,
-                                               visitors[half[first_row_of(index, block)]], lists))
-            return false;
+        int64_t offset = offset_in(run, block);
+        for (int h = 0; offset >= 0 && h < 2; h++)
+            if ((offset >= run.count || half[offset] == h) &&
+                !bl_block_pair_up(engine, block, member_lists, visitors[h], lists))
+                return false;
     }
     return true;
 }

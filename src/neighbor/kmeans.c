@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "core/checkpoint.h"
 #include "core/collective.h"
 #include "core/exchange.h"
 #include "core/sort.h"
@@ -76,36 +77,62 @@ static bool draw_seeds(const problem *task, bl_stream stream, const double *weig
     return bl_select_smallest(task->ctx, priority, count, wanted, drawn);
 }
 
+typedef struct seeding {
+    int64_t seeds, points;
+    uint8_t *seed;
+    double *weight; /* the squared distance to the nearest seed */
+} seeding;
+
+static void describe_seeding(bl_state *state, void *user)
+{
+    seeding *sown = user;
+    BL_STATE(state, sown->seeds);
+    bl_state_rows(state, sown->seed, sown->points, sizeof *sown->seed);
+    bl_state_rows(state, sown->weight, sown->points, sizeof *sown->weight);
+}
+
+static bool add_seeds(const problem *task, int64_t wanted, bl_stream stream, seeding *sown)
+{
+    BL_SCRATCH(scratch, task->ctx);
+    const int64_t earlier = sown->seeds;
+    const int64_t more = BL_MIN(BL_MAX(1, earlier / SEED_GROWTH), wanted - earlier);
+    uint8_t *drawn = BL_NEW(scratch, uint8_t, sown->points);
+    if (!drawn ||
+        !draw_seeds(task, bl_substream(stream, earlier), sown->weight, sown->seed, more, drawn))
+        return false;
+    for (int64_t i = 0; i < sown->points; i++)
+        sown->seed[i] |= drawn[i];
+    sown->seeds += more;
+    if (sown->seeds == wanted)
+        return true;
+    bl_layout layout = {0};
+    const double *rows = marked_rows(task, scratch, drawn, &layout);
+    bl_table added = table_of_centres(task, layout, rows);
+    bl_neighbors nearest;
+    if (!rows || !find_nearest(task, scratch, &added, &nearest))
+        return false;
+    for (int64_t i = 0; i < sown->points; i++)
+        if (earlier == 0 || nearest.squared_distance[i] < sown->weight[i])
+            sown->weight[i] = nearest.squared_distance[i];
+    return true;
+}
+
 static double *seed_centres(const problem *task, bl_pool *pool, int64_t wanted, bl_stream stream)
 {
     BL_SCRATCH(scratch, task->ctx);
+    BL_UNIT(unit);
     int64_t count = bl_point_count(task->points);
-    double *weight = BL_NEW(scratch, double, count); /* the squared distance to the nearest seed */
-    uint8_t *seed = BL_NEW(scratch, uint8_t, count), *drawn = BL_NEW(scratch, uint8_t, count);
-    if (!weight || !seed || !drawn)
+    seeding sown = {0, count, BL_NEW(scratch, uint8_t, count), BL_NEW(scratch, double, count)};
+    if (!sown.seed || !sown.weight)
         return NULL;
     for (int64_t i = 0; i < count; i++)
-        weight[i] = 1;
-    for (int64_t seeds = 0;;) {
-        BL_SCRATCH(this_round, task->ctx);
-        int64_t more = BL_MIN(BL_MAX(1, seeds / SEED_GROWTH), wanted - seeds);
-        if (!draw_seeds(task, bl_substream(stream, seeds), weight, seed, more, drawn))
+        sown.weight[i] = 1;
+    if (!bl_unit_open(task->ctx, &unit, "seeding", describe_seeding, &sown))
+        return NULL;
+    while (sown.seeds < wanted)
+        if (!add_seeds(task, wanted, stream, &sown) || !bl_unit_pause(&unit))
             return NULL;
-        for (int64_t i = 0; i < count; i++)
-            seed[i] |= drawn[i];
-        bl_layout layout = {0};
-        if (seeds + more == wanted)
-            return marked_rows(task, pool, seed, &layout);
-        const double *rows = marked_rows(task, this_round, drawn, &layout);
-        bl_table added = table_of_centres(task, layout, rows);
-        bl_neighbors nearest;
-        if (!rows || !find_nearest(task, this_round, &added, &nearest))
-            return NULL;
-        for (int64_t i = 0; i < count; i++)
-            if (seeds == 0 || nearest.squared_distance[i] < weight[i])
-                weight[i] = nearest.squared_distance[i];
-        seeds += more;
-    }
+    return bl_unit_finish(&unit) ? marked_rows(task, pool, sown.seed, &(bl_layout){0}) : NULL;
 }
 
 /* The squared distance from the centre of all points, averaged over points and columns. */
@@ -155,6 +182,35 @@ static bool lloyd_step(const problem *task, bl_layout layout, double *values, do
            squared_movement(task, &before, &centres, movement);
 }
 
+typedef struct descent {
+    bl_clusters *clusters;
+    double *values; /* of the centres */
+    double movement;
+} descent;
+
+static void describe_descent(bl_state *state, void *user)
+{
+    descent *way = user;
+    const bl_table *centres = &way->clusters->centres;
+    BL_STATE(state, way->clusters->steps);
+    BL_STATE(state, way->movement);
+    bl_state_rows(state, way->values, centres->rows.count, bl_row_bytes(centres));
+}
+
+static bool descend(const problem *task, descent way, double variance)
+{
+    BL_UNIT(unit);
+    bl_clusters *clusters = way.clusters;
+    if (!bl_unit_open(task->ctx, &unit, "lloyd", describe_descent, &way))
+        return false;
+    while (clusters->steps < MAX_STEPS && way.movement > TOLERANCE * variance) {
+        if (!lloyd_step(task, clusters->centres.rows, way.values, &way.movement) ||
+            !bl_progress(task->ctx, ++clusters->steps, MAX_STEPS) || !bl_unit_pause(&unit))
+            return false;
+    }
+    return bl_unit_finish(&unit);
+}
+
 bool bl_kmeans(bl_context *ctx, bl_pool *pool, bl_points points, bl_metric metric, int64_t count,
                bl_stream stream, bl_clusters *clusters)
 {
@@ -167,20 +223,16 @@ bool bl_kmeans(bl_context *ctx, bl_pool *pool, bl_points points, bl_metric metri
                        "%" PRId64 " rows cannot form %" PRId64 " clusters; ask for 1 to %" PRId64,
                        total, count, total);
     problem task = {ctx, points, metric, bl_centre_exponents(ctx, scratch, points)};
-    double variance = 0, movement = INFINITY;
+    double variance = 0;
     if (!task.exponents || !mean_variance(&task, total, &variance))
         return false;
     double *values = seed_centres(&task, pool, count, stream);
     if (!values)
         return false;
     *clusters = (bl_clusters){.centres = table_of_centres(&task, bl_layout_of(ctx, count), values)};
-    while (clusters->steps < MAX_STEPS && movement > TOLERANCE * variance) {
-        if (!lloyd_step(&task, clusters->centres.rows, values, &movement))
-            return false;
-        bl_progress(ctx, ++clusters->steps, MAX_STEPS);
-    }
     bl_neighbors nearest;
-    if (!find_nearest(&task, scratch, &clusters->centres, &nearest))
+    if (!descend(&task, (descent){clusters, values, INFINITY}, variance) ||
+        !find_nearest(&task, scratch, &clusters->centres, &nearest))
         return false;
     bl_adopt(pool, scratch, nearest.id);
     clusters->cluster = nearest.id;

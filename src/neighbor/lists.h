@@ -16,9 +16,18 @@ typedef struct bl_candidate {
     int64_t id;
 } bl_candidate;
 
+/* How far a search that goes in stages has come with a query. */
+typedef enum bl_standing {
+    BL_OPEN,
+    BL_ANSWERED, /* its list is complete */
+    BL_RETIRED,  /* and it has been a candidate for every other list */
+    BL_STANDINGS
+} bl_standing;
+
 typedef struct bl_lists {
     bl_candidate *entries;
     int k;
+    uint8_t *standing; /* per list; NULL unless the search goes in stages */
 } bl_lists;
 
 static inline bl_candidate *bl_list_at(bl_lists lists, int64_t place)

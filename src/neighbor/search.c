@@ -5,7 +5,7 @@
 
 #include "core/collective.h"
 #include "core/exchange.h"
-#include "neighbor/strategy.h"
+#include "neighbor/stages.h"
 
 /* A base is small if indexing all of it takes a rank less time than its queries will. */
 enum { SMALL_BASE_BYTES = 8 << 20, ALWAYS_SMALL_ROWS = 1024, QUERIES_PER_SMALL_ROW = 2 };
@@ -90,17 +90,12 @@ static bool fill_lists(bl_context *ctx, bl_pool *pool, const bl_search *search, 
                        bool own_rows, bl_lists *lists)
 {
     BL_SCRATCH(scratch, ctx);
-    const bl_table *table = search->base.table;
     bl_engine engine;
-    bl_rows base, queries;
-    if (!bl_engine_open(ctx, scratch, search, &engine) ||
-        !checked_rows(&engine, scratch, search->base, &base))
-        return false;
-    if (own_rows)
-        return bl_search_own_rows(&engine, pool, table, base, lists);
-    return checked_rows(&engine, scratch, search->queries, &queries) &&
-           bl_search_other_rows(&engine, pool, table, base, is_small(ctx, table, all), queries,
-                                lists);
+    bl_search_plan plan = {search, own_rows, is_small(ctx, search->base.table, all)};
+    return bl_engine_open(ctx, scratch, search, &engine) &&
+           checked_rows(&engine, scratch, search->base, &plan.base) &&
+           (own_rows || checked_rows(&engine, scratch, search->queries, &plan.queries)) &&
+           bl_run_search(&engine, pool, &plan, lists);
 }
 
 bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_neighbors *found)

@@ -38,7 +38,7 @@ typedef struct bl_search {
     bl_metric metric;
     int k;         /* every query must have this many candidates */
     bool farthest; /* the k farthest instead, farthest first */
-    bool silent;   /* the caller reports progress itself */
+    bool silent;   /* the caller reports progress and saves it itself */
 } bl_search;
 
 /* k entries for each of this rank's queries, in the queries' order. */

@@ -4,6 +4,7 @@
 
 #include "core/collective.h"
 #include "core/exchange.h"
+#include "neighbor/slices.h"
 #include "neighbor/twins.h"
 #include "neighbor/visits.h"
 
@@ -80,19 +81,19 @@ static bool try_pruning(bl_engine *engine, const bl_index *index, const bl_regio
             (bl_row){.values = index->rows.row[i * index->rows.count / count].values, .place = i};
     bl_engine quiet = *engine;
     quiet.silent = true;
-    quiet.pairs_filtered = 0;
+    int64_t pairs_before = engine->ctx->pairs_compared;
     bl_lists lists = bl_engine_lists(engine, scratch, count);
     bl_errands errands = {.pool = scratch};
     if (!lists.entries || !bl_index_search(&quiet, index, trial, lists, true) ||
         (regions && !bl_regions_reached(&quiet, regions, trial, NULL, 0, count, lists, &errands)))
         return false;
-    *rows_filtered = (double)quiet.pairs_filtered / (double)count *
+    *rows_filtered = (double)(engine->ctx->pairs_compared - pairs_before) / (double)count *
                      (double)(count + errands.count) / (double)count;
     return true;
 }
 
 static bool choose_pairing(bl_engine *engine, const bl_index *index, const bl_regions *regions,
-                           bool *paired)
+                           bool *paired, int64_t *all_rows)
 {
     double filtered = 0;
     if (index->rows.count > 0 && !try_pruning(engine, index, regions, &filtered))
@@ -101,7 +102,40 @@ static bool choose_pairing(bl_engine *engine, const bl_index *index, const bl_re
     if (!bl_total(engine->ctx, totals, BL_COUNT(totals)))
         return false;
     *paired = (double)totals[0] / (double)totals[2] > PAIRED_SHARE * (double)totals[1];
+    *all_rows = totals[1];
     return true;
+}
+
+/* What the slices of one search share. */
+typedef struct sweep {
+    bl_engine *engine;
+    bl_tour tour; /* of all the queries */
+    bool travels; /* whether they visit other ranks */
+} sweep;
+
+static bool take_tour(const sweep *all, bl_rows queries)
+{
+    bl_tour tour = all->tour;
+    tour.queries = queries;
+    return !all->travels || bl_make_tour(all->engine, &tour);
+}
+
+static bool search_slice(void *job, bl_pool *pool, bl_slice slice, bl_rows *queries)
+{
+    (void)pool;
+    const sweep *all = job;
+    *queries = bl_slice_of(all->tour.queries, slice);
+    return bl_index_search(all->engine, all->tour.index, *queries, all->tour.lists, true) &&
+           take_tour(all, *queries);
+}
+
+static bool pair_slice(void *job, bl_pool *pool, bl_slice slice, bl_rows *queries)
+{
+    (void)pool;
+    const sweep *all = job;
+    *queries = bl_index_blocks_from(all->tour.index, bl_slice_of(all->tour.queries, slice));
+    return bl_index_pair_itself(all->engine, all->tour.index, *queries, all->tour.lists) &&
+           take_tour(all, *queries);
 }
 
 /* The rows are where they belong, and `places` counts those set aside too. */
@@ -111,16 +145,21 @@ static bool search_settled_rows(bl_engine *engine, bl_pool *pool, bl_rows rows, 
     BL_SCRATCH(scratch, engine->ctx);
     bl_index index;
     bool paired = false;
+    int64_t all_rows = 0;
     if (!bl_index_build(engine, scratch, rows, &index) ||
-        !choose_pairing(engine, &index, regions, &paired))
+        !choose_pairing(engine, &index, regions, &paired, &all_rows))
         return false;
     *lists = bl_engine_lists(engine, pool, places);
-    engine->work_total = rows.count * (regions ? 2 : 1);
-    if (!lists->entries || !(paired ? bl_index_search_itself(engine, &index, *lists)
-                                    : bl_index_search(engine, &index, rows, *lists, true)))
+    if (!lists->entries)
         return false;
-    bl_tour tour = {paired ? BL_TOUR_PAIRED : BL_TOUR_REACHED, &index, regions, rows, *lists};
-    return !regions || bl_make_tour(engine, &tour);
+    sweep all = {engine,
+                 {paired ? BL_TOUR_PAIRED : BL_TOUR_REACHED, &index, regions, rows, *lists},
+                 regions != NULL};
+    engine->work_total = paired ? rows.count * all_rows / 2 : rows.count * (regions ? 2 : 1);
+    if (!paired)
+        return bl_search_slices(engine, rows.count, search_slice, &all, *lists, BL_ANSWERED);
+    return bl_index_seed_itself(engine, &index, *lists) &&
+           bl_search_slices(engine, rows.count, pair_slice, &all, *lists, BL_RETIRED);
 }
 
 static bool search_in_regions(bl_engine *engine, bl_pool *pool, const bl_table *table, bl_rows base,
@@ -138,9 +177,10 @@ static bool search_in_regions(bl_engine *engine, bl_pool *pool, const bl_table *
         !search_settled_rows(engine, scratch, base, route.received, &regions, &found))
         return false;
     bl_answer_twins(twins, found);
-    *lists = (bl_lists){BL_NEW(pool, bl_candidate, places * engine->k), engine->k};
+    *lists = bl_engine_room(engine, pool, places);
     return bl_route_reply(ctx, &route, found.entries, engine->k * sizeof(bl_candidate),
-                          lists->entries);
+                          lists->entries) &&
+           (!engine->unit || bl_route_reply(ctx, &route, found.standing, 1, lists->standing));
 }
 
 bool bl_search_own_rows(bl_engine *engine, bl_pool *pool, const bl_table *table, bl_rows base,
@@ -169,10 +209,41 @@ static bool search_in_place(bl_engine *engine, bl_rows base, bool copy, bl_rows 
         return false;
     int ranks_searched = copy ? 1 : engine->ctx->ranks;
     engine->work_total = queries.count * ranks_searched;
-    bl_tour tour = {BL_TOUR_ALL, &index, NULL, queries, lists};
+    sweep all = {engine, {BL_TOUR_ALL, &index, NULL, queries, lists}, ranks_searched > 1};
     return bl_index_build(engine, scratch, base, &index) &&
-           bl_index_search(engine, &index, queries, lists, true) &&
-           (ranks_searched == 1 || bl_make_tour(engine, &tour));
+           bl_search_slices(engine, queries.count, search_slice, &all, lists, BL_ANSWERED);
+}
+
+/* The queries are in the order of their homes, so a run of them would keep only one host busy. */
+static bool thin_out(bl_pool *pool, bl_slice slice, bl_tour *tour)
+{
+    const bl_rows all = tour->queries;
+    int64_t room = bl_divide_up(all.count, BL_SLICE_PARTS) * (slice.to - slice.from), count = 0;
+    bl_row *rows = BL_NEW(pool, bl_row, room);
+    int *home = BL_NEW(pool, int, room);
+    if (!rows || !home)
+        return false;
+    for (int64_t start = 0; start < all.count; start += BL_SLICE_PARTS) {
+        for (int64_t i = start + slice.from; i < BL_MIN(start + slice.to, all.count); i++) {
+            rows[count] = all.row[i];
+            home[count++] = tour->home[i];
+        }
+    }
+    tour->queries = (bl_rows){rows, count, all.single};
+    tour->home = home;
+    return true;
+}
+
+static bool send_slice(void *job, bl_pool *pool, bl_slice slice, bl_rows *queries)
+{
+    const sweep *all = job;
+    bl_tour home = all->tour;
+    if (!bl_slice_is_whole(slice) && !thin_out(pool, slice, &home))
+        return false;
+    bl_tour others = home;
+    others.kind = BL_TOUR_REACHED;
+    *queries = home.queries;
+    return bl_make_tour(all->engine, &home) && bl_make_tour(all->engine, &others);
 }
 
 static bool visit_regions(bl_engine *engine, const bl_table *table, bl_rows base, bl_rows queries,
@@ -189,10 +260,9 @@ static bool visit_regions(bl_engine *engine, const bl_table *table, bl_rows base
         !bl_index_build(engine, scratch, base, &index))
         return false;
     engine->work_total = 2 * queries.count;
-    bl_tour home = {BL_TOUR_HOME, &index, &regions, queries, lists, regions.query_home},
-            others = home;
-    others.kind = BL_TOUR_REACHED;
-    return bl_make_tour(engine, &home) && bl_make_tour(engine, &others);
+    sweep all = {
+        engine, {BL_TOUR_HOME, &index, &regions, queries, lists, regions.query_home}, true};
+    return bl_search_slices(engine, queries.count, send_slice, &all, lists, BL_ANSWERED);
 }
 
 bool bl_search_other_rows(bl_engine *engine, bl_pool *pool, const bl_table *table, bl_rows base,

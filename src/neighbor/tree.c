@@ -130,7 +130,7 @@ static bool grow(builder *build, bl_node *node, bl_rows rows, int depth)
     bl_tree *tree = build->tree;
     tree->nodes = bl_grow(build->pool, tree->nodes, &build->node_capacity, tree->node_count + 1,
                           sizeof(bl_node *));
-    if (!tree->nodes)
+    if (!tree->nodes || !bl_go_on(build->engine->ctx))
         return false;
     tree->nodes[tree->node_count++] = node;
     node->rows = rows;

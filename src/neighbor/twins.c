@@ -63,7 +63,11 @@ bool bl_set_twins_aside(const bl_engine *engine, bl_pool *pool, int keep, bl_row
 
 void bl_answer_twins(bl_twins twins, bl_lists lists)
 {
-    for (int64_t i = 0; i < twins.count; i++)
-        memcpy(bl_list_at(lists, twins.places[i][0]), bl_list_at(lists, twins.places[i][1]),
+    for (int64_t i = 0; i < twins.count; i++) {
+        const int64_t *places = twins.places[i];
+        memcpy(bl_list_at(lists, places[0]), bl_list_at(lists, places[1]),
                (size_t)lists.k * sizeof(bl_candidate));
+        if (lists.standing)
+            lists.standing[places[0]] = lists.standing[places[1]];
+    }
 }

@@ -85,9 +85,7 @@ static bool refill_queue(traffic *all)
         if (!plan_errands(all, first, count))
             return false;
         all->planned += count;
-        bl_engine_advance(
-            all->engine,
-            all->tour->kind == BL_TOUR_REACHED || all->tour->kind == BL_TOUR_PAIRED ? count : 0);
+        bl_engine_advance(all->engine, all->tour->kind == BL_TOUR_REACHED ? count : 0);
     }
     all->queue =
         bl_grow(all->pool, all->queue, &all->queue_room, all->errands.count, sizeof(int64_t));
@@ -213,7 +211,8 @@ static bool serve(const traffic *all, const visit_round *now)
         bl_list_reset(bl_list_at(lists, i), lists.k, guest->bound);
     }
     if (tour->kind == BL_TOUR_PAIRED)
-        return bl_index_pair_up(all->engine, tour->index, tour->lists, all->half, halves, lists);
+        return bl_index_pair_up(all->engine, tour->index, tour->lists, tour->queries, all->half,
+                                halves, lists);
     return bl_index_search(all->engine, tour->index, halves[0], lists, tour->kind == BL_TOUR_HOME);
 }
 
@@ -277,7 +276,9 @@ static bool prepare(traffic *all)
     while (tour->home && all->first_query < tour->queries.count &&
            tour->home[all->first_query] < ctx->rank)
         all->first_query++;
-    all->half = tour->kind == BL_TOUR_PAIRED ? bl_index_halves(all->pool, tour->index) : NULL;
+    all->half = tour->kind == BL_TOUR_PAIRED
+                    ? bl_index_halves(all->pool, tour->index, tour->queries)
+                    : NULL;
     all->next = BL_NEW(all->pool, int64_t, ctx->ranks);
     all->end = BL_NEW(all->pool, int64_t, ctx->ranks);
     for (visit_round *each = all->rounds; each < all->rounds + ROUNDS_IN_FLIGHT; each++) {

@@ -9,8 +9,8 @@ typedef enum bl_tour_kind {
     BL_TOUR_HOME,    /* each query, with an empty list, to its home */
     BL_TOUR_REACHED, /* to the other ranks that its ball reaches */
     BL_TOUR_ALL,     /* to all other ranks */
-    /* The queries are the index's own rows, and visit all other ranks. Two ranks each take half of
-     * the pairs between them, and a pair serves both rows. */
+    /* The queries are a run of the index's blocks, and visit all other ranks. Two ranks each take
+     * half of the pairs between their runs, and a pair serves both rows. */
     BL_TOUR_PAIRED
 } bl_tour_kind;
 

@@ -98,7 +98,8 @@ static bool find_support(const bl_step *step, bl_pool *pool, int label, bl_point
 
     /* The loss and its gradient shrink with the class's share of the rows. */
     double share = (double)step->count[label] / (double)table->rows.total;
-    bl_minimization problem = {size, 1e-5 * fmin(share, 1 - share), MAX_EVALUATIONS};
+    bl_minimization problem = {size, 1e-5 * fmin(share, 1 - share), MAX_EVALUATIONS,
+                               .resumable = true};
     if (!bl_minimize(step->ctx, &problem, objective, &model, point))
         return false;
     for (int64_t i = 0; i < members.count; i++)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/checkpoint.h"
 #include "core/elementary.h"
 #include "kernel/elementary.h"
 #include "weigh/reach.h"
@@ -41,8 +42,9 @@ typedef struct candidate {
     int bumps;
     int width; /* steps from the widest */
     int ridge;
-    double gain, error;   /* the held-out score's lead over r = 1, and its standard error */
-    double *coefficients; /* a vector per fold; NULL before any trial */
+    double gain, error;         /* the held-out score's lead over r = 1, and its standard error */
+    const double *coefficients; /* a vector per fold; NULL before any trial */
+    int64_t size;
 } candidate;
 
 typedef struct search {
@@ -198,9 +200,36 @@ static bool try_basis(search *s, const sides *data, candidate *tried)
     int64_t size = (int64_t)fit.folds * basis.stride;
     tried->coefficients =
         bl_copy(s->pool, fit.coefficients + (tried->ridge - first) * size, size, sizeof(double));
-    s->trials++;
-    bl_progress(ctx, BL_MIN(s->trials, EXPECTED_TRIALS - 1), EXPECTED_TRIALS);
+    tried->size = size;
     return tried->coefficients != NULL;
+}
+
+typedef struct trial {
+    bl_pool *pool;
+    candidate *tried;
+} trial;
+
+static void describe_trial(bl_state *state, void *user)
+{
+    const trial *work = user;
+    candidate *tried = work->tried;
+    BL_STATE(state, tried->ridge);
+    BL_STATE(state, tried->gain);
+    BL_STATE(state, tried->error);
+    BL_STATE(state, tried->size);
+    tried->coefficients =
+        bl_state_copy(state, work->pool, tried->coefficients, tried->size, sizeof(double));
+}
+
+static bool try_or_recall(search *s, const sides *data, candidate *tried)
+{
+    bl_context *ctx = s->pool->ctx;
+    BL_UNIT(unit);
+    trial work = {s->pool, tried};
+    s->trials++;
+    return bl_unit_open(ctx, &unit, "basis", describe_trial, &work) &&
+           (tried->coefficients || (try_basis(s, data, tried) && bl_unit_finish(&unit))) &&
+           bl_progress(ctx, BL_MIN(s->trials, EXPECTED_TRIALS - 1), EXPECTED_TRIALS);
 }
 
 /* *best becomes the candidate of this size and width, if there is one and it is better. */
@@ -209,7 +238,7 @@ static bool challenge(search *s, const sides *data, int bumps, int width, candid
     if (width < 0 || width >= WIDTHS)
         return true;
     candidate tried = {.bumps = bumps, .width = width, .ridge = s->lowest_ridge};
-    if (!try_basis(s, data, &tried))
+    if (!try_or_recall(s, data, &tried))
         return false;
     if (!best->coefficients || is_better(&tried, best))
         *best = tried;

@@ -1,0 +1,147 @@
+/* The saved state is a list and a standing for each query, which says nothing of ranks or indexes.
+ * Each stage is a new search, of the open queries among the rows not retired. Its lists are merged
+ * into the saved ones, where every retired row has been a candidate already. */
+#include "neighbor/stages.h"
+
+#include <string.h>
+
+#include "core/collective.h"
+#include "neighbor/strategy.h"
+
+typedef struct ledger {
+    bl_rows queries;
+    bl_lists lists;
+    int64_t total[BL_STANDINGS]; /* over all ranks */
+} ledger;
+
+static bool search_once(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
+                        bl_lists *lists)
+{
+    const bl_table *table = plan->search->base.table;
+    if (plan->own_rows)
+        return bl_search_own_rows(engine, pool, table, plan->base, lists);
+    return bl_search_other_rows(engine, pool, table, plan->base, plan->small_base, plan->queries,
+                                lists);
+}
+
+static void describe(bl_state *state, void *user)
+{
+    const ledger *book = user;
+    bl_state_rows(state, book->lists.standing, book->queries.count, 1);
+    bl_state_rows(state, book->lists.entries, book->queries.count,
+                  (size_t)book->lists.k * sizeof(bl_candidate));
+}
+
+/* By its inputs, since how a job cuts its work into searches may depend on the ranks. */
+static bool key_of(const bl_engine *engine, const bl_search_plan *plan, uint64_t *key)
+{
+    const bl_search *search = plan->search;
+    const int64_t kind[] = {search->k, engine->k, search->farthest, plan->own_rows};
+    *key = bl_hash_more(0, kind, sizeof kind);
+    *key = bl_hash_more(*key, &search->metric.mismatch, sizeof(double));
+    *key = bl_hash_more(*key, engine->space.scale, (size_t)engine->space.columns * sizeof(double));
+    const bl_points sets[] = {search->base, search->queries};
+    for (int i = 0; i < (plan->own_rows ? 1 : 2); i++)
+        if (!bl_hash_table(engine->ctx, sets[i].table, sets[i].rows, sets[i].count, key))
+            return false;
+    return true;
+}
+
+static bool take_stock(bl_context *ctx, ledger *book)
+{
+    memset(book->total, 0, sizeof book->total);
+    for (int64_t i = 0; i < book->queries.count; i++)
+        book->total[book->lists.standing[i]]++;
+    return bl_total(ctx, book->total, BL_STANDINGS);
+}
+
+/* The rows whose standing is at most `highest`, or all if they have none, with new places. */
+static bl_rows rows_up_to(bl_pool *pool, bl_rows rows, const uint8_t *standing, bl_standing highest)
+{
+    bl_rows kept = {BL_NEW(pool, bl_row, rows.count), 0, rows.single};
+    for (int64_t i = 0; kept.row && i < rows.count; i++) {
+        if (standing && standing[i] > highest)
+            continue;
+        kept.row[kept.count] = (bl_row){rows.row[i].values, rows.row[i].id, kept.count};
+        kept.count++;
+    }
+    return kept;
+}
+
+/* A row may be in both lists. The result is in descending order, which is a heap. */
+static void merge_list(bl_candidate *list, bl_candidate *more, int k, bl_candidate *spare)
+{
+    bl_list_sort(list, k);
+    bl_list_sort(more, k);
+    for (int a = 0, b = 0, out = k - 1; out >= 0; out--) {
+        bool before = bl_candidate_less(list[a], more[b]);
+        bool after = bl_candidate_less(more[b], list[a]);
+        spare[out] = after ? more[b] : list[a];
+        a += !after;
+        b += !before;
+    }
+    memcpy(list, spare, (size_t)k * sizeof *list);
+}
+
+static bool enter_lists(bl_context *ctx, const ledger *book, bl_lists found)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_candidate *spare = BL_NEW(scratch, bl_candidate, found.k);
+    for (int64_t i = 0, next = 0; spare && i < book->queries.count; i++) {
+        if (book->lists.standing[i] != BL_OPEN)
+            continue;
+        merge_list(bl_list_at(book->lists, i), bl_list_at(found, next), found.k, spare);
+        book->lists.standing[i] = found.standing[next++];
+    }
+    return spare != NULL;
+}
+
+static double share_done(const ledger *book)
+{
+    const int64_t *total = book->total;
+    double all = (double)(total[BL_OPEN] + total[BL_ANSWERED] + total[BL_RETIRED]);
+    return 1 - (double)total[BL_OPEN] / all * (1 - (double)total[BL_RETIRED] / all);
+}
+
+static bool run_stage(bl_engine *engine, const bl_search_plan *plan, ledger *book)
+{
+    bl_context *ctx = engine->ctx;
+    BL_SCRATCH(scratch, ctx);
+    const uint8_t *standing = book->lists.standing;
+    bl_search_plan stage = *plan;
+    stage.own_rows &= book->total[BL_ANSWERED] == 0;
+    stage.base = rows_up_to(scratch, plan->base, plan->own_rows ? standing : NULL, BL_ANSWERED);
+    if (!stage.own_rows)
+        stage.queries = rows_up_to(scratch, book->queries, standing, BL_OPEN);
+    engine->share_before = share_done(book);
+    engine->work_done = 0;
+    /* Until the first slice there is nothing new to save, and slices keep what they have. */
+    ctx->stop_patience = 0;
+    bl_lists found;
+    return bl_ok(ctx) && search_once(engine, scratch, &stage, &found) &&
+           enter_lists(ctx, book, found) && take_stock(ctx, book);
+}
+
+static bool search_in_stages(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
+                             bl_lists *lists)
+{
+    bl_context *ctx = engine->ctx;
+    BL_UNIT(unit);
+    engine->unit = &unit;
+    ledger book = {.queries = plan->own_rows ? plan->base : plan->queries};
+    *lists = book.lists = bl_engine_lists(engine, pool, book.queries.count);
+    uint64_t key;
+    bool ok = lists->entries && key_of(engine, plan, &key) &&
+              bl_unit_open_keyed(ctx, &unit, key, describe, &book) && take_stock(ctx, &book);
+    while (ok && book.total[BL_OPEN] > 0)
+        ok = run_stage(engine, plan, &book) &&
+             (book.total[BL_OPEN] > 0 ? bl_unit_pause(&unit) : bl_unit_finish(&unit));
+    engine->unit = NULL;
+    return ok;
+}
+
+bool bl_run_search(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan, bl_lists *lists)
+{
+    return engine->ctx->store && !engine->silent ? search_in_stages(engine, pool, plan, lists)
+                                                 : search_once(engine, pool, plan, lists);
+}
