@@ -8,25 +8,35 @@
 #include "core/sum.h"
 #include "energy/chains.h"
 
-enum { LEAPS = 3, SETTLING_BLOCKS = 4, FEWEST_LEVELS = 64, MOST_LEVELS = 2048 };
+enum {
+    LOTS = 2 * BL_COMPONENTS,
+    LEAPS = 3,
+    SETTLING_BLOCKS = 4,
+    FEWEST_LEVELS = 64,
+    MOST_LEVELS = 2048
+};
 
 static const float first_step = 0.5F;
 
 /* Settled means an error this small, and a change within three errors. */
 static const double error_per_root_dimension = 0.015;
 
-/* Returns the last step. The levels lie closer at the start, where the tilt varies most. */
+/* Returns the last step. The levels lie closer at the start, where the weights vary most. */
 static float anneal_block(const bl_context *ctx, bl_chains *chains, int levels, bl_stream stream,
                           double *log_weight)
 {
-    bl_fill_normals(ctx, bl_substream(stream, 0), chains->now.points,
-                    chains->count * chains->field->dimensions);
+    const int d = chains->field->dimensions;
+    const bl_positions *now = &chains->now;
+    bl_fill_normals(ctx, bl_substream(stream, 0), now->points, chains->count * d);
+    for (int i = 0; i < chains->count; i++)
+        bl_gaussians_place(chains->start, i % LOTS, now->points + i * d, now->points + i * d);
     bl_chains_settle(ctx, chains);
     bl_move move = {.step = first_step, .leaps = LEAPS};
     for (int level = 1; level <= levels; level++) {
         const float part = (float)level / (float)levels, share = part * part;
         for (int i = 0; i < chains->count; i++)
-            log_weight[i] += ((double)share - (double)move.share) * (double)chains->now.tilt[i];
+            log_weight[i] +=
+                ((double)share - (double)move.share) * (double)(now->energy[i] - now->start[i]);
         move.share = share;
         move.step = bl_chains_move(ctx, chains, move, bl_substream(stream, level));
     }
@@ -53,14 +63,22 @@ static bool average_weights(bl_context *ctx, const double *log_weight, int64_t o
     return true;
 }
 
-bool bl_anneal(bl_context *ctx, bl_field *field, bl_annealing annealing, bl_normalizer *found)
+bool bl_anneal(bl_context *ctx, const bl_density *density, bl_annealing annealing,
+               bl_normalizer *found)
 {
     BL_SCRATCH(scratch, ctx);
     double *log_weight =
         BL_NEW(scratch, double, bl_divide_up(annealing.blocks, ctx->ranks) * BL_BLOCK_ROWS);
+    const int d = density->space.columns;
+    bl_field field;
+    bl_gaussians start;
     bl_chains chains;
-    if (!log_weight || !bl_chains_for(scratch, field, BL_BLOCK_ROWS, &chains))
+    if (!log_weight || !bl_field_for(scratch, d, density->network, &field) ||
+        !bl_gaussians_for(scratch, d, LOTS, &start) ||
+        !bl_chains_for(scratch, &field, BL_BLOCK_ROWS, &chains))
         return false;
+    bl_gaussians_set(ctx, &start, density->sampler, density->sampler + BL_LEARNED_COMPONENTS * d);
+    chains.start = &start;
     int64_t own = 0;
     bl_sum steps = {0};
     for (int block = ctx->rank; block < annealing.blocks; block += ctx->ranks) {
@@ -74,14 +92,14 @@ bool bl_anneal(bl_context *ctx, bl_field *field, bl_annealing annealing, bl_norm
            average_weights(ctx, log_weight, own, annealing.blocks * BL_BLOCK_ROWS, found);
 }
 
-bool bl_anneal_until_settled(bl_context *ctx, bl_field *field, bl_stream stream,
+bool bl_anneal_until_settled(bl_context *ctx, const bl_density *density, bl_stream stream,
                              bl_normalizer *found)
 {
-    const double allowed = error_per_root_dimension * sqrt(field->dimensions);
+    const double allowed = error_per_root_dimension * sqrt(density->space.columns);
     double previous = NAN;
     for (int levels = FEWEST_LEVELS; levels <= MOST_LEVELS; levels *= 2) {
         const bl_annealing annealing = {SETTLING_BLOCKS, levels, bl_substream(stream, levels)};
-        if (!bl_anneal(ctx, field, annealing, found))
+        if (!bl_anneal(ctx, density, annealing, found))
             return false;
         if (found->error <= allowed && fabs(found->log_z - previous) <= 3 * allowed)
             return true;

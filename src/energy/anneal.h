@@ -1,13 +1,14 @@
-/* The normalising constant by annealed importance sampling (Neal 2001), from the Gaussian that the
- * tilt multiplies. Z is the mean of exp(tilt) under that Gaussian. */
+/* The normalising constant by annealed importance sampling (Neal 2001), which is the mean of
+ * exp(tilt) under the standard Gaussian. Half of the chains start from that Gaussian, and half from
+ * the sampler's mixture, which knows of narrow peaks at the data that the others would not find. */
 #ifndef BL_ENERGY_ANNEAL_H
 #define BL_ENERGY_ANNEAL_H
 
-#include "energy/field.h"
+#include "energy/density.h"
 
 typedef struct bl_annealing {
     int blocks; /* of chains, BL_BLOCK_ROWS in each, dealt to the ranks */
-    int levels; /* at which the tilt is raised, with one move each */
+    int levels; /* at which f takes over from the start, with one move each */
     bl_stream stream;
 } bl_annealing;
 
@@ -19,10 +20,11 @@ typedef struct bl_normalizer {
 } bl_normalizer;
 
 /** Collective. The estimate errs low, and is NaN if the tilt is not finite. */
-bool bl_anneal(bl_context *ctx, bl_field *field, bl_annealing annealing, bl_normalizer *found);
+bool bl_anneal(bl_context *ctx, const bl_density *density, bl_annealing annealing,
+               bl_normalizer *found);
 
 /** Collective. Doubles the levels until the estimate settles, and warns if it does not. */
-bool bl_anneal_until_settled(bl_context *ctx, bl_field *field, bl_stream stream,
+bool bl_anneal_until_settled(bl_context *ctx, const bl_density *density, bl_stream stream,
                              bl_normalizer *found);
 
 #endif

@@ -15,21 +15,33 @@ static const float longest_step = 0.8F;
 static bl_positions positions_for(bl_pool *pool, int count, int dimensions)
 {
     return (bl_positions){BL_NEW(pool, float, count *dimensions), BL_NEW(pool, float, count),
+                          BL_NEW(pool, float, count *dimensions), BL_NEW(pool, float, count),
                           BL_NEW(pool, float, count *dimensions)};
 }
 
 bool bl_chains_for(bl_pool *pool, bl_field *field, int count, bl_chains *chains)
 {
     const int d = field->dimensions;
-    *chains = (bl_chains){field, count, positions_for(pool, count, d),
-                          positions_for(pool, count, d), BL_NEW(pool, float, count *d)};
+    *chains = (bl_chains){field,
+                          NULL,
+                          count,
+                          positions_for(pool, count, d),
+                          positions_for(pool, count, d),
+                          BL_NEW(pool, float, count *d)};
     return bl_ok(pool->ctx);
+}
+
+static void measure(const bl_context *ctx, bl_chains *chains, const bl_positions *at)
+{
+    bl_field_energy(ctx, chains->field, at->points, chains->count, at->energy, at->force);
+    if (chains->start)
+        bl_gaussians_density(ctx, chains->start, at->points, chains->count, at->start,
+                             at->start_force);
 }
 
 void bl_chains_settle(const bl_context *ctx, bl_chains *chains)
 {
-    const bl_positions *now = &chains->now;
-    bl_field_tilt(ctx, chains->field, now->points, chains->count, now->tilt, now->slope);
+    measure(ctx, chains, &chains->now);
 }
 
 void bl_metropolis(const bl_context *ctx, const float *log_ratio, int count, bl_stream stream,
@@ -45,7 +57,7 @@ void bl_metropolis(const bl_context *ctx, const float *log_ratio, int count, bl_
 static float joint(const bl_chains *chains, const bl_positions *at, float share, int i)
 {
     const int d = chains->field->dimensions;
-    return share * at->tilt[i] - bl_half_square(at->points + i * d, d) -
+    return share * at->energy[i] + (1 - share) * at->start[i] -
            bl_half_square(chains->momentum + i * d, d);
 }
 
@@ -55,7 +67,7 @@ static void half_kick(bl_chains *chains, const bl_positions *at, float share, co
     for (int i = 0; i < chains->count; i++) {
         const float half = step[i] / 2;
         for (int k = i * d; k < (i + 1) * d; k++)
-            chains->momentum[k] += half * (share * at->slope[k] - at->points[k]);
+            chains->momentum[k] += half * (share * at->force[k] + (1 - share) * at->start_force[k]);
     }
 }
 
@@ -69,7 +81,7 @@ static void leapfrog(const bl_context *ctx, bl_chains *chains, bl_move move, con
             for (int k = i * d; k < (i + 1) * d; k++)
                 to->points[k] = from->points[k] + step[i] * chains->momentum[k];
         }
-        bl_field_tilt(ctx, chains->field, to->points, chains->count, to->tilt, to->slope);
+        measure(ctx, chains, to);
         half_kick(chains, to, move.share, step);
     }
 }
@@ -96,8 +108,10 @@ float bl_chains_move(const bl_context *ctx, bl_chains *chains, bl_move move, bl_
         if (!accepted[i])
             continue;
         memcpy(now->points + i * d, tried->points + i * d, (size_t)d * sizeof(float));
-        memcpy(now->slope + i * d, tried->slope + i * d, (size_t)d * sizeof(float));
-        now->tilt[i] = tried->tilt[i];
+        memcpy(now->force + i * d, tried->force + i * d, (size_t)d * sizeof(float));
+        memcpy(now->start_force + i * d, tried->start_force + i * d, (size_t)d * sizeof(float));
+        now->energy[i] = tried->energy[i];
+        now->start[i] = tried->start[i];
         moved++;
     }
     float tuned = move.step * (1 + tuning_rate * ((float)moved / (float)count - wanted_acceptance));

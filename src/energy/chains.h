@@ -3,23 +3,27 @@
 #define BL_ENERGY_CHAINS_H
 
 #include "energy/field.h"
+#include "energy/mixture.h"
 
 typedef struct bl_positions {
-    float *points, *tilt, *slope;
+    float *points;
+    float *energy, *force;      /* f and its gradient */
+    float *start, *start_force; /* the same for the log density of the chains' start, if any */
 } bl_positions;
 
 typedef struct bl_chains {
-    bl_field *field; /* borrowed */
-    int count;       /* at most BL_BLOCK_ROWS */
+    bl_field *field;     /* borrowed */
+    bl_gaussians *start; /* borrowed; only annealing sets it */
+    int count;           /* at most BL_BLOCK_ROWS */
     bl_positions now, tried;
     float *momentum;
 } bl_chains;
 
-/* One move leaves exp(share tilt(z) - |z|^2 / 2) as it is. */
+/* One move leaves exp(f)^share start^(1 - share) as it is. */
 typedef struct bl_move {
-    float share;
-    float step; /* typical: each chain draws its own around it */
-    int leaps;  /* leapfrog steps; with one, the move is Metropolis-adjusted Langevin */
+    float share; /* 1 without a start */
+    float step;  /* typical: each chain draws its own around it */
+    int leaps;   /* leapfrog steps; with one, the move is Metropolis-adjusted Langevin */
 } bl_move;
 
 /** The arrays are in pool. */

@@ -97,15 +97,14 @@ static void score_matching(const bl_context *ctx, const bl_contrast *c)
 {
     const bl_chains *chains = c->chains;
     const int size = ROWS * chains->field->dimensions;
-    float *slope = chains->now.slope, *moved = chains->now.points;
-    bl_field_tilt(ctx, chains->field, c->data, ROWS, NULL, slope);
+    float *force = chains->now.force, *moved = chains->now.points;
+    bl_field_energy(ctx, chains->field, c->data, ROWS, chains->now.energy, force);
     bl_fill_normals(ctx, c->stream, chains->momentum, size);
     raise_data(ctx, c);
     for (int sign = -1; sign <= 1; sign += 2) {
         for (int at = 0; at < size; at++)
-            moved[at] =
-                c->data[at] + BL_SCORE_STEP * (BL_SCORE_STEP / 2 * (slope[at] - c->data[at]) +
-                                               (float)sign * chains->momentum[at]);
+            moved[at] = c->data[at] + BL_SCORE_STEP * (BL_SCORE_STEP / 2 * force[at] +
+                                                       (float)sign * chains->momentum[at]);
         add_tilts(ctx, c, moved, c->weight, 0.5F);
     }
 }

@@ -66,6 +66,17 @@ void bl_field_tilt(const bl_context *ctx, bl_field *field, const float *points, 
         memcpy(slope + i * d, pass->input + i * pass->input_stride, (size_t)d * sizeof(float));
 }
 
+void bl_field_energy(const bl_context *ctx, bl_field *field, const float *points, int count,
+                     float *energy, float *force)
+{
+    const int d = field->dimensions;
+    bl_field_tilt(ctx, field, points, count, energy, force);
+    for (int i = 0; i < count; i++)
+        energy[i] -= bl_half_square(points + i * d, d);
+    for (int at = 0; at < count * d; at++)
+        force[at] -= points[at];
+}
+
 void bl_field_gradient(const bl_context *ctx, bl_field *field, const float *factors, int count,
                        float *gradient)
 {

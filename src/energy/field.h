@@ -23,6 +23,10 @@ bool bl_field_for(bl_pool *pool, int dimensions, const float *parameters, bl_fie
 void bl_field_tilt(const bl_context *ctx, bl_field *field, const float *points, int count,
                    float *tilt, float *slope);
 
+/** f at each point, and its gradient there. */
+void bl_field_energy(const bl_context *ctx, bl_field *field, const float *points, int count,
+                     float *energy, float *force);
+
 /** After bl_field_tilt without slopes: the gradient by the parameters of the sum of the tilts
  * times their factors. */
 void bl_field_gradient(const bl_context *ctx, bl_field *field, const float *factors, int count,

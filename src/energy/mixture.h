@@ -1,4 +1,4 @@
-/* The learned sampler's first density: an equal mixture of Gaussians with diagonal covariances.
+/* The learned sampler's first density: a mixture of Gaussians with diagonal covariances.
  * The last few are fixed, centred and wide, so that the sampler visits every place where the energy
  * could grow a peak. All local. */
 #ifndef BL_ENERGY_MIXTURE_H
@@ -10,6 +10,8 @@ enum { BL_COMPONENTS = 32, BL_LEARNED_COMPONENTS = 28 };
 
 typedef struct bl_gaussians {
     int dimensions;
+    int lots; /* one for each component; any more go to the standard Gaussian, the first fixed one
+               */
     float *mean, *sd; /* components x dimensions */
 
     /* A component's log density is linear in a point's coordinates and their squares. */
@@ -18,7 +20,10 @@ typedef struct bl_gaussians {
 } bl_gaussians;
 
 /** The arrays are in pool. */
-bool bl_gaussians_for(bl_pool *pool, int dimensions, bl_gaussians *mixture);
+bool bl_gaussians_for(bl_pool *pool, int dimensions, int lots, bl_gaussians *mixture);
+
+/** The point that standard normal noise makes under the component that holds this lot. */
+void bl_gaussians_place(const bl_gaussians *mixture, int lot, const float *noise, float *point);
 
 /** Both arrays have a row for each learned component, and are copied. */
 void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float *mean,

@@ -65,7 +65,7 @@ bool bl_proposal_for(bl_pool *pool, bl_field *field, bl_dynamics dynamics, int c
                               .momentum = BL_NEW(pool, float, size),
                               .by_point = BL_NEW(pool, float, size),
                               .by_force = BL_NEW(pool, float, size)};
-    return bl_gaussians_for(pool, field->dimensions, &proposal->mixture);
+    return bl_gaussians_for(pool, field->dimensions, BL_COMPONENTS, &proposal->mixture);
 }
 
 void bl_proposal_use(const bl_context *ctx, bl_proposal *proposal, const float *parameters)
@@ -82,13 +82,10 @@ static int64_t level(const bl_proposal *p, int layers)
     return (int64_t)layers * p->count * p->field->dimensions;
 }
 
-static void find_force(const bl_context *ctx, bl_proposal *p, int layers, float *tilt)
+static void find_force(const bl_context *ctx, bl_proposal *p, int layers, float *energy)
 {
-    const float *points = p->points + level(p, layers);
-    float *force = p->force + level(p, layers);
-    bl_field_tilt(ctx, p->field, points, p->count, tilt, force);
-    for (int64_t at = 0; at < level(p, 1); at++)
-        force[at] -= points[at];
+    bl_field_energy(ctx, p->field, p->points + level(p, layers), p->count, energy,
+                    p->force + level(p, layers));
 }
 
 static void draw_starts(const bl_context *ctx, bl_proposal *p, bl_stream stream, bool stratified)
@@ -100,9 +97,7 @@ static void draw_starts(const bl_context *ctx, bl_proposal *p, bl_stream stream,
         const int k = stratified ? i * BL_COMPONENTS / p->count
                                  : (int)bl_random_below(choices, i, 0, BL_COMPONENTS);
         p->component[i] = (uint8_t)k;
-        for (int j = 0; j < d; j++)
-            p->points[i * d + j] =
-                p->mixture.mean[k * d + j] + p->mixture.sd[k * d + j] * p->noise[i * d + j];
+        bl_gaussians_place(&p->mixture, k, p->noise + i * d, p->points + i * d);
     }
     bl_gaussians_density(ctx, &p->mixture, p->points, p->count, p->log_weight, p->mixture_slope);
     for (int i = 0; i < p->count; i++)
@@ -110,7 +105,7 @@ static void draw_starts(const bl_context *ctx, bl_proposal *p, bl_stream stream,
 }
 
 /* The weight takes up the kinetic energy that the layer gains or loses. */
-static void run_layer(const bl_context *ctx, bl_proposal *p, int layer, float *tilt)
+static void run_layer(const bl_context *ctx, bl_proposal *p, int layer, float *energy)
 {
     const int d = p->field->dimensions;
     const int64_t before = level(p, layer), after = level(p, layer + 1);
@@ -123,7 +118,7 @@ static void run_layer(const bl_context *ctx, bl_proposal *p, int layer, float *t
             p->points[after + at] = p->points[before + at] + step[j] * midway[at];
         }
     }
-    find_force(ctx, p, layer + 1, tilt);
+    find_force(ctx, p, layer + 1, energy);
     for (int i = 0; i < p->count; i++) {
         for (int j = 0, at = i * d; j < d; j++, at++)
             p->momentum[at] = midway[at] + step[j] / 2 * p->force[after + at];
@@ -134,21 +129,19 @@ static void run_layer(const bl_context *ctx, bl_proposal *p, int layer, float *t
 const float *bl_proposal_draw(const bl_context *ctx, bl_proposal *proposal, bl_stream stream,
                               bool stratified)
 {
-    const int d = proposal->field->dimensions;
     const bl_dynamics dynamics = proposal->dynamics;
-    float tilt[BL_BLOCK_ROWS];
+    float energy[BL_BLOCK_ROWS];
     draw_starts(ctx, proposal, stream, stratified);
-    find_force(ctx, proposal, 0, tilt);
+    find_force(ctx, proposal, 0, energy);
     for (int layer = 0; layer < dynamics.layers; layer++) {
         if (layer == 0 || !dynamics.hamiltonian)
             bl_fill_normals(ctx, bl_substream(stream, FIRST_MOMENTUM_STREAM + layer),
                             proposal->momentum, level(proposal, 1));
-        run_layer(ctx, proposal, layer, tilt);
+        run_layer(ctx, proposal, layer, energy);
     }
-    const float *ends = proposal->points + level(proposal, dynamics.layers);
     for (int i = 0; i < proposal->count; i++)
-        proposal->log_weight[i] += tilt[i] - bl_half_square(ends + i * d, d);
-    return ends;
+        proposal->log_weight[i] += energy[i];
+    return proposal->points + level(proposal, dynamics.layers);
 }
 
 /* Takes the derivatives back through one layer. p->momentum holds the one by the momentum that the

@@ -35,7 +35,6 @@ static bool score(bl_context *ctx, const bl_model *model, const bl_table *table,
 static bool evaluate(bl_context *ctx, const bl_model *model, const bl_table *table,
                      bl_options *options, bl_result *result)
 {
-    BL_SCRATCH(scratch, ctx);
     const bl_stream stream = bl_stream_for(bl_option_seed(options), "energy.anneal");
     bl_density density;
     bl_mean_score rows;
@@ -47,10 +46,8 @@ static bool evaluate(bl_context *ctx, const bl_model *model, const bl_table *tab
                        "the rows' weights add up to 0, so they have no mean log-likelihood; check "
                        "--weight");
     bl_phase(ctx, "anneal");
-    bl_field field;
     bl_normalizer found;
-    if (!bl_field_for(scratch, model->columns, density.network, &field) ||
-        !bl_anneal_until_settled(ctx, &field, stream, &found))
+    if (!bl_anneal_until_settled(ctx, &density, stream, &found))
         return false;
     const double error = sqrt(rows.error * rows.error + found.error * found.error);
     bl_result_set(result, "log_likelihood", bl_json_real(rows.mean - found.log_z));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/collective.h"
+#include "core/normals.h"
 #include "energy/anneal.h"
 #include "energy/course.h"
 #include "learn/adam.h"
@@ -27,6 +28,11 @@ static const double default_rate = 0.005, sampler_rate = 0.01;
 
 /* Decay keeps the energy smooth enough for the sampler to follow, and from fitting single rows. */
 static const double decay_factor = 2;
+
+/* Rows that share a value, or obey an equation, have no density: the energy would grow a ridge on
+ * them without end, too thin for any sampler to find. Noise of this size gives the ridge a width,
+ * and it is the harder to find the more dimensions it is thin in. */
+static const float blur_per_dimension = 0.015F, most_blur = 0.12F;
 
 const void *bl_energy_options(bl_pool *pool, bl_options *options)
 {
@@ -91,14 +97,18 @@ static bool allocate(bl_pool *pool, trainer *t)
            bl_chains_for(pool, &t->field, ROWS, &t->chains);
 }
 
-/* A run of a lane's rows, from a random place on. */
-static void take_batch(trainer *t, const bl_lane *lane, bl_stream stream, float *weight)
+/* A run of a lane's rows, from a random place on, blurred. */
+static void take_batch(const bl_context *ctx, trainer *t, const bl_lane *lane, bl_stream stream,
+                       float *weight)
 {
     const int d = t->field.dimensions;
     const int64_t rows = t->course.lane_rows, first = bl_random_below(stream, 0, 0, rows);
+    const float blur = fminf(blur_per_dimension * (float)d, most_blur);
+    bl_fill_normals(ctx, bl_substream(stream, 0), t->batch, ROWS * d);
     for (int i = 0; i < ROWS; i++) {
         const int64_t row = (first + i) % rows;
-        memcpy(t->batch + i * d, lane->points + row * d, (size_t)d * sizeof(float));
+        for (int j = 0; j < d; j++)
+            t->batch[i * d + j] = lane->points[row * d + j] + blur * t->batch[i * d + j];
         weight[i] = lane->weight[row] / ROWS;
     }
 }
@@ -109,7 +119,7 @@ static bool initialize(bl_context *ctx, trainer *t)
     const bl_stream stream = bl_substream(t->stream, START_STREAM);
     float weight[ROWS];
     if (ctx->rank == 0)
-        take_batch(t, &t->course.lanes[0], stream, weight);
+        take_batch(ctx, t, &t->course.lanes[0], stream, weight);
     if (!bl_broadcast(ctx, t->batch, (int64_t)sizeof(float) * ROWS * d, 0))
         return false;
     bl_proposal_initialize(d, t->proposal.dynamics, t->batch, ROWS, t->sampler.arrays.parameters);
@@ -124,7 +134,7 @@ static bool initialize(bl_context *ctx, trainer *t)
 static void add_lane(const bl_context *ctx, trainer *t, int64_t lane, bl_stream stream)
 {
     float weight[ROWS];
-    take_batch(t, &t->course.lanes[lane], bl_substream(stream, BATCH_STREAM), weight);
+    take_batch(ctx, t, &t->course.lanes[lane], bl_substream(stream, BATCH_STREAM), weight);
     const bl_contrast contrast = {
         .data = t->batch,
         .weight = weight,
@@ -177,12 +187,13 @@ typedef struct verdict {
 /* The objective is no guide: it makes the likelihood look best when the sampler is worst. */
 static bool judge(bl_context *ctx, trainer *t, verdict *v)
 {
-    const bl_density density = {.space = t->course.space, .network = t->energy.arrays.average};
+    const bl_density density = {.space = t->course.space,
+                                .network = t->energy.arrays.average,
+                                .sampler = t->sampler.arrays.average};
     const bl_annealing annealing = {WATCH_BLOCKS, (int)BL_MIN(t->energy.steps + 1, WATCH_LEVELS),
                                     bl_substream(t->stream, WATCH_STREAM)};
     bl_mean_score watched, trained;
-    bl_pass_use(&t->field.pass, density.network);
-    if (!bl_anneal(ctx, &t->field, annealing, &v->normalizer) ||
+    if (!bl_anneal(ctx, &density, annealing, &v->normalizer) ||
         !bl_density_mean_score(ctx, &density, &t->course.watched, &watched) ||
         !bl_density_mean_score(ctx, &density, &t->course.sample, &trained))
         return false;

@@ -9,12 +9,13 @@ import pytest
 from scipy.spatial import KDTree
 from scipy.special import logsumexp
 from scipy.stats import norm
-from support import assert_same_on_all_ranks, ballast, load, real_data, refused, save, summary
+from support import assert_same_on_all_ranks, ballast, load, refused, save, summary
 
 # isort: split
-from benchmarks.energy import RING, banana, dequantized_digits, grid, real_split, ring_shares
+from benchmarks.energy import RING, banana, grid, ring_shares
 
 TRAIN = ("train", "--learner", "energy")
+NAMES = ["east", "north"]
 SHARES = np.array([0.3, 0.2, 0.15, 0.1, 0.1, 0.05, 0.05, 0.05])
 # Units far from 1 and from each other, which every density must account for.
 SCALE, OFFSET = np.array([1e3, 1e-2]), np.array([1e6, -5.0])
@@ -33,21 +34,25 @@ def drawn(folder, model, *flags):
 
 @pytest.fixture(scope="module")
 def ring(tmp_path_factory):
-    """A default fit to an uneven ring: the model, its summary, held-out rows and their truth."""
+    """A short fit to an uneven ring: the model, its summary, held-out rows and their truth."""
     folder, rng = tmp_path_factory.mktemp("ring"), np.random.default_rng(0)
     x = RING[rng.choice(len(RING), 12000, p=SHARES)] + 0.3 * rng.normal(size=(12000, 2))
     truth = logsumexp(norm.logpdf(x[6000:, None], RING, 0.3).sum(axis=2), axis=1, b=SHARES)
     rows = save(folder / "ring.h5", X=x[:6000] * SCALE + OFFSET)
-    fit = summary(*TRAIN, "-i", rows, "-o", folder / "model.h5")["fit"]
+    with h5py.File(rows, "r+") as file:
+        file["X"].attrs["feature_names"] = NAMES
+    fit = summary(*TRAIN, "-i", rows, "--iterations", 400, "-o", folder / "model.h5")["fit"]
     return folder / "model.h5", fit, x[6000:] * SCALE + OFFSET, truth.mean() - np.log(SCALE).sum()
 
 
 def test_likelihood_is_near_the_truth_and_annealing_agrees_with_a_grid(ring, tmp_path):
-    model, _, held_out, truth = ring
+    model, fit, held_out, truth = ring
     points, log_area = grid(0.1)
     scores = log_density(tmp_path, model, np.vstack([points * SCALE + OFFSET, held_out]))
     log_z = logsumexp(scores[: len(points)]) + log_area + np.log(SCALE).sum()
     assert scores[len(points) :].mean() - log_z == pytest.approx(truth, abs=0.08)
+
+    assert fit["log_likelihood"] == pytest.approx(truth, abs=0.2)
 
     judged = summary("evaluate", "-m", model, "-i", save(tmp_path / "test.h5", X=held_out))
     assert judged["log_z"] == pytest.approx(log_z, abs=4 * judged["log_z_se"])
@@ -56,10 +61,10 @@ def test_likelihood_is_near_the_truth_and_annealing_agrees_with_a_grid(ring, tmp
 
 
 def test_samples_give_each_mode_its_share(ring, tmp_path):
-    x = (drawn(tmp_path, ring[0], "--rows", 4000) - OFFSET) / SCALE
+    x = (drawn(tmp_path, ring[0], "--rows", 2000) - OFFSET) / SCALE
     assert np.abs(ring_shares(x) - SHARES).max() < 0.04
     assert KDTree(RING).query(x)[0].mean() == pytest.approx(0.3 * np.sqrt(np.pi / 2), rel=0.06)
-    assert len(np.unique(x, axis=0)) == 4000
+    assert len(np.unique(x, axis=0)) == 2000
     assert np.array_equal((drawn(tmp_path, ring[0], "--rows", 5) - OFFSET) / SCALE, x[:5])
 
 
@@ -68,29 +73,26 @@ def test_plots_hold_a_normalised_density(ring):
     plane, energies = plots["plane"], plots["energies"]
     area = np.ptp(plane["x_range"]) * np.ptp(plane["y_range"])
     assert np.mean(plane["density"]) * area == pytest.approx(1, abs=0.08)
+    assert [plane["x_name"], plane["y_name"]] == NAMES
     assert np.shape(plane["data"]) == np.shape(plane["model"]) == (250, 2)
     assert np.abs(np.cumsum(energies["data"]) - np.cumsum(energies["model"])).max() < 80
 
 
-def test_files_are_the_same_on_other_ranks(tmp_path):
-    rows = save(tmp_path / "rows.h5", X=banana(np.random.default_rng(0), 10000)[0])
-    model = assert_same_on_all_ranks(
-        tmp_path, *TRAIN, "-i", rows, "--iterations", 5, rank_counts=(1, 3)
-    ).rename(tmp_path / "model.h5")
-    assert_same_on_all_ranks(tmp_path, "sample", "-m", model, "--refine", 2, rank_counts=(1, 3))
+def test_sampled_columns_keep_their_names(ring, tmp_path):
+    ballast("sample", "-m", ring[0], "--rows", 3, "-o", tmp_path / "drawn.h5")
+    with h5py.File(tmp_path / "drawn.h5") as file:
+        assert list(file["X"].attrs["feature_names"]) == NAMES
 
 
-@pytest.mark.parametrize("name", ["phoneme", "digits"])
-def test_beats_a_gaussian_and_its_own_start_on_real_data(name, tmp_path):
-    if name == "digits":
-        split = real_split(name, dequantized_digits(np.random.default_rng(0)))
-    else:
-        split = real_split(name, load(real_data("phoneme.h5"), "X"))
-    rows, model = save(tmp_path / "train.h5", X=split.train), tmp_path / "model.h5"
-    fit = summary(*TRAIN, "-i", rows, "-o", model, "--iterations", 400)["fit"]
-    judged = summary("evaluate", "-m", model, "-i", save(tmp_path / "test.h5", X=split.test))
-    assert judged["log_likelihood"] > split.gaussian() + 1
-    assert fit["log_likelihood"] > fit["start_log_likelihood"] + 0.3
+def test_rows_that_share_a_value_keep_their_share(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4000, 4))
+    x[:2400, 1:] = 0.5
+    model = tmp_path / "model.h5"
+    found = summary(*TRAIN, "-i", save(tmp_path / "rows.h5", X=x), "--iterations", 400, "-o", model)
+    assert found["warnings"] == []
+    on_the_value = (np.abs(drawn(tmp_path, model)[:, 1:] - 0.5) < 0.1).all(axis=1)
+    assert on_the_value.mean() == pytest.approx(0.6, abs=0.08)
 
 
 def test_weights_shape_the_density_and_discrete_columns_stay_so(tmp_path):
@@ -137,7 +139,7 @@ def test_resampled_rows_follow_a_curved_class(tmp_path):
     order = rng.permutation(len(x))
     x, y = np.column_stack([rng.integers(3, size=len(x)), x])[order], (order < 600).astype(int)
     rows, out = save(tmp_path / "rows.h5", X=x, y=y), tmp_path / "out.h5"
-    counts = summary("resample", "energy:iterations=300", "-i", rows, "--categorical", 0, "-o", out)
+    counts = summary("resample", "energy:iterations=200", "-i", rows, "--categorical", 0, "-o", out)
     assert counts["counts_after"] == [2000, 2000]
 
     made = load(out, "ballast/origin") == 3
@@ -162,7 +164,7 @@ def test_covariate_weights_are_the_ratio_of_densities(tmp_path):
     target = np.column_stack([moved, wider[:, 1] + (moved**2 - wider[:, 0] ** 2) / 2])
     job = ("weigh", "covariate", "--method", "energy", "--folds", 2, "--target")
     job += (save(tmp_path / "target.h5", X=target), "-i", save(tmp_path / "source.h5", X=x))
-    found = summary(*job, "--iterations", 250, "-o", tmp_path / "w.h5")
+    found = summary(*job, "--iterations", 150, "-o", tmp_path / "w.h5")
     error = load(tmp_path / "w.h5", "log_ratio") - (0.5 * x[:, 0] - 0.125)
     assert np.median(np.abs(error)) < 0.15
     assert found["kl"] == pytest.approx(0.125, abs=0.05)

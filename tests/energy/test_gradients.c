@@ -93,9 +93,8 @@ static double total_tilt(problem *p)
 
 static void find_force(problem *p, float *force)
 {
-    bl_field_tilt(p->ctx, p->field, p->data, ROWS, NULL, force);
-    for (int at = 0; at < SIZE; at++)
-        force[at] -= p->data[at];
+    float energy[ROWS];
+    bl_field_energy(p->ctx, p->field, p->data, ROWS, energy, force);
 }
 
 /* The sum over rows of direction . grad f, whose gradient is the curvature along direction. */

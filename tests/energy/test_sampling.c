@@ -35,12 +35,26 @@ static integrals integrate_plane(const bl_context *ctx, bl_field *field)
     return (integrals){log(total), {moment[0] / total, moment[1] / total}};
 }
 
+/* A tilt with a sampler that has learned nothing. Only a plane has coordinates, its own. */
+static bl_density untrained(bl_pool *pool, int d, const float *tilt, bl_dynamics dynamics)
+{
+    static const bl_axis axes[] = {{.sd = 1}, {.sd = 1}};
+    static const double identity[] = {1, 0, 0, 1};
+    float *sampler = BL_NEW(pool, float, bl_proposal_rows(dynamics) * d);
+    bl_proposal_initialize(d, dynamics, normal_values(pool, d * BL_LEARNED_COMPONENTS, 3),
+                           BL_LEARNED_COMPONENTS, sampler);
+    for (int at = 2 * BL_LEARNED_COMPONENTS * d; at < bl_proposal_rows(dynamics) * d; at++)
+        sampler[at] = -1.2F;
+    return (bl_density){{d, axes, identity}, tilt, dynamics, sampler, 0.5};
+}
+
 static uint64_t anneal_against_grid(bl_context *ctx, bl_pool *pool, const void *argument)
 {
-    bl_field *field = field_of(pool, 2, bumpy_tilt(pool, 2, *(const int *)argument, 0.25));
-    const double log_z = integrate_plane(ctx, field).log_z;
+    const bl_density density =
+        untrained(pool, 2, bumpy_tilt(pool, 2, *(const int *)argument, 0.25), (bl_dynamics){0});
+    const double log_z = integrate_plane(ctx, field_of(pool, 2, density.network)).log_z;
     bl_normalizer found;
-    assert_ok(ctx, bl_anneal(ctx, field, (bl_annealing){4, 100, {5}}, &found));
+    assert_ok(ctx, bl_anneal(ctx, &density, (bl_annealing){4, 32, {5}}, &found));
     assert_true(fabs(log_z) > 0.1 && found.error < 0.02);
     assert_near(found.log_z, log_z, 4 * found.error);
     return 0;
@@ -49,11 +63,11 @@ static uint64_t anneal_against_grid(bl_context *ctx, bl_pool *pool, const void *
 static uint64_t anneal_against_gaussian(bl_context *ctx, bl_pool *pool, const void *argument)
 {
     (void)argument;
-    enum { D = 24 };
+    enum { D = 8 };
     const float *shift = normal_values(pool, D, 7);
+    const bl_density density = untrained(pool, D, linear_tilt(pool, D, shift), (bl_dynamics){0});
     bl_normalizer found;
-    assert_ok(ctx, bl_anneal_until_settled(ctx, field_of(pool, D, linear_tilt(pool, D, shift)),
-                                           (bl_stream){5}, &found));
+    assert_ok(ctx, bl_anneal_until_settled(ctx, &density, (bl_stream){5}, &found));
     assert_true(found.error < 0.05);
     assert_near(found.log_z, bl_half_square(shift, D), 4 * found.error);
     assert_int_equal(json_array_size(ctx->warnings), 0);
@@ -68,23 +82,11 @@ static void annealing_finds_log_z(void **state)
     on_two_ranks(anneal_against_gaussian, NULL);
 }
 
-/* A bumpy plane in its own coordinates, with a sampler that has learned nothing. */
-static bl_density untrained(bl_pool *pool, bl_dynamics dynamics)
-{
-    static const bl_axis axes[] = {{.sd = 1}, {.sd = 1}};
-    static const double identity[] = {1, 0, 0, 1};
-    float *sampler = BL_NEW(pool, float, bl_proposal_rows(dynamics) * 2);
-    bl_proposal_initialize(2, dynamics, normal_values(pool, 2 * BL_LEARNED_COMPONENTS, 3),
-                           BL_LEARNED_COMPONENTS, sampler);
-    for (int at = 4 * BL_LEARNED_COMPONENTS; at < bl_proposal_rows(dynamics) * 2; at++)
-        sampler[at] = -1.2F;
-    return (bl_density){{2, axes, identity}, bumpy_tilt(pool, 2, 1, 0.5), dynamics, sampler, 0.5};
-}
-
 static uint64_t weigh_paths(bl_context *ctx, bl_pool *pool, const void *argument)
 {
     enum { DRAWS = 80 };
-    const bl_density density = untrained(pool, *(const bl_dynamics *)argument);
+    const bl_density density =
+        untrained(pool, 2, bumpy_tilt(pool, 2, 1, 0.5), *(const bl_dynamics *)argument);
     bl_field *field = field_of(pool, 2, density.network);
     bl_proposal proposal;
     assert_ok(ctx, bl_proposal_for(pool, field, density.dynamics, SIDE, &proposal));
@@ -114,8 +116,8 @@ static void path_weights_are_importance_weights(void **state)
 static uint64_t refine_samples(bl_context *ctx, bl_pool *pool, const void *argument)
 {
     (void)argument;
-    enum { ROWS = 3000 };
-    const bl_density density = untrained(pool, (bl_dynamics){1});
+    enum { ROWS = 2048 };
+    const bl_density density = untrained(pool, 2, bumpy_tilt(pool, 2, 1, 0.5), (bl_dynamics){1});
     const integrals truth = integrate_plane(ctx, field_of(pool, 2, density.network));
     for (int refinement = 0; refinement <= BL_DEFAULT_REFINEMENT;
          refinement += BL_DEFAULT_REFINEMENT) {

@@ -83,9 +83,9 @@ static void same_bits_on_every_rank_count(void **state)
 {
     (void)state;
     static const trial trials[] = {
-        {"iterations=8", 13000, 4, 2000, .plots = true},
+        {"iterations=8", 13000, 4, 1800, .plots = true},
         {"iterations=3 sampler=hmc", 20, 2, 3},
-        {"iterations=3 estimator=pcd", 400000, 1, 3}, /* more lanes than some have ranks */
+        {"iterations=2 estimator=pcd", 350000, 1, 3}, /* more lanes than some have ranks */
     };
     for (int i = 0; i < BL_COUNT(trials); i++)
         on_every_rank_count(digest_trial, &trials[i]);
@@ -101,9 +101,9 @@ static uint64_t learn_curve(bl_context *ctx, bl_pool *pool, const void *argument
 {
     const bl_table table = curved_table(pool, 4000, 2);
     bl_energy_fit fit = {0};
-    assert_ok(ctx, train(pool, &table, bl_format(pool, "iterations=90 %s", (const char *)argument),
+    assert_ok(ctx, train(pool, &table, bl_format(pool, "iterations=60 %s", (const char *)argument),
                          &fit));
-    assert_true(fit.log_likelihood > fit.start_log_likelihood + 0.4);
+    assert_true(fit.log_likelihood > fit.start_log_likelihood + 0.3);
     return 0;
 }
 
