@@ -86,6 +86,8 @@ bool bl_anneal(bl_context *ctx, const bl_density *density, bl_annealing annealin
                                   bl_substream(annealing.stream, block), log_weight + own);
         bl_sum_add(&steps, (double)step / annealing.blocks);
         own += BL_BLOCK_ROWS;
+        if (!bl_go_on(ctx))
+            return false;
     }
     found->levels = annealing.levels;
     return bl_sum_reduce(ctx, &steps, 1, &found->step) &&

@@ -109,7 +109,7 @@ static bool deal_lanes(bl_context *ctx, bl_pool *pool, const shuffled *rows, bl_
     course->lanes = BL_NEW(pool, bl_lane, rounds);
     for (int64_t round = 0; course->lanes && round < rounds; round++) {
         bl_lane *lane = &course->lanes[round];
-        lane->index = round * ctx->ranks + ctx->rank;
+        lane->index = ctx->rank * rounds + round;
         course->own_lanes += lane->index < course->lane_count;
         if (!deal_lane(ctx, pool, rows, course, lane))
             return false;

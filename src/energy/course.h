@@ -21,7 +21,7 @@ typedef struct bl_course {
     int64_t train_rows;
 
     int64_t lane_count, lane_rows;
-    bl_lane *lanes; /* this rank's; rank 0 has the first */
+    bl_lane *lanes; /* this rank's run of them; rank 0 has the first */
     int64_t own_lanes;
 } bl_course;
 

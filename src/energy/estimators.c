@@ -60,25 +60,25 @@ static size_t batch_bytes(const bl_contrast *c)
     return (size_t)ROWS * (size_t)c->chains->field->dimensions * sizeof(float);
 }
 
-/* Leaves the chains at walkers->points. */
+/* Leaves the chains at walkers.points. */
 static void walk_from(const bl_context *ctx, const bl_contrast *c, const float *points)
 {
     bl_move move = {.share = 1,
-                    .step = c->walkers->step > 0 ? c->walkers->step : first_chain_step,
+                    .step = *c->walkers.step > 0 ? *c->walkers.step : first_chain_step,
                     .leaps = c->dynamics.hamiltonian ? HAMILTONIAN_LEAPS : 1};
     memcpy(c->chains->now.points, points, batch_bytes(c));
     bl_chains_settle(ctx, c->chains);
     for (int layer = 0; layer < c->dynamics.layers; layer++)
         move.step = bl_chains_move(ctx, c->chains, move, bl_substream(c->stream, layer));
-    memcpy(c->walkers->points, c->chains->now.points, batch_bytes(c));
-    c->walkers->step = move.step;
+    memcpy(c->walkers.points, c->chains->now.points, batch_bytes(c));
+    *c->walkers.step = move.step;
 }
 
 static void contrastive(const bl_context *ctx, const bl_contrast *c)
 {
     walk_from(ctx, c, c->data);
     raise_data(ctx, c);
-    add_tilts(ctx, c, c->walkers->points, c->weight, 1);
+    add_tilts(ctx, c, c->walkers.points, c->weight, 1);
 }
 
 static void persistent(const bl_context *ctx, const bl_contrast *c)
@@ -86,9 +86,9 @@ static void persistent(const bl_context *ctx, const bl_contrast *c)
     float share[ROWS];
     for (int i = 0; i < ROWS; i++)
         share[i] = 1.0F / ROWS;
-    walk_from(ctx, c, c->walkers->step > 0 ? c->walkers->points : c->data);
+    walk_from(ctx, c, *c->walkers.step > 0 ? c->walkers.points : c->data);
     raise_data(ctx, c);
-    add_tilts(ctx, c, c->walkers->points, share, data_mass(c));
+    add_tilts(ctx, c, c->walkers.points, share, data_mass(c));
 }
 
 /* The gradient is BL_SCORE_STEP^2 / 2 times that of mean(|grad f|^2 / 2 + Laplacian f). Taking each

@@ -14,7 +14,7 @@ enum { BL_CONTRAST_ROWS = 128 };
 /* What a lane of training remembers between steps. */
 typedef struct bl_walkers {
     float *points; /* BL_CONTRAST_ROWS of them */
-    float step;    /* of their moves; 0 before the first */
+    float *step;   /* of their moves; 0 before the first */
 } bl_walkers;
 
 /* One lane's part of a step. */
@@ -26,7 +26,7 @@ typedef struct bl_contrast {
     const bl_proposal *proposal; /* after a stratified draw */
     const float *proposed;       /* the ends of its paths */
     bl_chains *chains;           /* to work in, on the same field */
-    bl_walkers *walkers;
+    bl_walkers walkers;
     float *gradient, *spare; /* each as long as the network's parameters */
 } bl_contrast;
 

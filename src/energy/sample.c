@@ -56,7 +56,8 @@ bool bl_density_sample(bl_context *ctx, bl_pool *pool, const bl_density *density
             bl_chains_move(ctx, &chains, move, bl_substream(moves, i));
         for (int64_t i = 0; i < BL_MIN(rows.count - row, BL_BLOCK_ROWS); i++)
             bl_space_decode(&density->space, chains.now.points + i * d, values + (row + i) * d);
-        bl_progress(ctx, row, rows.count);
+        if (!bl_progress(ctx, row, rows.count))
+            return false;
     }
     *out = (bl_table){
         .rows = rows, .columns = d, .type = BALLAST_FLOAT64, .values = values, .column = column};

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/checkpoint.h"
 #include "core/collective.h"
 #include "core/normals.h"
 #include "energy/anneal.h"
@@ -66,7 +67,7 @@ typedef struct trainer {
     bl_stream stream;
     bl_course course;
     bl_adam energy, sampler;
-    bl_walkers *walkers; /* per lane */
+    bl_walkers walkers; /* of one lane after another */
 
     bl_field field;
     bl_proposal proposal;
@@ -87,9 +88,8 @@ static bool allocate(bl_pool *pool, trainer *t)
     t->gradient = BL_NEW(pool, float, bl_network_size(&network));
     t->spare = BL_NEW(pool, float, bl_network_size(&network));
     t->sampler_gradient = BL_NEW(pool, float, sampler_size);
-    t->walkers = BL_NEW(pool, bl_walkers, course->own_lanes);
-    for (int64_t i = 0; t->walkers && i < course->own_lanes; i++)
-        t->walkers[i].points = BL_NEW(pool, float, ROWS *d);
+    t->walkers = (bl_walkers){BL_NEW(pool, float, course->own_lanes *ROWS *d),
+                              BL_NEW(pool, float, course->own_lanes)};
     return bl_adam_for(pool, bl_network_size(&network), course->lane_count, &t->energy) &&
            bl_adam_for(pool, sampler_size, course->lane_count, &t->sampler) &&
            bl_field_for(pool, d, NULL, &t->field) &&
@@ -144,7 +144,7 @@ static void add_lane(const bl_context *ctx, trainer *t, int64_t lane, bl_stream 
         .proposed =
             bl_proposal_draw(ctx, &t->proposal, bl_substream(stream, PROPOSAL_STREAM), true),
         .chains = &t->chains,
-        .walkers = &t->walkers[lane],
+        .walkers = {t->walkers.points + lane * ROWS * t->field.dimensions, t->walkers.step + lane},
         .gradient = t->gradient,
         .spare = t->spare};
     t->settings->estimator->contrast(ctx, &contrast);
@@ -202,36 +202,54 @@ static bool judge(bl_context *ctx, trainer *t, verdict *v)
     return true;
 }
 
-static bool keep(bl_pool *pool, const trainer *t, const verdict *v, bl_energy_fit *fit)
+/* How the rounds have gone. Log-likelihoods are a verdict's. */
+typedef struct standing {
+    double start_trained, best_watched;
+    int worse; /* rounds in a row */
+    bool has_learned, has_ended;
+} standing;
+
+typedef struct rounds {
+    trainer *t;
+    standing so_far;
+    float *network, *sampler; /* of the round that is kept */
+    bl_energy_fit *fit;
+} rounds;
+
+static void describe(bl_state *state, void *user)
 {
-    bl_density *density = &fit->density;
-    bl_release(pool, density->network);
-    bl_release(pool, density->sampler);
-    density->network = bl_copy(pool, t->energy.arrays.average, t->energy.size, sizeof(float));
-    density->sampler = bl_copy(pool, t->sampler.arrays.average, t->sampler.size, sizeof(float));
-    density->step = v->normalizer.step;
-    fit->kept_iteration = (int)t->energy.steps;
-    fit->log_likelihood = v->watched;
-    fit->log_z = v->normalizer.log_z;
-    return bl_ok(pool->ctx);
+    rounds *r = user;
+    trainer *t = r->t;
+    bl_adam_describe(state, &t->energy);
+    bl_adam_describe(state, &t->sampler);
+    bl_state_rows(state, t->walkers.points, t->course.own_lanes,
+                  sizeof(float) * ROWS * (size_t)t->field.dimensions);
+    bl_state_rows(state, t->walkers.step, t->course.own_lanes, sizeof(float));
+    BL_STATE(state, r->so_far);
+    bl_state_shared(state, r->network, t->energy.size, sizeof(float));
+    bl_state_shared(state, r->sampler, t->sampler.size, sizeof(float));
+    BL_STATE(state, r->fit->density.step);
+    BL_STATE(state, r->fit->kept_iteration);
+    BL_STATE(state, r->fit->last_iteration);
+    BL_STATE(state, r->fit->log_likelihood);
+    BL_STATE(state, r->fit->log_z);
+}
+
+static void keep(rounds *r, const verdict *v)
+{
+    const trainer *t = r->t;
+    memcpy(r->network, t->energy.arrays.average, (size_t)t->energy.size * sizeof(float));
+    memcpy(r->sampler, t->sampler.arrays.average, (size_t)t->sampler.size * sizeof(float));
+    r->fit->density.step = v->normalizer.step;
+    r->fit->kept_iteration = (int)t->energy.steps;
+    r->fit->log_likelihood = v->watched;
+    r->fit->log_z = v->normalizer.log_z;
 }
 
 static int end_of_round(int done, int iterations)
 {
     const int length = BL_MAX(BL_MIN(done, iterations / ROUNDS_IN_ALL), SHORTEST_ROUND);
     return done + length + length / 2 > iterations ? iterations : done + length;
-}
-
-static bool run_round(bl_context *ctx, trainer *t, verdict *v)
-{
-    const int iterations = t->settings->iterations;
-    const int end = end_of_round((int)t->energy.steps, iterations);
-    while (t->energy.steps < end) {
-        if (!take_step(ctx, t))
-            return false;
-        bl_progress(ctx, t->energy.steps, iterations);
-    }
-    return judge(ctx, t, v);
 }
 
 static bool report_divergence(bl_context *ctx, const bl_energy_fit *fit, bool has_learned)
@@ -250,28 +268,50 @@ static bool report_divergence(bl_context *ctx, const bl_energy_fit *fit, bool ha
 
 /* Overfitting lowers the likelihood of the watched rows alone, and divergence that of the others
  * too. A round that ties with the best, within the noise of log Z, replaces it. */
-static bool train_rounds(bl_context *ctx, bl_pool *pool, trainer *t, bl_energy_fit *fit)
+static bool close_round(bl_context *ctx, rounds *r)
 {
-    const double far = sqrt(t->field.dimensions), clearly = far / 20;
-    verdict start, now;
-    if (!judge(ctx, t, &start) || !keep(pool, t, &start, fit))
+    const double far = sqrt(r->t->field.dimensions), clearly = far / 20;
+    standing *s = &r->so_far;
+    verdict now;
+    if (!judge(ctx, r->t, &now))
         return false;
-    double best = fit->start_log_likelihood = start.watched;
-    bool has_learned = false;
-    for (int worse = 0; t->energy.steps < t->settings->iterations && worse < PATIENCE;) {
-        if (!run_round(ctx, t, &now))
-            return false;
-        fit->last_iteration = (int)t->energy.steps;
-        if (!isfinite(now.watched + now.trained) || now.trained < start.trained - far)
-            return report_divergence(ctx, fit, has_learned);
-        has_learned |= now.trained > start.trained + clearly;
-        if (now.watched + fmin(2 * now.normalizer.error, clearly) >= best &&
-            !keep(pool, t, &now, fit))
-            return false;
-        worse = now.watched + clearly < best ? worse + 1 : 0;
-        best = fmax(best, now.watched);
+    r->fit->last_iteration = (int)r->t->energy.steps;
+    if (!isfinite(now.watched + now.trained) || now.trained < s->start_trained - far) {
+        s->has_ended = true;
+        return report_divergence(ctx, r->fit, s->has_learned);
     }
+    s->has_learned |= now.trained > s->start_trained + clearly;
+    if (now.watched + fmin(2 * now.normalizer.error, clearly) >= s->best_watched)
+        keep(r, &now);
+    s->worse = now.watched + clearly < s->best_watched ? s->worse + 1 : 0;
+    s->best_watched = fmax(s->best_watched, now.watched);
+    s->has_ended = s->worse == PATIENCE;
     return true;
+}
+
+static bool train_rounds(bl_context *ctx, rounds *r)
+{
+    trainer *t = r->t;
+    const int iterations = t->settings->iterations;
+    verdict start;
+    if (!judge(ctx, t, &start))
+        return false;
+    keep(r, &start);
+    r->fit->start_log_likelihood = r->so_far.best_watched = start.watched;
+    r->so_far.start_trained = start.trained;
+
+    BL_UNIT(unit);
+    if (!bl_unit_open(ctx, &unit, "energy", describe, r))
+        return false;
+    while (t->energy.steps < iterations && !r->so_far.has_ended) {
+        const int end = end_of_round(r->fit->last_iteration, iterations);
+        if (!take_step(ctx, t) || (t->energy.steps == end && !close_round(ctx, r)))
+            return false;
+        bl_progress(ctx, t->energy.steps, iterations);
+        if (!bl_unit_pause(&unit))
+            return false;
+    }
+    return bl_unit_finish(&unit);
 }
 
 bool bl_energy_train(bl_context *ctx, bl_pool *pool, const bl_table *table,
@@ -282,6 +322,10 @@ bool bl_energy_train(bl_context *ctx, bl_pool *pool, const bl_table *table,
     if (!bl_course_of(ctx, scratch, pool, table, bl_substream(stream, COURSE_STREAM), &t.course) ||
         !allocate(scratch, &t) || !initialize(ctx, &t))
         return false;
-    *fit = (bl_energy_fit){.density = {.space = t.course.space, .dynamics = t.proposal.dynamics}};
-    return train_rounds(ctx, pool, &t, fit);
+    rounds r = {.t = &t,
+                .network = BL_NEW(pool, float, t.energy.size),
+                .sampler = BL_NEW(pool, float, t.sampler.size),
+                .fit = fit};
+    *fit = (bl_energy_fit){.density = {t.course.space, r.network, t.proposal.dynamics, r.sampler}};
+    return r.network && r.sampler && train_rounds(ctx, &r);
 }

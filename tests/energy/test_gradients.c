@@ -245,13 +245,13 @@ static double adversarial_loss(problem *p)
 
 static double contrastive_loss(problem *p)
 {
-    return weighted_tilt(p, p->contrast.walkers->points, p->weight) -
+    return weighted_tilt(p, p->contrast.walkers.points, p->weight) -
            weighted_tilt(p, p->data, p->weight);
 }
 
 static double persistent_loss(problem *p)
 {
-    return data_mass(p) * weighted_tilt(p, p->contrast.walkers->points, NULL) / ROWS -
+    return data_mass(p) * weighted_tilt(p, p->contrast.walkers.points, NULL) / ROWS -
            weighted_tilt(p, p->data, p->weight);
 }
 
@@ -299,7 +299,6 @@ static uint64_t check_estimator(bl_context *ctx, bl_pool *pool, const void *argu
             p->network[at] /= 5;
         bl_pass_use(&p->field->pass, p->network);
     }
-    bl_walkers walkers = {BL_NEW(pool, float, SIZE)};
     p->contrast = (bl_contrast){.data = p->data,
                                 .weight = p->weight,
                                 .stream = noise,
@@ -307,7 +306,7 @@ static uint64_t check_estimator(bl_context *ctx, bl_pool *pool, const void *argu
                                 .proposal = &p->proposal,
                                 .proposed = bl_proposal_draw(ctx, &p->proposal, noise, true),
                                 .chains = &p->chains,
-                                .walkers = &walkers,
+                                .walkers = {BL_NEW(pool, float, SIZE), BL_NEW(pool, float, 1)},
                                 .gradient = BL_NEW(pool, float, bl_network_size(network)),
                                 .spare = BL_NEW(pool, float, bl_network_size(network))};
     bl_field_tilt(ctx, p->field, p->contrast.proposed, ROWS, p->slope, NULL);
