@@ -1,4 +1,4 @@
-"""Energy models: accuracy on known and real densities, and the tables of docs/energy.md."""
+"""Energy models: accuracy on known and real densities. energy_tables.py compares estimators."""
 
 import math
 from collections.abc import Callable
@@ -14,23 +14,13 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, norm
 from sklearn.datasets import load_digits
 
-from benchmarks.harness import Bench, load
+from benchmarks.harness import Bench, load, weight_error
 
 Array = NDArray[Any]
 ROWS = 10_000
 RING = 2 * np.array([[math.cos(k * math.pi / 4), math.sin(k * math.pi / 4)] for k in range(8)])
 TURNS = 3 * math.pi * np.sqrt(np.linspace(0.05, 1, 400))
 SPIRAL = np.column_stack([TURNS * np.cos(TURNS), TURNS * np.sin(TURNS)]) / 3
-VARIANTS = {
-    "warped Gaussian, `--iterations 0`": "--iterations 0",
-    "`ade`, Langevin layers (default)": "",
-    "`ade`, Hamiltonian layers": "--sampler hmc",
-    "`ade`, no layers, `--steps 0`": "--steps 0",
-    "`cd`": "--estimator cd",
-    "`pcd`": "--estimator pcd",
-    "`score`": "--estimator score",
-    "`nce`": "--estimator nce",
-}
 
 
 def mixture(centres: Array, sd: float, rng: np.random.Generator, rows: int) -> tuple[Array, Array]:
@@ -136,59 +126,33 @@ def known_densities(bench: Bench) -> None:
                 bench.figure(f"{job}: largest error of a mode's share", error, at_most=0.04)
 
 
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    print()
-    for cells in [header, ["---"] * len(header), *rows]:
-        print(f"| {' | '.join(cells)} |", flush=True)
+def real_splits(bench: Bench) -> list[Split]:
+    phoneme = bench.real("phoneme.h5")
+    splits = [real_split("phoneme", load(phoneme, "X"))] if phoneme else []
+    return [*splits, real_split("digits", dequantized_digits(np.random.default_rng(0)))]
 
 
-def table_cell(bench: Bench, split: Split, flags: str) -> str:
-    try:
-        found = fit(bench, split, *flags.split())
-    except RuntimeError as error:
-        if "training diverged" not in str(error):
-            raise
-        return "exit 3"
-    signs = {"diverged": " †", "not settled": " ‡"}
-    notes = "".join(sign for words, sign in signs.items() if words in " ".join(found.warnings))
-    return f"{found.log_likelihood:.{3 if split.truth is not None else 2}f}{notes}"
+def moved_along_the_banana(rng: np.random.Generator, rows: int) -> Array:
+    """A target whose log density ratio to the banana is x / 2 - 1 / 8."""
+    x, y = banana(rng, rows)[0].T
+    return np.column_stack([x + 0.5, y + ((x + 0.5) ** 2 - x**2) / 2])
 
 
-def estimator_table(bench: Bench, splits: list[Split]) -> None:
-    rows = [
-        ["true density", *("" if s.truth is None else f"{s.truth:.3f}" for s in splits)],
-        ["Gaussian", *(f"{s.gaussian():.{2 if s.truth is None else 3}f}" for s in splits)],
-    ]
-    for name, flags in VARIANTS.items():
-        rows.append([name, *(table_cell(bench, split, flags) for split in splits)])
-    print_table(["held-out log-likelihood", *(split.name for split in splits)], rows)
-
-
-def remedy_table(bench: Bench) -> None:
-    remedies, rows = ["none", "smote", "energy"], []
-    for name in ("phoneme", "mammography", "htru2"):
-        path = bench.real(f"{name}.h5")
-        for metric in ("balanced_accuracy", "average_precision") if path else ():
-            flags = ["--remedies", ",".join(remedies), "--metric", metric, "--learner", "boost"]
-            compared = bench.ballast("compare", "-i", path, *flags, repeats=1, writes=False)
-            cells = {
-                entry["remedy"]: f"{entry['mean']:.3f} ± {entry['se']:.3f}"
-                for entry in compared.summary["ranking"]
-            }
-            rows.append([name, f"`{metric}`", *(cells[remedy] for remedy in remedies)])
-    print_table(["data", "metric", *(f"`{remedy}`" for remedy in remedies)], rows)
+def covariate_weights(bench: Bench) -> None:
+    rng, rows = np.random.default_rng(0), bench.rows(ROWS)
+    x = banana(rng, rows)[0]
+    target = saved(bench, "target.h5", moved_along_the_banana(rng, rows))
+    flags = ["--method", "energy", "--folds", 2, "--target", target]
+    found = bench.ballast("weigh", "covariate", "-i", saved(bench, "rows.h5", x), *flags, repeats=1)
+    error = weight_error(load(found.output, "weight"), np.exp(x[:, 0] / 2 - 1 / 8))
+    bench.figure("energy weights, banana: error over that of no weights", error, at_most=0.5)
 
 
 def run(bench: Bench) -> None:
     known_densities(bench)
-    phoneme = bench.real("phoneme.h5")
-    real = [real_split("phoneme", load(phoneme, "X"))] if phoneme else []
-    real.append(real_split("digits", dequantized_digits(np.random.default_rng(0))))
-    for split in real:
+    for split in real_splits(bench):
         if bench.wants(f"energy {split.name}"):
             gain = fit(bench, split).log_likelihood - split.gaussian()
             bench.figure(f"energy {split.name}: nats above a Gaussian", gain, at_least=0)
-    if bench.wants("energy estimators"):
-        estimator_table(bench, [known_split(name, 0, bench.rows(ROWS)) for name in DENSITIES] + real)
-    if bench.wants("energy remedies"):
-        remedy_table(bench)
+    if bench.wants("energy weights"):
+        covariate_weights(bench)

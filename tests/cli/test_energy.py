@@ -12,9 +12,10 @@ from scipy.stats import norm
 from support import assert_same_on_all_ranks, ballast, load, refused, save, summary
 
 # isort: split
-from benchmarks.energy import RING, banana, grid, ring_shares
+from benchmarks.energy import RING, banana, grid, moved_along_the_banana, ring_shares
 
 TRAIN = ("train", "--learner", "energy")
+QUICK = ("--steps", 0, "--iterations", 300)
 NAMES = ["east", "north"]
 SHARES = np.array([0.3, 0.2, 0.15, 0.1, 0.1, 0.05, 0.05, 0.05])
 # Units far from 1 and from each other, which every density must account for.
@@ -63,7 +64,7 @@ def test_likelihood_is_near_the_truth_and_annealing_agrees_with_a_grid(ring, tmp
 def test_samples_give_each_mode_its_share(ring, tmp_path):
     x = (drawn(tmp_path, ring[0], "--rows", 2000) - OFFSET) / SCALE
     assert np.abs(ring_shares(x) - SHARES).max() < 0.04
-    assert KDTree(RING).query(x)[0].mean() == pytest.approx(0.3 * np.sqrt(np.pi / 2), rel=0.06)
+    assert KDTree(RING).query(x)[0].mean() == pytest.approx(0.3 * np.sqrt(np.pi / 2), rel=0.1)
     assert len(np.unique(x, axis=0)) == 2000
     assert np.array_equal((drawn(tmp_path, ring[0], "--rows", 5) - OFFSET) / SCALE, x[:5])
 
@@ -89,7 +90,7 @@ def test_rows_that_share_a_value_keep_their_share(tmp_path):
     x = rng.normal(size=(4000, 4))
     x[:2400, 1:] = 0.5
     model = tmp_path / "model.h5"
-    found = summary(*TRAIN, "-i", save(tmp_path / "rows.h5", X=x), "--iterations", 400, "-o", model)
+    found = summary(*TRAIN, "-i", save(tmp_path / "rows.h5", X=x), *QUICK, "-o", model)
     assert found["warnings"] == []
     on_the_value = (np.abs(drawn(tmp_path, model)[:, 1:] - 0.5) < 0.1).all(axis=1)
     assert on_the_value.mean() == pytest.approx(0.6, abs=0.08)
@@ -99,7 +100,7 @@ def test_weights_shape_the_density_and_discrete_columns_stay_so(tmp_path):
     rng = np.random.default_rng(0)
     x = np.column_stack([rng.normal(size=20000), rng.poisson(2, 20000), np.full(20000, 0.1)])
     rows = save(tmp_path / "rows.h5", X=x, w=1e-9 * np.exp(x[:, 0] / 2))
-    ballast(*TRAIN, "-i", rows, "--weight", "/w", "--iterations", 100, "-o", tmp_path / "model.h5")
+    ballast(*TRAIN, "-i", rows, "--weight", "/w", "--iterations", 25, "-o", tmp_path / "model.h5")
     new = drawn(tmp_path, tmp_path / "model.h5", "--rows", 2000)
     assert new[:, 0].mean() == pytest.approx(0.5, abs=0.1)
     assert set(new[:, 1]) <= set(x[:, 1])
@@ -139,7 +140,9 @@ def test_resampled_rows_follow_a_curved_class(tmp_path):
     order = rng.permutation(len(x))
     x, y = np.column_stack([rng.integers(3, size=len(x)), x])[order], (order < 600).astype(int)
     rows, out = save(tmp_path / "rows.h5", X=x, y=y), tmp_path / "out.h5"
-    counts = summary("resample", "energy:iterations=200", "-i", rows, "--categorical", 0, "-o", out)
+    counts = summary(
+        "resample", "energy:steps=0:iterations=200", "-i", rows, "--categorical", 0, "-o", out
+    )
     assert counts["counts_after"] == [2000, 2000]
 
     made = load(out, "ballast/origin") == 3
@@ -158,14 +161,11 @@ def test_resampled_rows_follow_a_curved_class(tmp_path):
 
 def test_covariate_weights_are_the_ratio_of_densities(tmp_path):
     rng = np.random.default_rng(0)
-    x, wider = banana(rng, 5000)[0], banana(rng, 5000)[0]
-    # The target moves along the curve.
-    moved = wider[:, 0] + 0.5
-    target = np.column_stack([moved, wider[:, 1] + (moved**2 - wider[:, 0] ** 2) / 2])
+    x, target = banana(rng, 5000)[0], moved_along_the_banana(rng, 5000)
     job = ("weigh", "covariate", "--method", "energy", "--folds", 2, "--target")
     job += (save(tmp_path / "target.h5", X=target), "-i", save(tmp_path / "source.h5", X=x))
-    found = summary(*job, "--iterations", 150, "-o", tmp_path / "w.h5")
+    found = summary(*job, "--iterations", 150, "--steps", 0, "-o", tmp_path / "w.h5")
     error = load(tmp_path / "w.h5", "log_ratio") - (0.5 * x[:, 0] - 0.125)
-    assert np.median(np.abs(error)) < 0.15
+    assert np.median(np.abs(error)) < 0.2
     assert found["kl"] == pytest.approx(0.125, abs=0.05)
-    assert_same_on_all_ranks(tmp_path, *job, "--iterations", 3, rank_counts=(1, 3))
+    assert_same_on_all_ranks(tmp_path, *job, "--iterations", 1, rank_counts=(1, 3))

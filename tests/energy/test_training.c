@@ -83,8 +83,8 @@ static void same_bits_on_every_rank_count(void **state)
 {
     (void)state;
     static const trial trials[] = {
-        {"iterations=8", 13000, 4, 1800, .plots = true},
-        {"iterations=3 sampler=hmc", 20, 2, 3},
+        {"iterations=4 steps=1", 13000, 4, 1800, .plots = true},
+        {"iterations=2 sampler=hmc", 20, 2, 3},
         {"iterations=2 estimator=pcd", 350000, 1, 3}, /* more lanes than some have ranks */
     };
     for (int i = 0; i < BL_COUNT(trials); i++)
@@ -168,7 +168,7 @@ static uint64_t refuse(bl_context *ctx, bl_pool *pool, const void *argument)
     assert_failure(ctx, BALLAST_ERR_INPUT, "has no dynamics");
     assert_false(train(pool, &table, "estimator=cd steps=0", &fit));
     assert_failure(ctx, BALLAST_ERR_INPUT, "steps");
-    assert_false(train(pool, &table, "rate=5 iterations=10", &fit));
+    assert_false(train(pool, &table, "rate=50 iterations=3", &fit));
     assert_failure(ctx, BALLAST_ERR_UNCORRECTABLE, "diverged");
 
     double *weight = give_weights(pool, &table);

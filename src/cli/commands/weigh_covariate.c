@@ -18,6 +18,7 @@ static const bl_flag flags[] = {
      BL_FLAG_OPTION},
     {"k", "N", "neighbours of knn, default 5", BL_FLAG_OPTION, 'k'},
     {"estimator", "NAME", "how energy fits its densities, default ade", BL_FLAG_OPTION},
+    {"steps", "T", "layers of energy's sampler, default 3; 0 is quicker", BL_FLAG_OPTION},
     {"iterations", "N", "training steps of each of energy's fits, default 1500", BL_FLAG_OPTION},
     {0}};
 
