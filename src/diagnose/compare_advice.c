@@ -3,7 +3,7 @@
 
 #include "diagnose/compare.h"
 
-enum { FEW_ROWS = 50, MANY_ROWS = 1000, IMBALANCED_FROM = 2 };
+enum { FEW_ROWS = 100, MANY_ROWS = 1000, IMBALANCED_FROM = 2 };
 
 static double imbalance(const bl_comparison *all)
 {
