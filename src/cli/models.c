@@ -72,7 +72,12 @@ const ballast_model *bl_job_load_model(bl_job *job, const bl_destination *destin
     if (destination && !bl_check_destination(job->ctx, destination, (const char *[]){path, NULL}))
         return NULL;
     bl_phase(job->ctx, "read");
-    return bl_read_model(job->ctx, job->pool, path);
+    const ballast_model *model = bl_read_model(job->ctx, job->pool, path);
+    const char *checksum = model ? bl_model_checksum(job->pool, model) : NULL;
+    if (!checksum)
+        return NULL;
+    json_object_set_new(job->settings, "model-checksum", json_string(checksum));
+    return model;
 }
 
 bool bl_job_read_for_model(bl_job *job, const ballast_model *model, bl_read_request request,

@@ -179,11 +179,69 @@ static json_t *json_texts(const char **texts)
     return list;
 }
 
+/* A bare word that starts with a dash can only be a path, given after "--". */
+static void add_bare_word(bl_pool *pool, json_t *words, const char *word)
+{
+    json_array_append_new(words, bl_json_text(*word == '-' ? bl_format(pool, "./%s", word) : word));
+}
+
+static void add_flag_words(bl_job *job, const bl_flag *flag, bool grouped, json_t *words)
+{
+    json_auto_t *name = json_sprintf("%s%s", flag->name[1] ? "--" : "-", flag->name);
+    if (!flag->repeatable) {
+        json_array_append(words, name);
+        if (flag->argument)
+            json_array_append_new(words, bl_json_text(bl_option_text(&job->flags, flag->name, "")));
+        return;
+    }
+    bool first = true;
+    for (int i = 0; i < job->flags.count; i++) {
+        const char *value = bl_flag_value(flag, job->flags.entries[i]);
+        if (value && (first || (grouped && !job->continues[i]))) {
+            json_array_append(words, name);
+            json_array_append_new(words, bl_json_text(value));
+            first = false;
+        } else if (value) {
+            add_bare_word(job->pool, words, value);
+        }
+    }
+}
+
+static void store_words(bl_job *job, bool grouped)
+{
+    json_t *words = json_array();
+    char **name = bl_split(job->pool, job->command->name, ' ', NULL);
+    for (; name && *name; name++)
+        json_array_append_new(words, json_string(*name));
+    for (int i = 0; i < job->operand_count; i++)
+        add_bare_word(job->pool, words, job->operands[i]);
+    const bl_flag *flags[BL_MAX_FLAGS];
+    int count = bl_command_flags(job->command, flags);
+    for (int i = 0; i < count; i++)
+        if (flags[i]->role != BL_FLAG_UNSTORED && bl_option_given(&job->flags, flags[i]->name))
+            add_flag_words(job, flags[i], grouped && strcmp(flags[i]->name, "input") == 0, words);
+    json_object_set_new(job->settings, "words", words);
+}
+
+void bl_store_input_groups(bl_job *job)
+{
+    store_words(job, true);
+}
+
+const char *bl_flag_value(const bl_flag *flag, const char *entry)
+{
+    size_t length = strcspn(entry, "=");
+    if (strncmp(entry, flag->name, length) != 0 || flag->name[length])
+        return NULL;
+    return entry + length + (entry[length] == '=');
+}
+
 /* In the order of the flag lists, so that the order of typing leaves no trace in outputs. */
 static void store_settings(const parser *state)
 {
     bl_job *job = state->job;
     json_object_set_new(job->settings, "command", json_string(job->command->name));
+    store_words(job, false);
     if (job->operand_count > 0)
         json_object_set_new(job->settings, "operands", json_texts(job->operands));
     for (int i = 0; i < state->flag_count; i++) {
@@ -218,5 +276,5 @@ bool bl_parse_command_line(bl_job *job, const char **words)
         !bl_options_open(job->ctx, job->pool, state.given, NULL, &job->flags))
         return false;
     store_settings(&state);
-    return true;
+    return bl_ok(job->ctx);
 }

@@ -13,7 +13,14 @@ const bl_command *bl_command_at(int index);
  * one name the first counts, so a command can reword a shared flag. */
 int bl_command_flags(const bl_command *command, const bl_flag *flags[BL_MAX_FLAGS]);
 
-/** words is NULL-terminated and follows the program's name. */
+/** words is NULL-terminated and follows the program's name. The setting "words" is the same command
+ * line in a standard order, without the flags that cannot change the result. */
 bool bl_parse_command_line(bl_job *job, const char **words);
+
+/** For a job that tells `-i a b` from `-i a -i b`: make the stored words do so too. */
+void bl_store_input_groups(bl_job *job);
+
+/** The value in an entry of job->flags, empty for a switch; NULL if it is another flag's. */
+const char *bl_flag_value(const bl_flag *flag, const char *entry);
 
 #endif

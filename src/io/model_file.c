@@ -31,6 +31,12 @@ static const char *checksum(bl_pool *pool, const json_t *description, const bl_m
     return bl_ok(pool->ctx) ? bl_format(pool, "%016" PRIx64, hash) : NULL;
 }
 
+const char *bl_model_checksum(bl_pool *pool, const ballast_model *model)
+{
+    json_auto_t *description = bl_describe_model(model);
+    return checksum(pool, description, &model->fitted);
+}
+
 typedef struct decoration {
     bl_context *ctx;
     const ballast_model *model;

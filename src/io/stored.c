@@ -12,3 +12,14 @@ json_t *bl_stored_json(bl_context *ctx, const char *path, const char *name)
     const char **text = bl_ok(ctx) ? bl_h5_texts(scratch, file, dataset, NULL, &count) : NULL;
     return count == 1 ? json_loads(text[0], 0, NULL) : NULL;
 }
+
+const char *bl_text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+int64_t bl_integer_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}

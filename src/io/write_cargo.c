@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "io/conventions.h"
+#include "io/scan.h"
 #include "io/write_flat.h"
 
 enum { MAX_LEGEND_ENTRIES = 1 << 20, LISTED_BYTES = 1600 };
@@ -207,6 +208,27 @@ static const bl_source *resolve_carry(bl_schema *schema, const char *carry, int 
     return sources;
 }
 
+/* The output depends on carried datasets too, so their files' digests must cover them. */
+static bool digest_carried(const choice *chosen)
+{
+    for (int i = 0; !chosen->schema->outline && i < chosen->cargo->count; i++) {
+        bl_dataset *dataset = (bl_dataset *)chosen->cargo->carried[i].dataset;
+        bl_file_set *files = dataset->files;
+        int64_t count = 0;
+        while (files->digested[count] && strcmp(files->digested[count], dataset->path) != 0)
+            count++;
+        if (files->digested[count] || dataset->format.row_bytes == 0)
+            continue;
+        bl_texts paths = {files->digested, count, count + 1};
+        if (!bl_texts_add(chosen->schema->pool, &paths, dataset->path) ||
+            !bl_add_digests_as_cut(chosen->schema, dataset, files->shards, files->count,
+                                   files->digests))
+            return false;
+        files->digested = paths.items;
+    }
+    return true;
+}
+
 const bl_cargo *bl_choose_cargo(bl_context *ctx, bl_pool *pool, const bl_input *input,
                                 const char *carry, const bl_destination *destination)
 {
@@ -225,7 +247,7 @@ const bl_cargo *bl_choose_cargo(bl_context *ctx, bl_pool *pool, const bl_input *
     chosen.cargo->carried = BL_NEW(pool, bl_carried, chosen.schema->dataset_count);
     for (int64_t d = 0; d < chosen.schema->dataset_count && bl_ok(ctx); d++)
         decide(&chosen, d);
-    if (!bl_ok(ctx) || !sort_out_the_rest(&chosen, others.left_out))
+    if (!bl_ok(ctx) || !sort_out_the_rest(&chosen, others.left_out) || !digest_carried(&chosen))
         return NULL;
     warn_of_left_out(ctx, &chosen.cargo->left_out);
     return chosen.cargo;

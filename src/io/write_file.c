@@ -132,9 +132,8 @@ static bool store_staged(const bl_output *output, hid_t file, int dataset, int p
 static bool complete_file(const bl_output *output, hid_t file, const char *path, int part,
                           const bl_digest *digests)
 {
-    const bl_contents *contents = output->contents;
-    if (bl_ok(output->ctx) && bl_put_record(output, file, part, digests))
-        contents->decorate(file, contents->user);
+    if (bl_ok(output->ctx))
+        bl_put_record(output, file, part, digests);
     return close_file(output, file) &&
            (bl_flush_path(path) || bl_fail_writing(output->ctx, output->destination->path));
 }

@@ -9,7 +9,7 @@
 #include "io/write_file.h"
 #include "io/write_sink.h"
 
-static bool is_folder(const bl_destination *destination)
+bool bl_is_folder(const bl_destination *destination)
 {
     return destination->per_shard || destination->shards > 0;
 }
@@ -38,12 +38,12 @@ const char *bl_part_name(bl_pool *pool, const bl_output *output, int part)
 {
     if (output->destination->per_shard)
         return basename(output->record->source->table.shards[part].name);
-    return bl_format(pool, "part-%05d.h5", part);
+    return bl_format(pool, BL_PART_NAME, part);
 }
 
 const char *bl_part_path(bl_pool *pool, const bl_output *output, int part)
 {
-    if (!is_folder(output->destination))
+    if (!bl_is_folder(output->destination))
         return output->built;
     const char *name = bl_part_name(pool, output, part);
     return name ? bl_format(pool, "%s/%s", output->built, name) : NULL;
@@ -78,7 +78,7 @@ static bool open_workspace(bl_output *output)
     if (!output->workspace)
         return false;
     output->built = bl_format(output->pool, "%s/output", output->workspace);
-    if (output->built && ctx->rank == 0 && is_folder(output->destination) &&
+    if (output->built && ctx->rank == 0 && bl_is_folder(output->destination) &&
         mkdir(output->built, 0777) != 0)
         bl_fail_writing(ctx, output->destination->path);
     return bl_agree(ctx);
@@ -166,7 +166,7 @@ static bool finish(const bl_output *output)
 static bool publish(const bl_output *output)
 {
     const bl_destination *destination = output->destination;
-    if (is_folder(destination) && !bl_flush_path(output->built))
+    if (bl_is_folder(destination) && !bl_flush_path(output->built))
         return bl_fail_writing(output->ctx, destination->path);
     return bl_publish(output->ctx, output->built, destination->path, destination->force);
 }

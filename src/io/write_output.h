@@ -10,6 +10,8 @@
 #include "io/write.h"
 #include "io/write_flat.h"
 
+#define BL_PART_NAME "part-%05d.h5"
+
 typedef struct bl_output bl_output;
 
 typedef struct bl_output_dataset {
@@ -60,6 +62,8 @@ bool bl_write_decorated_arrays(bl_context *ctx, const bl_destination *destinatio
                                bool (*decorate)(hid_t file, void *user), void *user);
 
 /* The rest is local. */
+
+bool bl_is_folder(const bl_destination *destination);
 
 /** Describe a dataset of plain numbers; columns is 0 for a vector. */
 bl_output_dataset bl_plain_dataset(const char *path, ballast_type type, int64_t rows,

@@ -1,7 +1,16 @@
 #include "io/write_record.h"
 
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/options.h"
+#include "io/object_digests.h"
 #include "io/schema.h"
 #include "io/write_object.h"
+
+enum { NUMBER_BYTES = 32 };
 
 static const int64_t format_version = 1;
 
@@ -53,29 +62,62 @@ static bool put_inputs(const bl_output *output, hid_t file, int part)
            bl_put_json(ctx, file, "/ballast/inputs", list);
 }
 
-static bool put_digests(const bl_output *output, hid_t file, int part, const bl_digest *digests)
+static bool put_digests(const bl_output *output, hid_t file, int part, const bl_digest *digests,
+                        json_t *list)
 {
     bl_context *ctx = output->ctx;
     BL_SCRATCH(scratch, ctx);
-    json_auto_t *list = json_array();
     for (int d = 0; d < output->contents->count; d++) {
-        json_int_t first = part == BL_INDEX_PART ? 0 : bl_part_first(output, d, part);
-        json_t *entry = json_pack("{s:o, s:I, s:s}", "dataset",
-                                  bl_json_text(output->contents->datasets[d].path), "first_row",
-                                  first, "digest", bl_digest_text(scratch, digests[d]));
+        const bl_output_dataset *dataset = &output->contents->datasets[d];
+        bool index = part == BL_INDEX_PART;
+        json_int_t first = index ? 0 : bl_part_first(output, d, part);
+        json_int_t rows = index ? (int64_t)dataset->dims[0] : bl_part_rows(output, d, part);
+        json_t *entry =
+            json_pack("{s:o, s:I, s:I, s:s}", "dataset", bl_json_text(dataset->path), "first_row",
+                      first, "rows", rows, "digest", bl_digest_text(scratch, digests[d]));
         if (json_array_append_new(list, entry) != 0)
             return bl_fail(ctx, BALLAST_ERR_MEMORY, "no memory left to list the digests");
     }
     return bl_put_json(ctx, file, "/ballast/digests", list);
 }
 
+/* Numbers among the words are spelt as the job understood them, so 3e3 and 3000 give one file. */
+static bool put_settings(bl_context *ctx, hid_t file, const json_t *given)
+{
+    json_auto_t *settings = json_deep_copy(given);
+    json_t *words = json_object_get(settings, "words");
+    bool whole = settings || !given;
+    for (size_t i = 1; whole && i < json_array_size(words); i++) {
+        const char *flag = json_string_value(json_array_get(words, i - 1));
+        const json_t *number = json_object_get(settings, flag + strspn(flag, "-"));
+        double typed = 0;
+        if (flag[0] != '-' || !json_is_number(number) ||
+            !bl_parse_real(json_string_value(json_array_get(words, i)), &typed) ||
+            typed != json_number_value(number))
+            continue;
+        char text[NUMBER_BYTES];
+        snprintf(text, sizeof text, "%.*g", DBL_DIG, typed);
+        if (fabs(typed) < 1e15 && strtod(text, NULL) == typed)
+            whole = json_array_set_new(words, i, json_string(text)) == 0;
+    }
+    return whole ? bl_put_json(ctx, file, "/ballast/settings", settings)
+                 : bl_fail(ctx, BALLAST_ERR_MEMORY, "no memory left to store the settings");
+}
+
 bool bl_put_record(const bl_output *output, hid_t file, int part, const bl_digest *digests)
 {
     bl_context *ctx = output->ctx;
     const char *version = ballast_version();
-    return bl_put_integers(ctx, file, "/", "ballast_format", &format_version, BL_SCALAR) &&
-           bl_put_json(ctx, file, "/ballast/settings", output->record->settings) &&
-           bl_put_json(ctx, file, "/ballast/summary", output->record->summary) &&
-           put_inputs(output, file, part) && put_digests(output, file, part, digests) &&
-           bl_put_texts(ctx, file, "/ballast", "version", &version, BL_SCALAR);
+    const int64_t place[] = {part, bl_is_folder(output->destination) ? output->parts : 0};
+    json_auto_t *row_digests = json_array();
+    if (!bl_put_integers(ctx, file, "/", "ballast_format", &format_version, BL_SCALAR) ||
+        !put_settings(ctx, file, output->record->settings) ||
+        !bl_put_json(ctx, file, "/ballast/summary", output->record->summary) ||
+        !put_inputs(output, file, part) || !put_digests(output, file, part, digests, row_digests) ||
+        !bl_put_texts(ctx, file, "/ballast", "version", &version, BL_SCALAR) ||
+        !bl_put_integers(ctx, file, "/ballast", "part", place, BL_COUNT(place)) ||
+        !output->contents->decorate(file, output->contents->user))
+        return false;
+    json_auto_t *objects = bl_object_digests(ctx, file, row_digests, NULL);
+    return objects && bl_put_json(ctx, file, BL_OBJECTS_PATH, objects);
 }

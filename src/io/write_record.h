@@ -6,7 +6,8 @@
 
 enum { BL_INDEX_PART = -1 };
 
-/** Local. Mark an open part, or the index, as ballast's, and store its record. */
+/** Local. Decorate an open part, or the index, and store its record, which covers all that the
+ * file then holds. */
 bool bl_put_record(const bl_output *output, hid_t file, int part, const bl_digest *digests);
 
 #endif

@@ -1,4 +1,5 @@
 #include "cli/group_weights.h"
+#include "cli/parse.h"
 
 static const bl_flag flags[] = {
     {"group", "COL", "the source of each row; without it, each -i is one source", BL_FLAG_SETTING},
@@ -19,6 +20,8 @@ static bool run(bl_job *job)
         request.features = bl_option_text(&job->flags, "features", "/X");
         request.describe_only = true;
     }
+    if (!request.label)
+        bl_store_input_groups(job);
     bl_destination destination;
     bl_input input;
     if (!bl_job_destination(job, &destination) || !bl_job_read(job, &request, &destination, &input))
