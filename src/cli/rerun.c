@@ -187,7 +187,11 @@ const char *bl_rerun(bl_pool *pool, const bl_found_output *output, const bl_move
     bl_context *ctx = pool->ctx;
     json_t *warnings = ctx->warnings;
     ctx->warnings = json_array();
+    /* Publishing turns signals off, but verify goes on after it. */
+    ballast_stop_fn *should_stop = ctx->should_stop;
+    void *stop_user = ctx->stop_user;
     const char *path = run_stored(pool, output, moves, workspace);
+    ballast_context_set_stop(ctx, should_stop, stop_user);
     json_decref(ctx->warnings);
     ctx->warnings = warnings;
     if (bl_agree(ctx))

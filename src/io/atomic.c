@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,10 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/collective.h"
 #include "io/h5.h"
-
-enum { OPEN_FOLDERS = 16 };
 
 bool bl_fail_writing(bl_context *ctx, const char *path)
 {
@@ -194,41 +190,6 @@ bool bl_check_path(bl_context *ctx, const char *path, bool force, const char *co
     return true;
 }
 
-const char *bl_workspace_create(bl_pool *pool, const char *path)
-{
-    bl_context *ctx = pool->ctx;
-    const char *folder = folder_of(pool, path);
-    char *copy = bl_format(pool, "%s", path);
-    char *workspace = folder && copy
-                          ? bl_format(pool, "%s/.%.100s.ballast-XXXXXX", folder, basename(copy))
-                          : NULL;
-    if (!bl_agree(ctx) || !workspace)
-        return NULL;
-    if (ctx->rank == 0 && !mkdtemp(workspace))
-        bl_fail_writing(ctx, path);
-    return bl_broadcast(ctx, workspace, (int64_t)strlen(workspace), 0) ? workspace : NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status;
-    (void)kind;
-    (void)place;
-    (void)remove(path);
-    return 0;
-}
-
-bool bl_workspace_remove(bl_context *ctx, const char *workspace)
-{
-    /* NFS cannot remove open files, so wait for ranks that a failure caught in mid-write. */
-    bl_agree(ctx);
-    if (ctx->status != BALLAST_ERR_MPI)
-        bl_mpi_ok(ctx, MPI_Barrier(ctx->comm));
-    if (ctx->rank == 0 && workspace)
-        nftw(workspace, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    return bl_ok(ctx);
-}
-
 static bool is_folder(const char *path)
 {
     struct stat status;
@@ -253,7 +214,7 @@ static bool swap(bl_pool *pool, const char *built, const char *path)
 {
     if (renameat2(AT_FDCWD, built, AT_FDCWD, path, RENAME_EXCHANGE) == 0)
         return true;
-    const char *aside = flags_unsupported() ? bl_format(pool, "%s.old", built) : NULL;
+    const char *aside = flags_unsupported() ? bl_format(pool, "%s" BL_SET_ASIDE, built) : NULL;
     if (!aside || rename(path, aside) != 0)
         return false;
     if (rename(built, path) == 0)

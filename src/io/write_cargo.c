@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "io/catalog.h"
 #include "io/conventions.h"
 #include "io/scan.h"
 #include "io/write_flat.h"
@@ -181,7 +182,7 @@ static bool sort_out_the_rest(const choice *chosen, const char *const *paths)
 }
 
 /* A long list takes several warnings, so that none is cut short. */
-static void warn_of_left_out(bl_context *ctx, const bl_texts *left_out)
+static void warn_of_left_out(bl_context *ctx, const char *why, const bl_texts *left_out)
 {
     for (int64_t next = 0; next < left_out->count;) {
         char list[BL_MESSAGE_BYTES];
@@ -189,8 +190,53 @@ static void warn_of_left_out(bl_context *ctx, const bl_texts *left_out)
         for (; next < left_out->count && used < LISTED_BYTES; next++)
             used += snprintf(list + used, sizeof list - (size_t)used, "%s%.300s", used ? ", " : "",
                              left_out->items[next]);
-        bl_warn(ctx, "left out of the output (not one entry per row, or not carried): %s", list);
+        bl_warn(ctx, "left out of the output (%s): %s", why, list);
     }
+}
+
+/* Adds path to `known` and, if it was not there yet, to `unknown` unless that is NULL. */
+static bool add_unknown(bl_pool *pool, json_t *known, const char *path, bl_texts *unknown)
+{
+    if (json_object_get(known, path))
+        return true;
+    if (json_object_set_new_nocheck(known, path, json_true()) != 0)
+        return bl_fail(pool->ctx, BALLAST_ERR_MEMORY, "no memory left to list the datasets");
+    return !unknown || bl_texts_add(pool, unknown, bl_format(pool, "%s", path));
+}
+
+/* The output's datasets are chosen from the reference file, so those that only other files have
+ * would go unmentioned. */
+static bool warn_of_latecomers(const bl_schema *schema, const char *const *left_out)
+{
+    bl_context *ctx = schema->pool->ctx;
+    BL_SCRATCH(scratch, ctx);
+    const bl_file_set *files = schema->file_sets[0];
+    json_auto_t *known = json_object();
+    for (int64_t d = 0; d < schema->dataset_count; d++)
+        if (schema->datasets[d]->files == files)
+            add_unknown(scratch, known, schema->datasets[d]->path, NULL);
+    for (; *left_out; left_out++)
+        add_unknown(scratch, known, *left_out, NULL);
+    bl_texts own = {0}, all = {0}, distinct = {0};
+    for (int i = ctx->rank; i < files->count && bl_ok(ctx); i += ctx->ranks) {
+        if (i == files->reference || files->shards[i].rows == 0)
+            continue;
+        BL_SCRATCH(of_file, ctx);
+        BL_HANDLE file = bl_h5_open(ctx, files->shards[i].name);
+        bl_catalog catalog;
+        if (file < 0 || !bl_catalog_of(of_file, file, &catalog))
+            return false;
+        for (int64_t e = 0; e < catalog.count; e++)
+            add_unknown(scratch, known, catalog.entries[e].path, &own);
+    }
+    if (!bl_texts_gather(scratch, &own, &all))
+        return false;
+    bl_sort_naturally(all.items, all.count);
+    for (int64_t i = 0; i < all.count; i++)
+        if (i == 0 || strcmp(all.items[i], all.items[i - 1]) != 0)
+            bl_texts_add(scratch, &distinct, all.items[i]);
+    warn_of_left_out(ctx, "in later files, but not in the first", &distinct);
+    return bl_ok(ctx);
 }
 
 static const bl_source *resolve_carry(bl_schema *schema, const char *carry, int *count)
@@ -249,6 +295,6 @@ const bl_cargo *bl_choose_cargo(bl_context *ctx, bl_pool *pool, const bl_input *
         decide(&chosen, d);
     if (!bl_ok(ctx) || !sort_out_the_rest(&chosen, others.left_out) || !digest_carried(&chosen))
         return NULL;
-    warn_of_left_out(ctx, &chosen.cargo->left_out);
-    return chosen.cargo;
+    warn_of_left_out(ctx, "not one entry per row, or not carried", &chosen.cargo->left_out);
+    return warn_of_latecomers(chosen.schema, others.left_out) ? chosen.cargo : NULL;
 }

@@ -182,6 +182,8 @@ bool bl_write_output(bl_context *ctx, const bl_destination *destination, const b
     if (count_parts(&output) && open_workspace(&output) && lay_out(&output) &&
         contents->fill(&output, contents->user))
         finish(&output);
+    /* A job that publishes must finish, or the scheduler would start it again. */
+    ballast_context_set_stop(ctx, NULL, NULL);
     if (bl_agree(ctx) && ctx->rank == 0)
         publish(&output);
     return bl_workspace_remove(ctx, output.workspace);

@@ -120,3 +120,14 @@ def test_a_full_or_read_only_disk(tmp_path, shards, options, words):
     assert done.stdout == "1\n"
     assert done.stderr.count("ballast: error:") == 1
     assert words in done.stderr
+
+
+def test_a_dataset_that_only_later_shards_have_gets_a_warning(tmp_path, shards):
+    shutil.copy(shards / "c.h5", shards / "d.h5")
+    for name in ("c.h5", "d.h5"):
+        with h5py.File(shards / name, "a") as file:
+            file["late"] = np.arange(700)
+    job = ["resample", "under", "-i", shards, "-o", tmp_path / "out", "--json"]
+    printed = json.loads(ballast(*job, ranks=2).stdout)
+    (warning,) = printed["warnings"]
+    assert warning.endswith("not in the first): /late")

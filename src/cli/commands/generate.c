@@ -1,10 +1,11 @@
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "cli/files.h"
+#include "core/collective.h"
 #include "core/texts.h"
 #include "generate/examples.h"
+#include "io/atomic.h"
 
 enum { DEFAULT_ROWS = 100000, DEFAULT_COLUMNS = 16, MAX_COLUMNS = 65536, DEFAULT_SHARDS = 4 };
 
@@ -51,25 +52,61 @@ static bool write_table(bl_job *job, const bl_example_request *request, bl_desti
            bl_job_write(job, &destination, NULL, NULL);
 }
 
-/* The folder may be there already; only its source and target are this job's. */
+static const char *const sides[] = {"source", "target"};
+
+static bool build_pair(bl_job *job, bl_example_request *request, bl_destination table,
+                       const char *built)
+{
+    if (built && job->ctx->rank == 0 && mkdir(built, 0777) != 0)
+        return bl_fail_writing(job->ctx, table.path);
+    /* Writing a table turns signals off, which is too early for the first. */
+    ballast_stop_fn *should_stop = job->ctx->should_stop;
+    void *stop_user = job->ctx->stop_user;
+    for (int side = 0; built && side < BL_COUNT(sides); side++) {
+        ballast_context_set_stop(job->ctx, should_stop, stop_user);
+        request->target = side;
+        table.path = bl_format(job->pool, "%s/%s", built, sides[side]);
+        if (!table.path || !write_table(job, request, table))
+            return false;
+    }
+    return bl_agree(job->ctx);
+}
+
+static bool publish_sides(bl_job *job, const char *built, const char *const *paths, bool force)
+{
+    for (int side = 0; side < BL_COUNT(sides); side++) {
+        const char *from = bl_format(job->pool, "%s/%s", built, sides[side]);
+        if (!from || !bl_publish(job->ctx, from, paths[side], force))
+            return false;
+    }
+    return true;
+}
+
+/* Both tables are complete before either is published. The folder may be there already; only its
+ * source and target are then this job's. */
 static bool write_pair(bl_job *job, bl_example_request *request)
 {
-    const char *folder = bl_option_text(&job->flags, "output", NULL);
-    bl_destination source, target;
-    if (!bl_job_describe_destination(job, &source))
+    bl_context *ctx = job->ctx;
+    bl_destination table;
+    if (!bl_job_describe_destination(job, &table))
         return false;
-    if (job->ctx->rank == 0 && mkdir(folder, 0777) != 0 && errno != EEXIST)
-        return bl_fail(job->ctx, BALLAST_ERR_INPUT,
-                       "cannot make the folder %s: %s; choose another -o", folder, strerror(errno));
-    source.shards = BL_MAX(1, source.shards);
-    target = source;
-    source.path = bl_format(job->pool, "%s/source", folder);
-    target.path = bl_format(job->pool, "%s/target", folder);
-    if (!bl_agree(job->ctx) || !bl_check_destination(job->ctx, &source, NULL) ||
-        !bl_check_destination(job->ctx, &target, NULL) || !write_table(job, request, source))
+    struct stat status;
+    bool exists = stat(table.path, &status) == 0;
+    const char *paths[] = {bl_format(job->pool, "%s/%s", table.path, sides[0]),
+                           bl_format(job->pool, "%s/%s", table.path, sides[1])};
+    for (int side = 0; ctx->rank == 0 && bl_ok(ctx) && side < BL_COUNT(sides); side++)
+        bl_check_path(ctx, exists ? paths[side] : table.path, table.force, NULL);
+    if (!bl_broadcast(ctx, &exists, sizeof exists, 0))
         return false;
-    request->target = true;
-    return write_table(job, request, target);
+    const char *workspace = bl_workspace_create(job->pool, exists ? paths[0] : table.path);
+    const char *built = workspace ? bl_format(job->pool, "%s/pair", workspace) : NULL;
+    if (build_pair(job, request, table, built) && ctx->rank == 0) {
+        if (exists)
+            publish_sides(job, built, paths, table.force);
+        else
+            bl_publish(ctx, built, table.path, false);
+    }
+    return bl_workspace_remove(ctx, workspace);
 }
 
 static bool run(bl_job *job)
