@@ -8,6 +8,7 @@
 #include "core/missing.h"
 #include "kernel/elementary.h"
 #include "weigh/covariate_report.h"
+#include "weigh/plots.h"
 #include "weigh/standardize.h"
 #include "weigh/weights.h"
 
@@ -34,6 +35,7 @@ typedef struct covariate_job {
     bl_domain domain;          /* of the domain classifier; in the result's pool */
     double divisor;            /* what the clipped ratios were divided by */
     bl_covariate_findings findings;
+    json_t *plots;
 } covariate_job;
 
 static bool read_method(covariate_job *job, bl_options *options)
@@ -161,6 +163,7 @@ static bool estimate_by_classifier(covariate_job *job, json_t *fit)
         bl_ratios_of_logs(ctx, job->pool, job->log_ratio, job->sides[BL_SOURCE].rows.count);
     job->findings.auc = domain->auc;
     job->findings.auc_se = domain->auc_se;
+    json_object_set_new(job->plots, "roc", bl_domain_roc(domain));
     json_object_set_new(fit, "calibration_slope", bl_json_real(domain->calibration.slope));
     json_object_set_new(fit, "calibration_offset", bl_json_real(domain->calibration.offset));
     if (!job->ratio || (learner->describe && !learner->describe(ctx, &domain->model, fit)) ||
@@ -204,6 +207,7 @@ static bool judge_method(covariate_job *job, double *target_ratio)
         return false;
     job->findings.auc = probe.auc;
     job->findings.auc_se = probe.auc_se;
+    json_object_set_new(job->plots, "roc", bl_domain_roc(&probe));
     if (target_ratio) {
         const int64_t rows = job->sides[BL_TARGET].rows.count;
         for (int64_t row = 0; row < rows; row++)
@@ -254,6 +258,8 @@ static bool clip_and_normalize(covariate_job *job)
     bl_weight_sums before, after;
     if (!bl_weight_sums_of(job->ctx, table, job->ratio, &before))
         return false;
+    json_object_set_new(job->plots, "ratios",
+                        bl_ratio_histogram(job->ctx, job->log_ratio, table->rows.count));
     int64_t clipped = 0;
     for (int64_t row = 0; row < table->rows.count; row++) {
         clipped += job->ratio[row] >= clip;
@@ -315,15 +321,20 @@ static bool check_balance(covariate_job *job)
     findings->auc_after_se = probe.auc_se;
     findings->gaps_after = bl_column_gaps(ctx, job->pool, sample);
     findings->mean_gaps = bl_mean_gaps(ctx, job->pool, job->sides, job->ratio);
-    return findings->gaps_after && findings->mean_gaps;
+    json_object_set_new(job->plots, "roc_after", bl_domain_roc(&probe));
+    json_object_set_new(
+        job->plots, "features",
+        bl_feature_histograms(ctx, job->sample, sample[BL_SOURCE].weight, findings->gaps_before));
+    return findings->gaps_after && findings->mean_gaps && bl_ok(ctx);
 }
 
 bool bl_weigh_covariate(bl_context *ctx, const bl_table *source, const bl_table *target,
                         bl_options *options, bl_result *result)
 {
     BL_SCRATCH(scratch, ctx);
+    json_auto_t *plots = json_object();
     covariate_job job = {
-        .ctx = ctx, .pool = scratch, .result = result, .findings.divergence = {NAN, NAN, NAN}};
+        .ctx = ctx, .pool = scratch, .result = result, .findings.divergence = {NAN, NAN, NAN}, .plots = plots};
     if (!read_options(&job, options))
         return false;
     bl_phase(ctx, "check overlap");
@@ -336,5 +347,6 @@ bool bl_weigh_covariate(bl_context *ctx, const bl_table *source, const bl_table 
     if (!check_balance(&job))
         return false;
     bl_report_covariate(ctx, &job.findings, result);
+    bl_result_set(result, "plots", json_incref(plots));
     return bl_ok(ctx);
 }

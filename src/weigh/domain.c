@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "core/exchange.h"
-#include "learn/ranking.h"
 #include "learn/task.h"
 #include "weigh/weights.h"
 
@@ -50,10 +49,9 @@ static bool measure_auc(bl_context *ctx, const bl_task *task, bl_domain *domain)
                            domain->log_ratio[side], side == BL_TARGET, rows, &count, &noise))
             return false;
     domain->auc_se = sqrt(noise / 12);
-    bl_ranking ranking;
-    if (!bl_rank_scores(ctx, rows, count, &ranking))
+    if (!bl_rank_scores(ctx, rows, count, &domain->ranking))
         return false;
-    domain->auc = ranking.roc_auc;
+    domain->auc = domain->ranking.roc_auc;
     return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
+#include "learn/ranking.h"
 
 enum { BL_SOURCE, BL_TARGET, BL_SIDES };
 
@@ -14,6 +15,7 @@ typedef struct bl_domain {
     double *log_ratio[BL_SIDES]; /* per row, out of fold */
     double auc;                  /* of those, on a seeded sample if a side is large */
     double auc_se;               /* its standard error if the sides do not differ */
+    bl_ranking ranking;          /* the curves behind it */
 } bl_domain;
 
 /** Collective. Uses the prior weights of both sides. Everything is in pool. */

@@ -1,8 +1,10 @@
 #include <string.h>
 
 #include "cli/files.h"
+#include "io/cells.h"
 #include "io/write_rows.h"
 #include "resample/chain.h"
+#include "resample/projection.h"
 
 enum { MAX_CLASSES_SHOWN = 12 };
 
@@ -99,6 +101,21 @@ static bool check_chain(bl_job *job, bl_chain *chain)
            bl_options_finish(&options, chain->steps[0].sampler->name);
 }
 
+static bool read_cells(const void *input, bl_cell_list cells, double *values)
+{
+    return bl_read_cells(input, cells.ids, cells.rows, cells.features, cells.columns, values);
+}
+
+static bool add_plots(const bl_job *job, const bl_input *input, uint64_t seed, bool streamed)
+{
+    const bl_cell_source files = {read_cells, input};
+    json_auto_t *plots = json_object();
+    bl_phase(job->ctx, "project");
+    bl_result_set(job->result, "plots", json_incref(plots));
+    return bl_project_plan(job->ctx, &input->table, job->result->plan, seed,
+                           streamed ? &files : NULL, plots);
+}
+
 static bool run(bl_job *job)
 {
     bl_context *ctx = job->ctx;
@@ -118,7 +135,8 @@ static bool run(bl_job *job)
     const bl_cargo *cargo = bl_choose_cargo(
         ctx, job->pool, &input, bl_option_text(&job->flags, "carry", NULL), &destination);
     if (!cargo || ballast_resample(ctx, &input.table, job->operands[0], job->options,
-                                   &job->result) != BALLAST_OK)
+                                   &job->result) != BALLAST_OK ||
+        !add_plots(job, &input, chain.seed, request.describe_only))
         return false;
 
     bl_phase(ctx, "write");
