@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "cli/summary.h"
+#include "report/record.h"
+
 enum { MAX_LISTED = 20, MAX_NAME_WIDTH = 40 };
 
 bl_read_request bl_job_featureless_request(bl_job *job)
@@ -47,11 +50,7 @@ static const json_t *entry(const bl_job *job, const char *key, size_t index)
 
 const char *bl_job_name_at(const bl_job *job, const char *key, size_t index)
 {
-    const json_t *name = entry(job, key, index);
-    const char *text = json_is_string(name) ? json_string_value(name)
-                                            : bl_format(job->pool, "%" JSON_INTEGER_FORMAT,
-                                                        json_integer_value(name));
-    return text ? text : "";
+    return bl_value_words(job->pool, entry(job, key, index));
 }
 
 void bl_print_group_weights(const bl_job *job, const bl_group_listing *listing, FILE *out)
@@ -62,6 +61,7 @@ void bl_print_group_weights(const bl_job *job, const bl_group_listing *listing, 
         size_t length = strlen(bl_job_name_at(job, listing->names, i));
         width = BL_MIN(BL_MAX(width, length), MAX_NAME_WIDTH);
     }
+    bl_print_verdict(job, out);
     fprintf(out, "  %-*s  %10s  %10s  %10s%s\n", (int)width, listing->heading, "weight",
             "share now", "weighted", listing->interval ? "  95% interval" : "");
     for (size_t i = 0; i < listed; i++) {
@@ -79,10 +79,7 @@ void bl_print_group_weights(const bl_job *job, const bl_group_listing *listing, 
     }
     if (listed < count)
         fprintf(out, "  and %zu more, which --json lists\n", count - listed);
-
-    bl_options given = job->flags;
-    fprintf(out, "The %.0f weighted rows count as %.0f (effective sample size).\n",
-            bl_job_number(job, "rows"), bl_job_number(job, "ess"));
-    fprintf(out, "Next: train with /weight in %s as the rows' weights.\n",
-            bl_option_text(&given, "output", ""));
+    const double ess = bl_job_number(job, "ess"), rows = bl_job_number(job, "rows");
+    fprintf(out, "  effective rows: %.0f of %.0f (%.0f%%)\n", ess, rows, 100 * ess / rows);
+    bl_print_report_hint(job, out);
 }

@@ -20,7 +20,7 @@ typedef struct bl_group_listing {
     const char *interval; /* around `after`; may be NULL */
 } bl_group_listing;
 
-/** Local. The table of shares and weights, the effective sample size, and what to do next. */
+/** Local. The summary up to what to do next, with a table of shares and weights. */
 void bl_print_group_weights(const bl_job *job, const bl_group_listing *listing, FILE *out);
 
 #endif

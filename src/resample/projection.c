@@ -17,7 +17,8 @@ enum { MAX_GROUPS = 4, STRATA = FATES * MAX_GROUPS, NO_STRATUM = STRATA };
 enum { ROWS_PER_FATE = 480, FEWEST_ROWS_PER_FATE = 16, MAX_FEATURES = 32, SAMPLE_CELLS = 1 << 22 };
 
 /* One row of a compressed file costs a whole chunk, so a large table that stays in its files is
- * cut into WINDOWS parts, or up to twice as many, and sampled from the first 1 / WINDOWS of each. */
+ * cut into WINDOWS parts, or up to twice as many, and sampled from the first 1 / WINDOWS of each.
+ */
 enum { WINDOWS = 32 };
 
 /* Coordinates are stored as whole hundredths, which print short. */
@@ -266,11 +267,10 @@ static json_t *clouds_json(const projector *job, const bl_keyed *order, const bl
             axes[0] = json_array();
             axes[1] = json_array();
             json_array_append_new(
-                clouds,
-                json_pack("{ss si so? so so}", "rows", fates[order[i].key / MAX_GROUPS], "group",
-                          group, "class",
-                          named < 0 ? NULL : bl_json_text(job->table->classes.names[named]), "x",
-                          axes[0], "y", axes[1]));
+                clouds, json_pack("{ss si so? so so}", "rows", fates[order[i].key / MAX_GROUPS],
+                                  "group", group, "class",
+                                  named < 0 ? NULL : bl_json_text(job->table->classes.names[named]),
+                                  "x", axes[0], "y", axes[1]));
         }
         for (int axis = 0; axis < 2; axis++)
             json_array_append_new(axes[axis], json_integer(llrint(HUNDRED * plane->at[i][axis])));
@@ -288,8 +288,9 @@ bool bl_project_plan(bl_context *ctx, const bl_table *table, const bl_plan *plan
         return true;
     if (!start_picking(&job, source != NULL) || !pick_input_rows(&job) || !pick_new_rows(&job))
         return false;
-    const bl_cell_list cells = {job.picked.parent, job.picked.rows.count, job.features, job.columns};
-    double *own = BL_NEW(scratch, double, cells.rows * cells.columns), *values = NULL;
+    const bl_cell_list cells = {job.picked.parent, job.picked.rows.count, job.features,
+                                job.columns};
+    double *own = BL_NEW(scratch, double, cells.rows *cells.columns), *values = NULL;
     bl_keyed *order = NULL;
     int64_t count = 0;
     bl_plane plane;

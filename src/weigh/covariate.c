@@ -259,7 +259,7 @@ static bool clip_and_normalize(covariate_job *job)
     if (!bl_weight_sums_of(job->ctx, table, job->ratio, &before))
         return false;
     json_object_set_new(job->plots, "ratios",
-                        bl_ratio_histogram(job->ctx, job->log_ratio, table->rows.count));
+                        bl_ratio_histogram(job->ctx, job->log_ratio, table->rows.count, clip));
     int64_t clipped = 0;
     for (int64_t row = 0; row < table->rows.count; row++) {
         clipped += job->ratio[row] >= clip;
@@ -333,8 +333,11 @@ bool bl_weigh_covariate(bl_context *ctx, const bl_table *source, const bl_table 
 {
     BL_SCRATCH(scratch, ctx);
     json_auto_t *plots = json_object();
-    covariate_job job = {
-        .ctx = ctx, .pool = scratch, .result = result, .findings.divergence = {NAN, NAN, NAN}, .plots = plots};
+    covariate_job job = {.ctx = ctx,
+                         .pool = scratch,
+                         .result = result,
+                         .findings.divergence = {NAN, NAN, NAN},
+                         .plots = plots};
     if (!read_options(&job, options))
         return false;
     bl_phase(ctx, "check overlap");

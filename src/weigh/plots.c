@@ -111,7 +111,8 @@ static bool choose_bins(bl_context *ctx, const bl_table sample[BL_SIDES], binnin
         int64_t finite = 0;
         for (int side = 0; side < BL_SIDES; side++) {
             for (int64_t row = 0; row < rows[side]; row++) {
-                sorted[finite] = (bl_keyed){bl_key_of_double(values[side][row * count + j]), finite};
+                sorted[finite] =
+                    (bl_keyed){bl_key_of_double(values[side][row * count + j]), finite};
                 finite += isfinite(values[side][row * count + j]) != 0;
             }
         }
@@ -227,7 +228,7 @@ json_t *bl_feature_histograms(bl_context *ctx, const bl_table sample[BL_SIDES], 
     return done ? json_incref(histograms) : NULL;
 }
 
-json_t *bl_ratio_histogram(bl_context *ctx, const double *log_ratio, int64_t count)
+json_t *bl_ratio_histogram(bl_context *ctx, const double *log_ratio, int64_t count, double clip)
 {
     /* How far the values reach below and above 0. */
     double reach[2] = {bl_log(NARROWEST_RATIO), bl_log(NARROWEST_RATIO)};
@@ -246,8 +247,8 @@ json_t *bl_ratio_histogram(bl_context *ctx, const double *log_ratio, int64_t cou
     }
     if (!bl_total(ctx, rows, RATIO_BINS))
         return NULL;
-    return json_pack("{s[ff] so}", "range", bl_exp(from), bl_exp(to), "rows",
-                     bl_json_integers(rows, RATIO_BINS));
+    return json_pack("{s[ff] so so}", "range", bl_exp(from), bl_exp(to), "clip", bl_json_real(clip),
+                     "rows", bl_json_integers(rows, RATIO_BINS));
 }
 
 json_t *bl_domain_roc(const bl_domain *domain)

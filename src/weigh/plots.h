@@ -11,7 +11,7 @@ json_t *bl_feature_histograms(bl_context *ctx, const bl_table sample[BL_SIDES], 
                               const bl_column_gap *gaps);
 
 /** Collective. Rows per bin of the ratio, in bins of equal width in its logarithm. */
-json_t *bl_ratio_histogram(bl_context *ctx, const double *log_ratio, int64_t count);
+json_t *bl_ratio_histogram(bl_context *ctx, const double *log_ratio, int64_t count, double clip);
 
 /** Local. The ROC curve behind domain->auc. */
 json_t *bl_domain_roc(const bl_domain *domain);

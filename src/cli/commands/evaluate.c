@@ -2,6 +2,7 @@
 
 #include "cli/models.h"
 #include "cli/predictions.h"
+#include "cli/summary.h"
 
 static const bl_flag flags[] = {
     {"predictions", "COL",
@@ -62,25 +63,20 @@ static void print(const bl_job *job, FILE *out)
     static const char *const metrics[] = {
         "accuracy", "balanced_accuracy", "precision",         "recall", "f1",      "g_mean",
         "mcc",      "roc_auc",           "average_precision", "brier",  "log_loss"};
+    bl_print_verdict(job, out);
     if (json_object_get(job->summary, "log_likelihood")) {
-        fprintf(out,
-                "The mean log-likelihood of %.0f rows is %.4f +- %.4f nats, with log Z = %.4f.\n",
-                bl_job_number(job, "rows"), bl_job_number(job, "log_likelihood"),
-                bl_job_number(job, "log_likelihood_se"), bl_job_number(job, "log_z"));
+        fputs("Next: compare it with another model's on the same rows; higher is better.\n", out);
         return;
     }
     size_t classes = json_array_size(json_object_get(job->summary, "classes"));
-    fprintf(
-        out,
-        "On %.0f rows, a class is recognised %.1f%% of the time on average; chance is %.1f%%.\n",
-        bl_job_number(job, "rows"), 100 * bl_job_number(job, "balanced_accuracy"),
-        100.0 / (double)classes);
     for (int i = 0; i < BL_COUNT(metrics); i++) {
         if (!isnan(bl_job_number(job, metrics[i])))
             fprintf(out, "  %-18s %.4f\n", metrics[i], bl_job_number(job, metrics[i]));
     }
     fprintf(out, "Precision, recall and f1 are %s.\n",
             classes == 2 ? "those of the last class" : "means over the classes");
+    bl_print_report_hint(job, out);
+    fputs("Next: if a rare class is missed too often, ballast compare ranks the remedies.\n", out);
 }
 
 const bl_command bl_evaluate_command = {

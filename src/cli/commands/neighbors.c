@@ -1,4 +1,5 @@
 #include "cli/files.h"
+#include "cli/summary.h"
 
 static const bl_flag flags[] = {
     {"query", "SPEC",
@@ -28,16 +29,15 @@ static bool run(bl_job *job)
 static void print(const bl_job *job, FILE *out)
 {
     double k = bl_job_number(job, "k");
-    fprintf(out, "Found the %.0f nearest of %.0f rows for each of %.0f.\n", k,
-            bl_job_number(job, "rows"), bl_job_number(job, "queries"));
+    bl_print_verdict(job, out);
     fprintf(out, "  mean distance to the nearest  %.6g\n",
             bl_job_number(job, "mean_nearest_distance"));
     if (k > 1)
         fprintf(out, "  and to the last of the list   %.6g\n",
                 bl_job_number(job, "mean_kth_distance"));
     fprintf(out, "  rows with an exact match      %.0f\n", bl_job_number(job, "exact_matches"));
-    fputs("/index holds the neighbours' row ids in the input, nearest first, and /distance how far "
-          "each is.\n",
+    fputs("Next: read the neighbours' row ids from /index, nearest first, and how far each is from "
+          "/distance.\n",
           out);
 }
 

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/files.h"
+#include "cli/summary.h"
 #include "io/cells.h"
 #include "io/write_rows.h"
 #include "resample/chain.h"
@@ -134,9 +135,10 @@ static bool run(bl_job *job)
         return false;
     const bl_cargo *cargo = bl_choose_cargo(
         ctx, job->pool, &input, bl_option_text(&job->flags, "carry", NULL), &destination);
-    if (!cargo || ballast_resample(ctx, &input.table, job->operands[0], job->options,
-                                   &job->result) != BALLAST_OK ||
-        !add_plots(job, &input, chain.seed, request.describe_only))
+    if (!cargo ||
+        ballast_resample(ctx, &input.table, job->operands[0], job->options, &job->result) !=
+            BALLAST_OK ||
+        !add_plots(job, &input, chain.seed, request.describe_only || request.streamed))
         return false;
 
     bl_phase(ctx, "write");
@@ -168,19 +170,9 @@ static void print_classes(const bl_job *job, FILE *out)
 
 static void print(const bl_job *job, FILE *out)
 {
-    static const char *const tallies[][2] = {{"dropped", "dropped"},
-                                             {"copied", "further copies"},
-                                             {"synthetic", "synthetic"},
-                                             {"passed_through", "passed through"}};
-    bl_options given = job->flags;
-    fprintf(out, "Resampled %.0f rows to %.0f in %s: %.0f kept", bl_job_number(job, "rows"),
-            bl_job_number(job, "output_rows"), bl_option_text(&given, "output", ""),
-            bl_job_number(job, "kept"));
-    for (int i = 0; i < BL_COUNT(tallies); i++)
-        if (bl_job_number(job, tallies[i][0]) > 0)
-            fprintf(out, ", %.0f %s", bl_job_number(job, tallies[i][0]), tallies[i][1]);
-    fputs(".\n", out);
+    bl_print_verdict(job, out);
     print_classes(job, out);
+    bl_print_report_hint(job, out);
     if (strstr(job->operands[0], "weighted"))
         fputs("Next: train on it without weights, since the draw has already applied them.\n", out);
     else

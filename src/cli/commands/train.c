@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/models.h"
+#include "cli/summary.h"
 #include "core/classes.h"
 #include "core/texts.h"
 #include "io/model_file.h"
@@ -103,14 +104,12 @@ static void print(const bl_job *job, FILE *out)
     const ballast_model *model = ballast_result_model(job->result);
     bl_options given = job->flags;
     const char *path = bl_shell_word(job->pool, bl_option_text(&given, "output", ""));
-    fprintf(out, "Trained %s on %.0f rows of %d features", model->fitted.learner,
-            bl_job_number(job, "rows"), model->fitted.columns);
-    if (model->ensemble)
-        fprintf(out, ", as %.0f members of a %s ensemble", bl_job_number(job, "members"),
-                model->ensemble->name);
-    fputs(".\n", out);
-    if (strcmp(model->fitted.learner, bl_energy_scorer.name) == 0)
+    bl_print_verdict(job, out);
+    fprintf(out, "  features  %d\n", model->fitted.columns);
+    if (strcmp(model->fitted.learner, bl_energy_scorer.name) == 0) {
         print_density(json_object_get(job->summary, "fit"), path, out);
+        bl_print_report_hint(job, out);
+    }
     if (!json_equal(json_object_get(job->summary, "trained_shares"),
                     json_object_get(job->summary, "original_shares")) &&
         model->kind == BL_MODEL_CLASSIFIER)

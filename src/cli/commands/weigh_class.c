@@ -1,4 +1,5 @@
 #include "cli/group_weights.h"
+#include "cli/summary.h"
 
 static const bl_flag flags[] = {
     {"scheme", "balanced|effective",
@@ -28,11 +29,11 @@ static bool run(bl_job *job)
 
 static void print(const bl_job *job, FILE *out)
 {
-    fputs("Weighed each row by its class.\n", out);
     bl_print_group_weights(
         job,
         &(bl_group_listing){"class", "classes", "shares_before", "shares_after", "class_weight"},
         out);
+    bl_print_weights_step(job, out);
 }
 
 const bl_command bl_weigh_class_command = {

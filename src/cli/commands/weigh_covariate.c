@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "cli/models.h"
-#include "core/texts.h"
+#include "cli/summary.h"
+#include "report/record.h"
 #include "weigh/covariate.h"
 
 enum { SHOWN_FEATURES = 3 };
@@ -62,24 +63,6 @@ static bool run(bl_job *job)
            bl_job_write(job, &destination, &source, &target);
 }
 
-static double number_in(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
-static void print_verdict(const char *verdict, FILE *out)
-{
-    static const char *const SENTENCES[][2] = {
-        {"no_shift", "No shift found: this method cannot tell the source from the target."},
-        {"corrected", "The features have shifted, and the weights correct that."},
-        {"partly_corrected", "The features have shifted, and the weights correct that in part."},
-        {"poor_overlap", "Source and target barely overlap: weights cannot correct this shift."}};
-    for (int i = 0; i < BL_COUNT(SENTENCES); i++)
-        if (strcmp(verdict, SENTENCES[i][0]) == 0)
-            fprintf(out, "%s\n", SENTENCES[i][1]);
-}
-
 static void print_method(const bl_job *job, FILE *out)
 {
     const json_t *chosen = json_object_get(json_object_get(job->summary, "fit"), "chosen");
@@ -117,7 +100,7 @@ static void print_moved_features(const bl_job *job, FILE *out)
     for (size_t i = 0; i < json_array_size(features); i++) {
         const json_t *feature = json_array_get(features, i);
         for (int place = 0; place < SHOWN_FEATURES && feature; place++) {
-            if (shown[place] && number_in(feature, "ks") <= number_in(shown[place], "ks"))
+            if (shown[place] && bl_number_at(feature, "ks") <= bl_number_at(shown[place], "ks"))
                 continue;
             const json_t *displaced = shown[place];
             shown[place] = feature;
@@ -130,33 +113,29 @@ static void print_moved_features(const bl_job *job, FILE *out)
         if (name)
             fputs(name, out);
         else
-            fprintf(out, "column %.0f", number_in(shown[place], "index"));
-        fprintf(out, ": KS %.2f before, %.2f after\n", number_in(shown[place], "ks"),
-                number_in(shown[place], "ks_after"));
+            fprintf(out, "column %.0f", bl_number_at(shown[place], "index"));
+        fprintf(out, ": KS %.2f before, %.2f after\n", bl_number_at(shown[place], "ks"),
+                bl_number_at(shown[place], "ks_after"));
     }
 }
 
 static void print(const bl_job *job, FILE *out)
 {
-    BL_SCRATCH(scratch, job->ctx);
     const char *verdict = json_string_value(json_object_get(job->summary, "verdict"));
     const bool shifted = strcmp(verdict, "no_shift") != 0;
-    print_verdict(verdict, out);
+    bl_print_verdict(job, out);
     print_figures(job, out);
     if (shifted)
         print_moved_features(job, out);
-
-    bl_options given = job->flags;
-    const char *column = bl_format(scratch, "%s:/weight", bl_option_text(&given, "output", ""));
-    const char *word = column ? bl_shell_word(scratch, column) : NULL;
+    bl_print_report_hint(job, out);
     if (!shifted)
         fputs("Next: train without weights; these differ from 1 only by noise.\n", out);
     else if (strcmp(verdict, "poor_overlap") == 0)
         fputs("Next: collect source rows where the target is, or leave out the features that moved "
               "most.\n",
               out);
-    else if (word)
-        fprintf(out, "Next: train with these row weights: --weight %s\n", word);
+    else
+        bl_print_weights_step(job, out);
 }
 
 const bl_command bl_weigh_covariate_command = {

@@ -1,5 +1,6 @@
 #include "cli/group_weights.h"
 #include "cli/predictions.h"
+#include "cli/summary.h"
 #include "weigh/label_shift.h"
 
 static const bl_flag flags[] = {
@@ -63,16 +64,14 @@ static bool run(bl_job *job)
 
 static void print(const bl_job *job, FILE *out)
 {
-    fputs(
-        json_is_true(json_object_get(job->summary, "shifted"))
-            ? "The target's class shares differ from the source's; the weights move the source "
-              "to them.\n"
-            : "No clear difference in class shares: the weights may differ from 1 only by noise.\n",
-        out);
     bl_print_group_weights(job,
                            &(bl_group_listing){"class", "classes", "source_prior", "target_prior",
                                                "class_weight", "target_prior_interval"},
                            out);
+    if (json_is_true(json_object_get(job->summary, "shifted")))
+        bl_print_weights_step(job, out);
+    else
+        fputs("Next: train without weights, or weigh again with more target rows.\n", out);
 }
 
 const bl_command bl_weigh_label_command = {

@@ -1,5 +1,6 @@
 #include "cli/group_weights.h"
 #include "cli/parse.h"
+#include "cli/summary.h"
 
 static const bl_flag flags[] = {
     {"group", "COL", "the source of each row; without it, each -i is one source", BL_FLAG_SETTING},
@@ -34,11 +35,11 @@ static bool run(bl_job *job)
 
 static void print(const bl_job *job, FILE *out)
 {
-    fputs("Weighed each row by its source.\n", out);
     bl_print_group_weights(
         job,
         &(bl_group_listing){"source", "groups", "shares_before", "shares_after", "group_weight"},
         out);
+    bl_print_weights_step(job, out);
 }
 
 const bl_command bl_weigh_volume_command = {
