@@ -56,6 +56,7 @@ struct bl_job {
     bool *continues;      /* per entry of flags: a bare word that extends the flag before it */
     json_t *settings, *summary;
     ballast_result *result; /* destroyed when the program ends */
+    struct bl_sizing *sizing;
 };
 
 /** Local. Every value of a repeatable flag, NULL-terminated; NULL if there is none. */

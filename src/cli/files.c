@@ -1,5 +1,6 @@
 #include "cli/files.h"
 
+#include "cli/sizing.h"
 #include "io/checkpoints.h"
 
 enum { MAX_SHARDS = 100000 };
@@ -8,6 +9,13 @@ const bl_flag bl_input_flags[] = {
     {"input", "SPEC", "a file, a folder or a quoted glob; repeatable", BL_FLAG_SETTING, 'i', true},
     {"checkpoint", "DIR", "save progress there, and resume from it", BL_FLAG_UNSTORED},
     {"checkpoint-every", "SECONDS", "the time between saves, default 600", BL_FLAG_UNSTORED},
+    {"dry-run", NULL, "only estimate memory, output size and time, and give the #SBATCH lines",
+     BL_FLAG_UNSTORED},
+    {"ranks", "N", "for --dry-run: so many ranks, default as launched or as many as it needs",
+     BL_FLAG_UNSTORED},
+    {"node-cores", "N", "for --dry-run: the cores of a node, default this one's", BL_FLAG_UNSTORED},
+    {"node-memory", "SIZE", "for --dry-run: its memory, such as 256G", BL_FLAG_UNSTORED},
+    {"no-size-check", NULL, "start even if memory or disk seem too small", BL_FLAG_UNSTORED},
     {0}};
 
 const bl_flag bl_feature_flags[] = {
@@ -111,15 +119,15 @@ bl_read_request bl_job_target_request(bl_job *job, const bl_table *source)
     return request;
 }
 
-bool bl_job_read(bl_job *job, const bl_read_request *request, const bl_destination *destination,
-                 bl_input *input)
+static bool read_input(bl_job *job, const bl_read_request *request,
+                       const bl_destination *destination, bl_input *input)
 {
     if (!request->specs)
         return bl_fail(job->ctx, BALLAST_ERR_INPUT,
                        request->is_target ? "no target was named; add --target SPEC"
                                           : "no input was named; add -i SPEC");
     bl_phase(job->ctx, "read");
-    if (!bl_read_input(job->ctx, job->pool, request, input) ||
+    if (!bl_job_read_sized(job, *request, destination, input) ||
         !bl_checkpoints_note_input(job->ctx, input))
         return false;
     if (!json_object_get(job->summary, "rows"))
@@ -128,6 +136,22 @@ bool bl_job_read(bl_job *job, const bl_read_request *request, const bl_destinati
         !bl_check_shard_names(job->ctx, &input->table))
         return false;
     return !destination || bl_check_destination(job->ctx, destination, input->files);
+}
+
+bool bl_job_read(bl_job *job, const bl_read_request *request, const bl_destination *destination,
+                 bl_input *input)
+{
+    return read_input(job, request, destination, input) && bl_job_admit(job, input, NULL);
+}
+
+const bl_cargo *bl_job_read_cargo(bl_job *job, const bl_read_request *request,
+                                  const bl_destination *destination, bl_input *input)
+{
+    if (!read_input(job, request, destination, input))
+        return NULL;
+    const bl_cargo *cargo =
+        bl_choose_cargo(job->ctx, job->pool, input, flag_text(job, "carry", NULL), destination);
+    return cargo && bl_job_admit(job, input, cargo) ? cargo : NULL;
 }
 
 bl_record bl_job_record(bl_job *job, const bl_input *source, const bl_input *target)

@@ -3,9 +3,9 @@
 #define BL_CLI_FILES_H
 
 #include "cli/command.h"
-#include "io/write.h"
+#include "io/write_rows.h"
 
-extern const bl_flag bl_input_flags[];     /* -i --checkpoint --checkpoint-every */
+extern const bl_flag bl_input_flags[];     /* -i, and those of --checkpoint and --dry-run */
 extern const bl_flag bl_feature_flags[];   /* --features --exclude --categorical --missing */
 extern const bl_flag bl_label_flags[];     /* --label --weight */
 extern const bl_flag bl_target_flags[];    /* --target --target-features, -label and -weight */
@@ -27,9 +27,14 @@ bool bl_job_destination(bl_job *job, bl_destination *destination);
 bl_read_request bl_job_source_request(bl_job *job, bl_label_need need);
 bl_read_request bl_job_target_request(bl_job *job, const bl_table *source);
 
-/** Read, and refuse a destination (which may be NULL) that would replace what was read. */
+/** Read, and refuse a destination (which may be NULL) that would replace what was read, or a job
+ * that cannot fit. A dry run ends here: its last input gives false without a failure. */
 bool bl_job_read(bl_job *job, const bl_read_request *request, const bl_destination *destination,
                  bl_input *input);
+
+/** The same for a job that writes rows, with what --carry chooses; NULL in place of false. */
+const bl_cargo *bl_job_read_cargo(bl_job *job, const bl_read_request *request,
+                                  const bl_destination *destination, bl_input *input);
 
 /** Local. The record of the job so far; see bl_job_collect. */
 bl_record bl_job_record(bl_job *job, const bl_input *source, const bl_input *target);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/sizing.h"
 #include "io/model_file.h"
 
 const bl_flag bl_model_flags[] = {
@@ -86,5 +87,5 @@ bool bl_job_read_for_model(bl_job *job, const ballast_model *model, bl_read_requ
     bl_table columns = {
         .columns = model->fitted.columns, .column = model->column, .classes = model->classes};
     request.match = &columns;
-    return bl_job_read(job, &request, destination, input);
+    return bl_job_size_model(job, model) && bl_job_read(job, &request, destination, input);
 }

@@ -2,7 +2,7 @@
 
 #include "core/exchange.h"
 
-enum { BAND_BYTES = 1 << 20, MAX_BAND_ROWS = 1 << 16 };
+enum { BAND_BYTES = 1 << 20, MAX_BAND_ROWS = 1 << 16, REMEMBERED_IDS = 1 << 12 };
 
 bl_bands bl_bands_of(const bl_context *ctx, int64_t total, int64_t length)
 {
@@ -47,29 +47,42 @@ bool bl_visit_table(const bl_table *table, bl_band range, int64_t length, bl_tab
     return true;
 }
 
+/* An id that comes again soon is asked for once. New rows repeat their few parents many times, and
+ * the ranks that hold a rare class would otherwise serve every one of those requests. */
+static int64_t list_remote(bl_layout layout, const int64_t *ids, int64_t count, int64_t *remote,
+                           int64_t *place)
+{
+    int64_t listed = 0, latest[REMEMBERED_IDS] = {0};
+    for (int64_t i = 0; i < count; i++) {
+        if (ids[i] < 0 || bl_layout_holds(layout, ids[i]))
+            continue;
+        int64_t *slot = &latest[ids[i] % REMEMBERED_IDS];
+        if (*slot >= listed || remote[*slot] != ids[i]) {
+            *slot = listed;
+            remote[listed++] = ids[i];
+        }
+        place[i] = *slot;
+    }
+    return listed;
+}
+
 const char **bl_locate(bl_context *ctx, bl_pool *pool, bl_layout layout, const void *records,
                        size_t size, const int64_t *ids, int64_t count)
 {
     BL_SCRATCH(scratch, ctx);
     const char **found = BL_NEW(pool, const char *, count);
-    int64_t *remote = BL_NEW(scratch, int64_t, count);
-    if (!found || !remote)
+    int64_t *remote = BL_NEW(scratch, int64_t, count), *place = BL_NEW(scratch, int64_t, count);
+    if (!found || !remote || !place)
         return NULL;
-    int64_t remote_count = 0;
-    for (int64_t i = 0; i < count; i++) {
-        remote[remote_count] = ids[i];
-        remote_count += ids[i] >= 0 && !bl_layout_holds(layout, ids[i]);
-    }
+    int64_t remote_count = list_remote(layout, ids, count, remote, place);
     char *copies = bl_alloc(pool, remote_count, size);
     if (!copies || !bl_fetch(ctx, layout, records, size, remote, remote_count, copies))
         return NULL;
     for (int64_t i = 0; i < count; i++) {
-        if (bl_layout_holds(layout, ids[i])) {
+        if (bl_layout_holds(layout, ids[i]))
             found[i] = (const char *)records + (size_t)(ids[i] - layout.first) * size;
-        } else if (ids[i] >= 0) {
-            found[i] = copies;
-            copies += size;
-        }
+        else if (ids[i] >= 0)
+            found[i] = copies + (size_t)place[i] * size;
     }
     return found;
 }

@@ -48,7 +48,7 @@ static bool mark_band(void *user, const bl_table *band, int64_t row)
 {
     search *work = user;
     work->broken += bl_mark_whole_rows(work->ctx, band, work->whole + row);
-    return true;
+    return bl_progress(work->ctx, row + band->rows.count, work->table->rows.count);
 }
 
 static bool refuse_row(void *user, const bl_table *band, int64_t row)

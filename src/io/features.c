@@ -164,12 +164,19 @@ static bool pair_by_position(bl_context *ctx, const bl_sources *columns, const b
                    files->shards[files->reference].name, columns->count, match->columns);
 }
 
+const char *bl_features_flag(const bl_read_request *request)
+{
+    if (request->features_flag)
+        return request->features_flag;
+    return request->is_target ? "--target-features" : "--features";
+}
+
 bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_sources columns,
                         const bl_sources *taken, int taken_count)
 {
     bl_context *ctx = schema->pool->ctx;
     BL_SCRATCH(scratch, ctx);
-    const char *flag = request->is_target ? "--target-features" : "--features";
+    const char *flag = bl_features_flag(request);
     const bl_table *match = request->match && request->match->columns ? request->match : NULL;
     const bl_sources all = {bl_copy(scratch, columns.items, columns.count, sizeof(bl_source)),
                             columns.count};

@@ -4,6 +4,9 @@
 
 #include "io/resolve.h"
 
+/** Local. The flag that messages about the features name. */
+const char *bl_features_flag(const bl_read_request *request);
+
 /** Local. Set schema->features from the columns that the request's features name, by its exclude,
  * categorical and match. Those in the lists `taken` stay only if asked for by name or index. */
 bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_sources columns,

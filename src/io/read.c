@@ -65,11 +65,11 @@ static bool find_columns(reading *work)
      * them stay depends on the label and weight. */
     bl_sources features = {0};
     if (request->features &&
-        !bl_find_columns(work->schema, target ? "--target-features" : "--features",
-                         request->features, &features))
+        !bl_find_columns(work->schema, bl_features_flag(request), request->features, &features))
         return false;
-    if (!find_role(work, LABEL, target ? "--target-label" : "--label", request->label,
-                   request->label_optional) ||
+    const char *label_flag = target ? "--target-label" : "--label";
+    if (!find_role(work, LABEL, request->label_flag ? request->label_flag : label_flag,
+                   request->label, request->label_optional) ||
         !find_role(work, WEIGHT, target ? "--target-weight" : "--weight", request->weight, false) ||
         !find_role(work, FOLD_BY, "--fold-by", request->fold_by, target) ||
         !find_role(work, SPLIT, "--split", split, false))

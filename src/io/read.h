@@ -6,8 +6,9 @@
 
 /* The text of the command-line flags; NULL where there is nothing to read. */
 typedef struct bl_read_request {
-    const char *const *specs; /* files, folders and globs; NULL-terminated */
-    bool is_target;           /* messages then name --target-features and the like */
+    const char *const *specs;               /* files, folders and globs; NULL-terminated */
+    bool is_target;                         /* messages then name --target-features and the like */
+    const char *features_flag, *label_flag; /* other flags for messages to name; may be NULL */
     const char *features, *exclude, *categorical;
     const char *label, *weight, *fold_by, *split;
     bool label_optional; /* no label is no error */

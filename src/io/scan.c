@@ -101,8 +101,7 @@ static bool visit_band(void *user, const bl_row_format *format, const char *rows
                                 format, rows + (size_t)(id - first) * format->row_bytes, part))
             return false;
     }
-    bl_progress(work->ctx, first + count - work->rows.first, work->rows.count);
-    return true;
+    return bl_progress(work->ctx, first + count - work->rows.first, work->rows.count);
 }
 
 /* Whether the stored rows are, byte for byte, what the tap wants. */

@@ -65,7 +65,8 @@ static bool apply_to_band(void *user, const bl_table *band, int64_t row)
     for (int64_t i = 0; broken > 0 && i < count * job->width; i++)
         if (!job->whole[row + i / job->width])
             numbers[i] = NAN;
-    bl_progress(job->ctx, row + count, job->input->rows.count);
+    if (!bl_progress(job->ctx, row + count, job->input->rows.count))
+        return false;
     if (!job->numbers)
         return job->outlet->put(job->outlet->user, numbers, count);
     memcpy(job->numbers + row * job->width, numbers, (size_t)(count * job->width) * sizeof(double));

@@ -1,7 +1,12 @@
 #include "resample/draw.h"
 
+#include <math.h>
+
 #include "core/collective.h"
+#include "core/elementary.h"
 #include "core/sort.h"
+
+enum { MOST_COINS_TOSSED = 1 << 20 };
 
 bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items)
 {
@@ -9,18 +14,51 @@ bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items)
     return bl_total(ctx, &items->total, 1) && bl_total_before(ctx, &items->first, 1);
 }
 
+/* The log of how much likelier `heads` is than `mode`, by Stirling's series. Its next term is below
+ * 1e-10 wherever a draw can be accepted. */
+static double log_odds(double coins, double heads, double mode)
+{
+    double off = heads - mode, rest = coins - mode;
+    return off * bl_log1p((rest - mode) / mode) - (heads + 0.5) * bl_log1p(off / mode) -
+           (coins - heads + 0.5) * bl_log1p(-off / rest);
+}
+
+/* Transformed rejection (Hoermann 1993), in constant time. Every rank follows the first splits, so
+ * tossing their coins would cost each rank time in proportion to all the draws. */
+static int64_t heads_of_many(bl_stream stream, int64_t id, int64_t *word, double coins)
+{
+    double sd = sqrt(coins) / 2, mode = floor((coins + 1) / 2);
+    double b = 1.15 + 2.53 * sd, a = -0.0823 + 0.0248 * b, height = (2.83 + 5.1 / b) * sd;
+    for (;;) {
+        double u = bl_random_uniform(stream, id, (*word)++) - 0.5, edge = 0.5 - fabs(u);
+        double v = bl_random_uniform(stream, id, (*word)++);
+        double heads = floor((2 * a / edge + b) * u + coins / 2 + 0.5);
+        if (heads > 0 && heads < coins &&
+            bl_log(v * height / (a / (edge * edge) + b)) <= log_odds(coins, heads, mode))
+            return (int64_t)heads;
+    }
+}
+
+static int64_t heads_of(bl_stream stream, int64_t id, int64_t *word, int64_t coins)
+{
+    if (coins > MOST_COINS_TOSSED)
+        return heads_of_many(stream, id, word, (double)coins);
+    int64_t heads = 0;
+    for (int64_t left = coins; left > 0; left -= 64) {
+        uint64_t bits = bl_random_bits(stream, id, (*word)++);
+        heads += __builtin_popcountll(left < 64 ? bits >> (64 - left) : bits);
+    }
+    return heads;
+}
+
 /* Each draw compares a uniform number with p, one binary digit at a time. A fair coin settles
- * half of the open draws per digit, so the count is exact and costs two random bits a draw. */
+ * half of the open draws per digit, so the count is exact. */
 static int64_t binomial(bl_stream stream, int64_t id, int64_t draws, double p)
 {
     int64_t hits = 0;
     int64_t word = 0;
     while (draws > 0 && p > 0) {
-        int64_t heads = 0;
-        for (int64_t left = draws; left > 0; left -= 64) {
-            uint64_t coins = bl_random_bits(stream, id, word++);
-            heads += __builtin_popcountll(left < 64 ? coins >> (64 - left) : coins);
-        }
+        int64_t heads = heads_of(stream, id, &word, draws);
         p *= 2;
         if (p >= 1) {
             p -= 1;

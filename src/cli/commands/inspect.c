@@ -2,13 +2,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/files.h"
+#include "cli/command.h"
 #include "core/texts.h"
 #include "io/inspect.h"
 
 enum { NEIGHBORS = 5, NAMES_SHOWN = 40, CLASSES_SHOWN = 20, LINE_WIDTH = 100, MAX_PATH_WIDTH = 48 };
 
 static const bl_flag flags[] = {
+    {"input", "SPEC", "a file, a folder or a quoted glob; repeatable", BL_FLAG_SETTING, 'i', true},
     {"features", "COL[,COL...]", "check these features rather than guess them", BL_FLAG_SETTING},
     {"exclude", "LIST", "features to leave out, by name or index", BL_FLAG_SETTING},
     {"label", "COL", "count the classes of this column rather than guess one", BL_FLAG_SETTING},
@@ -192,6 +193,6 @@ const bl_command bl_inspect_command = {.name = "inspect",
                                        .usage = "-i SPEC [FLAGS]",
                                        .examples = "ballast inspect -i events.h5\n"
                                                    "ballast inspect -i train/ --label /events:type",
-                                       .flags = {bl_input_flags, flags},
+                                       .flags = {flags},
                                        .run = run,
                                        .print = print};

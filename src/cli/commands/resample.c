@@ -3,7 +3,6 @@
 #include "cli/files.h"
 #include "cli/summary.h"
 #include "io/cells.h"
-#include "io/write_rows.h"
 #include "resample/chain.h"
 #include "resample/projection.h"
 
@@ -131,10 +130,7 @@ static bool run(bl_job *job)
     request.describe_only = chain.missing == BL_MISSING_KEEP;
     request.streamed = !chain.reads_features && chain.missing == BL_MISSING_DROP && !request.split;
     bl_input input;
-    if (!bl_job_read(job, &request, &destination, &input))
-        return false;
-    const bl_cargo *cargo = bl_choose_cargo(
-        ctx, job->pool, &input, bl_option_text(&job->flags, "carry", NULL), &destination);
+    const bl_cargo *cargo = bl_job_read_cargo(job, &request, &destination, &input);
     if (!cargo ||
         ballast_resample(ctx, &input.table, job->operands[0], job->options, &job->result) !=
             BALLAST_OK ||

@@ -16,6 +16,7 @@ static bool run(bl_job *job)
 {
     bl_read_request request = bl_job_featureless_request(job);
     request.label = bl_option_text(&job->flags, "group", NULL);
+    request.label_flag = "--group";
     if (!request.label && !request.features) {
         /* Their length is all that is needed of them. */
         request.features = bl_option_text(&job->flags, "features", "/X");
