@@ -13,4 +13,8 @@ void bl_read_as_predictions(bl_read_request *request, const char *predictions);
 bool bl_predicted_positions(bl_job *job, const bl_classes *classes, const char *side,
                             bl_table *table, bool *hard);
 
+/** Collective. A model may know classes that these rows lack. Add those that the predictions show
+ * to the table's classes, in the job's pool. */
+bool bl_add_predicted_classes(bl_job *job, bl_table *table);
+
 #endif

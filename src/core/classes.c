@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "core/collective.h"
 #include "core/options.h"
@@ -120,6 +121,8 @@ int bl_class_find(const bl_classes *classes, const char *name)
         if (strcmp(classes->names[i], name) == 0)
             return i;
     }
+    /* Booleans are the classes 0 and 1. */
+    name = !strcasecmp(name, "true") ? "1" : !strcasecmp(name, "false") ? "0" : name;
     double typed = 0.0;
     if (!classes->numeric || !bl_parse_real(name, &typed) || fabs(typed) >= 0x1p53)
         return -1;
@@ -136,6 +139,12 @@ int bl_class_named(bl_context *ctx, const bl_classes *classes, const char *optio
     int position = bl_class_find(classes, name);
     if (position >= 0)
         return position;
+    int64_t code = 0;
+    bool may_be_code = classes->codes && !classes->numeric && bl_parse_integer(name, &code);
+    for (int i = 0; may_be_code && i < classes->count; i++) {
+        if (classes->codes[i] == code)
+            return i;
+    }
     const char *list = "";
     for (int i = 0; list && i < BL_MIN(classes->count, CLASSES_SHOWN); i++)
         list = bl_format(scratch, "%s%s%s", list, i ? ", " : "", classes->names[i]);
@@ -155,8 +164,8 @@ static bool assign(bl_pool *pool, const bl_classes *classes, const char *option,
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
                        "--%s has '%s' without a value; write CLASS=VALUE,CLASS=VALUE", option,
                        item);
-    *sign = ',';
-    char **pair = bl_split(pool, item, ',', NULL);
+    *sign = '\n';
+    char **pair = bl_split(pool, item, '\n', NULL);
     int position = pair ? bl_class_named(pool->ctx, classes, option, pair[0]) : -1;
     if (position < 0)
         return false;
@@ -171,12 +180,36 @@ const char **bl_class_assignments(bl_context *ctx, bl_pool *pool, const bl_class
                                   const char *option, const char *list)
 {
     const char **texts = BL_NEW(pool, const char *, classes->count);
-    char **items = bl_split(pool, list, ',', NULL);
-    for (int i = 0; texts && items && items[i]; i++) {
-        if (!assign(pool, classes, option, items[i], texts))
+    for (char *item = bl_format(pool, "%s", list), *next; texts && item; item = next) {
+        /* A comma before the sign belongs to the name, as in "tench, Tinca tinca=2". */
+        next = strchr(item + strcspn(item, "="), ',');
+        if (next)
+            *next++ = '\0';
+        if (!assign(pool, classes, option, item, texts))
             return NULL;
     }
     return bl_ok(ctx) ? texts : NULL;
+}
+
+bool bl_relabel(bl_pool *pool, const bl_classes *classes, bl_table *table)
+{
+    int *position = BL_NEW(pool, int, table->classes.count);
+    int32_t *label = BL_NEW(pool, int32_t, table->rows.count);
+    if (!position || !label)
+        return false;
+    for (int j = 0; j < table->classes.count; j++)
+        position[j] = bl_class_find(classes, table->classes.names[j]);
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        label[row] = position[table->label[row]];
+        if (label[row] < 0)
+            return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                           "%s has class %s, which the model was not trained on; check --label",
+                           bl_describe_row(pool, table, row),
+                           table->classes.names[table->label[row]]);
+    }
+    table->classes = *classes;
+    table->label = label;
+    return true;
 }
 
 json_t *bl_classes_json(const bl_classes *classes)

@@ -4,6 +4,9 @@
 
 #include "core/table.h"
 
+/* A column of probabilities is named by this and its class; a bare 1 would hide the index 1. */
+#define BL_CLASS_COLUMN "class_"
+
 /** Collective. The distinct values of all ranks as classes, in pool, and each value's position
  * among them in label. Fails above BL_MAX_CLASSES. */
 bool bl_classes_of_integers(bl_context *ctx, bl_pool *pool, const int64_t *values, int64_t count,
@@ -15,10 +18,11 @@ int64_t *bl_class_counts(bl_context *ctx, bl_pool *pool, const bl_table *table);
 /** Collective. The sum of prior weights per class, in pool; NULL on failure. */
 double *bl_class_weights(bl_context *ctx, bl_pool *pool, const bl_table *table);
 
-/** Local. The position of the class that a user typed ("1", "1.0", "fraud"), or -1. */
+/** Local. The position of the class that a user typed ("1", "1.0", "true", "fraud"), or -1. */
 int bl_class_find(const bl_classes *classes, const char *name);
 
-/** Local. The same, but an unknown class is a failure, blamed on the flag `option`. */
+/** Local. The same, or the class that a name stands for by its stored code. An unknown class is a
+ * failure, blamed on the flag `option`. */
 int bl_class_named(bl_context *ctx, const bl_classes *classes, const char *option,
                    const char *name);
 
@@ -26,6 +30,10 @@ int bl_class_named(bl_context *ctx, const bl_classes *classes, const char *optio
  * not listed, in pool. NULL on failure: bad syntax, or a class unknown or listed twice. */
 const char **bl_class_assignments(bl_context *ctx, bl_pool *pool, const bl_classes *classes,
                                   const char *option, const char *list);
+
+/** Local. Give the table a model's classes, with new labels in pool. The table may lack some of
+ * them, but a row of any other class is a failure. */
+bool bl_relabel(bl_pool *pool, const bl_classes *classes, bl_table *table);
 
 /** Local. A new JSON array of the class names. */
 json_t *bl_classes_json(const bl_classes *classes);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/classes.h"
 #include "io/dictionary.h"
 
 static const char *const name_holders[] = {"feature_names", "column_names", "columns", "names"};
@@ -143,11 +144,23 @@ static const char **names_of_coordinate(const legend *at, int64_t width)
     return count == width ? names : NULL;
 }
 
+/* The probabilities that ballast predict writes. */
+static const char **names_of_classes(const legend *at, int64_t width)
+{
+    int64_t count = 0;
+    const char **names = strcmp(at->name, "probability") == 0
+                             ? bl_h5_texts(at->pool, at->file, at->path, "classes", &count)
+                             : NULL;
+    for (int64_t i = 0; i < count; i++)
+        names[i] = bl_format(at->pool, BL_CLASS_COLUMN "%s", names[i]);
+    return count == width ? names : NULL;
+}
+
 static const char **names_of_matrix(const legend *at, int64_t width)
 {
     static const char **(*const finders[])(const legend *, int64_t) = {
         names_of_pandas_block, names_in_attributes, names_of_genes, names_of_coordinate,
-        names_in_sibling};
+        names_in_sibling, names_of_classes};
     const char **names = NULL;
     for (int i = 0; !names && i < BL_COUNT(finders); i++)
         names = finders[i](at, width);

@@ -18,28 +18,6 @@ static bool measure(bl_context *ctx, const bl_table *table, const bl_verdicts *v
     return bl_measure_predictions(ctx, table, verdicts, result->summary);
 }
 
-/* The table may lack some of the model's classes, but may have no others. */
-static bool relabel(bl_context *ctx, bl_pool *pool, const bl_classes *classes, bl_table *table)
-{
-    int *position = BL_NEW(pool, int, table->classes.count);
-    int32_t *label = BL_NEW(pool, int32_t, table->rows.count);
-    if (!position || !label)
-        return false;
-    for (int j = 0; j < table->classes.count; j++)
-        position[j] = bl_class_find(classes, table->classes.names[j]);
-    for (int64_t row = 0; row < table->rows.count; row++) {
-        label[row] = position[table->label[row]];
-        if (label[row] < 0)
-            return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "%s has class %s, which the model was not trained on; check --label",
-                           bl_describe_row(pool, table, row),
-                           table->classes.names[table->label[row]]);
-    }
-    table->classes = *classes;
-    table->label = label;
-    return true;
-}
-
 static bool measure_scores(bl_context *ctx, const bl_table *table, const double *score,
                            double threshold, bool probabilities, bl_result *result)
 {
@@ -63,6 +41,30 @@ static bool needs_labels(bl_context *ctx, const bl_table *table)
            bl_fail(ctx, BALLAST_ERR_INPUT, "metrics need the true labels; name them with --label");
 }
 
+/* The option "class" names the ordinary class; without it, outliers are taken to be the rarer. */
+static bool measure_outliers(bl_context *ctx, const bl_table *table, double *scores,
+                             double threshold, const char *ordinary, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    const int64_t *counts = bl_class_counts(ctx, scratch, table);
+    if (!counts)
+        return false;
+    int known = ordinary ? bl_class_find(&table->classes, ordinary) : -1;
+    bool first = table->classes.count == 2 && (known < 0 ? counts[0] < counts[1] : known == 1);
+    if (first && known < 0)
+        bl_warn(ctx, "the rarer class, %s, was taken for the outliers; --class names the ordinary one",
+                table->classes.names[0]);
+    /* Metrics take a score for the last class. */
+    for (int64_t row = 0; first && row < table->rows.count; row++)
+        scores[row] = -scores[row];
+    if (!measure_scores(ctx, table, scores, first ? nextafter(-threshold, INFINITY) : threshold,
+                        false, result))
+        return false;
+    bl_result_set(result, "threshold", json_real(threshold));
+    bl_result_set(result, "outlier_class", bl_json_text(table->classes.names[first ? 0 : 1]));
+    return true;
+}
+
 static bool evaluate_model(bl_context *ctx, const ballast_model *model, const bl_table *table,
                            bl_options *options, bl_result *result)
 {
@@ -81,16 +83,17 @@ static bool evaluate_model(bl_context *ctx, const ballast_model *model, const bl
 
     double threshold =
         scorer ? bl_option_real(options, "threshold", scorer->threshold, -INFINITY, INFINITY) : 0;
+    const char *ordinary = scorer ? bl_option_text(options, "class", NULL) : NULL;
     bl_decision_rule rule;
     if (!bl_read_decision_rule(scratch, options, model, &rule) ||
         !bl_options_finish(options, "this kind of model") || !needs_labels(ctx, table))
         return false;
     if (scorer) {
-        const double *scores = bl_score_rows(ctx, scratch, model, &used);
-        return scores && measure_scores(ctx, &used, scores, threshold, false, result);
+        double *scores = bl_score_rows(ctx, scratch, model, &used);
+        return scores && measure_outliers(ctx, &used, scores, threshold, ordinary, result);
     }
     bl_verdicts verdicts;
-    return relabel(ctx, scratch, &model->classes, &used) &&
+    return bl_relabel(scratch, &model->classes, &used) &&
            bl_classify(ctx, scratch, model, &used, rule, &verdicts) &&
            measure(ctx, &used, &verdicts, result);
 }

@@ -62,6 +62,11 @@ static bool refuse_method(bl_context *ctx, const char *name)
     if (name[0] == '\0')
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "a method's name is missing; write it as in smote or smote,tomek");
+    if (starts_with(name, "smote-n") || starts_with(name, "smoten"))
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "there is no method '%s'; smote itself votes on the columns that "
+                       "--categorical names",
+                       name);
     return bl_fail(ctx, BALLAST_ERR_INPUT,
                    "there is no method '%s'; the nearest name is %s, and `ballast resample --help` "
                    "lists them all",
@@ -115,6 +120,7 @@ static bool override(bl_pool *pool, entry_list *list, const char *entry)
 /* Flags that the first step does not take stay unread, for bl_options_finish to refuse. */
 static bool take_flags(bl_pool *pool, bl_options *flags, entry_list *list)
 {
+    bool has_folds = false;
     for (int i = 0; i < list->count; i++) {
         const char *name = list->name[i];
         if (!bl_option_given(flags, name))
@@ -125,7 +131,11 @@ static bool take_flags(bl_pool *pool, bl_options *flags, entry_list *list)
                                                             : "false";
         if (!override(pool, list, bl_format(pool, "%s=%s", name, value)))
             return false;
+        has_folds |= strcmp(name, "folds") == 0;
     }
+    /* Job scripts give this flag to every command. */
+    if (!has_folds && bl_option_text(flags, "folds", NULL))
+        bl_warn(pool->ctx, "--folds has no effect on %s", list->sampler->name);
     return true;
 }
 

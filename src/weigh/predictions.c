@@ -119,9 +119,8 @@ bool bl_fail_predicted_class(bl_pool *pool, const bl_table *table, const char *s
                              const char *name)
 {
     return name && bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                           "%s (%s) is predicted to be class %s, which has no rows in the "
-                           "source, so no share can be estimated for it; add labelled rows of it, "
-                           "or write the predictions with the labels' own values",
+                           "%s (%s) is predicted to be class %s, which has no labelled rows; add "
+                           "some, or write the predictions with the labels' own values",
                            bl_describe_row(pool, table, row), side, name);
 }
 
