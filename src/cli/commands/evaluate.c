@@ -11,6 +11,8 @@ static const bl_flag flags[] = {
     {"threshold", "T",
      "a single score this high predicts the last class; default 0.5 for probabilities, else 0",
      BL_FLAG_OPTION},
+    {"class", "VALUE", "for a model that scores outliers: the ordinary class, default the larger",
+     BL_FLAG_OPTION},
     {"output", "PATH", "also store the figures, for ballast report", BL_FLAG_UNSTORED, 'o'},
     {0}};
 
@@ -25,7 +27,8 @@ static bool read_predictions(bl_job *job, const char *column, const bl_destinati
     bool hard = false;
     /* With a threshold, whole numbers are scores too. */
     return bl_option_given(&job->flags, "threshold") ||
-           (bl_predicted_positions(job, &table->classes, "input", table, &hard) &&
+           (bl_add_predicted_classes(job, table) &&
+            bl_predicted_positions(job, &table->classes, "input", table, &hard) &&
             (!hard || bl_job_add_option(job, "hard")));
 }
 
