@@ -1,5 +1,6 @@
 """Faults for the tests and the benchmarks: kills at random moments, and failing allocations."""
 
+import ctypes
 import os
 import random
 import re
@@ -8,6 +9,7 @@ import signal
 import subprocess
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -18,6 +20,7 @@ PROGRAM = os.environ.get("BALLAST", str(ROOT / "build" / "ballast"))
 MPIEXEC = os.environ.get("MPIEXEC", "mpiexec")
 SETTINGS = (ROOT / "scripts" / "one-machine.env").read_text().splitlines()
 ENVIRONMENT = os.environ | dict(line.split("=", 1) for line in SETTINGS if line[0] != "#")
+PR_SET_CHILD_SUBREAPER = 36
 
 
 def build_shim(folder: Path) -> Path:
@@ -84,6 +87,9 @@ class Victim:
         except ProcessLookupError:
             pass
         self.process.communicate(timeout=60)
+        for orphan in self.ranks:
+            with suppress(ChildProcessError):
+                os.waitpid(orphan, 0)
         return self.process.returncode != 0
 
 
@@ -92,6 +98,8 @@ def kill_repeatedly(folder: Path, flags: list[str], ranks: int, kills: int) -> C
 
     Four in five are aimed at the write, and every other one at a job that replaces an output.
     """
+    # Ranks that outlive their launcher come to us, for a zombie would pass for a running job.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     folder.mkdir()
     write_table(folder / "in.h5", 40_000)
     output, job = folder / "out", ["resample", "over", "-i", "in.h5", *flags]

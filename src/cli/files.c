@@ -151,7 +151,7 @@ const bl_cargo *bl_job_read_cargo(bl_job *job, const bl_read_request *request,
         return NULL;
     const bl_cargo *cargo =
         bl_choose_cargo(job->ctx, job->pool, input, flag_text(job, "carry", NULL), destination);
-    return cargo && bl_job_admit(job, input, cargo) ? cargo : NULL;
+    return cargo && bl_job_admit(job, input, cargo) && bl_digest_cargo(cargo) ? cargo : NULL;
 }
 
 bl_record bl_job_record(bl_job *job, const bl_input *source, const bl_input *target)

@@ -254,11 +254,11 @@ static const bl_source *resolve_carry(bl_schema *schema, const char *carry, int 
     return sources;
 }
 
-/* The output depends on carried datasets too, so their files' digests must cover them. */
-static bool digest_carried(const choice *chosen)
+bool bl_digest_cargo(const bl_cargo *cargo)
 {
-    for (int i = 0; !chosen->schema->outline && i < chosen->cargo->count; i++) {
-        bl_dataset *dataset = (bl_dataset *)chosen->cargo->carried[i].dataset;
+    bl_schema *schema = cargo->input->schema;
+    for (int i = 0; i < cargo->count; i++) {
+        bl_dataset *dataset = (bl_dataset *)cargo->carried[i].dataset;
         bl_file_set *files = dataset->files;
         int64_t count = 0;
         while (files->digested[count] && strcmp(files->digested[count], dataset->path) != 0)
@@ -266,9 +266,8 @@ static bool digest_carried(const choice *chosen)
         if (files->digested[count] || dataset->format.row_bytes == 0)
             continue;
         bl_texts paths = {files->digested, count, count + 1};
-        if (!bl_texts_add(chosen->schema->pool, &paths, dataset->path) ||
-            !bl_add_digests_as_cut(chosen->schema, dataset, files->shards, files->count,
-                                   files->digests))
+        if (!bl_texts_add(schema->pool, &paths, dataset->path) ||
+            !bl_add_digests_as_cut(schema, dataset, files->shards, files->count, files->digests))
             return false;
         files->digested = paths.items;
     }
@@ -293,7 +292,7 @@ const bl_cargo *bl_choose_cargo(bl_context *ctx, bl_pool *pool, const bl_input *
     chosen.cargo->carried = BL_NEW(pool, bl_carried, chosen.schema->dataset_count);
     for (int64_t d = 0; d < chosen.schema->dataset_count && bl_ok(ctx); d++)
         decide(&chosen, d);
-    if (!bl_ok(ctx) || !sort_out_the_rest(&chosen, others.left_out) || !digest_carried(&chosen))
+    if (!bl_ok(ctx) || !sort_out_the_rest(&chosen, others.left_out))
         return NULL;
     warn_of_left_out(ctx, "not one entry per row, or not carried", &chosen.cargo->left_out);
     return warn_of_latecomers(chosen.schema, others.left_out) ? chosen.cargo : NULL;

@@ -14,6 +14,10 @@ typedef struct bl_cargo bl_cargo;
 const bl_cargo *bl_choose_cargo(bl_context *ctx, bl_pool *pool, const bl_input *input,
                                 const char *carry, const bl_destination *destination);
 
+/** Collective. The output depends on carried datasets too, so add them to their files' digests.
+ * This reads them whole. */
+bool bl_digest_cargo(const bl_cargo *cargo);
+
 /** Write the rows of result->plan in its order, and under /ballast its origin, parent, partner
  * and step and the result's array "restore_weight". The plan is in the standard layout, and its
  * parents and partners are row ids of the cargo's input. */

@@ -15,7 +15,6 @@ from support import assert_same_on_all_ranks, ballast, load, refused, save, summ
 from benchmarks.energy import RING, banana, grid, moved_along_the_banana, ring_shares
 
 TRAIN = ("train", "--learner", "energy")
-QUICK = ("--steps", 0, "--iterations", 300)
 NAMES = ["east", "north"]
 SHARES = np.array([0.3, 0.2, 0.15, 0.1, 0.1, 0.05, 0.05, 0.05])
 # Units far from 1 and from each other, which every density must account for.
@@ -90,7 +89,7 @@ def test_rows_that_share_a_value_keep_their_share(tmp_path):
     x = rng.normal(size=(4000, 4))
     x[:2400, 1:] = 0.5
     model = tmp_path / "model.h5"
-    found = summary(*TRAIN, "-i", save(tmp_path / "rows.h5", X=x), *QUICK, "-o", model)
+    found = summary(*TRAIN, "-i", save(tmp_path / "rows.h5", X=x), "-o", model)
     assert found["warnings"] == []
     on_the_value = (np.abs(drawn(tmp_path, model)[:, 1:] - 0.5) < 0.1).all(axis=1)
     assert on_the_value.mean() == pytest.approx(0.6, abs=0.08)
@@ -141,7 +140,7 @@ def test_resampled_rows_follow_a_curved_class(tmp_path):
     x, y = np.column_stack([rng.integers(3, size=len(x)), x])[order], (order < 600).astype(int)
     rows, out = save(tmp_path / "rows.h5", X=x, y=y), tmp_path / "out.h5"
     counts = summary(
-        "resample", "energy:steps=0:iterations=200", "-i", rows, "--categorical", 0, "-o", out
+        "resample", "energy:iterations=200", "-i", rows, "--categorical", 0, "-o", out
     )
     assert counts["counts_after"] == [2000, 2000]
 
@@ -164,7 +163,7 @@ def test_covariate_weights_are_the_ratio_of_densities(tmp_path):
     x, target = banana(rng, 5000)[0], moved_along_the_banana(rng, 5000)
     job = ("weigh", "covariate", "--method", "energy", "--folds", 2, "--target")
     job += (save(tmp_path / "target.h5", X=target), "-i", save(tmp_path / "source.h5", X=x))
-    found = summary(*job, "--iterations", 150, "--steps", 0, "-o", tmp_path / "w.h5")
+    found = summary(*job, "--iterations", 300, "--steps", 0, "-o", tmp_path / "w.h5")
     error = load(tmp_path / "w.h5", "log_ratio") - (0.5 * x[:, 0] - 0.125)
     assert np.median(np.abs(error)) < 0.2
     assert found["kl"] == pytest.approx(0.125, abs=0.05)

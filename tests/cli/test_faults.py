@@ -52,7 +52,7 @@ def fault(shim, kind, code, rank=0, **more):
     [
         ([*JOB, "--shards", 2, "--compress"], errno.EDQUOT, 1),
         (JOB, errno.ENOSPC, 2),
-        (["generate", "mean", "--rows", 9, "--shards", 1, "-o", "out"], errno.EIO, 1),
+        (["generate", "clustered", "--rows", 90, "--shards", 1, "-o", "out"], errno.EIO, 1),
     ],
 )
 def test_a_disk_that_fails_at_any_step_harms_nothing(work, shim, job, code, ranks):

@@ -79,7 +79,9 @@ def test_the_record_has_no_trace_of_the_run(tmp_path, shards):
         assert file.attrs["ballast_format"] == 1
         assert file["ballast"].attrs["version"] in ballast("--version").stdout
         del printed["seconds"], printed["stats"]
-        assert json.loads(file["ballast/summary"][()]) == printed
+        stored = json.loads(file["ballast/summary"][()])
+        del stored["plots"]
+        assert stored == printed
         for name in ("/", "X", "ballast", "ballast/summary"):
             assert h5py.h5g.get_objinfo(file[name].id).mtime == 0
 
@@ -106,7 +108,7 @@ def test_a_file_size_limit_at_any_point_harms_nothing(tmp_path, shards, flags):
 def test_a_full_or_read_only_disk(tmp_path, shards, options, words):
     (tmp_path / "disk").mkdir()
     script = f'mount -t tmpfs -o {options} tmpfs disk && {{ "$@"; echo $?; ls -A disk; }}'
-    job = [PROGRAM, "resample", "over", "-i", shards, "-o", "disk/out.h5"]
+    job = [PROGRAM, "resample", "over", "-i", shards, "-o", "disk/out.h5", "--no-size-check"]
     done = subprocess.run(
         ["unshare", "--mount", "--map-root-user", "sh", "-c", script, "sh", *job],
         cwd=tmp_path,

@@ -16,6 +16,7 @@ def data(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("sizing"), np.random.default_rng(0)
     x = rng.standard_normal((ROWS, COLUMNS), dtype="f4")
     y = np.where(np.arange(ROWS) % 50 == 0, b"rare", b"usual")
+    x[y == b"rare", 0] += 3
     save(folder / "a.h5", X=x, y=y, extra=np.zeros((ROWS, 5)), part=np.arange(ROWS) % 2)
     save(folder / "b.h5", X=x[:3000], y=y[:3000])
     ballast("train", "-i", "b.h5", "--learner", "logistic", "-o", "model.h5", cwd=folder)

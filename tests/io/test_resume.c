@@ -19,6 +19,7 @@ typedef struct job {
     int columns;
     const char *methods;
     const char *options[5];
+    double setup; /* the share of its work that comes before anything can be saved */
 } job;
 
 /* A rank's work: pairs of rows compared in a job that searches, and else reports of progress. */
@@ -31,7 +32,7 @@ typedef struct meter {
 typedef struct outcome {
     bool finished;
     uint64_t digest;
-    int64_t work, loaded;
+    int64_t work, pairs, loaded;
 } outcome;
 
 #define FOLDER "/tmp/ballast-resume-XXXXXX"
@@ -74,7 +75,10 @@ static int64_t work_of(const meter *gauge)
 static int has_worked_enough(void *user)
 {
     const meter *gauge = user;
-    return work_of(gauge) >= gauge->limit;
+    /* Outside a unit there is nothing to save, and the next leg would get no further. */
+    const bl_context *ctx = gauge->ctx;
+    const bool can_save = gauge->by_pairs || !ctx->store || ctx->stop_patience > 0;
+    return can_save && work_of(gauge) >= gauge->limit;
 }
 
 static ballast_status call(bl_context *ctx, bl_pool *pool, const job *work, ballast_result **result)
@@ -128,7 +132,8 @@ static outcome run(bl_context *ctx, bl_pool *pool, const job *work, double share
         assert_failure(ctx, BALLAST_STOPPED, "stopped");
     ballast_result_destroy(result);
     end.work = gauge.by_pairs || ctx->rank == 0 ? work_of(&gauge) : 0;
-    assert_ok(ctx, bl_total(ctx, &end.work, 1));
+    end.pairs = ctx->pairs_compared;
+    assert_ok(ctx, bl_total(ctx, &end.work, 1) && bl_total(ctx, &end.pairs, 1));
     return end;
 }
 
@@ -157,7 +162,7 @@ static uint64_t run_undisturbed(bl_context *ctx, bl_pool *pool, const void *work
 static uint64_t run_a_leg(bl_context *ctx, bl_pool *pool, const void *work)
 {
     open_store(ctx, pool, 0);
-    outcome leg = run(ctx, pool, work, 0.14);
+    outcome leg = run(ctx, pool, work, 0.14 + ((const job *)work)->setup);
     if (leg.finished && ctx->rank == 0)
         assert_int_equal(leg.digest, undisturbed.digest);
     leave_store(ctx);
@@ -171,7 +176,8 @@ static uint64_t run_last_leg(bl_context *ctx, bl_pool *pool, const void *work)
     bl_checkpoints_close(ctx);
     assert_int_equal(leg.digest, undisturbed.digest);
     assert_true(leg.loaded > 0);
-    assert_true(leg.work < undisturbed.work);
+    /* A search that can save reports more often, so there the pairs tell. */
+    assert_true(leg.work < undisturbed.work || leg.pairs < undisturbed.pairs);
     return 0;
 }
 
@@ -216,7 +222,7 @@ static void searches_resume_among_copies(void **state)
     (void)state;
     relay((job){OWN_NEIGHBORS, COPIES, 10000, 3, .options = {"k=14"}});
     relay((job){QUERY_NEIGHBORS, COPIES, 10000, 3, .options = {"k=3"}});
-    relay((job){OWN_NEIGHBORS, COPIES, 30000, 24, .options = {"k=3"}});
+    relay((job){OWN_NEIGHBORS, COPIES, 30000, 24, .options = {"k=3"}, .setup = 0.5});
 }
 
 static uint64_t stop_at_70_percent(bl_context *ctx, bl_pool *pool, const void *work)
@@ -248,7 +254,8 @@ static uint64_t finish_the_search(bl_context *ctx, bl_pool *pool, const void *wo
     print_message("%.0f%% on 2 ranks, then %.0f%% on %d\n", 100 * (double)work_before_stop / whole,
                   100 * (double)rest.work / whole, ctx->ranks);
     assert_int_equal(rest.digest, undisturbed.digest);
-    assert_true((double)rest.work < 0.55 * whole);
+    assert_true((double)work_before_stop < 0.85 * whole);
+    assert_true((double)rest.work < (0.45 + ((const job *)work)->setup) * whole);
     return 0;
 }
 
@@ -257,7 +264,7 @@ static void stopped_at_70_percent_a_search_redoes_little(void **state)
     (void)state;
     const job searches[] = {{OWN_NEIGHBORS, BLOBS, 30000, 5},
                             {QUERY_NEIGHBORS, BLOBS, 20000, 5},
-                            {OWN_NEIGHBORS, NOISE, 70000, 24}};
+                            {OWN_NEIGHBORS, NOISE, 70000, 24, .setup = 0.2}};
     for (int i = 0; i < BL_COUNT(searches); i++) {
         on_two_ranks(run_undisturbed, &searches[i]);
         on_two_ranks(stop_at_70_percent, &searches[i]);

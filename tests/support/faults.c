@@ -223,7 +223,8 @@ static int start(int count, char **words, char **environment)
 {
     dl_iterate_phdr(note_program, NULL);
     int marks = open(getenv("FAULT_SEEN"), O_RDWR | O_CREAT, 0600);
-    if (ftruncate(marks, (off_t)program_bytes) != 0)
+    /* The launcher comes through here too, and must not shorten the file. */
+    if (posix_fallocate(marks, 0, (off_t)program_bytes) != 0)
         abort();
     seen = mmap(NULL, program_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, marks, 0);
     fault = getenv("FAULT");
