@@ -1,5 +1,5 @@
 #!/bin/bash
-# Importance weights. The arguments are those of `ballast weigh`:
+# Importance weights, in a job that requeues itself. The arguments are those of `ballast weigh`:
 #
 #   sbatch jobs/weigh.sbatch covariate -i train/ --target live/ -o weights.h5
 #   sbatch -N 8 -t 2:00:00 jobs/weigh.sbatch label -i train/ --target live/ -o weights.h5
@@ -10,9 +10,21 @@
 #SBATCH --ntasks-per-node=4
 #SBATCH --time=01:00:00
 #SBATCH --output=%x-%j.out
-set -euo pipefail
+#SBATCH --open-mode=append
+#SBATCH --requeue
+#SBATCH --signal=USR1@120
+set -u
 
 # One rank a core, so no library may start threads of its own.
 export OPENBLAS_NUM_THREADS=1
+# Both traps wait for the ranks to save. TERM means that Slurm has cancelled or requeued the job.
+trap : USR1
+trap exit TERM
 
-srun --mpi="${SLURM_MPI_TYPE:-pmix}" "${BALLAST:-ballast}" weigh "$@"
+srun --mpi="${SLURM_MPI_TYPE:-pmix}" "${BALLAST:-ballast}" weigh "${@:1:1}" \
+    --checkpoint "checkpoint-$SLURM_JOB_ID" "${@:2}"
+status=$?
+if ((status == 75 && ${SLURM_RESTART_COUNT:-0} < ${BALLAST_REQUEUES:-50})); then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"

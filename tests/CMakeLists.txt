@@ -69,7 +69,8 @@ foreach(file IN LISTS fuzz_targets)
   target_link_libraries(${name} PRIVATE ballast_files)
 endforeach()
 
-# Compiled here for the warnings; a test builds it against the installed package.
+# Compiled here for the warnings; the tests that use them build their own.
+add_library(fault_injection OBJECT support/faults.c)
 add_library(embedding_example OBJECT "${PROJECT_SOURCE_DIR}/examples/embed/simulation.c")
 target_link_libraries(embedding_example PRIVATE libballast)
 

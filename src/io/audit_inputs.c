@@ -93,6 +93,8 @@ static bool drop_missing(input_list *list)
 {
     bl_audit *audit = list->audit;
     bl_context *ctx = audit->pool->ctx;
+    if (list->count == 0)
+        return true;
     BL_SCRATCH(scratch, ctx);
     int64_t *missing = BL_NEW(scratch, int64_t, list->count), kept = 0;
     for (int64_t c = ctx->rank; missing && c < list->count; c += ctx->ranks)

@@ -137,7 +137,8 @@ static bool open_rerun(bl_audit *own, const bl_found_output *output, const char 
         if (dataset_count(rerun) == dataset_count(output))
             break;
     }
-    return true;
+    return rerun->files.count > 0 ||
+           bl_fail(own->pool->ctx, BALLAST_ERR_IO, "the rerun left no output in %s", path);
 }
 
 bool bl_audit_rerun(bl_audit *audit, const bl_found_output *output, const char *path)

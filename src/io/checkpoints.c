@@ -104,19 +104,20 @@ static bool refuse_other(bl_context *ctx, const char *difference)
                    keeper_of(ctx)->folder, difference);
 }
 
-/* The first setting that a has and b lacks or has otherwise, or NULL. */
-static const char *other_setting(json_t *a, const json_t *b)
+static bool refuse_settings(bl_context *ctx, const json_t *settings)
 {
-    for (void *at = json_object_iter(a); at; at = json_object_iter_next(a, at))
-        if (!json_equal(json_object_iter_value(at), json_object_get(b, json_object_iter_key(at))))
-            return json_object_iter_key(at);
-    return NULL;
+    BL_SCRATCH(scratch, ctx);
+    const json_t *words = json_object_get(settings, "words");
+    const char *text = "other settings (ballast";
+    for (size_t i = 0; text && json_is_string(json_array_get(words, i)); i++)
+        text = bl_format(scratch, "%s %s", text, json_string_value(json_array_get(words, i)));
+    text = text ? bl_format(scratch, "%.300s)", text) : NULL;
+    return text && refuse_other(ctx, text);
 }
 
 /* A damaged manifest is passed over: the names of states depend on the job too. */
 static bool check_manifest(bl_context *ctx, keeper *self)
 {
-    BL_SCRATCH(scratch, ctx);
     json_auto_t *old = json_load_file(self->manifest_path, 0, NULL);
     json_t *now = json_object_get(self->manifest, "settings");
     json_t *then = json_object_get(old, "settings"), *inputs = json_object_get(old, "inputs");
@@ -124,12 +125,8 @@ static bool check_manifest(bl_context *ctx, keeper *self)
         return true;
     if (!json_equal(json_object_get(old, "version"), json_object_get(self->manifest, "version")))
         return refuse_other(ctx, "another version of ballast");
-    const char *name = other_setting(then, now);
-    name = name ? name : other_setting(now, then);
-    if (name) {
-        const char *difference = bl_format(scratch, "other settings ('%s' differs)", name);
-        return difference && refuse_other(ctx, difference);
-    }
+    if (!json_equal(then, now))
+        return refuse_settings(ctx, then);
     json_object_set(self->manifest, "inputs", inputs);
     return true;
 }

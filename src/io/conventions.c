@@ -159,8 +159,8 @@ static const char **names_of_classes(const legend *at, int64_t width)
 static const char **names_of_matrix(const legend *at, int64_t width)
 {
     static const char **(*const finders[])(const legend *, int64_t) = {
-        names_of_pandas_block, names_in_attributes, names_of_genes, names_of_coordinate,
-        names_in_sibling, names_of_classes};
+        names_of_pandas_block, names_in_attributes, names_of_genes,
+        names_of_coordinate,   names_in_sibling,    names_of_classes};
     const char **names = NULL;
     for (int i = 0; !names && i < BL_COUNT(finders); i++)
         names = finders[i](at, width);

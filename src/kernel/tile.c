@@ -92,6 +92,7 @@ INLINE tile multiply_words(bl_panel panel, bl_code code, const query_group *grou
     UNROLL
     for (int q = 0; q < QUERIES; q++)
         for (int v = 0; v < vectors; v++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): vectors is 1 or 2 */
             sum[q][v] = vi_sum_start(code == BL_CODE_FINE ? vi_set(0) : vi_load(base[v]));
     int64_t w = first;
     do {

@@ -52,7 +52,8 @@ static bool measure_outliers(bl_context *ctx, const bl_table *table, double *sco
     int known = ordinary ? bl_class_find(&table->classes, ordinary) : -1;
     bool first = table->classes.count == 2 && (known < 0 ? counts[0] < counts[1] : known == 1);
     if (first && known < 0)
-        bl_warn(ctx, "the rarer class, %s, was taken for the outliers; --class names the ordinary one",
+        bl_warn(ctx,
+                "the rarer class, %s, was taken for the outliers; --class names the ordinary one",
                 table->classes.names[0]);
     /* Metrics take a score for the last class. */
     for (int64_t row = 0; first && row < table->rows.count; row++)

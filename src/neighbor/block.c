@@ -96,6 +96,7 @@ static void offer_to_queries(const scan *state, bl_rows members, const bl_row_pa
         hopefuls += sign * squared[i] <= bound_of(state, pairs[i].query);
     }
     for (int h = 0; h < hopefuls; h++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): set for h < hopefuls */
         bl_row_pair pair = pairs[hopeful[h]];
         bl_list_offer(bl_list_at(state->lists, state->queries.row[pair.query].place),
                       state->lists.k,

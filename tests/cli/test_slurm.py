@@ -1,19 +1,54 @@
 """The scripts in jobs/, submitted to a real Slurm with two nodes on this machine."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 import tempfile
+import time
 
 import pytest
-from support import PROGRAM, ROOT, ballast, contents
+from support import PROGRAM, ROOT, ballast, contents, load
 
 CLUSTER = ROOT / "scripts" / "slurm-local.sh"
+JOBS = ROOT / "jobs"
+
+
+class Cluster:
+    def __init__(self, environment):
+        self.environment = environment | {"BALLAST": PROGRAM}
+
+    def run(self, *command, folder=None, **variables):
+        options = {"cwd": folder, "env": self.environment | variables, "timeout": 200}
+        return subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+
+    def submit(self, folder, script, *args):
+        command = ["sbatch", "--parsable", "--ntasks-per-node=2", JOBS / script, *args]
+        return self.run(*command, folder=folder).stdout.strip()
+
+    def field(self, job, name):
+        return re.search(rf"\b{name}=(\S+)", self.run("scontrol", "show", "job", job).stdout)[1]
+
+    def finish(self, job):
+        """The job's exit code."""
+        wait_until(lambda: self.field(job, "JobState") in ("COMPLETED", "FAILED", "CANCELLED"))
+        return int(self.field(job, "ExitCode").split(":")[0])
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 200
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def logs(folder):
+    return "".join(log.read_text() for log in sorted(folder.glob("*.out")))
 
 
 @pytest.fixture(scope="module")
-def sbatch():
+def cluster():
     if not shutil.which("sbatch"):
         pytest.skip("Slurm is not installed")
     if not socket.gethostbyname(socket.gethostname()).startswith("127."):
@@ -23,44 +58,51 @@ def sbatch():
         started = subprocess.run([CLUSTER, "start", state, "2"], capture_output=True, text=True)
         assert started.returncode == 0, started.stderr
         exported = (line.removeprefix("export ") for line in started.stdout.splitlines())
-        environment = os.environ | dict(line.split("=", 1) for line in exported)
-
-        def submit(folder, script, *args):
-            command = ["sbatch", "--wait", "--ntasks-per-node=2", ROOT / "jobs" / script, *args]
-            done = subprocess.run(
-                command, cwd=folder, env=environment | {"BALLAST": PROGRAM}, timeout=200
-            )
-            return done.returncode, "".join(log.read_text() for log in folder.glob("*.out"))
-
         try:
-            yield submit
+            yield Cluster(os.environ | dict(line.split("=", 1) for line in exported))
         finally:
             subprocess.run([CLUSTER, "stop", state], check=True)
 
 
-@pytest.mark.parametrize(
-    ("example", "script", "command", "args"),
-    [
-        (
-            "mean",
-            "weigh.sbatch",
-            "weigh",
-            "covariate --method logistic -i d/source --target d/target",
-        ),
-        ("clustered", "rebalance.sbatch", "resample", "smote -i d --shards 3"),
-    ],
-)
-def test_a_job_on_two_nodes_equals_one_rank(sbatch, tmp_path, example, script, command, args):
-    ballast("generate", example, "-o", "d", "--rows", 12000, "--cols", 6, cwd=tmp_path)
-    code, log = sbatch(tmp_path, script, *args.split(), "-o", "queued", "--stats")
-    assert code == 0, log
-    assert "Ranks: 4" in log
-    ballast(command, *args.split(), "-o", "alone", cwd=tmp_path)
+def test_weights_on_two_nodes_equal_those_of_one_rank(cluster, tmp_path):
+    ballast("generate", "mean", "-o", "d", "--rows", 12000, "--cols", 6, cwd=tmp_path)
+    args = ["covariate", "--method", "logistic", "-i", "d/source", "--target", "d/target"]
+    job = cluster.submit(tmp_path, "weigh.sbatch", *args, "-o", "queued", "--stats")
+    assert cluster.finish(job) == 0, logs(tmp_path)
+    assert "Ranks: 4" in logs(tmp_path)
+    ballast("weigh", *args, "-o", "alone", cwd=tmp_path)
     assert contents(tmp_path / "queued") == contents(tmp_path / "alone")
 
 
-def test_bad_input_fails_the_job_with_one_message(sbatch, tmp_path):
-    code, log = sbatch(tmp_path, "rebalance.sbatch", "smote", "-i", "absent.h5", "-o", "out.h5")
-    assert code == 2
-    assert log.count("ballast: error:") == 1
-    assert not (tmp_path / "out.h5").exists()
+def test_a_signalled_job_requeues_itself_and_ends_as_an_undisturbed_one(cluster, tmp_path):
+    ballast("generate", "isotropic", "-o", "d", "--rows", 100_000, "--cols", 24, cwd=tmp_path)
+    args = ["smote,tomek", "-i", "d", "--shards", 3, "--strategy", 0.2]
+    job = cluster.submit(tmp_path, "rebalance.sbatch", *args, "-o", "out", "--checkpoint-every", 0)
+    wait_until(lambda: any(tmp_path.glob(f"checkpoint-{job}/*.last")))
+    cluster.run("scancel", "--signal=USR1", job)
+    wait_until(lambda: cluster.field(job, "Restarts") == "1" or (tmp_path / "out").exists())
+    ballast("resample", *args, "-o", "alone", cwd=tmp_path)
+    cluster.run("scontrol", "update", f"JobId={job}", "StartTime=now")
+    assert cluster.finish(job) == 0, logs(tmp_path)
+    assert "stopped by a signal" in logs(tmp_path) and "resuming from" in logs(tmp_path)
+    assert contents(tmp_path / "out") == contents(tmp_path / "alone")
+    assert not any(tmp_path.glob("checkpoint-*"))
+
+
+def test_the_pipeline_ends_in_verified_rows_with_weights(cluster, tmp_path):
+    ballast("generate", "prior", "-o", "my data", "--rows", 600, "--cols", 3, cwd=tmp_path)
+    chain = [JOBS / "pipeline.sh", "my data/source", "my data/target", "run 1", "--seed", 3]
+    settings = {"WEIGH": "label", "RESAMPLE": "over --shards 2", "LAUNCH": "-N 1 --ntasks-per-node=1"}
+    jobs = cluster.run(*chain, folder=tmp_path, **settings).stdout.split()
+    assert [cluster.finish(job) for job in jobs] == [0] * 4, logs(tmp_path / "run 1")
+    assert "Verified" in logs(tmp_path / "run 1")
+    rows = tmp_path / "run 1" / "balanced" / "index.h5"
+    weights = load(tmp_path / "run 1" / "weights.h5", "weight")
+    assert (load(rows, "weight") == weights[load(rows, "ballast/parent")]).all()
+
+
+def test_bad_input_fails_the_job_with_one_message(cluster, tmp_path):
+    job = cluster.submit(tmp_path, "rebalance.sbatch", "smote", "-i", "absent.h5", "-o", "out.h5")
+    assert cluster.finish(job) == 2
+    assert logs(tmp_path).count("ballast: error:") == 1
+    assert [path.suffix for path in tmp_path.iterdir()] == [".out"]

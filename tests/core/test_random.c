@@ -59,8 +59,9 @@ static void permutations_mix_pairs(void **state)
                 [bl_random_permute(stream, index + 1, count) % BINS]++;
         }
         double expected = (double)TRIALS / (BINS * BINS), chi_square = 0.0;
-        for (int i = 0; i < BINS * BINS; i++)
-            chi_square += pow(seen[i / BINS][i % BINS] - expected, 2) / expected;
+        for (int i = 0; i < BINS; i++)
+            for (int j = 0; j < BINS; j++)
+                chi_square += pow(seen[i][j] - expected, 2) / expected;
         assert_true(chi_square < 110.0);
     }
 }

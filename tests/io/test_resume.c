@@ -222,7 +222,7 @@ static void searches_resume_among_copies(void **state)
     (void)state;
     relay((job){OWN_NEIGHBORS, COPIES, 10000, 3, .options = {"k=14"}});
     relay((job){QUERY_NEIGHBORS, COPIES, 10000, 3, .options = {"k=3"}});
-    relay((job){OWN_NEIGHBORS, COPIES, 30000, 24, .options = {"k=3"}, .setup = 0.5});
+    relay((job){OWN_NEIGHBORS, COPIES, 90000, 24, .options = {"k=3"}, .setup = 0.35});
 }
 
 static uint64_t stop_at_70_percent(bl_context *ctx, bl_pool *pool, const void *work)

@@ -71,7 +71,8 @@ static bool strikes(void)
         seen[site] = true;
         snprintf(line + strlen(line), sizeof line - strlen(line), " %#zx", site - 1);
     }
-    if (!fresh || (number_from("FAULT_EVERY") && ++due % number_from("FAULT_EVERY")))
+    const long every = number_from("FAULT_EVERY");
+    if (!fresh || (every && ++due % every))
         return false;
     dprintf(STDERR_FILENO, "%s\n", line);
     struck = true;

@@ -1,0 +1,29 @@
+#!/bin/bash
+# Any command of ballast. With --checkpoint the job requeues itself:
+#
+#   sbatch jobs/command.sbatch train -i train/ -o model.h5 --checkpoint saved
+#   sbatch jobs/command.sbatch verify balanced/
+#
+# BALLAST names the program if it is not on the PATH.
+#SBATCH --job-name=ballast
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=4
+#SBATCH --time=01:00:00
+#SBATCH --output=%x-%j.out
+#SBATCH --open-mode=append
+#SBATCH --requeue
+#SBATCH --signal=USR1@120
+set -u
+
+# One rank a core, so no library may start threads of its own.
+export OPENBLAS_NUM_THREADS=1
+# Both traps wait for the ranks to save. TERM means that Slurm has cancelled or requeued the job.
+trap : USR1
+trap exit TERM
+
+srun --mpi="${SLURM_MPI_TYPE:-pmix}" "${BALLAST:-ballast}" "$@"
+status=$?
+if ((status == 75 && ${SLURM_RESTART_COUNT:-0} < ${BALLAST_REQUEUES:-50})); then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"
