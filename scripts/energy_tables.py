@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Print the tables of docs/energy.md: every estimator, and resample energy beside smote.
 
-The figures are the same on any machine. Both tables together take about five minutes on 2 cores.
+The figures are the same on any machine. Both tables together take a few minutes on 2 cores.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Install the Debian or Ubuntu packages that are missing for each purpose named:
-#   scripts/install-packages.sh build|example|python|test|lint|sanitize|neon...
+#   scripts/install-packages.sh build|example|python|test|browser|lint|sanitize|neon...
 set -euo pipefail
 
 declare -A packages=(
@@ -11,6 +11,7 @@ declare -A packages=(
     [example]="hdf5-tools"
     [python]="python3 python3-venv"
     [test]="hdf5-tools slurm-wlm munge iproute2 git dpkg-dev file"
+    [browser]="chromium"
     [lint]="git clang-tidy shellcheck"
     [sanitize]="clang libclang-rt-dev"
     [neon]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"

@@ -9,6 +9,8 @@ enum { MOST_RANKS = 1 << 24, SHORTEST_MINUTES = 10 };
 
 /* What is asked of Slurm, over the estimates. */
 static const double MEMORY_MARGIN = 1.3, TIME_MARGIN = 4;
+/* The estimates come from one machine, where MPI needs no buffers for a network. */
+static const double FABRIC_MEBIBYTES = 200;
 
 static const char *size_text(bl_pool *pool, double bytes)
 {
@@ -151,8 +153,8 @@ static void add_line(json_t *lines, const char *name, const char *value)
 static json_t *sbatch_lines(bl_pool *pool, const launch *plan, int nodes)
 {
     int per_node = (int)bl_divide_up(plan->ranks, nodes);
-    double mebibytes = fmin(ceil(per_node * plan->cost.need.memory * MEMORY_MARGIN / 0x1p20),
-                            floor(plan->node_memory / 0x1p20));
+    double per_rank = plan->cost.need.memory * MEMORY_MARGIN / 0x1p20 + FABRIC_MEBIBYTES;
+    double mebibytes = fmin(ceil(per_node * per_rank), floor(plan->node_memory / 0x1p20));
     double minutes = fmax(SHORTEST_MINUTES, ceil(plan->cost.need.seconds * TIME_MARGIN / 60));
     json_t *lines = json_array();
     add_line(lines, "nodes", bl_format(pool, "%d", nodes));

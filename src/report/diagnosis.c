@@ -118,7 +118,7 @@ void bl_draw_comparison(bl_page *page)
                       "Bars are one standard error. Ties are judged on the same folds for all, "
                       "so two remedies can differ although their bars overlap.",
                       names, with_errors(pool, "clearly behind", worse, columns[1].values),
-                      with_errors(pool, "as good as the best", tied, columns[1].values),
+                      with_errors(pool, "within noise of the best", tied, columns[1].values),
                       .axis.title = bl_words(pool, "%s (%s is better)", metric,
                                              lower_wins ? "lower" : "higher"),
                       .without_zero = true, .guide = isnan(chance) ? NULL : "chance",

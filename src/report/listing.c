@@ -135,7 +135,7 @@ static void draw_overview(bl_page *page, const bl_listing *listing)
     style.radius = 1.8;
     bl_draw_line(&panel, bl_guide_style, ends, ends);
     bl_draw_marks(&panel, style, both[0].value, both[1].value);
-    bl_draw_key(&panel, panel.left, bl_guide_style, "no change");
+    bl_draw_key(&panel, panel.left, bl_guide_style, "equal");
     bl_figure_end(page, "One point each.");
 }
 

@@ -22,7 +22,7 @@ def pair(folder, source, target):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case[0]}-{case[1]}")
 def test_each_kind_alone_is_found_and_its_command_runs(tmp_path, case):
-    flags, right = write_case(tmp_path, *case, seed=0)
+    flags, right = write_case(tmp_path, *case, seed=1)
     found = summary("diagnose", *flags)
     assert set(found["findings"]) == right
     if not case[1]:

@@ -178,6 +178,34 @@ def test_predictions_can_be_evaluated_in_the_labels_terms(tmp_path, labels):
         assert stored["confusion"] == direct["confusion"]
 
 
+def test_predictions_are_judged_on_rows_that_lack_a_class(tmp_path):
+    x, y = blobs(0, [300, 300, 300])
+    model = train(tmp_path, save(tmp_path / "all.h5", X=x, y=y), "--learner", "logistic")
+    part = save(tmp_path / "part.h5", X=x[y != 1], y=y[y != 1])
+    right = (predict(tmp_path, model, part, name="prediction") == y[y != 1]).mean()
+    for column in ("probability", "prediction"):
+        found = summary("evaluate", "-i", part, "--predictions", f"{tmp_path}/out.h5:/{column}")
+        assert found["accuracy"] == pytest.approx(right)
+
+
+def test_outliers_may_be_the_first_class(tmp_path):
+    x, y = blobs(0, [50, 1000], apart=4)
+    rows = save(tmp_path / "rows.h5", X=x, y=np.where(y, b"normal", b"attack"))
+    model = train(tmp_path, rows, "--learner", "isolation", "--class", "normal")
+    auc = metrics.roc_auc_score(y == 0, predict(tmp_path, model, rows, name="score"))
+    for flags in ([], ["--class", "normal"]):
+        found = summary("evaluate", "-m", model, "-i", rows, *flags)
+        assert (found["outlier_class"], found["roc_auc"]) == ("attack", pytest.approx(auc))
+
+
+def test_classes_can_be_named_as_they_read(tmp_path):
+    x, y = blobs(0, [100, 300])
+    for labels, name in ((y > 0, "True"), (np.where(y, b"tench, Tinca", b"carp"), "tench, Tinca")):
+        rows, out = save(tmp_path / "rows.h5", X=x, y=labels), tmp_path / "weights.h5"
+        found = summary("weigh", "class", "-i", rows, "--cost", f"{name}=4", "-o", out, "--force")
+        assert found["class_weight"][1] == pytest.approx(4 * found["class_weight"][0])
+
+
 def test_columns_match_by_name_and_missing_values_take_the_training_mean(tmp_path):
     x, y = blobs(8, [300, 300])
     table = np.rec.fromarrays([*x.T, y], names="a,b,c,d,y")
