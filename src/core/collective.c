@@ -71,7 +71,8 @@ static bool share_parts(bl_context *ctx, char *all, const int64_t *start)
         offsets[rank] = (int)start[rank];
         bytes[rank] = (int)(start[rank + 1] - start[rank]);
     }
-    ctx->bytes_sent += (int64_t)bytes[ctx->rank] * (ctx->ranks - 1);
+    /* As in a ring, where a rank passes on every part but its successor's. */
+    ctx->bytes_sent += start[ctx->ranks] - bytes[(ctx->rank + 1) % ctx->ranks];
     return bl_mpi_ok(
         ctx, MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all, bytes, offsets, MPI_BYTE, ctx->comm));
 }

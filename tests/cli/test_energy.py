@@ -139,9 +139,7 @@ def test_resampled_rows_follow_a_curved_class(tmp_path):
     order = rng.permutation(len(x))
     x, y = np.column_stack([rng.integers(3, size=len(x)), x])[order], (order < 600).astype(int)
     rows, out = save(tmp_path / "rows.h5", X=x, y=y), tmp_path / "out.h5"
-    counts = summary(
-        "resample", "energy:iterations=200", "-i", rows, "--categorical", 0, "-o", out
-    )
+    counts = summary("resample", "energy:iterations=200", "-i", rows, "--categorical", 0, "-o", out)
     assert counts["counts_after"] == [2000, 2000]
 
     made = load(out, "ballast/origin") == 3

@@ -92,7 +92,11 @@ def test_a_signalled_job_requeues_itself_and_ends_as_an_undisturbed_one(cluster,
 def test_the_pipeline_ends_in_verified_rows_with_weights(cluster, tmp_path):
     ballast("generate", "prior", "-o", "my data", "--rows", 600, "--cols", 3, cwd=tmp_path)
     chain = [JOBS / "pipeline.sh", "my data/source", "my data/target", "run 1", "--seed", 3]
-    settings = {"WEIGH": "label", "RESAMPLE": "over --shards 2", "LAUNCH": "-N 1 --ntasks-per-node=1"}
+    settings = {
+        "WEIGH": "label",
+        "RESAMPLE": "over --shards 2",
+        "LAUNCH": "-N 1 --ntasks-per-node=1",
+    }
     jobs = cluster.run(*chain, folder=tmp_path, **settings).stdout.split()
     assert [cluster.finish(job) for job in jobs] == [0] * 4, logs(tmp_path / "run 1")
     assert "Verified" in logs(tmp_path / "run 1")
