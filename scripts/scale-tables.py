@@ -45,7 +45,7 @@ def table(job: str, runs: Runs, sizes: tuple[int, int]) -> str:
 
 
 def projection(job: str, runs: Runs, sizes: tuple[int, int]) -> str:
-    """A constant and a term in a rank's rows, whose factor for traffic may grow with log2(ranks)."""
+    """A constant and a term in a rank's rows, which for traffic may grow with log2(ranks)."""
     parallel = [key for key in runs if key[1] > 1]
     own = np.array([rows / ranks for rows, ranks in parallel])
     doublings = np.log2([ranks for _, ranks in parallel])

@@ -1,4 +1,4 @@
-"""Energy models: accuracy on known and real densities. energy_tables.py compares estimators."""
+"""Energy models: accuracy on known and real densities. energy-tables.py compares estimators."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Signals and --checkpoint through the program. tests/io/test_resume.c covers every kind of loop."""
+"""Signals and --checkpoint through the program. tests/io/test_resume.c has every kind of loop."""
 
 import json
 import shutil
