@@ -16,6 +16,8 @@ declare -A packages=(
     [sanitize]="clang libclang-rt-dev"
     [neon]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 )
+# Ubuntu has Chromium only as a snap, so there the browser test runs if you have installed it.
+grep -qsx ID=debian /etc/os-release || packages[browser]=""
 
 if ! command -v dpkg-query >/dev/null; then
     echo "Not Debian or Ubuntu: going on with the libraries that are installed." >&2

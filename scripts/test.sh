@@ -3,9 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/install-packages.sh build python test
-# Ubuntu has Chromium only as a snap, so there the browser test runs if you have installed it.
-! grep -qsx ID=debian /etc/os-release || scripts/install-packages.sh browser
+scripts/install-packages.sh build python test browser
 scripts/install-python.sh test
 scripts/build.sh all
 ctest --preset "${PRESET:-release}" --parallel "$(nproc)" "$@"

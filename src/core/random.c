@@ -61,33 +61,23 @@ static uint64_t scramble(uint64_t key, int round, uint64_t half)
 }
 
 /* A Feistel network on the next power of two, applied again until the value falls in range. */
-static int64_t walk(bl_stream stream, int64_t value, int64_t count, int direction)
+int64_t bl_random_permute(bl_stream stream, int64_t index, int64_t count)
 {
+    int64_t value = index;
     int bits = 64 - __builtin_clzll((uint64_t)(count - 1) | (1U << (FEWEST_BITS - 1)));
     int low_bits = bits / 2;
     uint64_t low_mask = ((uint64_t)1 << low_bits) - 1;
     uint64_t high_mask = ((uint64_t)1 << (bits - low_bits)) - 1;
     uint64_t low = (uint64_t)value & low_mask, high = (uint64_t)value >> low_bits;
     do {
-        for (int step = 0; step < FEISTEL_ROUNDS; step++) {
-            int round = direction > 0 ? step : FEISTEL_ROUNDS - 1 - step;
+        for (int round = 0; round < FEISTEL_ROUNDS; round++) {
             /* Adding, unlike exclusive or, also reaches the odd permutations. */
             if (round % 2)
-                low = (low + (uint64_t)direction * scramble(stream.key, round, high)) & low_mask;
+                low = (low + scramble(stream.key, round, high)) & low_mask;
             else
-                high = (high + (uint64_t)direction * scramble(stream.key, round, low)) & high_mask;
+                high = (high + scramble(stream.key, round, low)) & high_mask;
         }
         value = (int64_t)(high << low_bits | low);
     } while (value >= count);
     return value;
-}
-
-int64_t bl_random_permute(bl_stream stream, int64_t index, int64_t count)
-{
-    return walk(stream, index, count, 1);
-}
-
-int64_t bl_random_unpermute(bl_stream stream, int64_t place, int64_t count)
-{
-    return walk(stream, place, count, -1);
 }

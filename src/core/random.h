@@ -28,7 +28,4 @@ double bl_random_normal(bl_stream stream, int64_t id, int64_t draw);
  * without replacement. */
 int64_t bl_random_permute(bl_stream stream, int64_t index, int64_t count);
 
-/** The inverse of bl_random_permute. */
-int64_t bl_random_unpermute(bl_stream stream, int64_t place, int64_t count);
-
 #endif

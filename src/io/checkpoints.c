@@ -170,11 +170,9 @@ bool bl_checkpoints_open(bl_context *ctx, bl_pool *pool, const char *folder, dou
     return bl_agree(ctx);
 }
 
-bool bl_checkpoints_note_hash(bl_context *ctx, uint64_t hash)
+static bool note_hash(bl_context *ctx, uint64_t hash)
 {
     keeper *self = keeper_of(ctx);
-    if (!self)
-        return true;
     self->job = bl_hash_more(self->job, &hash, sizeof hash);
     if (ctx->rank == 0) {
         json_auto_t *now = json_sprintf("%016" PRIx64, hash);
@@ -198,7 +196,7 @@ bool bl_checkpoints_note_input(bl_context *ctx, const bl_input *input)
     uint64_t hash =
         bl_hash_more(0, input->digests, (size_t)input->table.shard_count * sizeof(bl_digest));
     hash = bl_hash_more(hash, input->shard_spec, (size_t)input->table.shard_count * sizeof(int));
-    return bl_hash_table(ctx, &input->table, NULL, 0, &hash) && bl_checkpoints_note_hash(ctx, hash);
+    return bl_hash_table(ctx, &input->table, NULL, 0, &hash) && note_hash(ctx, hash);
 }
 
 json_t *bl_checkpoints_tally(const bl_context *ctx)

@@ -13,7 +13,6 @@ bool bl_checkpoints_open(bl_context *ctx, bl_pool *pool, const char *folder, dou
 
 /** The job has read this, by which a folder of other inputs is refused. Needs no store. */
 bool bl_checkpoints_note_input(bl_context *ctx, const bl_input *input);
-bool bl_checkpoints_note_hash(bl_context *ctx, uint64_t hash);
 
 /** Local. The numbers of states "loaded", "saved" and found "torn" so far, as a new object. */
 json_t *bl_checkpoints_tally(const bl_context *ctx);

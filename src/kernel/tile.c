@@ -3,7 +3,12 @@
 #include "kernel/simd_int.h"
 
 #define INLINE static inline __attribute__((always_inline))
+/* With a check around each access, the unrolled tiles would take half a minute to compile. */
+#ifdef BL_SANITIZE
+#define UNROLL
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 
 /* A tile is QUERIES queries by one or two vectors of slots, and stays in registers. */
 enum { LANES = BL_F_LANES, GROUP = BL_PANEL_GROUP, QUERIES = LANES == 16 ? 8 : 4 };

@@ -42,16 +42,3 @@ bool bl_cholesky_factor(double *matrix, int n)
     }
     return true;
 }
-
-void bl_cholesky_solve(const double *factor, int n, double *x)
-{
-    for (int i = 0; i < n; i++) {
-        const double *row = factor + (int64_t)i * n;
-        x[i] = (x[i] - bl_dot(row, x, i)) / row[i];
-    }
-    for (int i = n - 1; i >= 0; i--) {
-        const double *row = factor + (int64_t)i * n;
-        x[i] /= row[i];
-        bl_add_multiple(x, -x[i], row, i);
-    }
-}

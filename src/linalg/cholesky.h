@@ -1,4 +1,4 @@
-/* Small symmetric systems, solved on one rank in a fixed order, so that every rank and every CPU
+/* Small symmetric matrices, factored on one rank in a fixed order, so that every rank and every CPU
  * gets the same bits. Matrices are row-major, n x n. All local. */
 #ifndef BL_LINALG_CHOLESKY_H
 #define BL_LINALG_CHOLESKY_H
@@ -8,9 +8,6 @@
 /** Overwrite the lower triangle of matrix with L, where matrix = L L^T; the upper one is neither
  * read nor written. False, with no failure recorded, if it is not positive definite. */
 bool bl_cholesky_factor(double *matrix, int n);
-
-/** In place: x becomes the solution of L L^T x = x. */
-void bl_cholesky_solve(const double *factor, int n, double *x);
 
 /** The sum of a[i] * b[i]. */
 double bl_dot(const double *a, const double *b, int n);

@@ -212,7 +212,7 @@ void bl_draw_steps(const bl_panel *panel, bl_style style, bl_series y)
 
 static const char *outline(bl_pool *pool, bl_shape shape, double r)
 {
-    const double d = 2 * r, flip = shape == BL_SHAPE_UP ? 1 : -1;
+    const double d = 2 * r;
     switch (shape) {
     case BL_SHAPE_CIRCLE:
         return bl_words(pool, "m%g 0a%g %g 0 1 0 0 .01z", r, r, r);
@@ -224,7 +224,7 @@ static const char *outline(bl_pool *pool, bl_shape shape, double r)
     case BL_SHAPE_CROSS:
         return bl_words(pool, "m%g %gl%g %gm0 %gl%g %g", -r, -r, d, d, -d, -d, d);
     default:
-        return bl_words(pool, "m0 %gl%g %gh%gz", -flip * r, r, flip * d, -d);
+        return bl_words(pool, "m0 %gl%g %gh%gz", -r, r, d, -d);
     }
 }
 

@@ -11,7 +11,6 @@ typedef enum bl_shape {
     BL_SHAPE_SQUARE,
     BL_SHAPE_DIAMOND,
     BL_SHAPE_UP,
-    BL_SHAPE_DOWN,
     BL_SHAPE_CROSS
 } bl_shape;
 

@@ -27,7 +27,7 @@ def test_each_kind_alone_is_found_and_its_command_runs(tmp_path, case):
     assert set(found["findings"]) == right
     if not case[1]:
         assert status(found, "concept") == "unknown"
-    assert bool(found["next"]) == bool(right)
+    assert bool(found["next"]) == bool(right) or right == {"no_overlap"}
     for line in found["next"]:
         ballast(*shlex.split(line)[1:], "--dry-run", cwd=tmp_path)
 

@@ -31,16 +31,20 @@ static void draws_have_the_right_moments(void **state)
     assert_near(product / DRAWS, 0.0, 0.03);
 }
 
-static void permutations_have_inverses(void **state)
+static void permutations_repeat_no_place(void **state)
 {
     (void)state;
     const int64_t counts[] = {1, 2, 3, 64, 65, 1000, 4097, 10000000000};
     for (int c = 0; c < BL_COUNT(counts); c++) {
         bl_stream stream = bl_stream_for(c, "test");
-        for (int64_t i = 0; i < BL_MIN(counts[c], 5000); i++) {
-            int64_t place = bl_random_permute(stream, i, counts[c]);
-            assert_in_range(place, 0, counts[c] - 1);
-            assert_int_equal(bl_random_unpermute(stream, place, counts[c]), i);
+        int64_t places[5000];
+        for (int64_t i = 0; i < BL_MIN(counts[c], BL_COUNT(places)); i++) {
+            places[i] = bl_random_permute(stream, i, counts[c]);
+            assert_in_range(places[i], 0, counts[c] - 1);
+            int repeats = 0;
+            for (int64_t earlier = 0; earlier < i; earlier++)
+                repeats += places[earlier] == places[i];
+            assert_int_equal(repeats, 0);
         }
     }
 }
@@ -70,6 +74,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(matches_the_known_answer), cmocka_unit_test(draws_have_the_right_moments),
-        cmocka_unit_test(permutations_have_inverses), cmocka_unit_test(permutations_mix_pairs)};
+        cmocka_unit_test(permutations_repeat_no_place), cmocka_unit_test(permutations_mix_pairs)};
     return run_distributed_tests(tests, BL_COUNT(tests));
 }

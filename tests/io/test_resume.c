@@ -222,7 +222,8 @@ static void searches_resume_among_copies(void **state)
     (void)state;
     relay((job){OWN_NEIGHBORS, COPIES, 10000, 3, .options = {"k=14"}});
     relay((job){QUERY_NEIGHBORS, COPIES, 10000, 3, .options = {"k=3"}});
-    relay((job){OWN_NEIGHBORS, COPIES, 90000, 24, .options = {"k=3"}, .setup = 0.35});
+    if (!SANITIZED)
+        relay((job){OWN_NEIGHBORS, COPIES, 90000, 24, .options = {"k=3"}, .setup = 0.35});
 }
 
 static uint64_t stop_at_70_percent(bl_context *ctx, bl_pool *pool, const void *work)
@@ -265,7 +266,7 @@ static void stopped_at_70_percent_a_search_redoes_little(void **state)
     const job searches[] = {{OWN_NEIGHBORS, BLOBS, 30000, 5},
                             {QUERY_NEIGHBORS, BLOBS, 20000, 5},
                             {OWN_NEIGHBORS, NOISE, 70000, 24, .setup = 0.2}};
-    for (int i = 0; i < BL_COUNT(searches); i++) {
+    for (int i = 0; i < BL_COUNT(searches) - SANITIZED; i++) {
         on_two_ranks(run_undisturbed, &searches[i]);
         on_two_ranks(stop_at_70_percent, &searches[i]);
         on_every_rank_count(finish_the_search, &searches[i]);

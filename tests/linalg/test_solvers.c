@@ -132,11 +132,12 @@ static uint64_t check_local_factorisations(bl_context *ctx, bl_pool *pool, const
 
     a = make_matrix(pool, (example){N, BL_MATRIX_POSITIVE_DEFINITE, 1e6},
                     BL_NEW(pool, double, (int64_t)N *N));
-    bl_apply(a, N, truth, x);
-    assert_true(bl_cholesky_factor(a, N));
-    bl_cholesky_solve(a, N, x);
-    for (int i = 0; i < N; i++)
-        assert_near(x[i], truth[i], 1e-8);
+    double *factor = bl_copy(pool, a, (int64_t)N * N, sizeof *a);
+    assert_true(bl_cholesky_factor(factor, N));
+    for (int64_t i = 0; i < N; i++)
+        for (int64_t j = 0; j <= i; j++)
+            assert_near(bl_dot(factor + i * N, factor + j * N, (int)j + 1), a[i * N + j],
+                        1e-12 * sqrt(a[i * N + i] * a[j * N + j]));
     return 0;
 }
 

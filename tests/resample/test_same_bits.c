@@ -8,7 +8,7 @@
 #include "resample/plan.h"
 #include "resample/samplers.h"
 
-enum { ROWS = 10240, FEW_ROWS = 400, COLUMNS = 4 };
+enum { ROWS = SANITIZED ? 1536 : 10240, FEW_ROWS = 400, COLUMNS = 4 };
 
 typedef struct trial {
     const char *methods, *options;

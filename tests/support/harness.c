@@ -53,14 +53,9 @@ static uint64_t run_on(int ranks, const bl_kernels *kernels, distributed_case *r
 
 void on_every_rank_count(distributed_case *run, const void *argument)
 {
-#ifdef BL_SANITIZE
-    /* These builds are slow, and look for bad accesses, not for other bits. */
-    const int counts[] = {3};
-#else
-    const int counts[] = {2, 3, 4, 7};
-#endif
+    const int counts[] = {3, 2, 4, 7};
     uint64_t alone = run_on(1, NULL, run, argument);
-    for (int i = 0; i < BL_COUNT(counts); i++) {
+    for (int i = 0; i < (SANITIZED ? 1 : BL_COUNT(counts)); i++) {
         if (run_on(counts[i], NULL, run, argument) != alone)
             fail_msg("%d ranks give other bits than 1", counts[i]);
     }

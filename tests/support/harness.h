@@ -13,6 +13,13 @@
 #include "core/result.h"
 #include "core/table.h"
 
+/* Sanitized builds are slow, and look for bad accesses, not for other bits. */
+#ifdef BL_SANITIZE
+enum { SANITIZED = 1 };
+#else
+enum { SANITIZED = 0 };
+#endif
+
 /** Asserts what it likes, and returns a digest of its results (or 0). pool is cleared after it. */
 typedef uint64_t distributed_case(bl_context *ctx, bl_pool *pool, const void *argument);
 
