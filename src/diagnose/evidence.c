@@ -121,7 +121,10 @@ static evidence of_groups(bl_pool *pool, const bl_lopsidedness *groups, const ch
 static evidence of_imbalance(bl_pool *pool, const bl_diagnosis *diagnosis)
 {
     if (diagnosis->status[BL_FINDING_IMBALANCE] == BL_STATUS_UNKNOWN)
-        return without_figure("It cannot be seen without two or more classes in the source.");
+        return without_figure(
+            diagnosis->classes.shares
+                ? "The source has only one class."
+                : "No labels were read. Name them with --label; ballast inspect finds them.");
     return of_groups(pool, &diagnosis->classes, "class");
 }
 

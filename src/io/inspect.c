@@ -175,6 +175,13 @@ static void add_totals(const bl_schema *schema, json_t *summary, bl_inspection *
     json_object_set_new(summary, "rows", json_integer(inspection->rows));
     json_object_set_new(summary, "columns",
                         json_integer(inspection->request.features ? schema->feature_count : 0));
+    json_t *categorical = json_array();
+    for (int j = 0; inspection->request.features && j < schema->feature_count; j++)
+        if (schema->features[j].categorical)
+            json_array_append_new(categorical, schema->features[j].name
+                                                   ? bl_json_text(schema->features[j].name)
+                                                   : json_integer(j));
+    json_object_set_new(summary, "categorical", categorical);
     json_object_set_new(summary, "files", list);
     json_object_set_new(summary, "shown", bl_json_text(files->shards[files->reference].name));
 }

@@ -94,3 +94,11 @@ def test_given_columns_are_checked(tmp_path):
     path = save(tmp_path / "a.h5", X=X, island=Y)
     assert summary("inspect", "-i", path, "--label", "/island")["classes"] == [0, 1]
     assert "/island" in refused("inspect", "-i", path, "--label", "/iland")
+
+
+def test_columns_that_the_file_marks_as_categories_are_named(tmp_path):
+    path = save(tmp_path / "table.h5", X=np.ones((9, 3)))
+    with h5py.File(path, "r+") as file:
+        file["X"].attrs.update(feature_names=["age", "job", "town"], categorical=[1, 2])
+    assert summary("inspect", "-i", path)["categorical"] == ["job", "town"]
+    assert "as categories: job, town." in ballast("inspect", "-i", path).stdout

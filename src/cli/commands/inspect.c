@@ -137,6 +137,16 @@ static void print_datasets(const json_t *datasets, FILE *out)
     }
 }
 
+static void print_categorical(const json_t *names, FILE *out)
+{
+    if (json_array_size(names) > NAMES_SHOWN) {
+        fprintf(out, "The file marks %zu of them as categories", json_array_size(names));
+    } else {
+        print_list(names, "The file marks these as categories: ", ", ", out);
+    }
+    fputs(json_array_size(names) ? ".\n" : "", out);
+}
+
 static void print_classes(const bl_job *job, FILE *out)
 {
     const json_t *classes = json_object_get(job->summary, "classes");
@@ -177,6 +187,7 @@ static void print(const bl_job *job, FILE *out)
     print_value(json_object_get(summary, "features"), out);
     fprintf(out, " gives a table of %.0f x %.0f features.\n", bl_job_number(job, "rows"),
             bl_job_number(job, "columns"));
+    print_categorical(json_object_get(summary, "categorical"), out);
     print_classes(job, out);
     fputs("\nTo read it:\n  ", out);
     print_value(json_object_get(summary, "flags"), out);
