@@ -32,7 +32,7 @@ def run(bench: Bench) -> None:
         guess = bench.ballast(*args, "--dry-run", "--ranks", ranks, ranks=1, repeats=1).summary
         done = bench.ballast(*args, ranks=ranks, repeats=1)
         peak = done.summary["stats"]["peak_rss_bytes"]
-        bench.figure(f"{job}: memory", guess["memory_per_rank_bytes"] / peak, 1.6, 0.8)
+        bench.figure(f"{job}: memory", guess["memory_per_rank_bytes"] / peak, 2, 0.8)
         bench.figure(f"{job}: time", guess["estimated_seconds"] / done.summary["seconds"], 5, 0.25)
         if guess["output_rows"]:
             size = done.output.stat().st_size

@@ -15,7 +15,7 @@ static const double PROGRAM_BYTES = 26e6, PARALLEL_BYTES = 5e6, PEER_BYTES = 1e3
 /* Bytes a second through one rank, and through the whole file system. */
 static const double RANK_BANDWIDTH = 500e6, TOTAL_BANDWIDTH = 20e9, GZIP_BANDWIDTH = 40e6;
 
-static const double RECORD_BYTES = 10e3, SEGMENT_BYTES = 16 << 20;
+static const double RECORD_BYTES = 25e3, SEGMENT_BYTES = 16 << 20;
 
 /* A command's model adds to cost what the job needs beside its inputs. */
 typedef struct sizing {

@@ -135,6 +135,8 @@ int main(int argc, char **argv)
     }
     MPI_Init(&argc, &argv);
 
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     bl_context *ctx = NULL;
     bool resumable = false;
     ballast_status status = ballast_context_create(MPI_COMM_WORLD, &ctx);
@@ -152,7 +154,7 @@ int main(int argc, char **argv)
         json_decref(job.settings);
         json_decref(job.summary);
     }
-    if (status != BALLAST_OK && (!ctx || ctx->rank == 0 || status == BALLAST_ERR_MPI))
+    if (status != BALLAST_OK && (rank == 0 || status == BALLAST_ERR_MPI))
         fprintf(stderr, "ballast: %s%s\n",
                 status == BALLAST_STOPPED ? "" : "error: ", ballast_context_message(ctx));
     fflush(stdout);

@@ -2,6 +2,8 @@
 #include "ensemble/ensemble.h"
 #include "kernel/elementary.h"
 
+enum { FEWEST_TO_AVERAGE = 5 };
+
 static bool add_draw(bl_committee *committee, void *chosen)
 {
     bl_model member;
@@ -12,6 +14,7 @@ static bool build(bl_committee *committee)
 {
     BL_SCRATCH(scratch, committee->ctx);
     uint8_t *chosen = BL_NEW(scratch, uint8_t, committee->table->rows.count);
+    committee->independent = committee->wanted >= FEWEST_TO_AVERAGE;
     return chosen && bl_fill_committee(committee, (bl_rounds){add_draw, NULL, chosen});
 }
 

@@ -35,17 +35,25 @@ int bl_likeliest(const double *values, int count)
     return best;
 }
 
-bool bl_fit_table(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_table *table,
-                  uint64_t seed, bl_model *model)
+static bool fit_table(bl_context *ctx, bl_pool *pool, const bl_training *training,
+                      const bl_table *table, bool averaged, bl_model *model)
 {
+    const bl_learner *learner = training->learner;
     BL_SCRATCH(scratch, ctx);
     bl_task task;
-    if (!bl_label_task(ctx, scratch, &(bl_training){learner, 1, seed}, table, &task))
+    if (!bl_label_task(ctx, scratch, training, table, &task))
         return false;
+    task.averaged = averaged;
     bl_fit fit = {.model = {learner->name, table->columns, task.classes, 1}};
     bool ok = learner->fit(ctx, pool, &task, &fit);
     *model = fit.model;
     return ok;
+}
+
+bool bl_fit_table(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_table *table,
+                  uint64_t seed, bl_model *model)
+{
+    return fit_table(ctx, pool, &(bl_training){learner, 1, seed}, table, false, model);
 }
 
 double *bl_fit_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,
@@ -116,10 +124,10 @@ bool bl_fit_member(bl_committee *committee, const uint8_t *chosen, bl_model *mem
 {
     bl_context *ctx = committee->ctx;
     BL_SCRATCH(scratch, ctx);
+    const bl_training training = {committee->learner, 1, bl_member_seed(committee)};
     bl_table rows;
     return bl_table_filter(ctx, scratch, committee->table, chosen, &rows) &&
-           bl_fit_table(ctx, committee->pool, committee->learner, &rows, bl_member_seed(committee),
-                        member) &&
+           fit_table(ctx, committee->pool, &training, &rows, committee->independent, member) &&
            bl_add_member(committee, member, 1.0);
 }
 

@@ -15,7 +15,8 @@ typedef struct bl_committee {
     const bl_table *table;
     const bl_learner *learner;
     uint64_t seed;
-    int wanted; /* members, at most */
+    int wanted;       /* members, at most */
+    bool independent; /* the members are, and so may each be noisier */
 
     const int64_t *class_rows;
     int minority; /* the smallest class that has rows */

@@ -88,8 +88,9 @@ static bl_boost_settings complete(const booster *b, const bl_holdout *holdout,
     if (settings.depth == 0)
         settings.depth = depth_for(b, holdout);
     if (settings.rate == 0) {
-        double rate = sqrt(sqrt((double)holdout->rare_rows)) / 80;
-        settings.rate = quick ? quick_settings.rate : fmin(fmax(rate, 0.1), 0.3);
+        const double boldness = b->task->averaged ? 2 : 1;
+        const double rate = boldness * fmin(sqrt(sqrt((double)holdout->rare_rows)) / 80, 0.3);
+        settings.rate = quick ? quick_settings.rate : fmax(rate, 0.1);
     }
     if (settings.rounds == 0) {
         int most = BL_MIN(BL_MAX(MOST_TREES / b->outputs, MOST_ROUNDS / 10), MOST_ROUNDS);

@@ -25,7 +25,8 @@ typedef struct bl_task {
     int classes;
     int folds; /* member k is fitted on the rows of the other folds; 1 means one fit on all rows */
     uint64_t seed;
-    bool quick; /* for a diagnostic: give up a little accuracy to save most of the time */
+    bool quick;    /* for a diagnostic: give up a little accuracy to save most of the time */
+    bool averaged; /* one of many independent fits, whose noise the mean will cancel */
 } bl_task;
 
 static inline int32_t bl_part_label(const bl_part *part, int64_t row)
