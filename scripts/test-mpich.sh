@@ -14,6 +14,8 @@ scripts/build.sh
 
 # The wrappers would call conda's compiler.
 export PATH=$stack/bin:$PATH MPICH_CC=gcc HDF5_CC=gcc HDF5_CLINKER=gcc
+# UCX would probe for networks at every start, and Slurm speaks PMI-2 to MPICH.
+export UCX_TLS=self,sysv UCX_MODULES=none UCX_MEM_EVENTS=n SLURM_MPI_TYPE=pmi2
 cmake --preset release -B "$build" --log-level=WARNING -DCMAKE_PREFIX_PATH="$stack" >/dev/null
 cmake --build "$build"
 BALLAST_OTHER=$PWD/build/ballast ctest --test-dir "$build" --output-on-failure \

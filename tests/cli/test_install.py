@@ -43,7 +43,8 @@ def test_the_example_builds_with_pkg_config(prefix, tmp_path):
     folder = next(prefix.rglob("ballast.pc")).parent
     flags = run("pkg-config", "--cflags", "--libs", "ballast", PKG_CONFIG_PATH=str(folder)).split()
     run("mpicc", ROOT / "examples" / "embed" / "simulation.c", *flags, "-o", tmp_path / "example")
-    assert "2850 signal" in run(tmp_path / "example", LD_LIBRARY_PATH=str(folder.parent))
+    libraries = f"{folder.parent}:{Path(shutil.which('mpicc')).parents[1]}/lib"
+    assert "2850 signal" in run(tmp_path / "example", LD_LIBRARY_PATH=libraries)
 
 
 def test_the_library_exports_the_header_and_needs_no_hdf5(prefix):

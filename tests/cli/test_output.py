@@ -97,6 +97,8 @@ def test_a_file_size_limit_at_any_point_harms_nothing(tmp_path, shards, flags):
         def set_limit(limit=limit):
             resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 
+        if ballast("--version", expect=None, preexec_fn=set_limit).returncode:
+            pytest.skip("this MPI cannot start under a file-size limit")
         assert "File too large" in refused(*job, expect=1, preexec_fn=set_limit)
         assert contents(tmp_path / "out") == before
         assert names_in(tmp_path) == ["in", "out"]
