@@ -1,5 +1,6 @@
 /* Vectors of BL_F_LANES 32-bit integers, and sums of products of the 16-bit or 8-bit coordinates
- * packed in each lane. Subtraction wraps. */
+ * packed in each lane. Subtraction wraps. On x86 a sum has a type of its own, because GCC copies an
+ * __m256i or __m512i to another register after every 32-bit addition in a loop. */
 #ifndef BL_KERNEL_SIMD_INT_H
 #define BL_KERNEL_SIMD_INT_H
 
@@ -9,7 +10,7 @@
 // clang-format off
 #if defined(BL_ISA_AVX512)
 typedef __m512i bl_vi;
-typedef __m512i bl_vi_sum;
+typedef int32_t bl_vi_sum __attribute__((vector_size(64)));
 static inline bl_vi vi_set(int32_t x) { return _mm512_set1_epi32(x); }
 static inline bl_vi vi_sub(bl_vi a, bl_vi b) { return _mm512_sub_epi32(a, b); }
 static inline bl_vi vi_add_shifted(bl_vi a, bl_vi b, int bits) { return _mm512_add_epi32(a, _mm512_sra_epi32(b, _mm_cvtsi32_si128(bits))); }
@@ -18,15 +19,15 @@ static inline unsigned vi_at_least_bits(bl_vi a, bl_vi b) { return _mm512_cmpge_
 static inline bl_vi vi_count_at_least(bl_vi count, bl_vi a, bl_vi b) { return _mm512_mask_add_epi32(count, _mm512_cmpge_epi32_mask(a, b), count, vi_set(1)); }
 static inline int32_t vi_largest(bl_vi a) { return _mm512_reduce_max_epi32(a); }
 static inline bl_vf vi_to_float(bl_vi a) { return _mm512_cvtepi32_ps(a); }
-static inline bl_vi_sum vi_sum_start(bl_vi start) { return start; }
-static inline bl_vi vi_sum_value(bl_vi_sum sum) { return sum; }
+static inline bl_vi_sum vi_sum_start(bl_vi start) { return (bl_vi_sum)start; }
+static inline bl_vi vi_sum_value(bl_vi_sum sum) { return (bl_vi)sum; }
 static inline bl_code vi_best_code(void) { return __builtin_cpu_supports("avx512vnni") ? BL_CODE_INT8 : BL_CODE_INT16; }
 
 /* VNNI is written as assembly, so that one template serves CPUs with and without it. */
 static inline bl_vi_sum vi_sum_add(bl_vi_sum sum, bl_vi query, bl_vi base, bl_code code)
 {
     if (code <= BL_CODE_INT16)
-        return _mm512_add_epi32(sum, _mm512_madd_epi16(query, base));
+        return sum + (bl_vi_sum)_mm512_madd_epi16(query, base);
     if (code == BL_CODE_INT8)
         __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(query), "v"(base));
     else
@@ -37,7 +38,7 @@ static inline bl_vi_sum vi_sum_add(bl_vi_sum sum, bl_vi query, bl_vi base, bl_co
 #else
 #if defined(BL_ISA_AVX2)
 typedef __m256i bl_vi;
-typedef __m256i bl_vi_sum;
+typedef int32_t bl_vi_sum __attribute__((vector_size(32)));
 static inline bl_vi vi_set(int32_t x) { return _mm256_set1_epi32(x); }
 static inline bl_vi vi_sub(bl_vi a, bl_vi b) { return _mm256_sub_epi32(a, b); }
 static inline bl_vi vi_add_shifted(bl_vi a, bl_vi b, int bits) { return _mm256_add_epi32(a, _mm256_sra_epi32(b, _mm_cvtsi32_si128(bits))); }
@@ -46,9 +47,9 @@ static inline unsigned vi_at_least_bits(bl_vi a, bl_vi b) { return 0xFFU ^ (unsi
 static inline bl_vi vi_count_at_least(bl_vi count, bl_vi a, bl_vi b) { return _mm256_sub_epi32(count, _mm256_cmpeq_epi32(vi_max(a, b), a)); }
 static inline int32_t vi_largest(bl_vi a) { a = vi_max(a, _mm256_permute2x128_si256(a, a, 1)); a = vi_max(a, _mm256_shuffle_epi32(a, 0x4E)); return _mm256_cvtsi256_si32(vi_max(a, _mm256_shuffle_epi32(a, 0xB1))); }
 static inline bl_vf vi_to_float(bl_vi a) { return _mm256_cvtepi32_ps(a); }
-static inline bl_vi_sum vi_sum_start(bl_vi start) { return start; }
-static inline bl_vi_sum vi_sum_add_halves(bl_vi_sum sum, bl_vi a, bl_vi b) { return _mm256_add_epi32(sum, _mm256_madd_epi16(a, b)); }
-static inline bl_vi vi_sum_value(bl_vi_sum sum) { return sum; }
+static inline bl_vi_sum vi_sum_start(bl_vi start) { return (bl_vi_sum)start; }
+static inline bl_vi_sum vi_sum_add_halves(bl_vi_sum sum, bl_vi a, bl_vi b) { return sum + (bl_vi_sum)_mm256_madd_epi16(a, b); }
+static inline bl_vi vi_sum_value(bl_vi_sum sum) { return (bl_vi)sum; }
 
 #elif defined(BL_ISA_NEON)
 typedef int32x4_t bl_vi;
