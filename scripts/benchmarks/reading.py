@@ -1,7 +1,6 @@
 """Reading 1 GB, contiguous and compressed, beside h5py. Both read from the page cache."""
 
 import os
-import statistics
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 from benchmarks.harness import Bench, load
 
 COLUMNS = 32
+ROUNDS = 5
 # A quick job that holds every feature in memory, as the peer does.
 JOB = ["weigh", "covariate", "--method", "logistic", "--folds", "2"]
 STORAGE: dict[str, dict[str, Any]] = {
@@ -27,6 +27,12 @@ def write(path: Path, rows: int, storage: dict[str, Any]) -> None:
     os.sync()
 
 
+def touch_memory(rows: int) -> None:
+    """A virtual machine gives idle pages back to its host, and regaining one costs ten times as
+    much as filling it. So both readers start just after the memory was in use."""
+    np.ones((2 * rows, COLUMNS), np.float32)
+
+
 def run(bench: Bench) -> None:
     rows = bench.rows(2**30 // (4 * COLUMNS))
     for name, storage in STORAGE.items():
@@ -37,10 +43,13 @@ def run(bench: Bench) -> None:
         write(path, rows, storage)
         tiny = bench.folder / "reading-target.h5"
         write(tiny, 1000, {})
-        ours = bench.ballast(*JOB, "-i", path, "--target", tiny)
-        theirs = statistics.median(
-            bench.peer(partial(load, path, "X"))[0] for _ in range(bench.repeats)
-        )
-        seconds = ours.summary["stats"]["phases"]["read"]
-        bench.speed(f"{job} (the read phase, digests included)", seconds, "h5py", theirs, 1)
+        ours, theirs = [], []
+        for _ in range(ROUNDS):
+            touch_memory(rows)
+            job_run = bench.ballast(*JOB, "-i", path, "--target", tiny, repeats=1)
+            ours.append(job_run.summary["stats"]["phases"]["read"])
+            touch_memory(rows)
+            theirs.append(bench.peer(partial(load, path, "X"))[0])
+        job += f" (the read phase, digests included; best of {ROUNDS} each)"
+        bench.speed(job, min(ours), "h5py", min(theirs), 1)
         path.unlink()

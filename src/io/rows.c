@@ -5,7 +5,7 @@
 #include "io/inflate.h"
 
 /* A band is hashed and taken apart while it is still in the cache. */
-enum { BAND_BYTES = 1 << 18, MAX_BAND_BYTES = 1 << 24 };
+enum { BAND_BYTES = 1 << 20, MAX_BAND_BYTES = 1 << 24 };
 
 int bl_shard_holding(const bl_shard *shards, int count, int64_t id)
 {

@@ -14,12 +14,16 @@ static inline bool is_finite(double value)
     return fabs(value) < (double)INFINITY;
 }
 
+/* Comparing float32 as it is keeps this as fast as memory. */
 static bool all_finite(bl_cells cells)
 {
-    int64_t finite_cells = 0;
-    for (int64_t at = 0; at < cells.rows * cells.columns; at++)
-        finite_cells += is_finite(cell(cells, at));
-    return finite_cells == cells.rows * cells.columns;
+    const int64_t count = cells.rows * cells.columns;
+    int missing = 0;
+    for (int64_t at = 0; cells.single && at < count; at++)
+        missing |= !(fabsf(((const float *)cells.values)[at]) < INFINITY);
+    for (int64_t at = 0; !cells.single && at < count; at++)
+        missing |= !is_finite(((const double *)cells.values)[at]);
+    return !missing;
 }
 
 static void add_values(bl_cells cells, double *restrict sum, double *restrict count,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from forms import FORMS, NAMES, plain, table, virtual
-from support import ballast, load, real_data, save, summary
+from support import ballast, load, real_data, refused, save, summary
 
 SOURCE, TARGET = table(900, seed=1), table(700, seed=2, shift=6)
 
@@ -109,6 +109,17 @@ def test_shards_may_be_packed_differently_and_fill_values_are_missing(clean, tmp
     expected = weigh(tmp_path, save(tmp_path / "nan.h5", X=x), *drop)
     assert np.array_equal(weigh(tmp_path, tmp_path / "*.nc", *drop), expected)
     assert np.flatnonzero(expected == 0).tolist() == [7, 600]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(("row", "value"), [(0, np.inf), (20_001, np.nan), (39_999, -np.inf)])
+def test_one_missing_value_is_seen_anywhere_in_a_long_table(dtype, row, value, tmp_path):
+    x = np.random.default_rng(row).normal(size=(40_000, 7)).astype(dtype)
+    x[row, -1] = value
+    source = save(tmp_path / "source.h5", X=x)
+    message = refused("neighbors", "-i", source, "-o", tmp_path / "out.h5", ranks=1 + row % 2 * 2)
+    assert f"row {row} of" in message
+    assert "1 of 40000" in message
 
 
 def few_file_handles():
