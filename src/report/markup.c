@@ -98,15 +98,17 @@ void bl_figure_end(bl_page *page, const char *caption)
     fputs("</figcaption></figure>\n", page->out);
 }
 
-/* Of one byte of UTF-8, in ems. The first byte of a character has all its width. */
+/* Of one byte of UTF-8, in ems. The first byte of a character has all its width. These are the
+ * widths of DejaVu Sans, which is wider than Helvetica and stands in for it on many Linux systems.
+ */
 static double width_of(char byte)
 {
     const unsigned char code = (unsigned char)byte;
     if (code >= 0x80)
-        return code < 0xC0 ? 0 : code < 0xE3 ? 0.65 : 1;
+        return code < 0xC0 ? 0 : code < 0xE3 ? 0.68 : 1;
     if (strchr(" .,:;'!|/()-fijlrt", byte))
-        return 0.3;
-    return strchr("mwMW%@", byte) ? 0.88 : isupper(code) ? 0.7 : 0.56;
+        return strchr("()rt", byte) ? 0.41 : 0.33;
+    return strchr("mwMW%@<>=+#", byte) ? 0.92 : isupper(code) ? 0.73 : 0.63;
 }
 
 double bl_label_width(const char *text)
