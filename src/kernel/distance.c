@@ -1,84 +1,11 @@
 #include "kernel/distance.h"
 
-#include "kernel/simd.h"
+#include "kernel/simd_eight.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
-enum { GROUP = BL_SPACE_PADDING, PARTS = GROUP / BL_D_LANES, PREFETCH_ROWS = 8 };
+enum { PREFETCH_ROWS = 8 };
 
 /* The slack that covers every float64 rounding on the way to a code. */
 static const double RELATIVE_SLACK = 1e-9, STEP_SLACK = 0.01;
-
-/* Eight lanes on every instruction set, so that sums have the same bits. */
-typedef struct lanes {
-    bl_vd part[PARTS];
-} lanes;
-
-#if defined(BL_ISA_AVX512)
-INLINE double fold(lanes sum)
-{
-    __m256d four = _mm512_castpd512_pd256(sum.part[0]) + _mm512_extractf64x4_pd(sum.part[0], 1);
-    __m128d two = _mm256_castpd256_pd128(four) + _mm256_extractf128_pd(four, 1);
-    return two[0] + two[1];
-}
-
-INLINE lanes load_some(const void *values, bool single, int column, int count)
-{
-    __mmask8 mask = (__mmask8)((1U << count) - 1);
-    return (lanes){{single ? _mm512_cvtps_pd(_mm256_maskz_loadu_ps(mask, (float *)values + column))
-                           : _mm512_maskz_loadu_pd(mask, (double *)values + column)}};
-}
-
-INLINE void store_codes(lanes whole, bool bytes, char *out)
-{
-    __m256i wide = _mm512_cvttpd_epi32(whole.part[0]);
-    if (bytes)
-        _mm_storel_epi64((__m128i *)out, _mm256_cvtepi32_epi8(wide) ^ _mm_set1_epi8(-128));
-    else
-        _mm_storeu_si128((__m128i *)out, _mm256_cvtepi32_epi16(wide));
-}
-
-INLINE bl_vd clamp(bl_vd value, bl_vd low, bl_vd high)
-{
-    return _mm512_min_pd(_mm512_max_pd(value, low), high);
-}
-#else
-INLINE double fold(lanes sum)
-{
-    double lane[GROUP];
-    memcpy(lane, &sum, sizeof lane);
-    return ((lane[0] + lane[4]) + (lane[2] + lane[6])) +
-           ((lane[1] + lane[5]) + (lane[3] + lane[7]));
-}
-
-INLINE lanes load_some(const void *values, bool single, int column, int count)
-{
-    double lane[GROUP];
-    for (int i = 0; i < GROUP; i++)
-        lane[i] = i < count ? bl_row_value(values, single, column + i) : 0;
-    lanes some;
-    memcpy(&some, lane, sizeof some);
-    return some;
-}
-
-INLINE void store_codes(lanes whole, bool bytes, char *out)
-{
-    double lane[GROUP];
-    int16_t halves[GROUP];
-    memcpy(lane, &whole, sizeof lane);
-    for (int i = 0; i < GROUP; i++)
-        halves[i] = (int16_t)lane[i];
-    if (!bytes)
-        memcpy(out, halves, sizeof halves);
-    for (int i = 0; bytes && i < GROUP; i++)
-        ((uint8_t *)out)[i] = (uint8_t)(halves[i] + 128);
-}
-
-INLINE bl_vd clamp(bl_vd value, bl_vd low, bl_vd high)
-{
-    return vd_if_less(value, low, low, vd_if_less(high, value, high, value));
-}
-#endif
 
 /* Eight values from column on, or the `count` that are left and then zeros. */
 INLINE lanes load(const void *values, bool single, int column, int count)
