@@ -57,12 +57,13 @@ static const char *add_target_as_input(bl_job *job, const bl_table *source, cons
 static const char *add_exclusion(bl_job *job, const bl_table *source, const char *line)
 {
     const int column = (int)bl_job_number(job, "separating_feature");
-    const char *name = source->column[column].name, **earlier = bl_job_list(job, "exclude");
+    const char *name = source->column[column].name;
+    const char *earlier = bl_option_text(&job->flags, "exclude", NULL);
     if (earlier && !name)
         return NULL;
     const char *word = name ? bl_escape_name(job->pool, name) : bl_format(job->pool, "%d", column);
     return bl_append_flag(job, line, "exclude",
-                          word && earlier ? bl_format(job->pool, "%s,%s", *earlier, word) : word);
+                          word && earlier ? bl_format(job->pool, "%s,%s", earlier, word) : word);
 }
 
 static const struct {

@@ -1,13 +1,12 @@
 """ballast compare: no leaks, honest errors, and advice that runs."""
 
-import json
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
-from support import PROGRAM, ballast, environment, load, refused, save, summary
+from support import PROGRAM, ballast, environment, refused, save, summary
 
 QUICK = ("--learner", "logistic")
 
@@ -135,16 +134,23 @@ def test_the_advised_command_runs(tmp_path, remedy):
     save(tmp_path / "side file.h5", w=np.linspace(1, 2, 460))
     reading = ("-i", "it's $HOME.h5", "--features", "/my x", "--label", r"/a\,b")
     flags = ("--weight", "side file.h5:/w", "--missing", "impute", "--remedies", remedy)
-    done = ballast("compare", *reading, *flags, *QUICK, "-o", "ranking.h5", cwd=tmp_path)
-    stored = json.loads(load(tmp_path / "ranking.h5", "/ballast/summary"))
-    assert stored["advice"].endswith(stored["next"])
-    assert done.stdout.rstrip().endswith(stored["next"])
+    found = summary("compare", *reading, *flags, *QUICK, cwd=tmp_path)
+    assert found["advice"].endswith(found["next"])
     env = environment()
     env["PATH"] = f"{Path(PROGRAM).parent}:{env['PATH']}"
-    subprocess.run(["sh", "-ec", stored["next"]], cwd=tmp_path, env=env, check=True)
-    deciding = [f"--{option}" for option in stored["steps"]["predict"]]
+    subprocess.run(["sh", "-ec", found["next"]], cwd=tmp_path, env=env, check=True)
+    deciding = [f"--{option}" for option in found["steps"]["predict"]]
     figures = summary("evaluate", "-m", "model.h5", *reading, *deciding, cwd=tmp_path)
-    assert figures["balanced_accuracy"] == pytest.approx(stored["ranking"][0]["mean"], abs=0.05)
+    assert figures["balanced_accuracy"] == pytest.approx(found["ranking"][0]["mean"], abs=0.05)
+
+
+def test_the_command_is_printed_but_not_stored_since_it_follows_the_typing(tmp_path):
+    parts = [save(tmp_path / name, **blobs([200, 30], gap=5)) for name in ("a.h5", "b.h5")]
+    job = ("compare", *QUICK, "--remedies", "none")
+    done = ballast(*job, "-i", *parts, "-o", tmp_path / "one.h5")
+    ballast(*job, "-i", parts[0], "-i", parts[1], "-o", tmp_path / "two.h5")
+    assert done.stdout.rstrip().endswith("-o model.h5")
+    assert (tmp_path / "one.h5").read_bytes() == (tmp_path / "two.h5").read_bytes()
 
 
 @pytest.mark.parametrize(

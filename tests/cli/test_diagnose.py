@@ -77,6 +77,14 @@ def test_a_counter_is_named_and_the_next_command_leaves_it_out(tmp_path):
     assert summary(*shlex.split(line)[1:])["findings"] == []
 
 
+def test_the_next_command_adds_to_the_exclusion_that_counted(tmp_path):
+    rows = np.rec.fromarrays(np.random.default_rng(0).normal(size=(4, 4000)), names="a,b,c,run")
+    rows["run"] = np.arange(4000)
+    sides = pair(tmp_path, {"X": rows[:2000]}, {"X": rows[2000:]})
+    (line,) = summary("diagnose", *sides, *QUICK, "--exclude", "a", "--exclude", "b")["next"]
+    assert shlex.split(line)[-2:] == ["--exclude", "b,run"]
+
+
 def test_a_source_alone_shows_imbalance_and_lopsided_inputs(tmp_path):
     large = save(tmp_path / "large.h5", X=np.zeros(900), y=np.arange(900) < 40)
     small = save(tmp_path / "small.h5", X=np.zeros(100), y=np.zeros(100, bool))

@@ -21,6 +21,8 @@ JOBS = {
     "predicted.h5": "predict -m model.h5 -i live.h5",
     "near.h5": "neighbors -i live.h5 --query train/c.h5 -k 2",
     "table.h5": "import table.csv",
+    "diagnosis.h5": "diagnose -i train/a.h5 -i train/c.h5",
+    "ranking.h5": "compare -i train/a.h5 -i train/c.h5 --learner logistic --remedies none",
     "pair": "generate mean --rows 600 --cols 3 --shards 2",
 }
 

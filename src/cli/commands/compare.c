@@ -80,11 +80,14 @@ static const char *command_for(bl_job *job, const json_t *steps)
     return bl_append_flag(job, line, "o", "model.h5");
 }
 
-/* The library knows no files, so the command is added to its advice here. */
+/* The library knows no files, so the command is added to its advice here. That comes after
+ * writing, since it depends on how the flags were typed. */
 static bool add_command(bl_job *job)
 {
-    const json_t *summary = job->result->summary, *steps = json_object_get(summary, "steps");
-    bl_result_set(job->result, "next", json_null());
+    bl_job_collect(job);
+    json_t *summary = job->summary;
+    const json_t *steps = json_object_get(summary, "steps");
+    json_object_set_new(summary, "next", json_null());
     if (json_is_null(steps))
         return true;
     const char *line = command_for(job, steps);
@@ -94,8 +97,8 @@ static bool add_command(bl_job *job)
              : NULL;
     if (!advice)
         return false;
-    bl_result_set(job->result, "next", bl_json_text(line));
-    bl_result_set(job->result, "advice", bl_json_text(advice));
+    json_object_set_new(summary, "next", bl_json_text(line));
+    json_object_set_new(summary, "advice", bl_json_text(advice));
     return true;
 }
 
@@ -108,7 +111,7 @@ static bool run(bl_job *job)
     return (!destination || bl_job_destination(job, &named)) &&
            bl_job_read(job, &request, destination, &input) &&
            ballast_compare(job->ctx, &input.table, job->options, &job->result) == BALLAST_OK &&
-           add_command(job) && (!destination || bl_job_write(job, destination, &input, NULL));
+           (!destination || bl_job_write(job, destination, &input, NULL)) && add_command(job);
 }
 
 static const char *text_of(const json_t *object, const char *key)

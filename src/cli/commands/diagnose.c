@@ -3,6 +3,7 @@
 
 #include "cli/group_weights.h"
 #include "cli/help.h"
+#include "cli/parse.h"
 #include "cli/remedies.h"
 #include "io/column_spec.h"
 
@@ -90,6 +91,8 @@ static bool run(bl_job *job)
     const bl_read_request group = {.label = bl_option_text(&job->flags, "group", NULL)};
     const bl_read_request expect = {.features = bl_option_text(&job->flags, "expect", NULL)};
     const bl_table *groups = NULL, *quantity = NULL;
+    if (!group.label)
+        bl_store_input_groups(job);
     if ((destination && !bl_job_destination(job, &place)) ||
         !read_source(job, destination, &source) ||
         (target && !read_target(job, destination, &source.table, target)) ||
