@@ -41,28 +41,40 @@ static bool needs_labels(bl_context *ctx, const bl_table *table)
            bl_fail(ctx, BALLAST_ERR_INPUT, "metrics need the true labels; name them with --label");
 }
 
+/* Metrics are those of the last class, so the outliers are put there. */
+static bool swap_classes(bl_pool *pool, bl_table *table)
+{
+    const char **names = BL_NEW(pool, const char *, 2);
+    int32_t *label = BL_NEW(pool, int32_t, table->rows.count);
+    if (!names || !label)
+        return false;
+    for (int j = 0; j < 2; j++)
+        names[j] = table->classes.names[1 - j];
+    for (int64_t row = 0; row < table->rows.count; row++)
+        label[row] = 1 - table->label[row];
+    table->classes = (bl_classes){2, names, table->classes.numeric};
+    table->label = label;
+    return true;
+}
+
 /* The option "class" names the ordinary class; without it, outliers are taken to be the rarer. */
-static bool measure_outliers(bl_context *ctx, const bl_table *table, double *scores,
+static bool measure_outliers(bl_context *ctx, bl_table table, const double *scores,
                              double threshold, const char *ordinary, bl_result *result)
 {
     BL_SCRATCH(scratch, ctx);
-    const int64_t *counts = bl_class_counts(ctx, scratch, table);
-    if (!counts)
+    const int64_t *counts = bl_class_counts(ctx, scratch, &table);
+    int known = ordinary ? bl_class_named(ctx, &table.classes, "class", ordinary) : -1;
+    if (!counts || (ordinary && known < 0))
         return false;
-    int known = ordinary ? bl_class_find(&table->classes, ordinary) : -1;
-    bool first = table->classes.count == 2 && (known < 0 ? counts[0] < counts[1] : known == 1);
-    if (first && known < 0)
+    bool first = table.classes.count == 2 && (ordinary ? known == 1 : counts[0] < counts[1]);
+    if (first && !ordinary)
         bl_warn(ctx,
                 "the rarer class, %s, was taken for the outliers; --class names the ordinary one",
-                table->classes.names[0]);
-    /* Metrics take a score for the last class. */
-    for (int64_t row = 0; first && row < table->rows.count; row++)
-        scores[row] = -scores[row];
-    if (!measure_scores(ctx, table, scores, first ? nextafter(-threshold, INFINITY) : threshold,
-                        false, result))
+                table.classes.names[0]);
+    if ((first && !swap_classes(scratch, &table)) ||
+        !measure_scores(ctx, &table, scores, threshold, false, result))
         return false;
-    bl_result_set(result, "threshold", json_real(threshold));
-    bl_result_set(result, "outlier_class", bl_json_text(table->classes.names[first ? 0 : 1]));
+    bl_result_set(result, "outlier_class", bl_json_text(table.classes.names[1]));
     return true;
 }
 
@@ -90,8 +102,8 @@ static bool evaluate_model(bl_context *ctx, const ballast_model *model, const bl
         !bl_options_finish(options, "this kind of model") || !needs_labels(ctx, table))
         return false;
     if (scorer) {
-        double *scores = bl_score_rows(ctx, scratch, model, &used);
-        return scores && measure_outliers(ctx, &used, scores, threshold, ordinary, result);
+        const double *scores = bl_score_rows(ctx, scratch, model, &used);
+        return scores && measure_outliers(ctx, used, scores, threshold, ordinary, result);
     }
     bl_verdicts verdicts;
     return bl_relabel(scratch, &model->classes, &used) &&

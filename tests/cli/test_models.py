@@ -192,10 +192,19 @@ def test_outliers_may_be_the_first_class(tmp_path):
     x, y = blobs(0, [50, 1000], apart=4)
     rows = save(tmp_path / "rows.h5", X=x, y=np.where(y, b"normal", b"attack"))
     model = train(tmp_path, rows, "--learner", "isolation", "--class", "normal")
-    auc = metrics.roc_auc_score(y == 0, predict(tmp_path, model, rows, name="score"))
+    score = predict(tmp_path, model, rows, name="score")
+    auc = metrics.roc_auc_score(y == 0, score)
     for flags in ([], ["--class", "normal"]):
         found = summary("evaluate", "-m", model, "-i", rows, *flags)
         assert (found["outlier_class"], found["roc_auc"]) == ("attack", pytest.approx(auc))
+        assert found["classes"] == ["normal", "attack"]
+        expected = {
+            "average_precision": metrics.average_precision_score(y == 0, score),
+            "precision": metrics.precision_score(y == 0, score >= found["threshold"]),
+            "recall": metrics.recall_score(y == 0, score >= found["threshold"]),
+        }
+        assert {key: found[key] for key in expected} == pytest.approx(expected, abs=1e-9)
+    assert "attack, normal" in refused("evaluate", "-m", model, "-i", rows, "--class", "nromal")
 
 
 def test_classes_can_be_named_as_they_read(tmp_path):
