@@ -40,23 +40,16 @@ static bool enlarge(bl_dictionary *dictionary)
     return true;
 }
 
-static bool refuse_too_many(const bl_dictionary *dictionary)
-{
-    return bl_fail(dictionary->pool->ctx, BALLAST_ERR_INPUT,
-                   "%s holds more than %d different texts, the limit for classes and categories; "
-                   "choose another column",
-                   dictionary->column, BL_MAX_CLASSES);
-}
-
 bool bl_dictionary_learn(bl_dictionary *dictionary, uint64_t hash, const char *text, size_t length)
 {
+    if (dictionary->count > BL_MAX_CLASSES)
+        return true;
     if (2 * dictionary->count >= dictionary->slots && !enlarge(dictionary))
         return false;
     entry *slot = slot_of(dictionary, hash);
     if (slot->text)
         return true;
-    if (dictionary->count++ == BL_MAX_CLASSES)
-        return refuse_too_many(dictionary);
+    dictionary->count++;
     *slot = (entry){hash, bl_format(dictionary->pool, "%.*s", (int)length, text)};
     return slot->text != NULL;
 }
@@ -127,7 +120,11 @@ bool bl_dictionary_classes(const bl_dictionary *dictionary, bl_pool *pool, const
         if (ctx->status != BALLAST_ERR_INPUT)
             return false;
         bl_recover(ctx);
-        return refuse_too_many(dictionary);
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "%s holds more than %d different texts, the limit for classes and categories; "
+            "choose another column",
+            dictionary->column, BL_MAX_CLASSES);
     }
     int distinct = unsorted.count;
     ranked_text *ranked = share_texts(dictionary, pool, scratch, hashes, position, count, distinct);

@@ -12,7 +12,8 @@ typedef struct bl_dictionary {
     int64_t count, slots;
 } bl_dictionary;
 
-/** Local. Fails above BL_MAX_CLASSES texts. */
+/** Local. Stops learning just above BL_MAX_CLASSES texts. The refusal waits for the two functions
+ * below, where it is the same on any number of ranks. */
 bool bl_dictionary_learn(bl_dictionary *dictionary, uint64_t hash, const char *text, size_t length);
 
 /** Collective. All ranks' texts in ascending order, in pool, and each hash's position among them.

@@ -1,5 +1,6 @@
 #include "io/rows.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "io/inflate.h"
@@ -125,6 +126,11 @@ bool bl_visit_rows(bl_row_reader *reader, int64_t first, int64_t total, char *ke
     return true;
 }
 
+static bool is_missing(const bl_field *field, const char *at)
+{
+    return bl_field_is_number(field) && isnan(bl_element_real(field, at));
+}
+
 static bool convert_element(const bl_field *from, const char *source, const bl_field *to,
                             char *target)
 {
@@ -133,7 +139,7 @@ static bool convert_element(const bl_field *from, const char *source, const bl_f
         const char *text = bl_element_text(from, source, &length);
         return bl_element_set_text(to, target, text, length);
     }
-    if (bl_field_is_integer(to) && !from->packing.filled)
+    if (bl_field_is_integer(to) && !is_missing(from, source))
         bl_element_set_integer(to, target, bl_element_integer(from, source));
     else
         bl_element_set_real(to, target, bl_element_real(from, source));
@@ -146,25 +152,36 @@ typedef struct conversion {
     char *next;
 } conversion;
 
+static bool refuse_to_join(const conversion *work, const char *difference)
+{
+    return bl_fail(work->ctx, BALLAST_ERR_INPUT,
+                   "the files store %s with different %s, so its rows cannot share one dataset; "
+                   "resample each file by itself, or leave the dataset out",
+                   work->dataset->path, difference);
+}
+
 static bool convert_band(void *user, const bl_row_format *format, const char *rows, int64_t first,
                          int64_t count)
 {
     (void)first;
     conversion *work = user;
     const bl_row_format *wanted = &work->dataset->format;
+    if (work->dataset->repacked)
+        return refuse_to_join(work, "scale_factor or add_offset");
     for (const bl_field *to = wanted->fields; to < wanted->fields + wanted->field_count; to++) {
         const bl_field *from = &format->fields[bl_format_find(format, to->name)];
-        if (to->kind == BL_KIND_OTHER || work->dataset->repacked)
-            return bl_fail(work->ctx, BALLAST_ERR_INPUT,
-                           "the files store %s with different %s, so its rows cannot share one "
-                           "dataset; resample each file by itself, or leave the dataset out",
-                           work->dataset->path,
-                           work->dataset->repacked ? "scale_factor or add_offset" : "types");
-        for (int64_t i = 0; i < count * wanted->cells * to->length; i++)
-            if (!convert_element(from, rows + bl_element_offset(format, from, i), to,
-                                 work->next + bl_element_offset(wanted, to, i)))
+        if (to->kind == BL_KIND_OTHER)
+            return refuse_to_join(work, "types");
+        const bool filled = from->packing.filled || to->packing.filled;
+        for (int64_t i = 0; i < count * wanted->cells * to->length; i++) {
+            const char *source = rows + bl_element_offset(format, from, i);
+            char *target = work->next + bl_element_offset(wanted, to, i);
+            if (!convert_element(from, source, to, target))
                 return bl_fail(work->ctx, BALLAST_ERR_MEMORY, "out of memory for the texts of %s",
                                work->dataset->path);
+            if (filled && is_missing(from, source) != is_missing(to, target))
+                return refuse_to_join(work, "_FillValue or missing_value");
+        }
     }
     work->next += (size_t)count * wanted->row_bytes;
     return true;

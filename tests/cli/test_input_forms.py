@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from forms import FORMS, NAMES, plain, table, virtual
-from support import ballast, load, real_data, refused, save, summary
+from support import RANK_COUNTS, ballast, load, real_data, refused, save, summary
 
 SOURCE, TARGET = table(900, seed=1), table(700, seed=2, shift=6)
 
@@ -109,6 +109,36 @@ def test_shards_may_be_packed_differently_and_fill_values_are_missing(clean, tmp
     expected = weigh(tmp_path, save(tmp_path / "nan.h5", X=x), *drop)
     assert np.array_equal(weigh(tmp_path, tmp_path / "*.nc", *drop), expected)
     assert np.flatnonzero(expected == 0).tolist() == [7, 600]
+
+
+def shards_with_fill_values(folder, fills, last):
+    for i, fill in enumerate(fills):
+        counts = np.r_[2**60 + np.arange(99), last if i else 0]
+        path = save(folder / f"part{i}.nc", X=np.ones((100, 2)), y=np.arange(100) % 2, n=counts)
+        with h5py.File(path, "r+") as file:
+            file["n"].attrs.update({} if fill is None else {"_FillValue": fill})
+    return "resample", "over", "-i", folder / "*.nc", "--carry", "/n", "-o", folder / "out.h5"
+
+
+def test_carried_rows_take_the_first_shard_s_fill_value_and_keep_large_integers(tmp_path):
+    ballast(*shards_with_fill_values(tmp_path, (-1, -2), last=-2))
+    large = [2**60 + i for i in range(99)]
+    assert sorted(load(tmp_path / "out.h5", "n").tolist()) == sorted([-1, 0, *large, *large])
+
+
+@pytest.mark.parametrize(("fills", "last"), [((None, -2), -2), ((-1, None), -1), ((-1, -2), -1)])
+def test_a_value_never_turns_missing_or_back_between_shards(tmp_path, fills, last):
+    assert "different _FillValue" in refused(*shards_with_fill_values(tmp_path, fills, last))
+
+
+@pytest.mark.parametrize("ranks", RANK_COUNTS)
+def test_a_target_whose_labels_are_ids_is_read_without_them(tmp_path, ranks):
+    x = np.random.default_rng(0).normal(size=(70_000, 2))
+    source = save(tmp_path / "source.h5", X=x[:1000], y=np.where(x[:1000, 0] > 0, b"a", b"b"))
+    target = save(tmp_path / "target.h5", X=x, y=np.char.add(b"id", np.arange(70_000).astype("S")))
+    job = ("diagnose", "-i", source, "--target", target, "--learner", "logistic", "--sample", 1000)
+    assert "reading without labels" in summary(*job, ranks=ranks)["warnings"][0]
+    assert "different texts" in refused(*job, "--target-label", "/y", ranks=ranks)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
