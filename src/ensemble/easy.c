@@ -6,8 +6,10 @@ enum { FEWEST_TO_AVERAGE = 5 };
 
 static bool add_draw(bl_committee *committee, void *chosen)
 {
+    BL_SCRATCH(scratch, committee->ctx);
     bl_model member;
-    return bl_draw_balanced(committee, NULL, chosen) && bl_fit_member(committee, chosen, &member);
+    return bl_draw_balanced(committee, NULL, chosen) &&
+           bl_fit_member(committee, scratch, chosen, &member);
 }
 
 static bool build(bl_committee *committee)

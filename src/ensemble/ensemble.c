@@ -120,14 +120,14 @@ bool bl_add_member(bl_committee *committee, const bl_model *member, double weigh
     return numbered.learner && bl_model_nest(committee->pool, committee->model, &numbered);
 }
 
-bool bl_fit_member(bl_committee *committee, const uint8_t *chosen, bl_model *member)
+bool bl_fit_member(bl_committee *committee, bl_pool *pool, const uint8_t *chosen, bl_model *member)
 {
     bl_context *ctx = committee->ctx;
     BL_SCRATCH(scratch, ctx);
     const bl_training training = {committee->learner, 1, bl_member_seed(committee)};
     bl_table rows;
     return bl_table_filter(ctx, scratch, committee->table, chosen, &rows) &&
-           fit_table(ctx, committee->pool, &training, &rows, committee->independent, member) &&
+           fit_table(ctx, pool, &training, &rows, committee->independent, member) &&
            bl_add_member(committee, member, 1.0);
 }
 

@@ -87,19 +87,19 @@ double *bl_ensemble_probabilities(bl_context *ctx, bl_pool *pool, const bl_ensem
 /** Local. The position of the largest value; the first, if tied. */
 int bl_likeliest(const double *values, int count);
 
-/* For the ensembles themselves. All collective. */
+/* For the ensembles themselves. Collective unless marked local. */
 
 /** A seeded draw, for the next member, of as many rows of each class as the minority has, among
  * those with eligible[row] set (NULL means all). Marks them in chosen. */
 bool bl_draw_balanced(const bl_committee *committee, const uint8_t *eligible, uint8_t *chosen);
 
-/** The seed of the next member. */
+/** Local. The seed of the next member. */
 uint64_t bl_member_seed(const bl_committee *committee);
 
-/** Fit the learner on the chosen rows, and add it with a weight of 1. */
-bool bl_fit_member(bl_committee *committee, const uint8_t *chosen, bl_model *member);
+/** Fit the learner on the chosen rows, in pool, and add it with a weight of 1. */
+bool bl_fit_member(bl_committee *committee, bl_pool *pool, const uint8_t *chosen, bl_model *member);
 
-/** Local. member's arrays must live in the committee's pool. */
+/** Local. Copies member's arrays. */
 bool bl_add_member(bl_committee *committee, const bl_model *member, double weight);
 
 #endif

@@ -68,7 +68,7 @@ static bool mine_once(bl_committee *committee, void *user)
     const mine *seam = user;
     const bl_table *table = committee->table;
     bl_model member;
-    if (!bl_fit_member(committee, seam->chosen, &member))
+    if (!bl_fit_member(committee, scratch, seam->chosen, &member))
         return false;
     if (committee->members == committee->wanted)
         return true;
@@ -145,7 +145,7 @@ static bool add_stage(bl_committee *committee, void *user)
     uint8_t *chosen = BL_NEW(scratch, uint8_t, table->rows.count);
     bl_model member;
     if (!chosen || !bl_draw_balanced(committee, state->in_pool, chosen) ||
-        !bl_fit_member(committee, chosen, &member))
+        !bl_fit_member(committee, scratch, chosen, &member))
         return false;
     const double *logs = bl_fit_log_probabilities(committee->ctx, scratch, &member, table);
     for (int j = 0; j < table->classes.count; j++) {

@@ -8,8 +8,8 @@
 #include "learn/crossfit.h"
 
 /* Boosting wants a weak learner, so `boost` here is a single stump. */
-static bool fit_weak(const bl_committee *committee, const bl_table *weighted, const uint8_t *chosen,
-                     bl_model *member)
+static bool fit_weak(const bl_committee *committee, bl_pool *pool, const bl_table *weighted,
+                     const uint8_t *chosen, bl_model *member)
 {
     bl_context *ctx = committee->ctx;
     BL_SCRATCH(scratch, ctx);
@@ -19,10 +19,10 @@ static bool fit_weak(const bl_committee *committee, const bl_table *weighted, co
     if (!bl_table_filter(ctx, scratch, weighted, chosen, &rows))
         return false;
     if (committee->learner != &bl_boost_learner)
-        return bl_fit_table(ctx, committee->pool, committee->learner, &rows, training.seed, member);
+        return bl_fit_table(ctx, pool, committee->learner, &rows, training.seed, member);
     *member = (bl_model){committee->learner->name, rows.columns, rows.classes.count, 1};
     return bl_label_task(ctx, scratch, &training, &rows, &task) &&
-           bl_boost_fit(ctx, committee->pool, &task, (bl_boost_settings){1, 1, 1.0}, member);
+           bl_boost_fit(ctx, pool, &task, (bl_boost_settings){1, 1, 1.0}, member);
 }
 
 /* Marks the rows that member gets wrong, and gives their share of the weight and the total. */
@@ -60,11 +60,12 @@ static void describe(bl_state *state, void *user)
 
 static bool boost_once(bl_committee *committee, void *user)
 {
+    BL_SCRATCH(scratch, committee->ctx);
     const boosting *b = user;
     bl_model member;
     double error, total;
     if (!bl_draw_balanced(committee, NULL, b->chosen) ||
-        !fit_weak(committee, &b->weighted, b->chosen, &member) ||
+        !fit_weak(committee, scratch, &b->weighted, b->chosen, &member) ||
         !find_errors(committee->ctx, &b->weighted, &member, b->wrong, &error, &total))
         return false;
     if (error <= 0) {
