@@ -220,8 +220,8 @@ bool bl_generate_example(bl_context *ctx, const bl_example_request *request, bl_
     if (!bl_ok(ctx))
         return false;
     for (int64_t i = 0; i < rows.count; i++) {
-        if (i % BL_BLOCK_ROWS == 0)
-            bl_progress(ctx, i, rows.count);
+        if (i % BL_BLOCK_ROWS == 0 && !bl_progress(ctx, i, rows.count))
+            return false;
         row.id = rows.first + i;
         row.draws = 0;
         example->draw(&row);
