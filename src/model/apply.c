@@ -6,9 +6,9 @@
 #include "core/band.h"
 #include "core/classes.h"
 #include "core/collective.h"
-#include "core/elementary.h"
 #include "core/exchange.h"
 #include "model/predict.h"
+#include "weigh/ratios.h"
 #include "weigh/weights.h"
 
 /* Long enough that a learner's set-up for each band does not count. */
@@ -166,8 +166,8 @@ static bool publish_weights(const application *job, const bl_table *used)
     BL_SCRATCH(scratch, ctx);
     const bl_model *fitted = &job->model->fitted;
     const bl_model_array *stored = bl_model_get(ctx, fitted, "ratio", BALLAST_FLOAT64, 4, 1);
-    double *log_ratio = job->numbers, *factor = BL_NEW(scratch, double, used->rows.count);
-    if (!stored || !factor)
+    double *log_ratio = job->numbers, *logs = BL_NEW(scratch, double, used->rows.count);
+    if (!stored || !logs)
         return false;
     const double *ratio = stored->values;
     double slope = ratio[0], offset = ratio[1], clip = ratio[2], divisor = ratio[3];
@@ -175,12 +175,15 @@ static bool publish_weights(const application *job, const bl_table *used)
         if (!job->whole || job->whole[row])
             log_ratio[row] = slope * log_ratio[row] + offset;
     if (!used->input_id)
-        memcpy(factor, log_ratio, (size_t)used->rows.count * sizeof *factor);
-    else if (!bl_fetch(ctx, job->input->rows, log_ratio, sizeof *factor, used->input_id,
-                       used->rows.count, factor))
+        memcpy(logs, log_ratio, (size_t)used->rows.count * sizeof *logs);
+    else if (!bl_fetch(ctx, job->input->rows, log_ratio, sizeof *logs, used->input_id,
+                       used->rows.count, logs))
+        return false;
+    double *factor = bl_ratios_of_logs(ctx, scratch, logs, used->rows.count);
+    if (!factor)
         return false;
     for (int64_t row = 0; row < used->rows.count; row++)
-        factor[row] = fmin(bl_exp(factor[row]), clip) / divisor;
+        factor[row] = fmin(factor[row], clip) / divisor;
     return bl_publish_weights(ctx, job->input, used, factor, job->result) &&
            publish(job, "log_ratio", BALLAST_FLOAT64, 0, log_ratio);
 }

@@ -85,9 +85,10 @@ static bool read_options(covariate_job *job, bl_options *options)
     job->keep_model =
         bl_option_given(options, "keep-model") && bl_option_switch(options, "keep-model");
     if (job->keep_model && job->method)
-        return bl_fail(job->ctx, BALLAST_ERR_INPUT,
-                       "--method %s has no model to save; use auto, logistic, mlp or boost",
-                       job->method->name);
+        return bl_fail(
+            job->ctx, BALLAST_ERR_INPUT,
+            "--method %s has no model to save; use auto, logistic, squares, mlp or boost",
+            job->method->name);
     job->scale = bl_option_standardize(options);
     job->missing = bl_option_missing(options);
     if (job->missing == BL_MISSING_REFUSE && !job->method && job->training.learner->takes_missing)

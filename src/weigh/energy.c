@@ -1,11 +1,8 @@
 /* The ratio of two learned densities. Each fold's rows are scored by energy models of the source
  * and the target that were trained without them, each divided by its own Z. */
 #include "energy/train.h"
-#include "kernel/elementary.h"
 #include "weigh/covariate.h"
-
-/* It keeps the squares of ratios finite. */
-static const double largest_log_ratio = 300;
+#include "weigh/ratios.h"
 
 typedef struct side {
     const bl_table *table;
@@ -44,21 +41,13 @@ static bool fit_fold(bl_context *ctx, const side *sides, const side *trained, in
            add_log_density(ctx, &fit, trained->sign, fold, &sides[1]);
 }
 
-static double *ratios_of(const bl_context *ctx, const side *scored)
-{
-    double *values = scored->log_ratio;
-    for (int64_t row = 0; row < scored->table->rows.count; row++)
-        values[row] = BL_MAX(BL_MIN(values[row], largest_log_ratio), -largest_log_ratio);
-    ctx->kernels->elementary->exp64(values, scored->table->rows.count, values);
-    return values;
-}
-
 static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, const void *settings,
                      bl_ratios *ratios)
 {
+    BL_SCRATCH(scratch, ctx);
     const side sides[] = {
-        {shift->source, shift->source_fold, -1, BL_NEW(pool, double, shift->source->rows.count)},
-        {shift->target, shift->target_fold, 1, BL_NEW(pool, double, shift->target->rows.count)}};
+        {shift->source, shift->source_fold, -1, BL_NEW(scratch, double, shift->source->rows.count)},
+        {shift->target, shift->target_fold, 1, BL_NEW(scratch, double, shift->target->rows.count)}};
     if (!sides[0].log_ratio || !sides[1].log_ratio)
         return false;
     for (int fold = 0; fold < shift->folds; fold++) {
@@ -68,9 +57,9 @@ static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, cons
             !fit_fold(ctx, sides, &sides[1], fold, settings, stream))
             return false;
     }
-    ratios->source = ratios_of(ctx, &sides[0]);
-    ratios->target = ratios_of(ctx, &sides[1]);
-    return true;
+    ratios->source = bl_ratios_of_logs(ctx, pool, sides[0].log_ratio, shift->source->rows.count);
+    ratios->target = bl_ratios_of_logs(ctx, pool, sides[1].log_ratio, shift->target->rows.count);
+    return bl_ok(ctx);
 }
 
 const bl_covariate_method bl_energy_method = {
