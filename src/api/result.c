@@ -1,7 +1,5 @@
 #include "core/result.h"
 
-#include <math.h>
-
 const void *ballast_result_array(const ballast_result *result, const char *name, ballast_type *type,
                                  int64_t *local_rows, int64_t *columns)
 {
@@ -24,6 +22,5 @@ const char *ballast_result_summary(const ballast_result *result)
 
 double ballast_result_number(const ballast_result *result, const char *key)
 {
-    const json_t *value = result ? json_object_get(result->summary, key) : NULL;
-    return json_is_number(value) ? json_number_value(value) : NAN;
+    return bl_number_at(result ? result->summary : NULL, key);
 }

@@ -1,17 +1,19 @@
 #include "cli/command.h"
 
-#include <math.h>
-#include <string.h>
+const char *bl_job_text(const bl_job *job, const char *name, const char *fallback)
+{
+    bl_options given = job->flags;
+    return bl_option_text(&given, name, fallback);
+}
 
 const char **bl_job_list(bl_job *job, const char *name)
 {
     const char **values = BL_NEW(job->pool, const char *, job->flags.count + 1);
-    size_t length = strlen(name);
     int count = 0;
     for (int i = 0; values && i < job->flags.count; i++) {
-        const char *entry = job->flags.entries[i];
-        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
-            values[count++] = entry + length + 1;
+        const char *value = bl_entry_value(job->flags.entries[i], name);
+        if (value)
+            values[count++] = value;
     }
     return count > 0 ? values : NULL;
 }
@@ -32,8 +34,7 @@ bool bl_job_add_option(bl_job *job, const char *option)
 
 double bl_job_number(const bl_job *job, const char *key)
 {
-    const json_t *value = json_object_get(job->summary, key);
-    return json_is_number(value) ? json_number_value(value) : NAN;
+    return bl_number_at(job->summary, key);
 }
 
 static void add_warnings(json_t *list, json_t *more)

@@ -56,8 +56,12 @@ struct bl_job {
     bool *continues;      /* per entry of flags: a bare word that extends the flag before it */
     json_t *settings, *summary;
     ballast_result *result; /* destroyed when the program ends */
+    double started;         /* by MPI_Wtime */
     struct bl_sizing *sizing;
 };
+
+/** Local. The last value of a flag, or fallback. */
+const char *bl_job_text(const bl_job *job, const char *name, const char *fallback);
 
 /** Local. Every value of a repeatable flag, NULL-terminated; NULL if there is none. */
 const char **bl_job_list(bl_job *job, const char *name);

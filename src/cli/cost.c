@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "cli/cost_resample.h"
-#include "diagnose/remedy.h"
-#include "neighbor/search.h"
+#include "diagnose/compare.h"
+#include "diagnose/diagnose.h"
+#include "neighbor/neighbors.h"
 
 static const double MB = 1e6;
 
@@ -87,7 +88,7 @@ static bool size_covariate_weights(sizing *work)
 
 static bool size_neighbors(sizing *work)
 {
-    double k = (double)bl_option_integer(&work->options, "k", 5, 1, BL_MAX_NEIGHBORS);
+    double k = bl_option_neighbor_count(&work->options);
     bool queried = bl_option_given(&work->job->flags, "query");
     double queries = queried ? (double)work->load->other.rows : work->source.rows;
     add(work, bl_need_to_search(work->source, queries, k));
@@ -198,7 +199,7 @@ static bool size_evaluation(sizing *work)
 static bool size_diagnosis(sizing *work)
 {
     add(work, bl_need_per_row(work->both, 16, 0.1));
-    double most = (double)bl_option_integer(&work->options, "sample", 100000, 1, INT64_MAX);
+    double most = (double)bl_option_sample_rows(&work->options);
     double target = (double)work->load->other.rows;
     bl_training training = bl_option_training(&work->options, "auto");
     if (target == 0 || !bl_ok(work->job->ctx))
@@ -230,8 +231,7 @@ static bl_need need_of_remedy(const sizing *work, const bl_remedy *remedy)
 static bool size_comparison(sizing *work)
 {
     bl_training training = bl_option_training(&work->options, "boost");
-    double repeats = (double)bl_option_integer(&work->options, "repeats",
-                                               work->source.rows <= 20000 ? 2 : 1, 1, INT32_MAX);
+    double repeats = bl_option_repeats(&work->options, work->load->source.rows);
     const char *list = bl_option_text(&work->options, "remedies", BL_DEFAULT_REMEDIES);
     int count = 0;
     const bl_remedy *remedies =

@@ -66,15 +66,10 @@ const bl_flag bl_output_flags[] = {
 const bl_flag bl_per_shard_flags[] = {
     {"per-shard", NULL, "make -o a folder, with one file per input file", BL_FLAG_SETTING}, {0}};
 
-static const char *flag_text(bl_job *job, const char *name, const char *fallback)
-{
-    return bl_option_text(&job->flags, name, fallback);
-}
-
 bool bl_job_describe_destination(bl_job *job, bl_destination *destination)
 {
     *destination =
-        (bl_destination){.path = flag_text(job, "output", NULL),
+        (bl_destination){.path = bl_job_text(job, "output", NULL),
                          .force = bl_option_switch(&job->flags, "force"),
                          .compress = bl_option_switch(&job->flags, "compress"),
                          .per_shard = bl_option_switch(&job->flags, "per-shard"),
@@ -94,15 +89,15 @@ bool bl_job_destination(bl_job *job, bl_destination *destination)
 bl_read_request bl_job_source_request(bl_job *job, bl_label_need need)
 {
     return (bl_read_request){.specs = bl_job_list(job, "input"),
-                             .features = flag_text(job, "features", "/X"),
-                             .exclude = flag_text(job, "exclude", NULL),
-                             .categorical = flag_text(job, "categorical", NULL),
-                             .label = flag_text(job, "label", "/y"),
+                             .features = bl_job_text(job, "features", "/X"),
+                             .exclude = bl_job_text(job, "exclude", NULL),
+                             .categorical = bl_job_text(job, "categorical", NULL),
+                             .label = bl_job_text(job, "label", "/y"),
                              .label_optional = need == BL_LABEL_OPTIONAL &&
                                                !bl_option_given(&job->flags, "label"),
-                             .weight = flag_text(job, "weight", NULL),
-                             .fold_by = flag_text(job, "fold-by", NULL),
-                             .split = flag_text(job, "split", NULL)};
+                             .weight = bl_job_text(job, "weight", NULL),
+                             .fold_by = bl_job_text(job, "fold-by", NULL),
+                             .split = bl_job_text(job, "split", NULL)};
 }
 
 bl_read_request bl_job_target_request(bl_job *job, const bl_table *source)
@@ -110,10 +105,10 @@ bl_read_request bl_job_target_request(bl_job *job, const bl_table *source)
     bl_read_request request = bl_job_source_request(job, BL_LABEL_OPTIONAL);
     request.specs = bl_job_list(job, "target");
     request.is_target = true;
-    request.features = flag_text(job, "target-features", request.features);
-    request.label = flag_text(job, "target-label", request.label);
+    request.features = bl_job_text(job, "target-features", request.features);
+    request.label = bl_job_text(job, "target-label", request.label);
     request.label_optional = !bl_option_given(&job->flags, "target-label");
-    request.weight = flag_text(job, "target-weight", NULL);
+    request.weight = bl_job_text(job, "target-weight", NULL);
     request.split = NULL;
     request.match = source;
     return request;
@@ -150,7 +145,7 @@ const bl_cargo *bl_job_read_cargo(bl_job *job, const bl_read_request *request,
     if (!read_input(job, request, destination, input))
         return NULL;
     const bl_cargo *cargo =
-        bl_choose_cargo(job->ctx, job->pool, input, flag_text(job, "carry", NULL), destination);
+        bl_choose_cargo(job->ctx, job->pool, input, bl_job_text(job, "carry", NULL), destination);
     return cargo && bl_job_admit(job, input, cargo) && bl_digest_cargo(cargo) ? cargo : NULL;
 }
 

@@ -89,7 +89,7 @@ bool bl_check_forecast_flags(bl_job *job)
 /* As Slurm writes it: mebibytes, unless K, M, G or T follows. */
 static double read_node_memory(bl_job *job, double fallback)
 {
-    const char *text = bl_option_text(&job->flags, "node-memory", NULL);
+    const char *text = bl_job_text(job, "node-memory", NULL);
     if (!text)
         return fallback;
     static const char units[] = "KMGT";

@@ -10,7 +10,7 @@ enum { MAX_LISTED = 20, MAX_NAME_WIDTH = 40 };
 bl_read_request bl_job_featureless_request(bl_job *job)
 {
     bl_read_request request = bl_job_source_request(job, BL_LABEL_REQUIRED);
-    if (strcmp(bl_option_text(&job->flags, "missing", ""), "drop") != 0)
+    if (strcmp(bl_job_text(job, "missing", ""), "drop") != 0)
         request.features = request.exclude = request.categorical = NULL;
     request.streamed = true;
     return request;
@@ -23,13 +23,13 @@ bool bl_label_by_input_flag(bl_job *job, const bl_input *input, bl_table *table)
     int32_t *label = BL_NEW(job->pool, int32_t, table->rows.count);
     if (!bl_ok(job->ctx))
         return false;
-    static const char input_flag[] = "input=";
     int specs = 0, sources = 0;
     for (int i = 0; i < job->flags.count; i++) {
-        if (strncmp(job->flags.entries[i], input_flag, strlen(input_flag)) != 0)
+        const char *spec = bl_entry_value(job->flags.entries[i], "input");
+        if (!spec)
             continue;
         if (!job->continues[i])
-            names[sources++] = job->flags.entries[i] + strlen(input_flag);
+            names[sources++] = spec;
         source_of_spec[specs++] = sources - 1;
     }
     int shard = 0;

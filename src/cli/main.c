@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "cli/help.h"
+#include "cli/outcome.h"
 #include "cli/parse.h"
 #include "cli/progress.h"
-#include "cli/stats.h"
 #include "cli/stopping.h"
 #include "io/checkpoints.h"
 #include "kernel/kernels.h"
@@ -34,27 +34,6 @@ static bool is_help(const char *word)
     return word && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0);
 }
 
-static void print_outcome(const bl_job *job, bool as_json)
-{
-    if (as_json) {
-        json_object_del(job->summary, "plots");
-        json_dumpf(job->summary, stdout, JSON_INDENT(2));
-        fputc('\n', stdout);
-    } else {
-        job->command->print(job, stdout);
-        json_t *stats = json_object_get(job->summary, "stats");
-        if (stats)
-            bl_print_stats(stats, stdout);
-    }
-    if (fflush(stdout) != 0)
-        bl_record_failure(job->ctx, BALLAST_ERR_IO,
-                          "the job is done, but its summary could not be printed; check where "
-                          "standard output goes");
-    const json_t *warnings = json_object_get(job->summary, "warnings");
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        fprintf(stderr, "ballast: warning: %s\n", json_string_value(json_array_get(warnings, i)));
-}
-
 static bl_context *json_context;
 
 /* Few results of Jansson are checked, and a key must not drop out of a record unnoticed. */
@@ -76,6 +55,7 @@ static void run_command(bl_job *job)
 {
     bl_context *ctx = job->ctx;
     bl_meter meter = bl_meter_start();
+    job->started = meter.started;
     ctx->notify = ctx->rank == 0 ? print_notice : NULL;
     if (ctx->rank == 0 && !bl_option_switch(&job->flags, "quiet"))
         ballast_context_set_progress(ctx, bl_meter_report, &meter);
@@ -90,13 +70,10 @@ static void run_command(bl_job *job)
     bl_job_close_checkpoints(job);
     if (!bl_ok(ctx))
         return;
-
-    bl_job_collect(job);
-    json_object_set_new(job->summary, "seconds", json_real(MPI_Wtime() - meter.started));
-    if (bl_option_switch(&job->flags, "stats"))
-        json_object_set_new(job->summary, "stats", bl_measure_stats(ctx));
-    if (ctx->rank == 0 && bl_ok(ctx))
-        print_outcome(job, bl_option_switch(&job->flags, "json"));
+    bl_print_outcome(job);
+    const json_t *warnings = json_object_get(job->summary, "warnings");
+    for (size_t i = 0; ctx->rank == 0 && i < json_array_size(warnings); i++)
+        fprintf(stderr, "ballast: warning: %s\n", json_string_value(json_array_get(warnings, i)));
 }
 
 static void run_words(bl_job *job, const char **words)

@@ -40,8 +40,8 @@ static bool same_place(bl_pool *pool, const char *a, const char *b)
 
 bool bl_job_model_destination(bl_job *job, const bl_destination *output, bl_destination *model)
 {
-    *model = (bl_destination){bl_option_text(&job->flags, "save-model", NULL), output->force,
-                              output->compress};
+    *model =
+        (bl_destination){bl_job_text(job, "save-model", NULL), output->force, output->compress};
     if (!model->path)
         return true;
     if (same_place(job->pool, model->path, output->path))
@@ -65,7 +65,7 @@ bool bl_job_save_model(bl_job *job, const bl_destination *destination, const bl_
 
 const ballast_model *bl_job_load_model(bl_job *job, const bl_destination *destination)
 {
-    const char *path = bl_option_text(&job->flags, "model", NULL);
+    const char *path = bl_job_text(job, "model", NULL);
     if (!path) {
         bl_record_failure(job->ctx, BALLAST_ERR_INPUT, "no model was named; add -m FILE");
         return NULL;

@@ -191,12 +191,12 @@ static void add_flag_words(bl_job *job, const bl_flag *flag, bool grouped, json_
     if (!flag->repeatable) {
         json_array_append(words, name);
         if (flag->argument)
-            json_array_append_new(words, bl_json_text(bl_option_text(&job->flags, flag->name, "")));
+            json_array_append_new(words, bl_json_text(bl_job_text(job, flag->name, "")));
         return;
     }
     bool first = true;
     for (int i = 0; i < job->flags.count; i++) {
-        const char *value = bl_flag_value(flag, job->flags.entries[i]);
+        const char *value = bl_entry_value(job->flags.entries[i], flag->name);
         if (value && (first || (grouped && !job->continues[i]))) {
             json_array_append(words, name);
             json_array_append_new(words, bl_json_text(value));
@@ -228,14 +228,6 @@ void bl_store_input_groups(bl_job *job)
     store_words(job, true);
 }
 
-const char *bl_flag_value(const bl_flag *flag, const char *entry)
-{
-    size_t length = strcspn(entry, "=");
-    if (strncmp(entry, flag->name, length) != 0 || flag->name[length])
-        return NULL;
-    return entry + length + (entry[length] == '=');
-}
-
 /* In the order of the flag lists, so that the order of typing leaves no trace in outputs. */
 static void store_settings(const parser *state)
 {
@@ -249,7 +241,7 @@ static void store_settings(const parser *state)
         if (flag->role == BL_FLAG_UNSTORED || !bl_option_given(&job->flags, flag->name))
             continue;
         json_t *value = flag->repeatable ? json_texts(bl_job_list(job, flag->name))
-                        : flag->argument ? bl_json_text(bl_option_text(&job->flags, flag->name, ""))
+                        : flag->argument ? bl_json_text(bl_job_text(job, flag->name, ""))
                                          : json_true();
         json_object_set_new(job->settings, flag->name, value);
     }

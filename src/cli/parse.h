@@ -20,7 +20,4 @@ bool bl_parse_command_line(bl_job *job, const char **words);
 /** For a job that tells `-i a b` from `-i a -i b`: make the stored words do so too. */
 void bl_store_input_groups(bl_job *job);
 
-/** The value in an entry of job->flags, empty for a switch; NULL if it is another flag's. */
-const char *bl_flag_value(const bl_flag *flag, const char *entry);
-
 #endif

@@ -58,7 +58,7 @@ static const char *add_exclusion(bl_job *job, const bl_table *source, const char
 {
     const int column = (int)bl_job_number(job, "separating_feature");
     const char *name = source->column[column].name;
-    const char *earlier = bl_option_text(&job->flags, "exclude", NULL);
+    const char *earlier = bl_job_text(job, "exclude", NULL);
     if (earlier && !name)
         return NULL;
     const char *word = name ? bl_escape_name(job->pool, name) : bl_format(job->pool, "%d", column);

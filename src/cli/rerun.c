@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/parse.h"
+#include "cli/stopping.h"
 #include "io/column_spec.h"
 #include "io/stored.h"
 
@@ -24,7 +25,7 @@ static const bl_flag *flag_of(const bl_command *command, const char *entry)
     const bl_flag *flags[BL_MAX_FLAGS];
     int count = bl_command_flags(command, flags);
     for (int i = 0; i < count; i++)
-        if (bl_flag_value(flags[i], entry))
+        if (bl_entry_value(entry, flags[i]->name))
             return flags[i];
     return NULL;
 }
@@ -58,21 +59,16 @@ static bool parse_stored(bl_job *job, const json_t *stored)
 static const char *moved_columns(bl_pool *pool, const bl_moves *moves, const char *text)
 {
     int count = 0;
-    const bl_column_spec *specs = bl_parse_columns(pool, "a stored flag", text, &count);
-    const char *list = "";
+    bl_column_spec *specs = bl_parse_columns(pool, "a stored flag", text, &count);
     bool changed = false;
     for (int i = 0; specs && i < count; i++) {
-        const char *file = specs[i].file ? bl_moved(pool, moves, specs[i].file) : "";
-        changed |= specs[i].file && file != specs[i].file;
-        file = file ? bl_escape_name(pool, file) : NULL;
-        const char *path = bl_escape_name(pool, specs[i].path);
-        const char *part = bl_escape_name(pool, specs[i].part ? specs[i].part : "");
-        if (!file || !path || !part || !list)
-            return NULL;
-        list = bl_format(pool, "%s%s%s%s%s%s%s", list, i ? "," : "", file, *file ? ":" : "", path,
-                         *part ? ":" : "", part);
+        const char *file = specs[i].file ? bl_moved(pool, moves, specs[i].file) : NULL;
+        changed |= file != specs[i].file;
+        specs[i].file = file;
     }
-    return !specs ? NULL : changed ? list : text;
+    return !specs || !bl_ok(pool->ctx) ? NULL
+           : changed                   ? bl_spell_columns(pool, specs, count)
+                                       : text;
 }
 
 static const char *moved_condition(bl_pool *pool, const bl_moves *moves, const char *text)
@@ -133,8 +129,9 @@ static bool spell_out(const bl_job *job, const bl_moves *moves, const char *cons
         if (!job->continues[i])
             bl_texts_add(pool, words, bl_format(pool, "--%s", flag->name));
         if (flag->argument)
-            bl_texts_add(pool, words,
-                         moved_value(job, moves, flag, bl_flag_value(flag, job->flags.entries[i])));
+            bl_texts_add(
+                pool, words,
+                moved_value(job, moves, flag, bl_entry_value(job->flags.entries[i], flag->name)));
     }
     return bl_ok(job->ctx);
 }
@@ -187,11 +184,8 @@ const char *bl_rerun(bl_pool *pool, const bl_found_output *output, const bl_move
     bl_context *ctx = pool->ctx;
     json_t *warnings = ctx->warnings;
     ctx->warnings = json_array();
-    /* Publishing turns signals off, but verify goes on after it. */
-    ballast_stop_fn *should_stop = ctx->should_stop;
-    void *stop_user = ctx->stop_user;
     const char *path = run_stored(pool, output, moves, workspace);
-    ballast_context_set_stop(ctx, should_stop, stop_user);
+    bl_heed_signals(ctx);
     json_decref(ctx->warnings);
     ctx->warnings = warnings;
     if (bl_agree(ctx))

@@ -40,14 +40,14 @@ void bl_pass_on_interrupt(void)
 static bool is_output(bl_job *job, const char *folder)
 {
     struct stat a, b;
-    return stat(folder, &a) == 0 && stat(bl_option_text(&job->flags, "output", ""), &b) == 0 &&
+    return stat(folder, &a) == 0 && stat(bl_job_text(job, "output", ""), &b) == 0 &&
            a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static bool open_checkpoints(bl_job *job)
 {
     bl_context *ctx = job->ctx;
-    const char *folder = bl_option_text(&job->flags, "checkpoint", NULL);
+    const char *folder = bl_job_text(job, "checkpoint", NULL);
     double interval =
         bl_option_real(&job->flags, "checkpoint-every", usual_interval, 0, longest_interval);
     if (!folder && bl_option_given(&job->flags, "checkpoint-every"))
@@ -65,11 +65,16 @@ static bool open_checkpoints(bl_job *job)
     return bl_agree(ctx);
 }
 
+void bl_heed_signals(bl_context *ctx)
+{
+    ballast_context_set_stop(ctx, was_signalled, NULL);
+}
+
 bool bl_job_make_stoppable(bl_job *job)
 {
     if (!open_checkpoints(job))
         return false;
-    ballast_context_set_stop(job->ctx, was_signalled, NULL);
+    bl_heed_signals(job->ctx);
     return true;
 }
 
@@ -79,7 +84,7 @@ void bl_job_close_checkpoints(bl_job *job)
     if (ctx->status == BALLAST_STOPPED && ctx->store)
         snprintf(ctx->message, sizeof ctx->message,
                  "stopped by a signal; the same command will resume from %s",
-                 bl_option_text(&job->flags, "checkpoint", ""));
+                 bl_job_text(job, "checkpoint", ""));
     else if (ctx->status == BALLAST_STOPPED)
         snprintf(ctx->message, sizeof ctx->message,
                  "stopped by a signal, and wrote nothing; with --checkpoint DIR a job can resume");

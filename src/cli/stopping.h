@@ -11,6 +11,9 @@ void bl_catch_signals(void);
 /** Collective. Opens the folder of --checkpoint, if any, and starts to heed signals. */
 bool bl_job_make_stoppable(bl_job *job);
 
+/** Local. Publishing an output turns signals off; this is for a job that goes on after it. */
+void bl_heed_signals(bl_context *ctx);
+
 /** Local, once the ranks agree on how the job ended. Also words the message of a stopped job. */
 void bl_job_close_checkpoints(bl_job *job);
 

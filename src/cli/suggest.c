@@ -13,12 +13,10 @@ const char *bl_append_flag(const bl_job *job, const char *line, const char *name
 /* The words of an unquoted glob stay with their flag, since together they are one source. */
 static const char *repeat_flag(const bl_job *job, const char *line, const char *name)
 {
-    const size_t length = strlen(name);
     for (int i = 0; line && i < job->flags.count; i++) {
-        const char *entry = job->flags.entries[i];
-        if (strncmp(entry, name, length) != 0 || entry[length] != '=')
+        const char *value = bl_entry_value(job->flags.entries[i], name);
+        if (!value)
             continue;
-        const char *value = entry + length + 1;
         if (job->continues[i]) {
             const char *word = bl_shell_word(job->pool, value);
             line = word ? bl_format(job->pool, "%s %s", line, word) : NULL;

@@ -3,12 +3,6 @@
 #include "core/texts.h"
 #include "report/verdict.h"
 
-static const char *output_of(const bl_job *job)
-{
-    bl_options given = job->flags;
-    return bl_option_text(&given, "output", NULL);
-}
-
 void bl_print_verdict(const bl_job *job, FILE *out)
 {
     fprintf(out, "%s\n", bl_verdict_of(job->pool, job->summary));
@@ -16,7 +10,8 @@ void bl_print_verdict(const bl_job *job, FILE *out)
 
 void bl_print_report_hint(const bl_job *job, FILE *out)
 {
-    const char *path = output_of(job), *word = path ? bl_shell_word(job->pool, path) : NULL;
+    const char *path = bl_job_text(job, "output", NULL),
+               *word = path ? bl_shell_word(job->pool, path) : NULL;
     if (word)
         fprintf(out, "Plots: ballast report %s%s -o report.html\n", *path == '-' ? "./" : "", word);
     else
@@ -25,7 +20,7 @@ void bl_print_report_hint(const bl_job *job, FILE *out)
 
 void bl_print_weights_step(const bl_job *job, FILE *out)
 {
-    const char *column = bl_format(job->pool, "%s:/weight", output_of(job));
+    const char *column = bl_format(job->pool, "%s:/weight", bl_job_text(job, "output", NULL));
     const char *word = column ? bl_shell_word(job->pool, column) : NULL;
     if (word)
         fprintf(out, "Next: train with these row weights: --weight %s\n", word);

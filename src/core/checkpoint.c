@@ -98,7 +98,7 @@ static bool worth_saving(const bl_unit *unit)
 
 bool bl_unit_due(const bl_unit *unit)
 {
-    return MPI_Wtime() - unit->saved_at >= unit->ctx->store->interval;
+    return unit->ctx && MPI_Wtime() - unit->saved_at >= unit->ctx->store->interval;
 }
 
 bool bl_unit_pause(bl_unit *unit)

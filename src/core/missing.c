@@ -211,3 +211,19 @@ void *bl_align_with_input(bl_context *ctx, bl_pool *pool, const bl_table *input,
                ? aligned
                : NULL;
 }
+
+bool bl_handle_missing_sides(bl_context *ctx, bl_pool *pool, const bl_table *source,
+                             const bl_table *target, bl_missing policy, bl_table *used_source,
+                             bl_table *used_target)
+{
+    if (!bl_handle_missing(ctx, pool, source, policy, used_source) ||
+        !bl_handle_missing(ctx, pool, target, policy, used_target))
+        return false;
+    if (policy != BL_MISSING_IMPUTE)
+        return true;
+    const double *fill = bl_imputed_values(ctx, pool, source);
+    if (!fill || used_target->values == target->values)
+        return fill != NULL;
+    bl_release(pool, used_target->values);
+    return bl_fill_missing(pool, target, fill, used_target);
+}

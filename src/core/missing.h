@@ -22,6 +22,12 @@ bl_missing bl_option_missing(bl_options *options);
 bool bl_handle_missing(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_missing policy,
                        bl_table *out);
 
+/** Collective. bl_handle_missing for both sides. Both are filled with the source's values: their
+ * own would differ, and read as a shift. */
+bool bl_handle_missing_sides(bl_context *ctx, bl_pool *pool, const bl_table *source,
+                             const bl_table *target, bl_missing policy, bl_table *used_source,
+                             bl_table *used_target);
+
 /** Local. whole[row] = 1 where no value is missing. Returns the count of the other rows. */
 int64_t bl_mark_whole_rows(const bl_context *ctx, const bl_table *table, uint8_t *whole);
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/result.h"
+#include "core/json.h"
 
 enum { COMPARED_BYTES = 255 };
 
@@ -21,8 +21,7 @@ bool bl_options_open(bl_context *ctx, bl_pool *pool, const char *const *entries,
     return options->read != NULL;
 }
 
-/* The value of an entry with this name, empty for a bare name; otherwise NULL. */
-static const char *value_in(const char *entry, const char *name)
+const char *bl_entry_value(const char *entry, const char *name)
 {
     size_t length = strlen(name);
     if (strncmp(entry, name, length) != 0 || (entry[length] && entry[length] != '='))
@@ -34,7 +33,7 @@ static const char *take(bl_options *options, const char *name)
 {
     const char *last = NULL;
     for (int i = 0; i < options->count; i++) {
-        const char *value = value_in(options->entries[i], name);
+        const char *value = bl_entry_value(options->entries[i], name);
         if (value) {
             options->read[i] = true;
             last = value;
@@ -59,7 +58,7 @@ static const char *dashes(size_t name_length)
 bool bl_option_given(const bl_options *options, const char *name)
 {
     for (int i = 0; i < options->count; i++) {
-        if (value_in(options->entries[i], name))
+        if (bl_entry_value(options->entries[i], name))
             return true;
     }
     return false;

@@ -20,6 +20,9 @@ typedef struct bl_options {
 bool bl_options_open(bl_context *ctx, bl_pool *pool, const char *const *entries, json_t *settings,
                      bl_options *options);
 
+/** The value of an entry that has this name, empty for a bare name; otherwise NULL. */
+const char *bl_entry_value(const char *entry, const char *name);
+
 bool bl_option_given(const bl_options *options, const char *name);
 bool bl_option_switch(bl_options *options, const char *name);
 const char *bl_option_text(bl_options *options, const char *name, const char *fallback);

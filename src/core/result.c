@@ -1,6 +1,5 @@
 #include "core/result.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,40 +50,4 @@ void bl_result_set(bl_result *result, const char *key, json_t *value)
 {
     if (json_object_set_new(result->summary, key, value) != 0)
         bl_record_failure(result->pool.ctx, BALLAST_ERR_MEMORY, "no room for the figure '%s'", key);
-}
-
-json_t *bl_json_real(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-json_t *bl_json_reals(const double *values, int64_t count)
-{
-    json_t *list = json_array();
-    for (int64_t i = 0; i < count; i++)
-        json_array_append_new(list, bl_json_real(values[i]));
-    return list;
-}
-
-json_t *bl_json_integers(const int64_t *values, int64_t count)
-{
-    json_t *list = json_array();
-    for (int64_t i = 0; i < count; i++)
-        json_array_append_new(list, json_integer(values[i]));
-    return list;
-}
-
-json_t *bl_json_text(const char *text)
-{
-    json_t *value = json_string(text);
-    char *ascii = value || !text ? NULL : strdup(text);
-    if (ascii) {
-        for (char *c = ascii; *c; c++) {
-            if ((unsigned char)*c > 127)
-                *c = '?';
-        }
-        value = json_string(ascii);
-        free(ascii);
-    }
-    return value;
 }

@@ -2,6 +2,7 @@
 #ifndef BL_CORE_RESULT_H
 #define BL_CORE_RESULT_H
 
+#include "core/json.h"
 #include "core/layout.h"
 #include "core/pool.h"
 
@@ -38,11 +39,5 @@ const bl_array *bl_result_find(const bl_result *result, const char *name);
 
 /** Set a key of the summary, taking over the reference to value. */
 void bl_result_set(bl_result *result, const char *key, json_t *value);
-
-/** New JSON values. A number that is not finite becomes null; bytes that are not UTF-8, '?'. */
-json_t *bl_json_real(double value);
-json_t *bl_json_reals(const double *values, int64_t count);
-json_t *bl_json_integers(const int64_t *values, int64_t count);
-json_t *bl_json_text(const char *text);
 
 #endif

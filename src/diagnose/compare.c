@@ -9,6 +9,12 @@
 
 enum { MAX_REPEATS = 100, REPEATED_UP_TO_ROWS = 20000 };
 
+int bl_option_repeats(bl_options *options, int64_t rows)
+{
+    return (int)bl_option_integer(options, "repeats", rows <= REPEATED_UP_TO_ROWS ? 2 : 1, 1,
+                                  MAX_REPEATS);
+}
+
 static bool read_options(bl_pool *pool, const bl_table *table, bl_options *options,
                          bl_comparison *all)
 {
@@ -16,8 +22,7 @@ static bool read_options(bl_pool *pool, const bl_table *table, bl_options *optio
     all->objective = bl_option_objective(options);
     all->training = bl_option_training(options, "boost");
     all->training.stratified = true;
-    all->repeats = (int)bl_option_integer(
-        options, "repeats", table->rows.total <= REPEATED_UP_TO_ROWS ? 2 : 1, 1, MAX_REPEATS);
+    all->repeats = bl_option_repeats(options, table->rows.total);
     all->missing = bl_option_missing(options);
     bool standardize = bl_option_standardize(options);
     if (!bl_options_finish(options, "compare"))
@@ -67,10 +72,10 @@ static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_co
             ctx, BALLAST_ERR_INPUT,
             "remedies are compared on features and labels; check --features and --label");
     /* Imputing waits for the folds. */
-    bool later = all->missing == BL_MISSING_IMPUTE ||
-                 (all->missing == BL_MISSING_REFUSE && all->training.learner->takes_missing);
-    if (!bl_handle_missing(ctx, pool, table, later ? BL_MISSING_KEEP : all->missing, &all->table) ||
-        !count_classes(ctx, pool, all))
+    const bl_missing policy = all->missing == BL_MISSING_IMPUTE
+                                  ? BL_MISSING_KEEP
+                                  : bl_missing_for(all->training.learner, all->missing);
+    if (!bl_handle_missing(ctx, pool, table, policy, &all->table) || !count_classes(ctx, pool, all))
         return false;
     if (all->second_largest < all->training.folds) {
         all->training.folds = (int)all->second_largest;
@@ -118,12 +123,6 @@ static bool screen(bl_context *ctx, bl_pool *pool, bl_comparison *all)
     return true;
 }
 
-static double figure(const json_t *figures, const char *name)
-{
-    const json_t *value = json_object_get(figures, name);
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 static bool contend(bl_context *ctx, bl_pool *pool, const bl_trial *trial, int split,
                     bl_contender *contender)
 {
@@ -133,9 +132,9 @@ static bool contend(bl_context *ctx, bl_pool *pool, const bl_trial *trial, int s
     ballast_progress_fn *report = ctx->report;
     ctx->report = NULL;
     if (bl_try_remedy(ctx, contender->remedy, trial, figures)) {
-        contender->scores[split] = figure(figures, trial->objective->name);
-        contender->roc_auc += figure(figures, "roc_auc");
-        contender->average_precision += figure(figures, "average_precision");
+        contender->scores[split] = bl_number_at(figures, trial->objective->name);
+        contender->roc_auc += bl_number_at(figures, "roc_auc");
+        contender->average_precision += bl_number_at(figures, "average_precision");
         if (!isfinite(contender->scores[split]))
             bl_record_failure(ctx, BALLAST_ERR_UNCORRECTABLE, "its %s is undefined on a fold",
                               trial->objective->name);

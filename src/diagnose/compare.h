@@ -36,6 +36,9 @@ typedef struct bl_comparison {
     double mean_chance, critical_t;
 } bl_comparison;
 
+/** Local. The option "repeats", for a table of so many rows. */
+int bl_option_repeats(bl_options *options, int64_t rows);
+
 /** Collective. The job behind ballast_compare. */
 bool bl_compare(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result);
 

@@ -11,8 +11,6 @@
 
 enum { SAMPLE_ROWS = 100000, FEWEST_SAMPLE_ROWS = 1000, COLUMN_ROWS = 20000 };
 enum { IGNORE_NONE, IGNORE_TARGET, IGNORE_ALL };
-/* What weigh/overlap.c looks at: target rows, and source rows beyond the usual distance. */
-enum { OVERLAP_TARGET_ROWS = 4096, OVERLAP_TAIL_ROWS = 41, ROWS_PER_TAIL_ROW = 200 };
 
 static const double LOPSIDED_RATIO = 5;
 /* That of a normal mean which moves by 0.1 sd. */
@@ -26,14 +24,16 @@ typedef struct settings {
     bool scale;
 } settings;
 
+int64_t bl_option_sample_rows(bl_options *options)
+{
+    return bl_option_integer(options, "sample", SAMPLE_ROWS, FEWEST_SAMPLE_ROWS, INT64_MAX);
+}
+
 static bool read_settings(bl_options *options, settings *s)
 {
     s->training = bl_option_training(options, "auto");
-    s->missing = bl_option_missing(options);
-    if (s->missing == BL_MISSING_REFUSE && s->training.learner->takes_missing)
-        s->missing = BL_MISSING_KEEP;
-    s->sample_rows =
-        bl_option_integer(options, "sample", SAMPLE_ROWS, FEWEST_SAMPLE_ROWS, INT64_MAX);
+    s->missing = bl_missing_for(s->training.learner, bl_option_missing(options));
+    s->sample_rows = bl_option_sample_rows(options);
     s->ignored_labels = bl_option_choice(options, "ignore-labels", "none|target|all", IGNORE_NONE);
     s->scale = bl_option_standardize(options);
     return bl_options_finish(options, "diagnose");
@@ -118,11 +118,8 @@ static bl_figure share_outside(const bl_shift_diagnosis *shift)
 {
     const bl_table *sample = shift->sides.sample;
     const bl_figure unseen = shift->sides.unseen;
-    const double share = shift->overlap.out_of_support, spread = share * (1 - share);
-    const double rows = (double)BL_MIN(sample[BL_TARGET].rows.total, OVERLAP_TARGET_ROWS);
-    const double tail =
-        fmin((double)sample[BL_SOURCE].rows.total / ROWS_PER_TAIL_ROW, OVERLAP_TAIL_ROWS);
-    const bl_figure distant = {share, sqrt(spread / rows + spread * spread / tail)};
+    const double share = shift->overlap.out_of_support;
+    const bl_figure distant = {share, bl_overlap_error(share, sample)};
     return unseen.value > share ? unseen : distant;
 }
 

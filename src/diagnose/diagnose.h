@@ -13,6 +13,9 @@ typedef struct bl_diagnosed {
     const bl_table *quantity; /* one column, whose mean over the target is wanted */
 } bl_diagnosed;
 
+/** Local. The option "sample". */
+int64_t bl_option_sample_rows(bl_options *options);
+
 /** Collective. The job: a summary, and no arrays. */
 bool bl_diagnose(bl_context *ctx, bl_diagnosed tables, bl_options *options, bl_result *result);
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static const double CLIP = 20; /* as in weigh covariate */
+#include "weigh/ratios.h"
 
 double *bl_correcting_factors(bl_pool *pool, const bl_diagnosis *diagnosis)
 {
@@ -12,7 +12,7 @@ double *bl_correcting_factors(bl_pool *pool, const bl_diagnosis *diagnosis)
     for (int64_t row = 0; factor && row < source->rows.count; row++)
         factor[row] = bl_found(diagnosis, BL_FINDING_LABEL)
                           ? models->class_weight[source->label[row]]
-                          : BL_MIN(models->ratio[BL_SOURCE][row], CLIP);
+                          : BL_MIN(models->ratio[BL_SOURCE][row], BL_DEFAULT_CLIP);
     return factor;
 }
 

@@ -167,3 +167,18 @@ const char *bl_escape_name(bl_pool *pool, const char *name)
     }
     return text;
 }
+
+const char *bl_spell_columns(bl_pool *pool, const bl_column_spec *specs, int count)
+{
+    const char *list = "";
+    for (int i = 0; list && i < count; i++) {
+        const char *file = bl_escape_name(pool, specs[i].file ? specs[i].file : "");
+        const char *path = bl_escape_name(pool, specs[i].path);
+        const char *part = bl_escape_name(pool, specs[i].part ? specs[i].part : "");
+        if (!file || !path || !part)
+            return NULL;
+        list = bl_format(pool, "%s%s%s%s%s%s%s", list, i ? "," : "", file, *file ? ":" : "", path,
+                         *part ? ":" : "", part);
+    }
+    return list;
+}

@@ -28,4 +28,7 @@ bool bl_parse_range(const char *text, int64_t *first, int64_t *last);
 /** The text that stands for name in a path, a PART or a list of names; NULL on failure. */
 const char *bl_escape_name(bl_pool *pool, const char *name);
 
+/** The text that bl_parse_columns reads as these specs; NULL on failure. */
+const char *bl_spell_columns(bl_pool *pool, const bl_column_spec *specs, int count);
+
 #endif

@@ -7,6 +7,7 @@
 #include "io/digest.h"
 #include "io/resolve.h"
 #include "io/scan.h"
+#include "io/stored.h"
 #include "io/survey.h"
 
 #define PARENTS "/ballast/parent"
@@ -21,27 +22,12 @@ typedef struct claim {
     char digest[DIGEST_TEXT_BYTES];
 } claim;
 
-static json_t *recorded_inputs(bl_context *ctx, const char *path)
-{
-    BL_SCRATCH(scratch, ctx);
-    int64_t count = 0;
-    BL_HANDLE file = bl_h5_open(ctx, path);
-    const char **text =
-        file < 0 ? NULL : bl_h5_texts(scratch, file, "/ballast/inputs", NULL, &count);
-    return text ? json_loads(text[0], 0, NULL) : NULL;
-}
-
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 /* The paths that a source's digest covers; NULL for other entries. */
 static const json_t *digested_by(const json_t *entry)
 {
     const json_t *paths = json_object_get(entry, "datasets");
-    return strcmp(text_at(entry, "role"), "source") == 0 && json_array_size(paths) ? paths : NULL;
+    return strcmp(bl_text_at(entry, "role"), "source") == 0 && json_array_size(paths) ? paths
+                                                                                      : NULL;
 }
 
 static const char *path_at(const json_t *paths, size_t i)
@@ -66,7 +52,7 @@ typedef struct claim_list {
 static bool add_claims(bl_pool *pool, const bl_file_set *side, int position, claim_list *list)
 {
     const bl_shard *shard = &side->shards[position];
-    json_auto_t *inputs = recorded_inputs(pool->ctx, shard->name);
+    json_auto_t *inputs = bl_stored_json(pool->ctx, shard->name, "inputs");
     int64_t before = list->count, covered = 0;
     for (size_t i = 0; i < json_array_size(inputs) && covered <= shard->rows; i++) {
         const json_t *entry = json_array_get(inputs, i);
@@ -78,7 +64,7 @@ static bool add_claims(bl_pool *pool, const bl_file_set *side, int position, cla
             return false;
         claim *next = &list->items[list->count++];
         *next = (claim){shard->first + covered, rows, position, hash_of_paths(digested_by(entry))};
-        strncpy(next->digest, text_at(entry, "digest"), DIGEST_TEXT_BYTES - 1);
+        strncpy(next->digest, bl_text_at(entry, "digest"), DIGEST_TEXT_BYTES - 1);
         covered += BL_MIN(rows, shard->rows + 1);
     }
     /* Rows that were not one for one with their input claim nothing. */
@@ -144,7 +130,7 @@ static bool check_claims(const bl_schema *schema, const bl_file_set *side, const
     bl_context *ctx = schema->pool->ctx;
     BL_SCRATCH(scratch, ctx);
     const char *side_file = side->shards[claims[lead].side_file].name;
-    json_auto_t *inputs = recorded_inputs(ctx, side_file);
+    json_auto_t *inputs = bl_stored_json(ctx, side_file, "inputs");
     const json_t *paths = NULL;
     for (size_t i = 0; !paths && i < json_array_size(inputs); i++)
         paths = digested_by(json_array_get(inputs, i));

@@ -5,21 +5,9 @@
 json_t *bl_stored_json(bl_context *ctx, const char *path, const char *name)
 {
     BL_SCRATCH(scratch, ctx);
-    bl_h5_start();
     BL_HANDLE file = bl_h5_open(ctx, path);
     const char *dataset = bl_format(scratch, "/ballast/%s", name);
     int64_t count = 0;
     const char **text = bl_ok(ctx) ? bl_h5_texts(scratch, file, dataset, NULL, &count) : NULL;
     return count == 1 ? json_loads(text[0], 0, NULL) : NULL;
-}
-
-const char *bl_text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
-int64_t bl_integer_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
 }

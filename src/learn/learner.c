@@ -84,3 +84,9 @@ double *bl_predict(bl_context *ctx, bl_pool *pool, const bl_model *model, const 
     double *logits = BL_NEW(pool, double, table->rows.count *bl_outputs(model->classes));
     return logits && learner->predict(ctx, model, table, member, logits) ? logits : NULL;
 }
+
+bl_missing bl_missing_for(const bl_learner *learner, bl_missing policy)
+{
+    return policy == BL_MISSING_REFUSE && learner && learner->takes_missing ? BL_MISSING_KEEP
+                                                                            : policy;
+}

@@ -3,6 +3,7 @@
 #ifndef BL_LEARN_LEARNER_H
 #define BL_LEARN_LEARNER_H
 
+#include "core/missing.h"
 #include "core/table.h"
 #include "learn/model.h"
 
@@ -82,5 +83,9 @@ bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, cons
 /** Local. What the model's learner predicts, in pool; NULL on failure. */
 double *bl_predict(bl_context *ctx, bl_pool *pool, const bl_model *model, const bl_table *table,
                    const uint8_t *member);
+
+/** Local. The policy as a learner needs it: one that takes missing values keeps what would be
+ * refused. learner may be NULL. */
+bl_missing bl_missing_for(const bl_learner *learner, bl_missing policy);
 
 #endif

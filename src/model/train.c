@@ -147,9 +147,8 @@ static ballast_model *train_classifier(bl_context *ctx, bl_pool *pool, const bl_
 {
     BL_SCRATCH(scratch, ctx);
     const bl_learner *learner = recipe->learner;
-    bool keep = recipe->missing == BL_MISSING_REFUSE && learner->takes_missing;
     bl_table used;
-    if (!bl_handle_missing(ctx, scratch, table, keep ? BL_MISSING_KEEP : recipe->missing, &used))
+    if (!bl_handle_missing(ctx, scratch, table, bl_missing_for(learner, recipe->missing), &used))
         return NULL;
     ballast_model *model = bl_model_for(ctx, pool, BL_MODEL_CLASSIFIER, table, recipe->missing);
     if (!model || !weigh_classes(ctx, pool, scratch, recipe, &used, model) ||

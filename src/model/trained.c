@@ -76,9 +76,7 @@ bl_missing bl_option_model_missing(bl_options *options, const ballast_model *mod
 {
     bl_missing missing =
         bl_option_given(options, "missing") ? bl_option_missing(options) : model->missing;
-    const bl_learner *learner = bl_learner_named(model->fitted.learner);
-    return missing == BL_MISSING_REFUSE && learner && learner->takes_missing ? BL_MISSING_KEEP
-                                                                             : missing;
+    return bl_missing_for(bl_learner_named(model->fitted.learner), missing);
 }
 
 bool bl_check_model_columns(bl_context *ctx, const ballast_model *model, const bl_table *table)

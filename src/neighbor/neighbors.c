@@ -10,6 +10,11 @@
 
 enum { DEFAULT_K = 5 };
 
+int bl_option_neighbor_count(bl_options *options)
+{
+    return (int)bl_option_integer(options, "k", DEFAULT_K, 1, BL_MAX_NEIGHBORS);
+}
+
 static bool check_columns(bl_context *ctx, const bl_table *table, const bl_table *query)
 {
     if (table->columns == 0)
@@ -19,18 +24,6 @@ static bool check_columns(bl_context *ctx, const bl_table *table, const bl_table
                        "the queries have %d features and the input has %d; give both the same",
                        query->columns, table->columns);
     return true;
-}
-
-/* Queries take the input's imputed values, so that no query's answer depends on the others. */
-static bool usable_queries(bl_context *ctx, bl_pool *pool, const bl_table *table,
-                           const bl_table *query, bl_missing missing, bl_table *used)
-{
-    if (!bl_handle_missing(ctx, pool, query, missing, used))
-        return false;
-    if (missing != BL_MISSING_IMPUTE)
-        return true;
-    const double *fill = bl_imputed_values(ctx, pool, table);
-    return fill && bl_fill_missing(pool, query, fill, used);
 }
 
 /* Takes the square roots, and describes them. */
@@ -97,13 +90,13 @@ bool bl_list_neighbors(bl_context *ctx, const bl_table *table, const bl_table *q
     BL_SCRATCH(scratch, ctx);
     bl_table base, queries;
     bl_search search = {.base = {&base}, .queries = {query ? &queries : &base}};
-    search.k = (int)bl_option_integer(options, "k", DEFAULT_K, 1, BL_MAX_NEIGHBORS);
+    search.k = bl_option_neighbor_count(options);
     bool standardize = bl_option_standardize(options);
     bl_missing missing = bl_option_missing(options);
     bl_option_seed(options);
     if (!bl_options_finish(options, "neighbors") || !check_columns(ctx, table, query) ||
-        !bl_handle_missing(ctx, scratch, table, missing, &base) ||
-        (query && !usable_queries(ctx, scratch, table, query, missing, &queries)))
+        !(query ? bl_handle_missing_sides(ctx, scratch, table, query, missing, &base, &queries)
+                : bl_handle_missing(ctx, scratch, table, missing, &base)))
         return false;
 
     bl_phase(ctx, "neighbours");

@@ -13,10 +13,10 @@ static void put_evidence(bl_page *page)
           page->out);
     for (size_t i = 0; i < json_array_size(evidence); i++) {
         const json_t *entry = json_array_get(evidence, i);
-        const char *status = bl_string_at(entry, "status");
+        const char *status = bl_text_at(entry, "status");
         bl_put_row(page, strcmp(status, "found") == 0 ? "found" : "",
-                   (const char *[]){bl_spaced_words(page->pool, bl_string_at(entry, "finding")),
-                                    status, bl_string_at(entry, "text"), NULL});
+                   (const char *[]){bl_spaced_words(page->pool, bl_text_at(entry, "finding")),
+                                    status, bl_text_at(entry, "text"), NULL});
     }
     fputs("</table>\n", page->out);
     bl_section_end(page);
@@ -81,10 +81,10 @@ static void put_remarks(bl_page *page, const char *list, const char *key, const 
     const json_t *entries = json_object_get(page->summary, list);
     for (size_t i = 0; i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
-        if (*bl_string_at(entry, key))
+        if (*bl_text_at(entry, key))
             bl_put_element(page, "p class='remark'",
-                           bl_words(page->pool, "%s%s: %s", bl_string_at(entry, "remedy"), lead,
-                                    bl_string_at(entry, key)));
+                           bl_words(page->pool, "%s%s: %s", bl_text_at(entry, "remedy"), lead,
+                                    bl_text_at(entry, key)));
     }
 }
 
@@ -92,7 +92,7 @@ void bl_draw_comparison(bl_page *page)
 {
     bl_pool *pool = page->pool;
     const json_t *ranking = json_object_get(page->summary, "ranking");
-    const char *metric = bl_spaced_words(pool, bl_string_at(page->summary, "metric"));
+    const char *metric = bl_spaced_words(pool, bl_text_at(page->summary, "metric"));
     const bl_table_column columns[] = {
         {metric, bl_series_across(pool, ranking, "mean")},
         {"±", bl_series_across(pool, ranking, "se")},
@@ -106,7 +106,7 @@ void bl_draw_comparison(bl_page *page)
     json_auto_t *names = json_array();
     for (int i = 0; i < BL_MIN(tied.count, worse.count); i++) {
         const json_t *entry = json_array_get(ranking, (size_t)i);
-        json_array_append_new(names, bl_json_text(bl_string_at(entry, "remedy")));
+        json_array_append_new(names, bl_json_text(bl_text_at(entry, "remedy")));
         (json_is_true(json_object_get(entry, "tied_with_best")) ? worse : tied).values[i] = NAN;
     }
     const bool lower_wins = json_is_false(json_object_get(page->summary, "higher_is_better"));

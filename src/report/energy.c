@@ -57,8 +57,8 @@ static void draw_plane(bl_page *page, const json_t *plane, const char *key, bl_s
     const bool data = style.shape == BL_SHAPE_CIRCLE;
     bl_panel panel =
         bl_begin_plot(page, data ? "The density and the data" : "The density and its samples",
-                      (bl_axis){bl_at(across, 0), bl_at(across, 1), bl_string_at(plane, "x_name")},
-                      (bl_axis){bl_at(up, 0), bl_at(up, 1), bl_string_at(plane, "y_name")});
+                      (bl_axis){bl_at(across, 0), bl_at(across, 1), bl_text_at(plane, "x_name")},
+                      (bl_axis){bl_at(up, 0), bl_at(up, 1), bl_text_at(plane, "y_name")});
     draw_density(&panel, json_object_get(plane, "density"));
     const bl_series x = bl_new_series(pool, json_array_size(points)),
                     y = bl_new_series(pool, (size_t)x.count);

@@ -27,8 +27,7 @@ static void draw_keys(const bl_panel *panel, const char *figure, const char *key
 static void draw_curves(bl_page *page, const json_t *curves)
 {
     bl_pool *pool = page->pool;
-    const char *caption =
-        bl_words(pool, "Class %s against the rest.", bl_string_at(curves, "class"));
+    const char *caption = bl_words(pool, "Class %s against the rest.", bl_text_at(curves, "class"));
     bl_panel panel = bl_begin_plot(page, "ROC curve", (bl_axis){0, 1, "false positive rate"},
                                    (bl_axis){0, 1.02, "recall"});
     bl_draw_line(&panel, bl_guide_style, BL_SERIES(0, 1), BL_SERIES(0, 1));

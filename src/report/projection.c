@@ -31,7 +31,7 @@ static bl_axis axis_of(bl_pool *pool, const json_t *projection, int component)
 
 static bool holds(const json_t *cloud, const char *rows)
 {
-    return strcmp(bl_string_at(cloud, "rows"), rows) == 0;
+    return strcmp(bl_text_at(cloud, "rows"), rows) == 0;
 }
 
 static bl_style style_of(const json_t *cloud)

@@ -5,24 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/result.h"
-
-static double number_of(const json_t *value)
-{
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
-double bl_number_at(const json_t *object, const char *key)
-{
-    return number_of(json_object_get(object, key));
-}
-
-const char *bl_string_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 bl_series bl_new_series(bl_pool *pool, size_t count)
 {
     double *values = BL_NEW(pool, double, (int64_t)count);
@@ -36,7 +18,7 @@ bl_series bl_series_at(bl_pool *pool, const json_t *object, const char *key, dou
     const json_t *list = json_object_get(object, key);
     const bl_series series = bl_new_series(pool, json_array_size(list));
     for (int i = 0; i < series.count; i++)
-        series.values[i] = number_of(json_array_get(list, (size_t)i)) / unit;
+        series.values[i] = bl_number_of(json_array_get(list, (size_t)i)) / unit;
     return series;
 }
 
@@ -147,7 +129,7 @@ json_t *bl_feature_names(bl_pool *pool, const json_t *features)
     json_t *names = json_array();
     for (size_t i = 0; i < json_array_size(features); i++) {
         const json_t *feature = json_array_get(features, i);
-        const char *name = bl_string_at(feature, "name");
+        const char *name = bl_text_at(feature, "name");
         json_array_append_new(
             names,
             bl_json_text(*name ? name

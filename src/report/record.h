@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "core/json.h"
 #include "core/pool.h"
 
 typedef struct bl_series {
@@ -19,9 +20,6 @@ static inline double bl_at(bl_series series, int index)
 {
     return index >= 0 && index < series.count ? series.values[index] : NAN;
 }
-
-double bl_number_at(const json_t *object, const char *key);
-const char *bl_string_at(const json_t *object, const char *key);
 
 /** count NaNs, in pool. */
 bl_series bl_new_series(bl_pool *pool, size_t count);

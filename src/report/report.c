@@ -104,8 +104,7 @@ static void put_outcome(bl_page *page, const char *name)
     bl_pool *pool = page->pool;
     const json_t *warnings = json_object_get(page->summary, "warnings");
     const json_t *next = json_object_get(page->summary, "next");
-    const char *job =
-        bl_words(pool, "ballast %s · %s", bl_string_at(page->summary, "command"), name);
+    const char *job = bl_words(pool, "ballast %s · %s", bl_text_at(page->summary, "command"), name);
     bl_put_element(page, "title", job);
     fputs("</head><body>\n", page->out);
     bl_put_element(page, "p class='job'", job);
@@ -114,7 +113,7 @@ static void put_outcome(bl_page *page, const char *name)
         bl_put_element(
             page, "p class='warning'",
             bl_words(pool, "Warning: %s.", bl_value_words(pool, json_array_get(warnings, i))));
-    bl_put_element(page, "p", bl_string_at(page->summary, "advice"));
+    bl_put_element(page, "p", bl_text_at(page->summary, "advice"));
     for (size_t i = 0; i < json_array_size(next); i++)
         bl_put_element(page, "pre", bl_value_words(pool, json_array_get(next, i)));
     put_key_figures(page);
@@ -136,7 +135,7 @@ static void put_plots(bl_page *page)
                 {"train", bl_draw_training},
                 {"predict", bl_draw_predictions}};
     for (int i = 0; i < BL_COUNT(jobs); i++)
-        if (strcmp(bl_string_at(page->summary, "command"), jobs[i].command) == 0)
+        if (strcmp(bl_text_at(page->summary, "command"), jobs[i].command) == 0)
             jobs[i].draw(page);
 }
 
@@ -149,9 +148,9 @@ static void put_inputs(bl_page *page, const json_t *inputs)
     for (size_t i = 0; i < BL_MIN(count, LISTED_INPUTS); i++) {
         const json_t *input = json_array_get(inputs, i);
         bl_put_row(page, "",
-                   (const char *[]){bl_string_at(input, "role"), bl_string_at(input, "name"),
+                   (const char *[]){bl_text_at(input, "role"), bl_text_at(input, "name"),
                                     bl_number_words(page->pool, bl_number_at(input, "rows")),
-                                    bl_string_at(input, "digest"), NULL});
+                                    bl_text_at(input, "digest"), NULL});
     }
     fputs("</table>\n", page->out);
     if (count > LISTED_INPUTS)

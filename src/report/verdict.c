@@ -17,7 +17,7 @@ static const char *of_covariate_weights(bl_pool *pool, const json_t *summary)
         {"partly_corrected", "The features have shifted, and the weights correct that in part."},
         {"poor_overlap", "Source and target barely overlap: weights cannot correct this shift."}};
     for (int i = 0; i < BL_COUNT(sentences); i++)
-        if (strcmp(bl_string_at(summary, "verdict"), sentences[i][0]) == 0)
+        if (strcmp(bl_text_at(summary, "verdict"), sentences[i][0]) == 0)
             return sentences[i][1];
     return bl_words(pool, "Weighed %s rows by their features.", counted(pool, summary, "rows"));
 }
@@ -56,8 +56,8 @@ static const char *of_resampling(bl_pool *pool, const json_t *summary)
 
 static const char *of_training(bl_pool *pool, const json_t *summary)
 {
-    const char *ensemble = bl_string_at(summary, "ensemble");
-    return bl_words(pool, "Trained %s on %s rows%s.", bl_string_at(summary, "learner"),
+    const char *ensemble = bl_text_at(summary, "ensemble");
+    return bl_words(pool, "Trained %s on %s rows%s.", bl_text_at(summary, "learner"),
                     counted(pool, summary, "rows"),
                     *ensemble ? bl_words(pool, ", as %s members of the ensemble %s",
                                          counted(pool, summary, "members"), ensemble)
@@ -99,8 +99,8 @@ const char *bl_verdict_of(bl_pool *pool, const json_t *summary)
                 {"evaluate", of_evaluation},
                 {"neighbors", of_neighbors}};
     for (int i = 0; i < BL_COUNT(jobs); i++)
-        if (strcmp(bl_string_at(summary, "command"), jobs[i].command) == 0)
+        if (strcmp(bl_text_at(summary, "command"), jobs[i].command) == 0)
             return jobs[i].say(pool, summary);
-    const char *stored = bl_string_at(summary, "verdict");
+    const char *stored = bl_text_at(summary, "verdict");
     return *stored ? stored : bl_words(pool, "Wrote %s rows.", counted(pool, summary, "rows"));
 }

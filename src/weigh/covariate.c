@@ -14,7 +14,7 @@
 
 enum { DIAGNOSTIC_ROWS = 20000 };
 
-static const char DEFAULT_METHOD[] = "auto", DEFAULT_CLIP[] = "20";
+static const char DEFAULT_METHOD[] = "auto";
 
 /* Kernel methods give some target rows a ratio of 0, which would make the divergence infinite. */
 static const double LOWEST_TARGET_RATIO = 0.01;
@@ -61,7 +61,10 @@ static bool read_method(covariate_job *job, bl_options *options)
 
 static bool read_clip(bl_options *options, double *clip)
 {
-    const char *text = bl_option_text(options, "clip", DEFAULT_CLIP);
+    BL_SCRATCH(scratch, options->ctx);
+    const char *text = bl_option_text(options, "clip", bl_format(scratch, "%d", BL_DEFAULT_CLIP));
+    if (!text)
+        return false;
     *clip = INFINITY;
     if (strcmp(text, "none") == 0 || (bl_parse_real(text, clip) && *clip >= 1))
         return true;
@@ -90,27 +93,10 @@ static bool read_options(covariate_job *job, bl_options *options)
             "--method %s has no model to save; use auto, logistic, squares, mlp or boost",
             job->method->name);
     job->scale = bl_option_standardize(options);
-    job->missing = bl_option_missing(options);
-    if (job->missing == BL_MISSING_REFUSE && !job->method && job->training.learner->takes_missing)
-        job->missing = BL_MISSING_KEEP;
+    job->missing =
+        bl_missing_for(job->method ? NULL : job->training.learner, bl_option_missing(options));
     const char *name = bl_format(job->pool, "weigh covariate --method %s", method_name(job));
     return name && bl_options_finish(options, name);
-}
-
-/* Both sides are filled with the source's values: their own would differ, and read as a shift. */
-static bool handle_missing(covariate_job *job, const bl_table *source, const bl_table *target)
-{
-    bl_context *ctx = job->ctx;
-    if (!bl_handle_missing(ctx, job->pool, source, job->missing, &job->sides[BL_SOURCE]) ||
-        !bl_handle_missing(ctx, job->pool, target, job->missing, &job->sides[BL_TARGET]))
-        return false;
-    if (job->missing != BL_MISSING_IMPUTE)
-        return true;
-    const double *fill = bl_imputed_values(ctx, job->pool, source);
-    if (!fill || job->sides[BL_TARGET].values == target->values)
-        return fill != NULL;
-    bl_release(job->pool, job->sides[BL_TARGET].values);
-    return bl_fill_missing(job->pool, target, fill, &job->sides[BL_TARGET]);
 }
 
 static bool prepare_sides(covariate_job *job, const bl_table *source, const bl_table *target)
@@ -121,7 +107,8 @@ static bool prepare_sides(covariate_job *job, const bl_table *source, const bl_t
                        "the source has %d features and the target %d; give both the same columns, "
                        "with --features and --target-features",
                        source->columns, target->columns);
-    if (!handle_missing(job, source, target))
+    if (!bl_handle_missing_sides(ctx, job->pool, source, target, job->missing,
+                                 &job->sides[BL_SOURCE], &job->sides[BL_TARGET]))
         return false;
     job->sides[BL_TARGET].column = source->column;
     for (int side = 0; side < BL_SIDES; side++) {

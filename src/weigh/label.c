@@ -38,9 +38,7 @@ static bool read_settings(bl_pool *pool, bl_options *options, settings *s)
     if (s->given && s->missing == BL_MISSING_IMPUTE)
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
                        "missing predictions cannot be imputed; use --missing drop");
-    if (s->training.learner && s->missing == BL_MISSING_REFUSE &&
-        s->training.learner->takes_missing)
-        s->missing = BL_MISSING_KEEP;
+    s->missing = bl_missing_for(s->training.learner, s->missing);
     return true;
 }
 

@@ -114,3 +114,14 @@ bool bl_measure_overlap(bl_context *ctx, uint64_t seed, bool scale, const bl_tab
                      .separating_column = gaps[widest].outside >= SEPARATING_SHARE ? widest : -1};
     return true;
 }
+
+/* The usual distance is itself an estimate, from the few source rows beyond it in half the sample.
+ */
+double bl_overlap_error(double share, const bl_table sides[BL_SIDES])
+{
+    const double spread = share * (1 - share);
+    const double rows = (double)BL_MIN(sides[BL_TARGET].rows.total, TARGET_ROWS);
+    const double tail =
+        (1 - USUAL_SHARE) * (double)BL_MIN(sides[BL_SOURCE].rows.total, SOURCE_ROWS) / 2;
+    return sqrt(spread / rows + spread * spread / tail);
+}

@@ -15,4 +15,7 @@ typedef struct bl_overlap {
 bool bl_measure_overlap(bl_context *ctx, uint64_t seed, bool scale, const bl_table sides[BL_SIDES],
                         const bl_column_gap *gaps, bl_overlap *overlap);
 
+/** Local. The standard error of a share out of support, measured on these sides. */
+double bl_overlap_error(double share, const bl_table sides[BL_SIDES]);
+
 #endif

@@ -4,6 +4,9 @@
 
 #include "weigh/domain.h"
 
+/* The largest ratio that is kept, unless --clip says otherwise. */
+enum { BL_DEFAULT_CLIP = 20 };
+
 /** Local. The ratios of these logs, in pool; NULL on failure. They stop at e^+-300, so that none is
  * 0 and sums of their squares are finite. */
 double *bl_ratios_of_logs(bl_context *ctx, bl_pool *pool, const double *logs, int64_t count);

@@ -9,22 +9,6 @@ enum { MAX_NAMED_CLASSES = 6 };
 
 static const double FEW_EFFECTIVE_ROWS = 0.1;
 
-bool bl_handle_missing_sides(bl_context *ctx, bl_pool *pool, const bl_table *source,
-                             const bl_table *target, bl_missing policy, bl_table *used_source,
-                             bl_table *used_target)
-{
-    if (!bl_handle_missing(ctx, pool, source, policy, used_source) ||
-        !bl_handle_missing(ctx, pool, target, policy, used_target))
-        return false;
-    if (policy != BL_MISSING_IMPUTE)
-        return true;
-    const double *fill = bl_imputed_values(ctx, pool, source);
-    if (!fill || used_target->values == target->values)
-        return fill != NULL;
-    bl_release(pool, used_target->values);
-    return bl_fill_missing(pool, target, fill, used_target);
-}
-
 bool bl_weight_sums_of(bl_context *ctx, const bl_table *table, const double *factor,
                        bl_weight_sums *sums)
 {

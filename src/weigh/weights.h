@@ -7,12 +7,6 @@
 #include "core/result.h"
 #include "core/table.h"
 
-/** bl_handle_missing for both sides. Both are filled with the source's values: their own would
- * differ, and read as a shift. */
-bool bl_handle_missing_sides(bl_context *ctx, bl_pool *pool, const bl_table *source,
-                             const bl_table *target, bl_missing policy, bl_table *used_source,
-                             bl_table *used_target);
-
 typedef struct bl_weight_sums {
     double prior;   /* of a */
     double final;   /* of a w */

@@ -79,6 +79,14 @@ def test_a_dry_run_reads_no_features_and_writes_nothing(vast, tmp_path, job):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    "job", ["diagnose --target b.h5 --sample 5", "compare --repeats 500", "neighbors -k 0"]
+)
+def test_a_dry_run_refuses_what_the_run_refuses(data, tmp_path, job):
+    words = (*job.split(), "-i", "b.h5", "-o", tmp_path / "out.h5")
+    assert refused(*words, "--dry-run", cwd=data) == refused(*words, cwd=data)
+
+
 def test_sbatch_lines_hold_the_job(vast, tmp_path):
     job = ("resample", "smote", "-i", vast, "-o", tmp_path / "out.h5", "--dry-run")
     guess = summary(*job, "--node-cores", 48, "--node-memory", "192 GB")

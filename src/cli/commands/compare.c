@@ -36,19 +36,15 @@ static void describe(FILE *out)
 /* A resampled file holds the columns that came from other files, under their own paths. */
 static const char *repeat_columns(bl_job *job, const char *line, const char *flag)
 {
-    const char *given = bl_option_text(&job->flags, flag, NULL), *list = "";
+    const char *given = bl_job_text(job, flag, NULL);
     if (!given)
         return line;
     int count = 0;
-    const bl_column_spec *specs = bl_parse_columns(job->pool, flag, given, &count);
-    for (int i = 0; specs && list && i < count; i++) {
-        const char *path = bl_escape_name(job->pool, specs[i].path);
-        const char *part = bl_escape_name(job->pool, specs[i].part ? specs[i].part : "");
-        list = path && part ? bl_format(job->pool, "%s%s%s%s%s", list, i ? "," : "", path,
-                                        *part ? ":" : "", part)
-                            : NULL;
-    }
-    return specs ? bl_append_flag(job, line, flag, list) : NULL;
+    bl_column_spec *specs = bl_parse_columns(job->pool, flag, given, &count);
+    for (int i = 0; specs && i < count; i++)
+        specs[i].file = NULL;
+    return specs ? bl_append_flag(job, line, flag, bl_spell_columns(job->pool, specs, count))
+                 : NULL;
 }
 
 static const char *resample_then_train(bl_job *job, const char *methods)
@@ -114,23 +110,13 @@ static bool run(bl_job *job)
            (!destination || bl_job_write(job, destination, &input, NULL)) && add_command(job);
 }
 
-static const char *text_of(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-static double number_of(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
 static void print_ranking(const json_t *summary, FILE *out)
 {
     const json_t *ranking = json_object_get(summary, "ranking");
     int width = (int)strlen("remedy");
     for (size_t i = 0; i < json_array_size(ranking); i++)
-        width = BL_MAX(width, (int)strlen(text_of(json_array_get(ranking, i), "remedy")));
-    fprintf(out, "  %-*s  %18s  %8s\n", width, "remedy", text_of(summary, "metric"), "ROC AUC");
+        width = BL_MAX(width, (int)strlen(bl_text_at(json_array_get(ranking, i), "remedy")));
+    fprintf(out, "  %-*s  %18s  %8s\n", width, "remedy", bl_text_at(summary, "metric"), "ROC AUC");
     for (size_t i = 0; i < json_array_size(ranking); i++) {
         const json_t *one = json_array_get(ranking, i);
         const char *remark =
@@ -138,8 +124,9 @@ static void print_ranking(const json_t *summary, FILE *out)
             : i == 0                                               ? "best"
             : json_is_true(json_object_get(one, "tied_with_best")) ? "within noise of the best"
                                                                    : "worse";
-        fprintf(out, "  %-*s  %8.4f +- %6.4f  %8.4f  %s\n", width, text_of(one, "remedy"),
-                number_of(one, "mean"), number_of(one, "se"), number_of(one, "roc_auc"), remark);
+        fprintf(out, "  %-*s  %8.4f +- %6.4f  %8.4f  %s\n", width, bl_text_at(one, "remedy"),
+                bl_number_at(one, "mean"), bl_number_at(one, "se"), bl_number_at(one, "roc_auc"),
+                remark);
     }
 }
 
@@ -147,18 +134,18 @@ static void print_remarks(const json_t *list, const char *key, const char *headi
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *one = json_array_get(list, i);
-        if (text_of(one, key))
-            fprintf(out, "%s %s: %s.\n", heading, text_of(one, "remedy"), text_of(one, key));
+        if (*bl_text_at(one, key))
+            fprintf(out, "%s %s: %s.\n", heading, bl_text_at(one, "remedy"), bl_text_at(one, key));
     }
 }
 
 static void print(const bl_job *job, FILE *out)
 {
-    fprintf(out, "%s\n", text_of(job->summary, "verdict"));
+    fprintf(out, "%s\n", bl_text_at(job->summary, "verdict"));
     print_ranking(job->summary, out);
     print_remarks(json_object_get(job->summary, "ranking"), "note", "Note on", out);
     print_remarks(json_object_get(job->summary, "left_out"), "reason", "Left out", out);
-    fprintf(out, "%s\n", text_of(job->summary, "advice"));
+    fprintf(out, "%s\n", bl_text_at(job->summary, "advice"));
 }
 
 const bl_command bl_compare_command = {

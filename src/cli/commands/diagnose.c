@@ -25,9 +25,7 @@ static const bl_flag flags[] = {
 
 static bool flag_is(bl_job *job, const char *name, const char *value)
 {
-    bl_options given = job->flags;
-    given.settings = NULL;
-    return strcmp(bl_option_text(&given, name, ""), value) == 0;
+    return strcmp(bl_job_text(job, name, ""), value) == 0;
 }
 
 /* A label that was named is read even if it is ignored, which keeps it out of the features. */
@@ -88,8 +86,8 @@ static bool run(bl_job *job)
     const bl_destination *destination = bl_option_given(&job->flags, "output") ? &place : NULL;
     bl_input source, target_input;
     bl_input *target = bl_job_list(job, "target") ? &target_input : NULL;
-    const bl_read_request group = {.label = bl_option_text(&job->flags, "group", NULL)};
-    const bl_read_request expect = {.features = bl_option_text(&job->flags, "expect", NULL)};
+    const bl_read_request group = {.label = bl_job_text(job, "group", NULL)};
+    const bl_read_request expect = {.features = bl_job_text(job, "expect", NULL)};
     const bl_table *groups = NULL, *quantity = NULL;
     if (!group.label)
         bl_store_input_groups(job);
@@ -113,25 +111,15 @@ static bool run(bl_job *job)
     return bl_spell_remedies(job, &source.table);
 }
 
-static const char *text_in(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-static double value_in(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
 static void print_evidence(const bl_job *job, FILE *out)
 {
     const json_t *list = json_object_get(job->summary, "evidence");
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *entry = json_array_get(list, i);
-        const char *status = text_in(entry, "status");
-        fprintf(out, "  %-12s%-12s", text_in(entry, "finding"),
+        const char *status = bl_text_at(entry, "status");
+        fprintf(out, "  %-12s%-12s", bl_text_at(entry, "finding"),
                 strcmp(status, "found") == 0 ? "FOUND" : status);
-        bl_print_wrapped(text_in(entry, "text"), TEXT_COLUMN, out);
+        bl_print_wrapped(bl_text_at(entry, "text"), TEXT_COLUMN, out);
     }
 }
 
@@ -148,13 +136,13 @@ static void print_moved_features(const bl_job *job, FILE *out)
         if (!json_is_true(json_object_get(feature, "moved")))
             return;
         print_heading(i ? "" : "moved most", out);
-        if (text_in(feature, "name"))
-            fputs(text_in(feature, "name"), out);
+        if (*bl_text_at(feature, "name"))
+            fputs(bl_text_at(feature, "name"), out);
         else
-            fprintf(out, "column %.0f", value_in(feature, "index"));
-        fprintf(out, ": KS %.2f", value_in(feature, "ks"));
-        const double gap = value_in(feature, "smd");
-        if (gap != 0)
+            fprintf(out, "column %.0f", bl_number_at(feature, "index"));
+        fprintf(out, ": KS %.2f", bl_number_at(feature, "ks"));
+        const double gap = bl_number_at(feature, "smd");
+        if (fabs(gap) > 0)
             fprintf(out, ", mean %.2f sd %s in the target", fabs(gap),
                     gap < 0 ? "higher" : "lower");
         fputc('\n', out);
@@ -167,11 +155,11 @@ static void print_loss(const json_t *loss, FILE *out)
                                            {"y_given_x", "from the labels given the features"}};
     print_heading("log loss", out);
     fprintf(out, "a model of the source has %.3f there and %.3f on the target\n",
-            value_in(loss, "source"), value_in(loss, "target"));
+            bl_number_at(loss, "source"), bl_number_at(loss, "target"));
     for (int i = 0; i < BL_COUNT(PARTS); i++) {
         const json_t *part = json_object_get(loss, PARTS[i][0]);
         print_heading("", out);
-        fprintf(out, "%+.3f +- %.3f %s\n", value_in(part, "value"), value_in(part, "se"),
+        fprintf(out, "%+.3f +- %.3f %s\n", bl_number_at(part, "value"), bl_number_at(part, "se"),
                 PARTS[i][1]);
     }
 }
@@ -196,12 +184,12 @@ static void print_figures(const bl_job *job, FILE *out)
 
 static void print(const bl_job *job, FILE *out)
 {
-    bl_print_wrapped(text_in(job->summary, "verdict"), 0, out);
+    bl_print_wrapped(bl_text_at(job->summary, "verdict"), 0, out);
     fputc('\n', out);
     print_evidence(job, out);
     print_figures(job, out);
     fputc('\n', out);
-    bl_print_wrapped(text_in(job->summary, "advice"), 0, out);
+    bl_print_wrapped(bl_text_at(job->summary, "advice"), 0, out);
     const json_t *next = json_object_get(job->summary, "next");
     for (size_t i = 0; i < json_array_size(next); i++)
         fprintf(out, "%s  %s\n", i ? "" : "Next:\n", json_string_value(json_array_get(next, i)));

@@ -34,7 +34,7 @@ static bool read_predictions(bl_job *job, const char *column, const bl_destinati
 
 static bool run(bl_job *job)
 {
-    const char *predictions = bl_option_text(&job->flags, "predictions", NULL);
+    const char *predictions = bl_job_text(job, "predictions", NULL);
     if (!predictions == !bl_option_given(&job->flags, "model"))
         return bl_fail(job->ctx, BALLAST_ERR_INPUT, "give either -m MODEL or --predictions COL");
     bl_destination named;

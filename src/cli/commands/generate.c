@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "cli/files.h"
+#include "cli/stopping.h"
 #include "core/collective.h"
 #include "core/texts.h"
 #include "generate/examples.h"
@@ -59,11 +60,8 @@ static bool build_pair(bl_job *job, bl_example_request *request, bl_destination 
 {
     if (built && job->ctx->rank == 0 && mkdir(built, 0777) != 0)
         return bl_fail_writing(job->ctx, table.path);
-    /* Writing a table turns signals off, which is too early for the first. */
-    ballast_stop_fn *should_stop = job->ctx->should_stop;
-    void *stop_user = job->ctx->stop_user;
     for (int side = 0; built && side < BL_COUNT(sides); side++) {
-        ballast_context_set_stop(job->ctx, should_stop, stop_user);
+        bl_heed_signals(job->ctx);
         request->target = side;
         table.path = bl_format(job->pool, "%s/%s", built, sides[side]);
         if (!table.path || !write_table(job, request, table))
@@ -132,8 +130,7 @@ static bool run(bl_job *job)
 
 static void print(const bl_job *job, FILE *out)
 {
-    bl_options given = job->flags;
-    const char *folder = bl_option_text(&given, "output", "");
+    const char *folder = bl_job_text(job, "output", "");
     bool shifted = json_is_true(json_object_get(job->summary, "shifted"));
     fprintf(out, "Wrote %.0f rows of %.0f columns to %s%s.\n", bl_job_number(job, "rows"),
             bl_job_number(job, "columns"), shifted ? "each of source and target in " : "", folder);

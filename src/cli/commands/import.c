@@ -38,7 +38,7 @@ static char character_flag(bl_job *job, const char *name)
         char character;
     } words[] = {{"tab", '\t'},      {"\\t", '\t'},  {"space", ' '}, {"comma", ','},
                  {"semicolon", ';'}, {"point", '.'}, {"dot", '.'}};
-    const char *text = bl_option_text(&job->flags, name, "");
+    const char *text = bl_job_text(job, name, "");
     for (int i = 0; i < BL_COUNT(words); i++)
         if (strcmp(text, words[i].word) == 0)
             return words[i].character;
@@ -54,7 +54,7 @@ static bool read_hints(bl_job *job, bl_csv_hints *hints)
 {
     bool header = bl_option_switch(&job->flags, "header");
     bool no_header = bl_option_switch(&job->flags, "no-header");
-    const char *marks = bl_option_text(&job->flags, "missing-values", NULL);
+    const char *marks = bl_job_text(job, "missing-values", NULL);
     *hints = (bl_csv_hints){
         .decimal = character_flag(job, "decimal"),
         .skip_rows = bl_option_integer(&job->flags, "skip-rows", -1, 0, INT32_MAX),
@@ -114,10 +114,10 @@ static bool run(bl_job *job)
 {
     bl_csv_request request = {.names = job->operands,
                               .count = job->operand_count,
-                              .encoding = bl_option_text(&job->flags, "encoding", NULL),
-                              .choices = {bl_option_text(&job->flags, "label", NULL),
-                                          bl_option_text(&job->flags, "exclude", NULL),
-                                          bl_option_text(&job->flags, "categorical", NULL)}};
+                              .encoding = bl_job_text(job, "encoding", NULL),
+                              .choices = {bl_job_text(job, "label", NULL),
+                                          bl_job_text(job, "exclude", NULL),
+                                          bl_job_text(job, "categorical", NULL)}};
     if (job->operand_count == 0)
         return bl_fail(job->ctx, BALLAST_ERR_INPUT,
                        "no CSV file was named; write: ballast import FILE.csv -o OUT.h5");
@@ -134,8 +134,7 @@ static bool run(bl_job *job)
 
 static void print(const bl_job *job, FILE *out)
 {
-    bl_options given = job->flags;
-    const char *path = bl_option_text(&given, "output", "");
+    const char *path = bl_job_text(job, "output", "");
     const json_t *label = json_object_get(job->summary, "label");
     fprintf(out, "Imported %.0f rows of %.0f features to %s.\n", bl_job_number(job, "rows"),
             bl_job_number(job, "columns"), path);

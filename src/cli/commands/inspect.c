@@ -61,9 +61,9 @@ static bool suggest(bl_job *job, const bl_inspection *found)
 static bool run(bl_job *job)
 {
     const bl_read_request request = {.specs = bl_job_list(job, "input"),
-                                     .features = bl_option_text(&job->flags, "features", NULL),
-                                     .exclude = bl_option_text(&job->flags, "exclude", NULL),
-                                     .label = bl_option_text(&job->flags, "label", NULL)};
+                                     .features = bl_job_text(job, "features", NULL),
+                                     .exclude = bl_job_text(job, "exclude", NULL),
+                                     .label = bl_job_text(job, "label", NULL)};
     if (!request.specs)
         return bl_fail(job->ctx, BALLAST_ERR_INPUT, "no input was named; add -i SPEC");
     bl_phase(job->ctx, "read");

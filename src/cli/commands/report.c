@@ -49,7 +49,7 @@ static const char *make_page(bl_job *job, const bl_texts *files)
         bl_record_failure(ctx, BALLAST_ERR_INPUT,
                           "%s and %s are not from one job; name the file to report on", first,
                           last);
-    if (!*bl_string_at(summary, "command"))
+    if (!*bl_text_at(summary, "command"))
         bl_record_failure(
             ctx, BALLAST_ERR_INPUT,
             "%s has no readable /ballast/summary, so ballast did not write it or it "
@@ -59,7 +59,7 @@ static const char *make_page(bl_job *job, const bl_texts *files)
         return NULL;
     json_object_set_new(job->summary, "rows",
                         json_integer(json_integer_value(json_object_get(summary, "rows"))));
-    json_object_set_new(job->summary, "job", bl_json_text(bl_string_at(summary, "command")));
+    json_object_set_new(job->summary, "job", bl_json_text(bl_text_at(summary, "command")));
     json_object_set_new(
         job->summary, "job_warnings",
         json_integer((json_int_t)json_array_size(json_object_get(summary, "warnings"))));
@@ -89,13 +89,12 @@ static bool run(bl_job *job)
 
 static void print(const bl_job *job, FILE *out)
 {
-    bl_options given = job->flags;
     const double warnings = bl_job_number(job, "job_warnings");
     fprintf(out, "Wrote the report on %s", job->operands[0]);
     if (warnings > 0)
         fprintf(out, ", with %.0f warning%s at the top", warnings, warnings > 1 ? "s" : "");
     fprintf(out, ".\nNext: open %s in a browser; it needs no other file and no network.\n",
-            bl_option_text(&given, "output", ""));
+            bl_job_text(job, "output", ""));
 }
 
 const bl_command bl_report_command = {.name = "report",

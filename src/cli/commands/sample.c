@@ -33,8 +33,7 @@ static bool run(bl_job *job)
 
 static void print(const bl_job *job, FILE *out)
 {
-    bl_options given = job->flags;
-    const char *path = bl_shell_word(job->pool, bl_option_text(&given, "output", ""));
+    const char *path = bl_shell_word(job->pool, bl_job_text(job, "output", ""));
     fprintf(out, "Drew %.0f rows of %.0f columns into /X.\n", bl_job_number(job, "rows"),
             bl_job_number(job, "columns"));
     if (path)

@@ -61,8 +61,8 @@ static bool run(bl_job *job)
 {
     bl_destination destination;
     bl_input input;
-    bool unlabelled = bl_scorer_named(bl_option_text(&job->flags, "learner", "")) &&
-                      !bl_option_given(&job->flags, "class");
+    bool unlabelled =
+        bl_scorer_named(bl_job_text(job, "learner", "")) && !bl_option_given(&job->flags, "class");
     bl_read_request request =
         bl_job_source_request(job, unlabelled ? BL_LABEL_OPTIONAL : BL_LABEL_REQUIRED);
     if (!bl_job_destination(job, &destination) ||
@@ -102,8 +102,7 @@ static void print_density(const json_t *fit, const char *path, FILE *out)
 static void print(const bl_job *job, FILE *out)
 {
     const ballast_model *model = ballast_result_model(job->result);
-    bl_options given = job->flags;
-    const char *path = bl_shell_word(job->pool, bl_option_text(&given, "output", ""));
+    const char *path = bl_shell_word(job->pool, bl_job_text(job, "output", ""));
     bl_print_verdict(job, out);
     fprintf(out, "  features  %d\n", model->fitted.columns);
     if (strcmp(model->fitted.learner, bl_energy_scorer.name) == 0) {

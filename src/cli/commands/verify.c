@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/outcome.h"
 #include "cli/rerun.h"
 #include "io/atomic.h"
 #include "io/stored.h"
@@ -56,7 +57,7 @@ static bool read_flags(bl_job *job, bl_moves *moves)
     if (bl_option_given(&job->flags, "rerun") && bl_option_given(&job->flags, "no-inputs"))
         return bl_fail(job->ctx, BALLAST_ERR_INPUT,
                        "--rerun needs the inputs; leave out --no-inputs");
-    moves->from = bl_option_text(&job->flags, "from", NULL);
+    moves->from = bl_job_text(job, "from", NULL);
     for (const char **text = bl_job_list(job, "moved"); text && *text; text++)
         if (!add_move(job->pool, *text, moves))
             return false;
@@ -66,7 +67,7 @@ static bool read_flags(bl_job *job, bl_moves *moves)
 /* The name that the rerun's workspace goes beside, which is never inside a folder of parts. */
 static const char *workspace_neighbour(bl_job *job, const bl_found_output *output)
 {
-    const char *folder = bl_option_text(&job->flags, "scratch", NULL);
+    const char *folder = bl_job_text(job, "scratch", NULL);
     char path[PATH_MAX];
     if (!folder && realpath(output->path, path)) {
         const json_t *card = json_array_get(output->cards, 0);
@@ -138,17 +139,9 @@ static void print(const bl_job *job, FILE *out)
 }
 
 /* A failed job prints only its message, but here the list is the answer. */
-static bool report_differences(bl_job *job, const bl_texts *differences, double started)
+static bool report_differences(bl_job *job, const bl_texts *differences)
 {
-    bl_job_collect(job);
-    json_object_set_new(job->summary, "seconds", json_real(MPI_Wtime() - started));
-    if (job->ctx->rank == 0 && bl_option_given(&job->flags, "json")) {
-        json_dumpf(job->summary, stdout, JSON_INDENT(2));
-        fputc('\n', stdout);
-    } else if (job->ctx->rank == 0) {
-        print(job, stdout);
-    }
-    fflush(stdout);
+    bl_print_outcome(job);
     const char *warning = json_string_value(json_array_get(job->ctx->warnings, 0));
     return bl_fail(job->ctx, BALLAST_ERR_INPUT, "%s%s%s%s", differences->items[0],
                    differences->count > 1 ? " (and more differs)" : "", warning ? "; " : "",
@@ -157,7 +150,6 @@ static bool report_differences(bl_job *job, const bl_texts *differences, double 
 
 static bool run(bl_job *job)
 {
-    const double started = MPI_Wtime();
     bl_audit audit = {job->pool};
     bl_texts paths = {0};
     int64_t reruns = 0;
@@ -178,7 +170,7 @@ static bool run(bl_job *job)
                                      "files", (json_int_t)audit.files, "inputs",
                                      (json_int_t)audit.inputs, "reruns", (json_int_t)reruns,
                                      "differences", differences));
-    return audit.differences.count == 0 || report_differences(job, &audit.differences, started);
+    return audit.differences.count == 0 || report_differences(job, &audit.differences);
 }
 
 const bl_command bl_verify_command = {

@@ -28,8 +28,8 @@ static void describe(FILE *out)
 
 static bool run(bl_job *job)
 {
-    const char *given = bl_option_text(&job->flags, "predictions", NULL);
-    const char *target_given = bl_option_text(&job->flags, "target-predictions", given);
+    const char *given = bl_job_text(job, "predictions", NULL);
+    const char *target_given = bl_job_text(job, "target-predictions", given);
     if (target_given && !given)
         return bl_fail(job->ctx, BALLAST_ERR_INPUT,
                        "--target-predictions needs the same model's held-out predictions on the "

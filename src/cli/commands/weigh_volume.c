@@ -15,11 +15,11 @@ static const bl_flag flags[] = {
 static bool run(bl_job *job)
 {
     bl_read_request request = bl_job_featureless_request(job);
-    request.label = bl_option_text(&job->flags, "group", NULL);
+    request.label = bl_job_text(job, "group", NULL);
     request.label_flag = "--group";
     if (!request.label && !request.features) {
         /* Their length is all that is needed of them. */
-        request.features = bl_option_text(&job->flags, "features", "/X");
+        request.features = bl_job_text(job, "features", "/X");
         request.describe_only = true;
     }
     if (!request.label)
