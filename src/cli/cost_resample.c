@@ -105,7 +105,7 @@ static void add_step(const bl_settings *step, bl_rows_spread table, const census
         values += cost->value_bytes;
     }
     bl_need joining = bl_need_per_row(table, 0, 0.1);
-    joining.memory = (fmin(before, after) + made + after) * sizeof(bl_recipe) + values;
+    joining.memory = (fmin(before, after) + made + after) * sizeof(bl_row_recipe) + values;
     bl_need work = bl_need_then(need_of_method(step, table, found), joining);
     cost->need = bl_need_then(cost->need, bl_need_beside(held + 9 * before, 1, work));
 }
@@ -126,7 +126,7 @@ static bool add_steps(bl_context *ctx, const bl_chain *chain, const bl_shape *in
                 return false;
             found = (census){{0, table.rows, table.rows, table.rows}, table.rows};
         }
-        double staged = i == 0 ? 0 : sizeof(bl_recipe) + 4 + table.row_bytes;
+        double staged = i == 0 ? 0 : sizeof(bl_row_recipe) + 4 + table.row_bytes;
         add_step(step, table, &found, bl_rows_per_rank(table) * staged + cost->value_bytes, cost);
         if (certain)
             cost->least_memory = fmax(cost->least_memory, bl_fewest_rows(table) * staged);
@@ -164,7 +164,7 @@ bool bl_cost_of_chain(bl_context *ctx, const bl_chain *chain, const bl_shape *in
 
     /* The last draft and the plan are held together, and a shuffle makes a second draft. */
     table.rows = cost->rows;
-    double final_bytes = sizeof(bl_recipe) + BL_PLAN_BYTES;
+    double final_bytes = sizeof(bl_row_recipe) + BL_PLAN_BYTES;
     if (chain->shuffle)
         cost->value_bytes =
             cost->value_bytes > 0 ? bl_rows_per_rank(table) * table.columns * sizeof(double) : 0;

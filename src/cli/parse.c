@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "core/texts.h"
 
 #define DECLARE(name) extern const bl_command bl_##name##_command;
 #define POINT_AT(name) &bl_##name##_command,

@@ -223,3 +223,31 @@ json_t *bl_classes_json(const bl_classes *classes)
     }
     return list;
 }
+
+void bl_scale_to_sum_one(double *shares, int count)
+{
+    double total = 0;
+    for (int i = 0; i < count; i++)
+        total += shares[i];
+    for (int i = 0; i < count; i++)
+        shares[i] /= total;
+}
+
+const char *bl_name_classes(bl_pool *pool, const bl_classes *classes, const bool *marked)
+{
+    enum { MAX_NAMED_CLASSES = 6 };
+    int total = 0, named = 0;
+    for (int j = 0; j < classes->count; j++)
+        total += marked[j];
+    const char *text = total == 0 ? "" : total == 1 ? "class" : "classes";
+    for (int j = 0; text && j < classes->count && named < MAX_NAMED_CLASSES; j++) {
+        if (!marked[j])
+            continue;
+        named++;
+        const char *joint = named == 1 ? "" : named == total ? " and" : ",";
+        text = bl_format(pool, "%s%s %s", text, joint, classes->names[j]);
+    }
+    if (text && named < total)
+        text = bl_format(pool, "%s and %d more", text, total - named);
+    return text ? text : "";
+}

@@ -38,4 +38,11 @@ bool bl_relabel(bl_pool *pool, const bl_classes *classes, bl_table *table);
 /** Local. A new JSON array of the class names. */
 json_t *bl_classes_json(const bl_classes *classes);
 
+/** Local, in place. The sum must be positive. */
+void bl_scale_to_sum_one(double *shares, int count);
+
+/** Local, for messages; text in pool. "class 2" or "classes 0, 1 and 2" for those marked, cut short
+ * if there are many; empty if there is none. */
+const char *bl_name_classes(bl_pool *pool, const bl_classes *classes, const bool *marked);
+
 #endif

@@ -99,3 +99,9 @@ void *bl_allgather(bl_context *ctx, bl_pool *pool, const void *items, int64_t co
         *total = items_in_all;
     return share_parts(ctx, all, start) ? all : NULL;
 }
+
+bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items)
+{
+    *items = (bl_layout){count, count, count};
+    return bl_total(ctx, &items->total, 1) && bl_total_before(ctx, &items->first, 1);
+}

@@ -3,6 +3,7 @@
 #ifndef BL_CORE_COLLECTIVE_H
 #define BL_CORE_COLLECTIVE_H
 
+#include "core/layout.h"
 #include "core/pool.h"
 
 /** In place. */
@@ -19,5 +20,8 @@ bool bl_broadcast(bl_context *ctx, void *bytes, int64_t size, int root);
 /** Every rank's items in rank order, in pool; NULL on failure. count may differ between ranks. */
 void *bl_allgather(bl_context *ctx, bl_pool *pool, const void *items, int64_t count, size_t size,
                    int64_t *total);
+
+/** Where this rank's count items stand among those of all ranks. */
+bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items);
 
 #endif

@@ -265,3 +265,21 @@ bool bl_fetch_shared(bl_context *ctx, bl_layout layout, const void *records, siz
     }
     return bl_allreduce(ctx, out, count * (int64_t)size, MPI_BYTE, MPI_BOR);
 }
+
+void *bl_fetch_optional(bl_pool *pool, bl_layout layout, const void *records, size_t size,
+                        const int64_t *ids, int64_t count)
+{
+    void *out = records ? bl_alloc(pool, count, size) : NULL;
+    return out && bl_fetch(pool->ctx, layout, records, size, ids, count, out) ? out : NULL;
+}
+
+bool bl_mark_ids(bl_context *ctx, const int64_t *ids, int64_t count, bl_layout layout,
+                 uint8_t *marks)
+{
+    BL_SCRATCH(scratch, ctx);
+    uint8_t *ones = BL_NEW(scratch, uint8_t, count);
+    if (!ones)
+        return false;
+    memset(ones, 1, (size_t)count);
+    return bl_scatter(ctx, ones, 1, ids, count, layout, marks);
+}

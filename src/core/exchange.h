@@ -43,10 +43,18 @@ void *bl_rebalance(bl_context *ctx, bl_pool *pool, const void *records, int64_t 
 bool bl_fetch(bl_context *ctx, bl_layout layout, const void *records, size_t size,
               const int64_t *ids, int64_t count, void *out);
 
+/** bl_fetch into pool, for an array that may be absent: NULL records give NULL. */
+void *bl_fetch_optional(bl_pool *pool, bl_layout layout, const void *records, size_t size,
+                        const int64_t *ids, int64_t count);
+
 /** The inverse: store records[i] at id ids[i] of the array out. Negative ids are skipped, and
  * records given for one id must be equal. */
 bool bl_scatter(bl_context *ctx, const void *records, size_t size, const int64_t *ids,
                 int64_t count, bl_layout layout, void *out);
+
+/** bl_scatter of ones: set marks[id] for each of the ids. */
+bool bl_mark_ids(bl_context *ctx, const int64_t *ids, int64_t count, bl_layout layout,
+                 uint8_t *marks);
 
 /** bl_fetch for a short list of ids that is the same on every rank. */
 bool bl_fetch_shared(bl_context *ctx, bl_layout layout, const void *records, size_t size,

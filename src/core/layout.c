@@ -16,3 +16,9 @@ int bl_layout_owner(const bl_context *ctx, int64_t total, int64_t id)
 {
     return (int)(id / BL_BLOCK_ROWS * ctx->ranks / bl_divide_up(total, BL_BLOCK_ROWS));
 }
+
+bl_layout bl_even_share(const bl_context *ctx, int64_t total)
+{
+    int64_t first = total * ctx->rank / ctx->ranks;
+    return (bl_layout){total, first, total * (ctx->rank + 1) / ctx->ranks - first};
+}

@@ -20,6 +20,9 @@ int64_t bl_layout_first(const bl_context *ctx, int64_t total, int rank);
 
 int bl_layout_owner(const bl_context *ctx, int64_t total, int64_t id);
 
+/** This rank's share of things that come in no blocks, such as files. */
+bl_layout bl_even_share(const bl_context *ctx, int64_t total);
+
 static inline bool bl_layout_holds(bl_layout layout, int64_t id)
 {
     return id >= layout.first && id < layout.first + layout.count;

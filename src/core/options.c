@@ -1,6 +1,5 @@
 #include "core/options.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -8,8 +7,6 @@
 #include <string.h>
 
 #include "core/json.h"
-
-enum { COMPARED_BYTES = 255 };
 
 bool bl_options_open(bl_context *ctx, bl_pool *pool, const char *const *entries, json_t *settings,
                      bl_options *options)
@@ -118,17 +115,22 @@ int bl_option_choice(bl_options *options, const char *name, const char *choices,
 {
     BL_SCRATCH(scratch, options->ctx);
     const char *text = take(options, name);
-    char **list = bl_split(scratch, choices, '|', NULL);
+    char **list = choices ? bl_split(scratch, choices, '|', NULL) : NULL;
     for (int i = 0; list && list[i]; i++) {
         if (text ? strcmp(text, list[i]) == 0 : i == fallback) {
             note(options, name, json_string(list[i]));
             return i;
         }
     }
-    if (text)
+    if (text && list)
         bl_record_failure(options->ctx, BALLAST_ERR_INPUT, "%s%s cannot be '%s'; choose from %s",
                           dashes(strlen(name)), name, text, choices);
     return fallback;
+}
+
+const char *bl_add_choice(bl_pool *pool, const char *choices, const char *name)
+{
+    return choices ? bl_format(pool, "%s%s%s", choices, *choices ? "|" : "", name) : NULL;
 }
 
 uint64_t bl_option_seed(bl_options *options)
@@ -168,22 +170,4 @@ bool bl_parse_real(const char *text, double *value)
     char *end = NULL;
     *value = strtod(text, &end);
     return end != text && !*end && isfinite(*value);
-}
-
-int bl_name_distance(const char *a, const char *b)
-{
-    int row[COMPARED_BYTES + 1];
-    int length = (int)strnlen(b, COMPARED_BYTES);
-    for (int j = 0; j <= length; j++)
-        row[j] = j;
-    for (int i = 0; i < COMPARED_BYTES && a[i]; i++) {
-        int diagonal = row[0]++;
-        for (int j = 1; j <= length; j++) {
-            int swap =
-                diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]));
-            diagonal = row[j];
-            row[j] = BL_MIN(swap, 1 + BL_MIN(row[j], row[j - 1]));
-        }
-    }
-    return row[length];
 }

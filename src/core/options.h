@@ -31,8 +31,11 @@ int64_t bl_option_integer(bl_options *options, const char *name, int64_t fallbac
 double bl_option_real(bl_options *options, const char *name, double fallback, double min,
                       double max);
 
-/** The position of the value in choices, written "all|mode". */
+/** The position of the value in choices, written "all|mode"; fallback if those are NULL. */
 int bl_option_choice(bl_options *options, const char *name, const char *choices, int fallback);
+
+/** choices, which may be empty, with one name more, in pool. NULL for NULL, and on failure. */
+const char *bl_add_choice(bl_pool *pool, const char *choices, const char *name);
 
 /** The option "seed". */
 uint64_t bl_option_seed(bl_options *options);
@@ -43,8 +46,5 @@ bool bl_options_finish(const bl_options *options, const char *job);
 /** Whole-string parses, for values inside lists. Reals are finite. */
 bool bl_parse_integer(const char *text, int64_t *value);
 bool bl_parse_real(const char *text, double *value);
-
-/** The edit distance between two names, ignoring case, for "did you mean". */
-int bl_name_distance(const char *a, const char *b);
 
 #endif

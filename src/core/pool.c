@@ -171,3 +171,14 @@ char **bl_split(bl_pool *pool, const char *text, char separator, int *count)
         *count = pieces;
     return list;
 }
+
+const char *bl_take_input_fault(bl_pool *pool)
+{
+    bl_context *ctx = pool->ctx;
+    if (ctx->status != BALLAST_ERR_INPUT)
+        return NULL;
+    char message[BL_MESSAGE_BYTES];
+    memcpy(message, ctx->message, sizeof message);
+    bl_recover(ctx);
+    return bl_format(pool, "%s", message);
+}

@@ -41,4 +41,8 @@ char *bl_format(bl_pool *pool, const char *format, ...) BL_PRINTF(2);
 /** Split text at each separator, trimming blanks. The list is NULL-terminated. */
 char **bl_split(bl_pool *pool, const char *text, char separator, int *count);
 
+/** Local. bl_recover from a failure of BALLAST_ERR_INPUT, and give its message, in pool. NULL, and
+ * no recovery, from any other state. */
+const char *bl_take_input_fault(bl_pool *pool);
+
 #endif

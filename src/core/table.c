@@ -52,14 +52,6 @@ const char *bl_describe_column(bl_pool *pool, const bl_table *table, int column)
                    "a column");
 }
 
-/* NULL for an array that the table lacks; a failure shows in the context. */
-static const void *take_array(bl_pool *pool, const bl_table *table, const void *array, size_t size,
-                              const int64_t *ids, int64_t count)
-{
-    void *taken = array ? bl_alloc(pool, count, size) : NULL;
-    return taken && bl_fetch(pool->ctx, table->rows, array, size, ids, count, taken) ? taken : NULL;
-}
-
 bool bl_table_take(bl_context *ctx, bl_pool *pool, const bl_table *table, const int64_t *ids,
                    int64_t total, bl_table *out)
 {
@@ -69,14 +61,19 @@ bool bl_table_take(bl_context *ctx, bl_pool *pool, const bl_table *table, const 
     taken.feed = NULL;
     taken.columns = table->feed ? 0 : table->columns;
     int64_t count = taken.rows.count;
-    taken.values = take_array(pool, table, table->values, bl_row_bytes(table), ids, count);
-    taken.label = take_array(pool, table, table->label, sizeof *table->label, ids, count);
-    taken.weight = take_array(pool, table, table->weight, sizeof *table->weight, ids, count);
-    taken.fold_key = take_array(pool, table, table->fold_key, sizeof *table->fold_key, ids, count);
-    taken.passive = take_array(pool, table, table->passive, sizeof *table->passive, ids, count);
-    taken.input_id = table->input_id
-                         ? take_array(pool, table, table->input_id, sizeof *ids, ids, count)
-                         : bl_copy(pool, ids, count, sizeof *ids);
+    taken.values =
+        bl_fetch_optional(pool, table->rows, table->values, bl_row_bytes(table), ids, count);
+    taken.label =
+        bl_fetch_optional(pool, table->rows, table->label, sizeof *table->label, ids, count);
+    taken.weight =
+        bl_fetch_optional(pool, table->rows, table->weight, sizeof *table->weight, ids, count);
+    taken.fold_key =
+        bl_fetch_optional(pool, table->rows, table->fold_key, sizeof *table->fold_key, ids, count);
+    taken.passive =
+        bl_fetch_optional(pool, table->rows, table->passive, sizeof *table->passive, ids, count);
+    taken.input_id = table->input_id ? bl_fetch_optional(pool, table->rows, table->input_id,
+                                                         sizeof *ids, ids, count)
+                                     : bl_copy(pool, ids, count, sizeof *ids);
     *out = taken;
     return bl_agree(ctx);
 }

@@ -1,10 +1,10 @@
 #include "core/texts.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/collective.h"
-#include "core/options.h"
 #include "core/sort.h"
 
 #define DIGITS "0123456789"
@@ -163,4 +163,23 @@ const char *bl_shell_word(bl_pool *pool, const char *text)
     }
     *end = '\'';
     return word;
+}
+
+int bl_name_distance(const char *a, const char *b)
+{
+    enum { COMPARED_BYTES = 255 };
+    int row[COMPARED_BYTES + 1];
+    int length = (int)strnlen(b, COMPARED_BYTES);
+    for (int j = 0; j <= length; j++)
+        row[j] = j;
+    for (int i = 0; i < COMPARED_BYTES && a[i]; i++) {
+        int diagonal = row[0]++;
+        for (int j = 1; j <= length; j++) {
+            int swap =
+                diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]));
+            diagonal = row[j];
+            row[j] = BL_MIN(swap, 1 + BL_MIN(row[j], row[j - 1]));
+        }
+    }
+    return row[length];
 }

@@ -30,4 +30,7 @@ const char *bl_nearest_texts(bl_pool *pool, const char *name, const bl_texts *ca
 /** Local, in pool; NULL on failure. The text as one word of a shell command. */
 const char *bl_shell_word(bl_pool *pool, const char *text);
 
+/** Local. The edit distance between two names, ignoring case, for "did you mean". */
+int bl_name_distance(const char *a, const char *b);
+
 #endif

@@ -82,8 +82,8 @@ const bl_objective *bl_option_objective(bl_options *options)
                           "without learning anything; use --metric balanced_accuracy, f1 or "
                           "average_precision",
                           given);
-    const char *names = objectives[0].name;
-    for (int i = 1; names && i < BL_COUNT(objectives); i++)
-        names = bl_format(scratch, "%s|%s", names, objectives[i].name);
-    return &objectives[names ? bl_option_choice(options, "metric", names, 0) : 0];
+    const char *names = "";
+    for (int i = 0; i < BL_COUNT(objectives); i++)
+        names = bl_add_choice(scratch, names, objectives[i].name);
+    return &objectives[bl_option_choice(options, "metric", names, 0)];
 }

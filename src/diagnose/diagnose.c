@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "core/classes.h"
 #include "core/elementary.h"
 #include "diagnose/expectation.h"
 #include "neighbor/search.h"

@@ -1,6 +1,7 @@
 /* One remedy on one split, fitted just as `resample`, `train` and `predict` would. */
 #include "diagnose/remedy.h"
 
+#include "core/classes.h"
 #include "model/predict.h"
 #include "resample/realize.h"
 #include "resample/resample.h"

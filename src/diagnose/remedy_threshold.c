@@ -6,6 +6,7 @@
 #include "core/elementary.h"
 #include "diagnose/remedy.h"
 #include "learn/metrics.h"
+#include "learn/single_fit.h"
 
 enum { INNER_FOLDS = 3, POWER_STEPS = 20, POWERS_TRIED = 26 };
 
@@ -23,7 +24,7 @@ static double *held_out_probabilities(bl_context *ctx, bl_pool *pool, const bl_l
     bl_scores scores;
     double *probability = BL_NEW(pool, double, table->rows.count * table->classes.count);
     if (!probability || !bl_crossfit(ctx, scratch, &(bl_training){learner, INNER_FOLDS, seed, true},
-                                     table, NULL, &scores))
+                                     table, &scores))
         return NULL;
     bl_probabilities(ctx, scores.held_out, table->rows.count, table->classes.count, probability);
     return probability;

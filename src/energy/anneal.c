@@ -70,7 +70,7 @@ bool bl_anneal(bl_context *ctx, const bl_density *density, bl_annealing annealin
     double *log_weight =
         BL_NEW(scratch, double, bl_divide_up(annealing.blocks, ctx->ranks) * BL_BLOCK_ROWS);
     const int d = density->space.columns;
-    bl_field field;
+    bl_energy_field field;
     bl_gaussians start;
     bl_chains chains;
     if (!log_weight || !bl_field_for(scratch, d, density->network, &field) ||

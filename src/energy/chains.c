@@ -19,7 +19,7 @@ static bl_positions positions_for(bl_pool *pool, int count, int dimensions)
                           BL_NEW(pool, float, count *dimensions)};
 }
 
-bool bl_chains_for(bl_pool *pool, bl_field *field, int count, bl_chains *chains)
+bool bl_chains_for(bl_pool *pool, bl_energy_field *field, int count, bl_chains *chains)
 {
     const int d = field->dimensions;
     *chains = (bl_chains){field,

@@ -12,9 +12,9 @@ typedef struct bl_positions {
 } bl_positions;
 
 typedef struct bl_chains {
-    bl_field *field;     /* borrowed */
-    bl_gaussians *start; /* borrowed; only annealing sets it */
-    int count;           /* at most BL_BLOCK_ROWS */
+    bl_energy_field *field; /* borrowed */
+    bl_gaussians *start;    /* borrowed; only annealing sets it */
+    int count;              /* at most BL_BLOCK_ROWS */
     bl_positions now, tried;
     float *momentum;
 } bl_chains;
@@ -27,7 +27,7 @@ typedef struct bl_move {
 } bl_move;
 
 /** The arrays are in pool. */
-bool bl_chains_for(bl_pool *pool, bl_field *field, int count, bl_chains *chains);
+bool bl_chains_for(bl_pool *pool, bl_energy_field *field, int count, bl_chains *chains);
 
 /** Call it once now.points are set, and when the field has changed. */
 void bl_chains_settle(const bl_context *ctx, bl_chains *chains);

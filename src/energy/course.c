@@ -136,7 +136,7 @@ bool bl_course_of(bl_context *ctx, bl_pool *pool, bl_pool *model_pool, const bl_
     *course = (bl_course){.train_rows = total - watched};
     rows.order = bl_substream(stream, SHUFFLE_STREAM);
     /* The smoothed table lives in scratch, but its axes belong to the model. */
-    bl_axis *axis =
+    bl_energy_axis *axis =
         bl_axes_of(ctx, scratch, &counted, bl_substream(stream, NOISE_STREAM), &rows.table);
     if (!axis)
         return false;

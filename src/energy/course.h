@@ -15,7 +15,7 @@ typedef struct bl_lane {
 } bl_lane;
 
 typedef struct bl_course {
-    bl_space space;
+    bl_energy_space space;
     bl_table watched; /* rows that nothing is fitted to */
     bl_table sample;  /* some of the others */
     int64_t train_rows;

@@ -5,7 +5,7 @@
 #include "core/elementary.h"
 #include "core/sum.h"
 
-enum { AXIS_VALUES = sizeof(bl_axis) / sizeof(double) };
+enum { AXIS_VALUES = sizeof(bl_energy_axis) / sizeof(double) };
 
 bool bl_density_store(bl_pool *pool, const bl_density *density, bl_model *model)
 {
@@ -43,16 +43,16 @@ static const bl_model_array *get_finite(bl_context *ctx, const bl_model *model, 
     return array;
 }
 
-static bool load_space(bl_context *ctx, const bl_model *model, bl_space *space)
+static bool load_space(bl_context *ctx, const bl_model *model, bl_energy_space *space)
 {
     const int d = model->columns;
     const bl_model_array *axes = get_finite(ctx, model, "axes", BALLAST_FLOAT64, d, AXIS_VALUES);
     const bl_model_array *factor = get_finite(ctx, model, "factor", BALLAST_FLOAT64, d, d);
     if (!axes || !factor)
         return false;
-    *space = (bl_space){d, axes->values, factor->values};
+    *space = (bl_energy_space){d, axes->values, factor->values};
     for (int j = 0; j < d; j++) {
-        const bl_axis *axis = &space->axis[j];
+        const bl_energy_axis *axis = &space->axis[j];
         if (axis->sd <= 0 || axis->warp.width <= 0 || axis->warp.strength < 0)
             return bl_model_damaged(ctx, model, "axes");
         if (space->factor[j * d + j] <= 0)
@@ -91,7 +91,7 @@ bool bl_density_score(bl_context *ctx, const bl_density *density, const bl_table
     const int d = density->space.columns;
     const double log_gaussian_volume = d * bl_log(2 * M_PI) / 2;
     float *points = BL_NEW(scratch, float, BL_BLOCK_ROWS *d);
-    bl_field field;
+    bl_energy_field field;
     if (!points || !bl_field_for(scratch, d, density->network, &field))
         return false;
     for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {

@@ -7,7 +7,7 @@
 #include "learn/model.h"
 
 typedef struct bl_density {
-    bl_space space;
+    bl_energy_space space;
     const float *network; /* the tilt's parameters */
     bl_dynamics dynamics;
     const float *sampler; /* the proposal's parameters */

@@ -12,7 +12,7 @@ static const float first_chain_step = 0.3F;
 /* Adds the gradient of scale times the weighted tilts that the field has just found. */
 static void add_found(const bl_context *ctx, const bl_contrast *c, const float *weight, float scale)
 {
-    bl_field *field = c->chains->field;
+    bl_energy_field *field = c->chains->field;
     bl_field_gradient(ctx, field, weight, ROWS, c->spare);
     for (int64_t i = 0; i < bl_network_size(&field->pass.network); i++)
         c->gradient[i] += scale * c->spare[i];

@@ -29,11 +29,11 @@ void bl_tilt_initialize(int dimensions, bl_stream stream, float *parameters)
         parameters[i] *= gain;
 }
 
-bool bl_field_for(bl_pool *pool, int dimensions, const float *parameters, bl_field *field)
+bool bl_field_for(bl_pool *pool, int dimensions, const float *parameters, bl_energy_field *field)
 {
     const bl_network network = bl_tilt_network(dimensions);
-    *field = (bl_field){.dimensions = dimensions,
-                        .shifted = BL_NEW(pool, float, BL_BLOCK_ROWS *dimensions)};
+    *field = (bl_energy_field){.dimensions = dimensions,
+                               .shifted = BL_NEW(pool, float, BL_BLOCK_ROWS *dimensions)};
     if (!bl_pass_for(pool, &network, &field->pass))
         return false;
     bl_pass_use(&field->pass, parameters);
@@ -48,7 +48,7 @@ static void seed_backward(bl_pass *pass, const float *factors, int count)
         pass->output[i * pass->output_stride] = factors ? factors[i] : 1;
 }
 
-void bl_field_tilt(const bl_context *ctx, bl_field *field, const float *points, int count,
+void bl_field_tilt(const bl_context *ctx, bl_energy_field *field, const float *points, int count,
                    float *tilt, float *slope)
 {
     bl_pass *pass = &field->pass;
@@ -66,7 +66,7 @@ void bl_field_tilt(const bl_context *ctx, bl_field *field, const float *points, 
         memcpy(slope + i * d, pass->input + i * pass->input_stride, (size_t)d * sizeof(float));
 }
 
-void bl_field_energy(const bl_context *ctx, bl_field *field, const float *points, int count,
+void bl_field_energy(const bl_context *ctx, bl_energy_field *field, const float *points, int count,
                      float *energy, float *force)
 {
     const int d = field->dimensions;
@@ -77,14 +77,14 @@ void bl_field_energy(const bl_context *ctx, bl_field *field, const float *points
         force[at] -= points[at];
 }
 
-void bl_field_gradient(const bl_context *ctx, bl_field *field, const float *factors, int count,
-                       float *gradient)
+void bl_field_gradient(const bl_context *ctx, bl_energy_field *field, const float *factors,
+                       int count, float *gradient)
 {
     seed_backward(&field->pass, factors, count);
     bl_backward(ctx, &field->pass, count, gradient, NULL);
 }
 
-void bl_field_add_curvature(const bl_context *ctx, bl_field *field, const float *points,
+void bl_field_add_curvature(const bl_context *ctx, bl_energy_field *field, const float *points,
                             const float *force, const float *directions, int count, float *sums)
 {
     const int d = field->dimensions;

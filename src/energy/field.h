@@ -6,35 +6,35 @@
 
 #include "learn/network.h"
 
-typedef struct bl_field {
+typedef struct bl_energy_field {
     int dimensions;
     bl_pass pass; /* bl_pass_use gives it parameters */
     float *shifted;
-} bl_field;
+} bl_energy_field;
 
 /** The network that the tilt is, and seeded parameters for it that give a tilt of 0. */
 bl_network bl_tilt_network(int dimensions);
 void bl_tilt_initialize(int dimensions, bl_stream stream, float *parameters);
 
 /** The arrays are in pool. parameters is borrowed, and may be NULL for now. */
-bool bl_field_for(bl_pool *pool, int dimensions, const float *parameters, bl_field *field);
+bool bl_field_for(bl_pool *pool, int dimensions, const float *parameters, bl_energy_field *field);
 
 /** The tilt at each point and its gradient there. Either may be NULL. */
-void bl_field_tilt(const bl_context *ctx, bl_field *field, const float *points, int count,
+void bl_field_tilt(const bl_context *ctx, bl_energy_field *field, const float *points, int count,
                    float *tilt, float *slope);
 
 /** f at each point, and its gradient there. */
-void bl_field_energy(const bl_context *ctx, bl_field *field, const float *points, int count,
+void bl_field_energy(const bl_context *ctx, bl_energy_field *field, const float *points, int count,
                      float *energy, float *force);
 
 /** After bl_field_tilt without slopes: the gradient by the parameters of the sum of the tilts
  * times their factors. */
-void bl_field_gradient(const bl_context *ctx, bl_field *field, const float *factors, int count,
-                       float *gradient);
+void bl_field_gradient(const bl_context *ctx, bl_energy_field *field, const float *factors,
+                       int count, float *gradient);
 
 /** Adds to sums the Hessian of f at each point times that point's direction. force is the
  * gradient of f at the points. */
-void bl_field_add_curvature(const bl_context *ctx, bl_field *field, const float *points,
+void bl_field_add_curvature(const bl_context *ctx, bl_energy_field *field, const float *points,
                             const float *force, const float *directions, int count, float *sums);
 
 static inline float bl_half_square(const float *point, int dimensions)

@@ -26,7 +26,7 @@ typedef struct span {
 } span;
 
 /* The plane shows the first two columns, counting discrete ones last. */
-static int shown_column(const bl_space *space, int axis)
+static int shown_column(const bl_energy_space *space, int axis)
 {
     int passed = 0;
     for (int discrete = 0; discrete <= 1; discrete++) {

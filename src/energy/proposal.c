@@ -49,7 +49,7 @@ void bl_proposal_confine(int dimensions, bl_dynamics dynamics, float *parameters
     }
 }
 
-bool bl_proposal_for(bl_pool *pool, bl_field *field, bl_dynamics dynamics, int count,
+bool bl_proposal_for(bl_pool *pool, bl_energy_field *field, bl_dynamics dynamics, int count,
                      bl_proposal *proposal)
 {
     const int64_t size = count * field->dimensions, layers = dynamics.layers;

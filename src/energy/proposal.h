@@ -18,7 +18,7 @@ typedef struct bl_dynamics {
 } bl_dynamics;
 
 typedef struct bl_proposal {
-    bl_field *field; /* borrowed */
+    bl_energy_field *field; /* borrowed */
     bl_dynamics dynamics;
     int count; /* paths drawn at a time */
     bl_gaussians mixture;
@@ -47,7 +47,7 @@ void bl_proposal_initialize(int dimensions, bl_dynamics dynamics, const float *p
 void bl_proposal_confine(int dimensions, bl_dynamics dynamics, float *parameters);
 
 /** The arrays are in pool. count is a multiple of BL_COMPONENTS, at most BL_BLOCK_ROWS. */
-bool bl_proposal_for(bl_pool *pool, bl_field *field, bl_dynamics dynamics, int count,
+bool bl_proposal_for(bl_pool *pool, bl_energy_field *field, bl_dynamics dynamics, int count,
                      bl_proposal *proposal);
 
 /** The parameters are copied. */

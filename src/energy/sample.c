@@ -38,7 +38,7 @@ bool bl_density_sample(bl_context *ctx, bl_pool *pool, const bl_density *density
     const bl_move move = {.share = 1, .step = (float)density->step, .leaps = LEAPS};
     double *values = BL_NEW(pool, double, rows.count *d);
     const bl_column *column = BL_NEW(pool, bl_column, d);
-    bl_field field;
+    bl_energy_field field;
     bl_proposal proposal;
     bl_chains chains;
     if (!values || !column || !bl_field_for(scratch, d, density->network, &field) ||

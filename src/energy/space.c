@@ -6,6 +6,7 @@
 #include "core/elementary.h"
 #include "core/moments.h"
 #include "linalg/cholesky.h"
+#include "linalg/vector.h"
 
 enum { WARP_ROWS = 2048 };
 
@@ -25,7 +26,7 @@ static int64_t *count_fractions(bl_context *ctx, bl_pool *pool, const bl_table *
     return fractions && bl_total(ctx, fractions, table->columns) ? fractions : NULL;
 }
 
-static bool dequantize(bl_pool *pool, const bl_axis *axis, bl_stream noise, bl_table *table)
+static bool dequantize(bl_pool *pool, const bl_energy_axis *axis, bl_stream noise, bl_table *table)
 {
     const int columns = table->columns;
     double *values = BL_NEW(pool, double, table->rows.count *columns);
@@ -44,11 +45,11 @@ static bool dequantize(bl_pool *pool, const bl_axis *axis, bl_stream noise, bl_t
     return true;
 }
 
-bl_axis *bl_axes_of(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_stream noise,
-                    bl_table *smoothed)
+bl_energy_axis *bl_axes_of(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_stream noise,
+                           bl_table *smoothed)
 {
     BL_SCRATCH(scratch, ctx);
-    bl_axis *axis = BL_NEW(pool, bl_axis, table->columns);
+    bl_energy_axis *axis = BL_NEW(pool, bl_energy_axis, table->columns);
     const int64_t *fractions = count_fractions(ctx, scratch, table);
     bl_moments moments;
     if (!axis || !fractions || !bl_moments_of(ctx, scratch, table, NULL, &moments))
@@ -56,7 +57,7 @@ bl_axis *bl_axes_of(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_st
     bool any_discrete = false;
     for (int j = 0; j < table->columns; j++) {
         bool discrete = fractions[j] == 0 || moments.inverse_sd[j] == 0;
-        axis[j] = (bl_axis){.lowest = moments.min[j], .highest = moments.max[j]};
+        axis[j] = (bl_energy_axis){.lowest = moments.min[j], .highest = moments.max[j]};
         axis[j].discrete = discrete;
         any_discrete |= discrete;
     }
@@ -71,7 +72,7 @@ bl_axis *bl_axes_of(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_st
     return axis;
 }
 
-static void standardize(const bl_axis *axis, const bl_table *table, int64_t row, int count,
+static void standardize(const bl_energy_axis *axis, const bl_table *table, int64_t row, int count,
                         int column, double *out)
 {
     for (int i = 0; i < count; i++) {
@@ -104,12 +105,12 @@ static bool share_sample(bl_context *ctx, bl_pool *pool, const bl_table *sample,
 }
 
 /* Each rank fits the warps of some columns. */
-static bool fit_warps(bl_context *ctx, const bl_table *shared, bl_axis *axis)
+static bool fit_warps(bl_context *ctx, const bl_table *shared, bl_energy_axis *axis)
 {
     BL_SCRATCH(scratch, ctx);
     const int count = (int)BL_MIN(shared->rows.count, WARP_ROWS);
-    const int first = (int)((int64_t)shared->columns * ctx->rank / ctx->ranks);
-    const int end = (int)((int64_t)shared->columns * (ctx->rank + 1) / ctx->ranks);
+    const bl_layout share = bl_even_share(ctx, shared->columns);
+    const int first = (int)share.first, end = first + (int)share.count;
     double *values = BL_NEW(scratch, double, count);
     bl_warp *warp = BL_NEW(scratch, bl_warp, end - first);
     if (!values || !warp)
@@ -127,8 +128,8 @@ static bool fit_warps(bl_context *ctx, const bl_table *shared, bl_axis *axis)
 
 /* Sets the axis's warped mean, and leaves the deviations from it, times the roots of the weights.
  */
-static void centre_column(const bl_context *ctx, const bl_table *shared, int column, bl_axis *axis,
-                          double *out)
+static void centre_column(const bl_context *ctx, const bl_table *shared, int column,
+                          bl_energy_axis *axis, double *out)
 {
     const int count = (int)shared->rows.count;
     standardize(axis, shared, 0, count, column, out);
@@ -141,8 +142,8 @@ static void centre_column(const bl_context *ctx, const bl_table *shared, int col
         out[row] = (out[row] - axis->warped_mean) * sqrt(shared->weight[row]);
 }
 
-bool bl_space_fit(bl_context *ctx, bl_pool *pool, const bl_table *sample, bl_axis *axis,
-                  bl_space *space)
+bool bl_space_fit(bl_context *ctx, bl_pool *pool, const bl_table *sample, bl_energy_axis *axis,
+                  bl_energy_space *space)
 {
     BL_SCRATCH(scratch, ctx);
     const int columns = sample->columns, count = (int)sample->rows.total;
@@ -163,7 +164,7 @@ bool bl_space_fit(bl_context *ctx, bl_pool *pool, const bl_table *sample, bl_axi
             factor[j * columns + k] = kept * bl_dot(column, centred + (int64_t)k * count, count);
         factor[j * columns + j] = bl_dot(column, column, count) + least_variance;
     }
-    *space = (bl_space){columns, axis, factor};
+    *space = (bl_energy_space){columns, axis, factor};
     return bl_cholesky_factor(factor, columns) ||
            bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                    "the columns' covariance cannot be factored; check the weights for extreme "
@@ -171,11 +172,11 @@ bool bl_space_fit(bl_context *ctx, bl_pool *pool, const bl_table *sample, bl_axi
 }
 
 /* block has room for BL_BLOCK_ROWS values of each column. */
-static void encode_block(const bl_context *ctx, const bl_space *space, const bl_table *table,
+static void encode_block(const bl_context *ctx, const bl_energy_space *space, const bl_table *table,
                          int64_t row, int count, double *block, double *log_slope)
 {
     for (int j = 0; j < space->columns; j++) {
-        const bl_axis *axis = &space->axis[j];
+        const bl_energy_axis *axis = &space->axis[j];
         const double *factor = space->factor + j * space->columns;
         double *column = block + j * BL_BLOCK_ROWS;
         standardize(axis, table, row, count, j, column);
@@ -189,8 +190,8 @@ static void encode_block(const bl_context *ctx, const bl_space *space, const bl_
     }
 }
 
-bool bl_space_encode(bl_context *ctx, const bl_space *space, const bl_table *table, int64_t row,
-                     int64_t count, float *points, double *log_jacobian)
+bool bl_space_encode(bl_context *ctx, const bl_energy_space *space, const bl_table *table,
+                     int64_t row, int64_t count, float *points, double *log_jacobian)
 {
     BL_SCRATCH(scratch, ctx);
     const int columns = space->columns;
@@ -214,10 +215,10 @@ bool bl_space_encode(bl_context *ctx, const bl_space *space, const bl_table *tab
     return true;
 }
 
-void bl_space_decode(const bl_space *space, const float *point, double *row)
+void bl_space_decode(const bl_energy_space *space, const float *point, double *row)
 {
     for (int j = 0; j < space->columns; j++) {
-        const bl_axis *axis = &space->axis[j];
+        const bl_energy_axis *axis = &space->axis[j];
         double warped = axis->warped_mean;
         for (int k = 0; k <= j; k++)
             warped += space->factor[j * space->columns + k] * (double)point[k];

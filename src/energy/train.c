@@ -37,9 +37,9 @@ static const float blur_per_dimension = 0.015F, most_blur = 0.12F;
 
 const void *bl_energy_options(bl_pool *pool, bl_options *options)
 {
-    const char *names = bl_estimator_at(0)->name;
-    for (int i = 1; names && bl_estimator_at(i); i++)
-        names = bl_format(pool, "%s|%s", names, bl_estimator_at(i)->name);
+    const char *names = "";
+    for (int i = 0; bl_estimator_at(i); i++)
+        names = bl_add_choice(pool, names, bl_estimator_at(i)->name);
     bl_energy_settings *settings = BL_NEW(pool, bl_energy_settings, 1);
     if (!names || !settings)
         return NULL;
@@ -69,7 +69,7 @@ typedef struct trainer {
     bl_adam energy, sampler;
     bl_walkers walkers; /* of one lane after another */
 
-    bl_field field;
+    bl_energy_field field;
     bl_proposal proposal;
     bl_chains chains;
     float *batch, *gradient, *spare, *sampler_gradient;

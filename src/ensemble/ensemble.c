@@ -1,13 +1,12 @@
 #include "ensemble/ensemble.h"
 
-#include <float.h>
 #include <string.h>
 
 #include "core/checkpoint.h"
 #include "core/classes.h"
 #include "core/collective.h"
 #include "kernel/elementary.h"
-#include "learn/crossfit.h"
+#include "learn/single_fit.h"
 #include "weigh/weights.h"
 
 static const bl_ensemble *const ensembles[] = {&bl_easy_ensemble, &bl_cascade_ensemble,
@@ -25,58 +24,6 @@ const bl_ensemble *bl_ensemble_named(const char *name)
             return ensembles[i];
     }
     return NULL;
-}
-
-int bl_likeliest(const double *values, int count)
-{
-    int best = 0;
-    for (int i = 1; i < count; i++)
-        best = values[i] > values[best] ? i : best;
-    return best;
-}
-
-static bool fit_table(bl_context *ctx, bl_pool *pool, const bl_training *training,
-                      const bl_table *table, bool averaged, bl_model *model)
-{
-    const bl_learner *learner = training->learner;
-    BL_SCRATCH(scratch, ctx);
-    bl_task task;
-    if (!bl_label_task(ctx, scratch, training, table, &task))
-        return false;
-    task.averaged = averaged;
-    bl_fit fit = {.model = {learner->name, table->columns, task.classes, 1}};
-    bool ok = learner->fit(ctx, pool, &task, &fit);
-    *model = fit.model;
-    return ok;
-}
-
-bool bl_fit_table(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_table *table,
-                  uint64_t seed, bl_model *model)
-{
-    return fit_table(ctx, pool, &(bl_training){learner, 1, seed}, table, false, model);
-}
-
-double *bl_fit_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,
-                             const bl_table *table)
-{
-    BL_SCRATCH(scratch, ctx);
-    double *probability = BL_NEW(pool, double, table->rows.count * model->classes);
-    const double *logits = bl_predict(ctx, scratch, model, table, NULL);
-    if (!probability || !logits)
-        return NULL;
-    bl_probabilities(ctx, logits, table->rows.count, model->classes, probability);
-    return probability;
-}
-
-double *bl_fit_log_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,
-                                 const bl_table *table)
-{
-    double *values = bl_fit_probabilities(ctx, pool, model, table);
-    int64_t cells = values ? table->rows.count * model->classes : 0;
-    for (int64_t at = 0; at < cells; at++)
-        values[at] = BL_MAX(values[at], DBL_EPSILON);
-    ctx->kernels->elementary->log64(values, cells, values);
-    return values;
 }
 
 uint64_t bl_member_seed(const bl_committee *committee)
@@ -127,7 +74,7 @@ bool bl_fit_member(bl_committee *committee, bl_pool *pool, const uint8_t *chosen
     const bl_training training = {committee->learner, 1, bl_member_seed(committee)};
     bl_table rows;
     return bl_table_filter(ctx, scratch, committee->table, chosen, &rows) &&
-           fit_table(ctx, pool, &training, &rows, committee->independent, member) &&
+           bl_fit_once(ctx, pool, &training, &rows, committee->independent, member) &&
            bl_add_member(committee, member, 1.0);
 }
 

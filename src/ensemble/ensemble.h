@@ -63,18 +63,6 @@ typedef struct bl_rounds {
 /** Collective. Runs rounds until the committee is full, with checkpoints between them. */
 bool bl_fill_committee(bl_committee *committee, bl_rounds rounds);
 
-/** Collective. One fit of the learner on all rows of a labelled table, in pool. */
-bool bl_fit_table(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_table *table,
-                  uint64_t seed, bl_model *model);
-
-/** Local. rows x classes probabilities of one fit, in pool; NULL on failure. */
-double *bl_fit_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,
-                             const bl_table *table);
-
-/** Local. Their logarithms, which are finite. */
-double *bl_fit_log_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,
-                                 const bl_table *table);
-
 /** Collective. The model is in pool. */
 bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,
                      const bl_learner *learner, const bl_table *table, uint64_t seed, int members,
@@ -83,9 +71,6 @@ bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble
 /** Local. rows x classes probabilities, in pool; NULL on failure. */
 double *bl_ensemble_probabilities(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,
                                   const bl_model *model, const bl_table *table);
-
-/** Local. The position of the largest value; the first, if tied. */
-int bl_likeliest(const double *values, int count);
 
 /* For the ensembles themselves. Collective unless marked local. */
 

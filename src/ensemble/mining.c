@@ -5,6 +5,7 @@
 #include "core/elementary.h"
 #include "core/sort.h"
 #include "ensemble/ensemble.h"
+#include "learn/single_fit.h"
 
 /* One class's candidates on this rank, the hardest with the smallest keys. */
 typedef struct ranked_rows {

@@ -6,6 +6,7 @@
 #include "ensemble/ensemble.h"
 #include "learn/boost.h"
 #include "learn/crossfit.h"
+#include "learn/single_fit.h"
 
 /* Boosting wants a weak learner, so `boost` here is a single stump. */
 static bool fit_weak(const bl_committee *committee, bl_pool *pool, const bl_table *weighted,

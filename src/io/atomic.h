@@ -23,14 +23,4 @@ bool bl_publish(bl_context *ctx, const char *built, const char *path, bool force
  * Returns bl_agree's verdict on the work so far. */
 bool bl_workspace_remove(bl_context *ctx, const char *workspace);
 
-/** Whole transfers at an offset of an open file; false with errno set otherwise. */
-bool bl_write_at(int file, const void *bytes, int64_t size, int64_t offset);
-bool bl_read_at(int file, void *bytes, int64_t size, int64_t offset);
-
-/** Flush a file or folder to its disk; false with errno set otherwise. */
-bool bl_flush_path(const char *path);
-
-/** Record that writing the output at path failed for the reason in errno. Returns false. */
-bool bl_fail_writing(bl_context *ctx, const char *path);
-
 #endif

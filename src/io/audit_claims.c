@@ -16,12 +16,9 @@ typedef struct claim_facts {
 
 bool bl_note_fault(bl_pool *pool, const char *subject, bl_texts *found)
 {
-    bl_context *ctx = pool->ctx;
-    if (ctx->status != BALLAST_ERR_INPUT)
-        return bl_ok(ctx);
-    char message[BL_MESSAGE_BYTES];
-    memcpy(message, ctx->message, sizeof message);
-    bl_recover(ctx);
+    const char *message = bl_take_input_fault(pool);
+    if (!message)
+        return bl_ok(pool->ctx);
     return bl_texts_add(
         pool, found,
         bl_format(pool, "%s%s%s", subject ? subject : "", subject ? ": " : "", message));

@@ -46,7 +46,7 @@ static bool list_files(bl_pool *pool, bl_found_output *output)
     if (!output->folder)
         return bl_texts_add(pool, &output->files, output->path);
     bl_file_list list;
-    const char *index = member_of(pool, output->path, "index.h5");
+    const char *index = member_of(pool, output->path, BL_INDEX_NAME);
     if (!index || !bl_list_files(pool, (const char *[]){output->path, NULL}, &list))
         return false;
     output->files = list.paths;
@@ -182,7 +182,7 @@ static int64_t elect_lead(const json_t *cards)
 static const char *part_name(bl_pool *pool, const bl_found_output *output, int64_t part)
 {
     const char *name =
-        part == BL_INDEX_PART ? "index.h5" : bl_format(pool, BL_PART_NAME, (int)part);
+        part == BL_INDEX_PART ? BL_INDEX_NAME : bl_format(pool, BL_PART_NAME, (int)part);
     return name ? member_of(pool, output->path, name) : NULL;
 }
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/atomic.h"
+#include "io/plain_file.h"
 #include "io/state_file.h"
 
 /* The start of every name in the folder that is ours. */

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "core/collective.h"
-#include "io/atomic.h"
 #include "io/digest.h"
+#include "io/plain_file.h"
 
 enum { BLOCK_BYTES = 1 << 20 };
 

@@ -119,7 +119,7 @@ static bool refuse_unpaired(bl_context *ctx, const bl_sources *columns, const bl
     return bl_fail(ctx, BALLAST_ERR_INPUT,
                    "%s lacks the source's column '%s'%s%s; leave it out with --exclude, or name "
                    "the columns one by one in --target-features",
-                   files->shards[files->reference].name, name, spare.count ? ", but has " : "",
+                   bl_reference_file(files), name, spare.count ? ", but has " : "",
                    bl_nearest_texts(scratch, name, &spare));
 }
 
@@ -161,7 +161,7 @@ static bool pair_by_position(bl_context *ctx, const bl_sources *columns, const b
            bl_fail(ctx, BALLAST_ERR_INPUT,
                    "%s has %" PRId64 " feature columns, but the source has %d; choose the same "
                    "columns on both sides with --features and --target-features",
-                   files->shards[files->reference].name, columns->count, match->columns);
+                   bl_reference_file(files), columns->count, match->columns);
 }
 
 const char *bl_features_flag(const bl_read_request *request)

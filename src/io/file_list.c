@@ -105,12 +105,14 @@ static bool add_spec(bl_pool *pool, const char *spec, bl_texts *paths)
 /* The index of a --shards folder shows the rows of the parts once more. */
 static bool is_redundant_index(const bl_texts *paths, const char *path)
 {
-    if (strcmp(base_name(path), "index.h5") != 0)
+    if (strcmp(base_name(path), BL_INDEX_NAME) != 0)
         return false;
+    char first_part[sizeof BL_PART_NAME + 1];
+    snprintf(first_part, sizeof first_part, BL_PART_NAME, 0);
     size_t folder = (size_t)(base_name(path) - path);
     for (int64_t i = 0; i < paths->count; i++)
         if (strncmp(paths->items[i], path, folder) == 0 &&
-            strcmp(paths->items[i] + folder, "part-00000.h5") == 0)
+            strcmp(paths->items[i] + folder, first_part) == 0)
             return true;
     return false;
 }

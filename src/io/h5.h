@@ -21,7 +21,7 @@ void bl_h5_record_failure(bl_context *ctx, ballast_status status, const char *fo
     BL_PRINTF(3);
 #define bl_h5_fail(ctx, status, ...) (bl_h5_record_failure(ctx, status, __VA_ARGS__), bl_failed())
 
-/** Open read-only, after bl_h5_start. Negative on failure, with the cause recorded. */
+/** Open read-only, calling bl_h5_start first. Negative on failure, with the cause recorded. */
 hid_t bl_h5_open(bl_context *ctx, const char *path);
 
 /** The kind of object at path: H5I_DATASET, H5I_GROUP, or H5I_BADID if there is none. */
@@ -37,5 +37,9 @@ const char **bl_h5_texts(bl_pool *pool, hid_t location, const char *path, const 
                          int64_t *count);
 double *bl_h5_reals(bl_pool *pool, hid_t location, const char *path, const char *attribute,
                     int64_t *count);
+
+/** Calls visit for each variable-length value and each reference in a type, until it says false. */
+typedef bool bl_pointer_visitor(hid_t type, size_t offset, void *user);
+bool bl_visit_pointers(hid_t type, size_t offset, bl_pointer_visitor *visit, void *user);
 
 #endif

@@ -73,7 +73,7 @@ static json_t *dataset_json(bl_context *ctx, hid_t file, const bl_catalog_entry 
 static hid_t open_first_filled(bl_pool *pool, bl_file_set *files, bl_catalog *catalog)
 {
     for (;; files->reference++) {
-        hid_t file = bl_h5_open(pool->ctx, files->shards[files->reference].name);
+        hid_t file = bl_h5_open(pool->ctx, bl_reference_file(files));
         bool listed = file >= 0 && bl_catalog_of(pool, file, catalog);
         const bl_catalog_entry *main = listed ? bl_main_dataset(catalog) : NULL;
         files->has_reference = true;
@@ -90,13 +90,10 @@ static bool excuse(bl_pool *pool, bool aloud)
 {
     bl_context *ctx = pool->ctx;
     bl_agree(ctx);
-    const char *reason = bl_format(pool, "%s", ctx->message);
-    if (ctx->status != BALLAST_ERR_INPUT || !reason)
-        return false;
-    bl_recover(ctx);
-    if (aloud)
+    const char *reason = bl_take_input_fault(pool);
+    if (reason && aloud)
         bl_warn(ctx, "%s", reason);
-    return true;
+    return reason != NULL;
 }
 
 static bool try_label(bl_pool *pool, const char *label, bool given, json_t *summary,
@@ -183,7 +180,7 @@ static void add_totals(const bl_schema *schema, json_t *summary, bl_inspection *
                                                    : json_integer(j));
     json_object_set_new(summary, "categorical", categorical);
     json_object_set_new(summary, "files", list);
-    json_object_set_new(summary, "shown", bl_json_text(files->shards[files->reference].name));
+    json_object_set_new(summary, "shown", bl_json_text(bl_reference_file(files)));
 }
 
 bool bl_inspect(bl_pool *pool, const bl_read_request *request, json_t *summary,
@@ -205,7 +202,7 @@ bool bl_inspect(bl_pool *pool, const bl_read_request *request, json_t *summary,
          entry++) {
         json_array_append_new(datasets, dataset_json(ctx, file, entry));
         if (!entry->format.fields &&
-            !bl_fail_missing_dataset(ctx, file, files->shards[files->reference].name, "--features",
+            !bl_fail_missing_dataset(ctx, file, bl_reference_file(files), "--features",
                                      entry->path) &&
             !excuse(pool, true))
             return false;

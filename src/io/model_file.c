@@ -7,7 +7,7 @@
 
 #include "io/model_json.h"
 #include "io/write_object.h"
-#include "io/write_sink.h"
+#include "io/write_output.h"
 
 static const char description_path[] = "/model/description";
 
@@ -70,69 +70,6 @@ bool bl_write_model(bl_context *ctx, const bl_destination *destination, const bl
                                      put_description, &(decoration){ctx, model});
 }
 
-typedef struct predictions {
-    bl_context *ctx;
-    bl_layout rows;
-    const bl_classes *classes;
-    bl_classifying *classify;
-    void *user;
-} predictions;
-
-static bool put_class_names(hid_t file, void *user)
-{
-    const predictions *work = user;
-    return bl_put_texts(work->ctx, file, "/probability", "classes", work->classes->names,
-                        work->classes->count);
-}
-
-static bool put_probabilities(void *sink, const double *rows, int64_t count)
-{
-    return bl_sink_put(sink, rows, count);
-}
-
-static bool put_predictions(bl_output *output, void *user)
-{
-    const predictions *work = user;
-    BL_SINK(sink, output, 0, work->rows.first);
-    const bl_result *result = work->classify(work->user, &(bl_outlet){put_probabilities, &sink});
-    return result && bl_sink_end(&sink) &&
-           bl_put_rows(output, 1, work->rows, bl_result_find(result, "prediction")->values);
-}
-
-bool bl_write_predictions(bl_context *ctx, const bl_destination *destination,
-                          const bl_record *record, const bl_classes *classes,
-                          bl_classifying *classify, void *user)
-{
-    predictions work = {ctx, record->source->table.rows, classes, classify, user};
-    const bl_output_dataset datasets[] = {
-        bl_plain_dataset("/probability", BALLAST_FLOAT64, work.rows.total, classes->count),
-        bl_plain_dataset("/prediction", BALLAST_INT64, work.rows.total, 0)};
-    bl_contents contents = {datasets, BL_COUNT(datasets), put_predictions, put_class_names, &work};
-    return bl_write_output(ctx, destination, record, &contents);
-}
-
-static bool put_feature_names(hid_t file, void *user)
-{
-    const decoration *extra = user;
-    BL_SCRATCH(scratch, extra->ctx);
-    const int columns = extra->model->fitted.columns;
-    const char **names = BL_NEW(scratch, const char *, columns);
-    for (int j = 0; names && j < columns; j++) {
-        names[j] = extra->model->column[j].name;
-        if (!names[j])
-            return true;
-    }
-    return names && bl_put_texts(extra->ctx, file, "/X", "feature_names", names, columns);
-}
-
-bool bl_write_drawn_rows(bl_context *ctx, const bl_destination *destination,
-                         const bl_record *record, const bl_result *result,
-                         const ballast_model *model)
-{
-    return bl_write_decorated_arrays(ctx, destination, record, result->arrays, result->array_count,
-                                     put_feature_names, &(decoration){ctx, model});
-}
-
 static bool read_array(bl_pool *pool, hid_t file, bl_model_array *array)
 {
     const char *path = bl_format(pool, "/model/arrays/%s", array->name);
@@ -163,7 +100,6 @@ static bool read_whole(bl_pool *pool, hid_t file, const char *text, ballast_mode
 
 static bool read_file(bl_context *ctx, bl_pool *pool, const char *path, ballast_model *model)
 {
-    bl_h5_start();
     BL_HANDLE file = bl_h5_open(ctx, path);
     if (file < 0)
         return false;

@@ -3,7 +3,7 @@
 #define BL_IO_MODEL_FILE_H
 
 #include "io/write.h"
-#include "model/apply.h"
+#include "model/trained.h"
 
 /** Collective. */
 bool bl_write_model(bl_context *ctx, const bl_destination *destination, const bl_record *record,
@@ -14,18 +14,5 @@ const ballast_model *bl_read_model(bl_context *ctx, bl_pool *pool, const char *p
 
 /** Local. What tells one model from another, as stored in its file. In pool; NULL on failure. */
 const char *bl_model_checksum(bl_pool *pool, const ballast_model *model);
-
-/** Collective. Classifies the record's source, and completes the record. NULL on failure. */
-typedef const bl_result *bl_classifying(void *user, const bl_outlet *probabilities);
-
-/** Collective. A classifier's output, whose probabilities are written as classify makes them. */
-bool bl_write_predictions(bl_context *ctx, const bl_destination *destination,
-                          const bl_record *record, const bl_classes *classes,
-                          bl_classifying *classify, void *user);
-
-/** The result's /X, with the model's feature names if every column has one. */
-bool bl_write_drawn_rows(bl_context *ctx, const bl_destination *destination,
-                         const bl_record *record, const bl_result *result,
-                         const ballast_model *model);
 
 #endif

@@ -31,14 +31,13 @@ static bool forgive(reading *work, int role, bool aloud)
     bl_context *ctx = work->ctx;
     if (bl_agree(ctx))
         return true;
-    if (!work->optional[role] || ctx->status != BALLAST_ERR_INPUT)
+    const char *reason = work->optional[role] ? bl_take_input_fault(work->scratch) : NULL;
+    if (!reason)
         return false;
-    const char *reason = bl_format(work->scratch, "%s", ctx->message);
-    bl_recover(ctx);
-    if (aloud && reason)
+    if (aloud)
         bl_warn(ctx, "reading without %s: %s", role == LABEL ? "labels" : "groups", reason);
     work->roles[role].columns.count = 0;
-    return reason != NULL;
+    return true;
 }
 
 static bool find_role(reading *work, int role, const char *flag, const char *text, bool optional)

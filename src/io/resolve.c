@@ -84,12 +84,12 @@ static hid_t open_reference(bl_context *ctx, bl_file_set *files, const char *pat
         bl_h5_close(&file);
     }
     files->has_reference = true;
-    return bl_h5_open(ctx, files->shards[files->reference].name);
+    return bl_h5_open(ctx, bl_reference_file(files));
 }
 
 static const char *reference_name(const lookup *at)
 {
-    return at->files->shards[at->files->reference].name;
+    return bl_reference_file(at->files);
 }
 
 static bl_dataset *dataset_at(const lookup *at, const char *path)

@@ -15,7 +15,7 @@ bl_source *bl_schema_resolve(bl_schema *schema, const char *flag, const char *te
     return columns.items;
 }
 
-bool bl_schema_others(bl_schema *schema, bl_other_datasets *others)
+const char **bl_join_other_datasets(bl_schema *schema)
 {
     bl_pool *pool = schema->pool;
     BL_SCRATCH(scratch, pool->ctx);
@@ -24,28 +24,25 @@ bool bl_schema_others(bl_schema *schema, bl_other_datasets *others)
     BL_HANDLE file = bl_h5_open(pool->ctx, reference->name);
     bl_catalog catalog;
     if (file < 0 || !bl_catalog_of(scratch, file, &catalog))
-        return false;
+        return NULL;
     bl_dataset **candidates = BL_NEW(scratch, bl_dataset *, catalog.count);
-    others->per_row = BL_NEW(pool, bl_dataset *, catalog.count + 1);
-    others->left_out = BL_NEW(pool, const char *, catalog.count + 1);
-    int64_t count = 0, kept = 0, left = 0;
+    const char **left_out = BL_NEW(pool, const char *, catalog.count + 1);
+    int64_t count = 0, left = 0;
     for (int64_t i = 0; i < catalog.count && bl_ok(pool->ctx); i++) {
         const bl_catalog_entry *entry = &catalog.entries[i];
         if (entry->format.rank == 0 || (int64_t)entry->format.dims[0] != reference->rows) {
-            others->left_out[left++] = bl_format(pool, "%s", entry->path);
+            left_out[left++] = bl_format(pool, "%s", entry->path);
             continue;
         }
         candidates[count] = bl_find_dataset(schema, files, "--carry", entry->path);
         count += candidates[count] && !candidates[count]->joined;
     }
     if (!bl_ok(pool->ctx) || !bl_join_datasets(schema, candidates, count, false))
-        return false;
+        return NULL;
     for (int64_t i = 0; i < count; i++) {
-        if (candidates[i]->joined)
-            others->per_row[kept++] = candidates[i];
-        else
-            others->left_out[left++] = candidates[i]->path;
+        if (!candidates[i]->joined)
+            left_out[left++] = candidates[i]->path;
     }
-    bl_sort_naturally(others->left_out, left);
-    return true;
+    bl_sort_naturally(left_out, left);
+    return left_out;
 }

@@ -17,11 +17,16 @@ typedef struct bl_file_set {
     /* The datasets that were read, NULL-terminated, and for each file a digest of them. */
     const char **digested;
     bl_digest *digests;
-    /* Private to the reader. */
+    /* Kept by the reader as it goes. */
     const int *shard_spec;
     uint64_t identity;
     bool has_reference, counted, checked;
 } bl_file_set;
+
+static inline const char *bl_reference_file(const bl_file_set *files)
+{
+    return files->shards[files->reference].name;
+}
 
 /* One path in every file of a set. */
 typedef struct bl_dataset {
@@ -30,7 +35,7 @@ typedef struct bl_dataset {
     /* That of the reference file if `uniform`; else widened to hold the values of every file. */
     bl_row_format format;
     bool uniform;
-    /* Private to the reader. */
+    /* Kept by the reader as it goes. */
     bool joined;
     bool packed;   /* some file has a fill value or a scale */
     bool repacked; /* the files have different scales */
@@ -67,7 +72,7 @@ typedef struct bl_schema {
     bl_source label; /* the first column, if labels are one-hot */
     bl_source weight, fold_by, split;
 
-    /* Private to the reader. */
+    /* Kept by the reader as it goes. */
     bl_dataset **known; /* those too that were looked at but not chosen */
     int64_t known_count, known_capacity, file_set_capacity, dataset_capacity;
     bl_texts files;
@@ -89,13 +94,8 @@ static inline size_t bl_source_offset(const bl_source *source)
  * failure. Their datasets join the schema, checked in every file. flag is for messages. */
 bl_source *bl_schema_resolve(bl_schema *schema, const char *flag, const char *text, int *count);
 
-/* Lists are NULL-terminated and leave out /ballast. */
-typedef struct bl_other_datasets {
-    bl_dataset **per_row;  /* as long as the table in every file; these join the schema */
-    const char **left_out; /* the paths of the rest, in the reference file */
-} bl_other_datasets;
-
-/** Collective. The datasets of the input that are not yet in the schema. */
-bool bl_schema_others(bl_schema *schema, bl_other_datasets *others);
+/** Collective. The datasets of the input that are as long as the table in every file join the
+ * schema. Gives the paths of the rest but /ballast, NULL-terminated; NULL on failure. */
+const char **bl_join_other_datasets(bl_schema *schema);
 
 #endif

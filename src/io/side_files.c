@@ -160,8 +160,8 @@ static bool check_recorded_inputs(const bl_schema *schema, const bl_file_set *si
     bl_context *ctx = schema->pool->ctx;
     BL_SCRATCH(scratch, ctx);
     claim_list own = {0};
-    const int64_t files = side->count;
-    for (int64_t i = files * ctx->rank / ctx->ranks; i < files * (ctx->rank + 1) / ctx->ranks; i++)
+    const bl_layout share = bl_even_share(ctx, side->count);
+    for (int64_t i = share.first; i < share.first + share.count; i++)
         if (!add_claims(scratch, side, (int)i, &own))
             return false;
     int64_t count = 0;
@@ -179,7 +179,7 @@ static bool check_recorded_inputs(const bl_schema *schema, const bl_file_set *si
 /* Resampled rows line up only with the same resampled rows, as parts and their index do. */
 static bool check_parents(const bl_schema *schema, bl_file_set *side)
 {
-    const char *side_file = side->shards[side->reference].name;
+    const char *side_file = bl_reference_file(side);
     const bl_shard whole = {NULL, 0, schema->rows};
     bl_digest own = {0}, input = {0};
     if (!add_digests(schema, side, PARENTS, side_file, &whole, 1, &own) ||
@@ -196,7 +196,7 @@ bool bl_check_side_files(bl_schema *schema)
         if (side->checked || !side->counted)
             continue;
         side->checked = true;
-        BL_HANDLE file = bl_h5_open(schema->pool->ctx, side->shards[side->reference].name);
+        BL_HANDLE file = bl_h5_open(schema->pool->ctx, bl_reference_file(side));
         if (file < 0 ||
             !(bl_h5_kind(file, PARENTS) == H5I_DATASET ? check_parents(schema, side)
                                                        : check_recorded_inputs(schema, side)))

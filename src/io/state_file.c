@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "core/collective.h"
-#include "io/atomic.h"
 #include "io/digest.h"
+#include "io/plain_file.h"
 
 typedef struct header {
     uint64_t seal; /* a hash of the owner and of the rest of the header */

@@ -146,8 +146,7 @@ static bool examine(survey *work, hid_t file, int position, int64_t index, field
     const bl_dataset *expected = work->datasets[index];
     const char *file_name = work->files->shards[position].name;
     sighting seen = {scratch, file, bl_format(scratch, "%s in %s", expected->path, file_name),
-                     work->files->shards[work->files->reference].name,
-                     .dataset = {.path = expected->path}};
+                     bl_reference_file(work->files), .dataset = {.path = expected->path}};
     BL_HANDLE handle = H5Dopen2(file, expected->path, H5P_DEFAULT);
     if (handle < 0 && work->rows[position] < 0 && bl_file_is_empty(ctx, file))
         work->rows[position] = 0;
@@ -287,7 +286,8 @@ static bool survey_files(survey *work)
     work->rows = BL_NEW(work->scratch, int64_t, files);
     if (!work->facts || !work->fields || !work->rows)
         return false;
-    for (int64_t i = files * ctx->rank / ctx->ranks; i < files * (ctx->rank + 1) / ctx->ranks; i++)
+    const bl_layout share = bl_even_share(ctx, files);
+    for (int64_t i = share.first; i < share.first + share.count; i++)
         if (!examine_file(work, (int)i))
             return false;
     if (!take_maximum(ctx, work->facts, (size_t)work->count * sizeof *work->facts) ||

@@ -15,6 +15,7 @@
 #include "core/collective.h"
 #include "io/atomic.h"
 #include "io/digest.h"
+#include "io/plain_file.h"
 
 enum { OPEN_FOLDERS = 16, BOOT_ID_BYTES = 36, OWNER_BYTES = 40 };
 

@@ -282,9 +282,8 @@ const bl_cargo *bl_choose_cargo(bl_context *ctx, bl_pool *pool, const bl_input *
     const bl_source *named = NULL;
     if (carry && strcmp(carry, "none") != 0)
         named = resolve_carry(chosen.schema, carry, &named_count);
-    bl_other_datasets others;
-    if (!bl_ok(ctx) || !bl_schema_others(chosen.schema, &others) ||
-        !bl_check_destination(ctx, destination, chosen.schema->files.items) ||
+    const char **left_out = bl_ok(ctx) ? bl_join_other_datasets(chosen.schema) : NULL;
+    if (!left_out || !bl_check_destination(ctx, destination, chosen.schema->files.items) ||
         !list_candidates(&chosen, !carry))
         return NULL;
     want(&chosen, named, named_count);
@@ -292,8 +291,8 @@ const bl_cargo *bl_choose_cargo(bl_context *ctx, bl_pool *pool, const bl_input *
     chosen.cargo->carried = BL_NEW(pool, bl_carried, chosen.schema->dataset_count);
     for (int64_t d = 0; d < chosen.schema->dataset_count && bl_ok(ctx); d++)
         decide(&chosen, d);
-    if (!bl_ok(ctx) || !sort_out_the_rest(&chosen, others.left_out))
+    if (!bl_ok(ctx) || !sort_out_the_rest(&chosen, left_out))
         return NULL;
     warn_of_left_out(ctx, "not one entry per row, or not carried", &chosen.cargo->left_out);
-    return warn_of_latecomers(chosen.schema, others.left_out) ? chosen.cargo : NULL;
+    return warn_of_latecomers(chosen.schema, left_out) ? chosen.cargo : NULL;
 }

@@ -19,11 +19,6 @@ struct bl_cargo {
     bl_texts left_out; /* datasets, and fields as PATH:FIELD */
 };
 
-static inline const char *bl_reference_file(const bl_file_set *files)
-{
-    return files->shards[files->reference].name;
-}
-
 /** Local. Whether path is a group or lies below it. */
 bool bl_path_within(const char *path, const char *group);
 

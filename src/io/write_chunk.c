@@ -3,7 +3,7 @@
 #include <libdeflate.h>
 #include <string.h>
 
-#include "io/atomic.h"
+#include "io/plain_file.h"
 #include "io/write_object.h"
 
 /* Half of HDF5's default chunk cache, so that readers of a few rows at a time decompress once. */

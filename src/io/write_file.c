@@ -4,7 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "io/atomic.h"
+#include "io/file_list.h"
+#include "io/plain_file.h"
 #include "io/write_chunk.h"
 #include "io/write_object.h"
 #include "io/write_record.h"
@@ -193,7 +194,7 @@ static bool add_view(const bl_output *output, hid_t file, int dataset)
 bool bl_write_index(const bl_output *output, const bl_digest *digests)
 {
     BL_SCRATCH(scratch, output->ctx);
-    const char *path = bl_format(scratch, "%s/index.h5", output->built);
+    const char *path = bl_format(scratch, "%s/" BL_INDEX_NAME, output->built);
     hid_t file = open_file(output, path, true);
     if (file < 0)
         return false;

@@ -2,28 +2,6 @@
 
 #include <string.h>
 
-bool bl_visit_pointers(hid_t type, size_t offset, bl_pointer_visitor *visit, void *user)
-{
-    H5T_class_t kind = H5Tget_class(type);
-    if (kind == H5T_VLEN || kind == H5T_REFERENCE ||
-        (kind == H5T_STRING && H5Tis_variable_str(type) > 0))
-        return visit(type, offset, user);
-    bool going = true;
-    if (kind == H5T_ARRAY) {
-        BL_HANDLE element = H5Tget_super(type);
-        size_t size = H5Tget_size(element);
-        size_t end = H5Tget_size(type);
-        for (size_t at = 0; going && at < end; at += size)
-            going = bl_visit_pointers(element, offset + at, visit, user);
-    }
-    int members = kind == H5T_COMPOUND ? H5Tget_nmembers(type) : 0;
-    for (unsigned m = 0; going && (int)m < members; m++) {
-        BL_HANDLE member = H5Tget_member_type(type, m);
-        going = bl_visit_pointers(member, offset + H5Tget_member_offset(type, m), visit, user);
-    }
-    return going;
-}
-
 static bool stop(hid_t type, size_t offset, void *user)
 {
     (void)type;

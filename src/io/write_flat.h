@@ -21,10 +21,6 @@ typedef struct bl_flat_form {
     const bl_row_format *format; /* of the fixed part; needed only if there are slots */
 } bl_flat_form;
 
-/** Calls visit for each variable-length value and each reference in a type, until it says false. */
-typedef bool bl_pointer_visitor(hid_t type, size_t offset, void *user);
-bool bl_visit_pointers(hid_t type, size_t offset, bl_pointer_visitor *visit, void *user);
-
 /** False for references, and for variable-length values that hold pointers themselves. */
 bool bl_can_flatten(hid_t type);
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "core/collective.h"
-#include "io/atomic.h"
+#include "io/plain_file.h"
 
 enum { SEGMENT_BYTES = 16 << 20, NARROW_BYTES = 8 };
 

@@ -6,6 +6,8 @@
 #include "core/collective.h"
 #include "core/exchange.h"
 #include "io/atomic.h"
+#include "io/file_list.h"
+#include "io/plain_file.h"
 #include "io/write_file.h"
 #include "io/write_sink.h"
 

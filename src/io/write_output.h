@@ -10,8 +10,6 @@
 #include "io/write.h"
 #include "io/write_flat.h"
 
-#define BL_PART_NAME "part-%05d.h5"
-
 typedef struct bl_output bl_output;
 
 typedef struct bl_output_dataset {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "core/band.h"
-#include "io/atomic.h"
+#include "io/plain_file.h"
 #include "io/write_chunk.h"
 
 /* The disk starts on each stretch as soon as it is written, which keeps the final flush short.

@@ -11,8 +11,6 @@ enum {
     CHAINS = BL_DENSE_STEP / BL_D_LANES
 };
 
-#define INLINE static inline __attribute__((always_inline))
-
 /* A tile that overhangs the last row works that row out again, and does not store it. */
 INLINE void fill_tile(const bl_dense_job *job, int row, int column, bool distances,
                       bl_vd sum[TILE_ROWS][TILE_VECTORS])

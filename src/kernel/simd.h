@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define INLINE static inline __attribute__((always_inline))
+
 // clang-format off
 #if defined(BL_ISA_AVX512)
 #include <immintrin.h>

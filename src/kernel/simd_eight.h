@@ -5,8 +5,6 @@
 #include "kernel/distance.h"
 #include "kernel/simd.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 enum { GROUP = BL_SPACE_PADDING, PARTS = GROUP / BL_D_LANES };
 
 typedef struct lanes {

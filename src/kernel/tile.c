@@ -2,7 +2,6 @@
 
 #include "kernel/simd_int.h"
 
-#define INLINE static inline __attribute__((always_inline))
 /* With a check around each access, the unrolled tiles would take half a minute to compile. */
 #ifdef BL_SANITIZE
 #define UNROLL
@@ -28,7 +27,7 @@ static bl_code best_code(void)
     return vi_best_code();
 }
 
-INLINE int32_t *slot_data(bl_panel panel, uint64_t slot)
+INLINE int32_t *slot_data(bl_tile_panel panel, uint64_t slot)
 {
     return panel.data + slot / GROUP * GROUP * (panel.words + 1) + slot % GROUP;
 }
@@ -53,7 +52,7 @@ INLINE void pack_halves(const uint32_t *code, int words, bool negate, int32_t *o
     }
 }
 
-static void pack(bl_picks rows, bool negate, bl_panel panel)
+static void pack(bl_picks rows, bool negate, bl_tile_panel panel)
 {
     for (int slot = 0; slot < rows.count; slot++) {
         const uint32_t *code = rows.codes->words + rows.row[slot] * rows.codes->stride;
@@ -88,7 +87,7 @@ INLINE query_group group_at(bl_picks queries, int first, uint16_t *spare)
 }
 
 /* Products over a range of words. Unless the code is fine, the slots' constants are included. */
-INLINE tile multiply_words(bl_panel panel, bl_code code, const query_group *group, int slot,
+INLINE tile multiply_words(bl_tile_panel panel, bl_code code, const query_group *group, int slot,
                            int vectors, int64_t first, int64_t end)
 {
     const int32_t *base[2] = {slot_data(panel, slot),
@@ -117,7 +116,8 @@ INLINE tile multiply_words(bl_panel panel, bl_code code, const query_group *grou
     return product;
 }
 
-INLINE tile multiply(bl_panel panel, bl_code code, const query_group *group, int slot, int vectors)
+INLINE tile multiply(bl_tile_panel panel, bl_code code, const query_group *group, int slot,
+                     int vectors)
 {
     if (code != BL_CODE_FINE)
         return multiply_words(panel, code, group, slot, vectors, 0, panel.words);
@@ -136,7 +136,7 @@ INLINE tile multiply(bl_panel panel, bl_code code, const query_group *group, int
     return total;
 }
 
-INLINE void score_tile(bl_panel panel, bl_code code, const query_group *group, int slot,
+INLINE void score_tile(bl_tile_panel panel, bl_code code, const query_group *group, int slot,
                        int vectors, int32_t *scores)
 {
     tile product = multiply(panel, code, group, slot, vectors);
@@ -146,7 +146,7 @@ INLINE void score_tile(bl_panel panel, bl_code code, const query_group *group, i
             vi_store(scores + q * panel.slots + slot + v * LANES, product.score[q][v]);
 }
 
-INLINE void score_as(bl_panel panel, bl_code code, bl_picks queries, int32_t *scores)
+INLINE void score_as(bl_tile_panel panel, bl_code code, bl_picks queries, int32_t *scores)
 {
     uint16_t spare[QUERIES];
     for (int first = 0; first < queries.count; first += QUERIES) {
@@ -159,7 +159,7 @@ INLINE void score_as(bl_panel panel, bl_code code, bl_picks queries, int32_t *sc
     }
 }
 
-static void score(bl_panel panel, bl_picks queries, int32_t *scores)
+static void score(bl_tile_panel panel, bl_picks queries, int32_t *scores)
 {
     if (LANES == 16 && panel.code == BL_CODE_INT8)
         score_as(panel, BL_CODE_INT8, queries, scores);
@@ -206,7 +206,7 @@ INLINE bool any_passes(const tile *product, const query_group *group, const gate
     return vi_at_least_bits(excess, vi_set(0)) != 0;
 }
 
-INLINE bl_hit *filter_tile(bl_panel panel, bl_code code, const query_group *group,
+INLINE bl_hit *filter_tile(bl_tile_panel panel, bl_code code, const query_group *group,
                            const gates *gate, int slot, int vectors, bl_hit *next)
 {
     tile product = multiply(panel, code, group, slot, vectors);
@@ -228,8 +228,8 @@ INLINE bl_hit *filter_tile(bl_panel panel, bl_code code, const query_group *grou
     return next;
 }
 
-INLINE int filter_as(bl_panel panel, bl_code code, bl_picks queries, const int32_t *query_least,
-                     bool both, const int32_t *slot_least, bl_hit *hits)
+INLINE int filter_as(bl_tile_panel panel, bl_code code, bl_picks queries,
+                     const int32_t *query_least, bool both, const int32_t *slot_least, bl_hit *hits)
 {
     const gates gate = {query_least, slot_least, queries.codes->norm, both};
     uint16_t spare[QUERIES];
@@ -245,8 +245,8 @@ INLINE int filter_as(bl_panel panel, bl_code code, bl_picks queries, const int32
     return (int)(next - hits);
 }
 
-INLINE int filter_sides(bl_panel panel, bl_picks queries, const int32_t *query_least, bool both,
-                        const int32_t *slot_least, bl_hit *hits)
+INLINE int filter_sides(bl_tile_panel panel, bl_picks queries, const int32_t *query_least,
+                        bool both, const int32_t *slot_least, bl_hit *hits)
 {
     if (LANES == 16 && panel.code == BL_CODE_INT8)
         return filter_as(panel, BL_CODE_INT8, queries, query_least, both, slot_least, hits);
@@ -257,7 +257,7 @@ INLINE int filter_sides(bl_panel panel, bl_picks queries, const int32_t *query_l
     return filter_as(panel, BL_CODE_INT16, queries, query_least, both, slot_least, hits);
 }
 
-static int filter(bl_panel panel, bl_picks queries, const int32_t *query_least,
+static int filter(bl_tile_panel panel, bl_picks queries, const int32_t *query_least,
                   const int32_t *slot_least, bl_hit *hits)
 {
     return slot_least ? filter_sides(panel, queries, query_least, true, slot_least, hits)

@@ -23,25 +23,25 @@ static inline int64_t bl_panel_slots(int64_t rows)
 }
 
 /* Each group of slots is stored as its constant terms, then word by word. */
-typedef struct bl_panel {
+typedef struct bl_tile_panel {
     int32_t *data; /* slots * (words + 1) */
     int64_t slots; /* whole groups */
     int words;
     bl_code code;
-} bl_panel;
+} bl_tile_panel;
 
 /** Products of fine codes are rounded down to whole steps this many times. */
-static inline int bl_panel_roundings(bl_panel panel)
+static inline int bl_panel_roundings(bl_tile_panel panel)
 {
     return panel.code == BL_CODE_FINE ? (panel.words + BL_FINE_WORDS - 1) / BL_FINE_WORDS : 0;
 }
 
-static inline int bl_panel_blur(bl_panel panel)
+static inline int bl_panel_blur(bl_tile_panel panel)
 {
     return panel.code == BL_CODE_FINE ? 2 * bl_panel_roundings(panel) + 3 : 1;
 }
 
-static inline bl_panel bl_panel_part(bl_panel panel, int64_t first_slot, int64_t slots)
+static inline bl_tile_panel bl_panel_part(bl_tile_panel panel, int64_t first_slot, int64_t slots)
 {
     panel.data += first_slot * (panel.words + 1);
     panel.slots = slots;
@@ -75,15 +75,15 @@ typedef struct bl_tile_kernels {
 
     /** Fills the first groups of panel. Slots left over score BL_EMPTY_SCORE. With negate, which
      * takes an int16 code of whole steps, the others' scores change sign. */
-    void (*pack)(bl_picks rows, bool negate, bl_panel panel);
+    void (*pack)(bl_picks rows, bool negate, bl_tile_panel panel);
 
     /** One row of panel.slots scores for each pick. */
-    void (*score)(bl_panel panel, bl_picks queries, int32_t *scores);
+    void (*score)(bl_tile_panel panel, bl_picks queries, int32_t *scores);
 
     /** Lists the pairs with score >= query_least[query], and returns the number of hits. Unless
      * slot_least is NULL, also those with score - |q|^2 / 2 >= slot_least[slot], so that one
      * product serves both rows. hits has room for half of all pairs, and one more. */
-    int (*filter)(bl_panel panel, bl_picks queries, const int32_t *query_least,
+    int (*filter)(bl_tile_panel panel, bl_picks queries, const int32_t *query_least,
                   const int32_t *slot_least, bl_hit *hits);
 
     /** For each of count rows of scores, the position of the first highest. */

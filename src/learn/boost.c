@@ -35,7 +35,7 @@ typedef struct booster {
     int outputs;
     bl_bins bins;
     bl_tree_rows rows;
-    const bl_example *examples;
+    const bl_training_row *examples;
     float *scores, *probability; /* rows x outputs */
     bl_pair *pairs;              /* per row */
     bl_forest forest;

@@ -1,4 +1,4 @@
-/* Gradient-boosted trees with settings of the caller's, for ensembles and diagnostics. */
+/* Gradient-boosted trees with settings of the caller's, for ensembles. */
 #ifndef BL_LEARN_BOOST_H
 #define BL_LEARN_BOOST_H
 

@@ -15,13 +15,12 @@ bl_training bl_option_training(bl_options *options, const char *learner)
     BL_SCRATCH(scratch, options->ctx);
     const char *names = "";
     int fallback = 0;
-    for (int i = 0; names && bl_learner_at(i); i++) {
-        names = bl_format(scratch, "%s%s%s", names, i ? "|" : "", bl_learner_at(i)->name);
+    for (int i = 0; bl_learner_at(i); i++) {
+        names = bl_add_choice(scratch, names, bl_learner_at(i)->name);
         fallback = bl_learner_at(i) == bl_learner_named(learner) ? i : fallback;
     }
     bl_training training = {
-        .learner = bl_learner_at(names ? bl_option_choice(options, "learner", names, fallback)
-                                       : fallback)};
+        .learner = bl_learner_at(bl_option_choice(options, "learner", names, fallback))};
     training.folds = bl_option_folds(options);
     training.seed = bl_option_seed(options);
     return training;
@@ -131,7 +130,7 @@ bool bl_domain_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
 }
 
 bool bl_crossfit(bl_context *ctx, bl_pool *pool, const bl_training *training, const bl_table *table,
-                 const bl_table *other, bl_scores *scores)
+                 bl_scores *scores)
 {
     BL_SCRATCH(scratch, ctx);
     bl_task task;
@@ -140,8 +139,6 @@ bool bl_crossfit(bl_context *ctx, bl_pool *pool, const bl_training *training, co
         !bl_fit_task(ctx, pool, training->learner, &task, &fit))
         return false;
     *scores = (bl_scores){.model = fit.model, .held_out = fit.held_out[0]};
-    if (other)
-        scores->other = bl_predict(ctx, pool, &fit.model, other, NULL);
     return bl_agree(ctx);
 }
 

@@ -36,12 +36,11 @@ bool bl_domain_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
 typedef struct bl_scores {
     bl_model model;
     double *held_out; /* of the labelled table, out of fold */
-    double *other;    /* of the other table, averaged over the folds' models */
 } bl_scores;
 
-/** Collective. Cross-fit the labels of table, with its weights; other may be NULL. All in pool. */
+/** Collective. Cross-fit the labels of table, with its weights. All in pool. */
 bool bl_crossfit(bl_context *ctx, bl_pool *pool, const bl_training *training, const bl_table *table,
-                 const bl_table *other, bl_scores *scores);
+                 bl_scores *scores);
 
 /** Local. rows x classes probabilities from rows x bl_outputs(classes) logits. With more than two
  * classes, probability may be logits itself. */

@@ -10,7 +10,7 @@ enum { ROUND_BYTES = 8 << 20 };
 
 typedef struct card {
     int64_t position; /* on the rank that it is dealt to */
-    bl_example example;
+    bl_training_row example;
     float values[];
 } card;
 
@@ -22,7 +22,7 @@ typedef struct dealer {
 
     /* The part being dealt. */
     const bl_table *table;
-    const bl_example *examples;
+    const bl_training_row *examples;
     int64_t rows_before; /* in earlier parts */
 } dealer;
 
@@ -87,7 +87,7 @@ bool bl_deal_deck(bl_context *ctx, bl_pool *pool, const bl_task *task, const bl_
     *deck = (bl_deck){.blocks = bl_divide_up(d.total, BL_BLOCK_ROWS), .inputs = encoding->inputs};
     deck->count = (int32_t)(bl_divide_up(deck->blocks - ctx->rank, ctx->ranks) * BL_BLOCK_ROWS);
     deck->values = BL_NEW(pool, float, (int64_t)deck->count * deck->inputs);
-    deck->examples = BL_NEW(pool, bl_example, deck->count);
+    deck->examples = BL_NEW(pool, bl_training_row, deck->count);
     if (!deck->values || !deck->examples)
         return false;
     for (int p = 0; p < task->parts; p++) {

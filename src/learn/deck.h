@@ -11,7 +11,7 @@ typedef struct bl_deck {
     int32_t count;  /* rows on this rank, in whole blocks */
     int inputs;     /* per row */
     float *values;
-    bl_example *examples;
+    bl_training_row *examples;
 } bl_deck;
 
 /** Collective. The arrays are in pool. */

@@ -23,7 +23,7 @@ static const float widest_gap = 40;
 /* A fall in the loss by a smaller share of its first value counts as none. */
 static const double least_gain = 2e-4;
 
-bl_example *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *task, int32_t *count)
+bl_training_row *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *task, int32_t *count)
 {
     int64_t total = 0;
     for (int p = 0; p < task->parts; p++)
@@ -34,21 +34,21 @@ bl_example *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *task, 
                           (long long)total);
         return NULL;
     }
-    bl_example *examples = BL_NEW(pool, bl_example, total);
+    bl_training_row *examples = BL_NEW(pool, bl_training_row, total);
     if (!examples)
         return NULL;
 
     bl_stream stream = bl_stream_for(task->seed, "holdout.lot");
-    bl_example *next = examples;
+    bl_training_row *next = examples;
     for (int p = 0; p < task->parts; p++) {
         const bl_part *part = &task->part[p];
         const bl_table *table = part->table;
         for (int64_t row = 0; row < table->rows.count; row++) {
             int64_t key = table->fold_key ? (int64_t)table->fold_key[row] : table->rows.first + row;
-            *next++ = (bl_example){.weight = (float)bl_part_weight(part, row),
-                                   .label = (int16_t)bl_part_label(part, row),
-                                   .fold = part->fold[row],
-                                   .lot = (uint8_t)bl_random_bits(stream, key, 0)};
+            *next++ = (bl_training_row){.weight = (float)bl_part_weight(part, row),
+                                        .label = (int16_t)bl_part_label(part, row),
+                                        .fold = part->fold[row],
+                                        .lot = (uint8_t)bl_random_bits(stream, key, 0)};
         }
     }
     *count = (int32_t)total;
@@ -56,8 +56,8 @@ bl_example *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *task, 
 }
 
 /* Collective. The rows in the second largest class of a list, and in all classes. */
-static bool count_rows(bl_context *ctx, int classes, const bl_example *examples, bl_row_list list,
-                       int64_t *rare, int64_t *all)
+static bool count_rows(bl_context *ctx, int classes, const bl_training_row *examples,
+                       bl_row_list list, int64_t *rare, int64_t *all)
 {
     int64_t counts[BL_MAX_LEARNED_CLASSES] = {0};
     for (int32_t i = 0; i < list.count; i++)
@@ -75,7 +75,7 @@ static bool count_rows(bl_context *ctx, int classes, const bl_example *examples,
 }
 
 /* Collective. Moves rows from train to watch, unless either would be left with too few. */
-static bool set_aside(bl_context *ctx, bl_pool *pool, int classes, const bl_example *examples,
+static bool set_aside(bl_context *ctx, bl_pool *pool, int classes, const bl_training_row *examples,
                       bl_holdout *holdout)
 {
     bl_row_list *train = &holdout->train, *watch = &holdout->watch;
@@ -114,7 +114,7 @@ static bool set_aside(bl_context *ctx, bl_pool *pool, int classes, const bl_exam
 }
 
 /* Collective. The weights' totals, and the prior. */
-static bool weigh_rows(bl_context *ctx, bl_pool *pool, int classes, const bl_example *examples,
+static bool weigh_rows(bl_context *ctx, bl_pool *pool, int classes, const bl_training_row *examples,
                        bl_holdout *holdout)
 {
     enum { SQUARES, NEGATIVE, CLASS };
@@ -124,7 +124,7 @@ static bool weigh_rows(bl_context *ctx, bl_pool *pool, int classes, const bl_exa
     if (!sums || !totals || !holdout->prior)
         return false;
     for (int32_t i = 0; i < holdout->train.count; i++) {
-        bl_example example = examples[holdout->train.rows[i]];
+        bl_training_row example = examples[holdout->train.rows[i]];
         double weight = example.weight;
         bl_sum_add(&sums[CLASS + example.label], weight);
         bl_sum_add(&sums[SQUARES], weight * weight);
@@ -152,8 +152,9 @@ static bool weigh_rows(bl_context *ctx, bl_pool *pool, int classes, const bl_exa
     return true;
 }
 
-bool bl_holdout_of(bl_context *ctx, bl_pool *pool, const bl_task *task, const bl_example *examples,
-                   int32_t count, int member, bool watch, bl_holdout *holdout)
+bool bl_holdout_of(bl_context *ctx, bl_pool *pool, const bl_task *task,
+                   const bl_training_row *examples, int32_t count, int member, bool watch,
+                   bl_holdout *holdout)
 {
     *holdout = (bl_holdout){.train.rows = BL_NEW(pool, int32_t, count)};
     bl_row_list *train = &holdout->train;
@@ -209,7 +210,7 @@ void bl_softmax32(const bl_context *ctx, float *logits, int64_t rows, int output
     }
 }
 
-void bl_add_log_loss(const bl_context *ctx, const bl_example *examples, bl_row_list list,
+void bl_add_log_loss(const bl_context *ctx, const bl_training_row *examples, bl_row_list list,
                      const float *probability, int outputs, int stride, bl_sum *loss)
 {
     float likelihood[BL_BLOCK_ROWS];

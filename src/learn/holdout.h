@@ -7,16 +7,17 @@
 #include "learn/learner.h"
 
 /* A row of a task, without its features. */
-typedef struct bl_example {
+typedef struct bl_training_row {
     float weight;
     int16_t label;
     uint8_t fold;
     uint8_t lot; /* drawn per fold key; rows with low lots are watched */
-} bl_example;
+} bl_training_row;
 
 /** Local. This rank's rows of all parts, one part after the other, in pool; NULL on failure. Their
  * count fits 32 bits. */
-bl_example *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *task, int32_t *count);
+bl_training_row *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *task,
+                                int32_t *count);
 
 /* Ascending positions in an array of examples. */
 typedef struct bl_row_list {
@@ -39,8 +40,9 @@ typedef struct bl_holdout {
 } bl_holdout;
 
 /** Collective. The holdout of one member, in pool. The examples may be in any order. */
-bool bl_holdout_of(bl_context *ctx, bl_pool *pool, const bl_task *task, const bl_example *examples,
-                   int32_t count, int member, bool watch, bl_holdout *holdout);
+bool bl_holdout_of(bl_context *ctx, bl_pool *pool, const bl_task *task,
+                   const bl_training_row *examples, int32_t count, int member, bool watch,
+                   bl_holdout *holdout);
 
 /** Local. Turn rows of `outputs` logits, stride apart, into probabilities, in place. One logit
  * gives the probability of the second class; several also overwrite what lies between the rows. */
@@ -54,7 +56,7 @@ static inline int bl_class_of_output(int output, int outputs)
 
 /** Local. Add the weighted log loss of the listed examples. probability has a row for every
  * example, listed or not. */
-void bl_add_log_loss(const bl_context *ctx, const bl_example *examples, bl_row_list list,
+void bl_add_log_loss(const bl_context *ctx, const bl_training_row *examples, bl_row_list list,
                      const float *probability, int outputs, int stride, bl_sum *loss);
 
 /* Early stopping. Start from all zeros, and note the loss before training first. */

@@ -80,7 +80,7 @@ static void add_block_gradient(const bl_context *ctx, trainer *t, int64_t block)
                               t->block_start[block + 1] - t->block_start[block]};
     predict_rows(ctx, t, list);
     for (int64_t i = 0; i < list.count; i++) {
-        bl_example example = t->deck->examples[list.rows[i]];
+        bl_training_row example = t->deck->examples[list.rows[i]];
         float *derivative = t->pass.output + i * t->pass.output_stride;
         for (int k = 0; k < t->outputs; k++) {
             float truth = (float)(example.label == bl_class_of_output(k, t->outputs));
@@ -126,7 +126,7 @@ static bool watched_loss(bl_context *ctx, trainer *t, const float *parameters, d
     bl_pass_use(&t->pass, parameters);
     for (int32_t first = 0; first < watch.count; first += BL_BLOCK_ROWS) {
         bl_row_list list = {watch.rows + first, BL_MIN(watch.count - first, BL_BLOCK_ROWS)};
-        bl_example examples[BL_BLOCK_ROWS];
+        bl_training_row examples[BL_BLOCK_ROWS];
         int32_t positions[BL_BLOCK_ROWS];
         for (int i = 0; i < list.count; i++) {
             examples[i] = t->deck->examples[list.rows[i]];

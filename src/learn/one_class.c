@@ -13,6 +13,7 @@
 #include "learn/lbfgs.h"
 #include "learn/scorer.h"
 #include "linalg/cholesky.h"
+#include "linalg/vector.h"
 
 enum { DEFAULT_CENTRES = 256, MAX_CENTRES = 4096, MAX_EVALUATIONS = 150, ROWS_PER_CENTRE = 400 };
 static const double default_nu = 0.1;

@@ -9,10 +9,4 @@
  * read nor written. False, with no failure recorded, if it is not positive definite. */
 bool bl_cholesky_factor(double *matrix, int n);
 
-/** The sum of a[i] * b[i]. */
-double bl_dot(const double *a, const double *b, int n);
-
-/** y += factor * x. */
-void bl_add_multiple(double *restrict y, double factor, const double *restrict x, int n);
-
 #endif

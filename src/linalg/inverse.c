@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/random.h"
-#include "linalg/cholesky.h"
+#include "linalg/vector.h"
 
 enum { POWER_STEPS = 50 };
 

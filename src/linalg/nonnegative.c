@@ -1,8 +1,7 @@
 #include "linalg/nonnegative.h"
 
+#include "linalg/vector.h"
 #include <math.h>
-
-#include "linalg/cholesky.h"
 
 enum { PATIENCE = 3, MAX_ROUNDS_PER_ENTRY = 20 };
 

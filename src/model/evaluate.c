@@ -3,6 +3,7 @@
 
 #include "core/classes.h"
 #include "core/collective.h"
+#include "learn/single_fit.h"
 #include "model/predict.h"
 
 static const double sum_tolerance = 1e-3;

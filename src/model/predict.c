@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/classes.h"
+#include "learn/single_fit.h"
 #include "weigh/groups.h"
 #include "weigh/weights.h"
 

@@ -1,6 +1,8 @@
 #include "model/train.h"
 
 #include "core/classes.h"
+#include "learn/single_fit.h"
+#include "weigh/groups.h"
 #include "weigh/weights.h"
 
 enum { MAX_MEMBERS = 10000 };
@@ -8,14 +10,14 @@ enum { MAX_MEMBERS = 10000 };
 static bool refuse_name(bl_pool *pool, const char *flag, const char *name, bool learners)
 {
     const char *list = "";
-    for (int i = 0; list && learners && bl_learner_at(i); i++)
-        list = bl_format(pool, "%s|%s", list, bl_learner_at(i)->name);
-    for (int i = 0; list && learners && bl_scorer_at(i); i++)
-        list = bl_format(pool, "%s|%s", list, bl_scorer_at(i)->name);
-    for (int i = 0; list && !learners && bl_ensemble_at(i); i++)
-        list = bl_format(pool, "%s|%s", list, bl_ensemble_at(i)->name);
+    for (int i = 0; learners && bl_learner_at(i); i++)
+        list = bl_add_choice(pool, list, bl_learner_at(i)->name);
+    for (int i = 0; learners && bl_scorer_at(i); i++)
+        list = bl_add_choice(pool, list, bl_scorer_at(i)->name);
+    for (int i = 0; !learners && bl_ensemble_at(i); i++)
+        list = bl_add_choice(pool, list, bl_ensemble_at(i)->name);
     return list && bl_fail(pool->ctx, BALLAST_ERR_INPUT, "--%s cannot be '%s'; choose from %s",
-                           flag, name, list + 1);
+                           flag, name, list);
 }
 
 static bool read_classifier_options(bl_pool *pool, bl_options *options, bl_recipe *recipe)

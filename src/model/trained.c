@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "core/classes.h"
-#include "weigh/groups.h"
 
 static const bl_scorer *const scorers[] = {&bl_isolation_scorer, &bl_one_class_scorer,
                                            &bl_energy_scorer};
@@ -96,18 +95,4 @@ bool bl_rows_for_model(bl_context *ctx, bl_pool *pool, const ballast_model *mode
     if (missing == BL_MISSING_IMPUTE)
         return bl_fill_missing(pool, table, model->fill, used);
     return bl_handle_missing(ctx, pool, table, missing, used);
-}
-
-double *bl_class_costs(bl_context *ctx, bl_pool *pool, const bl_classes *classes, const char *list)
-{
-    BL_SCRATCH(scratch, ctx);
-    const char **texts = bl_class_assignments(ctx, scratch, classes, "cost", list);
-    double *cost = BL_NEW(pool, double, classes->count);
-    bl_groups groups = {.noun = "class", .used.classes = *classes};
-    for (int j = 0; texts && cost && j < classes->count; j++) {
-        cost[j] = 1.0;
-        if (texts[j] && !bl_group_number(ctx, &groups, j, "cost", texts[j], &cost[j]))
-            return NULL;
-    }
-    return texts ? cost : NULL;
 }

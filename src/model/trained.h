@@ -56,9 +56,6 @@ bool bl_check_model_columns(bl_context *ctx, const ballast_model *model, const b
 bool bl_rows_for_model(bl_context *ctx, bl_pool *pool, const ballast_model *model,
                        const bl_table *table, bl_missing missing, bl_table *used);
 
-/** Local. One cost per class from "CLASS=COST,...", 1 if not listed; in pool, NULL on failure. */
-double *bl_class_costs(bl_context *ctx, bl_pool *pool, const bl_classes *classes, const char *list);
-
 /* The jobs. All collective. */
 bool bl_train(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result);
 bool bl_evaluate(bl_context *ctx, const ballast_model *model, const bl_table *table,

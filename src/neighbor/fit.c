@@ -58,12 +58,12 @@ bool bl_fit_frame(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_code code, 
     return true;
 }
 
-static bool new_panel(const fitting *fit, bl_pool *pool, int rows, bl_panel *panel)
+static bool new_panel(const fitting *fit, bl_pool *pool, int rows, bl_tile_panel *panel)
 {
     bl_code code = fit->level->frame.code;
     int words = bl_code_words(code, fit->engine->space.width);
     int64_t slots = bl_panel_slots(rows);
-    *panel = (bl_panel){BL_NEW(pool, int32_t, slots * (words + 1)), slots, words, code};
+    *panel = (bl_tile_panel){BL_NEW(pool, int32_t, slots * (words + 1)), slots, words, code};
     return panel->data != NULL;
 }
 
@@ -75,7 +75,7 @@ static void use_centres(fitting *fit, bl_picks centres)
 }
 
 /* Lowers each sample row's squared distance to its nearest seed, and returns their sum. */
-static int64_t approach(const fitting *fit, bl_panel sample, bl_picks seeds, int64_t *squared)
+static int64_t approach(const fitting *fit, bl_tile_panel sample, bl_picks seeds, int64_t *squared)
 {
     const bl_engine *engine = fit->engine;
     engine->tile->score(sample, seeds, engine->scores);
@@ -98,7 +98,7 @@ static int64_t approach(const fitting *fit, bl_panel sample, bl_picks seeds, int
 static bool seed_centres(fitting *fit, int cells)
 {
     BL_SCRATCH(scratch, fit->engine->ctx);
-    bl_panel sample;
+    bl_tile_panel sample;
     int64_t *squared = BL_NEW(scratch, int64_t, fit->sample.count);
     if (!squared || !new_panel(fit, scratch, fit->sample.count, &sample))
         return false;

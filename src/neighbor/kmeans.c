@@ -236,5 +236,5 @@ bool bl_kmeans(bl_context *ctx, bl_pool *pool, bl_points points, bl_metric metri
         return false;
     bl_adopt(pool, scratch, nearest.id);
     clusters->cluster = nearest.id;
-    return bl_sum_all(ctx, nearest.squared_distance, nearest.count, &clusters->inertia);
+    return true;
 }

@@ -11,7 +11,6 @@ typedef struct bl_clusters {
      * last centre. bl_find_neighbors takes the table as base or as queries. */
     bl_table centres;
     int64_t *cluster; /* for each of this rank's points: the id of the nearest centre */
-    double inertia;   /* the sum over all points of the squared distance to that centre */
     int steps;
 } bl_clusters;
 

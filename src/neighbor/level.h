@@ -18,7 +18,7 @@ typedef struct bl_level {
     bool encloses; /* no member lies outside the frame */
     double length; /* of the longest member, in steps */
     int cells;     /* centres that follow each other are near each other */
-    bl_panel centres;
+    bl_tile_panel centres;
     float *gap; /* between centres: one row of centres.slots for each */
     bl_spread spread;
 } bl_level;

@@ -3,27 +3,9 @@
 #define BL_NEIGHBOR_SEARCH_H
 
 #include "core/options.h"
-#include "core/table.h"
+#include "core/points.h"
 
 enum { BL_MAX_NEIGHBORS = 1 << 16 };
-
-/* Some rows of a table, known by their ids in it. Values must be finite. */
-typedef struct bl_points {
-    const bl_table *table;
-    const int64_t *rows; /* ascending positions on this rank; NULL means every row */
-    int64_t count;       /* of rows, when given */
-} bl_points;
-
-/** Local. How many of the points are on this rank, and the position in the table of one. */
-static inline int64_t bl_point_count(bl_points points)
-{
-    return points.rows ? points.count : points.table->rows.count;
-}
-
-static inline int64_t bl_point_row(bl_points points, int64_t point)
-{
-    return points.rows ? points.rows[point] : point;
-}
 
 /* The squared distance adds ((a - b) * scale)^2 per continuous column, and `mismatch` for each
  * categorical column that differs. */

@@ -169,7 +169,7 @@ static bool search_in_regions(bl_engine *engine, bl_pool *pool, const bl_table *
     BL_SCRATCH(scratch, ctx);
     bl_regions regions;
     bl_route route;
-    bl_twins twins;
+    bl_twin_rows twins;
     bl_lists found;
     if (!bl_regions_draw(engine, scratch, base, bl_rows_part(base, 0, 0), &regions) ||
         !move_home(ctx, scratch, table, regions.base_home, &base, &route) ||
@@ -188,7 +188,7 @@ bool bl_search_own_rows(bl_engine *engine, bl_pool *pool, const bl_table *table,
 {
     BL_SCRATCH(scratch, engine->ctx);
     int64_t places = base.count;
-    bl_twins twins;
+    bl_twin_rows twins;
     if (!bl_set_twins_aside(engine, scratch, engine->k, &base, &twins) ||
         !(engine->ctx->ranks == 1 ? search_settled_rows(engine, pool, base, places, NULL, lists)
                                   : search_in_regions(engine, pool, table, base, places, lists)))
@@ -202,7 +202,7 @@ static bool search_in_place(bl_engine *engine, bl_rows base, bool copy, bl_rows 
                             bl_lists lists)
 {
     BL_SCRATCH(scratch, engine->ctx);
-    bl_twins unused;
+    bl_twin_rows unused;
     bl_index index;
     if (copy && (!copy_to_all(engine, scratch, &base) ||
                  !bl_set_twins_aside(engine, scratch, engine->k, &base, &unused)))
@@ -252,7 +252,7 @@ static bool visit_regions(bl_engine *engine, const bl_table *table, bl_rows base
     BL_SCRATCH(scratch, engine->ctx);
     bl_regions regions;
     bl_route route;
-    bl_twins unused;
+    bl_twin_rows unused;
     bl_index index;
     if (!bl_regions_draw(engine, scratch, base, queries, &regions) ||
         !move_home(engine->ctx, scratch, table, regions.base_home, &base, &route) ||
@@ -269,7 +269,7 @@ bool bl_search_other_rows(bl_engine *engine, bl_pool *pool, const bl_table *tabl
                           bool small_base, bl_rows queries, bl_lists *lists)
 {
     BL_SCRATCH(scratch, engine->ctx);
-    bl_twins unused, twins = {0};
+    bl_twin_rows unused, twins = {0};
     *lists = bl_engine_lists(engine, pool, queries.count);
     /* Copies of a query would all call on one rank. With a small base they call on none. */
     if (!lists->entries || !bl_set_twins_aside(engine, scratch, engine->k, &base, &unused) ||

@@ -31,8 +31,8 @@ bool bl_new_panel(const bl_engine *engine, bl_pool *pool, bl_node *block)
         block->first_slot[c + 1] =
             block->first_slot[c] + bl_panel_slots(block->first[c + 1] - block->first[c]);
     int64_t slots = block->first_slot[cells];
-    block->panel = (bl_panel){BL_NEW(pool, int32_t, slots * (words + 1)), slots, words,
-                              block->level.frame.code};
+    block->panel = (bl_tile_panel){BL_NEW(pool, int32_t, slots * (words + 1)), slots, words,
+                                   block->level.frame.code};
     return block->panel.data != NULL;
 }
 

@@ -12,7 +12,7 @@ typedef struct bl_node {
     struct bl_node *child;           /* one per cell; NULL in a block */
 
     int64_t first_leaf, leaves; /* leaves are numbered through the tree, in order */
-    bl_panel panel;             /* of a block; each leaf begins a new group of slots */
+    bl_tile_panel panel;        /* of a block; each leaf begins a new group of slots */
     int64_t first_slot[BL_MAX_CELLS + 1];
 } bl_node;
 

@@ -26,13 +26,13 @@ static group *find_group(group *table, int64_t slots, uint64_t hash, const bl_ro
 }
 
 bool bl_set_twins_aside(const bl_engine *engine, bl_pool *pool, int keep, bl_rows *rows,
-                        bl_twins *twins)
+                        bl_twin_rows *twins)
 {
     BL_SCRATCH(scratch, engine->ctx);
     size_t bytes = bl_space_row_bytes(&engine->space, rows->single);
     int64_t slots = 2 * rows->count + 1, kept = 0, capacity = 0;
     group *table = BL_NEW(scratch, group, slots);
-    *twins = (bl_twins){0};
+    *twins = (bl_twin_rows){0};
     for (int64_t first = 0; table && first < rows->count; first += LOOKAHEAD) {
         int count = (int)BL_MIN(LOOKAHEAD, rows->count - first);
         uint64_t hash[LOOKAHEAD];
@@ -61,7 +61,7 @@ bool bl_set_twins_aside(const bl_engine *engine, bl_pool *pool, int keep, bl_row
     return table != NULL;
 }
 
-void bl_answer_twins(bl_twins twins, bl_lists lists)
+void bl_answer_twins(bl_twin_rows twins, bl_lists lists)
 {
     for (int64_t i = 0; i < twins.count; i++) {
         const int64_t *places = twins.places[i];

@@ -2,9 +2,9 @@
 
 enum { MAX_TICKS = 24, TICK_LENGTH = 5, PLOT_WIDTH = 400, PLOT_HEIGHT = 350 };
 
-const bl_style bl_before_style = {BL_ORANGE, "5 3", "#FCEFD4", 1.6, BL_SHAPE_SQUARE, 3.6, true};
-const bl_style bl_after_style = {BL_BLUE, NULL, NULL, 2, BL_SHAPE_CIRCLE, 3.8};
-const bl_style bl_target_style = {"#000", NULL, NULL, 1, BL_SHAPE_CIRCLE, 2.4};
+const bl_style bl_before_style = {BL_ORANGE, "5 3", "#FCEFD4", 1.6, BL_MARKER_SQUARE, 3.6, true};
+const bl_style bl_after_style = {BL_BLUE, NULL, NULL, 2, BL_MARKER_CIRCLE, 3.8};
+const bl_style bl_target_style = {"#000", NULL, NULL, 1, BL_MARKER_CIRCLE, 2.4};
 const bl_style bl_guide_style = {BL_GREY, "2 3", NULL, 1};
 
 typedef struct ticks {
@@ -210,18 +210,15 @@ void bl_draw_steps(const bl_panel *panel, bl_style style, bl_series y)
     end_path(panel);
 }
 
-static const char *outline(bl_pool *pool, bl_shape shape, double r)
+static const char *outline(bl_pool *pool, bl_marker shape, double r)
 {
     const double d = 2 * r;
     switch (shape) {
-    case BL_SHAPE_CIRCLE:
+    case BL_MARKER_CIRCLE:
         return bl_words(pool, "m%g 0a%g %g 0 1 0 0 .01z", r, r, r);
-    case BL_SHAPE_SQUARE:
+    case BL_MARKER_SQUARE:
         return bl_words(pool, "m%g %gh%gv%gh%gz", -0.9 * r, -0.9 * r, 0.9 * d, 0.9 * d, -0.9 * d);
-    case BL_SHAPE_DIAMOND:
-        r *= 1.25;
-        return bl_words(pool, "m0 %gl%g %g %g %g %g %gz", -r, r, r, -r, r, -r, -r);
-    case BL_SHAPE_CROSS:
+    case BL_MARKER_CROSS:
         return bl_words(pool, "m%g %gl%g %gm0 %gl%g %g", -r, -r, d, d, -d, -d, d);
     default:
         return bl_words(pool, "m0 %gl%g %gh%gz", -r, r, d, -d);

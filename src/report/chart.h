@@ -5,21 +5,20 @@
 
 #include "report/markup.h"
 
-typedef enum bl_shape {
-    BL_SHAPE_NONE,
-    BL_SHAPE_CIRCLE,
-    BL_SHAPE_SQUARE,
-    BL_SHAPE_DIAMOND,
-    BL_SHAPE_UP,
-    BL_SHAPE_CROSS
-} bl_shape;
+typedef enum bl_marker {
+    BL_MARKER_NONE,
+    BL_MARKER_CIRCLE,
+    BL_MARKER_SQUARE,
+    BL_MARKER_UP,
+    BL_MARKER_CROSS
+} bl_marker;
 
 typedef struct bl_style {
     const char *colour;
     const char *dash; /* NULL for a solid line */
     const char *tint; /* fills what is under steps, and boxes; NULL for nothing */
     double width;     /* of lines */
-    bl_shape shape;
+    bl_marker shape;
     double radius;
     bool hollow;
 } bl_style;

@@ -78,7 +78,7 @@ static void draw_ratio_histogram(bl_page *page)
                              bl_percent_words(pool, bl_number_at(page->summary, "clipped_mass"))));
 }
 
-void bl_draw_domain_roc(bl_page *page)
+static void draw_domain_roc(bl_page *page)
 {
     static const char *const curves[][3] = {{"roc", "auc", "before: AUC"},
                                             {"roc_after", "auc_after", "after: AUC"}};
@@ -111,6 +111,6 @@ void bl_draw_covariate_weights(bl_page *page)
         return;
     bl_section_begin(page, "The weights, and the shift that is left", "");
     draw_ratio_histogram(page);
-    bl_draw_domain_roc(page);
+    draw_domain_roc(page);
     bl_section_end(page);
 }

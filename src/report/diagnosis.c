@@ -56,7 +56,7 @@ void bl_draw_diagnosis(bl_page *page)
     const json_t *groups = json_object_get(page->summary, "groups");
     const bl_series shares = bl_series_at(page->pool, page->summary, "group_shares", 1);
     put_evidence(page);
-    if (loss || groups || page->plots || json_object_get(page->summary, "classes")) {
+    if (loss || groups || json_object_get(page->summary, "classes")) {
         bl_section_begin(page, "The evidence", "");
         bl_draw_priors(page);
         if (loss)
@@ -69,10 +69,8 @@ void bl_draw_diagnosis(bl_page *page)
                                             .bars = true,
                                             .interest = shares,
                                             .interesting = "largest"});
-        bl_draw_domain_roc(page);
         bl_section_end(page);
     }
-    bl_draw_overlays(page);
     bl_draw_balance(page);
 }
 

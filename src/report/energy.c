@@ -54,7 +54,7 @@ static void draw_plane(bl_page *page, const json_t *plane, const char *key, bl_s
     const json_t *points = json_object_get(plane, key);
     const bl_series across = bl_series_at(pool, plane, "x_range", 1),
                     up = bl_series_at(pool, plane, "y_range", 1);
-    const bool data = style.shape == BL_SHAPE_CIRCLE;
+    const bool data = style.shape == BL_MARKER_CIRCLE;
     bl_panel panel =
         bl_begin_plot(page, data ? "The density and the data" : "The density and its samples",
                       (bl_axis){bl_at(across, 0), bl_at(across, 1), bl_text_at(plane, "x_name")},
@@ -108,9 +108,9 @@ void bl_draw_energy_model(bl_page *page)
     bl_section_begin(page, "The model against the data", "");
     if (plane) {
         draw_plane(page, plane, "data",
-                   (bl_style){"#000", .shape = BL_SHAPE_CIRCLE, .radius = 1.7});
+                   (bl_style){"#000", .shape = BL_MARKER_CIRCLE, .radius = 1.7});
         draw_plane(page, plane, "model",
-                   (bl_style){BL_VERMILION, .shape = BL_SHAPE_UP, .radius = 2.3});
+                   (bl_style){BL_VERMILION, .shape = BL_MARKER_UP, .radius = 2.3});
     }
     draw_energies(page, energies);
     bl_section_end(page);

@@ -47,7 +47,7 @@ static void draw_shares(bl_panel *panel, histogram source, histogram weighted, h
     panel->y.high = 1.08 * fmax(bl_series_max(tops),
                                 fmax(bl_series_max(source.share), bl_series_max(weighted.share)));
     bl_style before = bl_before_style, after = bl_after_style;
-    before.shape = after.shape = BL_SHAPE_NONE;
+    before.shape = after.shape = BL_MARKER_NONE;
     bl_draw_steps(panel, before, source.share);
     bl_draw_axes(panel);
     double key = bl_draw_key(panel, panel->left, before, "source");
@@ -75,7 +75,7 @@ static void draw_ratio(const bl_panel *panel, bl_style style, histogram over, hi
         se.values[b] = bl_at(over.se, b) / bl_at(target.share, b);
     }
     draw_points(panel, style, ratio, se);
-    style.shape = BL_SHAPE_UP;
+    style.shape = BL_MARKER_UP;
     draw_points(panel, style, beyond, (bl_series){0});
 }
 

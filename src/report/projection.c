@@ -6,11 +6,11 @@
 static const double HUNDRED = 100, MARGIN = 0.04;
 
 /* The rarest class comes first. */
-static const bl_style group_styles[] = {{BL_VERMILION, NULL, NULL, 1, BL_SHAPE_UP, 2.5},
-                                        {BL_BLUE, NULL, NULL, 1, BL_SHAPE_CIRCLE, 2.3, true},
-                                        {BL_GREEN, NULL, NULL, 1, BL_SHAPE_SQUARE, 2.2},
-                                        {"#222", NULL, NULL, 1, BL_SHAPE_CROSS, 2.1, true}};
-static const bl_style backdrop_style = {"#D4D4D4", NULL, NULL, 1, BL_SHAPE_CIRCLE, 2.2};
+static const bl_style group_styles[] = {{BL_VERMILION, NULL, NULL, 1, BL_MARKER_UP, 2.5},
+                                        {BL_BLUE, NULL, NULL, 1, BL_MARKER_CIRCLE, 2.3, true},
+                                        {BL_GREEN, NULL, NULL, 1, BL_MARKER_SQUARE, 2.2},
+                                        {"#222", NULL, NULL, 1, BL_MARKER_CROSS, 2.1, true}};
+static const bl_style backdrop_style = {"#D4D4D4", NULL, NULL, 1, BL_MARKER_CIRCLE, 2.2};
 
 static bl_axis axis_of(bl_pool *pool, const json_t *projection, int component)
 {

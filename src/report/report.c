@@ -103,7 +103,6 @@ static void put_outcome(bl_page *page, const char *name)
 {
     bl_pool *pool = page->pool;
     const json_t *warnings = json_object_get(page->summary, "warnings");
-    const json_t *next = json_object_get(page->summary, "next");
     const char *job = bl_words(pool, "ballast %s · %s", bl_text_at(page->summary, "command"), name);
     bl_put_element(page, "title", job);
     fputs("</head><body>\n", page->out);
@@ -114,8 +113,6 @@ static void put_outcome(bl_page *page, const char *name)
             page, "p class='warning'",
             bl_words(pool, "Warning: %s.", bl_value_words(pool, json_array_get(warnings, i))));
     bl_put_element(page, "p", bl_text_at(page->summary, "advice"));
-    for (size_t i = 0; i < json_array_size(next); i++)
-        bl_put_element(page, "pre", bl_value_words(pool, json_array_get(next, i)));
     put_key_figures(page);
 }
 

@@ -17,13 +17,12 @@ void bl_draw_evaluation(bl_page *page);
 void bl_draw_training(bl_page *page);
 void bl_draw_predictions(bl_page *page);
 
-/* Sections that several share. */
+/* Sections of them. */
 void bl_draw_overlays(bl_page *page);
 void bl_draw_balance(bl_page *page);
 void bl_draw_energy_model(bl_page *page);
 
-/* Figures that several share. */
-void bl_draw_domain_roc(bl_page *page);
+/* Single figures. */
 void bl_draw_priors(bl_page *page);
 void bl_draw_confusion(bl_page *page);
 void bl_draw_projection(bl_page *page);

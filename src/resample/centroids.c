@@ -97,7 +97,7 @@ static bool add_centres(bl_step *step, bl_points members, const bl_table *centre
         return false;
     bl_table_rows(centres, 0, centres->rows.count, draft->values);
     for (int64_t i = 0; i < centres->rows.count; i++)
-        draft->recipe[i] = (bl_recipe){found.id[i], -1, 0, label, BL_ORIGIN_MADE};
+        draft->recipe[i] = (bl_row_recipe){found.id[i], -1, 0, label, BL_ORIGIN_MADE};
     return true;
 }
 

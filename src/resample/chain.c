@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "core/texts.h"
 #include "energy/train.h"
 #include "neighbor/search.h"
 #include "resample/draw.h"
@@ -207,7 +208,7 @@ static bool parse_step(bl_pool *pool, const char *text, bl_options *flags, bool 
     char **words = bl_split(pool, text, ':', &count);
     if (!words)
         return false;
-    const char *name = count > 0 ? words[0] : "";
+    const char *name = words[0];
     const bl_sampler *sampler = bl_sampler_named(name);
     if (!sampler)
         return refuse_method(pool->ctx, name);
@@ -235,8 +236,6 @@ static bool parse_steps(bl_context *ctx, bl_pool *pool, const char *methods, bl_
     char **texts = split_steps(pool, methods, &chain->count);
     if (!texts)
         return false;
-    if (chain->count == 0)
-        return refuse_method(ctx, "");
     if (chain->count > MAX_STEPS)
         return bl_fail(ctx, BALLAST_ERR_INPUT, "the chain has %d steps; use at most %d",
                        chain->count, MAX_STEPS);

@@ -1,5 +1,6 @@
 #include "resample/condense.h"
 
+#include "core/collective.h"
 #include "resample/draw.h"
 #include "resample/survey.h"
 

@@ -23,12 +23,12 @@ static bool allocate_values(bl_pool *pool, const bl_draft *like, bl_draft *draft
 static bool list_kept(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
                       bl_draft *kept)
 {
-    *kept = (bl_draft){.recipe = BL_NEW(pool, bl_recipe, table->rows.count)};
+    *kept = (bl_draft){.recipe = BL_NEW(pool, bl_row_recipe, table->rows.count)};
     if (!kept->recipe)
         return false;
     for (int64_t row = 0; row < table->rows.count; row++)
         if (!keep || keep[row])
-            kept->recipe[kept->rows.count++] = (bl_recipe){
+            kept->recipe[kept->rows.count++] = (bl_row_recipe){
                 .parent = table->rows.first + row,
                 .partner = -1,
                 .label = table->label ? table->label[row] : 0,
@@ -43,7 +43,7 @@ static bool place(bl_context *ctx, const bl_draft *part, int64_t start, bl_draft
 {
     int64_t from = BL_MIN(BL_MAX(start - out->rows.first, 0), out->rows.count);
     int64_t to = BL_MIN(BL_MAX(start + part->rows.total - out->rows.first, 0), out->rows.count);
-    if (!bl_reslice(ctx, part->recipe, part->rows.count, sizeof(bl_recipe), out->recipe + from,
+    if (!bl_reslice(ctx, part->recipe, part->rows.count, sizeof(bl_row_recipe), out->recipe + from,
                     to - from))
         return false;
     return part->value_count == 0 ||
@@ -66,7 +66,7 @@ bool bl_draft_join(bl_context *ctx, bl_pool *pool, const bl_table *table, const 
             with_values = &added[i];
     }
     *out = (bl_draft){.rows = bl_layout_of(ctx, total)};
-    out->recipe = BL_NEW(pool, bl_recipe, out->rows.count);
+    out->recipe = BL_NEW(pool, bl_row_recipe, out->rows.count);
     if (!out->recipe || (with_values && !allocate_values(pool, with_values, out)) ||
         !place(ctx, &kept, 0, out))
         return false;
@@ -96,7 +96,7 @@ bool bl_draft_compose(bl_context *ctx, bl_pool *pool, const bl_draft *earlier, b
     BL_SCRATCH(scratch, ctx);
     int64_t count = later->rows.count;
     int64_t *ids = BL_NEW(scratch, int64_t, count);
-    bl_recipe *source = BL_NEW(scratch, bl_recipe, count);
+    bl_row_recipe *source = BL_NEW(scratch, bl_row_recipe, count);
     if (!bl_ok(ctx))
         return false;
 
@@ -158,11 +158,9 @@ static bool insert_passive(bl_context *ctx, bl_pool *pool, const bl_table *whole
     while (kept < draft->rows.count && draft->recipe[kept].origin == BL_ORIGIN_KEPT)
         kept++;
     uint8_t *keep = bl_copy(scratch, whole->passive, whole->rows.count, 1);
-    uint8_t *ones = BL_NEW(scratch, uint8_t, kept);
     int64_t *ids = BL_NEW(scratch, int64_t, kept);
     if (!bl_ok(ctx))
         return false;
-    memset(ones, 1, (size_t)kept);
     for (int64_t i = 0; i < kept; i++)
         ids[i] = draft->recipe[i].parent;
 
@@ -173,8 +171,7 @@ static bool insert_passive(bl_context *ctx, bl_pool *pool, const bl_table *whole
     rest.rows.count -= kept;
     rest.rows.total = rest.rows.count;
     bl_draft joined;
-    if (!bl_scatter(ctx, ones, 1, ids, kept, whole->rows, keep) ||
-        !bl_total(ctx, &rest.rows.total, 1) ||
+    if (!bl_mark_ids(ctx, ids, kept, whole->rows, keep) || !bl_total(ctx, &rest.rows.total, 1) ||
         !bl_draft_join(ctx, pool, whole, keep, &rest, 1, &joined))
         return false;
     replace_rows(pool, draft, &joined);
@@ -194,14 +191,15 @@ bool bl_draft_shuffle(bl_context *ctx, bl_pool *pool, uint64_t seed, bl_draft *d
 {
     BL_SCRATCH(scratch, ctx);
     bl_layout rows = draft->rows;
-    bl_draft shuffled = {.rows = rows, .recipe = BL_NEW(pool, bl_recipe, rows.count)};
+    bl_draft shuffled = {.rows = rows, .recipe = BL_NEW(pool, bl_row_recipe, rows.count)};
     int64_t *ids = BL_NEW(scratch, int64_t, rows.count);
     if (!bl_ok(ctx))
         return false;
     bl_stream stream = bl_stream_for(seed, "resample.shuffle");
     for (int64_t i = 0; i < rows.count; i++)
         ids[i] = bl_random_permute(stream, rows.first + i, rows.total);
-    if (!bl_fetch(ctx, rows, draft->recipe, sizeof(bl_recipe), ids, rows.count, shuffled.recipe) ||
+    if (!bl_fetch(ctx, rows, draft->recipe, sizeof(bl_row_recipe), ids, rows.count,
+                  shuffled.recipe) ||
         !fetch_values(ctx, pool, draft, ids, &shuffled))
         return false;
     replace_rows(pool, draft, &shuffled);

@@ -6,16 +6,16 @@
 #include "resample/plan.h"
 
 /* One row of a bl_plan, and its class. */
-typedef struct bl_recipe {
+typedef struct bl_row_recipe {
     int64_t parent, partner;
     double step;
     int32_t label;
     int32_t origin;
-} bl_recipe;
+} bl_row_recipe;
 
 typedef struct bl_draft {
     bl_layout rows; /* any layout in rank order, for a part of bl_draft_join */
-    bl_recipe *recipe;
+    bl_row_recipe *recipe;
     int value_count;
     const int *value_columns;
     double *values;

@@ -8,12 +8,6 @@
 
 enum { MOST_COINS_TOSSED = 1 << 20 };
 
-bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items)
-{
-    *items = (bl_layout){count, count, count};
-    return bl_total(ctx, &items->total, 1) && bl_total_before(ctx, &items->first, 1);
-}
-
 /* The log of how much likelier `heads` is than `mode`, by Stirling's series. Its next term is below
  * 1e-10 wherever a draw can be accepted. */
 static double log_odds(double coins, double heads, double mode)

@@ -12,9 +12,6 @@
 #define BL_MAX_DRAWS (INT64_C(1) << 37)
 enum { BL_MAX_SHARE_WEIGHT = 1 << 24 };
 
-/** Where this rank's count items stand among those of all ranks. */
-bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items);
-
 /** How often each item comes up in `draws` uniform draws with replacement. */
 int64_t *bl_draw_uniformly(bl_context *ctx, bl_pool *pool, bl_stream stream, int64_t count,
                            int64_t draws);

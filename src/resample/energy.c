@@ -69,7 +69,7 @@ static int64_t *find_parents(const bl_step *step, bl_pool *pool, int label,
 }
 
 /* A density has tails where a column may have bounds, so values stay within the class's range. */
-static void copy_within_range(const bl_space *space, const bl_table *drawn, double *values)
+static void copy_within_range(const bl_energy_space *space, const bl_table *drawn, double *values)
 {
     for (int64_t row = 0; row < drawn->rows.count; row++) {
         for (int j = 0; j < drawn->columns; j++) {
@@ -110,6 +110,6 @@ bool bl_sample_energy(bl_step *step, int label)
     drawn.values = draft->values;
     const int64_t *parents = find_parents(step, scratch, label, &part, &drawn);
     for (int64_t i = 0; parents && i < drawn.rows.count; i++)
-        draft->recipe[i] = (bl_recipe){parents[i], -1, 0, label, BL_ORIGIN_MADE};
+        draft->recipe[i] = (bl_row_recipe){parents[i], -1, 0, label, BL_ORIGIN_MADE};
     return parents != NULL;
 }

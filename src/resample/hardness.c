@@ -13,7 +13,7 @@ static double *own_class_scores(const bl_step *step, bl_pool *pool)
     training.stratified = true;
     bl_scores scores;
     double *score = BL_NEW(pool, double, table.rows.count);
-    if (!score || !bl_crossfit(step->ctx, pool, &training, &table, NULL, &scores))
+    if (!score || !bl_crossfit(step->ctx, pool, &training, &table, &scores))
         return NULL;
     int classes = table.classes.count;
     double *held_out = scores.held_out;

@@ -144,8 +144,7 @@ static uint8_t *mark_kept(const projector *job, bl_pool *pool)
     if (total == input.total)
         return memset(kept, 1, (size_t)input.count);
     int64_t *elsewhere = BL_NEW(pool, int64_t, held);
-    uint8_t *ones = BL_NEW(pool, uint8_t, held);
-    if (!elsewhere || !ones)
+    if (!elsewhere)
         return NULL;
     for (int64_t i = 0; i < plan->rows.count; i++) {
         if (plan->origin[i] != BL_ORIGIN_KEPT)
@@ -153,11 +152,10 @@ static uint8_t *mark_kept(const projector *job, bl_pool *pool)
         if (bl_layout_holds(input, plan->parent[i])) {
             kept[plan->parent[i] - input.first] = 1;
         } else {
-            ones[count] = 1;
             elsewhere[count++] = plan->parent[i];
         }
     }
-    return bl_scatter(job->ctx, ones, 1, elsewhere, count, input, kept) ? kept : NULL;
+    return bl_mark_ids(job->ctx, elsewhere, count, input, kept) ? kept : NULL;
 }
 
 static bool pick_input_rows(projector *job)

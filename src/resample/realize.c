@@ -272,16 +272,6 @@ static const void *realize_values(bl_context *ctx, bl_pool *pool, const bl_plan 
     return values;
 }
 
-/* The parents' entries of a per-row array; NULL for NULL, and on failure. */
-static const void *inherit(bl_context *ctx, bl_pool *pool, const bl_plan *plan,
-                           const bl_table *table, const void *entries, size_t size)
-{
-    void *out = entries ? bl_alloc(pool, plan->rows.count, size) : NULL;
-    if (!out || !bl_fetch(ctx, table->rows, entries, size, plan->parent, plan->rows.count, out))
-        return NULL;
-    return out;
-}
-
 bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const bl_table *table,
                       bl_table *out)
 {
@@ -291,10 +281,14 @@ bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const
     made.shards = NULL;
     made.shard_count = 0;
     made.values = table->values ? realize_values(ctx, pool, plan, table) : NULL;
-    made.label = inherit(ctx, pool, plan, table, table->label, sizeof *table->label);
-    made.weight = inherit(ctx, pool, plan, table, table->weight, sizeof *table->weight);
-    made.fold_key = inherit(ctx, pool, plan, table, table->fold_key, sizeof *table->fold_key);
-    made.passive = inherit(ctx, pool, plan, table, table->passive, sizeof *table->passive);
+    made.label = bl_fetch_optional(pool, table->rows, table->label, sizeof *table->label,
+                                   plan->parent, plan->rows.count);
+    made.weight = bl_fetch_optional(pool, table->rows, table->weight, sizeof *table->weight,
+                                    plan->parent, plan->rows.count);
+    made.fold_key = bl_fetch_optional(pool, table->rows, table->fold_key, sizeof *table->fold_key,
+                                      plan->parent, plan->rows.count);
+    made.passive = bl_fetch_optional(pool, table->rows, table->passive, sizeof *table->passive,
+                                     plan->parent, plan->rows.count);
     *out = made;
     return bl_ok(ctx);
 }

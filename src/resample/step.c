@@ -85,62 +85,6 @@ bl_points bl_step_class(const bl_step *step, int label)
     return (bl_points){step->table, step->by_class + start, step->class_start[label + 1] - start};
 }
 
-static bl_points no_points(const bl_table *table)
-{
-    static const int64_t none[1] = {0};
-    return (bl_points){table, none, 0};
-}
-
-bl_points bl_points_where(bl_pool *pool, bl_points points, const uint8_t *chosen)
-{
-    int64_t *rows = BL_NEW(pool, int64_t, bl_point_count(points));
-    if (!rows || !chosen)
-        return no_points(points.table);
-    int64_t count = 0;
-    for (int64_t i = 0; i < bl_point_count(points); i++)
-        if (chosen[i])
-            rows[count++] = bl_point_row(points, i);
-    return (bl_points){points.table, rows, count};
-}
-
-bl_points bl_points_drawn(bl_pool *pool, bl_points points, int64_t *times)
-{
-    int64_t *rows = BL_NEW(pool, int64_t, bl_point_count(points));
-    if (!rows)
-        return no_points(points.table);
-    int64_t count = 0;
-    for (int64_t i = 0; i < bl_point_count(points); i++)
-        if (times[i] > 0) {
-            times[count] = times[i];
-            rows[count++] = bl_point_row(points, i);
-        }
-    return (bl_points){points.table, rows, count};
-}
-
-bool bl_points_table(bl_context *ctx, bl_pool *pool, bl_points points, bl_table *out)
-{
-    BL_SCRATCH(scratch, ctx);
-    int64_t count = bl_point_count(points);
-    int64_t *ids = BL_NEW(scratch, int64_t, count);
-    if (!ids)
-        return false;
-    for (int64_t i = 0; i < count; i++)
-        ids[i] = points.table->rows.first + bl_point_row(points, i);
-    bl_layout rows;
-    const int64_t *dealt = bl_rebalance(ctx, scratch, ids, count, sizeof *ids, &rows);
-    return dealt && bl_table_take(ctx, pool, points.table, dealt, rows.total, out);
-}
-
-void *bl_points_values(bl_pool *pool, bl_points points)
-{
-    size_t bytes = bl_row_bytes(points.table);
-    const char *all = points.table->values;
-    char *values = bl_alloc(pool, bl_point_count(points), bytes);
-    for (int64_t i = 0; values && i < bl_point_count(points); i++)
-        memcpy(values + (size_t)i * bytes, all + (size_t)bl_point_row(points, i) * bytes, bytes);
-    return values;
-}
-
 bool bl_draw_parents(const bl_step *step, bl_pool *pool, int label, bl_brood *brood)
 {
     bl_points members = bl_step_class(step, label);
@@ -203,7 +147,7 @@ bl_draft *bl_step_append(bl_step *step, int64_t total, const int *value_columns,
     step->added = added;
     bl_draft *draft = &added[step->added_count++];
     draft->rows = bl_layout_of(step->ctx, total);
-    draft->recipe = BL_NEW(step->pool, bl_recipe, draft->rows.count);
+    draft->recipe = BL_NEW(step->pool, bl_row_recipe, draft->rows.count);
     if (value_count > 0) {
         draft->value_count = value_count;
         draft->value_columns = bl_copy(step->pool, value_columns, value_count, sizeof(int));
@@ -236,8 +180,8 @@ bool bl_step_add(bl_step *step, bl_pool *pool, const bl_brood *brood, bl_new_row
     for (int64_t i = 0; i < received; i++) {
         const litter *record = (const litter *)(records + (size_t)i * litter_bytes(brood));
         for (int64_t end = at + record->rows; at < end; at++) {
-            born->recipe[at] =
-                (bl_recipe){record->parent, -1, 0, (int32_t)record->label, (int32_t)brood->origin};
+            born->recipe[at] = (bl_row_recipe){record->parent, -1, 0, (int32_t)record->label,
+                                               (int32_t)brood->origin};
             if (born->note)
                 born->note[at] = record + 1;
         }

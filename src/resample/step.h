@@ -50,19 +50,6 @@ static inline const char *bl_step_class_name(const bl_step *step, int label)
     return step->table->classes.names[label];
 }
 
-/** Local. The points i with chosen[i] set, in pool. After a failure, which chosen may
- * signal by being NULL, there are none. */
-bl_points bl_points_where(bl_pool *pool, bl_points points, const uint8_t *chosen);
-
-/** Local. The points i with times[i] above 0, in pool; times is closed up to match them. */
-bl_points bl_points_drawn(bl_pool *pool, bl_points points, int64_t *times);
-
-/** Collective. A table of the points alone, in pool. */
-bool bl_points_table(bl_context *ctx, bl_pool *pool, bl_points points, bl_table *out);
-
-/** Local. The features of each point, as a table in pool holds them; NULL on failure. */
-void *bl_points_values(bl_pool *pool, bl_points points);
-
 /** Local. Appends `total` rows in the standard layout, for the method to fill in at once. The
  * columns are copied. NULL on failure. */
 bl_draft *bl_step_append(bl_step *step, int64_t total, const int *value_columns, int value_count);
@@ -81,9 +68,9 @@ typedef struct bl_brood {
 /* This rank's share of the new rows. They are dealt evenly, wherever their parents are. */
 typedef struct bl_new_rows {
     bl_layout rows;
-    bl_recipe *recipe; /* with parent, label and origin set; the method may fill in the rest */
-    double *values;    /* for the method to fill */
-    const void **note; /* per row: that of its parent */
+    bl_row_recipe *recipe; /* with parent, label and origin set; the method may fill in the rest */
+    double *values;        /* for the method to fill */
+    const void **note;     /* per row: that of its parent */
 } bl_new_rows;
 
 /** Collective. Sets brood's parents and times, in pool, by drawing from the class uniformly and

@@ -196,7 +196,7 @@ static bool aim_at_listed(const request *ask, bl_pool *pool)
             return refuse(ask);
         aim(ask, label, 0);
     }
-    return count > 0 || refuse(ask);
+    return true;
 }
 
 bool bl_resolve_strategy(bl_context *ctx, bl_pool *pool, const bl_sampler *sampler,

@@ -92,11 +92,6 @@ int32_t bl_survey_vote(const bl_survey *survey, int64_t query, int k, bool query
 
 uint8_t *bl_mark_rows(const bl_step *step, bl_pool *pool, const int64_t *ids, int64_t count)
 {
-    BL_SCRATCH(scratch, step->ctx);
     uint8_t *marks = BL_NEW(pool, uint8_t, step->table->rows.count);
-    uint8_t *ones = BL_NEW(scratch, uint8_t, count);
-    if (!marks || !ones)
-        return NULL;
-    memset(ones, 1, (size_t)count);
-    return bl_scatter(step->ctx, ones, 1, ids, count, step->table->rows, marks) ? marks : NULL;
+    return marks && bl_mark_ids(step->ctx, ids, count, step->table->rows, marks) ? marks : NULL;
 }

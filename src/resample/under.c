@@ -1,4 +1,5 @@
 /* Random under-sampling, with or without replacement. */
+#include "core/collective.h"
 #include "resample/draw.h"
 #include "resample/step.h"
 

@@ -36,15 +36,10 @@ static bool apply_shares(bl_pool *pool, bl_groups *classes, const char *list)
 
 static bool apply_costs(bl_pool *pool, bl_groups *classes, const char *list)
 {
-    const char **texts =
-        bl_class_assignments(pool->ctx, pool, &classes->used.classes, "cost", list);
-    for (int j = 0; texts && j < classes->count; j++) {
-        double cost = 1;
-        if (texts[j] && !bl_group_number(pool->ctx, classes, j, "cost", texts[j], &cost))
-            return false;
-        classes->factor[j] *= cost;
-    }
-    return texts != NULL;
+    const double *cost = bl_class_costs(pool->ctx, pool, &classes->used.classes, list);
+    for (int j = 0; cost && j < classes->count; j++)
+        classes->factor[j] *= cost[j];
+    return cost != NULL;
 }
 
 bool bl_weigh_class(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result)

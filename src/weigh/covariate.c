@@ -42,13 +42,13 @@ static bool read_method(covariate_job *job, bl_options *options)
 {
     const char *names = "";
     int learners = 0, fallback = 0;
-    for (; names && bl_learner_at(learners); learners++) {
+    for (; bl_learner_at(learners); learners++) {
         const char *name = bl_learner_at(learners)->name;
-        names = bl_format(job->pool, "%s%s%s", names, learners ? "|" : "", name);
+        names = bl_add_choice(job->pool, names, name);
         fallback = strcmp(name, DEFAULT_METHOD) == 0 ? learners : fallback;
     }
-    for (int i = 0; names && bl_covariate_method_at(i); i++)
-        names = bl_format(job->pool, "%s|%s", names, bl_covariate_method_at(i)->name);
+    for (int i = 0; bl_covariate_method_at(i); i++)
+        names = bl_add_choice(job->pool, names, bl_covariate_method_at(i)->name);
     if (!names)
         return false;
     const int chosen = bl_option_choice(options, "method", names, fallback);

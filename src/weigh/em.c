@@ -3,10 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/classes.h"
 #include "core/elementary.h"
 #include "core/sum.h"
 #include "kernel/elementary.h"
-#include "linalg/cholesky.h"
+#include "linalg/vector.h"
 #include "weigh/label_shift.h"
 #include "weigh/mixture.h"
 #include "weigh/weights.h"

@@ -41,8 +41,8 @@ bool bl_groups_of(bl_context *ctx, bl_pool *pool, const bl_table *table, const c
     return true;
 }
 
-bool bl_group_number(bl_context *ctx, const bl_groups *groups, int group, const char *option,
-                     const char *text, double *number)
+static bool read_number(bl_context *ctx, const bl_groups *groups, int group, const char *option,
+                        const char *text, double *number)
 {
     return (bl_parse_real(text, number) && *number >= 0) ||
            bl_fail(ctx, BALLAST_ERR_INPUT, "--%s gives '%s' for %s %s; use a number, 0 or more",
@@ -57,7 +57,7 @@ bool bl_groups_give_shares(bl_context *ctx, bl_groups *groups, const char *optio
         double share = 0;
         if (!texts[g])
             unlisted_total += groups->total[g];
-        else if (!bl_group_number(ctx, groups, g, option, texts[g], &share))
+        else if (!read_number(ctx, groups, g, option, texts[g], &share))
             return false;
         if (share > 0 && groups->total[g] == 0)
             return bl_fail(ctx, BALLAST_ERR_INPUT,
@@ -106,4 +106,18 @@ bool bl_groups_publish(bl_context *ctx, bl_groups *groups, const char *names_key
     bl_result_set(result, "shares_after", bl_json_reals(after, count));
     bl_result_set(result, factors_key, bl_json_reals(groups->factor, count));
     return bl_publish_class_weights(ctx, groups->input, &groups->used, groups->factor, result);
+}
+
+double *bl_class_costs(bl_context *ctx, bl_pool *pool, const bl_classes *classes, const char *list)
+{
+    BL_SCRATCH(scratch, ctx);
+    const char **texts = bl_class_assignments(ctx, scratch, classes, "cost", list);
+    double *cost = BL_NEW(pool, double, classes->count);
+    bl_groups groups = {.noun = "class", .used.classes = *classes};
+    for (int j = 0; texts && cost && j < classes->count; j++) {
+        cost[j] = 1.0;
+        if (texts[j] && !read_number(ctx, &groups, j, "cost", texts[j], &cost[j]))
+            return NULL;
+    }
+    return texts ? cost : NULL;
 }

@@ -20,10 +20,6 @@ typedef struct bl_groups {
 bool bl_groups_of(bl_context *ctx, bl_pool *pool, const bl_table *table, const char *noun,
                   bl_missing missing, bl_groups *groups);
 
-/** Local. Parse the number that the flag `option` gives a group, which may not be negative. */
-bool bl_group_number(bl_context *ctx, const bl_groups *groups, int group, const char *option,
-                     const char *text, double *number);
-
 /** Local. Set the factors that give the groups these shares, one text each from the flag `option`.
  * Groups whose text is NULL split what the others leave of 1, in their present proportions. */
 bool bl_groups_give_shares(bl_context *ctx, bl_groups *groups, const char *option,
@@ -38,5 +34,8 @@ bool bl_groups_publish(bl_context *ctx, bl_groups *groups, const char *names_key
 bool bl_weigh_class(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result);
 bool bl_weigh_volume(bl_context *ctx, const bl_table *table, bl_options *options,
                      bl_result *result);
+
+/** Local. One cost per class from "CLASS=COST,...", 1 if not listed; in pool, NULL on failure. */
+double *bl_class_costs(bl_context *ctx, bl_pool *pool, const bl_classes *classes, const char *list);
 
 #endif

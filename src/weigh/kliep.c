@@ -3,6 +3,7 @@
  * those densities, and fitting it is EM on the mixture's shares. All folds step together. */
 #include <math.h>
 
+#include "core/classes.h"
 #include "core/elementary.h"
 #include "kernel/elementary.h"
 #include "weigh/kernel_ratio.h"

@@ -8,9 +8,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "linalg/cholesky.h"
 #include "linalg/inverse.h"
 #include "linalg/solver.h"
+#include "linalg/vector.h"
 #include "weigh/gram.h"
 #include "weigh/kernel_ratio.h"
 

@@ -17,10 +17,10 @@ static const bl_label_method *option_method(bl_pool *pool, bl_options *options)
 {
     if (!bl_option_given(options, "method"))
         return NULL;
-    const char *choices = bl_label_method_at(0)->name;
-    for (int i = 1; choices && bl_label_method_at(i); i++)
-        choices = bl_format(pool, "%s|%s", choices, bl_label_method_at(i)->name);
-    return choices ? bl_label_method_at(bl_option_choice(options, "method", choices, 0)) : NULL;
+    const char *choices = "";
+    for (int i = 0; bl_label_method_at(i); i++)
+        choices = bl_add_choice(pool, choices, bl_label_method_at(i)->name);
+    return bl_label_method_at(bl_option_choice(options, "method", choices, 0));
 }
 
 static bool read_settings(bl_pool *pool, bl_options *options, settings *s)

@@ -7,7 +7,7 @@
 #include "core/elementary.h"
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
-#include "linalg/cholesky.h"
+#include "linalg/vector.h"
 #include "weigh/weights.h"
 
 static const bl_label_method *const methods[] = {&bl_em_method, &bl_bbse_method, &bl_rlls_method,

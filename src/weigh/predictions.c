@@ -16,7 +16,7 @@ bool bl_learn_predictions(bl_context *ctx, bl_pool *pool, const bl_training *tra
     by_class.stratified = true;
     by_row.stratified = false;
     bl_scores scores;
-    if (!bl_crossfit(ctx, pool, &by_class, source, NULL, &scores))
+    if (!bl_crossfit(ctx, pool, &by_class, source, &scores))
         return false;
     const uint8_t *member = bl_assign_folds(ctx, pool, &by_row, target);
     if (!member)

@@ -6,8 +6,8 @@
 #include <math.h>
 
 #include "core/elementary.h"
-#include "linalg/cholesky.h"
 #include "linalg/nonnegative.h"
+#include "linalg/vector.h"
 #include "weigh/label_shift.h"
 
 enum { BISECTIONS = 30 };

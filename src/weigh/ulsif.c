@@ -1,7 +1,7 @@
 /* Unconstrained least-squares importance fitting (Kanamori et al. 2009), with the basis centred on
  * the source so that the ridge shrinks towards r = 1 rather than towards 0. */
-#include "linalg/cholesky.h"
 #include "linalg/solver.h"
+#include "linalg/vector.h"
 #include "weigh/gram.h"
 #include "weigh/kernel_ratio.h"
 

@@ -5,8 +5,6 @@
 
 #include "core/sum.h"
 
-enum { MAX_NAMED_CLASSES = 6 };
-
 static const double FEW_EFFECTIVE_ROWS = 0.1;
 
 bool bl_weight_sums_of(bl_context *ctx, const bl_table *table, const double *factor,
@@ -109,31 +107,4 @@ bool bl_publish_class_weights(bl_context *ctx, const bl_table *input, const bl_t
     for (int64_t row = 0; row < used->rows.count; row++)
         factor[row] = class_factor[used->label[row]];
     return bl_publish_weights(ctx, input, used, factor, result);
-}
-
-void bl_scale_to_sum_one(double *shares, int count)
-{
-    double total = 0;
-    for (int i = 0; i < count; i++)
-        total += shares[i];
-    for (int i = 0; i < count; i++)
-        shares[i] /= total;
-}
-
-const char *bl_name_classes(bl_pool *pool, const bl_classes *classes, const bool *marked)
-{
-    int total = 0, named = 0;
-    for (int j = 0; j < classes->count; j++)
-        total += marked[j];
-    const char *text = total == 0 ? "" : total == 1 ? "class" : "classes";
-    for (int j = 0; text && j < classes->count && named < MAX_NAMED_CLASSES; j++) {
-        if (!marked[j])
-            continue;
-        named++;
-        const char *joint = named == 1 ? "" : named == total ? " and" : ",";
-        text = bl_format(pool, "%s%s %s", text, joint, classes->names[j]);
-    }
-    if (text && named < total)
-        text = bl_format(pool, "%s and %d more", text, total - named);
-    return text ? text : "";
 }

@@ -34,20 +34,14 @@ bool bl_require_weight(bl_context *ctx, const bl_table *table, const char *side)
 bool bl_scale_to_mean_one(bl_context *ctx, const bl_table *table, double *factor);
 
 /** Multiply the factors of the rows of `used` by their prior weights, and add the products to the
- * result as "weight", aligned with `input` (see core/missing.h; the two may be one table). Sets
- * "rows" and "ess" in the summary, and warns if the weights leave under a tenth of the rows. */
+ * result as "weight", aligned with `input` (see bl_align_with_input; the two may be one table).
+ * Sets "rows" and "ess" in the summary, and warns if the weights leave under a tenth of the rows.
+ */
 bool bl_publish_weights(bl_context *ctx, const bl_table *input, const bl_table *used,
                         const double *factor, bl_result *result);
 
 /** bl_publish_weights with one factor per class. */
 bool bl_publish_class_weights(bl_context *ctx, const bl_table *input, const bl_table *used,
                               const double *class_factor, bl_result *result);
-
-/** Local, in place. The sum must be positive. */
-void bl_scale_to_sum_one(double *shares, int count);
-
-/** Local, for messages; text in pool. "class 2" or "classes 0, 1 and 2" for those marked, cut short
- * if there are many; empty if there is none. */
-const char *bl_name_classes(bl_pool *pool, const bl_classes *classes, const bool *marked);
 
 #endif

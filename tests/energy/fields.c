@@ -45,9 +45,9 @@ float *linear_tilt(bl_pool *pool, int dimensions, const float *shift)
     return parameters;
 }
 
-bl_field *field_of(bl_pool *pool, int dimensions, const float *parameters)
+bl_energy_field *field_of(bl_pool *pool, int dimensions, const float *parameters)
 {
-    bl_field *field = BL_NEW(pool, bl_field, 1);
+    bl_energy_field *field = BL_NEW(pool, bl_energy_field, 1);
     assert_ok(pool->ctx, field && bl_field_for(pool, dimensions, parameters, field));
     return field;
 }

@@ -11,7 +11,7 @@ float *bumpy_tilt(bl_pool *pool, int dimensions, uint64_t seed, double height);
 /** Parameters of the tilt shift . z, which makes the model a Gaussian around shift. */
 float *linear_tilt(bl_pool *pool, int dimensions, const float *shift);
 
-bl_field *field_of(bl_pool *pool, int dimensions, const float *parameters);
+bl_energy_field *field_of(bl_pool *pool, int dimensions, const float *parameters);
 
 float *normal_values(bl_pool *pool, int64_t count, uint64_t seed);
 

@@ -9,7 +9,7 @@ enum { D = 3, ROWS = BL_CONTRAST_ROWS, SIZE = ROWS * D };
 typedef struct problem {
     bl_context *ctx;
     float *network, *sampler, *data, *slope;
-    bl_field *field;
+    bl_energy_field *field;
     bl_proposal proposal;
     bl_chains chains;
     float weight[ROWS];

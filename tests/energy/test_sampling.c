@@ -13,7 +13,7 @@ typedef struct integrals {
     double log_z, mean[2];
 } integrals;
 
-static integrals integrate_plane(const bl_context *ctx, bl_field *field)
+static integrals integrate_plane(const bl_context *ctx, bl_energy_field *field)
 {
     const double spacing = 20.0 / SIDE;
     double total = 0, moment[2] = {0};
@@ -38,7 +38,7 @@ static integrals integrate_plane(const bl_context *ctx, bl_field *field)
 /* A tilt with a sampler that has learned nothing. Only a plane has coordinates, its own. */
 static bl_density untrained(bl_pool *pool, int d, const float *tilt, bl_dynamics dynamics)
 {
-    static const bl_axis axes[] = {{.sd = 1}, {.sd = 1}};
+    static const bl_energy_axis axes[] = {{.sd = 1}, {.sd = 1}};
     static const double identity[] = {1, 0, 0, 1};
     float *sampler = BL_NEW(pool, float, bl_proposal_rows(dynamics) * d);
     bl_proposal_initialize(d, dynamics, normal_values(pool, d * BL_LEARNED_COMPONENTS, 3),
@@ -87,7 +87,7 @@ static uint64_t weigh_paths(bl_context *ctx, bl_pool *pool, const void *argument
     enum { DRAWS = 80 };
     const bl_density density =
         untrained(pool, 2, bumpy_tilt(pool, 2, 1, 0.5), *(const bl_dynamics *)argument);
-    bl_field *field = field_of(pool, 2, density.network);
+    bl_energy_field *field = field_of(pool, 2, density.network);
     bl_proposal proposal;
     assert_ok(ctx, bl_proposal_for(pool, field, density.dynamics, SIDE, &proposal));
     bl_proposal_use(ctx, &proposal, density.sampler);

@@ -124,7 +124,7 @@ static uint64_t check_space(bl_context *ctx, bl_pool *pool, const void *argument
     const bl_table table = curved_table(pool, 3000, D);
     bl_course course;
     assert_ok(ctx, bl_course_of(ctx, pool, pool, &table, (bl_stream){1}, &course));
-    const bl_axis *axis = course.space.axis;
+    const bl_energy_axis *axis = course.space.axis;
     assert_true(axis[0].warp.strength == 0 && axis[2].warp.strength > 0);
     assert_true(axis[2].discrete == 0 && axis[3].discrete == 1);
     for (int64_t row = 0; row < 100; row++) {

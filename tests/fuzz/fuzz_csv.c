@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "io/atomic.h"
 #include "io/csv_import.h"
+#include "io/plain_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

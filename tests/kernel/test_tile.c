@@ -14,7 +14,7 @@ typedef struct problem {
     int32_t norm[ROWS], data[ROWS * (STRIDE + 1)], scores[QUERIES * ROWS];
     uint16_t all[ROWS], picked[QUERIES];
     bl_codes codes;
-    bl_panel panel;
+    bl_tile_panel panel;
     bl_picks queries;
 } problem;
 
@@ -41,7 +41,7 @@ static void make_problem(problem *p, bl_code code, int width, int members)
     p->width = width;
     p->members = members;
     p->codes = (bl_codes){p->words, STRIDE, p->norm};
-    p->panel = (bl_panel){p->data, bl_panel_slots(members), bl_code_words(code, width), code};
+    p->panel = (bl_tile_panel){p->data, bl_panel_slots(members), bl_code_words(code, width), code};
     p->queries = (bl_picks){&p->codes, p->picked, QUERIES};
 }
 
@@ -155,7 +155,7 @@ static void check_fine_scores(const bl_tile_kernels *tile)
     }
     memcpy(words, point, sizeof words);
     bl_picks all = {&(bl_codes){words, WORDS, norm}, (uint16_t[]){0, 1, 2, 3}, COUNT};
-    bl_panel panel = {data, BL_PANEL_GROUP, WORDS, BL_CODE_FINE};
+    bl_tile_panel panel = {data, BL_PANEL_GROUP, WORDS, BL_CODE_FINE};
     tile->pack(all, false, panel);
     tile->score(panel, all, scores);
     for (int q = 0; q < COUNT; q++)

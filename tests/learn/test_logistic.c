@@ -77,13 +77,14 @@ static uint64_t recover_truth(bl_context *ctx, bl_pool *pool, const void *argume
     const bl_table table = make_rows(pool, 10000, classes), other = make_rows(pool, 600, classes);
     const bl_training training = {&bl_logistic_learner, 5, 0, classes > 2};
     bl_scores scores;
-    assert_ok(ctx, bl_crossfit(ctx, pool, &training, &table, &other, &scores));
+    assert_ok(ctx, bl_crossfit(ctx, pool, &training, &table, &scores));
+    const double *averaged = bl_predict(ctx, pool, &scores.model, &other, NULL);
     /* A converged fit of p parameters on n rows is p / 2n from the truth on average. */
     const double expected = 7.0 * (classes - 1) / (2 * 8000);
     assert_true(divergence(ctx, pool, &table, scores.held_out) < 3 * expected);
-    assert_true(divergence(ctx, pool, &other, scores.other) < 3 * expected);
+    assert_true(divergence(ctx, pool, &other, averaged) < 3 * expected);
     return digest_rows(ctx, table.rows, scores.held_out, (size_t)outputs * sizeof(double)) +
-           digest_rows(ctx, other.rows, scores.other, (size_t)outputs * sizeof(double));
+           digest_rows(ctx, other.rows, averaged, (size_t)outputs * sizeof(double));
 }
 
 static void test_fits_the_true_model_with_equal_bits(void **state)
@@ -111,7 +112,7 @@ static uint64_t separate_corners(bl_context *ctx, bl_pool *pool, const void *arg
         make_table(pool, 4000, 10, classes, BALLAST_FLOAT32, make_corner, argument);
     bl_scores scores;
     assert_ok(ctx, bl_crossfit(ctx, pool, &(bl_training){&bl_logistic_learner, 2, 0, true}, &table,
-                               NULL, &scores));
+                               &scores));
     double *probability = BL_NEW(pool, double, table.rows.count *classes);
     bl_probabilities(ctx, scores.held_out, table.rows.count, classes, probability);
     for (int64_t row = 0; row < table.rows.count; row++) {

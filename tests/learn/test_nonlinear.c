@@ -218,7 +218,7 @@ static uint64_t watch_one_of_few_groups(bl_context *ctx, bl_pool *pool, const vo
     bl_task task = task_of(pool, &table, 1, false);
     for (task.seed = 0; task.seed < 20; task.seed++) {
         int32_t count;
-        const bl_example *examples = bl_examples_of(ctx, pool, &task, &count);
+        const bl_training_row *examples = bl_examples_of(ctx, pool, &task, &count);
         bl_holdout holdout;
         assert_ok(ctx, bl_holdout_of(ctx, pool, &task, examples, count, 0, true, &holdout));
         bool watched[GROUPS] = {0};

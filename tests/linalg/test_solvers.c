@@ -5,6 +5,7 @@
 #include "linalg/cholesky.h"
 #include "linalg/inverse.h"
 #include "linalg/nonnegative.h"
+#include "linalg/vector.h"
 #include "support/harness.h"
 
 typedef struct example {

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "core/collective.h"
+#include "core/sum.h"
 #include "neighbor/kmeans.h"
 #include "shapes.h"
 
@@ -36,17 +37,21 @@ static uint64_t cluster(bl_context *ctx, bl_pool *pool, const void *argument)
     assert_ok(ctx, bl_kmeans(ctx, pool, (bl_points){&table}, (bl_metric){.mismatch = 1},
                              test->count, bl_stream_for(1, "test"), &found));
     assert_int_equal(found.centres.rows.total, test->count);
-    assert_true(found.inertia <= test->most_inertia * (double)test->data.rows);
     const double *centres = all_centres(ctx, pool, &found.centres);
+    double *own = BL_NEW(pool, double, table.rows.count), inertia = 0;
+    assert_ok(ctx, own);
+    for (int64_t row = 0; row < table.rows.count; row++)
+        own[row] = squared_distance(&table, row, centres + found.cluster[row] * table.columns);
+    assert_ok(ctx, bl_sum_all(ctx, own, table.rows.count, &inertia));
+    assert_true(inertia <= test->most_inertia * (double)test->data.rows);
     for (int64_t row = 0; row < table.rows.count; row += 97) {
-        double own = squared_distance(&table, row, centres + found.cluster[row] * table.columns);
         for (int64_t c = 0; c < test->count; c++)
-            assert_true(own <=
+            assert_true(own[row] <=
                         squared_distance(&table, row, centres + c * table.columns) * (1 + 1e-12));
     }
     return digest_rows(ctx, table.rows, found.cluster, sizeof(int64_t)) +
            digest_bytes(centres, test->count * bl_row_bytes(&found.centres)) +
-           digest_bytes(&found.inertia, sizeof(double));
+           digest_bytes(&inertia, sizeof(double));
 }
 
 /* Round its own centre, a row of these 20 groups has a mean squared distance of 0.501. */

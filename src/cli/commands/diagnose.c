@@ -5,7 +5,6 @@
 #include "cli/help.h"
 #include "cli/parse.h"
 #include "cli/remedies.h"
-#include "io/column_spec.h"
 
 enum { SHOWN_FEATURES = 5, TEXT_COLUMN = 26 };
 
@@ -57,13 +56,8 @@ static bool read_target(bl_job *job, const bl_destination *destination, const bl
                         bl_input *target)
 {
     bl_read_request request = bl_job_target_request(job, source);
-    int count = 0;
-    const bl_column_spec *label = bl_parse_columns(job->pool, "--label", request.label, &count);
-    /* A file of the source's labels says nothing about the target. */
-    if (label && label->file && request.label_optional)
-        request.label = NULL;
     skip_ignored_label(job, &request);
-    return label && bl_job_read(job, &request, destination, target);
+    return bl_job_read(job, &request, destination, target);
 }
 
 /* One more column of the input; *table stays NULL if the request names none. */

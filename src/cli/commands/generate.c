@@ -7,6 +7,7 @@
 #include "core/texts.h"
 #include "generate/examples.h"
 #include "io/atomic.h"
+#include "io/plain_file.h"
 
 enum { DEFAULT_ROWS = 100000, DEFAULT_COLUMNS = 16, MAX_COLUMNS = 65536, DEFAULT_SHARDS = 4 };
 

@@ -5,6 +5,7 @@
 #include "cli/files.h"
 #include "io/atomic.h"
 #include "io/file_list.h"
+#include "io/plain_file.h"
 #include "io/stored.h"
 #include "report/record.h"
 #include "report/report.h"
