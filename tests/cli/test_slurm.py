@@ -9,7 +9,8 @@ import tempfile
 import time
 
 import pytest
-from support import PROGRAM, ROOT, ballast, contents, load
+from launch import PROGRAM, ROOT, environment
+from support import ballast, contents, load
 
 CLUSTER = ROOT / "scripts" / "slurm-local.sh"
 JOBS = ROOT / "jobs"
@@ -31,9 +32,10 @@ class Cluster:
         return re.search(rf"\b{name}=(\S+)", self.run("scontrol", "show", "job", job).stdout)[1]
 
     def finish(self, job):
-        """The job's exit code."""
+        """The job's exit code; never 0 for one that was cancelled or died of a signal."""
         wait_until(lambda: self.field(job, "JobState") in ("COMPLETED", "FAILED", "CANCELLED"))
-        return int(self.field(job, "ExitCode").split(":")[0])
+        completed = self.field(job, "JobState") == "COMPLETED"
+        return 0 if completed else int(self.field(job, "ExitCode").split(":")[0]) or 1
 
 
 def wait_until(condition):
@@ -94,6 +96,7 @@ def test_the_pipeline_ends_in_verified_rows_with_weights(cluster, tmp_path):
     chain = [JOBS / "pipeline.sh", "my data/source", "my data/target", "run 1", "--seed", 3]
     settings = {
         "WEIGH": "label",
+        "TARGET_FLAGS": "--target-features /X",
         "RESAMPLE": "over --shards 2",
         "LAUNCH": "-N 1 --ntasks-per-node=1",
     }
@@ -103,6 +106,17 @@ def test_the_pipeline_ends_in_verified_rows_with_weights(cluster, tmp_path):
     rows = tmp_path / "run 1" / "balanced" / "index.h5"
     weights = load(tmp_path / "run 1" / "weights.h5", "weight")
     assert (load(rows, "weight") == weights[load(rows, "ballast/parent")]).all()
+
+
+@pytest.mark.parametrize(
+    ("weigh", "flags", "remedy"),
+    [("class", [], "covariate or label"), ("label", ["--target-label", "/y"], "to TARGET_FLAGS")],
+)
+def test_a_pipeline_that_must_fail_queues_nothing(tmp_path, weigh, flags, remedy):
+    chain = [JOBS / "pipeline.sh", "source", "target", tmp_path / "run", *flags]
+    done = subprocess.run(chain, env=environment(WEIGH=weigh), capture_output=True, text=True)
+    assert (done.returncode, remedy in done.stderr) == (2, True)
+    assert not any(tmp_path.iterdir())
 
 
 def test_bad_input_fails_the_job_with_one_message(cluster, tmp_path):
