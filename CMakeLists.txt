@@ -50,9 +50,8 @@ if(NOT BALLAST_KERNELS_ONLY)
     "${SLEEF_LIBRARY}" "${SCALAPACK_LIBRARY}" "${OPENBLAS_LIBRARY}" m)
 
   # Files are the program's business, so a program that embeds the library needs no HDF5.
-  file(GLOB file_sources CONFIGURE_DEPENDS src/io/*.[ch] src/report/*.[ch])
+  file(GLOB file_sources CONFIGURE_DEPENDS src/io/*.c src/report/*.c)
   add_library(ballast_files STATIC ${file_sources})
-  set_target_properties(ballast_files PROPERTIES LINKER_LANGUAGE C)
   target_link_libraries(ballast_files PUBLIC libballast HDF5::HDF5 PkgConfig::DEFLATE ZLIB::ZLIB
     "${LZF_LIBRARY}" "${CSV_LIBRARY}" $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
   target_include_directories(ballast_files SYSTEM PUBLIC "${CSV_INCLUDE_DIR}" "${LZF_INCLUDE_DIR}")

@@ -15,7 +15,8 @@ from importlib import metadata
 from pathlib import Path
 
 import benchmarks
-from benchmarks.harness import CORES, ROOT, Bench
+from benchmarks.harness import CORES, Bench
+from launch import DATA
 
 PEERS = ("scikit-learn", "imbalanced-learn", "scipy", "faiss-cpu", "scikit-learn-intelex", "h5py")
 
@@ -28,8 +29,7 @@ def main() -> int:
     parser.add_argument("--scale", type=float, default=1.0, help="share of the full row counts")
     parser.add_argument("--repeats", type=int, default=3, help="runs of ballast per row")
     parser.add_argument("--work", type=Path, help="keep the generated inputs in this folder")
-    default_data = os.environ.get("BALLAST_DATA", ROOT.parent / "shared" / "data")
-    parser.add_argument("--data", type=Path, default=default_data, help="folder of real data sets")
+    parser.add_argument("--data", type=Path, default=DATA, help="folder of real data sets")
     args = parser.parse_args()
     if unknown := set(args.suites) - set(suites):
         parser.error(f"no suite {', '.join(unknown)}; choose from {', '.join(suites)}")
@@ -44,6 +44,8 @@ def main() -> int:
         for suite in args.suites or suites:
             print(f"\n| {suite.replace('_', ' ')} | measured | target |\n|---|---|---|", flush=True)
             importlib.import_module(f"benchmarks.{suite}").run(bench)
+    if not bench.printed:
+        parser.error("nothing was measured; check --only and --data")
     print(f"\nTargets missed: {len(bench.missed)}")
     return int(bool(bench.missed) and args.scale == 1)
 

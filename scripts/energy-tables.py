@@ -5,12 +5,12 @@ The figures are the same on any machine. Both tables together take a few minutes
 """
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 
 from benchmarks.energy import DENSITIES, Split, fit, known_split, real_splits
-from benchmarks.harness import ROOT, Bench
+from benchmarks.harness import Bench
+from launch import DATA
 
 VARIANTS = {
     "start": "--iterations 0",
@@ -78,8 +78,7 @@ def remedy_table(bench: Bench) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="as in 'estimators ring' or 'remedies'")
-    default_data = os.environ.get("BALLAST_DATA", ROOT.parent / "shared" / "data")
-    parser.add_argument("--data", type=Path, default=default_data, help="folder of real data sets")
+    parser.add_argument("--data", type=Path, default=DATA, help="folder of real data sets")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="ballast-bench-") as folder:
         bench = Bench(Path(folder), args.data, only=args.only)

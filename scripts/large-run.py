@@ -6,16 +6,15 @@ It takes 9 GiB of memory, 4.4 GB of disk in FOLDER, and a few minutes.
 
 import argparse
 import json
-import os
 import subprocess
 import tempfile
 from pathlib import Path
 
 import h5py
 import numpy as np
+from launch import PROGRAM
 from numpy.typing import NDArray
 
-ROOT = Path(__file__).resolve().parents[1]
 COLUMNS, ROWS = 256, 2**23 + 100_000
 RARE_EVERY, NEW_ROWS, K = 4001, 5000, 5
 BAND = 65_537
@@ -65,9 +64,8 @@ def main(folder: Path) -> None:
     source, output = folder / "input.h5", folder / "output.h5"
     write_input(source)
     rare = np.arange(0, ROWS, RARE_EVERY)
-    program = os.environ.get("BALLAST", str(ROOT / "build" / "ballast"))
     words = f"resample smote -k {K} --scale none --strategy 1={len(rare) + NEW_ROWS} --json --stats"
-    command = [program, *words.split(), "-i", str(source), "-o", str(output)]
+    command = [PROGRAM, *words.split(), "-i", str(source), "-o", str(output)]
     summary = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     beyond = check_output(output, rare)
     print(

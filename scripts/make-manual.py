@@ -2,18 +2,15 @@
 """Write docs/commands.md and the man page from the program's own help, or --check them."""
 
 import argparse
-import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from launch import PROGRAM, ROOT
 
 
 def help_text(command: str = "") -> str:
-    program = os.environ.get("BALLAST", str(ROOT / "build" / "ballast"))
-    return subprocess.check_output([program, *command.split(), "--help"], text=True)
+    return subprocess.check_output([PROGRAM, *command.split(), "--help"], text=True)
 
 
 def markdown(overview: str, helps: dict[str, str]) -> str:

@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from benchmarks.harness import ROOT, Bench
+from benchmarks.harness import Bench
+from launch import ROOT
 from scipy.optimize import nnls
 
 COLUMNS, RANKS = 32, (1, 4, 16, 64)
@@ -25,8 +26,7 @@ Runs = dict[tuple[int, int], tuple[float, float, float]]
 def measure(bench: Bench, job: str, sizes: tuple[int, int]) -> Runs:
     runs = {}
     for rows in sizes:
-        source, *target = bench.workload(JOBS[job], rows, COLUMNS)
-        inputs = ("-i", source, *(("--target", *target) if target else ()))
+        inputs = bench.inputs(JOBS[job], rows, COLUMNS)
         for ranks in RANKS:
             summary = bench.ballast(*job.split(), *inputs, ranks=ranks, repeats=1).summary
             stats = summary["stats"]

@@ -19,4 +19,4 @@ export UCX_TLS=self,sysv UCX_MODULES=none UCX_MEM_EVENTS=n SLURM_MPI_TYPE=pmi2
 cmake --preset release -B "$build" --log-level=WARNING -DCMAKE_PREFIX_PATH="$stack" >/dev/null
 cmake --build "$build"
 BALLAST_OTHER=$PWD/build/ballast ctest --test-dir "$build" --output-on-failure \
-    --parallel "$(nproc)" "$@"
+    --timeout 300 --no-tests=error --parallel "$(nproc)" "$@"

@@ -8,4 +8,5 @@ scripts/install-python.sh test
 scripts/build.sh all
 ctest --preset "${PRESET:-release}" --parallel "$(nproc)" "$@"
 # CTest shows nothing of a test that passes, so say here what was skipped inside one.
-grep -h '^SKIPPED' "build${PRESET:+-$PRESET}/Testing/Temporary/LastTest.log" || true
+build=build-${PRESET:-release}
+grep -h '^SKIPPED' "${build%-release}/Testing/Temporary/LastTest.log" || true

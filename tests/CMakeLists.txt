@@ -22,7 +22,7 @@ endif()
 
 # MPI keeps memory until the process ends, which LeakSanitizer would report.
 file(STRINGS "${PROJECT_SOURCE_DIR}/scripts/one-machine.env" environment REGEX "^[A-Z]")
-list(APPEND environment CMOCKA_TEST_ABORT=1 ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+list(APPEND environment ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
   "BALLAST=$<TARGET_FILE:ballast>" "MPIEXEC=${MPIEXEC_EXECUTABLE}")
 
 set(on_one_core "${CMAKE_CURRENT_SOURCE_DIR}/support/on-one-core.sh" "${CMAKE_CURRENT_BINARY_DIR}")
@@ -31,12 +31,16 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_library(test_harness STATIC support/harness.c)
 target_link_libraries(test_harness PUBLIC libballast PkgConfig::CMOCKA)
 
-foreach(folder core linalg neighbor learn energy weigh resample ensemble model diagnose api io report)
+file(GLOB folders RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS */test_*.c)
+list(TRANSFORM folders REPLACE "/.*" "")
+list(REMOVE_DUPLICATES folders)
+list(REMOVE_ITEM folders kernel)
+foreach(folder IN LISTS folders)
   file(GLOB tests CONFIGURE_DEPENDS ${folder}/test_*.c)
   file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
   list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
   set(libraries test_harness)
-  if(folder MATCHES "^(io|report)$")
+  if(folder STREQUAL io)
     list(APPEND libraries ballast_files)
   endif()
   if(helpers)

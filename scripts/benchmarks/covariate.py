@@ -31,7 +31,7 @@ def judged_auc(source: NDArray[Any], weight: NDArray[Any], target: NDArray[Any])
 
 
 def logistic_speed(bench: Bench) -> None:
-    job = "logistic weights, mean 2,000,000 × 32"
+    job = f"logistic weights, mean {bench.rows(2_000_000):,} × 32"
     if not bench.wants(job):
         return
     source, target = bench.workload("mean", 2_000_000, 32)
@@ -51,7 +51,7 @@ def known_ratios(bench: Bench) -> None:
         ("auto", "spread", 0.005),
         ("auto", "mixture", 0.04),
     ]:
-        job = f"{method} weight error, {name} 100,000 × 16"
+        job = f"{method} weight error, {name} {bench.rows(100_000):,} × 16"
         if bench.wants(job):
             source, target = bench.workload(name, 100_000, 16)
             weight = load(weigh(bench, source, target, "--method", method).output, "weight")

@@ -120,7 +120,7 @@ def count_right(bench: Bench) -> None:
 def check_divergence(bench: Bench) -> None:
     closed_forms = {"mean": 0.8**2 / 2, "spread": 4 * ((0.7**2 + 0.25**2 - 1) / 2 - np.log(0.7))}
     for name, kl in closed_forms.items():
-        job = f"diagnose, `{name}` 50,000 × 16: error of the KL divergence"
+        job = f"diagnose, `{name}` {bench.rows(50_000):,} × 16: error of the KL divergence"
         if bench.wants(job):
             source, target = bench.workload(name, 50_000, 16)
             flags = "-i", source, "--target", target, "--ignore-labels", "all"

@@ -2,7 +2,9 @@
 
 from collections import Counter
 
-import faults
+from faults.allocations import prepare_jobs, sweep_allocations
+from faults.kills import kill_repeatedly
+from faults.setting import build_shim, remove
 
 from benchmarks.harness import Bench
 
@@ -42,8 +44,8 @@ def run(bench: Bench) -> None:
     if bench.wants("kills"):
         tally = Counter[str]()
         for case, (flags, ranks, kills) in enumerate(KILLED):
-            faults.remove(bench.folder / f"kills-{case}")
-            tally += faults.kill_repeatedly(bench.folder / f"kills-{case}", flags, ranks, kills)
+            remove(bench.folder / f"kills-{case}")
+            tally += kill_repeatedly(bench.folder / f"kills-{case}", flags, ranks, kills)
         kills = sum(tally[outcome] for outcome in ("new", "earlier", "none", "partial"))
         bench.figure("kills that ended a job", kills, at_least=200)
         bench.figure("kills in mid-write", tally["in mid-write"])
@@ -52,10 +54,10 @@ def run(bench: Bench) -> None:
         bench.figure("kills: harm or litter after the next run", harm, at_most=0)
     if bench.wants("allocations"):
         folder = bench.folder / "allocations"
-        faults.remove(folder)
+        remove(folder)
         folder.mkdir()
-        faults.prepare_jobs(folder)
-        count, wrong = faults.sweep_allocations(folder, faults.build_shim(folder), JOBS, 2, rank=0)
+        prepare_jobs(folder)
+        count, wrong = sweep_allocations(folder, build_shim(folder), JOBS, 2, rank=0)
         print(*wrong, sep="\n", end="")
         bench.figure("allocations failed on one rank of two", count)
         bench.figure("allocations whose failure ended badly", len(wrong), at_most=0)

@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 import h5py
 import numpy as np
 import workloads
+from launch import MPIEXEC, PROGRAM, environment
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-ROOT = Path(__file__).resolve().parents[2]
 CORES = 2
 T = TypeVar("T")
 
@@ -35,6 +35,7 @@ class Bench:
     scale: float = 1.0
     repeats: int = 3
     only: str = ""
+    printed: int = 0
     missed: list[str] = field(default_factory=list)
 
     def wants(self, job: str) -> bool:
@@ -52,6 +53,11 @@ class Bench:
             os.sync()
         return tuple(sorted(folder.glob("*.h5")))
 
+    def inputs(self, name: str, rows: int, cols: int) -> tuple[object, ...]:
+        """A workload as flags: -i, and --target if it has one."""
+        source, *target = self.workload(name, rows, cols)
+        return ("-i", source, *(("--target", *target) if target else ()))
+
     def real(self, name: str) -> Path | None:
         if not (self.data / name).exists():
             print(f"skipped: {name} is absent; --data names the folder of real data sets")
@@ -66,18 +72,15 @@ class Bench:
         Adds -o (unless writes is false), --json and --stats. The next call replaces the output.
         """
         output = self.folder / "output.h5"
-        program = os.environ.get("BALLAST", str(ROOT / "build" / "ballast"))
-        command = ["mpiexec", "-n", str(ranks), program, *map(str, args), "--json", "--stats"]
+        command = [MPIEXEC, "-n", str(ranks), PROGRAM, *map(str, args), "--json", "--stats"]
         command += ["-o", str(output)] if writes else []
-        lines = (ROOT / "scripts" / "one-machine.env").read_text().splitlines()
-        one_machine = dict(line.split("=", 1) for line in lines if not line.startswith("#"))
-        environment = {**os.environ, **one_machine, "OPENBLAS_NUM_THREADS": "1"}
+        variables = environment(OPENBLAS_NUM_THREADS="1")
         runs = []
         for _ in range(repeats or self.repeats):
             shutil.rmtree(output, ignore_errors=True)
             output.unlink(missing_ok=True)
             start = time.perf_counter()
-            done = subprocess.run(command, env=environment, capture_output=True, text=True)
+            done = subprocess.run(command, env=variables, capture_output=True, text=True)
             seconds = time.perf_counter() - start
             if done.returncode:
                 raise RuntimeError(f"{' '.join(command)}\n{done.stderr}")
@@ -104,6 +107,7 @@ class Bench:
         self._print(job, f"{value:.4g}", target, met)
 
     def _print(self, job: str, measured: str, target: str, met: bool) -> None:
+        self.printed += 1
         if not met:
             self.missed.append(job)
         print(f"| {job} | {measured} | {target}{'' if met else ' MISSED'} |", flush=True)

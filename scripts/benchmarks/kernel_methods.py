@@ -6,7 +6,8 @@ from benchmarks.harness import Bench, load, weight_error
 def run(bench: Bench) -> None:
     for flags in ([], ["--centres", "4000"]):
         for method in ("ulsif", "kliep", "kmm"):
-            job = f"weigh covariate `{' '.join([method, *flags])}`, `mixture` 20,000 × 3"
+            words = " ".join([method, *flags])
+            job = f"weigh covariate `{words}`, `mixture` {bench.rows(20_000):,} × 3"
             if not bench.wants(job):
                 continue
             source, target = bench.workload("mixture", 20_000, 3)

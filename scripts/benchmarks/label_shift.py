@@ -23,8 +23,9 @@ def one_seed(bench: Bench, seed: int) -> tuple[float, float]:
 
 
 def run(bench: Bench) -> None:
-    accuracy = "weigh label, `prior` 100,000 × 16: mean squared error of the weights"
-    coverage = f"weigh label, `prior` 100,000 × 16: 95% intervals that cover, {SEEDS} seeds"
+    job = f"weigh label, `prior` {bench.rows(100_000):,} × 16"
+    accuracy = f"{job}: mean squared error of the weights"
+    coverage = f"{job}: 95% intervals that cover, {SEEDS} seeds"
     if not bench.wants(accuracy) and not bench.wants(coverage):
         return
     errors, covered = zip(*(one_seed(bench, seed) for seed in range(SEEDS)), strict=True)

@@ -80,9 +80,10 @@ def isolation_speed(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     for name in REAL_DATA:
-        if bench.wants(f"ROC AUC on {name}"):
+        methods = ("boost", "easy", "cascade", "isolation")
+        if any(bench.wants(f"ROC AUC of `{method}` on {name}") for method in methods):
             accuracy(bench, name)
-    if bench.wants("easy speed"):
+    if bench.wants("`--ensemble easy`, clustered"):
         easy_speed(bench)
-    if bench.wants("isolation speed"):
+    if bench.wants("`isolation`, fit and score, clustered"):
         isolation_speed(bench)

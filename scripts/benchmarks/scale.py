@@ -25,9 +25,8 @@ def memory(bench: Bench, job: str) -> None:
 
 def seconds(bench: Bench, words: tuple[str, ...], workload: str, rows: int) -> float:
     """Without the launch, which would flatter the ratio."""
-    source, *target = bench.workload(workload, rows, COLUMNS)
-    flags = ("--target", *target) if target else ()
-    return float(bench.ballast(*words, "-i", source, *flags).summary["seconds"])
+    inputs = bench.inputs(workload, rows, COLUMNS)
+    return float(bench.ballast(*words, *inputs).summary["seconds"])
 
 
 def run(bench: Bench) -> None:

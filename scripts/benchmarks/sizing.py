@@ -27,8 +27,7 @@ def run(bench: Bench) -> None:
         job = f"{words}, {workload} {bench.rows(rows):,} × {columns}, -n {ranks}"
         if not bench.wants(job):
             continue
-        source, *target = bench.workload(workload, rows, columns)
-        args = (*words.split(), "-i", source, *(("--target", *target) if target else ()))
+        args = (*words.split(), *bench.inputs(workload, rows, columns))
         guess = bench.ballast(*args, "--dry-run", "--ranks", ranks, ranks=1, repeats=1).summary
         done = bench.ballast(*args, ranks=ranks, repeats=1)
         peak = done.summary["stats"]["peak_rss_bytes"]

@@ -61,9 +61,9 @@ ballast_status ballast_table_create(ballast_context *context, const void *values
     if (!context)
         return BALLAST_ERR_INPUT;
     bl_call_enter(context);
-    owned_table *owned = table ? calloc(1, sizeof *owned) : NULL;
+    owned_table *owned = table ? malloc(sizeof *owned) : NULL;
     if (owned) {
-        owned->pool.ctx = context;
+        *owned = (owned_table){.pool.ctx = context};
         fill_table(context, owned, values, type, local_rows, columns);
     } else if (table) {
         bl_record_failure(context, BALLAST_ERR_MEMORY, "out of memory; use more nodes");

@@ -177,8 +177,10 @@ const char *bl_spell_columns(bl_pool *pool, const bl_column_spec *specs, int cou
         const char *part = bl_escape_name(pool, specs[i].part ? specs[i].part : "");
         if (!file || !path || !part)
             return NULL;
+        /* A bare slash after the colon would make the path a file. */
+        const char *before_part = *part == '/' ? ":\\" : *part ? ":" : "";
         list = bl_format(pool, "%s%s%s%s%s%s%s", list, i ? "," : "", file, *file ? ":" : "", path,
-                         *part ? ":" : "", part);
+                         before_part, part);
     }
     return list;
 }

@@ -55,6 +55,28 @@ static uint64_t weights_return_to_their_rows(bl_context *ctx, bl_pool *pool, con
     return digest;
 }
 
+/* The rows lie on a line, one apart, and ties go to the lower id. */
+static uint64_t lists_return_to_their_rows(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    bl_layout rows = callers_rows(ctx);
+    ballast_table *table = labelled_table(ctx, pool, rows);
+    ballast_result *result = NULL;
+    const char *const options[] = {"k=2", "scale=none", NULL};
+    assert_ok(ctx, ballast_neighbors(ctx, table, NULL, options, &result) == BALLAST_OK);
+    int64_t count = 0, columns = 0;
+    const int64_t *index = ballast_result_array(result, "index", NULL, &count, &columns);
+    assert_true(count == rows.count && columns == 2);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t id = rows.first + i;
+        assert_int_equal(index[2 * i], id == 0 ? 1 : id - 1);
+        assert_int_equal(index[2 * i + 1], id == 0 ? 2 : id == ROWS - 1 ? id - 2 : id + 1);
+    }
+    ballast_result_destroy(result);
+    ballast_table_destroy(table);
+    return 0;
+}
+
 static void assert_refused(const bl_context *ctx, ballast_status status, const char *words)
 {
     assert_int_equal(status, BALLAST_ERR_INPUT);
@@ -98,6 +120,7 @@ static void results(void **state)
 {
     (void)state;
     on_every_rank_count(weights_return_to_their_rows, NULL);
+    on_every_rank_count(lists_return_to_their_rows, NULL);
 }
 
 static void mistakes(void **state)

@@ -6,22 +6,15 @@ import subprocess
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
+from launch import DATA, MPIEXEC, PROGRAM, environment
 
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = os.environ.get("BALLAST", str(ROOT / "build" / "ballast"))
-DATA = Path(os.environ.get("BALLAST_DATA", ROOT.parent / "shared" / "data"))
 RANK_COUNTS = (1, 2, 3, 4, 7)
 
 
-def environment(**more):
-    lines = (ROOT / "scripts" / "one-machine.env").read_text().splitlines()
-    one_machine = dict(line.split("=", 1) for line in lines if not line.startswith("#"))
-    return {**os.environ, **one_machine, **more}
-
-
 def command_line(*args, ranks=1):
-    launcher = [os.environ.get("MPIEXEC", "mpiexec"), "-n", str(ranks)] if ranks > 1 else []
+    launcher = [MPIEXEC, "-n", str(ranks)] if ranks > 1 else []
     return [*launcher, PROGRAM, *map(str, args)]
 
 
@@ -40,6 +33,23 @@ def ballast(*args, ranks=1, isa=None, expect=0, env=None, **run_options):
     )
     assert expect in (None, done.returncode), f"exit {done.returncode}\n{done.stderr}"
     return done
+
+
+def run(*command, cwd=None, **variables):
+    """The output of any command, which must succeed, with ballast on the PATH."""
+    path = f"{Path(PROGRAM).resolve().parent}:{os.environ['PATH']}"
+    words, variables = [str(word) for word in command], environment(PATH=path, **variables)
+    done = subprocess.run(words, cwd=cwd, env=variables, capture_output=True, text=True)
+    assert done.returncode == 0, f"{words}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def sanitized():
+    return b"libasan" in Path(PROGRAM).read_bytes()
+
+
+def bits(zeros, ones):
+    return np.repeat([0.0, 1.0], [zeros, ones])[:, None]
 
 
 def summary(*args, **options):

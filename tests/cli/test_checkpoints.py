@@ -9,7 +9,8 @@ import time
 import h5py
 import numpy as np
 import pytest
-from support import ballast, command_line, contents, environment, refused, save
+from launch import environment
+from support import ballast, command_line, contents, refused, save
 
 JOB = ("train", "--learner", "mlp", "-i", "in.h5", "-o", "out.h5")
 SAVING = ("--checkpoint", "saved", "--checkpoint-every", 0)

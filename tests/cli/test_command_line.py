@@ -21,7 +21,7 @@ def test_help_has_examples_whose_flags_exist(command):
     for line in examples.splitlines():
         if f"ballast {command}" in line:
             for flag in (word for word in shlex.split(line) if re.fullmatch(r"--?[a-z-]+", word)):
-                assert re.search(rf"^ +(-\w, )?{flag}\b", flags, re.M) or line.startswith("  srun")
+                assert re.search(rf"^ +(-\w, )?{flag}\b", flags, re.M)
     assert max(map(len, text.splitlines())) <= 110
 
 

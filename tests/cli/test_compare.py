@@ -1,12 +1,9 @@
 """ballast compare: no leaks, honest errors, and advice that runs."""
 
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import stats
-from support import PROGRAM, ballast, environment, refused, save, summary
+from support import ballast, refused, run, save, summary
 
 QUICK = ("--learner", "logistic")
 
@@ -136,9 +133,7 @@ def test_the_advised_command_runs(tmp_path, remedy):
     flags = ("--weight", "side file.h5:/w", "--missing", "impute", "--remedies", remedy)
     found = summary("compare", *reading, *flags, *QUICK, cwd=tmp_path)
     assert found["advice"].endswith(found["next"])
-    env = environment()
-    env["PATH"] = f"{Path(PROGRAM).parent}:{env['PATH']}"
-    subprocess.run(["sh", "-ec", found["next"]], cwd=tmp_path, env=env, check=True)
+    run("sh", "-ec", found["next"], cwd=tmp_path)
     deciding = [f"--{option}" for option in found["steps"]["predict"]]
     figures = summary("evaluate", "-m", "model.h5", *reading, *deciding, cwd=tmp_path)
     assert figures["balanced_accuracy"] == pytest.approx(found["ranking"][0]["mean"], abs=0.05)

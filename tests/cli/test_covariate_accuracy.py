@@ -1,5 +1,6 @@
-"""Default covariate weights against known ratios, and against an independent judge on real data."""
+"""Covariate weights against known ratios, and against an independent judge on real data."""
 
+import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -9,6 +10,7 @@ from support import ballast, load, real_data, summary
 import workloads
 from benchmarks.covariate import judged_auc
 from benchmarks.harness import weight_error
+from support import save
 
 
 def weigh(source, target, folder, *flags):
@@ -43,6 +45,23 @@ def test_auto_chooses_the_learner_that_fits(tmp_path, name, rows, learner, limit
     assert found["verdict"] == "corrected"
 
 
+@pytest.mark.parametrize(("method", "limit"), [("mlp", 0.05), ("boost", 0.15)])
+def test_weights_follow_the_ratio_of_two_mixtures(tmp_path, method, limit):
+    source, target = workload("mixture", tmp_path, 20_000, 3)
+    weight, _ = weigh(source, target, tmp_path, "--method", method)
+    assert weight_error(weight, load(source, "true_weight")) < limit
+
+
+def test_boost_weighs_rows_by_whether_a_value_is_missing(tmp_path):
+    random = np.random.default_rng(0)
+    source, target = random.normal(size=(2, 10_000, 2))
+    source[:2000, 1] = target[:5000, 1] = np.nan
+    files = save(tmp_path / "source.h5", X=source), save(tmp_path / "target.h5", X=target)
+    weights, _ = weigh(*files, tmp_path, "--method", "boost")
+    assert weights[:2000].mean() == pytest.approx(2.5, rel=0.05)
+    assert weights[2000:].mean() == pytest.approx(0.625, rel=0.05)
+
+
 def test_weights_help_a_misspecified_model(tmp_path):
     source, target = workload("spread", tmp_path, 8000, 4)
     weight, _ = weigh(source, target, tmp_path)
@@ -56,9 +75,10 @@ def test_weights_help_a_misspecified_model(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "limit"), [("california", 0.55), ("weather", 0.62)])
-def test_real_shifts_are_removed(tmp_path, name, limit):
+@pytest.mark.parametrize("method", ["auto", "boost"])
+def test_real_shifts_are_removed(tmp_path, name, limit, method):
     source, target = real_data(f"{name}_source.h5"), real_data(f"{name}_target.h5")
-    weight, found = weigh(source, target, tmp_path)
+    weight, found = weigh(source, target, tmp_path, "--method", method)
     assert judged_auc(load(source, "X"), weight, load(target, "X")) <= limit
     assert found["ess"] >= 0.05 * found["rows"]
 

@@ -1,7 +1,7 @@
 import re
 import subprocess
 
-from support import PROGRAM, ROOT, environment
+from launch import PROGRAM, ROOT, environment
 
 
 def test_the_example_comes_close_to_its_known_truth(tmp_path):

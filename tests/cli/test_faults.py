@@ -11,27 +11,29 @@ import signal
 import subprocess
 from pathlib import Path
 
-import faults
 import h5py
 import pytest
-from faults import snapshot
-from support import PROGRAM, ballast, command_line, environment, refused
+from faults.allocations import prepare_jobs, sweep_allocations
+from faults.kills import kill_repeatedly
+from faults.setting import build_shim, snapshot, write_table
+from launch import environment
+from support import ballast, command_line, refused, sanitized
 
 JOB = ["resample", "over", "-i", "in.h5", "-o", "out"]
 
 
 @pytest.fixture(scope="module")
 def shim(tmp_path_factory):
-    if b"libasan" in Path(PROGRAM).read_bytes():
+    if sanitized():
         pytest.skip("AddressSanitizer must be the first library that is loaded")
-    return faults.build_shim(tmp_path_factory.mktemp("shim"))
+    return build_shim(tmp_path_factory.mktemp("shim"))
 
 
 @pytest.fixture
 def work(tmp_path, monkeypatch):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
-    faults.write_table(Path("in.h5"), 3000)
+    write_table(Path("in.h5"), 3000)
     return tmp_path / "work"
 
 
@@ -141,19 +143,19 @@ def test_only_the_workspaces_of_dead_jobs_are_removed(work, shim):
 @pytest.mark.parametrize(("flags", "ranks", "kills"), [([], 1, 8), (["--shards", "3"], 2, 4)])
 def test_kills_at_random_moments_leave_no_partial_output(tmp_path, flags, ranks, kills):
     """scripts/bench.py failures makes 200."""
-    tally = faults.kill_repeatedly(tmp_path / "kills", flags, ranks, kills)
+    tally = kill_repeatedly(tmp_path / "kills", flags, ranks, kills)
     assert tally["new"] + tally["earlier"] + tally["none"] == kills
     assert tally["harmed"] == tally["workspaces left"] == 0
 
 
 def test_an_allocation_that_fails_on_one_rank_ends_the_job_cleanly(tmp_path, shim):
     """scripts/bench.py failures tries every call site of many more jobs."""
-    faults.prepare_jobs(tmp_path)
+    prepare_jobs(tmp_path)
     jobs = [
         "resample smote,tomek -i in --shards 2 -o @",
         "weigh covariate --method logistic -i in --target live.h5 --folds 2 -o @",
         "verify parts --rerun",
     ]
-    count, wrong = faults.sweep_allocations(tmp_path, shim, jobs, ranks=3, rank=1, every=5)
+    count, wrong = sweep_allocations(tmp_path, shim, jobs, ranks=3, rank=1, every=5)
     assert not wrong, "\n".join(wrong)
     assert count > 80

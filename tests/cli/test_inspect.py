@@ -1,24 +1,16 @@
 """inspect shows what a file holds, and its command line runs as printed."""
 
-import os
-import subprocess
-from pathlib import Path
-
 import h5py
 import numpy as np
 import pytest
 from forms import FORMS, NAMES, records, table
-from support import PROGRAM, ballast, environment, real_data, refused, save, summary
+from support import ballast, real_data, refused, run, save, summary
 
 X, Y = table(500, seed=4)
 
 
 def run_in_shell(line, folder):
-    path = f"{Path(PROGRAM).resolve().parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["sh", "-c", line], cwd=folder, env=environment(PATH=path), capture_output=True, text=True
-    )
-    assert done.returncode == 0, f"{line}\n{done.stderr}"
+    run("sh", "-c", line, cwd=folder)
     assert (folder / line.split()[-1]).exists()
 
 

@@ -1,26 +1,16 @@
 """The installed tree and the packages, used from outside the checkout."""
 
-import os
+import re
 import shutil
-import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
 import pytest
-from support import PROGRAM, ROOT, environment
+from launch import MPIEXEC, PROGRAM, ROOT
+from support import run
 
 BUILD = Path(PROGRAM).parent
-MPIEXEC = os.environ.get("MPIEXEC", "mpiexec")
-
-
-def run(*command, cwd=None, **variables):
-    words = [str(word) for word in command]
-    done = subprocess.run(
-        words, cwd=cwd, env=environment(**variables), capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -51,8 +41,7 @@ def test_the_library_exports_the_header_and_needs_no_hdf5(prefix):
     library = next(prefix.rglob("libballast.so"))
     names = {line.split()[-1] for line in run("nm", "-D", "--defined-only", library).splitlines()}
     header = (ROOT / "include" / "ballast" / "ballast.h").read_text()
-    assert len(names) > 20
-    assert all(f"{name}(" in header for name in names)
+    assert names == set(re.findall(r"\b(ballast_\w+)(?<!_fn)\(", header))
     assert "hdf5" not in run("ldd", library)
 
 

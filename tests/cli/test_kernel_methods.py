@@ -5,15 +5,11 @@ import pytest
 import workloads
 from pytest import approx
 from scipy.spatial.distance import cdist
-from support import ballast, load, refused, save, summary
+from support import ballast, bits, load, refused, save, summary
 
 KERNEL_METHODS = ["ulsif", "kliep", "kmm"]
 every_method = pytest.mark.parametrize("method", [*KERNEL_METHODS, "knn"])
 kernel_methods = pytest.mark.parametrize("method", KERNEL_METHODS)
-
-
-def bits(zeros, ones):
-    return np.repeat([0.0, 1.0], [zeros, ones])[:, None]
 
 
 def command(folder, method, source, target, prior=None):

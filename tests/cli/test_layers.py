@@ -2,7 +2,7 @@
 
 import re
 
-from support import ROOT
+from launch import ROOT
 
 SOURCES = {path: path.read_text() for path in (ROOT / "src").rglob("*.[ch]")}
 

@@ -1,15 +1,13 @@
 """The commands and the code in the manual run, and print what it says."""
 
-import os
 import re
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import DATA, PROGRAM, ROOT, ballast, environment, load, save
+from launch import DATA, ROOT
+from support import ballast, load, run, save
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REAL = [DATA / f"{name}.h5" for name in ("california_source", "california_target", "mammography")]
@@ -18,15 +16,6 @@ CENSUS = "housing_median_age total_rooms total_bedrooms population households me
 
 def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text())
-
-
-def run(folder, *command):
-    path = f"{Path(PROGRAM).parent}:{os.environ['PATH']}"
-    done = subprocess.run(
-        command, cwd=folder, env=environment(PATH=path), capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def stand_in(rows, shift, rare):
@@ -53,11 +42,11 @@ def tutorial(tmp_path_factory):
     pd.concat(districts).to_csv(folder / "housing.csv", columns=columns, index=False)
     table = pd.DataFrame(regions[0]).assign(label=np.where(regions[1], "'1'", "'-1'"))
     table.to_csv(folder / "mammography.csv", header=False, index=False)
-    return folder, run(folder, "sh", "-ec", "".join(blocks("docs/tutorial.md", "sh")))
+    return folder, run("sh", "-ec", "".join(blocks("docs/tutorial.md", "sh")), cwd=folder)
 
 
 def test_the_readme_runs(tmp_path):
-    assert "Verified" in run(tmp_path, "sh", "-ec", "".join(blocks("README.md", "sh")))
+    assert "Verified" in run("sh", "-ec", "".join(blocks("README.md", "sh")), cwd=tmp_path)
 
 
 def test_the_tutorial_prints_what_it_shows(tutorial):
@@ -72,7 +61,7 @@ def test_the_tutorial_prints_what_it_shows(tutorial):
 def test_the_python_examples_restore_the_class_shares(tutorial):
     code = [block for block in blocks("docs/using-output.md", "python") if "torch" not in block]
     check = "print(probability[~synthetic, 1].mean(), (labels[~synthetic] == 1).mean())"
-    printed = run(tutorial[0], sys.executable, "-c", "".join(code) + check)
+    printed = run(sys.executable, "-c", "".join(code) + check, cwd=tutorial[0])
     stated, true = map(float, printed.splitlines()[-1].split())
     assert stated == pytest.approx(true, rel=0.5)
 

@@ -7,12 +7,13 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from launch import ROOT
 from scipy.stats import spearmanr
 from sklearn import metrics
 from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import OneClassSVM
-from support import ROOT, ballast, load, real_data, refused, save, summary
+from support import ballast, load, real_data, refused, save, summary
 
 
 def blobs(seed, counts, columns=4, apart=1.2):
@@ -207,14 +208,6 @@ def test_outliers_may_be_the_first_class(tmp_path):
     assert "attack, normal" in refused("evaluate", "-m", model, "-i", rows, "--class", "nromal")
 
 
-def test_classes_can_be_named_as_they_read(tmp_path):
-    x, y = blobs(0, [100, 300])
-    for labels, name in ((y > 0, "True"), (np.where(y, b"tench, Tinca", b"carp"), "tench, Tinca")):
-        rows, out = save(tmp_path / "rows.h5", X=x, y=labels), tmp_path / "weights.h5"
-        found = summary("weigh", "class", "-i", rows, "--cost", f"{name}=4", "-o", out, "--force")
-        assert found["class_weight"][1] == pytest.approx(4 * found["class_weight"][0])
-
-
 def test_columns_match_by_name_and_missing_values_take_the_training_mean(tmp_path):
     x, y = blobs(8, [300, 300])
     table = np.rec.fromarrays([*x.T, y], names="a,b,c,d,y")
@@ -268,9 +261,11 @@ def test_damaged_and_foreign_models_are_refused(tmp_path, rare):
                 file["model/arrays"][names[-1]][0] += 1
             else:
                 del file["model/arrays"][names[0]]
-        assert "damaged" in refusal(bad)
+        assert "is damaged" in refusal(bad)
     narrow = save(tmp_path / "narrow.h5", X=np.zeros((5, 3)))
-    assert "3" in refused("predict", "-m", model, "-i", narrow, "-o", tmp_path / "p.h5")
+    assert "3 feature columns" in refused(
+        "predict", "-m", model, "-i", narrow, "-o", tmp_path / "p.h5"
+    )
     refused("predict", "-m", model, "-i", rare, "-o", model, "--force")
     assert model.read_bytes() == whole
 

@@ -84,4 +84,6 @@ def test_refusals(tmp_path):
     command = ["neighbors", "-i", save(tmp_path / "in.h5", X=np.eye(4)), "-o", tmp_path / "out.h5"]
     assert "use -k 3 or less" in refused(*command, "-k", 4)
     assert "65536" in refused(*command, "-k", 0)
-    assert "3" in refused(*command, "-k", 1, "--query", save(tmp_path / "q.h5", X=np.eye(3)))
+    assert "3 feature columns" in refused(
+        *command, "-k", 1, "--query", save(tmp_path / "q.h5", X=np.eye(3))
+    )

@@ -5,7 +5,8 @@ import subprocess
 
 import h5py
 import pytest
-from support import ballast, environment
+from launch import environment
+from support import ballast
 
 JOBS = [
     "weigh covariate -i mixture/source --target mixture/target",

@@ -9,7 +9,8 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from support import PROGRAM, ballast, contents, environment, load, refused, save
+from launch import PROGRAM, environment
+from support import ballast, contents, load, refused, save
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def test_force_spares_inputs_and_folders_of_other_things(tmp_path, shards):
     (tmp_path / "link.h5").symlink_to(shards / "c.h5")
     before = contents(shards)
     assert "is also an input" in refused(*job, shards, "-o", tmp_path / "link.h5")
-    assert "input" in refused(*job, shards / "*.h5", "-o", shards)
+    assert "holds the input" in refused(*job, shards / "*.h5", "-o", shards)
     assert contents(shards) == before
 
     ballast(*job, shards, "-o", tmp_path / "out", "--shards", 2)

@@ -101,26 +101,9 @@ def test_rows_outside_the_split_change_nothing(tmp_path, methods):
         assert np.array_equal(out[name][~passed], np.append(inside, -1)[alone[name]])
 
 
-@pytest.mark.parametrize("method", ["smote -k 1", "under"])
-def test_weights_follow_their_parents(tmp_path, method):
-    out = resample(tmp_path, f"{method} --weight /w", X=SMALL_X, y=SMALL_Y, w=100.0 + np.arange(13))
-    assert np.array_equal(out["w"], 100 + out["parent"])
-    new = out["origin"] > 0
-    assert (np.diff(out["parent"][~new]) > 0).all()
-    assert out["json"]["counts_after"] == ([3, 3] if method == "under" else [10, 10])
-    pairs = np.column_stack([out["parent"], out["partner"]])[new]
-    assert set(map(tuple, pairs)) <= {(0, 1), (1, 0), (2, 1)}
-    assert ((out["X"][new] - SMALL_X[pairs, 0]).prod(axis=1) <= 0).all()
-
-
-def test_missing_values_are_copied_refused_dropped_or_imputed(tmp_path):
+def test_missing_values_are_dropped_or_imputed(tmp_path):
     x = SMALL_X.copy()
-    x.view("u8")[3] = 0x7FF8_0000_0000_0ABC
-    out = resample(tmp_path, "over", X=x, y=SMALL_Y)
-    assert out["X"].tobytes() == x[out["parent"]].tobytes()
-    message = refused("resample", "tomek", "-i", tmp_path / "in.h5", "-o", tmp_path / "no.h5")
-    assert "row 3" in message
-    assert "column 0" in message
+    x[3] = np.nan
     out = resample(tmp_path, "over --missing drop", X=x, y=SMALL_Y)
     assert out["json"]["counts_after"] == [9, 9]
     assert 3 not in out["parent"]
@@ -129,7 +112,7 @@ def test_missing_values_are_copied_refused_dropped_or_imputed(tmp_path):
 
 
 @pytest.mark.parametrize("labels", [[b"fraud", b"ok"], [70, 10]])
-def test_labels_keep_their_type_and_values(tmp_path, labels):
+def test_cleaners_take_labels_of_any_type(tmp_path, labels):
     x, y = np.array([0, 1, 3, 1.4, 20, 21, 23, 26, 30])[:, None], np.repeat(labels, [3, 6])
     for method in ("enn --kind mode", "ncr"):
         out = resample(tmp_path, f"{method} --scale none", X=x, y=y)

@@ -60,7 +60,7 @@ def test_integers_beyond_float64_are_exact(tmp_path, dtype, base):
 
 def test_side_data_follows_the_parent(tmp_path):
     data = {"X": SMALL_X, "y": SMALL_Y, "w": 100.0 + np.arange(13)}
-    output, _ = resampled(tmp_path, "smote", "-k", 1, **data)
+    output, _ = resampled(tmp_path, "smote", "-k", 1, "--weight", "/w", **data)
     origin, parent, partner, _ = provenance(output)
     assert list(parent[:13]) == list(range(13))
     assert list(origin) == [0] * 13 + [2] * 7

@@ -1,12 +1,11 @@
 """--dry-run against real runs, and the refusal of jobs that cannot fit."""
 
-import os
 import resource
 
 import h5py
 import numpy as np
 import pytest
-from support import ballast, refused, save, summary
+from support import ballast, refused, sanitized, save, summary
 
 ROWS, COLUMNS = 60_000, 100
 
@@ -55,7 +54,7 @@ def test_estimates_match_the_run(data, tmp_path, job, ranks):
     assert guess["output_bytes"] == pytest.approx(size, rel=0.01, abs=20_000)
     peak = done["stats"]["peak_rss_bytes"]
     assert guess["least_memory_per_rank_bytes"] < peak
-    if "sanitize" not in os.environ.get("BALLAST", ""):
+    if not sanitized():
         assert guess["memory_per_rank_bytes"] == pytest.approx(peak, rel=0.35)
 
 
@@ -130,6 +129,6 @@ def test_limits_of_slurm_and_ulimit_count_only_when_the_job_cannot_fit(data, vas
     def limit():
         resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 
-    if "sanitize" not in os.environ.get("BALLAST", ""):
+    if not sanitized():
         message = refused("train", "-i", vast, *out, preexec_fn=limit, expect=1)
         assert "ulimit leaves each 1.0 GiB" in message

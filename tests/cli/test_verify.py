@@ -195,36 +195,11 @@ def test_forms_of_input_verify(tmp_path, name):
 def test_the_stored_words_repeat_the_job_however_it_was_typed(work):
     ballast(*json.loads(load("volume.h5", "ballast/settings"))["words"], "-o", "again.h5")
     assert contents(work / "again.h5") == contents(work / "volume.h5")
-    ballast(
-        *[
-            "resample",
-            "under",
-            "-i",
-            "train/a.h5",
-            "live.h5",
-            "--carry",
-            "none",
-            "--seed",
-            "1e3",
-            "-o",
-            "one.h5",
-        ]
-    )
-    ballast(
-        *[
-            "resample",
-            "--seed=1000",
-            "under",
-            "-i",
-            "train/a.h5",
-            "--carry",
-            "none",
-            "-i",
-            "live.h5",
-            "-o",
-            "two.h5",
-        ]
-    )
+    for words in (
+        "resample under -i train/a.h5 live.h5 --carry none --seed 1e3 -o one.h5",
+        "resample --seed=1000 under -i train/a.h5 --carry none -i live.h5 -o two.h5",
+    ):
+        ballast(*words.split())
     assert contents(work / "one.h5") == contents(work / "two.h5")
 
 

@@ -8,16 +8,13 @@ from scipy.stats import ks_2samp
 from support import (
     assert_same_on_all_ranks,
     ballast,
+    bits,
     kernel_sets,
     load,
     refused,
     save,
     summary,
 )
-
-
-def bits(zeros, ones):
-    return np.repeat([0.0, 1.0], [zeros, ones])[:, None]
 
 
 def normal(seed, rows, columns):
@@ -235,7 +232,7 @@ def test_bad_input_is_named(job):
     assert "add up to 0" in job.refusal(SOURCE, TARGET, "--weight", "/a", a=np.tile([1, -1], 5000))
     assert "--clip" in job.refusal(SOURCE, TARGET, "--clip", "0.5")
     assert "logistic" in job.refusal(SOURCE, TARGET, "--method", "logit")
-    assert "target" in job.refusal(SOURCE, np.c_[TARGET, TARGET])
+    assert "2 feature columns" in job.refusal(SOURCE, np.c_[TARGET, TARGET])
     assert "--target" in refused(*job.arguments(SOURCE, TARGET)[:4], "-o", job.output)
 
 

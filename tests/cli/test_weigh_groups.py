@@ -148,3 +148,11 @@ def test_bad_volume_flags_are_named(tmp_path, sources):
         ("--group /site", "/site"),
     ]:
         assert words in refused(*sources, *flags.split(), "-o", "w.h5", cwd=tmp_path)
+
+
+def test_classes_can_be_named_as_they_read(tmp_path):
+    y = np.repeat([0, 1], [100, 300])
+    for labels, name in ((y > 0, "True"), (np.where(y, b"tench, Tinca", b"carp"), "tench, Tinca")):
+        rows, out = save(tmp_path / "rows.h5", X=np.zeros(400), y=labels), tmp_path / "weights.h5"
+        found = summary("weigh", "class", "-i", rows, "--cost", f"{name}=4", "-o", out, "--force")
+        assert found["class_weight"][1] == pytest.approx(4 * found["class_weight"][0])

@@ -1,9 +1,6 @@
-#include <stdlib.h>
-
 #include "core/collective.h"
 #include "core/exchange.h"
 #include "core/random.h"
-#include "core/sort.h"
 #include "support/harness.h"
 
 /* Wide enough that the larger cases need several messages per pair of ranks. */
@@ -50,6 +47,23 @@ static uint64_t fetches_and_scatters(bl_context *ctx, bl_pool *pool, const void 
     return 0;
 }
 
+/* More ids than one round takes, on one rank, while the others ask for none. */
+static uint64_t fetches_in_rounds(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    const bl_layout rows = bl_layout_of(ctx, 1000);
+    const int64_t count = ctx->rank == ctx->ranks - 1 ? (1 << 20) + 1 : 0;
+    int64_t *held = BL_NEW(pool, int64_t, rows.count);
+    int64_t *ids = BL_NEW(pool, int64_t, count), *fetched = BL_NEW(pool, int64_t, count);
+    for (int64_t i = 0; i < rows.count; i++)
+        held[i] = rows.first + i;
+    for (int64_t i = 0; i < count; i++)
+        ids[i] = i % rows.total;
+    assert_ok(ctx, bl_fetch(ctx, rows, held, sizeof *held, ids, count, fetched));
+    assert_memory_equal(fetched, ids, (size_t)count * sizeof *ids);
+    return 0;
+}
+
 static uint64_t routes_there_and_back(bl_context *ctx, bl_pool *pool, const void *argument)
 {
     bl_layout rows = bl_layout_of(ctx, *(const int64_t *)argument), even;
@@ -70,41 +84,6 @@ static uint64_t routes_there_and_back(bl_context *ctx, bl_pool *pool, const void
         assert_record(&answers[i], rows.first + i);
         assert_record(&dealt[i], rows.first + i);
     }
-    return 0;
-}
-
-static int compare_keyed(const void *a, const void *b)
-{
-    return bl_keyed_less(*(const bl_keyed *)b, *(const bl_keyed *)a) -
-           bl_keyed_less(*(const bl_keyed *)a, *(const bl_keyed *)b);
-}
-
-static uint64_t sorts_and_selects(bl_context *ctx, bl_pool *pool, const void *argument)
-{
-    bl_layout rows = bl_layout_of(ctx, *(const int64_t *)argument), layout;
-    bl_keyed *all = BL_NEW(pool, bl_keyed, rows.total), found;
-    for (int64_t id = 0; id < rows.total; id++) {
-        double value = bl_random_uniform(bl_stream_for(0, "test"), id, 0) - 0.5;
-        value = id % 2 ? value : (double)(int)(4 * value);
-        assert_true(bl_double_of_key(bl_key_of_double(value)) == value);
-        assert_int_equal(bl_key_of_double(value) < bl_key_of_double(-0.0), value < 0);
-        all[id] = (bl_keyed){bl_key_of_double(value), id};
-    }
-    bl_keyed *mine = bl_copy(pool, all + rows.first, rows.count, sizeof *all);
-    uint8_t *chosen = BL_NEW(pool, uint8_t, rows.count);
-    qsort(all, (size_t)rows.total, sizeof *all, compare_keyed);
-
-    for (int64_t half = 0; half <= 2; half++) {
-        int64_t wanted = rows.total * half / 2, position = BL_MIN(wanted, rows.total - 1);
-        assert_ok(ctx, bl_select(ctx, mine, rows.count, position, &found) &&
-                           bl_select_smallest(ctx, mine, rows.count, wanted, chosen));
-        assert_int_equal(found.id, all[position].id);
-        for (int64_t i = 0; i < rows.count; i++)
-            assert_int_equal(chosen[i], wanted == rows.total || bl_keyed_less(mine[i], found));
-    }
-    const bl_keyed *sorted = bl_sort(ctx, pool, mine, rows.count, &layout);
-    assert_ok(ctx, sorted);
-    assert_memory_equal(sorted, all + layout.first, (size_t)layout.count * sizeof *all);
     return 0;
 }
 
@@ -131,13 +110,7 @@ static void records_reach_their_places(void **state)
         on_every_rank_count(fetches_and_scatters, &sizes[i]);
         on_every_rank_count(routes_there_and_back, &sizes[i]);
     }
-}
-
-static void sorting_matches_qsort(void **state)
-{
-    (void)state;
-    for (int i = 0; i < BL_COUNT(sizes); i++)
-        on_every_rank_count(sorts_and_selects, &sizes[i]);
+    on_every_rank_count(fetches_in_rounds, NULL);
 }
 
 static void a_failure_on_one_rank_reaches_all(void **state)
@@ -149,7 +122,6 @@ static void a_failure_on_one_rank_reaches_all(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(records_reach_their_places),
-                                       cmocka_unit_test(sorting_matches_qsort),
                                        cmocka_unit_test(a_failure_on_one_rank_reaches_all)};
     return run_distributed_tests(tests, BL_COUNT(tests));
 }

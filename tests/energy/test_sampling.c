@@ -1,7 +1,6 @@
 /* log Z and samples, against a grid and against Gaussians. */
 #include <math.h>
 
-#include "core/normals.h"
 #include "core/sum.h"
 #include "energy/anneal.h"
 #include "energy/density.h"
@@ -141,39 +140,10 @@ static void refinement_corrects_a_poor_sampler(void **state)
     on_two_ranks(refine_samples, NULL);
 }
 
-static uint64_t draw_normals(bl_context *ctx, bl_pool *pool, const void *argument)
-{
-    (void)argument;
-    enum { COUNT = 100001, FEW = 301 };
-    float *values = BL_NEW(pool, float, COUNT), few[FEW];
-    bl_fill_normals(ctx, (bl_stream){9}, values, COUNT);
-    bl_fill_normals(ctx, (bl_stream){9}, few, FEW);
-    assert_memory_equal(values, few, sizeof few);
-    double product = 0;
-    for (int i = 1; i < COUNT; i++)
-        product += values[i] * values[i - 1];
-    assert_near(product / COUNT, 0, 0.015);
-    for (int edge = -3; edge <= 3; edge++) {
-        const double share = erfc(-edge / sqrt(2)) / 2;
-        double below = 0;
-        for (int i = 0; i < COUNT; i++)
-            below += values[i] < (float)edge;
-        assert_near(below / COUNT, share, 4 * sqrt(share * (1 - share) / COUNT));
-    }
-    return digest_bytes(values, COUNT * sizeof *values);
-}
-
-static void bulk_normals_are_normal(void **state)
-{
-    (void)state;
-    on_every_kernel_set(draw_normals, NULL);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(annealing_finds_log_z),
                                        cmocka_unit_test(path_weights_are_importance_weights),
-                                       cmocka_unit_test(refinement_corrects_a_poor_sampler),
-                                       cmocka_unit_test(bulk_normals_are_normal)};
+                                       cmocka_unit_test(refinement_corrects_a_poor_sampler)};
     return run_distributed_tests(tests, BL_COUNT(tests));
 }

@@ -1,6 +1,8 @@
 #include <math.h>
+#include <stdio.h>
 
 #include "energy/course.h"
+#include "energy/estimators.h"
 #include "energy/plots.h"
 #include "support/harness.h"
 
@@ -64,12 +66,8 @@ static uint64_t digest_trial(bl_context *ctx, bl_pool *pool, const void *argumen
                   bl_density_sample(ctx, pool, &loaded, test->drawn, 1, (bl_stream){2}, &drawn));
     assert_true(test->rows < 1000 || fit.kept_iteration > 0);
     uint64_t digest = digest_rows(ctx, drawn.rows, drawn.values, bl_row_bytes(&drawn)) +
-                      digest_bytes(&fit.log_likelihood, sizeof fit.log_likelihood);
-    for (int64_t i = 0; i < model.array_count; i++) {
-        const bl_model_array *array = &model.arrays[i];
-        digest += digest_bytes(array->values,
-                               (size_t)(array->rows * array->columns) * bl_type_size(array->type));
-    }
+                      digest_bytes(&fit.log_likelihood, sizeof fit.log_likelihood) +
+                      digest_model(&model);
     if (!test->plots)
         return digest;
     bl_result *result = bl_result_create(ctx);
@@ -110,10 +108,13 @@ static uint64_t learn_curve(bl_context *ctx, bl_pool *pool, const void *argument
 static void every_estimator_learns_a_curve(void **state)
 {
     (void)state;
-    static const char *const variants[] = {"steps=0",       "sampler=hmc",     "estimator=cd",
-                                           "estimator=pcd", "estimator=score", "estimator=nce"};
-    for (int i = 0; i < BL_COUNT(variants); i++)
-        on_two_ranks(learn_curve, variants[i]);
+    on_two_ranks(learn_curve, "steps=0");
+    on_two_ranks(learn_curve, "sampler=hmc");
+    for (int i = 0; bl_estimator_at(i); i++) {
+        char option[64];
+        snprintf(option, sizeof option, "estimator=%s", bl_estimator_at(i)->name);
+        on_two_ranks(learn_curve, option);
+    }
 }
 
 /* Rows come back from their points, and the Jacobian is the map's own: it is triangular. */

@@ -2,15 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuzz/fuzz.h"
 #include "io/column_spec.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static void require(bool condition)
-{
-    if (!condition)
-        abort();
-}
 
 static bool same_text(const char *a, const char *b)
 {
@@ -22,12 +15,7 @@ static void check_round_trip(bl_pool *pool, const bl_column_spec *spec)
     require(spec->path[0] == '/' && !strstr(spec->path, "//"));
     require(!spec->file || spec->file[0]);
     require(!spec->part || spec->part[0]);
-    /* The part's first character is escaped, as a slash there would make the path a file. */
-    const char *part = spec->part ? bl_escape_name(pool, spec->part) : "";
-    const char *text =
-        bl_format(pool, "%s%s%s%s%s%s", spec->file ? bl_escape_name(pool, spec->file) : "",
-                  spec->file ? ":" : "", bl_escape_name(pool, spec->path), spec->part ? ":" : "",
-                  part[0] == '/' ? "\\" : "", part);
+    const char *text = bl_spell_columns(pool, spec, 1);
     int count = 0;
     const bl_column_spec *again = bl_parse_columns(pool, "--features", text, &count);
     require(again && count == 1 && same_text(again->file, spec->file) &&

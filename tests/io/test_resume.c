@@ -100,13 +100,7 @@ static ballast_status call(bl_context *ctx, bl_pool *pool, const job *work, ball
 
 static uint64_t digest_of(bl_context *ctx, const ballast_result *result)
 {
-    uint64_t digest = digest_result(ctx, result);
-    for (int64_t i = 0; result->model && i < result->model->fitted.array_count; i++) {
-        const bl_model_array *array = &result->model->fitted.arrays[i];
-        digest = bl_hash_more(digest, array->values,
-                              (size_t)(array->rows * array->columns) * bl_type_size(array->type));
-    }
-    return digest;
+    return digest_result(ctx, result) + (result->model ? digest_model(&result->model->fitted) : 0);
 }
 
 /* Only rank 0 is asked to stop: once it has done this share of an even part of the whole job. */
@@ -277,7 +271,9 @@ static void stopped_at_70_percent_a_search_redoes_little(void **state)
 static uint64_t stop_without_a_store(bl_context *ctx, bl_pool *pool, const void *work)
 {
     assert_false(run(ctx, pool, work, 0.5).finished);
-    return run(ctx, pool, work, 1).digest;
+    const uint64_t digest = run(ctx, pool, work, 1).digest;
+    assert_true(ctx->rank > 0 || digest == undisturbed.digest);
+    return digest;
 }
 
 static void an_embedder_can_stop_a_call_and_make_another(void **state)

@@ -6,23 +6,12 @@
 #include "learn/boost.h"
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
+#include "learn/tasks.h"
 #include "support/harness.h"
-
-static double uniform(int64_t id, int draw)
-{
-    return bl_random_uniform(bl_stream_for(0, "test"), id, draw);
-}
-
-static bl_task whole_task(bl_pool *pool, const bl_table *table)
-{
-    const uint8_t *fold = BL_NEW(pool, uint8_t, table->rows.count);
-    return (bl_task){
-        .part = {{table, table->label, 0, 1, fold}}, .parts = 1, .classes = 2, .folds = 1};
-}
 
 static const double *one_stump(bl_context *ctx, bl_pool *pool, const bl_table *table)
 {
-    const bl_task task = whole_task(pool, table);
+    const bl_task task = task_of(pool, table, 1, false);
     bl_model model;
     assert_ok(ctx, bl_boost_fit(ctx, pool, &task, (bl_boost_settings){1, 1, 0.25}, &model));
     const double *logits = bl_predict(ctx, pool, &model, table, NULL);
@@ -125,7 +114,7 @@ static uint64_t cut_columns(bl_context *ctx, bl_pool *pool, const void *argument
     static const bl_column columns[] = {{0}, {0}, {0}, {.categorical = true}};
     bl_table table = make_table(pool, 10000, 4, 2, BALLAST_FLOAT64, make_awkward, NULL);
     table.column = columns;
-    const bl_task task = whole_task(pool, &table);
+    const bl_task task = task_of(pool, &table, 1, false);
     bl_bins bins;
     assert_ok(ctx, bl_bins_fit(ctx, pool, &task, 50, &bins));
     const int32_t *start = bins.mark_start;

@@ -6,12 +6,8 @@
 #include "core/random.h"
 #include "learn/crossfit.h"
 #include "learn/holdout.h"
+#include "learn/tasks.h"
 #include "support/harness.h"
-
-static double uniform(int64_t id, int draw)
-{
-    return bl_random_uniform(bl_stream_for(0, "test"), id, draw);
-}
 
 /* The quadrant of the first two columns, or its parity, which no line can tell. A tenth of the
  * labels are drawn at random. */
@@ -29,18 +25,6 @@ static int make_quadrants(int64_t id, int columns, double *values, const void *a
 static bl_table quadrants(bl_pool *pool, int64_t rows, int classes)
 {
     return make_table(pool, rows, 4, classes, BALLAST_FLOAT32, make_quadrants, &classes);
-}
-
-static bl_task task_of(bl_pool *pool, const bl_table *table, int folds, bool quick)
-{
-    uint8_t *fold = BL_NEW(pool, uint8_t, table->rows.count);
-    for (int64_t row = 0; row < table->rows.count; row++)
-        fold[row] = (uint8_t)((table->rows.first + row) % folds);
-    return (bl_task){.part = {{table, table->label, 0, 1, fold}},
-                     .parts = 1,
-                     .classes = table->classes.count,
-                     .folds = folds,
-                     .quick = quick};
 }
 
 static bl_fit fitted(bl_pool *pool, const void *learner, bl_task task)

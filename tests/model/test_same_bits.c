@@ -1,5 +1,8 @@
 /* Every kind of model, its predictions and its metrics, through the public functions. */
+#include <string.h>
+
 #include "core/random.h"
+#include "ensemble/ensemble.h"
 #include "model/trained.h"
 #include "support/harness.h"
 
@@ -15,17 +18,6 @@ static int rare_blob(int64_t id, int columns, double *values, const void *argume
     for (int c = 0; c < columns; c++)
         values[c] = bl_random_normal(bl_stream_for(0, "test"), id, c) + 2.5 * (label == c + 1);
     return label;
-}
-
-static uint64_t digest_model(const bl_model *model)
-{
-    uint64_t digest = 0;
-    for (int64_t i = 0; i < model->array_count; i++) {
-        const bl_model_array *array = &model->arrays[i];
-        digest = 31 * digest + digest_bytes(array->values, (size_t)(array->rows * array->columns) *
-                                                               bl_type_size(array->type));
-    }
-    return digest;
 }
 
 static uint64_t train_and_apply(bl_context *ctx, bl_pool *pool, const void *argument)
@@ -57,6 +49,21 @@ static const trial trials[] = {
     {10000, 2, {"learner=one-class", "centres=24", "class=0"}},
 };
 
+static bool is_tried(const char *name)
+{
+    for (int i = 0; i < BL_COUNT(trials); i++)
+        if (strcmp(strchr(trials[i].options[0], '=') + 1, name) == 0)
+            return true;
+    return false;
+}
+
+static void every_ensemble_has_a_trial(void **state)
+{
+    (void)state;
+    for (int i = 0; bl_ensemble_at(i); i++)
+        assert_true(is_tried(bl_ensemble_at(i)->name));
+}
+
 static void on_any_ranks(void **state)
 {
     (void)state;
@@ -77,7 +84,8 @@ static void with_empty_ranks_and_on_any_kernels(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(on_any_ranks),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_ensemble_has_a_trial),
+                                       cmocka_unit_test(on_any_ranks),
                                        cmocka_unit_test(with_empty_ranks_and_on_any_kernels)};
     return run_distributed_tests(tests, BL_COUNT(tests));
 }

@@ -218,6 +218,7 @@ static void crowds_come_in_rounds(void **state)
 static void seeded_trials(void **state)
 {
     (void)state;
+    /* Set by hand, for a longer hunt after a change to the engine. */
     const char *more = getenv("BALLAST_TRIALS");
     bl_stream stream = bl_stream_for(0, "trials");
     for (int64_t i = 0; i < (more ? strtol(more, NULL, 10) : 30); i++) {

@@ -205,7 +205,7 @@ static uint64_t mistakes_are_named(bl_context *ctx, bl_pool *pool, const void *a
         {"over", "strategy=1=2", "only adds"},
         {"under", "strategy=1=4", "only drops"},
         {"over", "strategy=1=many", "whole number"},
-        {"over", "strategy=7=20", "7"},
+        {"over", "strategy=7=20", "names class '7'"},
         {"under:strategy=1=0,over", "", "only one class"},
     };
     (void)argument;

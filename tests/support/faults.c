@@ -1,4 +1,4 @@
-/* Faults for an unchanged ballast, through LD_PRELOAD; scripts/faults.py builds and drives this.
+/* Faults for an unchanged ballast, through LD_PRELOAD; scripts/faults/ builds and drives this.
  *
  * FAULT       "memory" fails one allocation. "disk" fails one write, flush or rename in a workspace
  *             with the errno FAULT_CODE, and all later ones. "signal" raises FAULT_CODE there.

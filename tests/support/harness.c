@@ -79,6 +79,7 @@ void on_two_ranks(distributed_case *run, const void *argument)
 int run_distributed_tests(const struct CMUnitTest *tests, int count)
 {
     int rank = 0;
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     /* cmocka prints its totals on standard error, where only one rank should. */
@@ -169,4 +170,15 @@ bl_table make_table(bl_pool *pool, int64_t rows, int columns, int classes, balla
     table.label = classes > 0 ? label : NULL;
     table.classes = (bl_classes){classes, names, true};
     return table;
+}
+
+uint64_t digest_model(const bl_model *model)
+{
+    uint64_t digest = 0;
+    for (int64_t i = 0; i < model->array_count; i++) {
+        const bl_model_array *array = &model->arrays[i];
+        digest = 31 * digest + digest_bytes(array->values, (size_t)(array->rows * array->columns) *
+                                                               bl_type_size(array->type));
+    }
+    return digest;
 }

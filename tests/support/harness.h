@@ -12,8 +12,10 @@
 
 #include "core/result.h"
 #include "core/table.h"
+#include "learn/model.h"
 
-/* Sanitized builds are slow, and look for bad accesses, not for other bits. */
+/* Sanitized builds are slow, and look for bad accesses, not for other bits: they run on 1 and
+ * 3 ranks only. */
 #ifdef BL_SANITIZE
 enum { SANITIZED = 1 };
 #else
@@ -55,6 +57,7 @@ uint64_t digest_result(bl_context *ctx, const bl_result *result);
 
 /** Local. */
 uint64_t digest_bytes(const void *bytes, size_t size);
+uint64_t digest_model(const bl_model *model);
 
 /** Writes the values of row id, and returns its class. */
 typedef int row_maker(int64_t id, int columns, double *values, const void *argument);

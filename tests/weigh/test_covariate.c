@@ -106,7 +106,8 @@ static uint64_t compare_bits(bl_context *ctx, bl_pool *pool, const void *argumen
         assert_near(after[j].ks, j == 2, 1e-9);
         assert_near(before[j].outside, j == 2, 1e-9);
     }
-    return digest_bytes(means, sizeof *means) + digest_bytes(&divergence, sizeof divergence);
+    return digest_bytes(means, 4 * sizeof *means) + digest_bytes(&before->ks, sizeof(double)) +
+           digest_bytes(&after->ks, sizeof(double)) + digest_bytes(&divergence, sizeof divergence);
 }
 
 static void test_diagnostics_of_exact_weights(void **state)

@@ -1,4 +1,7 @@
+/* Weights for whole classes: under label shift, for balance, and by volume. */
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "core/random.h"
 #include "support/harness.h"
@@ -76,10 +79,13 @@ static uint64_t estimate_shares(bl_context *ctx, bl_pool *pool, const void *opti
 static void every_method_gives_equal_bits(void **state)
 {
     (void)state;
-    static const char *const runs[][3] = {{"method=em"}, {"method=bbse", "hard"}, {"method=rlls"}};
-    for (int i = 0; i < BL_COUNT(runs); i++) {
-        on_every_rank_count(estimate_shares, runs[i]);
-        on_every_kernel_set(estimate_shares, runs[i]);
+    for (int i = 0; bl_label_method_at(i); i++) {
+        const char *name = bl_label_method_at(i)->name;
+        char method[64];
+        snprintf(method, sizeof method, "method=%s", name);
+        const char *const options[] = {method, strcmp(name, "bbse") == 0 ? "hard" : NULL, NULL};
+        on_every_rank_count(estimate_shares, options);
+        on_every_kernel_set(estimate_shares, options);
     }
 }
 
