@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from support import ballast, load, real_data, summary
+from support import ballast, load, real_data, save, summary
 
 # isort: split
 import workloads
 from benchmarks.covariate import judged_auc
 from benchmarks.harness import weight_error
-from support import save
 
 
 def weigh(source, target, folder, *flags):
@@ -49,7 +48,7 @@ def test_auto_chooses_the_learner_that_fits(tmp_path, name, rows, learner, limit
 def test_weights_follow_the_ratio_of_two_mixtures(tmp_path, method, limit):
     source, target = workload("mixture", tmp_path, 20_000, 3)
     weight, _ = weigh(source, target, tmp_path, "--method", method)
-    assert weight_error(weight, load(source, "true_weight")) < limit
+    assert weight_error(weight, load(source, "true_weight"), clip=np.inf) < limit
 
 
 def test_boost_weighs_rows_by_whether_a_value_is_missing(tmp_path):
@@ -75,10 +74,10 @@ def test_weights_help_a_misspecified_model(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "limit"), [("california", 0.55), ("weather", 0.62)])
-@pytest.mark.parametrize("method", ["auto", "boost"])
-def test_real_shifts_are_removed(tmp_path, name, limit, method):
+@pytest.mark.parametrize("flags", [(), ("--method", "boost")], ids=["default", "boost"])
+def test_real_shifts_are_removed(tmp_path, name, limit, flags):
     source, target = real_data(f"{name}_source.h5"), real_data(f"{name}_target.h5")
-    weight, found = weigh(source, target, tmp_path, "--method", method)
+    weight, found = weigh(source, target, tmp_path, *flags)
     assert judged_auc(load(source, "X"), weight, load(target, "X")) <= limit
     assert found["ess"] >= 0.05 * found["rows"]
 

@@ -58,9 +58,11 @@ def test_integers_beyond_float64_are_exact(tmp_path, dtype, base):
     assert [int(value) - base for value in load(output, "stamp")] == list(between(offsets, output))
 
 
-def test_side_data_follows_the_parent(tmp_path):
+@pytest.mark.parametrize("flags", [(), ("--weight", "/w")], ids=["carried", "weight"])
+def test_side_data_follows_the_parent(tmp_path, flags):
     data = {"X": SMALL_X, "y": SMALL_Y, "w": 100.0 + np.arange(13)}
-    output, _ = resampled(tmp_path, "smote", "-k", 1, "--weight", "/w", **data)
+    output, result = resampled(tmp_path, "smote", "-k", 1, *flags, **data)
+    assert result["counts_after"] == [10, 10]
     origin, parent, partner, _ = provenance(output)
     assert list(parent[:13]) == list(range(13))
     assert list(origin) == [0] * 13 + [2] * 7
@@ -68,14 +70,14 @@ def test_side_data_follows_the_parent(tmp_path):
     np.testing.assert_array_equal(load(output, "X"), between(SMALL_X, output))
     np.testing.assert_array_equal(load(output, "w"), 100 + parent)
 
-    output, result = resampled(tmp_path, "under", **data)
+    output, result = resampled(tmp_path, "under", *flags, **data)
     parent = load(output, "ballast/parent")
     assert result["counts_after"] == [3, 3]
-    assert list(parent) == sorted(parent)
+    assert list(parent) == sorted(set(parent))
     np.testing.assert_array_equal(load(output, "w"), 100 + parent)
 
 
-@pytest.mark.parametrize("bits", [0x7FF0000000000ABC, 0x7FF0000000000000])
+@pytest.mark.parametrize("bits", [0x7FF0000000000ABC, 0x7FF8000000000ABC, 0x7FF0000000000000])
 def test_nan_and_infinity_are_copied_bit_for_bit_or_refused(tmp_path, bits):
     x = SMALL_X.copy()
     x.view("u8")[3] = bits
@@ -83,9 +85,10 @@ def test_nan_and_infinity_are_copied_bit_for_bit_or_refused(tmp_path, bits):
         output, result = resampled(tmp_path, method, X=x, y=SMALL_Y)
         assert result["counts_after"] == counts
         assert load(output, "X").tobytes() == x[load(output, "ballast/parent")].tobytes()
-    message = refused("resample", "smote:k=2", "-i", tmp_path / "in.h5", "-o", tmp_path / "no.h5")
-    assert "row 3" in message
-    assert "column 0" in message
+    for method in ("smote:k=2", "tomek"):
+        message = refused("resample", method, "-i", tmp_path / "in.h5", "-o", tmp_path / "no.h5")
+        assert "row 3" in message
+        assert "column 0" in message
 
 
 @pytest.mark.parametrize(
