@@ -39,9 +39,8 @@ static bool fill_table(bl_context *ctx, owned_table *owned, const void *values, 
                        " rows and %d columns; the limit is %d columns",
                        local_rows, columns, BL_MAX_COLUMNS);
     bl_layout *caller = &owned->caller_rows;
-    *caller = (bl_layout){local_rows, local_rows, local_rows};
     if (!bl_same_on_all_ranks(ctx, 2 * (int64_t)columns + type, "types or numbers of columns") ||
-        !bl_total(ctx, &caller->total, 1) || !bl_total_before(ctx, &caller->first, 1))
+        !bl_number_items(ctx, local_rows, caller))
         return false;
     if (caller->total == 0)
         return bl_fail(ctx, BALLAST_ERR_INPUT, "no rank passed any rows");

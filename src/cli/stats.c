@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/collective.h"
+#include "core/json.h"
 #include "kernel/kernels.h"
 
 /* getrusage would count the peak of the process that forked this one, too. */
@@ -43,8 +44,7 @@ json_t *bl_measure_stats(bl_context *ctx)
 void bl_print_stats(json_t *stats, FILE *out)
 {
     fprintf(out, "\nRanks: %.0f, on %s kernels. The largest of any rank:\n",
-            json_number_value(json_object_get(stats, "ranks")),
-            json_string_value(json_object_get(stats, "isa")));
+            json_number_value(json_object_get(stats, "ranks")), bl_text_at(stats, "isa"));
     const char *name;
     json_t *seconds;
     json_object_foreach(json_object_get(stats, "phases"), name, seconds)

@@ -47,8 +47,8 @@ bool bl_fetch(bl_context *ctx, bl_layout layout, const void *records, size_t siz
 void *bl_fetch_optional(bl_pool *pool, bl_layout layout, const void *records, size_t size,
                         const int64_t *ids, int64_t count);
 
-/** The inverse: store records[i] at id ids[i] of the array out. Negative ids are skipped, and
- * records given for one id must be equal. */
+/** The inverse of bl_fetch: store records[i] at id ids[i] of the array out. Negative ids are
+ * skipped, and records given for one id must be equal. */
 bool bl_scatter(bl_context *ctx, const void *records, size_t size, const int64_t *ids,
                 int64_t count, bl_layout layout, void *out);
 

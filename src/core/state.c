@@ -50,8 +50,8 @@ const char *bl_state_text(bl_state *state, bl_pool *pool, const char *text)
 void bl_state_rows(bl_state *state, void *records, int64_t count, size_t size)
 {
     bl_context *ctx = state->ctx;
-    bl_layout rows = {count, count, count};
-    if (!bl_total(ctx, &rows.total, 1) || !bl_total_before(ctx, &rows.first, 1))
+    bl_layout rows;
+    if (!bl_number_items(ctx, count, &rows))
         return;
     if (state->arrays_used == BL_MAX_SNAPSHOT_ARRAYS) {
         bl_record_failure(ctx, BALLAST_ERR_MEMORY, "a state has too many arrays; report this");

@@ -52,6 +52,17 @@ const char *bl_describe_column(bl_pool *pool, const bl_table *table, int column)
                    "a column");
 }
 
+void bl_take_row_roles(bl_pool *pool, const bl_table *table, const int64_t *ids, bl_table *out)
+{
+    const bl_layout rows = table->rows;
+    const int64_t count = out->rows.count;
+    out->label = bl_fetch_optional(pool, rows, table->label, sizeof *out->label, ids, count);
+    out->weight = bl_fetch_optional(pool, rows, table->weight, sizeof *out->weight, ids, count);
+    out->fold_key =
+        bl_fetch_optional(pool, rows, table->fold_key, sizeof *out->fold_key, ids, count);
+    out->passive = bl_fetch_optional(pool, rows, table->passive, sizeof *out->passive, ids, count);
+}
+
 bool bl_table_take(bl_context *ctx, bl_pool *pool, const bl_table *table, const int64_t *ids,
                    int64_t total, bl_table *out)
 {
@@ -63,14 +74,7 @@ bool bl_table_take(bl_context *ctx, bl_pool *pool, const bl_table *table, const 
     int64_t count = taken.rows.count;
     taken.values =
         bl_fetch_optional(pool, table->rows, table->values, bl_row_bytes(table), ids, count);
-    taken.label =
-        bl_fetch_optional(pool, table->rows, table->label, sizeof *table->label, ids, count);
-    taken.weight =
-        bl_fetch_optional(pool, table->rows, table->weight, sizeof *table->weight, ids, count);
-    taken.fold_key =
-        bl_fetch_optional(pool, table->rows, table->fold_key, sizeof *table->fold_key, ids, count);
-    taken.passive =
-        bl_fetch_optional(pool, table->rows, table->passive, sizeof *table->passive, ids, count);
+    bl_take_row_roles(pool, table, ids, &taken);
     taken.input_id = table->input_id ? bl_fetch_optional(pool, table->rows, table->input_id,
                                                          sizeof *ids, ids, count)
                                      : bl_copy(pool, ids, count, sizeof *ids);

@@ -88,6 +88,10 @@ const char *bl_describe_column(bl_pool *pool, const bl_table *table, int column)
 bool bl_table_filter(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
                      bl_table *out);
 
+/** Collective. Gives the rows of out the label, weight, fold key and passive mark of table's rows
+ * ids, in pool. A failure shows in the context. */
+void bl_take_row_roles(bl_pool *pool, const bl_table *table, const int64_t *ids, bl_table *out);
+
 /** Collective. A table of `total` rows, in pool. Each rank names the source ids of its own part,
  * which has bl_layout_of(ctx, total).count rows. */
 bool bl_table_take(bl_context *ctx, bl_pool *pool, const bl_table *table, const int64_t *ids,

@@ -20,7 +20,7 @@ static bool fit_weak(const bl_committee *committee, bl_pool *pool, const bl_tabl
     if (!bl_table_filter(ctx, scratch, weighted, chosen, &rows))
         return false;
     if (committee->learner != &bl_boost_learner)
-        return bl_fit_table(ctx, pool, committee->learner, &rows, training.seed, member);
+        return bl_fit_once(ctx, pool, &training, &rows, false, member);
     *member = (bl_model){committee->learner->name, rows.columns, rows.classes.count, 1};
     return bl_label_task(ctx, scratch, &training, &rows, &task) &&
            bl_boost_fit(ctx, pool, &task, (bl_boost_settings){1, 1, 1.0}, member);

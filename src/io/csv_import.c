@@ -147,10 +147,9 @@ static bool put_names(const bl_csv_table *table, hid_t file)
                         bl_put_texts(ctx, file, "/y", "name", &header[columns->label], BL_SCALAR)));
 }
 
-static bool decorate(hid_t file, void *user)
+static bool decorate(bl_context *ctx, hid_t file, const void *user)
 {
-    const bl_csv_table *table = ((conversion *)user)->table;
-    bl_context *ctx = table->share.ctx;
+    const bl_csv_table *table = ((const conversion *)user)->table;
     BL_SCRATCH(scratch, ctx);
     int count = table->columns.feature_count;
     int64_t *categorical = BL_NEW(scratch, int64_t, count);

@@ -41,9 +41,8 @@ bool bl_csv_take_survey(bl_pool *pool, const bl_csv_share *share, const bl_csv_h
                               .longest = BL_NEW(pool, int64_t, columns)};
     if (!bl_ok(ctx) || !bl_csv_scan(share, tally_row, survey))
         return false;
-    survey->rows.total = survey->rows.first = survey->rows.count;
     int64_t counts = columns * (int64_t)(sizeof(bl_csv_tally) / sizeof(int64_t));
-    return bl_total(ctx, &survey->rows.total, 1) && bl_total_before(ctx, &survey->rows.first, 1) &&
+    return bl_number_items(ctx, survey->rows.count, &survey->rows) &&
            bl_total(ctx, survey->file_rows, share->file_count) &&
            bl_allreduce(ctx, survey->tallies, counts, MPI_INT64_T, MPI_SUM) &&
            bl_allreduce(ctx, survey->longest, columns, MPI_INT64_T, MPI_MAX);

@@ -37,19 +37,14 @@ const char *bl_model_checksum(bl_pool *pool, const ballast_model *model)
     return checksum(pool, description, &model->fitted);
 }
 
-typedef struct decoration {
-    bl_context *ctx;
-    const ballast_model *model;
-} decoration;
-
-static bool put_description(hid_t file, void *user)
+static bool put_description(bl_context *ctx, hid_t file, const void *user)
 {
-    const decoration *extra = user;
-    BL_SCRATCH(scratch, extra->ctx);
-    json_auto_t *description = bl_describe_model(extra->model);
-    const char *sum = checksum(scratch, description, &extra->model->fitted);
-    return sum && bl_put_json(extra->ctx, file, description_path, description) &&
-           bl_put_texts(extra->ctx, file, "/model", "checksum", &sum, BL_SCALAR);
+    const ballast_model *model = user;
+    BL_SCRATCH(scratch, ctx);
+    json_auto_t *description = bl_describe_model(model);
+    const char *sum = checksum(scratch, description, &model->fitted);
+    return sum && bl_put_json(ctx, file, description_path, description) &&
+           bl_put_texts(ctx, file, "/model", "checksum", &sum, BL_SCALAR);
 }
 
 bool bl_write_model(bl_context *ctx, const bl_destination *destination, const bl_record *record,
@@ -67,7 +62,7 @@ bool bl_write_model(bl_context *ctx, const bl_destination *destination, const bl
     }
     return bl_ok(ctx) &&
            bl_write_decorated_arrays(ctx, destination, record, arrays, (int)fitted->array_count,
-                                     put_description, &(decoration){ctx, model});
+                                     put_description, model);
 }
 
 static bool read_array(bl_pool *pool, hid_t file, bl_model_array *array)

@@ -56,7 +56,7 @@ static bool add_claims(bl_pool *pool, const bl_file_set *side, int position, cla
     int64_t before = list->count, covered = 0;
     for (size_t i = 0; i < json_array_size(inputs) && covered <= shard->rows; i++) {
         const json_t *entry = json_array_get(inputs, i);
-        int64_t rows = json_integer_value(json_object_get(entry, "rows"));
+        int64_t rows = bl_integer_at(entry, "rows");
         if (!digested_by(entry) || rows <= 0)
             continue;
         list->items = bl_grow(pool, list->items, &list->capacity, list->count + 1, sizeof(claim));

@@ -58,8 +58,8 @@ bl_output_dataset bl_plain_dataset(const char *path, ballast_type type, int64_t 
 
 typedef struct array_list {
     const bl_array *arrays;
-    bool (*decorate)(hid_t file, void *user);
-    void *user;
+    bl_decorator *decorate;
+    const void *user;
 } array_list;
 
 static bool put_arrays(bl_output *output, void *user)
@@ -73,15 +73,15 @@ static bool put_arrays(bl_output *output, void *user)
     return true;
 }
 
-static bool decorate_arrays(hid_t file, void *user)
+static bool decorate_arrays(bl_context *ctx, hid_t file, const void *user)
 {
     const array_list *list = user;
-    return !list->decorate || list->decorate(file, list->user);
+    return !list->decorate || list->decorate(ctx, file, list->user);
 }
 
 bool bl_write_decorated_arrays(bl_context *ctx, const bl_destination *destination,
                                const bl_record *record, const bl_array *arrays, int array_count,
-                               bool (*decorate)(hid_t file, void *user), void *user)
+                               bl_decorator *decorate, const void *user)
 {
     BL_SCRATCH(scratch, ctx);
     bl_output_dataset *datasets = BL_NEW(scratch, bl_output_dataset, array_count);

@@ -1,8 +1,9 @@
 #include "io/write_object.h"
 
-#include "io/plain_file.h"
 #include <errno.h>
 #include <string.h>
+
+#include "io/plain_file.h"
 
 bool bl_fail_storing(bl_context *ctx, const char *what)
 {

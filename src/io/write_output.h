@@ -12,6 +12,9 @@
 
 typedef struct bl_output bl_output;
 
+/** Local. Add attributes and the like to a file whose datasets exist. */
+typedef bool bl_decorator(bl_context *ctx, hid_t file, const void *user);
+
 typedef struct bl_output_dataset {
     const char *path; /* from the root, with its first slash */
     hid_t type;       /* borrowed */
@@ -25,8 +28,7 @@ typedef struct bl_contents {
     int count;
     /** Collective. Put every row of every dataset into a sink, on one rank or another. */
     bool (*fill)(bl_output *output, void *user);
-    /** Local. Add attributes and the like to a file whose datasets exist. */
-    bool (*decorate)(hid_t file, void *user);
+    bl_decorator *decorate;
     void *user;
 } bl_contents;
 
@@ -57,7 +59,7 @@ bool bl_write_output(bl_context *ctx, const bl_destination *destination, const b
 /** Collective. bl_write_arrays, with a decorate as in bl_contents. */
 bool bl_write_decorated_arrays(bl_context *ctx, const bl_destination *destination,
                                const bl_record *record, const bl_array *arrays, int array_count,
-                               bool (*decorate)(hid_t file, void *user), void *user);
+                               bl_decorator *decorate, const void *user);
 
 /* The rest is local. */
 

@@ -4,17 +4,16 @@
 #include "io/write_sink.h"
 
 typedef struct predictions {
-    bl_context *ctx;
     bl_layout rows;
     const bl_classes *classes;
     bl_classifying *classify;
     void *user;
 } predictions;
 
-static bool put_class_names(hid_t file, void *user)
+static bool put_class_names(bl_context *ctx, hid_t file, const void *user)
 {
     const predictions *work = user;
-    return bl_put_texts(work->ctx, file, "/probability", "classes", work->classes->names,
+    return bl_put_texts(ctx, file, "/probability", "classes", work->classes->names,
                         work->classes->count);
 }
 
@@ -36,7 +35,7 @@ bool bl_write_predictions(bl_context *ctx, const bl_destination *destination,
                           const bl_record *record, const bl_classes *classes,
                           bl_classifying *classify, void *user)
 {
-    predictions work = {ctx, record->source->table.rows, classes, classify, user};
+    predictions work = {record->source->table.rows, classes, classify, user};
     const bl_output_dataset datasets[] = {
         bl_plain_dataset("/probability", BALLAST_FLOAT64, work.rows.total, classes->count),
         bl_plain_dataset("/prediction", BALLAST_INT64, work.rows.total, 0)};
@@ -44,23 +43,18 @@ bool bl_write_predictions(bl_context *ctx, const bl_destination *destination,
     return bl_write_output(ctx, destination, record, &contents);
 }
 
-typedef struct drawn_rows {
-    bl_context *ctx;
-    const ballast_model *model;
-} drawn_rows;
-
-static bool put_feature_names(hid_t file, void *user)
+static bool put_feature_names(bl_context *ctx, hid_t file, const void *user)
 {
-    const drawn_rows *extra = user;
-    BL_SCRATCH(scratch, extra->ctx);
-    const int columns = extra->model->fitted.columns;
+    const ballast_model *model = user;
+    BL_SCRATCH(scratch, ctx);
+    const int columns = model->fitted.columns;
     const char **names = BL_NEW(scratch, const char *, columns);
     for (int j = 0; names && j < columns; j++) {
-        names[j] = extra->model->column[j].name;
+        names[j] = model->column[j].name;
         if (!names[j])
             return true;
     }
-    return names && bl_put_texts(extra->ctx, file, "/X", "feature_names", names, columns);
+    return names && bl_put_texts(ctx, file, "/X", "feature_names", names, columns);
 }
 
 bool bl_write_drawn_rows(bl_context *ctx, const bl_destination *destination,
@@ -68,5 +62,5 @@ bool bl_write_drawn_rows(bl_context *ctx, const bl_destination *destination,
                          const ballast_model *model)
 {
     return bl_write_decorated_arrays(ctx, destination, record, result->arrays, result->array_count,
-                                     put_feature_names, &(drawn_rows){ctx, model});
+                                     put_feature_names, model);
 }

@@ -116,7 +116,7 @@ bool bl_put_record(const bl_output *output, hid_t file, int part, const bl_diges
         !put_inputs(output, file, part) || !put_digests(output, file, part, digests, row_digests) ||
         !bl_put_texts(ctx, file, "/ballast", "version", &version, BL_SCALAR) ||
         !bl_put_integers(ctx, file, "/ballast", "part", place, BL_COUNT(place)) ||
-        !output->contents->decorate(file, output->contents->user))
+        !output->contents->decorate(output->ctx, file, output->contents->user))
         return false;
     json_auto_t *objects = bl_object_digests(ctx, file, row_digests, NULL);
     return objects && bl_put_json(ctx, file, BL_OBJECTS_PATH, objects);

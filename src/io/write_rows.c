@@ -79,10 +79,10 @@ static bool fill(bl_output *output, void *user)
     return true;
 }
 
-static bool decorate(hid_t file, void *user)
+static bool decorate(bl_context *ctx, hid_t file, const void *user)
 {
     const shipment *shipped = user;
-    return bl_copy_metadata(shipped->ctx, shipped->cargo, file);
+    return bl_copy_metadata(ctx, shipped->cargo, file);
 }
 
 static bool describe(bl_pool *pool, const shipment *shipped, bl_output_dataset *datasets)

@@ -19,12 +19,6 @@ bool bl_fit_once(bl_context *ctx, bl_pool *pool, const bl_training *training, co
     return ok;
 }
 
-bool bl_fit_table(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_table *table,
-                  uint64_t seed, bl_model *model)
-{
-    return bl_fit_once(ctx, pool, &(bl_training){learner, 1, seed}, table, false, model);
-}
-
 double *bl_fit_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,
                              const bl_table *table)
 {

@@ -4,11 +4,8 @@
 
 #include "learn/crossfit.h"
 
-/** Collective. One fit of the learner on all rows of a labelled table, in pool. */
-bool bl_fit_table(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_table *table,
-                  uint64_t seed, bl_model *model);
-
-/** Collective. The same for a training of one fold; see bl_task for averaged. */
+/** Collective. One fit on all rows of a labelled table, in pool. The training has one fold; see
+ * bl_task for averaged. */
 bool bl_fit_once(bl_context *ctx, bl_pool *pool, const bl_training *training, const bl_table *table,
                  bool averaged, bl_model *model);
 

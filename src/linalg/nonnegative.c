@@ -1,7 +1,8 @@
 #include "linalg/nonnegative.h"
 
-#include "linalg/vector.h"
 #include <math.h>
+
+#include "linalg/vector.h"
 
 enum { PATIENCE = 3, MAX_ROUNDS_PER_ENTRY = 20 };
 

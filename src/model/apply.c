@@ -166,20 +166,19 @@ static bool publish_weights(const application *job, const bl_table *used)
     BL_SCRATCH(scratch, ctx);
     const bl_model *fitted = &job->model->fitted;
     const bl_model_array *stored = bl_model_get(ctx, fitted, "ratio", BALLAST_FLOAT64, 4, 1);
-    double *log_ratio = job->numbers, *logs = BL_NEW(scratch, double, used->rows.count);
-    if (!stored || !logs)
+    double *log_ratio = job->numbers;
+    if (!stored)
         return false;
     const double *ratio = stored->values;
     double slope = ratio[0], offset = ratio[1], clip = ratio[2], divisor = ratio[3];
     for (int64_t row = 0; row < job->input->rows.count; row++)
         if (!job->whole || job->whole[row])
             log_ratio[row] = slope * log_ratio[row] + offset;
-    if (!used->input_id)
-        memcpy(logs, log_ratio, (size_t)used->rows.count * sizeof *logs);
-    else if (!bl_fetch(ctx, job->input->rows, log_ratio, sizeof *logs, used->input_id,
-                       used->rows.count, logs))
-        return false;
-    double *factor = bl_ratios_of_logs(ctx, scratch, logs, used->rows.count);
+    const double *logs = used->input_id
+                             ? bl_fetch_optional(scratch, job->input->rows, log_ratio, sizeof *logs,
+                                                 used->input_id, used->rows.count)
+                             : log_ratio;
+    double *factor = logs ? bl_ratios_of_logs(ctx, scratch, logs, used->rows.count) : NULL;
     if (!factor)
         return false;
     for (int64_t row = 0; row < used->rows.count; row++)

@@ -160,7 +160,8 @@ static ballast_model *train_classifier(bl_context *ctx, bl_pool *pool, const bl_
     bool ok = recipe->ensemble
                   ? bl_ensemble_fit(ctx, pool, recipe->ensemble, learner, &used, recipe->seed,
                                     recipe->members, &model->fitted)
-                  : bl_fit_table(ctx, pool, learner, &used, recipe->seed, &model->fitted) &&
+                  : bl_fit_once(ctx, pool, &(bl_training){learner, 1, recipe->seed}, &used, false,
+                                &model->fitted) &&
                         (!learner->describe || learner->describe(ctx, &model->fitted, fit));
     return ok ? model : NULL;
 }

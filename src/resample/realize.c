@@ -281,14 +281,7 @@ bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const
     made.shards = NULL;
     made.shard_count = 0;
     made.values = table->values ? realize_values(ctx, pool, plan, table) : NULL;
-    made.label = bl_fetch_optional(pool, table->rows, table->label, sizeof *table->label,
-                                   plan->parent, plan->rows.count);
-    made.weight = bl_fetch_optional(pool, table->rows, table->weight, sizeof *table->weight,
-                                    plan->parent, plan->rows.count);
-    made.fold_key = bl_fetch_optional(pool, table->rows, table->fold_key, sizeof *table->fold_key,
-                                      plan->parent, plan->rows.count);
-    made.passive = bl_fetch_optional(pool, table->rows, table->passive, sizeof *table->passive,
-                                     plan->parent, plan->rows.count);
+    bl_take_row_roles(pool, table, plan->parent, &made);
     *out = made;
     return bl_ok(ctx);
 }

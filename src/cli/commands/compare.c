@@ -88,9 +88,7 @@ static bool add_command(bl_job *job)
         return true;
     const char *line = command_for(job, steps);
     const char *advice =
-        line ? bl_format(job->pool, "%s Run:\n  %s",
-                         json_string_value(json_object_get(summary, "advice")), line)
-             : NULL;
+        line ? bl_format(job->pool, "%s Run:\n  %s", bl_text_at(summary, "advice"), line) : NULL;
     if (!advice)
         return false;
     json_object_set_new(summary, "next", bl_json_text(line));

@@ -58,8 +58,7 @@ static const char *make_page(bl_job *job, const bl_texts *files)
             first);
     if (!bl_ok(ctx))
         return NULL;
-    json_object_set_new(job->summary, "rows",
-                        json_integer(json_integer_value(json_object_get(summary, "rows"))));
+    json_object_set_new(job->summary, "rows", json_integer(bl_integer_at(summary, "rows")));
     json_object_set_new(job->summary, "job", bl_json_text(bl_text_at(summary, "command")));
     json_object_set_new(
         job->summary, "job_warnings",

@@ -85,7 +85,7 @@ static void print_density(const json_t *fit, const char *path, FILE *out)
 {
     const double kept = json_number_value(json_object_get(fit, "log_likelihood"));
     const double start = json_number_value(json_object_get(fit, "start_log_likelihood"));
-    if (json_integer_value(json_object_get(fit, "kept_iteration")) == 0)
+    if (bl_integer_at(fit, "kept_iteration") == 0)
         fprintf(out,
                 "The model is the Gaussian that training starts from, since nothing later fitted "
                 "the held-out rows better: about %.2f nats a row.\n",

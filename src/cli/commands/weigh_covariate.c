@@ -66,8 +66,7 @@ static bool run(bl_job *job)
 static void print_method(const bl_job *job, FILE *out)
 {
     const json_t *chosen = json_object_get(json_object_get(job->summary, "fit"), "chosen");
-    fprintf(out, "  method           %s",
-            json_string_value(json_object_get(job->summary, "method")));
+    fprintf(out, "  method           %s", bl_text_at(job->summary, "method"));
     for (size_t i = 0; i < json_array_size(chosen); i++)
         fprintf(out, "%s%s", i ? " + " : ", which chose ",
                 json_string_value(json_array_get(chosen, i)));
@@ -121,7 +120,7 @@ static void print_moved_features(const bl_job *job, FILE *out)
 
 static void print(const bl_job *job, FILE *out)
 {
-    const char *verdict = json_string_value(json_object_get(job->summary, "verdict"));
+    const char *verdict = bl_text_at(job->summary, "verdict");
     const bool shifted = strcmp(verdict, "no_shift") != 0;
     bl_print_verdict(job, out);
     print_figures(job, out);
