@@ -24,7 +24,7 @@ typedef struct bl_flag {
     bool repeatable; /* a list of paths, which also takes the bare words that follow it */
 } bl_flag;
 
-enum { BL_MAX_FLAG_LISTS = 10 };
+enum { BL_MAX_FLAG_LISTS = 12 };
 
 typedef struct bl_job bl_job;
 

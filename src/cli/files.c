@@ -43,9 +43,17 @@ const bl_flag bl_target_flags[] = {
     {"target-weight", "COL", "weights that its rows already have", BL_FLAG_SETTING},
     {0}};
 
-const bl_flag bl_fold_flags[] = {
-    {"folds", "N", "cross-fitting folds, default 5", BL_FLAG_OPTION},
-    {"fold-by", "COL", "rows with one value of COL share a fold", BL_FLAG_SETTING},
+const bl_flag bl_fold_flags[] = {{"folds", "N", "cross-fitting folds, default 5", BL_FLAG_OPTION},
+                                 {0}};
+
+const bl_flag bl_fold_by_flags[] = {
+    {"fold-by", "COL", "rows with one value of COL are held out together; COL is no feature",
+     BL_FLAG_SETTING},
+    {0}};
+
+const bl_flag bl_time_flags[] = {
+    {"time", "COL", "hold out rows with a later COL than those fitted on; COL is no feature",
+     BL_FLAG_SETTING},
     {0}};
 
 const bl_flag bl_method_flags[] = {
@@ -97,12 +105,20 @@ bl_read_request bl_job_source_request(bl_job *job, bl_label_need need)
                                                !bl_option_given(&job->flags, "label"),
                              .weight = bl_job_text(job, "weight", NULL),
                              .fold_by = bl_job_text(job, "fold-by", NULL),
+                             .time = bl_job_text(job, "time", NULL),
                              .split = bl_job_text(job, "split", NULL)};
+}
+
+bl_read_request bl_job_learning_request(bl_job *job, bl_label_need need)
+{
+    bl_read_request request = bl_job_source_request(job, need);
+    request.parents = true;
+    return request;
 }
 
 bl_read_request bl_job_target_request(bl_job *job, const bl_table *source)
 {
-    bl_read_request request = bl_job_source_request(job, BL_LABEL_OPTIONAL);
+    bl_read_request request = bl_job_learning_request(job, BL_LABEL_OPTIONAL);
     request.specs = bl_job_list(job, "target");
     request.is_target = true;
     request.features = bl_job_text(job, "target-features", request.features);

@@ -9,7 +9,9 @@ extern const bl_flag bl_input_flags[];     /* -i, and those of --checkpoint and 
 extern const bl_flag bl_feature_flags[];   /* --features --exclude --categorical --missing */
 extern const bl_flag bl_label_flags[];     /* --label --weight */
 extern const bl_flag bl_target_flags[];    /* --target --target-features, -label and -weight */
-extern const bl_flag bl_fold_flags[];      /* --folds --fold-by */
+extern const bl_flag bl_fold_flags[];      /* --folds */
+extern const bl_flag bl_fold_by_flags[];   /* --fold-by */
+extern const bl_flag bl_time_flags[];      /* --time */
 extern const bl_flag bl_method_flags[];    /* --seed --scale */
 extern const bl_flag bl_seed_flags[];      /* --seed alone */
 extern const bl_flag bl_output_flags[];    /* -o --force --compress */
@@ -25,6 +27,9 @@ bool bl_job_destination(bl_job *job, bl_destination *destination);
 
 /** Local. The request that the flags make; a command may adjust it before bl_job_read. */
 bl_read_request bl_job_source_request(bl_job *job, bl_label_need need);
+
+/** Local. The same for rows of which some will be held out, and for their target. */
+bl_read_request bl_job_learning_request(bl_job *job, bl_label_need need);
 bl_read_request bl_job_target_request(bl_job *job, const bl_table *source);
 
 /** Read, and refuse a destination (which may be NULL) that would replace what was read, or a job

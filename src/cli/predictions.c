@@ -151,6 +151,6 @@ bool bl_add_predicted_classes(bl_job *job, bl_table *table)
 void bl_read_as_predictions(bl_read_request *request, const char *predictions)
 {
     request->features = predictions;
-    request->exclude = request->categorical = request->fold_by = NULL;
+    request->exclude = request->categorical = NULL;
     request->match = NULL;
 }

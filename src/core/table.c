@@ -61,6 +61,10 @@ void bl_take_row_roles(bl_pool *pool, const bl_table *table, const int64_t *ids,
     out->fold_key =
         bl_fetch_optional(pool, rows, table->fold_key, sizeof *out->fold_key, ids, count);
     out->passive = bl_fetch_optional(pool, rows, table->passive, sizeof *out->passive, ids, count);
+    out->parent = bl_fetch_optional(pool, rows, table->parent, sizeof *out->parent, ids, count);
+    out->time = bl_fetch_optional(pool, rows, table->time, sizeof *out->time, ids, count);
+    out->unit = bl_fetch_optional(pool, rows, table->unit, sizeof *out->unit, ids, count);
+    out->copies = bl_fetch_optional(pool, rows, table->copies, sizeof *out->copies, ids, count);
 }
 
 bool bl_table_take(bl_context *ctx, bl_pool *pool, const bl_table *table, const int64_t *ids,

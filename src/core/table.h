@@ -41,10 +41,19 @@ typedef struct ballast_table {
     int image[3]; /* height, width and channels if rows are images, else 0 */
 
     bl_classes classes;
-    const int32_t *label;     /* per row: a position in classes; NULL without labels */
-    const double *weight;     /* per row: prior weights; NULL means all 1 */
-    const uint64_t *fold_key; /* per row: equal keys share a fold; NULL means the row id */
-    const uint8_t *passive;   /* per row: 1 outside --split, where rows only pass through */
+    const int32_t *label;   /* per row: a position in classes; NULL without labels */
+    const double *weight;   /* per row: prior weights; NULL means all 1 */
+    const uint8_t *passive; /* per row: 1 outside --split, where rows only pass through */
+
+    /* What is known of how rows depend on each other. Each is per row, and may be NULL. */
+    const uint64_t *fold_key; /* equal keys are one group */
+    const int64_t *parent;    /* resampled rows with equal parents came from one row */
+    const uint64_t *time;     /* orders as the rows' times do */
+
+    /* What follows from that and from the rows themselves; see stats/units.h. */
+    int64_t unit_count;  /* 0 until the units are found */
+    const int64_t *unit; /* per row, below unit_count; NULL if each row is a unit of its own */
+    const float *copies; /* per row: how many rows repeat one row, itself included; NULL means 1 */
 
     const int64_t *input_id; /* per row: its id in the input, in a table made of some input rows */
     const bl_shard *shards;  /* of the input; NULL if it came from memory */
@@ -88,8 +97,8 @@ const char *bl_describe_column(bl_pool *pool, const bl_table *table, int column)
 bool bl_table_filter(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
                      bl_table *out);
 
-/** Collective. Gives the rows of out the label, weight, fold key and passive mark of table's rows
- * ids, in pool. A failure shows in the context. */
+/** Collective. Gives the rows of out all that table has per row for its rows ids, but for features
+ * and input ids, in pool. A failure shows in the context. */
 void bl_take_row_roles(bl_pool *pool, const bl_table *table, const int64_t *ids, bl_table *out);
 
 /** Collective. A table of `total` rows, in pool. Each rank names the source ids of its own part,

@@ -20,7 +20,7 @@ static void remove_marked(bl_sources *columns, const bool *marked)
     columns->count = kept;
 }
 
-/* A dataset or group stands for its numbers, less the label and weight. */
+/* A dataset or group stands for its numbers, less the label, weight, groups and time. */
 static bool drop_unasked(bl_pool *scratch, bl_sources *columns, const bl_sources *taken,
                          int taken_count)
 {

@@ -11,7 +11,7 @@
 #include "io/survey.h"
 #include "io/values.h"
 
-enum { LABEL, WEIGHT, FOLD_BY, SPLIT, ROLES };
+enum { LABEL, WEIGHT, FOLD_BY, TIME, PARENT, SPLIT, ROLES };
 enum { STRETCH_ROWS = 1024, OUTLINE_ROWS = 4096 * STRETCH_ROWS };
 
 typedef struct reading {
@@ -48,7 +48,7 @@ static bool find_role(reading *work, int role, const char *flag, const char *tex
     if (!text || (optional && strstr(text, ":/")))
         return true;
     if (bl_find_columns(work->schema, flag, text, &work->roles[role].columns))
-        bl_role_check(work->ctx, &work->roles[role], role != WEIGHT, role == LABEL);
+        bl_role_check(work->ctx, &work->roles[role], role != WEIGHT && role != TIME, role == LABEL);
     return forgive(work, role, role == FOLD_BY);
 }
 
@@ -71,9 +71,12 @@ static bool find_columns(reading *work)
                    request->label, request->label_optional) ||
         !find_role(work, WEIGHT, target ? "--target-weight" : "--weight", request->weight, false) ||
         !find_role(work, FOLD_BY, "--fold-by", request->fold_by, target) ||
+        !find_role(work, TIME, "--time", request->time, false) ||
+        !find_role(work, PARENT, BL_PARENTS, request->parents ? BL_PARENTS : NULL, true) ||
         !find_role(work, SPLIT, "--split", split, false))
         return false;
-    const bl_sources taken[] = {work->roles[LABEL].columns, work->roles[WEIGHT].columns};
+    const bl_sources taken[] = {work->roles[LABEL].columns, work->roles[WEIGHT].columns,
+                                work->roles[FOLD_BY].columns, work->roles[TIME].columns};
     return !request->features ||
            bl_choose_features(work->schema, request, features, taken, BL_COUNT(taken));
 }
@@ -120,7 +123,7 @@ static bool join_datasets(reading *work)
     for (int role = 0; role < ROLES; role++) {
         const bl_sources *columns = &work->roles[role].columns;
         if (work->optional[role] && !bl_join_columns(schema, columns->items, columns->count) &&
-            !forgive(work, role, true))
+            !forgive(work, role, role != PARENT))
             return false;
     }
     return true;
@@ -138,13 +141,21 @@ static bool finish_roles(reading *work)
         if (!forgive(work, LABEL, true))
             return false;
     }
-    bl_source *sources[ROLES] = {&work->schema->label, &work->schema->weight,
-                                 &work->schema->fold_by, &work->schema->split};
+    bl_source *sources[ROLES] = {[LABEL] = &work->schema->label,
+                                 [WEIGHT] = &work->schema->weight,
+                                 [FOLD_BY] = &work->schema->fold_by,
+                                 [TIME] = &work->schema->time,
+                                 [SPLIT] = &work->schema->split};
     for (int role = 0; role < ROLES; role++)
-        if (roles[role].columns.count)
+        if (sources[role] && roles[role].columns.count)
             *sources[role] = roles[role].columns.items[0];
+    if (roles[PARENT].columns.count) {
+        table->parent = roles[PARENT].values;
+        bl_adopt(pool, work->scratch, table->parent);
+    }
     return (!roles[WEIGHT].columns.count || bl_finish_weights(pool, &roles[WEIGHT], table)) &&
            (!roles[FOLD_BY].columns.count || bl_finish_fold_keys(pool, &roles[FOLD_BY], table)) &&
+           (!roles[TIME].columns.count || bl_finish_times(pool, &roles[TIME], table)) &&
            (!roles[SPLIT].columns.count ||
             bl_finish_split(pool, &roles[SPLIT], work->split_value, table));
 }

@@ -4,13 +4,16 @@
 
 #include "core/table.h"
 
+#define BL_PARENTS "/ballast/parent"
+
 /* The text of the command-line flags; NULL where there is nothing to read. */
 typedef struct bl_read_request {
     const char *const *specs;               /* files, folders and globs; NULL-terminated */
     bool is_target;                         /* messages then name --target-features and the like */
     const char *features_flag, *label_flag; /* other flags for messages to name; may be NULL */
     const char *features, *exclude, *categorical;
-    const char *label, *weight, *fold_by, *split;
+    const char *label, *weight, *fold_by, *time, *split;
+    bool parents;        /* read /ballast/parent too, if the files have it */
     bool label_optional; /* no label is no error */
     bool describe_only;  /* resolve the features, but leave their values in the files */
     bool streamed;       /* the same, but the table gets a feed that reads them by bands */

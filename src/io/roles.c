@@ -9,6 +9,7 @@
 #include "core/classes.h"
 #include "core/collective.h"
 #include "core/options.h"
+#include "core/sort.h"
 #include "io/digest.h"
 #include "io/rows.h"
 
@@ -213,6 +214,23 @@ bool bl_finish_fold_keys(bl_pool *pool, const bl_role *role, bl_table *table)
         /* Run 7 and run 7.0 share a fold. */
         if (is_whole(value))
             keys[row] = (uint64_t)(int64_t)value;
+    }
+    return bl_agree(pool->ctx);
+}
+
+bool bl_finish_times(bl_pool *pool, const bl_role *role, bl_table *table)
+{
+    uint64_t *keys = role->values;
+    table->time = keys;
+    bl_adopt(pool, role->dictionary.pool, keys);
+    const bool has_sign = bl_source_field(role->columns.items)->kind != BL_KIND_UNSIGNED;
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        double value = 0;
+        memcpy(&value, &keys[row], sizeof value);
+        if (role->kind == BL_TAP_FLOAT64 && isnan(value))
+            return refuse_value(pool->ctx, role, table, row, value, "");
+        keys[row] = role->kind == BL_TAP_FLOAT64 ? bl_key_of_double(value)
+                                                 : keys[row] ^ (uint64_t)has_sign << 63;
     }
     return bl_agree(pool->ctx);
 }

@@ -1,4 +1,4 @@
-/* The columns that are not features: label, weight, fold key and split. */
+/* The columns that are not features: label, weight, fold key, time and split. */
 #ifndef BL_IO_ROLES_H
 #define BL_IO_ROLES_H
 
@@ -27,6 +27,7 @@ bool bl_role_taps(bl_pool *pool, bl_role *role, int64_t rows, bool real, bool sp
 bool bl_finish_labels(bl_pool *pool, const bl_role *role, const bl_table *match, bl_table *table);
 bool bl_finish_weights(bl_pool *pool, const bl_role *role, bl_table *table);
 bool bl_finish_fold_keys(bl_pool *pool, const bl_role *role, bl_table *table);
+bool bl_finish_times(bl_pool *pool, const bl_role *role, bl_table *table);
 bool bl_finish_split(bl_pool *pool, const bl_role *role, const char *value, bl_table *table);
 
 #endif

@@ -70,7 +70,7 @@ typedef struct bl_schema {
     bl_source *features;
     int feature_count;
     bl_source label; /* the first column, if labels are one-hot */
-    bl_source weight, fold_by, split;
+    bl_source weight, fold_by, time, split;
 
     /* Kept by the reader as it goes. */
     bl_dataset **known; /* those too that were looked at but not chosen */

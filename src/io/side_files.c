@@ -10,8 +10,6 @@
 #include "io/stored.h"
 #include "io/survey.h"
 
-#define PARENTS "/ballast/parent"
-
 enum { DIGEST_TEXT_BYTES = 33 };
 
 /* What a side file records of one input of the job that wrote it. */
@@ -182,8 +180,8 @@ static bool check_parents(const bl_schema *schema, bl_file_set *side)
     const char *side_file = bl_reference_file(side);
     const bl_shard whole = {NULL, 0, schema->rows};
     bl_digest own = {0}, input = {0};
-    if (!add_digests(schema, side, PARENTS, side_file, &whole, 1, &own) ||
-        !add_digests(schema, schema->file_sets[0], PARENTS, side_file, &whole, 1, &input))
+    if (!add_digests(schema, side, BL_PARENTS, side_file, &whole, 1, &own) ||
+        !add_digests(schema, schema->file_sets[0], BL_PARENTS, side_file, &whole, 1, &input))
         return false;
     return (own.low == input.low && own.high == input.high) ||
            refuse(schema, side_file, "it holds another resampling");
@@ -198,8 +196,8 @@ bool bl_check_side_files(bl_schema *schema)
         side->checked = true;
         BL_HANDLE file = bl_h5_open(schema->pool->ctx, bl_reference_file(side));
         if (file < 0 ||
-            !(bl_h5_kind(file, PARENTS) == H5I_DATASET ? check_parents(schema, side)
-                                                       : check_recorded_inputs(schema, side)))
+            !(bl_h5_kind(file, BL_PARENTS) == H5I_DATASET ? check_parents(schema, side)
+                                                          : check_recorded_inputs(schema, side)))
             return false;
     }
     return true;

@@ -67,7 +67,8 @@ static bool list_candidates(choice *chosen, bool everything)
         memset(wanted, everything, (size_t)dataset->format.field_count);
         chosen->candidates[d] = (bl_carried){dataset, wanted};
     }
-    const bl_source others[] = {schema->label, schema->weight, schema->fold_by, schema->split};
+    const bl_source others[] = {schema->label, schema->weight, schema->fold_by, schema->time,
+                                schema->split};
     want(chosen, schema->features, schema->feature_count);
     want(chosen, others, BL_COUNT(others));
     return true;

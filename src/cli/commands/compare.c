@@ -52,19 +52,22 @@ static const char *resample_then_train(bl_job *job, const char *methods)
     const char *word = bl_shell_word(job->pool, methods);
     const char *line = word ? bl_format(job->pool, "ballast resample %s", word) : NULL;
     line = bl_repeat_flags(
-        job, line, "input,features,exclude,categorical,missing,label,weight,fold-by,scale,seed");
+        job, line,
+        "input,features,exclude,categorical,missing,label,weight,fold-by,time,scale,seed");
     if (line)
         line = bl_format(job->pool, "%s -o " RESAMPLED " && ballast train -i " RESAMPLED, line);
-    line = repeat_columns(job, repeat_columns(job, line, "features"), "label");
+    static const char *const COLUMNS[] = {"features", "label", "fold-by", "time"};
+    for (int i = 0; i < BL_COUNT(COLUMNS); i++)
+        line = repeat_columns(job, line, COLUMNS[i]);
     return strstr(methods, "weighted") ? line : repeat_columns(job, line, "weight");
 }
 
 static const char *command_for(bl_job *job, const json_t *steps)
 {
     const char *methods = json_string_value(json_object_get(steps, "resample"));
-    const char *line = methods
-                           ? resample_then_train(job, methods)
-                           : bl_repeat_flags(job, "ballast train", "input,features,label,weight");
+    const char *line =
+        methods ? resample_then_train(job, methods)
+                : bl_repeat_flags(job, "ballast train", "input,features,label,weight,fold-by,time");
     line = bl_repeat_flags(job, line, "exclude,categorical,missing,seed");
     const json_t *options = json_object_get(steps, "train");
     for (size_t i = 0; line && i < json_array_size(options); i++) {
@@ -100,7 +103,7 @@ static bool run(bl_job *job)
 {
     bl_destination named;
     const bl_destination *destination = bl_option_given(&job->flags, "output") ? &named : NULL;
-    const bl_read_request request = bl_job_source_request(job, BL_LABEL_REQUIRED);
+    const bl_read_request request = bl_job_learning_request(job, BL_LABEL_REQUIRED);
     bl_input input;
     return (!destination || bl_job_destination(job, &named)) &&
            bl_job_read(job, &request, destination, &input) &&
@@ -154,7 +157,7 @@ const bl_command bl_compare_command = {
     .examples = "mpirun ballast compare -i train/ --fold-by /customer\n"
                 "ballast compare -i train.h5 --remedies none,smote+tomek,easy --metric f1 -o c.h5",
     .flags = {bl_input_flags, flags, bl_feature_flags, bl_label_flags, bl_fold_flags,
-              bl_method_flags, bl_output_flags},
+              bl_fold_by_flags, bl_time_flags, bl_method_flags, bl_output_flags},
     .describe = describe,
     .run = run,
     .print = print};

@@ -44,7 +44,7 @@ static bool read_source(bl_job *job, const bl_destination *destination, bl_input
         if (bl_option_given(&job->flags, OF_TARGET[i]))
             return bl_fail(job->ctx, BALLAST_ERR_INPUT, "--%s needs a target; add --target SPEC",
                            OF_TARGET[i]);
-    bl_read_request request = bl_job_source_request(job, BL_LABEL_OPTIONAL);
+    bl_read_request request = bl_job_learning_request(job, BL_LABEL_OPTIONAL);
     /* Without a target the features matter only to the dropping of rows. */
     request.streamed = alone && flag_is(job, "missing", "drop");
     request.describe_only = alone && !request.streamed;
@@ -198,6 +198,6 @@ const bl_command bl_diagnose_command = {
                 "ballast diagnose -i web/ -i books/ -i forum/\n"
                 "mpirun ballast diagnose -i mc/ --target data/ --expect /energy -o diagnosis.h5",
     .flags = {bl_input_flags, bl_target_flags, flags, bl_feature_flags, bl_label_flags,
-              bl_fold_flags, bl_method_flags, bl_output_flags},
+              bl_fold_flags, bl_fold_by_flags, bl_method_flags, bl_output_flags},
     .run = run,
     .print = print};

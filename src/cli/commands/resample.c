@@ -41,6 +41,7 @@ static const bl_flag step_flags[] = {
     {0}};
 
 static const bl_flag row_flags[] = {
+    {"time", "COL", "a column to carry for train --time; it is no feature", BL_FLAG_SETTING},
     {"weight", "COL", "the weights that weighted follows; other methods only carry them",
      BL_FLAG_SETTING},
     {"split", "COL=VALUE",
@@ -189,7 +190,7 @@ const bl_command bl_resample_command = {
                 "ballast resample under:strategy=0.2,smote,enn:kind=mode -i train/ -o out.h5\n"
                 "ballast resample weighted --weight weights.h5:/weight -i train/ -o drawn.h5",
     .flags = {bl_input_flags, bl_output_flags, step_flags, row_flags, bl_feature_flags,
-              bl_label_flags, bl_fold_flags, bl_method_flags},
+              bl_label_flags, bl_fold_flags, bl_fold_by_flags, bl_method_flags},
     .describe = describe,
     .run = run,
     .print = print};

@@ -64,7 +64,7 @@ static bool run(bl_job *job)
     bool unlabelled =
         bl_scorer_named(bl_job_text(job, "learner", "")) && !bl_option_given(&job->flags, "class");
     bl_read_request request =
-        bl_job_source_request(job, unlabelled ? BL_LABEL_OPTIONAL : BL_LABEL_REQUIRED);
+        bl_job_learning_request(job, unlabelled ? BL_LABEL_OPTIONAL : BL_LABEL_REQUIRED);
     if (!bl_job_destination(job, &destination) ||
         !bl_job_read(job, &request, &destination, &input) ||
         ballast_train(job->ctx, &input.table, job->options, &job->result) != BALLAST_OK)
@@ -131,8 +131,8 @@ const bl_command bl_train_command = {
         "mpirun ballast train -i train/ --weight weights.h5:/weight --learner boost -o model.h5\n"
         "ballast train -i train.h5 --ensemble easy -o model.h5\n"
         "ballast train -i train.h5 --learner isolation --class 0 -o model.h5",
-    .flags = {bl_input_flags, flags, bl_feature_flags, bl_label_flags, bl_seed_flags,
-              bl_output_flags},
+    .flags = {bl_input_flags, flags, bl_feature_flags, bl_label_flags, bl_fold_by_flags,
+              bl_time_flags, bl_seed_flags, bl_output_flags},
     .describe = describe,
     .run = run,
     .print = print};

@@ -48,7 +48,7 @@ static bool run(bl_job *job)
     bl_destination destination, model;
     bl_input source, target;
     bl_read_request request =
-        without_idle_label(job, bl_job_source_request(job, BL_LABEL_OPTIONAL));
+        without_idle_label(job, bl_job_learning_request(job, BL_LABEL_OPTIONAL));
     if (!bl_job_list(job, "target"))
         return bl_fail(job->ctx, BALLAST_ERR_INPUT, "no target was named; add --target SPEC");
     if (!bl_job_destination(job, &destination) ||
@@ -148,7 +148,8 @@ const bl_command bl_weigh_covariate_command = {
                 "mpirun ballast weigh covariate -i mc/ --weight /w --target data/ --method boost "
                 "--clip 10 -o weights.h5",
     .flags = {bl_input_flags, bl_target_flags, flags, bl_save_model_flags, bl_output_flags,
-              bl_per_shard_flags, bl_feature_flags, bl_label_flags, bl_fold_flags, bl_method_flags},
+              bl_per_shard_flags, bl_feature_flags, bl_label_flags, bl_fold_flags, bl_fold_by_flags,
+              bl_method_flags},
     .describe = describe,
     .run = run,
     .print = print};

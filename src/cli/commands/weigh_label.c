@@ -36,14 +36,14 @@ static bool run(bl_job *job)
                        "source; add --predictions COL");
     bl_destination destination;
     bl_input source, target;
-    bl_read_request request = bl_job_source_request(job, BL_LABEL_REQUIRED);
+    bl_read_request request = bl_job_learning_request(job, BL_LABEL_REQUIRED);
     if (given)
         bl_read_as_predictions(&request, given);
     if (!bl_job_destination(job, &destination) ||
         !bl_job_read(job, &request, &destination, &source))
         return false;
     request = bl_job_target_request(job, &source.table);
-    request.label = request.fold_by = NULL;
+    request.label = NULL;
     if (given)
         bl_read_as_predictions(&request, target_given);
     if (!bl_job_read(job, &request, &destination, &target))
@@ -83,7 +83,7 @@ const bl_command bl_weigh_label_command = {
         "mpirun ballast weigh label -i train/ --target live/ -o weights.h5\n"
         "ballast weigh label -i valid.h5 --target live.h5 --predictions /probability -o weights.h5",
     .flags = {bl_input_flags, bl_target_flags, flags, bl_feature_flags, bl_label_flags,
-              bl_fold_flags, bl_seed_flags, bl_output_flags, bl_per_shard_flags},
+              bl_fold_flags, bl_fold_by_flags, bl_seed_flags, bl_output_flags, bl_per_shard_flags},
     .describe = describe,
     .run = run,
     .print = print};
