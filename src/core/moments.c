@@ -4,8 +4,12 @@
 #include <string.h>
 
 #include "core/collective.h"
+#include "core/fences.h"
 #include "core/sum.h"
 #include "kernel/columns.h"
+
+/* Values beyond the fences are left out only where they widen the sd by more than this. */
+static const double HARMFUL_WIDENING = 1.25;
 
 typedef struct column_pass {
     const bl_table *tables[2];
@@ -15,7 +19,24 @@ typedef struct column_pass {
     double *unit;   /* a power of two that keeps squares in range */
     double *block;
     bl_sum *sums;
+    double *fenced; /* room for a block of rows, if the moments' fences apply */
 } column_pass;
+
+/* One block of rows, with NaN for the values beyond the fences. */
+static bl_cells cells_at(const column_pass *pass, const bl_table *table, int64_t row)
+{
+    const int64_t count = BL_MIN(BL_BLOCK_ROWS, table->rows.count - row);
+    if (!pass->fenced)
+        return (bl_cells){(const char *)table->values + (size_t)row * bl_row_bytes(table),
+                          table->type == BALLAST_FLOAT32, count, table->columns};
+    bl_table_rows(table, row, count, pass->fenced);
+    for (int64_t i = 0; i < count; i++) {
+        double *values = pass->fenced + i * pass->columns;
+        for (int c = 0; c < pass->columns; c++)
+            values[c] = bl_is_gross(pass->moments, c, values[c]) ? (double)NAN : values[c];
+    }
+    return (bl_cells){pass->fenced, false, count, table->columns};
+}
 
 static bool sum_blocks(bl_context *ctx, const column_pass *pass, bool squares, double *totals)
 {
@@ -23,9 +44,7 @@ static bool sum_blocks(bl_context *ctx, const column_pass *pass, bool squares, d
     for (int t = 0; t < 2 && pass->tables[t]; t++) {
         const bl_table *table = pass->tables[t];
         for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {
-            bl_cells cells = {(const char *)table->values + (size_t)row * bl_row_bytes(table),
-                              table->type == BALLAST_FLOAT32,
-                              BL_MIN(BL_BLOCK_ROWS, table->rows.count - row), table->columns};
+            const bl_cells cells = cells_at(pass, table, row);
             memset(pass->block, 0, (size_t)pass->columns * sizeof *pass->block);
             if (squares)
                 ctx->kernels->columns->add_squares(cells, pass->moments->mean, pass->unit,
@@ -76,27 +95,67 @@ static bool find_means(bl_context *ctx, const column_pass *pass)
     return true;
 }
 
-bool bl_moments_of(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_table *other,
-                   bl_moments *moments)
+static bool new_moments(bl_pool *pool, int columns, bl_moments *moments)
+{
+    double **arrays[] = {&moments->mean, &moments->sd,   &moments->min,       &moments->max,
+                         &moments->low,  &moments->high, &moments->inverse_sd};
+    for (int i = 0; i < BL_COUNT(arrays); i++)
+        *arrays[i] = BL_NEW(pool, double, columns);
+    return bl_ok(pool->ctx);
+}
+
+static bool measure(bl_context *ctx, const bl_table *table, const bl_table *other, bool fenced,
+                    bl_moments *moments)
 {
     BL_SCRATCH(scratch, ctx);
-    int columns = table->columns;
-    *moments = (bl_moments){BL_NEW(pool, double, columns), BL_NEW(pool, double, columns),
-                            BL_NEW(pool, double, columns), BL_NEW(pool, double, columns),
-                            BL_NEW(pool, double, columns)};
-    column_pass pass = {{table, other},
-                        columns,
-                        moments,
-                        BL_NEW(scratch, double, columns),
-                        BL_NEW(scratch, double, columns),
-                        BL_NEW(scratch, double, columns),
-                        BL_NEW(scratch, bl_sum, columns)};
+    const int columns = table->columns;
+    const int64_t block_values = (int64_t)columns * BL_BLOCK_ROWS;
+    column_pass pass = {.tables = {table, other},
+                        .columns = columns,
+                        .moments = moments,
+                        .finite = BL_NEW(scratch, double, columns),
+                        .unit = BL_NEW(scratch, double, columns),
+                        .block = BL_NEW(scratch, double, columns),
+                        .sums = BL_NEW(scratch, bl_sum, columns),
+                        .fenced = fenced ? BL_NEW(scratch, double, block_values) : NULL};
     if (!bl_ok(ctx) || !find_means(ctx, &pass) || !sum_blocks(ctx, &pass, true, moments->sd))
         return false;
     for (int c = 0; c < columns; c++) {
         bool varies = moments->min[c] < moments->max[c];
         moments->sd[c] = varies ? sqrt(moments->sd[c] / pass.finite[c]) / pass.unit[c] : 0.0;
         moments->inverse_sd[c] = isnormal(moments->sd[c]) ? 1.0 / moments->sd[c] : 0.0;
+    }
+    return true;
+}
+
+bool bl_moments_of(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_table *other,
+                   bl_moments *moments)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_moments bulk;
+    if (!new_moments(pool, table->columns, moments) ||
+        !new_moments(scratch, table->columns, &bulk) ||
+        !measure(ctx, table, other, false, moments) ||
+        !bl_find_fences(ctx, table, other, bulk.low, bulk.high))
+        return false;
+    bool suspect = false;
+    for (int c = 0; c < table->columns; c++) {
+        suspect |= bl_is_gross(&bulk, c, moments->min[c]) || bl_is_gross(&bulk, c, moments->max[c]);
+        moments->low[c] = -HUGE_VAL;
+        moments->high[c] = HUGE_VAL;
+    }
+    if (suspect && !measure(ctx, table, other, true, &bulk))
+        return false;
+    for (int c = 0; suspect && c < table->columns; c++) {
+        if (moments->sd[c] <= HARMFUL_WIDENING * bulk.sd[c])
+            continue;
+        moments->mean[c] = bulk.mean[c];
+        moments->sd[c] = bulk.sd[c];
+        moments->inverse_sd[c] = bulk.inverse_sd[c];
+        moments->min[c] = bulk.min[c];
+        moments->max[c] = bulk.max[c];
+        moments->low[c] = bulk.low[c];
+        moments->high[c] = bulk.high[c];
     }
     return true;
 }

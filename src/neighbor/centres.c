@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/collective.h"
 #include "core/exchange.h"
@@ -22,22 +23,25 @@ typedef struct vote {
     int64_t members;
 } vote;
 
-int *bl_centre_exponents(bl_context *ctx, bl_pool *pool, bl_points points)
+int *bl_centre_exponents(bl_context *ctx, bl_pool *pool, bl_points points,
+                         const bl_moments *moments)
 {
     BL_SCRATCH(scratch, ctx);
     int columns = points.table->columns;
-    double *largest = BL_NEW(scratch, double, columns);
-    int *exponents = BL_NEW(pool, int, columns);
+    double *largest = BL_NEW(scratch, double, 2 * columns);
+    int *exponents = BL_NEW(pool, int, 2 * columns);
     if (!largest || !exponents)
         return NULL;
     for (int64_t i = 0; i < bl_point_count(points); i++)
         for (int j = 0; j < columns; j++) {
-            double size = fabs(bl_value(points.table, bl_point_row(points, i), j));
-            largest[j] = BL_MAX(largest[j], size);
+            double value = bl_value(points.table, bl_point_row(points, i), j);
+            if (!bl_is_gross(moments, j, value))
+                largest[j] = BL_MAX(largest[j], fabs(value));
+            largest[columns + j] = BL_MAX(largest[columns + j], fabs(value));
         }
-    if (!bl_allreduce(ctx, largest, columns, MPI_DOUBLE, MPI_MAX))
+    if (!bl_allreduce(ctx, largest, 2 * (int64_t)columns, MPI_DOUBLE, MPI_MAX))
         return NULL;
-    for (int j = 0; j < columns; j++) {
+    for (int j = 0; j < 2 * columns; j++) {
         frexp(largest[j], &exponents[j]);
         exponents[j] = BL_MIN(62 - exponents[j], 1023);
     }
@@ -77,17 +81,18 @@ static int64_t *number_groups(bl_pool *pool, const int64_t *group, int64_t count
     return number;
 }
 
-static char *sum_own_members(bl_pool *pool, bl_points points, const int *exponents,
+/* Sums the values that the first exponents keep in range or, if `gross`, the others. */
+static char *sum_own_members(bl_pool *pool, bl_points points, const int *exponents, bool gross,
                              const int64_t *group, int64_t groups, size_t size, int64_t *distinct)
 {
     int columns = points.table->columns;
     int64_t count = bl_point_count(points);
     const int64_t *number = number_groups(pool, group, count, groups, distinct);
     char *partials = number ? bl_alloc(pool, *distinct, size) : NULL;
-    double *factor = BL_NEW(pool, double, columns), *row = BL_NEW(pool, double, columns);
+    double *factor = BL_NEW(pool, double, 2 * columns), *row = BL_NEW(pool, double, columns);
     if (!partials || !factor || !row)
         return NULL;
-    for (int j = 0; j < columns; j++)
+    for (int j = 0; j < 2 * columns; j++)
         factor[j] = ldexp(1, exponents[j]);
     for (int64_t i = 0; i < count; i++) {
         partial_sum *sum = (partial_sum *)(partials + number[i] * size);
@@ -95,12 +100,13 @@ static char *sum_own_members(bl_pool *pool, bl_points points, const int *exponen
         sum->members++;
         bl_table_rows(points.table, bl_point_row(points, i), 1, row);
         for (int j = 0; j < columns; j++)
-            sum->column[j] += (int64_t)(row[j] * factor[j]);
+            if ((fabs(row[j] * factor[j]) >= 0x1p62) == gross)
+                sum->column[j] += (int64_t)(row[j] * factor[gross * columns + j]);
     }
     return partials;
 }
 
-static bool move_to_means(bl_context *ctx, bl_points points, const int *exponents,
+static bool move_to_means(bl_context *ctx, bl_points points, const int *exponents, bool gross,
                           const int64_t *group, bl_layout layout, double *centres)
 {
     BL_SCRATCH(scratch, ctx);
@@ -108,7 +114,7 @@ static bool move_to_means(bl_context *ctx, bl_points points, const int *exponent
     size_t size = sizeof(partial_sum) + (size_t)columns * sizeof(wide_sum);
     int64_t count = 0;
     const char *partials =
-        sum_own_members(scratch, points, exponents, group, layout.total, size, &count);
+        sum_own_members(scratch, points, exponents, gross, group, layout.total, size, &count);
     if (partials)
         partials = send_to_owners(ctx, scratch, partials, count, size, layout, &count);
     wide_sum *total = BL_NEW(scratch, wide_sum, layout.count * columns);
@@ -125,7 +131,8 @@ static bool move_to_means(bl_context *ctx, bl_points points, const int *exponent
     for (int64_t centre = 0; centre < layout.count; centre++)
         for (int j = 0; members[centre] > 0 && j < columns; j++) {
             int64_t mean = (int64_t)(total[centre * columns + j] / members[centre]);
-            centres[centre * columns + j] = ldexp((double)mean, -exponents[j]);
+            double *value = &centres[centre * columns + j];
+            *value = ldexp((double)mean, -exponents[gross * columns + j]) + (gross ? *value : 0);
         }
     return true;
 }
@@ -182,7 +189,11 @@ bool bl_move_centres(bl_context *ctx, bl_points points, const int *exponents, co
                      bl_layout layout, double *centres)
 {
     const bl_table *table = points.table;
-    if (!move_to_means(ctx, points, exponents, group, layout, centres))
+    /* On the grid that a gross outlier needs, the other values would all round to 0. */
+    const size_t bytes = (size_t)table->columns * sizeof *exponents;
+    const bool any_gross = memcmp(exponents, exponents + table->columns, bytes) != 0;
+    if (!move_to_means(ctx, points, exponents, false, group, layout, centres) ||
+        (any_gross && !move_to_means(ctx, points, exponents, true, group, layout, centres)))
         return false;
     for (int j = 0; table->column && j < table->columns; j++)
         if (table->column[j].categorical && !move_to_modes(ctx, points, j, group, layout, centres))

@@ -2,11 +2,14 @@
 #ifndef BL_NEIGHBOR_CENTRES_H
 #define BL_NEIGHBOR_CENTRES_H
 
+#include "core/moments.h"
 #include "neighbor/search.h"
 
-/** Collective. Per column, in pool: the power of two that takes the points' values to just below
- * 2^62. NULL on failure. */
-int *bl_centre_exponents(bl_context *ctx, bl_pool *pool, bl_points points);
+/** Collective. Two lists with an entry per column, in pool: the powers of two that take the points'
+ * values to just below 2^62, first without their gross outliers and then with them. NULL on
+ * failure. */
+int *bl_centre_exponents(bl_context *ctx, bl_pool *pool, bl_points points,
+                         const bl_moments *moments);
 
 /** Collective. Moves each centre that has members to their mean, or their commonest category (the
  * smallest of equals). group names a centre for each point; centres holds this rank's rows. */

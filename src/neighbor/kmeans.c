@@ -153,6 +153,20 @@ static bool mean_variance(const problem *task, int64_t total, double *variance)
     return true;
 }
 
+/* Gross outliers would widen the tolerance until the first step met it. */
+static double without_outliers(const problem *task, const bl_moments *moments, double variance)
+{
+    const bl_table *table = task->points.table;
+    double bulk = 0;
+    bool any = false;
+    for (int j = 0; j < table->columns; j++) {
+        const double sd = moments->sd[j] * (task->metric.scale ? task->metric.scale[j] : 1);
+        bulk += table->column && table->column[j].categorical ? task->metric.mismatch : sd * sd;
+        any |= isfinite(moments->high[j]);
+    }
+    return any ? BL_MIN(variance, bulk / table->columns) : variance;
+}
+
 static bool squared_movement(const problem *task, const bl_table *before, const bl_table *after,
                              double *movement)
 {
@@ -222,10 +236,14 @@ bool bl_kmeans(bl_context *ctx, bl_pool *pool, bl_points points, bl_metric metri
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "%" PRId64 " rows cannot form %" PRId64 " clusters; ask for 1 to %" PRId64,
                        total, count, total);
-    problem task = {ctx, points, metric, bl_centre_exponents(ctx, scratch, points)};
+    bl_moments moments;
+    if (!bl_moments_of(ctx, scratch, points.table, NULL, &moments))
+        return false;
+    problem task = {ctx, points, metric, bl_centre_exponents(ctx, scratch, points, &moments)};
     double variance = 0;
     if (!task.exponents || !mean_variance(&task, total, &variance))
         return false;
+    variance = without_outliers(&task, &moments, variance);
     double *values = seed_centres(&task, pool, count, stream);
     if (!values)
         return false;

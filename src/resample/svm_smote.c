@@ -14,7 +14,7 @@ enum { BETA_SHAPE = 10, MAX_EVALUATIONS = 200 };
 typedef struct svm {
     const bl_step *step;
     int label;
-    const double *mean, *scale;
+    const bl_moments *moments;
     double *inputs;      /* of one row, with a final 1 */
     double *block_terms; /* the gradient over one block, and then the loss */
     bl_sum *sums;
@@ -24,10 +24,14 @@ typedef struct svm {
 static double margin(const svm *model, const double *point, int64_t row)
 {
     const bl_table *table = model->step->table;
+    const bl_moments *moments = model->moments;
     bl_table_rows(table, row, 1, model->inputs);
     double score = point[table->columns];
     for (int j = 0; j < table->columns; j++) {
-        model->inputs[j] = (model->inputs[j] - model->mean[j]) * model->scale[j];
+        /* A gross outlier counts as the mean, or its squared slack alone would set the margin. */
+        const double value = model->inputs[j];
+        const double offset = bl_is_gross(moments, j, value) ? 0 : value - moments->mean[j];
+        model->inputs[j] = offset * moments->inverse_sd[j];
         score += point[j] * model->inputs[j];
     }
     return table->label[row] == model->label ? score : -score;
@@ -72,6 +76,14 @@ static bool objective(void *user, const double *point, double *value, double *gr
     return true;
 }
 
+static bool has_gross_value(const bl_table *table, const bl_moments *moments, int64_t row)
+{
+    for (int j = 0; j < table->columns; j++)
+        if (bl_is_gross(moments, j, bl_value(table, row, j)))
+            return true;
+    return false;
+}
+
 static bool find_support(const bl_step *step, bl_pool *pool, int label, bl_points *support)
 {
     const bl_table *table = step->table;
@@ -82,8 +94,7 @@ static bool find_support(const bl_step *step, bl_pool *pool, int label, bl_point
         return false;
     svm model = {.step = step,
                  .label = label,
-                 .mean = moments.mean,
-                 .scale = moments.inverse_sd,
+                 .moments = &moments,
                  .inputs = BL_NEW(pool, double, size),
                  .block_terms = BL_NEW(pool, double, size + 1),
                  .sums = BL_NEW(pool, bl_sum, size + 1)};
@@ -103,7 +114,8 @@ static bool find_support(const bl_step *step, bl_pool *pool, int label, bl_point
     if (!bl_minimize(step->ctx, &problem, objective, &model, point))
         return false;
     for (int64_t i = 0; i < members.count; i++)
-        inside[i] = margin(&model, point, members.rows[i]) <= 1;
+        inside[i] = margin(&model, point, members.rows[i]) <= 1 &&
+                    !has_gross_value(table, &moments, members.rows[i]);
     *support = bl_points_where(pool, members, inside);
     return true;
 }

@@ -24,7 +24,8 @@ static void map_row(const bl_table *table, const mapping *map, int64_t row, doub
         const double value = bl_value(table, row, j);
         if (varies(table, map, j)) {
             const double unit = map->scale ? map->moments.inverse_sd[j] : 1;
-            out[kept++] = isfinite(value) ? (value - map->moments.mean[j]) * unit : 0;
+            const double held = BL_MIN(BL_MAX(value, map->moments.low[j]), map->moments.high[j]);
+            out[kept++] = isfinite(value) ? (held - map->moments.mean[j]) * unit : 0;
         } else if (table->column[j].categorical) {
             const int level = bl_encoding_level(&map->categories, j, value);
             if (level >= 0)

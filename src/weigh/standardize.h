@@ -6,6 +6,7 @@
 
 /** Collective. Float64 tables in pool, which borrow the weights and fold keys. Columns are centred
  * on the pooled mean and, if `scale` is set, divided by the pooled sd; a missing value becomes 0.
+ * A gross outlier is put at its column's fence, where it is far from the rest but bounded.
  * Constant columns are left out, but one column at least remains. Each common category gets an
  * indicator of a size that puts two different ones at distance 1. */
 bool bl_standardize_sides(bl_context *ctx, bl_pool *pool, uint64_t seed, bool scale,
