@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/exchange.h"
+#include "core/fences.h"
 #include "core/moments.h"
 #include "core/sort.h"
 #include "learn/task.h"
@@ -83,6 +84,25 @@ static void measure_column(const bl_keyed *sorted, int64_t count, double *centre
     *scale = isfinite(inverse) ? inverse : 0;
 }
 
+/* Gross outliers that outnumber the ignored tails are left out altogether. */
+static bool measure_bulk(bl_context *ctx, const bl_keyed *sorted, int64_t count, double *centre,
+                         double *scale)
+{
+    double low = 0, high = 0;
+    if (!bl_fences_of_sample(ctx, sorted, (int)count, &low, &high))
+        return false;
+    int64_t first = 0, end = count;
+    while (bl_double_of_key(sorted[first].key) < low)
+        first++;
+    while (bl_double_of_key(sorted[end - 1].key) > high)
+        end--;
+    if (BL_MAX(first, count - end) > count / TAIL_PARTS)
+        measure_column(sorted + first, end - first, centre, scale);
+    else
+        measure_column(sorted, count, centre, scale);
+    return true;
+}
+
 /* Counts the values that occur `least` times or more, and lists them unless level is NULL. */
 static int frequent_levels(const bl_keyed *sorted, int64_t count, int64_t least, double *level)
 {
@@ -150,8 +170,8 @@ bool bl_encoding_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_enc
         start[j + 1] = start[j];
         if (table->column[j].categorical)
             start[j + 1] += common_levels(sorted, count, level + start[j]);
-        else if (count > 0)
-            measure_column(sorted, count, &centre[j], &scale[j]);
+        else if (count > 0 && !measure_bulk(ctx, sorted, count, &centre[j], &scale[j]))
+            return false;
     }
     *encoding = (bl_encoding){.columns = columns,
                               .inputs = columns + start[columns],
