@@ -8,6 +8,7 @@
 #include "core/collective.h"
 #include "core/exchange.h"
 #include "core/moments.h"
+#include "core/precision.h"
 #include "core/sort.h"
 #include "kernel/columns.h"
 
@@ -212,9 +213,9 @@ void *bl_align_with_input(bl_context *ctx, bl_pool *pool, const bl_table *input,
                : NULL;
 }
 
-bool bl_handle_missing_sides(bl_context *ctx, bl_pool *pool, const bl_table *source,
-                             const bl_table *target, bl_missing policy, bl_table *used_source,
-                             bl_table *used_target)
+static bool complete_sides(bl_context *ctx, bl_pool *pool, const bl_table *source,
+                           const bl_table *target, bl_missing policy, bl_table *used_source,
+                           bl_table *used_target)
 {
     if (!bl_handle_missing(ctx, pool, source, policy, used_source) ||
         !bl_handle_missing(ctx, pool, target, policy, used_target))
@@ -226,4 +227,32 @@ bool bl_handle_missing_sides(bl_context *ctx, bl_pool *pool, const bl_table *sou
         return fill != NULL;
     bl_release(pool, used_target->values);
     return bl_fill_missing(pool, target, fill, used_target);
+}
+
+/* Rounding comes last, so that an imputed value too is the same on both sides. */
+bool bl_handle_missing_sides(bl_context *ctx, bl_pool *pool, const bl_table *source,
+                             const bl_table *target, bl_missing policy, bl_table *used_source,
+                             bl_table *used_target)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *const given[2] = {source, target};
+    bl_table *used[2] = {used_source, used_target};
+    if (!complete_sides(ctx, pool, source, target, policy, used_source, used_target))
+        return false;
+    if (source->columns == 0 || source->columns != target->columns || !source->values ||
+        !target->values)
+        return true;
+    bl_precision common;
+    if (!bl_common_precision(ctx, scratch, given, &common))
+        return false;
+    for (int side = 0; side < 2; side++) {
+        bl_table *table = used[side];
+        void *values = table->values == given[side]->values ? NULL : (void *)table->values;
+        if (!values && common.finer[side])
+            table->values = values =
+                bl_copy(pool, table->values, table->rows.count, bl_row_bytes(table));
+        if (values)
+            bl_round_rows(table, common.bits, values);
+    }
+    return bl_ok(ctx);
 }

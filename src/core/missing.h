@@ -17,13 +17,14 @@ bl_missing bl_option_missing(bl_options *options);
 
 /** Collective. The table that a method should see, in pool; a plain view of table if nothing is
  * missing. Dropping leaves input_id pointing at the rows kept. Imputing puts in the column's mean
- * (rounded, for integers) or its commonest category. Both warn with the count. A streamed table
- * cannot be imputed, and has no features once rows are dropped. */
+ * (without gross outliers, and rounded for integers) or its commonest category. Both warn with the
+ * count. A streamed table cannot be imputed, and has no features once rows are dropped. */
 bool bl_handle_missing(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_missing policy,
                        bl_table *out);
 
-/** Collective. bl_handle_missing for both sides. Both are filled with the source's values: their
- * own would differ, and read as a shift. */
+/** Collective. Where two sides meet: bl_handle_missing for both. Both are filled with the source's
+ * values and rounded to their common precision (precision.h), since values or precisions of their
+ * own would read as a shift. */
 bool bl_handle_missing_sides(bl_context *ctx, bl_pool *pool, const bl_table *source,
                              const bl_table *target, bl_missing policy, bl_table *used_source,
                              bl_table *used_target);

@@ -217,6 +217,8 @@ static bl_column describe(const bl_source *source)
         return column;
     if (field->kind == BL_KIND_FLOAT && field->size < 8)
         column.float_bits = 8 * (int)field->size;
+    if (bl_source_least_bits(source) > 0)
+        column.float_bits = bl_source_least_bits(source);
     if (bl_field_is_integer(field) || source->whole) {
         column.integer = true;
         bl_field_range(bl_field_is_integer(field) ? field : &(bl_field){.size = 8}, &column.lowest,

@@ -37,8 +37,10 @@ typedef struct bl_dataset {
     bool uniform;
     /* Kept by the reader as it goes. */
     bool joined;
-    bool packed;   /* some file has a fill value or a scale */
-    bool repacked; /* the files have different scales */
+    bool packed;         /* some file has a fill value or a scale */
+    bool repacked;       /* the files have different scales */
+    uint8_t *least_bits; /* per field: its narrowest float if that is not its width in `format`,
+                            else 0; NULL if `uniform` */
     bl_access access;
     struct bl_source *columns; /* all of them, once they were asked for */
     int column_count;
@@ -82,6 +84,13 @@ typedef struct bl_schema {
 static inline const bl_field *bl_source_field(const bl_source *source)
 {
     return &source->dataset->format.fields[source->field];
+}
+
+/** The width of the narrowest float that holds the column in any file, if others hold it wider;
+ * else 0. */
+static inline int bl_source_least_bits(const bl_source *source)
+{
+    return source->dataset->least_bits ? source->dataset->least_bits[source->field] : 0;
 }
 
 /** Where the column lies in a row from bl_read_rows. */

@@ -17,6 +17,7 @@ typedef struct dataset_facts {
 
 typedef struct field_facts {
     int64_t size_as[BL_KIND_OTHER + 1];
+    int64_t float_lacks; /* the bytes by which the narrowest float falls short of a float64 */
 } field_facts;
 
 typedef struct survey {
@@ -75,6 +76,8 @@ static bool compare_fields(const sighting *seen, const bl_row_format *expected, 
                            seen->reference);
         int64_t *size = &facts[f].size_as[field->kind];
         *size = BL_MAX(*size, (int64_t)field->size);
+        if (field->kind == BL_KIND_FLOAT && !field->packing.scaled)
+            facts[f].float_lacks = BL_MAX(facts[f].float_lacks, 8 - (int64_t)field->size);
     }
     return true;
 }
@@ -237,9 +240,16 @@ static bool join(survey *work, bl_dataset *dataset, const dataset_facts *facts,
         return true;
     bl_row_format *format = &dataset->format;
     bl_field *wanted = bl_copy(work->scratch, format->fields, format->field_count, sizeof *wanted);
-    for (int f = 0; wanted && f < format->field_count; f++)
+    dataset->least_bits = BL_NEW(schema->pool, uint8_t, format->field_count);
+    if (!wanted || !dataset->least_bits)
+        return false;
+    for (int f = 0; f < format->field_count; f++) {
         widen_field(&fields[f], &wanted[f]);
-    return wanted && bl_format_widen(schema->pool, format, wanted);
+        const int64_t least = 8 - fields[f].float_lacks;
+        if (wanted[f].kind == BL_KIND_FLOAT && least < (int64_t)wanted[f].size)
+            dataset->least_bits[f] = (uint8_t)(8 * least);
+    }
+    return bl_format_widen(schema->pool, format, wanted);
 }
 
 static bool settle_rows(survey *work)

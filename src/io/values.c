@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/band.h"
+#include "core/precision.h"
 #include "io/resolve.h"
 
 /* The categories of one column. */
@@ -97,6 +98,10 @@ static void decode(const bl_decoder *decoder, const bl_tap *taps, int64_t tap_co
             int c = fabs(value) < 0x1p63 ? bl_position_of_code(&own->stored, (int64_t)value) : -1;
             set_value(table, row, column, c < 0 ? (double)NAN : (double)own->code[c]);
         }
+        /* Otherwise a value's last digits would tell which file it came from. */
+        const int bits = bl_source_least_bits(&decoder->schema->features[column]);
+        for (int64_t row = 0; bits > 0 && row < table->rows.count; row++)
+            set_value(table, row, column, bl_round_to_width(bl_value(table, row, column), bits));
     }
 }
 

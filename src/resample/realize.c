@@ -6,6 +6,7 @@
 
 #include "core/band.h"
 #include "core/exchange.h"
+#include "core/precision.h"
 
 enum { PREFETCH_ROWS = 8, CACHE_LINE = 64, PREFETCH_BYTES = 512 };
 
@@ -39,13 +40,6 @@ static double clamp(double value, double low, double high)
     return value > high ? high : value;
 }
 
-static double round_to_half(double value)
-{
-    value = clamp(value, -65504, 65504);
-    int exponent = fabs(value) >= 0x1p-14 ? ilogb(value) : -14;
-    return ldexp(rint(ldexp(value, 10 - exponent)), exponent - 10);
-}
-
 /* The nearest value that the column's stored type has. */
 static double storable(const bl_table *table, int feature, double value)
 {
@@ -53,7 +47,7 @@ static double storable(const bl_table *table, int feature, double value)
     if (column->integer)
         return clamp(rint(value), column->lowest, column->highest) + 0.0; /* never -0 */
     if (column->float_bits == 16)
-        return round_to_half(value);
+        return bl_round_to_width(clamp(value, -65504, 65504), 16);
     if (column->float_bits == 32 || table->type == BALLAST_FLOAT32)
         return (float)clamp(value, -FLT_MAX, FLT_MAX);
     return value;
