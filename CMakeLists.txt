@@ -50,7 +50,7 @@ if(NOT BALLAST_KERNELS_ONLY)
     "${SLEEF_LIBRARY}" "${SCALAPACK_LIBRARY}" "${OPENBLAS_LIBRARY}" m)
 
   # Files are the program's business, so a program that embeds the library needs no HDF5.
-  file(GLOB file_sources CONFIGURE_DEPENDS src/io/*.c src/report/*.c)
+  file(GLOB file_sources CONFIGURE_DEPENDS src/io/*/*.c src/report/*.c)
   add_library(ballast_files STATIC ${file_sources})
   target_link_libraries(ballast_files PUBLIC libballast HDF5::HDF5 PkgConfig::DEFLATE ZLIB::ZLIB
     "${LZF_LIBRARY}" "${CSV_LIBRARY}" $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)

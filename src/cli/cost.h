@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/cost_parts.h"
-#include "io/write.h"
+#include "io/write/write.h"
 
 typedef struct bl_workload {
     bl_shape source, other; /* the target, or the queries; it has no rows if there is none */

@@ -1,7 +1,7 @@
 #include "cli/files.h"
 
 #include "cli/sizing.h"
-#include "io/checkpoints.h"
+#include "io/checkpoint/checkpoints.h"
 
 enum { MAX_SHARDS = 100000 };
 

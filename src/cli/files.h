@@ -3,7 +3,7 @@
 #define BL_CLI_FILES_H
 
 #include "cli/command.h"
-#include "io/write_rows.h"
+#include "io/write/rows.h"
 
 extern const bl_flag bl_input_flags[];     /* -i, and those of --checkpoint and --dry-run */
 extern const bl_flag bl_feature_flags[];   /* --features --exclude --categorical --missing */

@@ -8,7 +8,7 @@
 #include "cli/parse.h"
 #include "cli/progress.h"
 #include "cli/stopping.h"
-#include "io/checkpoints.h"
+#include "io/checkpoint/checkpoints.h"
 #include "kernel/kernels.h"
 
 enum { EXIT_BAD_INPUT = 2, EXIT_UNCORRECTABLE = 3, EXIT_RESUMABLE = 75 };

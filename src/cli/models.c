@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "cli/sizing.h"
-#include "io/model_file.h"
+#include "io/write/model_file.h"
 
 const bl_flag bl_model_flags[] = {
     {"model", "FILE", "a model that ballast wrote", BL_FLAG_SETTING, 'm'}, {0}};

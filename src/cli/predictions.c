@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/classes.h"
-#include "io/dictionary.h"
+#include "io/read/dictionary.h"
 #include "weigh/predictions.h"
 
 enum { REMEMBERED_VALUES = 4096 };

@@ -4,7 +4,7 @@
 
 #include "cli/group_weights.h"
 #include "cli/suggest.h"
-#include "io/column_spec.h"
+#include "io/read/column_spec.h"
 
 #define SOURCE_FLAGS "input,features,categorical,missing,label,weight"
 #define TARGET_FLAGS "target,target-features,target-label,target-weight,fold-by"

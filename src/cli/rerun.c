@@ -4,8 +4,8 @@
 
 #include "cli/parse.h"
 #include "cli/stopping.h"
-#include "io/column_spec.h"
-#include "io/stored.h"
+#include "io/hdf5/stored.h"
+#include "io/read/column_spec.h"
 
 static void release_job(bl_job *job)
 {

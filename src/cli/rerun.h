@@ -2,7 +2,7 @@
 #ifndef BL_CLI_RERUN_H
 #define BL_CLI_RERUN_H
 
-#include "io/audit.h"
+#include "io/verify/audit.h"
 
 /** Collective. Run the job of a sound output with its results in `workspace`, and give the path, in
  * pool, of what stands for that output; NULL on failure. The record is not trusted: it must be a

@@ -4,7 +4,7 @@
 
 #include "cli/forecast.h"
 #include "core/collective.h"
-#include "io/write_cargo.h"
+#include "io/write/cargo.h"
 
 typedef struct bl_sizing {
     bl_workload load;

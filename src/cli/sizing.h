@@ -4,7 +4,7 @@
 #define BL_CLI_SIZING_H
 
 #include "cli/command.h"
-#include "io/write_rows.h"
+#include "io/write/rows.h"
 
 /** Local. Tell the cost model of the model that the job applies. */
 bool bl_job_size_model(bl_job *job, const ballast_model *model);

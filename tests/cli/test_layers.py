@@ -24,6 +24,14 @@ def test_includes_point_downwards():
             assert depth[included] >= depth[folder(path)], f"{path} includes from {included}"
 
 
+def test_includes_within_io_point_downwards():
+    height = {"hdf5": 0, "read": 1, "write": 2, "csv": 3, "verify": 4, "checkpoint": 4}
+    for path, text in SOURCES.items():
+        if folder(path) == "io":
+            for included in re.findall(r'#include "io/(\w+)/', text):
+                assert height[included] <= height[path.parent.name], f"{path} includes {included}"
+
+
 def test_each_dependency_stays_in_its_folder():
     assert folders_with(r"<hdf5\.h>") == {"io"}
     assert folders_with(r"immintrin|arm_neon") == {"kernel"}

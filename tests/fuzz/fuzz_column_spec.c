@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "fuzz/fuzz.h"
-#include "io/column_spec.h"
+#include "io/read/column_spec.h"
 
 static bool same_text(const char *a, const char *b)
 {

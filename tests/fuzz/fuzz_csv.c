@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "fuzz/fuzz.h"
-#include "io/csv_import.h"
-#include "io/plain_file.h"
+#include "io/csv/import.h"
+#include "io/hdf5/plain_file.h"
 
 typedef struct recount {
     const bl_csv_table *table;

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "io/format.h"
+#include "io/hdf5/format.h"
 #include "support/harness.h"
 
 static void every_float16_is_read_as_hdf5_reads_it_and_written_back(void **state)

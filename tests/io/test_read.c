@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "core/collective.h"
-#include "io/digest.h"
-#include "io/rows.h"
+#include "io/read/digest.h"
+#include "io/read/rows.h"
 #include "support/harness.h"
 
 enum { COLUMNS = 3, SHARDS = 4, PATH_BYTES = 256 };

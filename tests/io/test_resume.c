@@ -5,7 +5,7 @@
 
 #include "core/collective.h"
 #include "core/random.h"
-#include "io/checkpoints.h"
+#include "io/checkpoint/checkpoints.h"
 #include "model/trained.h"
 #include "support/harness.h"
 

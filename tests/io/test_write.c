@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 
 #include "core/collective.h"
-#include "io/atomic.h"
-#include "io/digest.h"
-#include "io/write.h"
+#include "io/read/digest.h"
+#include "io/write/atomic.h"
+#include "io/write/write.h"
 
 enum { WIDTH = 16, LONG_TEXT = 200000 };
 

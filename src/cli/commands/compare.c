@@ -3,7 +3,7 @@
 #include "cli/files.h"
 #include "cli/suggest.h"
 #include "diagnose/remedy.h"
-#include "io/column_spec.h"
+#include "io/read/column_spec.h"
 
 #define RESAMPLED "resampled.h5"
 

@@ -6,8 +6,8 @@
 #include "core/collective.h"
 #include "core/texts.h"
 #include "generate/examples.h"
-#include "io/atomic.h"
-#include "io/plain_file.h"
+#include "io/hdf5/plain_file.h"
+#include "io/write/atomic.h"
 
 enum { DEFAULT_ROWS = 100000, DEFAULT_COLUMNS = 16, MAX_COLUMNS = 65536, DEFAULT_SHARDS = 4 };
 

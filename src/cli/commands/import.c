@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "cli/files.h"
-#include "io/atomic.h"
-#include "io/csv_import.h"
+#include "io/csv/import.h"
+#include "io/write/atomic.h"
 
 static const bl_flag flags[] = {
     {"label", "NAME|INDEX|none", "the column of classes, default the last", BL_FLAG_SETTING},

@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "core/texts.h"
-#include "io/inspect.h"
+#include "io/read/inspect.h"
 
 enum { NEIGHBORS = 5, NAMES_SHOWN = 40, CLASSES_SHOWN = 20, LINE_WIDTH = 100, MAX_PATH_WIDTH = 48 };
 

@@ -1,6 +1,6 @@
 #include "api/model.h"
 #include "cli/models.h"
-#include "io/write_predictions.h"
+#include "io/write/predictions.h"
 
 static const bl_flag flags[] = {
     {"label", "COL", "a field to keep out of the features; its values are not used",

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "cli/files.h"
-#include "io/atomic.h"
-#include "io/file_list.h"
-#include "io/plain_file.h"
-#include "io/stored.h"
+#include "io/hdf5/plain_file.h"
+#include "io/hdf5/stored.h"
+#include "io/read/file_list.h"
+#include "io/write/atomic.h"
 #include "report/record.h"
 #include "report/report.h"
 

@@ -2,7 +2,7 @@
 
 #include "cli/files.h"
 #include "cli/summary.h"
-#include "io/cells.h"
+#include "io/read/cells.h"
 #include "resample/chain.h"
 #include "resample/projection.h"
 

@@ -1,6 +1,6 @@
 #include "cli/models.h"
 #include "core/texts.h"
-#include "io/write_predictions.h"
+#include "io/write/predictions.h"
 
 static const bl_flag flags[] = {
     {"rows", "N", "rows to draw, default 1000", BL_FLAG_OPTION},

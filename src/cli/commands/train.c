@@ -4,8 +4,8 @@
 #include "cli/summary.h"
 #include "core/classes.h"
 #include "core/texts.h"
-#include "io/model_file.h"
-#include "io/stored.h"
+#include "io/hdf5/stored.h"
+#include "io/write/model_file.h"
 #include "weigh/weights.h"
 
 static const bl_flag flags[] = {

@@ -7,8 +7,8 @@
 #include "cli/command.h"
 #include "cli/outcome.h"
 #include "cli/rerun.h"
-#include "io/atomic.h"
-#include "io/stored.h"
+#include "io/hdf5/stored.h"
+#include "io/write/atomic.h"
 
 enum { DIFFERENCES_SHOWN = 20 };
 

@@ -1,0 +1,47 @@
+/* What the columns of CSV files hold, from a pass over all their rows. */
+#ifndef BL_IO_CSV_SURVEY_H
+#define BL_IO_CSV_SURVEY_H
+
+#include "core/layout.h"
+#include "io/csv/scan.h"
+#include "io/csv/value.h"
+
+/* Counts over all ranks. */
+typedef struct bl_csv_tally {
+    int64_t spelt[BL_SPELLINGS];
+    int64_t long_wholes; /* whole numbers that float64 would round */
+} bl_csv_tally;
+
+typedef struct bl_csv_survey {
+    const bl_csv_share *share;
+    const bl_csv_hints *hints;
+    bl_layout rows; /* first and count are those of the share */
+    int64_t *file_rows;
+    bl_csv_tally *tallies;
+    int64_t *longest; /* per column, in bytes */
+} bl_csv_survey;
+
+/* A set of spellings. */
+typedef unsigned bl_spellings;
+#define BL_SPELT(spelling) (1U << (spelling))
+
+/** Collective. Arrays are in pool; share and hints are borrowed. */
+bool bl_csv_take_survey(bl_pool *pool, const bl_csv_share *share, const bl_csv_hints *hints,
+                        bl_csv_survey *survey);
+
+/** Local. The values of a column that are spelt in one of these ways. */
+int64_t bl_csv_count(const bl_csv_survey *survey, int column, bl_spellings spellings);
+
+/** Local. The spellings that have this reading with a decimal mark. */
+bl_spellings bl_spellings_read_as(char decimal, bl_reading reading);
+
+/** Local. "column 2 (age)", and the name or index for a flag, as a shell word; in pool. */
+const char *bl_csv_describe_column(bl_pool *pool, const bl_csv_shape *shape, int column);
+const char *bl_csv_column_word(bl_pool *pool, const bl_csv_shape *shape, int column);
+
+/** Collective, and always false. Fail with "line L of F has "VALUE" in column C" and then `rest`,
+ * for the column's first value that is spelt in one of these ways. */
+bool bl_csv_refuse_value(const bl_csv_survey *survey, int column, bl_spellings spellings,
+                         const char *rest);
+
+#endif

@@ -1,0 +1,51 @@
+#include "io/hdf5/plain_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+bool bl_fail_writing(bl_context *ctx, const char *path)
+{
+    int cause = errno;
+    const char *remedy = "";
+    if (cause == ENOSPC || cause == EDQUOT)
+        remedy = "; free some space, or write elsewhere";
+    else if (cause == EFBIG)
+        remedy = "; raise the file size limit (ulimit -f), or write elsewhere";
+    return bl_fail(ctx, BALLAST_ERR_IO, "cannot write %s: %s%s", path, strerror(cause), remedy);
+}
+
+bool bl_write_at(int file, const void *bytes, int64_t size, int64_t offset)
+{
+    for (int64_t done = 0; done < size;) {
+        ssize_t n = pwrite(file, (const char *)bytes + done, (size_t)(size - done), offset + done);
+        if (n < 0 && errno != EINTR)
+            return false;
+        done += BL_MAX(n, 0);
+    }
+    return true;
+}
+
+bool bl_read_at(int file, void *bytes, int64_t size, int64_t offset)
+{
+    for (int64_t done = 0; done < size;) {
+        ssize_t n = pread(file, (char *)bytes + done, (size_t)(size - done), offset + done);
+        if (n == 0)
+            errno = EIO;
+        if (n <= 0 && errno != EINTR)
+            return false;
+        done += BL_MAX(n, 0);
+    }
+    return true;
+}
+
+bool bl_flush_path(const char *path)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    /* Some file systems cannot flush a folder. */
+    bool flushed = fsync(file) == 0 || errno == EINVAL;
+    return close(file) == 0 && flushed;
+}

@@ -1,0 +1,17 @@
+/* Reading, writing and flushing files without HDF5. Local. */
+#ifndef BL_IO_HDF5_PLAIN_FILE_H
+#define BL_IO_HDF5_PLAIN_FILE_H
+
+#include "core/context.h"
+
+/** Whole transfers at an offset of an open file; false with errno set otherwise. */
+bool bl_write_at(int file, const void *bytes, int64_t size, int64_t offset);
+bool bl_read_at(int file, void *bytes, int64_t size, int64_t offset);
+
+/** Flush a file or folder to its disk; false with errno set otherwise. */
+bool bl_flush_path(const char *path);
+
+/** Record that writing the output at path failed for the reason in errno. Returns false. */
+bool bl_fail_writing(bl_context *ctx, const char *path);
+
+#endif

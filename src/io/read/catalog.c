@@ -1,0 +1,127 @@
+#include "io/read/catalog.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "io/read/conventions.h"
+
+typedef struct link_list {
+    bl_pool *pool;
+    bl_texts paths;
+} link_list;
+
+static herr_t add_link(hid_t root, const char *name, const H5L_info_t *link, void *user)
+{
+    (void)root;
+    (void)link;
+    link_list *list = user;
+    const char *path = bl_format(list->pool, "/%s", name);
+    if (path && (strncmp(path, "/ballast/", strlen("/ballast/")) == 0 ||
+                 (strstr(path, "/_i_") && strchr(strstr(path, "/_i_") + 1, '/'))))
+        return 0;
+    return bl_texts_add(list->pool, &list->paths, path) ? 0 : -1;
+}
+
+bool bl_catalog_of(bl_pool *pool, hid_t file, bl_catalog *catalog)
+{
+    link_list links = {.pool = pool};
+    if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, add_link, &links) < 0)
+        return bl_h5_fail(pool->ctx, BALLAST_ERR_INPUT, "cannot list a file, which may be corrupt");
+    bl_sort_naturally(links.paths.items, links.paths.count);
+    *catalog = (bl_catalog){BL_NEW(pool, bl_catalog_entry, links.paths.count), 0};
+    for (int64_t i = 0; catalog->entries && i < links.paths.count; i++) {
+        BL_HANDLE object = H5Oopen(file, links.paths.items[i], H5P_DEFAULT);
+        if (object >= 0 && H5Iget_type(object) != H5I_DATASET)
+            continue;
+        bl_catalog_entry *entry = &catalog->entries[catalog->count++];
+        entry->path = links.paths.items[i];
+        if (object >= 0 && !bl_format_of(pool, object, &entry->format))
+            return false;
+    }
+    return catalog->entries != NULL;
+}
+
+const bl_catalog_entry *bl_main_dataset(const bl_catalog *catalog)
+{
+    const bl_catalog_entry *largest = NULL;
+    double most = 0;
+    for (int64_t i = 0; i < catalog->count; i++) {
+        const bl_catalog_entry *entry = &catalog->entries[i];
+        double bytes = (double)entry->format.dims[0] * (double)entry->format.row_bytes;
+        if (entry->format.rank > 0 && strcmp(entry->path, "/X") == 0)
+            return entry;
+        if (bytes > most) {
+            largest = entry;
+            most = bytes;
+        }
+    }
+    return largest;
+}
+
+bool bl_file_is_empty(bl_context *ctx, hid_t file)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_catalog catalog = {0};
+    bool empty = bl_catalog_of(scratch, file, &catalog);
+    for (int64_t i = 0; empty && i < catalog.count; i++)
+        empty = catalog.entries[i].format.fields && catalog.entries[i].format.dims[0] == 0;
+    return empty;
+}
+
+const char *bl_describe_shape(bl_pool *pool, const bl_row_format *format)
+{
+    const char *dims = "";
+    for (int axis = 0; dims && axis < format->rank; axis++)
+        dims = bl_format(pool, "%s%s%llu", dims, axis ? ", " : "",
+                         (unsigned long long)format->dims[axis]);
+    const char *shape = dims ? bl_format(pool, "(%s)", dims) : NULL;
+    return shape ? shape : "";
+}
+
+static bool list_candidates(bl_pool *pool, hid_t file, bl_texts *candidates)
+{
+    bl_catalog catalog;
+    if (!bl_catalog_of(pool, file, &catalog))
+        return false;
+    for (int64_t i = 0; i < catalog.count; i++) {
+        const bl_catalog_entry *entry = &catalog.entries[i];
+        bl_texts_add(pool, candidates, entry->path);
+        for (int f = 0; entry->format.compound && f < entry->format.field_count; f++)
+            bl_texts_add(pool, candidates,
+                         bl_format(pool, "%s:%s", entry->path, entry->format.fields[f].name));
+    }
+    return bl_ok(pool->ctx);
+}
+
+bool bl_fail_missing_dataset(bl_context *ctx, hid_t file, const char *file_name, const char *flag,
+                             const char *path)
+{
+    BL_SCRATCH(scratch, ctx);
+    H5L_info_t link;
+    if (H5Lget_info(file, path, &link, H5P_DEFAULT) >= 0) {
+        if (link.type != H5L_TYPE_HARD)
+            return bl_fail(ctx, BALLAST_ERR_INPUT,
+                           "%s in %s is a link to a file or dataset that is missing; h5ls shows "
+                           "where it points",
+                           path, file_name);
+        BL_HANDLE dataset = H5Dopen2(file, path, H5P_DEFAULT);
+        (void)dataset;
+        return bl_h5_fail(ctx, BALLAST_ERR_INPUT, "cannot open %s in %s", path, file_name);
+    }
+    if (access(path + 1, F_OK) == 0 && strchr(path, '.'))
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "%s: %s is a file, not a dataset in %s; to take a column from it, write "
+                       "%s:/path",
+                       flag, path + 1, file_name, path + 1);
+    bl_texts candidates = {0};
+    const char *word = bl_shell_word(scratch, file_name);
+    if (!word || !list_candidates(scratch, file, &candidates))
+        return false;
+    if (candidates.count == 0)
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "%s has no dataset %s, nor any other", file_name,
+                       path);
+    return bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "%s has no dataset %s; the nearest are %s. Name one with %s, or see: ballast "
+                   "inspect -i %s",
+                   file_name, path, bl_nearest_texts(scratch, path, &candidates), flag, word);
+}

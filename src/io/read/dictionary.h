@@ -1,0 +1,37 @@
+/* The distinct texts of a column, which travel as 64-bit hashes until they become classes. */
+#ifndef BL_IO_READ_DICTIONARY_H
+#define BL_IO_READ_DICTIONARY_H
+
+#include "core/table.h"
+
+/* Set pool and column, and zero the rest. */
+typedef struct bl_dictionary {
+    bl_pool *pool;
+    const char *column; /* for messages */
+    struct bl_dictionary_entry *entries;
+    int64_t count, slots;
+} bl_dictionary;
+
+/** Local. Stops learning just above BL_MAX_CLASSES texts. The refusal waits for the two functions
+ * below, where it is the same on any number of ranks. */
+bool bl_dictionary_learn(bl_dictionary *dictionary, uint64_t hash, const char *text, size_t length);
+
+/** Collective. All ranks' texts in ascending order, in pool, and each hash's position among them.
+ * Texts that are all integers ascend as numbers. */
+bool bl_dictionary_classes(const bl_dictionary *dictionary, bl_pool *pool, const uint64_t *hashes,
+                           int64_t count, bl_classes *classes, int32_t *position);
+
+/** Collective. The same classes, for texts that are looked up later. */
+bool bl_dictionary_settle(bl_dictionary *dictionary, bl_pool *pool, bl_classes *classes);
+
+/** Local. The position of a text in a settled dictionary; -1 if this rank never learned it. */
+int bl_dictionary_position(const bl_dictionary *dictionary, uint64_t hash);
+
+/** Local. Whether text is an integer as printf would write it. */
+bool bl_is_plain_integer(const char *text, int64_t *value);
+
+/** Local. The position of the name that a stored integer stands for, or -1. Where classes have no
+ * codes, positions serve as such. */
+int bl_position_of_code(const bl_classes *classes, int64_t code);
+
+#endif

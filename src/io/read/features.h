@@ -1,0 +1,18 @@
+/* Choosing the features, and making the table's columns of them. */
+#ifndef BL_IO_READ_FEATURES_H
+#define BL_IO_READ_FEATURES_H
+
+#include "io/read/resolve.h"
+
+/** Local. The flag that messages about the features name. */
+const char *bl_features_flag(const bl_read_request *request);
+
+/** Local. Set schema->features from the columns that the request's features name, by its exclude,
+ * categorical and match. Those in the lists `taken` stay only if asked for by name or index. */
+bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_sources columns,
+                        const bl_sources *taken, int taken_count);
+
+/** Local, once their datasets have joined. Set the table's columns, type and image. */
+bool bl_describe_features(bl_schema *schema, const bl_table *match, bl_table *table);
+
+#endif

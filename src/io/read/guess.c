@@ -1,0 +1,152 @@
+#include "io/read/guess.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "core/sort.h"
+#include "io/read/column_spec.h"
+#include "io/read/conventions.h"
+#include "io/read/resolve.h"
+
+enum { MAX_LABEL_GUESSES = 8, MAX_SEARCHED_CELLS = 4096 };
+
+/* Likeliest first. A bare "y" among x and z is a coordinate, and fails as a label when tried. */
+static const char *const label_patterns[] = {"y",        "label*",  "target*", "class",   "classes",
+                                             "*label*",  "*class*", "*signal", "outcome", "type",
+                                             "category", "*_type",  "y_*",     "is_*"};
+
+static double number_columns(const bl_row_format *format)
+{
+    double count = 0;
+    for (int f = 0; f < format->field_count; f++)
+        if (bl_field_is_number(&format->fields[f]))
+            count += (double)(format->cells * format->fields[f].length);
+    return count;
+}
+
+static bool is_vector(const bl_catalog_entry *entry)
+{
+    return entry->format.rank == 1 && !entry->format.compound &&
+           number_columns(&entry->format) == 1;
+}
+
+static bool are_siblings(const bl_catalog_entry *a, const bl_catalog_entry *b)
+{
+    size_t folder = (size_t)(strrchr(a->path, '/') - a->path) + 1;
+    return a->format.dims[0] == b->format.dims[0] && is_vector(b) &&
+           strncmp(a->path, b->path, folder) == 0 && !strchr(b->path + folder, '/');
+}
+
+/* 0 unless the entry is the first of its siblings. */
+static double count_siblings(const bl_catalog *catalog, int64_t position)
+{
+    const bl_catalog_entry *entry = &catalog->entries[position];
+    for (int64_t i = position; i-- > 0;)
+        if (are_siblings(entry, &catalog->entries[i]))
+            return 0;
+    double count = 0;
+    for (int64_t i = position; i < catalog->count; i++)
+        count += are_siblings(entry, &catalog->entries[i]);
+    return count;
+}
+
+const char *bl_guess_features(bl_pool *pool, hid_t file, const bl_catalog *catalog, int64_t *rows)
+{
+    const char *best = NULL;
+    double best_score = 0;
+    for (int64_t i = 0; i < catalog->count; i++) {
+        const bl_catalog_entry *entry = &catalog->entries[i];
+        const char *group = bl_parent_path(pool, entry->path), *path = entry->path;
+        if (!group)
+            return NULL;
+        bl_group_kind kind = bl_group_kind_of(file, group);
+        if (kind == BL_GROUP_SPARSE || kind == BL_GROUP_CATEGORICAL || bl_is_axis(file, path))
+            continue;
+        double height = (double)entry->format.dims[0];
+        double width =
+            is_vector(entry) ? count_siblings(catalog, i) : number_columns(&entry->format);
+        /* A flat matrix with more columns than rows is seldom the table. */
+        double score = height * (entry->format.rank == 2 && width > height ? 1 : width);
+        if (strcmp(path, "/X") == 0 &&
+            (!entry->format.fields || number_columns(&entry->format) > 0))
+            score = 0x1p100;
+        else if (kind == BL_GROUP_FRAME)
+            path = group;
+        else if (is_vector(entry) && width > 1)
+            path = bl_member_path(pool, group, "*");
+        if (path && score > best_score) {
+            best_score = score;
+            best = path;
+            *rows = (int64_t)entry->format.dims[0];
+        }
+    }
+    return best ? bl_escape_name(pool, best) : NULL;
+}
+
+/* Lower is likelier; negative for no sign of a label. */
+static int label_rank(const char *name, bool holds_categories)
+{
+    for (int i = 0; name && i < BL_COUNT(label_patterns); i++)
+        if (fnmatch(label_patterns[i], name, FNM_CASEFOLD) == 0)
+            return i;
+    return holds_categories ? BL_COUNT(label_patterns) : -1;
+}
+
+typedef struct guesses {
+    bl_pool *pool;
+    bl_texts texts;
+    bl_keyed *order;
+    int64_t capacity;
+} guesses;
+
+static bool add_guess(guesses *list, int rank, const char *path, const char *part)
+{
+    if (rank < 0)
+        return true;
+    int64_t position = list->texts.count;
+    list->order = bl_grow(list->pool, list->order, &list->capacity, position + 1, sizeof(bl_keyed));
+    const char *escaped = part ? bl_escape_name(list->pool, part) : "";
+    if (!list->order || !escaped)
+        return false;
+    list->order[position] = (bl_keyed){(uint64_t)rank, position};
+    return bl_texts_add(list->pool, &list->texts,
+                        bl_format(list->pool, "%s%s%s", path, part ? ":" : "", escaped));
+}
+
+static bool add_guesses(bl_schema *schema, const bl_catalog_entry *entry, guesses *list)
+{
+    const char *path = bl_escape_name(list->pool, entry->path);
+    bl_sources columns = {0};
+    if (!path || !bl_find_columns(schema, "--label", path, &columns))
+        return false;
+    bool several = columns.count > 1 || entry->format.compound;
+    for (const bl_source *column = columns.items; column < columns.items + columns.count;
+         column++) {
+        int rank =
+            label_rank(column->name, column->categorical || bl_source_field(column)->boolean);
+        if ((column->name || !several) &&
+            !add_guess(list, rank, path, several ? column->name : NULL))
+            return false;
+    }
+    /* The dataset's own name counts for a matrix too, which may be one-hot. */
+    return entry->format.rank != 2 ||
+           add_guess(list, label_rank(strrchr(entry->path, '/') + 1, false), path, NULL);
+}
+
+bool bl_guess_labels(bl_schema *schema, const bl_catalog *catalog, int64_t rows, bl_texts *labels)
+{
+    guesses list = {.pool = schema->pool};
+    for (int64_t i = 0; i < catalog->count; i++) {
+        const bl_row_format *format = &catalog->entries[i].format;
+        if (format->rank > 0 && format->rank <= 2 && (int64_t)format->dims[0] == rows &&
+            format->cells > 0 && format->cells <= MAX_SEARCHED_CELLS &&
+            !add_guesses(schema, &catalog->entries[i], &list))
+            return false;
+    }
+    if (list.order && !bl_sort_local(schema->pool->ctx, list.order, list.texts.count))
+        return false;
+    for (int64_t i = 0; list.order && i < BL_MIN(list.texts.count, MAX_LABEL_GUESSES); i++)
+        if (!bl_texts_add(schema->pool, labels, list.texts.items[list.order[i].id]))
+            return false;
+    return true;
+}

@@ -1,0 +1,343 @@
+#include "io/read/resolve.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "io/read/catalog.h"
+#include "io/read/column_spec.h"
+#include "io/read/conventions.h"
+#include "io/read/file_list.h"
+
+/* One COL being looked up in an open reference file. */
+typedef struct lookup {
+    bl_schema *schema;
+    bl_pool *scratch;
+    bl_file_set *files;
+    hid_t file;
+    const char *flag;
+} lookup;
+
+static bl_file_set *file_set_of(bl_schema *schema, const char *const *specs, bool is_side)
+{
+    bl_pool *pool = schema->pool;
+    bl_file_list list;
+    for (int64_t i = 1; i < schema->file_set_count; i++)
+        if (strcmp(schema->file_sets[i]->spec, specs[0]) == 0)
+            return schema->file_sets[i];
+    if (!bl_list_files(pool, specs, &list))
+        return NULL;
+    for (int64_t i = 0; i < schema->file_set_count; i++)
+        if (schema->file_sets[i]->identity == list.identity)
+            return schema->file_sets[i];
+
+    bl_file_set *files = BL_NEW(pool, bl_file_set, 1);
+    bl_shard *shards = BL_NEW(pool, bl_shard, list.paths.count);
+    bl_digest *digests = BL_NEW(pool, bl_digest, list.paths.count);
+    const char **digested = BL_NEW(pool, const char *, 1);
+    schema->file_sets = bl_grow(pool, (void *)schema->file_sets, &schema->file_set_capacity,
+                                schema->file_set_count + 1, sizeof(bl_file_set *));
+    if (!files || !shards || !digests || !digested || !schema->file_sets)
+        return NULL;
+    for (int64_t i = 0; i < list.paths.count; i++)
+        shards[i].name = list.paths.items[i];
+    *files = (bl_file_set){.spec = is_side ? specs[0] : NULL,
+                           .shards = shards,
+                           .count = (int)list.paths.count,
+                           .digested = digested,
+                           .digests = digests,
+                           .shard_spec = list.spec,
+                           .identity = list.identity,
+                           .checked = !is_side};
+    return schema->file_sets[schema->file_set_count++] = files;
+}
+
+bl_schema *bl_schema_create(bl_pool *pool, const char *const *specs)
+{
+    bl_schema *schema = BL_NEW(pool, bl_schema, 1);
+    if (!schema)
+        return NULL;
+    *schema = (bl_schema){.pool = pool, .rows = -1};
+    return file_set_of(schema, specs, false) ? schema : NULL;
+}
+
+/* Whether the file is empty as far as path goes. */
+static bool lacks_rows(bl_context *ctx, hid_t file, const char *path)
+{
+    BL_SCRATCH(scratch, ctx);
+    BL_HANDLE dataset = H5Dopen2(file, path, H5P_DEFAULT);
+    if (dataset < 0)
+        return bl_file_is_empty(ctx, file);
+    bl_row_format format;
+    return bl_format_of(scratch, dataset, &format) && format.rank > 0 && format.dims[0] == 0;
+}
+
+static hid_t open_reference(bl_context *ctx, bl_file_set *files, const char *path)
+{
+    for (int i = 0; !files->has_reference && i < files->count; i++) {
+        hid_t file = bl_h5_open(ctx, files->shards[i].name);
+        if (file < 0 || !lacks_rows(ctx, file, path)) {
+            files->reference = i;
+            files->has_reference = true;
+            return file;
+        }
+        bl_h5_close(&file);
+    }
+    files->has_reference = true;
+    return bl_h5_open(ctx, bl_reference_file(files));
+}
+
+static const char *reference_name(const lookup *at)
+{
+    return bl_reference_file(at->files);
+}
+
+static bl_dataset *dataset_at(const lookup *at, const char *path)
+{
+    bl_schema *schema = at->schema;
+    bl_pool *pool = schema->pool;
+    for (int64_t i = 0; path && i < schema->known_count; i++)
+        if (schema->known[i]->files == at->files && strcmp(schema->known[i]->path, path) == 0)
+            return schema->known[i];
+    BL_HANDLE handle = path ? H5Dopen2(at->file, path, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (handle < 0) {
+        if (path)
+            bl_fail_missing_dataset(pool->ctx, at->file, reference_name(at), at->flag, path);
+        return NULL;
+    }
+    bl_dataset *dataset = BL_NEW(pool, bl_dataset, 1);
+    schema->known = bl_grow(pool, (void *)schema->known, &schema->known_capacity,
+                            schema->known_count + 1, sizeof(bl_dataset *));
+    if (!dataset || !schema->known)
+        return NULL;
+    *dataset = (bl_dataset){.files = at->files, .path = bl_format(pool, "%s", path)};
+    if (!dataset->path || !bl_format_of(pool, handle, &dataset->format))
+        return NULL;
+    return schema->known[schema->known_count++] = dataset;
+}
+
+bl_dataset *bl_find_dataset(bl_schema *schema, bl_file_set *files, const char *flag,
+                            const char *path)
+{
+    BL_HANDLE file = open_reference(schema->pool->ctx, files, path);
+    return file < 0 ? NULL : dataset_at(&(lookup){schema, NULL, files, file, flag}, path);
+}
+
+static bool append(bl_pool *pool, bl_sources *list, bl_source column)
+{
+    if (list->count == BL_MAX_COLUMNS)
+        return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                       "more than %d columns are named, which is the limit", BL_MAX_COLUMNS);
+    list->items = bl_grow(pool, list->items, &list->capacity, list->count + 1, sizeof column);
+    if (list->items)
+        list->items[list->count++] = column;
+    return list->items != NULL;
+}
+
+static bool add_dataset(const lookup *at, const char *path, bool implied, bl_sources *found)
+{
+    bl_dataset *dataset = dataset_at(at, path);
+    if (!dataset)
+        return false;
+    if (dataset->format.rank == 0)
+        return implied || bl_fail(at->scratch->ctx, BALLAST_ERR_INPUT,
+                                  "%s: %s in %s is a single value, not one for each row", at->flag,
+                                  path, reference_name(at));
+    if (!dataset->columns && !bl_list_columns(at->schema->pool, at->file, dataset))
+        return false;
+    for (int i = 0; i < dataset->column_count; i++) {
+        bl_source column = dataset->columns[i];
+        column.implied |= implied;
+        if (!append(at->scratch, found, column))
+            return false;
+    }
+    return true;
+}
+
+static bool add_members(const lookup *at, const char *group, const char *pattern, bl_sources *found)
+{
+    int64_t count = 0;
+    const char **names = bl_h5_members(at->scratch, at->file, group, &count);
+    for (int64_t i = 0; names && i < count; i++) {
+        const char *path = bl_member_path(at->scratch, group, names[i]);
+        if (!path || fnmatch(pattern, names[i], 0) != 0 || bl_is_axis(at->file, path))
+            continue;
+        H5I_type_t kind = bl_h5_kind(at->file, path);
+        if (kind == H5I_GROUP && bl_group_kind_of(at->file, path) == BL_GROUP_CATEGORICAL)
+            path = bl_member_path(at->scratch, path, "codes");
+        else if (kind != H5I_DATASET && kind != H5I_BADID)
+            continue;
+        if (!add_dataset(at, path, true, found))
+            return false;
+    }
+    return bl_ok(at->scratch->ctx);
+}
+
+/* pandas groups a frame's columns by type; this restores their order and drops the index. */
+static bool add_frame(const lookup *at, const char *group, bl_sources *found)
+{
+    bl_sources blocks = {0};
+    const char *axis = bl_member_path(at->scratch, group, "axis0");
+    if (!axis || !add_members(at, group, "*", &blocks))
+        return false;
+    int64_t count = 0;
+    const char **order = bl_h5_texts(at->scratch, at->file, axis, NULL, &count);
+    const char **names = BL_NEW(at->scratch, const char *, blocks.count);
+    for (int64_t i = 0; names && i < blocks.count; i++)
+        names[i] = blocks.items[i].name;
+    const int64_t *position =
+        names && order ? bl_match_texts(at->scratch, order, count, names, blocks.count) : NULL;
+    for (int64_t i = 0; position && i < count; i++)
+        if (position[i] >= 0)
+            append(at->scratch, found, blocks.items[position[i]]);
+    for (int64_t i = 0; !order && i < blocks.count; i++) {
+        const char *field = bl_source_field(&blocks.items[i])->name;
+        if (!field || strcmp(field, "index") != 0)
+            append(at->scratch, found, blocks.items[i]);
+    }
+    return bl_ok(at->scratch->ctx);
+}
+
+static bool add_group(const lookup *at, const char *group, const char *pattern, bl_sources *found)
+{
+    bl_context *ctx = at->scratch->ctx;
+    bl_group_kind kind = bl_group_kind_of(at->file, group);
+    if (kind == BL_GROUP_SPARSE)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "%s in %s is a sparse matrix, and ballast reads only dense rows; name a "
+                       "dense dataset with %s, such as an embedding, or store the matrix dense",
+                       group, reference_name(at), at->flag);
+    if (kind == BL_GROUP_CATEGORICAL)
+        return add_dataset(at, bl_member_path(at->scratch, group, "codes"), false, found);
+    if (kind == BL_GROUP_FRAME && (!pattern || strcmp(pattern, "*") == 0))
+        return add_frame(at, group, found);
+    if (!pattern)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "%s in %s is a group, not a dataset; %s '%s/*' takes each numeric dataset "
+                       "in it",
+                       group, reference_name(at), at->flag, group[1] ? group : "");
+    return add_members(at, group, pattern, found);
+}
+
+static bool add_path(const lookup *at, const bl_column_spec *spec, bl_sources *found)
+{
+    const char *name = strrchr(spec->path, '/') + 1;
+    const char *parent = bl_parent_path(at->scratch, spec->path);
+    H5I_type_t kind = bl_h5_kind(at->file, spec->path);
+    if (!parent)
+        return false;
+    if (kind == H5I_GROUP)
+        return add_group(at, spec->path, spec->part ? "*" : NULL, found);
+    if (kind == H5I_BADID && strpbrk(name, "*?[") && bl_h5_kind(at->file, parent) == H5I_GROUP)
+        return add_group(at, parent, name, found);
+    return add_dataset(at, spec->path, false, found);
+}
+
+static bool is_named(const bl_source *column, const char *word)
+{
+    const char *field = bl_source_field(column)->name;
+    size_t length = strlen(word);
+    return (column->name && strcmp(column->name, word) == 0) ||
+           (field && strncmp(field, word, length) == 0 && (!field[length] || field[length] == '.'));
+}
+
+int64_t bl_choose_columns(const bl_source *columns, int64_t count, const char *word, bool *chosen)
+{
+    int64_t found = 0, first = 0, last = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (is_named(&columns[i], word)) {
+            chosen[i] = true;
+            found++;
+        }
+    }
+    if (found > 0 || !bl_parse_range(word, &first, &last) || first > last || last >= count)
+        return found;
+    for (int64_t i = first; i <= last; i++)
+        chosen[i] = true;
+    return last - first + 1;
+}
+
+bool bl_fail_missing_column(bl_context *ctx, const bl_source *columns, int64_t count,
+                            const char *flag, const char *owner, const char *word)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_texts names = {0};
+    for (int64_t i = 0; i < count; i++)
+        if (columns[i].name && !bl_texts_add(scratch, &names, columns[i].name))
+            return false;
+    int64_t first = 0, last = 0;
+    bool range = bl_parse_range(word, &first, &last);
+    if (range || names.count == 0)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "%s: there is no column '%s' in %s; %s 0 to %" PRId64, flag, word, owner,
+                       range ? "indices run upwards from" : "they have no names, only the indices",
+                       count - 1);
+    return bl_fail(ctx, BALLAST_ERR_INPUT, "%s: there is no column '%s' in %s; the nearest are %s",
+                   flag, word, owner, bl_nearest_texts(scratch, word, &names));
+}
+
+/* Whether a pandas frame has this column, although none of its blocks of numbers does. */
+static bool is_pickled(const lookup *at, const bl_column_spec *spec)
+{
+    int64_t count = 0;
+    const char *axis = bl_member_path(at->scratch, spec->path, "axis0");
+    const char **names = axis ? bl_h5_texts(at->scratch, at->file, axis, NULL, &count) : NULL;
+    for (int64_t i = 0; i < count; i++)
+        if (strcmp(names[i], spec->part) == 0)
+            return true;
+    return false;
+}
+
+static bool add_spec(bl_schema *schema, const char *flag, const bl_column_spec *spec,
+                     bl_sources *columns)
+{
+    bl_context *ctx = schema->pool->ctx;
+    BL_SCRATCH(scratch, ctx);
+    bl_file_set *files = spec->file ? file_set_of(schema, (const char *[]){spec->file, NULL}, true)
+                                    : schema->file_sets[0];
+    BL_HANDLE file = files ? open_reference(ctx, files, spec->path) : H5I_INVALID_HID;
+    const lookup at = {schema, scratch, files, file, flag};
+    bl_sources found = {0};
+    if (file < 0 || !add_path(&at, spec, &found))
+        return false;
+    if (found.count == 0)
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "%s: %s in %s has no columns", flag, spec->path,
+                       reference_name(&at));
+    bool *chosen = BL_NEW(scratch, bool, found.count);
+    const char *owner = bl_format(scratch, "%s of %s", spec->path, reference_name(&at));
+    if (!chosen || !owner)
+        return false;
+    if (spec->part && bl_choose_columns(found.items, found.count, spec->part, chosen) == 0)
+        return is_pickled(&at, spec)
+                   ? bl_fail(ctx, BALLAST_ERR_INPUT,
+                             "%s: pandas stored the column '%s' of %s as Python objects; save the "
+                             "frame with format='table'",
+                             flag, spec->part, owner)
+                   : bl_fail_missing_column(ctx, found.items, found.count, flag, owner, spec->part);
+    for (int64_t i = 0; i < found.count; i++) {
+        found.items[i].implied &= !spec->part;
+        if ((chosen[i] || !spec->part) && !append(schema->pool, columns, found.items[i]))
+            return false;
+    }
+    return true;
+}
+
+bool bl_find_columns(bl_schema *schema, const char *flag, const char *text, bl_sources *columns)
+{
+    int count = 0;
+    const bl_column_spec *specs = bl_parse_columns(schema->pool, flag, text, &count);
+    for (int i = 0; specs && i < count; i++)
+        if (!add_spec(schema, flag, &specs[i], columns))
+            return false;
+    return specs != NULL;
+}
+
+const char *bl_describe_source(bl_pool *pool, const bl_source *source)
+{
+    const bl_dataset *dataset = source->dataset;
+    const char *text = dataset->path;
+    if (dataset->format.compound || dataset->column_count > 1)
+        text = source->name ? bl_format(pool, "%s:%s", dataset->path, source->name)
+                            : bl_format(pool, "%s:%" PRId64, dataset->path, source->element);
+    return text ? text : "";
+}

@@ -1,0 +1,179 @@
+#include "io/read/scan.h"
+
+#include <string.h>
+
+#include "io/read/digest.h"
+
+enum { BATCH = 256, WIDE_TAP = 16 };
+
+typedef struct scan {
+    bl_context *ctx;
+    bl_layout rows;
+    const bl_tap *taps;
+    int64_t tap_count;
+    const bl_shard *cut;
+    int cut_count;
+    bl_digest *digests; /* NULL if none are wanted */
+} scan;
+
+/* count numbers, `step` bytes apart, to the positions at, at + stride, ... of the tap's array. */
+static void move_reals(const bl_tap *tap, const bl_field *field, const char *from, size_t step,
+                       int64_t count, int64_t at, int64_t stride)
+{
+    double values[BATCH];
+    for (int64_t done = 0; done < count; done += BATCH, at += BATCH * stride) {
+        int64_t batch = BL_MIN(BATCH, count - done);
+        bl_elements_real(field, from + (size_t)done * step, step, batch, values);
+        if (tap->kind == BL_TAP_FLOAT32) {
+            for (int64_t i = 0; i < batch; i++)
+                ((float *)tap->out)[at + i * stride] = (float)values[i];
+        } else if (tap->kind == BL_TAP_FLOAT64) {
+            for (int64_t i = 0; i < batch; i++)
+                ((double *)tap->out)[at + i * stride] = values[i];
+        } else {
+            int64_t *seen = (int64_t *)tap->out + at;
+            for (int64_t i = 0; i < batch; i++)
+                if (values[i] != 0)
+                    seen[i] = values[i] == 1 && seen[i] == 0 ? tap->mark : -1;
+        }
+    }
+}
+
+static bool move_texts(const bl_tap *tap, const bl_field *field, const char *from, size_t step,
+                       int64_t count, int64_t at)
+{
+    for (int64_t i = 0; i < count; i++, from += step) {
+        size_t length = 0;
+        const char *text = bl_element_text(field, from, &length);
+        uint64_t hash = bl_hash_bytes(text, length);
+        if (tap->out)
+            ((uint64_t *)tap->out)[at + i] = hash;
+        if (tap->dictionary && !bl_dictionary_learn(tap->dictionary, hash, text, length))
+            return false;
+    }
+    return true;
+}
+
+static bool feed(const bl_tap *tap, const bl_row_format *format, const char *rows, int64_t row,
+                 int64_t count)
+{
+    const bl_source *source = tap->source;
+    const bl_field *field =
+        &format->fields[source->dataset->uniform
+                            ? source->field
+                            : bl_format_find(format, bl_source_field(source)->name)];
+    const char *from = rows + bl_element_offset(format, field, source->element);
+    const size_t step = format->row_bytes;
+    const int64_t at = row * tap->stride;
+    if (tap->kind == BL_TAP_TEXT)
+        return move_texts(tap, field, from, step, count, at);
+    if (tap->kind == BL_TAP_INTEGER) {
+        for (int64_t i = 0; i < count; i++)
+            ((int64_t *)tap->out)[at + i] = bl_element_integer(field, from + (size_t)i * step);
+    } else if (tap->width == tap->stride && (size_t)tap->width * field->size == step) {
+        move_reals(tap, field, from, field->size, count * tap->width, at, 1);
+    } else if (tap->width >= WIDE_TAP) {
+        for (int64_t i = 0; i < count; i++)
+            move_reals(tap, field, from + (size_t)i * step, field->size, tap->width,
+                       at + i * tap->stride, 1);
+    } else {
+        for (int i = 0; i < tap->width; i++)
+            move_reals(tap, field, from + (size_t)i * field->size, step, count, at + i,
+                       tap->stride);
+    }
+    return true;
+}
+
+static bool visit_band(void *user, const bl_row_format *format, const char *rows, int64_t first,
+                       int64_t count)
+{
+    const scan *work = user;
+    for (int64_t i = 0; i < work->tap_count; i++)
+        if (!feed(&work->taps[i], format, rows, first - work->rows.first, count))
+            return false;
+    if (!work->digests)
+        return true;
+    for (int64_t id = first, part = 0; id < first + count; id += part) {
+        int position = bl_shard_holding(work->cut, work->cut_count, id);
+        const bl_shard *shard = &work->cut[position];
+        part = BL_MIN(first + count, shard->first + shard->rows) - id;
+        if (!bl_digest_add_rows(work->ctx, &work->digests[position], (uint64_t)(id - shard->first),
+                                format, rows + (size_t)(id - first) * format->row_bytes, part))
+            return false;
+    }
+    return bl_progress(work->ctx, first + count - work->rows.first, work->rows.count);
+}
+
+/* Whether the stored rows are, byte for byte, what the tap wants. */
+static bool is_verbatim(const bl_tap *tap)
+{
+    const bl_dataset *dataset = tap->source->dataset;
+    const bl_field *field = bl_source_field(tap->source);
+    size_t size = tap->kind == BL_TAP_FLOAT32 ? 4 : tap->kind == BL_TAP_FLOAT64 ? 8 : 0;
+    return dataset->uniform && !dataset->packed && field->kind == BL_KIND_FLOAT &&
+           !field->big_endian && field->size == size && tap->width == tap->stride &&
+           (size_t)tap->width * size == dataset->format.row_bytes;
+}
+
+/* Rows are read straight into a tap that takes them verbatim. */
+static bool run(bl_row_reader *reader, scan work)
+{
+    BL_SCRATCH(scratch, work.ctx);
+    bl_tap *own = BL_NEW(scratch, bl_tap, work.tap_count);
+    if (!own)
+        return false;
+    void *keep = NULL;
+    int64_t count = 0;
+    for (const bl_tap *tap = work.taps; work.tap_count-- > 0; tap++) {
+        if (tap->source->dataset != reader->dataset)
+            continue;
+        if (!keep && is_verbatim(tap))
+            keep = tap->out;
+        else
+            own[count++] = *tap;
+    }
+    work.taps = own;
+    work.tap_count = count;
+    return bl_visit_rows(reader, work.rows.first, work.rows.count, keep, visit_band, &work);
+}
+
+static bool run_with_digests(const bl_dataset *dataset, scan work)
+{
+    BL_ROW_READER(reader, work.ctx, dataset);
+    return work.digests && run(&reader, work) &&
+           bl_digest_total(work.ctx, work.digests, work.cut_count);
+}
+
+bool bl_feed_taps(bl_row_reader *reader, bl_layout rows, const bl_tap *taps, int64_t tap_count)
+{
+    return run(reader, (scan){reader->ctx, rows, taps, tap_count});
+}
+
+bool bl_scan_dataset(bl_schema *schema, bl_dataset *dataset, const bl_tap *taps, int64_t tap_count)
+{
+    bl_context *ctx = schema->pool->ctx;
+    dataset->digests = BL_NEW(schema->pool, bl_digest, dataset->files->count);
+    return run_with_digests(dataset, (scan){ctx, bl_layout_of(ctx, schema->rows), taps, tap_count,
+                                            dataset->files->shards, dataset->files->count,
+                                            dataset->digests});
+}
+
+bool bl_add_digests_as_cut(bl_schema *schema, bl_dataset *dataset, const bl_shard *cut, int count,
+                           bl_digest *digests)
+{
+    bl_context *ctx = schema->pool->ctx;
+    BL_SCRATCH(scratch, ctx);
+    bool known = dataset->digests && count == dataset->files->count;
+    for (int i = 0; known && i < count; i++)
+        known = cut[i].rows == dataset->files->shards[i].rows;
+    scan work = {.ctx = ctx,
+                 .rows = bl_layout_of(ctx, schema->rows),
+                 .cut = cut,
+                 .cut_count = count,
+                 .digests = known ? dataset->digests : BL_NEW(scratch, bl_digest, count)};
+    if (!known && !run_with_digests(dataset, work))
+        return false;
+    for (int i = 0; i < count; i++)
+        bl_digest_merge(&digests[i], work.digests[i]);
+    return true;
+}

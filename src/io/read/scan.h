@@ -1,0 +1,40 @@
+/* Taking columns out of datasets, in one pass over each that also yields its digests. */
+#ifndef BL_IO_READ_SCAN_H
+#define BL_IO_READ_SCAN_H
+
+#include "io/read/dictionary.h"
+#include "io/read/rows.h"
+
+typedef enum bl_tap_kind {
+    BL_TAP_FLOAT32,
+    BL_TAP_FLOAT64,
+    BL_TAP_INTEGER, /* int64, exactly; for integer fields that are not packed */
+    BL_TAP_TEXT,    /* uint64: the text's hash */
+    BL_TAP_ONE_HOT  /* int64, shared by the taps of one label: 0 until a 1 is seen, then `mark`;
+                       -1 after a second 1, or any value but 0 and 1 */
+} bl_tap_kind;
+
+/* Where neighbouring elements of one field go. */
+typedef struct bl_tap {
+    const bl_source *source; /* the first of them */
+    int width;               /* above 1 only for the float kinds */
+    bl_tap_kind kind;
+    void *out;                 /* for the first row read; NULL where texts are only learned */
+    int64_t stride;            /* values from one row of out to the next */
+    bl_dictionary *dictionary; /* learns the texts; may be NULL */
+    int64_t mark;
+} bl_tap;
+
+/** Collective. Read this rank's rows of dataset, feed those of the taps that belong to it, and set
+ * dataset->digests. */
+bool bl_scan_dataset(bl_schema *schema, bl_dataset *dataset, const bl_tap *taps, int64_t tap_count);
+
+/** Local. Feed some rows to those of the taps that belong to the reader's dataset. */
+bool bl_feed_taps(bl_row_reader *reader, bl_layout rows, const bl_tap *taps, int64_t tap_count);
+
+/** Collective. The digests that dataset would have if its rows were cut into these shards, added to
+ * digests. It is read only if they are not known yet. */
+bool bl_add_digests_as_cut(bl_schema *schema, bl_dataset *dataset, const bl_shard *cut, int count,
+                           bl_digest *digests);
+
+#endif

@@ -1,0 +1,287 @@
+/* The part of io/verify/audit.h that checks the output itself. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/collective.h"
+#include "io/hdf5/stored.h"
+#include "io/read/file_list.h"
+#include "io/verify/audit_claims.h"
+#include "io/write/object_digests.h"
+#include "io/write/record.h"
+
+enum { MAX_PARTS = 1 << 24 };
+
+void bl_found_output_release(bl_found_output *output)
+{
+    json_decref(output->cards);
+    json_decref(output->settings);
+}
+
+static bool has_kind(const char *path, mode_t kind)
+{
+    struct stat status;
+    return path && stat(path, &status) == 0 && (status.st_mode & S_IFMT) == kind;
+}
+
+static const char *member_of(bl_pool *pool, const char *folder, const char *name)
+{
+    size_t length = strlen(folder);
+    while (length > 0 && folder[length - 1] == '/')
+        length--;
+    return bl_format(pool, "%.*s/%s", (int)length, folder, name);
+}
+
+bool bl_add_outputs_at(bl_pool *pool, const char *path, bl_texts *outputs)
+{
+    const char *source = member_of(pool, path, "source"), *target = member_of(pool, path, "target");
+    if (has_kind(source, S_IFDIR) && has_kind(target, S_IFDIR))
+        return bl_texts_add(pool, outputs, source) && bl_texts_add(pool, outputs, target);
+    return bl_ok(pool->ctx) && bl_texts_add(pool, outputs, path);
+}
+
+static bool list_files(bl_pool *pool, bl_found_output *output)
+{
+    if (!output->folder)
+        return bl_texts_add(pool, &output->files, output->path);
+    bl_file_list list;
+    const char *index = member_of(pool, output->path, BL_INDEX_NAME);
+    if (!index || !bl_list_files(pool, (const char *[]){output->path, NULL}, &list))
+        return false;
+    output->files = list.paths;
+    for (int64_t i = 0; i < list.paths.count; i++)
+        if (strcmp(list.paths.items[i], index) == 0)
+            return true;
+    return !has_kind(index, S_IFREG) || bl_texts_add(pool, &output->files, index);
+}
+
+/* False if the record itself is among what changed. */
+static bool compare_objects(bl_pool *pool, const char *name, json_t *recorded, json_t *actual,
+                            bl_texts *found)
+{
+    static const char *const record[] = {"/ballast", "/ballast/settings", "/ballast/inputs",
+                                         "/ballast/digests"};
+    const char *path;
+    json_t *digest;
+    json_object_foreach(recorded, path, digest)
+    {
+        const json_t *now = json_object_get(actual, path);
+        if (!json_equal(digest, now))
+            bl_texts_add(pool, found,
+                         bl_format(pool, "%s in %s: %s", path, name,
+                                   now ? "its attributes, type, shape or content have changed"
+                                       : "it is missing"));
+    }
+    json_object_foreach(actual, path, digest)
+    {
+        if (!json_object_get(recorded, path))
+            bl_texts_add(pool, found, bl_format(pool, "%s in %s: it was added later", path, name));
+    }
+    bool sound = true;
+    for (int i = 0; i < BL_COUNT(record); i++)
+        sound &=
+            json_equal(json_object_get(recorded, record[i]), json_object_get(actual, record[i]));
+    return sound;
+}
+
+static json_t *make_card(bl_context *ctx, hid_t file, const char *name, json_t *digests,
+                         const json_t *objects)
+{
+    BL_SCRATCH(scratch, ctx);
+    int64_t numbers = 0, versions = 0;
+    const double *place = bl_h5_reals(scratch, file, "/ballast", "part", &numbers);
+    const char **version = bl_h5_texts(scratch, file, "/ballast", "version", &versions);
+    if (numbers != 2 || versions != 1 ||
+        !(place[0] >= BL_INDEX_PART && place[0] < BL_MAX(place[1], 1) && place[1] >= 0 &&
+          place[1] <= MAX_PARTS)) {
+        bl_record_failure(ctx, BALLAST_ERR_INPUT, "%s: its record is damaged", name);
+        return NULL;
+    }
+    json_auto_t *settings = bl_stored_json(ctx, name, "settings");
+    bool per_shard = json_object_get(settings, "per-shard");
+    json_auto_t *inputs = per_shard ? bl_stored_json(ctx, name, "inputs") : NULL;
+    json_t *job = json_sprintf(
+        "%.0f %s %s %s %zu", place[1], bl_text_at(objects, "/ballast/settings"),
+        bl_text_at(objects, "/ballast/summary"),
+        per_shard ? "" : bl_text_at(objects, "/ballast/inputs"), json_array_size(digests));
+    json_t *card = json_pack("{s:i, s:i, s:o, s:O, s:o, s:O*}", "part", (int)place[0], "parts",
+                             (int)place[1], "version", bl_json_text(*version), "digests", digests,
+                             "job", job, "source", json_array_get(inputs, 0));
+    if (!card)
+        bl_record_failure(ctx, BALLAST_ERR_MEMORY, "no memory left for the record of %s", name);
+    return card;
+}
+
+/* NULL after a failure, or a finding that the record has changed. */
+static json_t *examine_file(bl_pool *pool, const char *name, bl_texts *found)
+{
+    bl_context *ctx = pool->ctx;
+    BL_HANDLE file = bl_h5_open(ctx, name);
+    if (file < 0)
+        return NULL;
+    json_auto_t *digests = bl_stored_json(ctx, name, "digests");
+    json_auto_t *recorded = bl_stored_json(ctx, name, "objects");
+    if (!json_is_array(digests) || !json_is_object(recorded)) {
+        bl_record_failure(ctx, BALLAST_ERR_INPUT, "%s: %s", name,
+                          H5Aexists(file, "ballast_format") != 0
+                              ? "its record is damaged"
+                              : "ballast did not write it, so it has no record to check");
+        return NULL;
+    }
+    json_auto_t *actual = bl_object_digests(ctx, file, digests, recorded);
+    if (!actual && ctx->status == BALLAST_ERR_INPUT)
+        bl_note_fault(pool, name, found);
+    return actual && compare_objects(pool, name, recorded, actual, found)
+               ? make_card(ctx, file, name, digests, recorded)
+               : NULL;
+}
+
+static bool read_cards(bl_audit *audit, bl_found_output *output)
+{
+    bl_context *ctx = audit->pool->ctx;
+    BL_SCRATCH(scratch, ctx);
+    bl_texts found = {0}, own = {0}, all = {0};
+    for (int64_t i = bl_share_start(ctx, output->files.count, ctx->rank);
+         i < bl_share_start(ctx, output->files.count, ctx->rank + 1); i++) {
+        json_auto_t *card = examine_file(scratch, output->files.items[i], &found);
+        char *text = json_dumps(card ? card : json_null(), JSON_COMPACT | JSON_ENCODE_ANY);
+        bool kept = bl_note_fault(scratch, NULL, &found) &&
+                    bl_texts_add(scratch, &own, bl_format(scratch, "%s", text ? text : ""));
+        free(text);
+        if (!kept)
+            return false;
+    }
+    if (!bl_texts_gather(audit->pool, &found, &audit->differences) ||
+        !bl_texts_gather(scratch, &own, &all))
+        return false;
+    output->cards = json_array();
+    for (int64_t i = 0; i < all.count; i++)
+        if (json_array_append_new(output->cards, json_loads(all.items[i], JSON_DECODE_ANY, NULL)))
+            return bl_fail(ctx, BALLAST_ERR_MEMORY, "no memory left for the records of %s",
+                           output->path);
+    return true;
+}
+
+/* A file of the job that most files are from, so that a stray one is the one to be named. */
+static int64_t elect_lead(const json_t *cards)
+{
+    int64_t lead = -1, margin = 0;
+    for (size_t i = 0; i < json_array_size(cards); i++) {
+        const json_t *job = json_object_get(json_array_get(cards, i), "job");
+        if (!job)
+            continue;
+        if (margin == 0)
+            lead = (int64_t)i;
+        margin +=
+            json_equal(job, json_object_get(json_array_get(cards, (size_t)lead), "job")) ? 1 : -1;
+    }
+    return lead;
+}
+
+static const char *part_name(bl_pool *pool, const bl_found_output *output, int64_t part)
+{
+    const char *name =
+        part == BL_INDEX_PART ? BL_INDEX_NAME : bl_format(pool, BL_PART_NAME, (int)part);
+    return name ? member_of(pool, output->path, name) : NULL;
+}
+
+/* Why a file with a sound record has no place in its folder; NULL if it has. */
+static const char *misplacement(bl_pool *pool, const bl_found_output *output, size_t i, bool *seen)
+{
+    const json_t *card = json_array_get(output->cards, i);
+    const json_t *lead = json_array_get(output->cards, (size_t)output->lead);
+    int64_t part = bl_integer_at(card, "part");
+    if (strcmp(bl_text_at(card, "job"), bl_text_at(lead, "job")) != 0)
+        return "it is from another job than the rest of the folder";
+    const char *name = part_name(pool, output, part);
+    if (name && !json_object_get(card, "source") && strcmp(name, output->files.items[i]) != 0)
+        return bl_format(pool, "it was written as %s", name);
+    if (seen[part])
+        return "it is a second copy of another file in the folder";
+    seen[part] = true;
+    return NULL;
+}
+
+static bool check_folder(bl_audit *audit, bl_found_output *output)
+{
+    bl_pool *pool = audit->pool;
+    const json_t *lead = json_array_get(output->cards, (size_t)output->lead);
+    const int64_t parts = bl_integer_at(lead, "parts");
+    const bool per_shard = json_object_get(lead, "source");
+    if (parts == 0)
+        return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                       "%s holds separate outputs, such as %s, and not the parts of one; name them "
+                       "one by one",
+                       output->path, output->files.items[output->lead]);
+    bool *places = BL_NEW(pool, bool, parts + 1);
+    if (!places)
+        return false;
+    bool *seen = places - BL_INDEX_PART;
+    for (size_t i = 0; i < json_array_size(output->cards); i++) {
+        const char *why = json_is_object(json_array_get(output->cards, i))
+                              ? misplacement(pool, output, i, seen)
+                              : NULL;
+        if (why)
+            bl_texts_add(pool, &audit->differences,
+                         bl_format(pool, "%s: %s", output->files.items[i], why));
+    }
+    for (int64_t part = per_shard ? 0 : BL_INDEX_PART; part < parts && bl_ok(pool->ctx); part++) {
+        const char *name = seen[part] ? NULL : part_name(pool, output, part);
+        if (name && per_shard)
+            bl_texts_add(pool, &audit->differences,
+                         bl_format(pool, "%s: it lacks the file for input %" PRId64 " of %" PRId64,
+                                   output->path, part + 1, parts));
+        else if (name && !has_kind(name, S_IFREG))
+            bl_texts_add(pool, &audit->differences, bl_format(pool, "%s: it is missing", name));
+    }
+    return bl_ok(pool->ctx);
+}
+
+bool bl_audit_records(bl_audit *audit, const char *path, bl_found_output *output)
+{
+    bl_context *ctx = audit->pool->ctx;
+    *output = (bl_found_output){path, has_kind(path, S_IFDIR)};
+    if (!list_files(audit->pool, output) || !read_cards(audit, output))
+        return false;
+    audit->files += output->files.count;
+    output->lead = elect_lead(output->cards);
+    if (output->lead < 0)
+        return true;
+    output->settings = bl_stored_json(ctx, output->files.items[output->lead], "settings");
+    return bl_agree(ctx) && (!output->folder || check_folder(audit, output));
+}
+
+bool bl_audit_rows(bl_audit *audit, const bl_found_output *output)
+{
+    BL_SCRATCH(scratch, audit->pool->ctx);
+    json_auto_t *lists = json_array();
+    bl_claim *claims = NULL;
+    int64_t count = 0, capacity = 0;
+    for (int64_t i = 0; i < output->files.count; i++) {
+        const char *file = output->files.items[i];
+        const json_t *card = json_array_get(output->cards, (size_t)i);
+        /* The rows that an index shows are those of the parts beside it. */
+        if (output->folder && bl_integer_at(card, "part") == BL_INDEX_PART)
+            continue;
+        const json_t *digests = json_object_get(card, "digests");
+        audit->rows += bl_integer_at(json_array_get(digests, 0), "rows");
+        for (size_t d = 0; d < json_array_size(digests); d++) {
+            const json_t *entry = json_array_get(digests, d);
+            const char *path = bl_text_at(entry, "dataset");
+            json_t *datasets = json_pack("[s]", path);
+            if (json_array_append_new(lists, datasets) != 0)
+                return bl_fail(scratch->ctx, BALLAST_ERR_MEMORY, "no memory left to check %s",
+                               file);
+            if (!(claims = bl_grow(scratch, claims, &capacity, count + 1, sizeof *claims)))
+                return false;
+            claims[count++] = (bl_claim){file,
+                                         bl_format(scratch, "%s in %s", path, file),
+                                         datasets,
+                                         bl_integer_at(entry, "first_row"),
+                                         bl_integer_at(entry, "rows"),
+                                         bl_text_at(entry, "digest")};
+        }
+    }
+    return bl_check_claims(audit, claims, count);
+}

@@ -1,0 +1,30 @@
+/* One dataset on its way from the input to the output: its carried fields, as flat rows. */
+#ifndef BL_IO_WRITE_LOAD_H
+#define BL_IO_WRITE_LOAD_H
+
+#include "io/read/rows.h"
+#include "io/write/cargo.h"
+#include "io/write/output.h"
+
+/* Bytes that a cell of the input gives to a cell of the output. */
+typedef struct bl_stretch {
+    size_t from, to, size;
+} bl_stretch;
+
+typedef struct bl_load {
+    const bl_dataset *dataset;
+    hid_t type;           /* of the output; the load's user closes it */
+    bl_row_format format; /* of the output. Fields that are not carried have no length. */
+    bl_flat_form form;
+    bl_stretch *stretches;
+    int stretch_count;
+} bl_load;
+
+/** Collective. Arrays are in pool. load must stay where it is, as its form points into it. */
+bool bl_load_prepare(bl_pool *pool, const bl_carried *carried, int64_t input_rows, bl_load *load);
+
+/** Local. The input rows from `first` on, as flat rows of the output. */
+bool bl_load_read(const bl_load *load, bl_row_reader *reader, int64_t first, int64_t count,
+                  char *flat);
+
+#endif
