@@ -77,6 +77,32 @@ static uint64_t lists_return_to_their_rows(bl_context *ctx, bl_pool *pool, const
     return 0;
 }
 
+/* The same tenths in both tables, which differ in their last digits alone. */
+static uint64_t types_meet(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    bl_layout rows = callers_rows(ctx);
+    double *wide = BL_NEW(pool, double, rows.count);
+    float *narrow = BL_NEW(pool, float, rows.count);
+    for (int64_t i = 0; i < rows.count; i++) {
+        wide[i] = (double)(rows.first + i) / 10;
+        narrow[i] = (float)wide[i];
+    }
+    ballast_table *tables[2] = {NULL, NULL};
+    ballast_table_create(ctx, wide, BALLAST_FLOAT64, rows.count, 1, &tables[0]);
+    ballast_table_create(ctx, narrow, BALLAST_FLOAT32, rows.count, 1, &tables[1]);
+    for (int base = 0; base < 2; base++) {
+        ballast_result *result = NULL;
+        assert_ok(ctx, ballast_neighbors(ctx, tables[base], tables[1 - base], NULL, &result) ==
+                           BALLAST_OK);
+        assert_true(ballast_result_number(result, "exact_matches") == ROWS);
+        ballast_result_destroy(result);
+    }
+    ballast_table_destroy(tables[0]);
+    ballast_table_destroy(tables[1]);
+    return 0;
+}
+
 static void assert_refused(const bl_context *ctx, ballast_status status, const char *words)
 {
     assert_int_equal(status, BALLAST_ERR_INPUT);
@@ -121,6 +147,7 @@ static void results(void **state)
     (void)state;
     on_every_rank_count(weights_return_to_their_rows, NULL);
     on_every_rank_count(lists_return_to_their_rows, NULL);
+    on_every_rank_count(types_meet, NULL);
 }
 
 static void mistakes(void **state)
