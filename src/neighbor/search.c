@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <xxhash.h>
 
 #include "core/collective.h"
 #include "core/exchange.h"
@@ -56,6 +57,22 @@ static bool is_small(const bl_context *ctx, const bl_table *table, census all)
            all.base <= BL_MAX(ALWAYS_SMALL_ROWS, all.queries / ctx->ranks / QUERIES_PER_SMALL_ROW);
 }
 
+/* The bits of an id in the base. Those above them carry the hash that orders ties. */
+static int id_bits(const bl_search *search)
+{
+    return 64 - __builtin_clzll((uint64_t)search->base.table->rows.total | 1);
+}
+
+static void hash_ties(const bl_search *search, bl_rows base)
+{
+    const size_t bytes = bl_row_bytes(search->base.table);
+    const int bits = id_bits(search);
+    for (int64_t i = 0; i < base.count; i++) {
+        const uint64_t hash = XXH3_64bits_withSeed(base.row[i].values, bytes, search->tie_key);
+        base.row[i].id |= (int64_t)(hash >> (bits + 2) << bits);
+    }
+}
+
 /* Sorts each list and leaves out the query itself. place is NULL if lists follow the queries. */
 static bool write_out(bl_pool *pool, const bl_search *search, bl_lists lists, const int64_t *place,
                       bl_neighbors *found)
@@ -66,14 +83,15 @@ static bool write_out(bl_pool *pool, const bl_search *search, bl_lists lists, co
     if (!found->id || !found->squared_distance)
         return false;
     const bl_table *table = search->queries.table;
+    const int64_t id_mask = (INT64_C(1) << id_bits(search)) - 1;
     for (int64_t q = 0; q < count; q++) {
         bl_candidate *list = bl_list_at(lists, place ? place[q] : q);
         int64_t itself =
             table == search->base.table ? table->rows.first + bl_point_row(search->queries, q) : -1;
         bl_list_sort(list, lists.k);
         for (int64_t at = q * search->k; at < (q + 1) * search->k; at++, list++) {
-            list += list->id == itself;
-            found->id[at] = list->id;
+            list += (list->id & id_mask) == itself;
+            found->id[at] = list->id & id_mask;
             found->squared_distance[at] = fabs(list->key);
         }
     }
@@ -92,10 +110,13 @@ static bool fill_lists(bl_context *ctx, bl_pool *pool, const bl_search *search, 
     BL_SCRATCH(scratch, ctx);
     bl_engine engine;
     bl_search_plan plan = {search, own_rows, is_small(ctx, search->base.table, all)};
-    return bl_engine_open(ctx, scratch, search, &engine) &&
-           checked_rows(&engine, scratch, search->base, &plan.base) &&
-           (own_rows || checked_rows(&engine, scratch, search->queries, &plan.queries)) &&
-           bl_run_search(&engine, pool, &plan, lists);
+    if (!bl_engine_open(ctx, scratch, search, &engine) ||
+        !checked_rows(&engine, scratch, search->base, &plan.base) ||
+        (!own_rows && !checked_rows(&engine, scratch, search->queries, &plan.queries)))
+        return false;
+    if (search->tie_key)
+        hash_ties(search, plan.base);
+    return bl_run_search(&engine, pool, &plan, lists);
 }
 
 bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_neighbors *found)

@@ -21,6 +21,9 @@ typedef struct bl_search {
     int k;         /* every query must have this many candidates */
     bool farthest; /* the k farthest instead, farthest first */
     bool silent;   /* the caller reports progress and saves it itself */
+    /* Unless it is 0, different rows at one distance are ordered by a hash of their values under
+     * this key, so that only identical ones are ordered by id. */
+    uint64_t tie_key;
 } bl_search;
 
 /* k entries for each of this rank's queries, in the queries' order. */

@@ -38,6 +38,7 @@ static bool key_of(const bl_engine *engine, const bl_search_plan *plan, uint64_t
     const bl_search *search = plan->search;
     const int64_t kind[] = {search->k, engine->k, search->farthest, plan->own_rows};
     *key = bl_hash_more(0, kind, sizeof kind);
+    *key = bl_hash_more(*key, &search->tie_key, sizeof search->tie_key);
     *key = bl_hash_more(*key, &search->metric.mismatch, sizeof(double));
     *key = bl_hash_more(*key, engine->space.scale, (size_t)engine->space.columns * sizeof(double));
     const bl_points sets[] = {search->base, search->queries};

@@ -39,7 +39,8 @@ static bool move_home(bl_context *ctx, bl_pool *pool, const bl_table *table, con
         return false;
     for (int64_t i = 0; i < base->count; i++) {
         ids[i] = base->row[i].id;
-        from_table.order[i] = base->row[route->order[i]].id - table->rows.first;
+        const char *row = base->row[route->order[i]].values;
+        from_table.order[i] = (row - (const char *)table->values) / (int64_t)bytes;
     }
     if (!bl_route_send(ctx, route, ids, sizeof *ids, arrived_ids) ||
         !bl_route_send(ctx, &from_table, table->values, bytes, values))

@@ -19,21 +19,33 @@ bool bl_editor_start(bl_step *step, bl_editor *editor)
                           &editor->survey);
 }
 
-/* Per query: whether it survives and has lost one of its first k neighbours. */
-static uint8_t *find_stale(const bl_editor *editor, bl_pool *pool, int k)
+static bool is_listed(const int64_t *ids, int count, int64_t id)
 {
-    const bl_step *step = editor->step;
-    const bl_survey *survey = &editor->survey;
-    int64_t count = survey->queries.count;
-    uint8_t *stale = BL_NEW(pool, uint8_t, count);
-    uint8_t *kept = BL_NEW(pool, uint8_t, count * survey->k);
-    if (!stale || !kept ||
-        !bl_fetch(step->ctx, step->table->rows, step->keep, 1, survey->id, count * survey->k, kept))
-        return NULL;
-    for (int64_t i = 0; i < count; i++)
-        stale[i] = step->keep[survey->queries.rows[i]] &&
-                   memchr(kept + i * survey->k, 0, (size_t)k) != NULL;
-    return stale;
+    for (int j = 0; j < count; j++)
+        if (ids[j] == id)
+            return true;
+    return false;
+}
+
+/* The neighbours that survive stay, since drawing among tied ones again in every pass would in the
+ * end find a foreign one for any row. */
+static void fill_gaps(const bl_survey *survey, int64_t query, const uint8_t *kept,
+                      const bl_survey *fresh, int64_t fresh_query)
+{
+    int64_t *id = survey->id + query * survey->k;
+    int32_t *label = survey->label + query * survey->k;
+    int count = 0;
+    for (int j = 0; j < survey->k; j++) {
+        id[count] = id[j];
+        label[count] = label[j];
+        count += kept[query * survey->k + j];
+    }
+    const int survivors = count;
+    for (int64_t from = fresh_query * fresh->k; count < fresh->k; from++) {
+        id[count] = fresh->id[from];
+        label[count] = fresh->label[from];
+        count += !is_listed(id, survivors, fresh->id[from]);
+    }
 }
 
 /* Removing rows changes only the lists that held them, so only those are searched again. */
@@ -41,19 +53,24 @@ static bool refresh(bl_editor *editor, int k)
 {
     const bl_step *step = editor->step;
     BL_SCRATCH(scratch, step->ctx);
-    bl_survey *survey = &editor->survey;
-    const uint8_t *stale = find_stale(editor, scratch, k);
+    const bl_survey *survey = &editor->survey;
+    const int64_t count = survey->queries.count;
+    uint8_t *stale = BL_NEW(scratch, uint8_t, count);
+    uint8_t *kept = BL_NEW(scratch, uint8_t, count * survey->k);
+    if (!stale || !kept ||
+        !bl_fetch(step->ctx, step->table->rows, step->keep, 1, survey->id, count * survey->k, kept))
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        stale[i] = step->keep[survey->queries.rows[i]] &&
+                   memchr(kept + i * survey->k, 0, (size_t)k) != NULL;
     bl_survey fresh;
-    if (!stale ||
-        !bl_survey_rows(step, scratch, bl_points_where(scratch, bl_step_rows(step), step->keep),
+    if (!bl_survey_rows(step, scratch, bl_points_where(scratch, bl_step_rows(step), step->keep),
                         bl_points_where(scratch, survey->queries, stale),
                         (int)BL_MIN(survey->k, editor->all_left - 1), &fresh))
         return false;
-    for (int64_t i = 0, from = 0; i < survey->queries.count; i++)
-        for (int j = 0; stale[i] && j < fresh.k; j++, from++) {
-            survey->id[i * survey->k + j] = fresh.id[from];
-            survey->label[i * survey->k + j] = fresh.label[from];
-        }
+    for (int64_t i = 0, next = 0; i < count; i++)
+        if (stale[i])
+            fill_gaps(survey, i, kept, &fresh, next++);
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include "core/moments.h"
 #include "resample/draw.h"
 #include "resample/nominal.h"
+#include "resample/ties.h"
 
 /* A seed's note is the ids of its k neighbours, complemented where one is of another class, and
  * then the category codes of each neighbour and of the seed itself. */
@@ -60,12 +61,14 @@ static bool set_mismatch(const bl_step *step, int label, bl_metric *metric)
 static bool find_partners(const bl_step *step, bl_pool *pool, const bl_sowing *sowing,
                           bl_points seeds, const note_format *format, bl_neighbors *found)
 {
-    bl_search search = {
-        .base = sowing->partners, .queries = seeds, .metric = step->metric, .k = format->k};
+    bl_search search = bl_step_search(step, sowing->partners, seeds, format->k);
     if (format->category_count == step->table->columns)
         return bl_find_nominal_neighbors(step->ctx, pool, &search, found);
-    return (format->category_count == 0 || set_mismatch(step, sowing->label, &search.metric)) &&
-           bl_find_neighbors(step->ctx, pool, &search, found);
+    if (format->category_count > 0 && !set_mismatch(step, sowing->label, &search.metric))
+        return false;
+    /* Within one class it makes no difference which of several identical rows is the partner. */
+    return sowing->any_class ? bl_find_drawn_neighbors(step, pool, search, found)
+                             : bl_find_neighbors(step->ctx, pool, &search, found);
 }
 
 static bool note_categories(const bl_step *step, bl_points partners, bl_points seeds,

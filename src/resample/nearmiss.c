@@ -5,6 +5,7 @@
 #include "core/collective.h"
 #include "core/sort.h"
 #include "resample/survey.h"
+#include "resample/ties.h"
 
 enum { KIND_NEAREST, KIND_FARTHEST, KIND_POOL };
 
@@ -37,12 +38,11 @@ static bool keep_from_pool(bl_step *step, int label)
     BL_SCRATCH(scratch, step->ctx);
     bl_points members = bl_step_class(step, label);
     int64_t others = step->count[label] - (label == step->targets.minority);
-    bl_search search = {.base = members,
-                        .queries = bl_step_class(step, step->targets.minority),
-                        .metric = step->metric,
-                        .k = (int)BL_MIN(step->settings->pool_k, others)};
+    const bl_search search =
+        bl_step_search(step, members, bl_step_class(step, step->targets.minority),
+                       (int)BL_MIN(step->settings->pool_k, others));
     bl_neighbors found;
-    if (!bl_find_neighbors(step->ctx, scratch, &search, &found))
+    if (!bl_find_drawn_neighbors(step, scratch, search, &found))
         return false;
     const uint8_t *pooled = bl_mark_rows(step, scratch, found.id, found.count * found.k);
     uint8_t *outside = BL_NEW(scratch, uint8_t, members.count);

@@ -161,7 +161,7 @@ static bool list_profiles(bl_context *ctx, bl_pool *pool, bl_points points, cons
     return list->records != NULL;
 }
 
-/* Candidates come in the order of their ids, so the first of equal distances stays ahead. */
+/* The first of equal distances stays ahead. */
 static void offer_batch(const profile_list *batch, const profiled *query, int k, int64_t *id,
                         double *distance)
 {
@@ -186,9 +186,10 @@ static void offer_batch(const profile_list *batch, const profiled *query, int k,
     }
 }
 
-/* Every rank sees the base go by in batches, and compares it with its share of the queries. */
+/* Every rank sees the base go by in shuffled batches, and compares it with its share of the
+ * queries. */
 static bool scan_base(bl_context *ctx, const profile_list *base, const profile_list *queries,
-                      bl_neighbors *lists)
+                      bl_stream order, bl_neighbors *lists)
 {
     BL_SCRATCH(scratch, ctx);
     int64_t batch_rows = 1 + BATCH_BYTES / (int64_t)base->bytes;
@@ -202,7 +203,7 @@ static bool scan_base(bl_context *ctx, const profile_list *base, const profile_l
     for (int64_t first = 0; first < base->rows.total; first += batch_rows) {
         batch.rows.count = BL_MIN(batch_rows, base->rows.total - first);
         for (int64_t i = 0; i < batch.rows.count; i++)
-            ids[i] = first + i;
+            ids[i] = bl_random_permute(order, first + i, base->rows.total);
         if (!bl_fetch_shared(ctx, base->rows, base->records, base->bytes, ids, batch.rows.count,
                              batch.records))
             return false;
@@ -237,7 +238,7 @@ bool bl_find_nominal_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *
     bl_neighbors lists = new_lists(scratch, queries.rows.count, search->k);
     *found = new_lists(pool, bl_point_count(search->queries), search->k);
     size_t k = (size_t)search->k;
-    return bl_ok(ctx) && scan_base(ctx, &base, &queries, &lists) &&
+    return bl_ok(ctx) && scan_base(ctx, &base, &queries, (bl_stream){search->tie_key}, &lists) &&
            bl_reslice(ctx, lists.id, lists.count, k * sizeof(int64_t), found->id, found->count) &&
            bl_reslice(ctx, lists.squared_distance, lists.count, k * sizeof(double),
                       found->squared_distance, found->count);

@@ -1,5 +1,7 @@
 #include "resample/resample.h"
 
+#include <inttypes.h>
+
 #include "core/classes.h"
 #include "core/collective.h"
 #include "core/exchange.h"
@@ -61,6 +63,25 @@ static void warn_of_lost_classes(bl_context *ctx, const bl_table *table, const c
             bl_warn(ctx, "%s left no row of class %s", method, table->classes.names[c]);
 }
 
+/* `counts` has the classes' rows before the chain, and then after each step. */
+static void warn_of_undone_growth(bl_context *ctx, const bl_table *table, const bl_chain *chain,
+                                  const int64_t *counts)
+{
+    const int classes = table->label ? table->classes.count : 0;
+    const int64_t *last = counts + (int64_t)chain->count * classes;
+    for (int i = 0; i < chain->count; i++) {
+        const int64_t *before = counts + (int64_t)i * classes, *after = before + classes;
+        for (int c = 0; c < classes; c++)
+            if (after[c] > before[c] && last[c] < before[c] && last[c] > 0)
+                bl_warn(ctx,
+                        "%s grew class %s from %" PRId64 " rows to %" PRId64
+                        ", but the later steps shrank it to %" PRId64
+                        "; leave them out, or give them a strategy that spares it",
+                        chain->steps[i].sampler->name, table->classes.names[c], before[c], after[c],
+                        last[c]);
+    }
+}
+
 static bool realize(bl_context *ctx, bl_pool *pool, const bl_draft *draft, const bl_table *table,
                     bl_table *out)
 {
@@ -104,6 +125,7 @@ static bool run_steps(bl_context *ctx, bl_pool *pool, const bl_table *table, con
         }
         *draft = next;
     }
+    warn_of_undone_growth(ctx, table, chain, out->counts);
     return count_origins(ctx, draft, out);
 }
 

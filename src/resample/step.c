@@ -209,8 +209,11 @@ bool bl_step_keep_lowest(bl_step *step, bl_points points, const uint64_t *key, i
     uint8_t *chosen = BL_NEW(scratch, uint8_t, count);
     if (!bl_ok(step->ctx))
         return false;
+    const bl_stream order = bl_step_stream(step, "ties.keep", 0);
+    const bl_layout rows = step->table->rows;
     for (int64_t i = 0; i < count; i++)
-        entries[i] = (bl_keyed){key[i], step->table->rows.first + bl_point_row(points, i)};
+        entries[i] = (bl_keyed){
+            key[i], bl_random_permute(order, rows.first + bl_point_row(points, i), rows.total)};
     if (!bl_select_smallest(step->ctx, entries, count, wanted, chosen))
         return false;
     for (int64_t i = 0; i < count; i++)

@@ -84,7 +84,8 @@ bool bl_step_add(bl_step *step, bl_pool *pool, const bl_brood *brood, bl_new_row
  * Overwrites times. */
 bool bl_step_repeat(bl_step *step, bl_points points, int64_t *times);
 
-/** Collective. Of the points, keep only the `wanted` that have the lowest keys, then ids. */
+/** Collective. Of the points, keep only the `wanted` that have the lowest keys; the seed settles
+ * ties. */
 bool bl_step_keep_lowest(bl_step *step, bl_points points, const uint64_t *key, int64_t wanted);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/exchange.h"
+#include "resample/ties.h"
 
 bool bl_check_k(const bl_step *step, const char *setting, int k, int64_t most, const char *holder,
                 int64_t rows)
@@ -47,9 +48,9 @@ bl_points bl_targeted_rows(const bl_step *step, bl_pool *pool, int also)
 bool bl_survey_rows(const bl_step *step, bl_pool *pool, bl_points base, bl_points queries, int k,
                     bl_survey *survey)
 {
-    bl_search search = {.base = base, .queries = queries, .metric = step->metric, .k = k};
     bl_neighbors found;
-    if (!bl_ok(step->ctx) || !bl_find_neighbors(step->ctx, pool, &search, &found))
+    if (!bl_ok(step->ctx) ||
+        !bl_find_drawn_neighbors(step, pool, bl_step_search(step, base, queries, k), &found))
         return false;
     bl_release(pool, found.squared_distance);
     *survey = (bl_survey){.queries = queries, .k = k, .id = found.id};
