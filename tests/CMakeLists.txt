@@ -78,6 +78,9 @@ add_library(fault_injection OBJECT support/faults.c)
 add_library(embedding_example OBJECT "${PROJECT_SOURCE_DIR}/examples/embed/simulation.c")
 target_link_libraries(embedding_example PRIVATE libballast)
 
+add_library(nfs_model MODULE support/nfs_model.c)
+target_link_libraries(nfs_model PRIVATE MPI::MPI_C)
+
 set(venv "${PROJECT_SOURCE_DIR}/.venv")
 if(DEFINED ENV{BALLAST_VENV})
   set(venv "$ENV{BALLAST_VENV}")

@@ -125,6 +125,11 @@ def test_of_two_jobs_with_one_output_the_slower_fails(work, shim, flags, renames
     assert sorted(os.listdir()) == ["in.h5", "out"]
 
 
+def test_an_output_is_published_where_links_between_folders_fail(work, shim):
+    ballast(*JOB, env=fault(shim, "", 0, FAULT_PLAIN_RENAME="1", FAULT_NO_LINK="1"))
+    ballast("verify", "out")
+
+
 def test_only_the_workspaces_of_dead_jobs_are_removed(work, shim):
     ballast(*JOB, env=fault(shim, "signal", signal.SIGKILL, FAULT_EVERY="3"), expect=-9)
     (dead,) = work.glob(".out.ballast-*")

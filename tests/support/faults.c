@@ -119,9 +119,9 @@ static bool disk_fails(const char *path)
 
 static bool file_fails(int file)
 {
-    char link[LINE_BYTES], path[LINE_BYTES] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
-    return readlink(link, path, sizeof path - 1) > 0 && disk_fails(path);
+    char name[LINE_BYTES], path[LINE_BYTES] = "";
+    snprintf(name, sizeof name, "/proc/self/fd/%d", file);
+    return readlink(name, path, sizeof path - 1) > 0 && disk_fails(path);
 }
 
 ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset)
@@ -155,6 +155,16 @@ int renameat2(int from_folder, const char *from, int to_folder, const char *to, 
     if (!getenv("FAULT_PLAIN_RENAME"))
         return disk_fails(from) ? -1 : next(from_folder, from, to_folder, to, flags);
     errno = EINVAL;
+    return -1;
+}
+
+/* FAULT_NO_LINK stands for BeeGFS before 7.4. */
+int link(const char *from, const char *to)
+{
+    NEXT(link);
+    if (!getenv("FAULT_NO_LINK") || access(to, F_OK) == 0)
+        return next(from, to);
+    errno = EPERM;
     return -1;
 }
 

@@ -9,6 +9,7 @@
 #include "core/collective.h"
 #include "io/hdf5/plain_file.h"
 #include "io/read/digest.h"
+#include "io/write/pages.h"
 
 typedef struct header {
     uint64_t seal; /* a hash of the owner and of the rest of the header */
@@ -42,18 +43,29 @@ static bool header_of(bl_context *ctx, const bl_snapshot *snapshot, uint64_t own
     return true;
 }
 
-/* Moves this rank's ranges, and on rank 0 the shared bytes; false with errno set otherwise. */
-static bool transfer(const bl_context *ctx, int file, const bl_snapshot *snapshot, bool writing)
+static int64_t file_bytes(const header *head)
+{
+    int64_t bytes = (int64_t)sizeof *head + head->shared_bytes;
+    for (int a = 0; a < head->array_count; a++)
+        bytes += head->records[a] * head->record_bytes[a];
+    return bytes;
+}
+
+/* Moves this rank's ranges, and on rank 0 the shared bytes; false with errno set otherwise. It
+ * writes if it has edges to add to, and reads if they are NULL. */
+static bool transfer(const bl_context *ctx, int file, const bl_snapshot *snapshot, bl_edges *edges)
 {
     int64_t offset = sizeof(header), bytes = ctx->rank == 0 ? snapshot->shared_bytes : 0;
-    bool moved = writing ? bl_write_at(file, snapshot->shared, bytes, offset)
-                         : bl_read_at(file, snapshot->shared, bytes, offset);
+    bool moved = edges ? bl_write_at(file, snapshot->shared, bytes, offset)
+                       : bl_read_at(file, snapshot->shared, bytes, offset);
     offset += snapshot->shared_bytes;
     for (int a = 0; moved && a < snapshot->array_count; a++) {
         const bl_snapshot_array *array = &snapshot->arrays[a];
         int64_t size = (int64_t)array->size, own = offset + array->rows.first * size;
-        moved = writing ? bl_write_at(file, array->records, array->rows.count * size, own)
-                        : bl_read_at(file, array->records, array->rows.count * size, own);
+        bytes = array->rows.count * size;
+        bl_own_range range = {ctx->rank == 0 ? NULL : edges, 0, own, own + bytes};
+        moved = edges ? bl_write_own(file, range, array->records, bytes, own)
+                      : bl_read_at(file, array->records, bytes, own);
         offset += array->rows.total * size;
     }
     return moved;
@@ -64,26 +76,38 @@ static bool has_share(const bl_context *ctx, const bl_snapshot *snapshot)
     return ctx->rank == 0 || snapshot->array_count > 0;
 }
 
+static void write_share(bl_context *ctx, const char *path, const header *head,
+                        const bl_snapshot *snapshot, bl_edges *edges)
+{
+    int file = open(path, O_WRONLY | O_CLOEXEC);
+    if (file < 0 || (ctx->rank == 0 && !bl_write_at(file, head, sizeof *head, 0)) ||
+        !transfer(ctx, file, snapshot, edges) || fsync(file) != 0)
+        bl_fail_writing(ctx, path);
+    if (file >= 0 && close(file) != 0)
+        bl_fail_writing(ctx, path);
+}
+
+static const char *only_path(bl_pool *pool, const void *path, int number)
+{
+    (void)pool;
+    (void)number;
+    return path;
+}
+
 bool bl_write_state_file(bl_context *ctx, const char *path, uint64_t owner,
                          const bl_snapshot *snapshot)
 {
+    BL_SCRATCH(scratch, ctx);
     header head;
     if (!header_of(ctx, snapshot, owner, &head))
         return false;
-    int file = -1;
-    if (ctx->rank == 0) {
-        file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-        if (file < 0 || !bl_write_at(file, &head, sizeof head, 0))
-            bl_fail_writing(ctx, path);
-    }
-    if (bl_agree(ctx) && has_share(ctx, snapshot)) {
-        if (ctx->rank > 0)
-            file = open(path, O_WRONLY | O_CLOEXEC);
-        if (file < 0 || !transfer(ctx, file, snapshot, true) || fsync(file) != 0)
-            bl_fail_writing(ctx, path);
-    }
-    if (file >= 0 && close(file) != 0)
+    if (ctx->rank == 0 && !bl_create_sized(path, file_bytes(&head)))
         bl_fail_writing(ctx, path);
+    bl_edges edges = {scratch};
+    if (bl_agree(ctx) && has_share(ctx, snapshot))
+        write_share(ctx, path, &head, snapshot, &edges);
+    if (snapshot->array_count > 0)
+        bl_write_edges(&edges, only_path, path, path, true);
     return bl_agree(ctx);
 }
 
@@ -109,14 +133,9 @@ static void read_header(bl_context *ctx, const char *path, uint64_t owner, openi
     }
     header *head = &seen->head;
     struct stat status;
-    seen->found = BL_STATE_TORN;
-    if (fstat(file, &status) == 0 && bl_read_at(file, head, sizeof *head, 0) &&
-        head->seal == seal_of(*head, owner)) {
-        int64_t bytes = (int64_t)sizeof *head + head->shared_bytes;
-        for (int a = 0; a < head->array_count; a++)
-            bytes += head->records[a] * head->record_bytes[a];
-        seen->found = status.st_size == bytes ? BL_STATE_WHOLE : BL_STATE_TORN;
-    }
+    bool whole = fstat(file, &status) == 0 && bl_read_at(file, head, sizeof *head, 0) &&
+                 head->seal == seal_of(*head, owner) && status.st_size == file_bytes(head);
+    seen->found = whole ? BL_STATE_WHOLE : BL_STATE_TORN;
     close(file);
 }
 
@@ -132,7 +151,7 @@ static bool read_body(bl_context *ctx, bl_pool *pool, const char *path, const he
     }
     if (bl_ok(ctx) && has_share(ctx, snapshot)) {
         int file = open(path, O_RDONLY | O_CLOEXEC);
-        if (file < 0 || !transfer(ctx, file, snapshot, false))
+        if (file < 0 || !transfer(ctx, file, snapshot, NULL))
             fail_reading(ctx, path);
         if (file >= 0)
             close(file);

@@ -113,8 +113,8 @@ static bool fill(bl_output *output, void *user)
 {
     const bl_csv_table *table = ((conversion *)user)->table;
     BL_SCRATCH(scratch, output->ctx);
-    BL_SINK(features, output, FEATURES, table->survey.rows.first);
-    BL_SINK(labels, output, LABELS, table->survey.rows.first);
+    BL_SINK(features, output, FEATURES, table->survey.rows);
+    BL_SINK(labels, output, LABELS, table->survey.rows);
     size_t row_bytes = (size_t)table->columns.feature_count * sizeof(double);
     conversion rows = {table, {&features, &labels}};
     rows.room = bl_band_length(row_bytes + bl_csv_label_bytes(table));

@@ -40,6 +40,15 @@ bool bl_read_at(int file, void *bytes, int64_t size, int64_t offset)
     return true;
 }
 
+bool bl_create_sized(const char *path, int64_t size)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (file < 0)
+        return false;
+    bool sized = ftruncate(file, size) == 0;
+    return close(file) == 0 && sized;
+}
+
 bool bl_flush_path(const char *path)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC);

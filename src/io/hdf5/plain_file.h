@@ -8,6 +8,9 @@
 bool bl_write_at(int file, const void *bytes, int64_t size, int64_t offset);
 bool bl_read_at(int file, void *bytes, int64_t size, int64_t offset);
 
+/** Create or replace a file of so many zeros, as a hole; false with errno set otherwise. */
+bool bl_create_sized(const char *path, int64_t size);
+
 /** Flush a file or folder to its disk; false with errno set otherwise. */
 bool bl_flush_path(const char *path);
 

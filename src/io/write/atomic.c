@@ -162,8 +162,10 @@ static bool rename_without_replacing(const char *built, const char *path)
 {
     if (renameat2(AT_FDCWD, built, AT_FDCWD, path, RENAME_NOREPLACE) == 0)
         return true;
-    /* A link never replaces anything, and a renamed folder only an empty one. */
-    return flags_unsupported() && (is_folder(built) ? rename(built, path) : link(built, path)) == 0;
+    /* A link never replaces anything. None can be made to a folder, nor on BeeGFS from one folder
+     * to another, but the attempt still tells if the name is taken. */
+    return flags_unsupported() &&
+           (link(built, path) == 0 || (errno != EEXIST && rename(built, path) == 0));
 }
 
 static bool swap(bl_pool *pool, const char *built, const char *path)

@@ -20,7 +20,8 @@ int64_t bl_chunk_rows(const bl_output *output, int dataset, int part)
 static int64_t place_bytes(const bl_output_dataset *dataset, int64_t chunk_rows)
 {
     size_t raw = (size_t)chunk_rows * dataset->form.row_bytes;
-    return HEADER_BYTES + (int64_t)libdeflate_zlib_compress_bound(NULL, raw);
+    int64_t bytes = HEADER_BYTES + (int64_t)libdeflate_zlib_compress_bound(NULL, raw);
+    return bl_divide_up(bytes, BL_PAGE_BYTES) * BL_PAGE_BYTES;
 }
 
 int64_t bl_staged_bytes(const bl_output *output, int dataset, int part)
@@ -73,14 +74,19 @@ static int64_t compress(const bl_chunker *chunker)
     return (int64_t)packed;
 }
 
-bool bl_stage_rows(const bl_chunker *chunker, int stage, int64_t row, int64_t count)
+bool bl_stage_rows(const bl_chunker *chunker, int stage, bl_own_range range, int64_t row,
+                   int64_t count)
 {
     const bl_flat_form *form = &chunker->dataset->form;
     int64_t row_bytes = (int64_t)form->row_bytes;
     int64_t place = place_of(chunker, row);
     if (count < chunker->rows || form->slot_count > 0) {
         int64_t offset = place + HEADER_BYTES + row % chunker->rows * row_bytes;
-        return bl_write_at(stage, chunker->buffer, count * row_bytes, offset) || fail_io(chunker);
+        bool alone = count == chunker->rows;
+        range.begin = alone ? place : offset;
+        range.end = alone ? place_of(chunker, row + count) : offset + count * row_bytes;
+        return bl_write_own(stage, range, chunker->buffer, count * row_bytes, offset) ||
+               fail_io(chunker);
     }
     int64_t size = compress(chunker);
     memcpy(chunker->packed, &size, sizeof size);

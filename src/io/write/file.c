@@ -101,6 +101,14 @@ static bool lay_out_dataset(const bl_output *output, hid_t file, int dataset, in
     return bl_close_dataset(output->ctx, &handle, description->path);
 }
 
+static bool create_stage(const bl_output *output, int part, int64_t bytes)
+{
+    BL_SCRATCH(scratch, output->ctx);
+    const char *path = bl_stage_path(scratch, output, part);
+    return path && (bl_create_sized(path, bytes) ||
+                    bl_fail_writing(output->ctx, output->destination->path));
+}
+
 bool bl_lay_out_part(const bl_output *output, int part)
 {
     BL_SCRATCH(scratch, output->ctx);
@@ -110,7 +118,8 @@ bool bl_lay_out_part(const bl_output *output, int part)
     int64_t staged_bytes = 0;
     for (int d = 0; d < output->contents->count && bl_ok(output->ctx); d++)
         lay_out_dataset(output, file, d, part, &staged_bytes);
-    return close_file(output, file);
+    return close_file(output, file) &&
+           (staged_bytes == 0 || create_stage(output, part, staged_bytes));
 }
 
 static bool store_staged(const bl_output *output, hid_t file, int dataset, int part,

@@ -4,7 +4,8 @@
 
 #include "io/write/output.h"
 
-/** Create a part with its empty datasets, and note their places in output->offsets. */
+/** Create a part with its empty datasets, and its staging file, both at their full size. Note the
+ * datasets' places in output->offsets. */
 bool bl_lay_out_part(const bl_output *output, int part);
 
 /** Store a part's staged rows, its attributes and its record, and flush it. */

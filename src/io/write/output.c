@@ -98,6 +98,23 @@ static bool lay_out(bl_output *output)
     return bl_total(output->ctx, output->offsets, count);
 }
 
+static const char *part_path(bl_pool *pool, const void *output, int part)
+{
+    return bl_part_path(pool, output, part);
+}
+
+static const char *stage_path(bl_pool *pool, const void *output, int part)
+{
+    return bl_stage_path(pool, output, part);
+}
+
+static bool write_edges(const bl_output *output)
+{
+    const char *name = output->destination->path;
+    return bl_write_edges(&output->stage_edges, stage_path, output, name, false) &&
+           bl_write_edges(&output->part_edges, part_path, output, name, true);
+}
+
 /* Each node flushes its own cache. Owners flush the parts that were staged. */
 static bool flush_rows(const bl_output *output)
 {
@@ -154,7 +171,8 @@ static bool finish(const bl_output *output)
 {
     bl_context *ctx = output->ctx;
     BL_SCRATCH(scratch, ctx);
-    const bl_digest *digests = flush_rows(output) ? collect_digests(scratch, output) : NULL;
+    const bl_digest *digests =
+        write_edges(output) && flush_rows(output) ? collect_digests(scratch, output) : NULL;
     if (!digests)
         return false;
     for (int part = ctx->rank; part < output->parts; part += ctx->ranks) {
@@ -180,7 +198,13 @@ bool bl_write_output(bl_context *ctx, const bl_destination *destination, const b
     if (!bl_agree(ctx))
         return false;
     bl_phase(ctx, "write");
-    bl_output output = {ctx, scratch, destination, record, contents};
+    bl_output output = {ctx,
+                        scratch,
+                        destination,
+                        record,
+                        contents,
+                        .part_edges = {scratch},
+                        .stage_edges = {scratch}};
     if (count_parts(&output) && open_workspace(&output) && lay_out(&output) &&
         contents->fill(&output, contents->user))
         finish(&output);

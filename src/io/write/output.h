@@ -3,11 +3,13 @@
  * An output is one file, or a folder of parts. Each part has an owner, the only rank that opens it
  * with HDF5: first to lay it out, and last to finish it. In between, every rank writes its rows
  * straight to their place in the file. Rows whose place is not known in advance, compressed or
- * variable-length ones, wait in a staging file until the owner stores them in order. */
+ * variable-length ones, wait in a staging file until the owner stores them in order. Both kinds of
+ * file are shared by the rules of pages.h. */
 #ifndef BL_IO_WRITE_OUTPUT_H
 #define BL_IO_WRITE_OUTPUT_H
 
 #include "io/write/flat.h"
+#include "io/write/pages.h"
 #include "io/write/write.h"
 
 typedef struct bl_output bl_output;
@@ -48,6 +50,7 @@ struct bl_output {
     const char *built;     /* the output, under its temporary name */
     int parts;
     int64_t *offsets; /* parts x datasets: where the rows go, in the part or its staging file */
+    bl_edges part_edges, stage_edges;
     bl_written *written;
     int64_t written_count, written_capacity;
 };

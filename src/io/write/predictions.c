@@ -25,7 +25,7 @@ static bool put_probabilities(void *sink, const double *rows, int64_t count)
 static bool put_predictions(bl_output *output, void *user)
 {
     const predictions *work = user;
-    BL_SINK(sink, output, 0, work->rows.first);
+    BL_SINK(sink, output, 0, work->rows);
     const bl_result *result = work->classify(work->user, &(bl_outlet){put_probabilities, &sink});
     return result && bl_sink_end(&sink) &&
            bl_put_rows(output, 1, work->rows, bl_result_find(result, "prediction")->values);

@@ -53,7 +53,7 @@ static bool put_load(bl_output *output, const shipment *shipped, int dataset)
         (features.wide &&
          !bl_gather_start(&partners, output, load, input_rows, plan->partner, bands)))
         return false;
-    BL_SINK(sink, output, dataset, plan->rows.first);
+    BL_SINK(sink, output, dataset, plan->rows);
     for (int64_t round = 0; round < bands.rounds; round++) {
         bl_band band = bl_band_at(bands, round);
         bool made = features.whole ? bl_make_features(ctx, &features, band, rows)

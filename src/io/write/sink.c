@@ -17,9 +17,11 @@ bool bl_is_staged(const bl_output *output, int dataset)
     return output->destination->compress || output->contents->datasets[dataset].form.slot_count > 0;
 }
 
-bl_sink bl_sink_of(bl_output *output, int dataset, int64_t first)
+bl_sink bl_sink_of(bl_output *output, int dataset, bl_layout rows)
 {
-    return (bl_sink){output, dataset, first, .file = -1, .pool = {output->ctx, NULL}};
+    return (bl_sink){output,     dataset,
+                     rows.first, rows.first + rows.count,
+                     .file = -1, .pool = {output->ctx, NULL}};
 }
 
 void bl_sink_release(bl_sink *sink)
@@ -58,6 +60,25 @@ static bool fail_io(const bl_sink *sink)
     return bl_fail_writing(sink->output->ctx, sink->output->destination->path);
 }
 
+/* The rank that holds back no edges. Any would do, but this one probably writes the most, so that
+ * a rank with many parts does not pile up the edges of them all. */
+static int main_writer(const bl_output *output, int part)
+{
+    int64_t total = (int64_t)output->contents->datasets[0].dims[0];
+    int64_t middle = bl_part_first(output, 0, part) + bl_part_rows(output, 0, part) / 2;
+    return middle < total ? bl_layout_owner(output->ctx, total, middle) : 0;
+}
+
+static bl_own_range range_in_part(const bl_sink *sink, bool staged)
+{
+    bl_output *output = sink->output;
+    bl_edges *edges = staged ? &output->stage_edges : &output->part_edges;
+    int64_t begin = next_offset(sink), left = rows_left_in_part(sink);
+    int64_t bytes = BL_MIN(left, sink->end - sink->next) * (int64_t)form_of(sink)->row_bytes;
+    return (bl_own_range){main_writer(output, sink->part) == output->ctx->rank ? NULL : edges,
+                          sink->part, begin, begin + bytes};
+}
+
 static bool enter_part(bl_sink *sink)
 {
     const bl_output *output = sink->output;
@@ -70,8 +91,9 @@ static bool enter_part(bl_sink *sink)
     if (!bl_ok(output->ctx))
         return false;
     sink->digest = (bl_digest){0, 0};
-    sink->started_at = sink->unflushed_from = next_offset(sink);
-    sink->file = open(path, O_WRONLY | O_CLOEXEC | (staged ? O_CREAT : 0), 0600);
+    sink->range = range_in_part(sink, staged);
+    sink->unflushed_from = sink->range.begin;
+    sink->file = open(path, O_WRONLY | O_CLOEXEC);
     return sink->file >= 0 || fail_io(sink);
 }
 
@@ -83,16 +105,17 @@ static void start_writeback(bl_sink *sink, int64_t least_bytes)
     /* Only hints: the final flush reports what goes wrong. */
     sync_file_range(sink->file, sink->unflushed_from, bytes, SYNC_FILE_RANGE_WRITE);
     sink->unflushed_from += bytes;
-    int64_t old = sink->unflushed_from - sink->started_at - CACHED_BYTES;
+    int64_t old = sink->unflushed_from - sink->range.begin - CACHED_BYTES;
     if (old > 0)
-        posix_fadvise(sink->file, sink->started_at, old, POSIX_FADV_DONTNEED);
+        posix_fadvise(sink->file, sink->range.begin, old, POSIX_FADV_DONTNEED);
 }
 
 static bool stage_held(bl_sink *sink)
 {
     int64_t held = sink->held;
     sink->held = 0;
-    return held == 0 || bl_stage_rows(sink->chunker, sink->file, row_in_part(sink) - held, held);
+    return held == 0 ||
+           bl_stage_rows(sink->chunker, sink->file, sink->range, row_in_part(sink) - held, held);
 }
 
 bool bl_sink_end(bl_sink *sink)
@@ -140,7 +163,7 @@ static bool put_piece(bl_sink *sink, const char *rows, int64_t count)
         sink->next += count;
         return row_in_part(sink) % sink->chunker->rows != 0 || stage_held(sink);
     }
-    if (!bl_write_at(sink->file, rows, (int64_t)bytes, next_offset(sink)))
+    if (!bl_write_own(sink->file, sink->range, rows, (int64_t)bytes, next_offset(sink)))
         return fail_io(sink);
     sink->next += count;
     start_writeback(sink, WRITEBACK_BYTES);
@@ -166,6 +189,6 @@ bool bl_sink_put(bl_sink *sink, const void *rows, int64_t count)
 
 bool bl_put_rows(bl_output *output, int dataset, bl_layout layout, const void *rows)
 {
-    BL_SINK(sink, output, dataset, layout.first);
+    BL_SINK(sink, output, dataset, layout);
     return bl_sink_put(&sink, rows, layout.count) && bl_sink_end(&sink);
 }

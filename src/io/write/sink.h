@@ -8,21 +8,22 @@
 typedef struct bl_sink {
     bl_output *output;
     int dataset;
-    int64_t next; /* the id of the next row */
+    int64_t next, end; /* the ids of the next row, and past the last */
     int part, file;
     bl_digest digest;
-    int64_t started_at, unflushed_from; /* offsets in the file */
+    bl_own_range range; /* of the file; its offsets count only for rows that are not staged */
+    int64_t unflushed_from;
     bl_pool pool;
     struct bl_chunker *chunker;
     int64_t held; /* rows in the chunker's buffer */
 } bl_sink;
 
-bl_sink bl_sink_of(bl_output *output, int dataset, int64_t first);
+bl_sink bl_sink_of(bl_output *output, int dataset, bl_layout rows);
 void bl_sink_release(bl_sink *sink);
 
-/** Declare `bl_sink name`, for consecutive rows from the id `first` on. */
-#define BL_SINK(name, output, dataset, first)                                                      \
-    __attribute__((cleanup(bl_sink_release))) bl_sink name = bl_sink_of(output, dataset, first)
+/** Declare `bl_sink name`, for this rank's rows, which are consecutive. */
+#define BL_SINK(name, output, dataset, rows)                                                       \
+    __attribute__((cleanup(bl_sink_release))) bl_sink name = bl_sink_of(output, dataset, rows)
 
 /** The next rows, in the dataset's flat form. */
 bool bl_sink_put(bl_sink *sink, const void *rows, int64_t count);
