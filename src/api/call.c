@@ -54,6 +54,11 @@ bool bl_call_needs(bl_call *call, const void *argument, const char *name)
     return argument || bl_fail(call->ctx, BALLAST_ERR_INPUT, "the argument '%s' is NULL", name);
 }
 
+bool bl_call_needs_table(bl_call *call, const bl_table *table, const char *name)
+{
+    return bl_call_needs(call, table, name) && bl_call_takes_table(call->ctx, table, name);
+}
+
 static bool return_to_caller(bl_context *ctx, bl_result *result, bl_layout rows)
 {
     for (int i = 0; i < result->array_count; i++) {

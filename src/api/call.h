@@ -1,9 +1,9 @@
 /* The way into and out of the library, shared by all public jobs:
  *
  *     bl_call call;
- *     if (bl_call_begin(&call, context, options, result) && bl_call_needs(&call, table, "table"))
- *         bl_weigh_class(context, table, &call.options, call.result);
- *     return bl_call_end(&call, table);
+ *     if (bl_call_begin(&call, context, options, result) && bl_call_needs_table(&call, table,
+ * "table")) bl_weigh_class(context, table, &call.options, call.result); return bl_call_end(&call,
+ * table);
  */
 #ifndef BL_API_CALL_H
 #define BL_API_CALL_H
@@ -33,6 +33,12 @@ bool bl_call_begin(bl_call *call, ballast_context *context, const char *const *o
 
 /** Local. Fails if the argument called name is NULL. */
 bool bl_call_needs(bl_call *call, const void *argument, const char *name);
+
+/** Local. Fails if a table, which may be NULL, was made with another context. */
+bool bl_call_takes_table(bl_context *ctx, const bl_table *table, const char *name);
+
+/** Local. Both checks. */
+bool bl_call_needs_table(bl_call *call, const bl_table *table, const char *name);
 
 /** Collective. Agrees on the status and hands over the result, with the warnings. If the result's
  * arrays have a row for each row of a table, name it as aligned_with: they then go back to the

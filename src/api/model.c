@@ -6,7 +6,8 @@ ballast_status ballast_train(ballast_context *context, const ballast_table *tabl
                              const char *const *options, ballast_result **result)
 {
     bl_call call;
-    if (bl_call_begin(&call, context, options, result) && bl_call_needs(&call, table, "table"))
+    if (bl_call_begin(&call, context, options, result) &&
+        bl_call_needs_table(&call, table, "table"))
         bl_train(context, table, &call.options, call.result);
     return bl_call_end(&call, NULL);
 }
@@ -17,7 +18,7 @@ ballast_status bl_predict_into(ballast_context *context, const ballast_model *mo
 {
     bl_call call;
     if (bl_call_begin(&call, context, options, result) && bl_call_needs(&call, model, "model") &&
-        bl_call_needs(&call, table, "table"))
+        bl_call_needs_table(&call, table, "table"))
         bl_apply_model(context, model, table, &call.options, probabilities, call.result);
     return bl_call_end(&call, table);
 }
@@ -34,7 +35,8 @@ ballast_status ballast_evaluate(ballast_context *context, const ballast_model *m
                                 ballast_result **result)
 {
     bl_call call;
-    if (bl_call_begin(&call, context, options, result) && bl_call_needs(&call, table, "table"))
+    if (bl_call_begin(&call, context, options, result) &&
+        bl_call_needs_table(&call, table, "table"))
         bl_evaluate(context, model, table, &call.options, call.result);
     return bl_call_end(&call, NULL);
 }

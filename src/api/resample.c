@@ -7,8 +7,8 @@ ballast_status ballast_resample(ballast_context *context, const ballast_table *t
                                 ballast_result **result)
 {
     bl_call call;
-    if (bl_call_begin(&call, context, options, result) && bl_call_needs(&call, table, "table") &&
-        bl_call_needs(&call, methods, "methods") &&
+    if (bl_call_begin(&call, context, options, result) &&
+        bl_call_needs_table(&call, table, "table") && bl_call_needs(&call, methods, "methods") &&
         bl_same_on_all_ranks(context, (int64_t)bl_stream_for(0, methods).key, "methods"))
         bl_resample(context, table, methods, &call.options, call.result);
     return bl_call_end(&call, NULL);

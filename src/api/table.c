@@ -86,6 +86,23 @@ void ballast_table_destroy(ballast_table *table)
     free(owned);
 }
 
+bool bl_call_takes_table(bl_context *ctx, const bl_table *table, const char *name)
+{
+    if (!table || !table->caller_rows)
+        return true;
+    /* A view of a table still points into the original. */
+    const owned_table *owned =
+        (const void *)((const char *)table->caller_rows - offsetof(owned_table, caller_rows));
+    /* A destroyed context's address may be used again, by one of other ranks. */
+    bl_layout rows = bl_layout_of(ctx, table->rows.total);
+    return (owned->pool.ctx == ctx && rows.first == table->rows.first &&
+            rows.count == table->rows.count) ||
+           bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "the argument '%s' is a table of another context; pass the context that it was "
+                   "created with",
+                   name);
+}
+
 typedef bool table_change(bl_context *ctx, owned_table *owned, const void *argument);
 
 /* A failed change leaves the table as it was. */
@@ -95,13 +112,12 @@ static ballast_status change(bl_context *ctx, bl_table *table, table_change *app
     if (!ctx)
         return BALLAST_ERR_INPUT;
     bl_call_enter(ctx);
-    if (!table) {
+    if (!table)
         bl_record_failure(ctx, BALLAST_ERR_INPUT, "the argument 'table' is NULL");
+    if (!table || !bl_call_takes_table(ctx, table, "table"))
         return bl_call_leave(ctx);
-    }
     owned_table *owned = (owned_table *)table;
     bl_table before = *table;
-    owned->pool.ctx = ctx;
     apply(ctx, owned, argument);
     if (bl_call_leave(ctx) != BALLAST_OK)
         *table = before;

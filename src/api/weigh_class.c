@@ -5,7 +5,8 @@ ballast_status ballast_weigh_class(ballast_context *context, const ballast_table
                                    const char *const *options, ballast_result **result)
 {
     bl_call call;
-    if (bl_call_begin(&call, context, options, result) && bl_call_needs(&call, table, "table"))
+    if (bl_call_begin(&call, context, options, result) &&
+        bl_call_needs_table(&call, table, "table"))
         bl_weigh_class(context, table, &call.options, call.result);
     return bl_call_end(&call, table);
 }

@@ -7,8 +7,9 @@ ballast_status ballast_weigh_covariate(ballast_context *context, const ballast_t
                                        ballast_result **result)
 {
     bl_call call;
-    if (bl_call_begin(&call, context, options, result) && bl_call_needs(&call, source, "source") &&
-        bl_call_needs(&call, target, "target") &&
+    if (bl_call_begin(&call, context, options, result) &&
+        bl_call_needs_table(&call, source, "source") &&
+        bl_call_needs_table(&call, target, "target") &&
         bl_weigh_covariate(context, source, target, &call.options, call.result))
         bl_keep_covariate_model(context, source, &call.options, call.result);
     return bl_call_end(&call, source);

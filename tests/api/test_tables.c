@@ -109,6 +109,26 @@ static void assert_refused(const bl_context *ctx, ballast_status status, const c
     assert_non_null(strstr(ballast_context_message(ctx), words));
 }
 
+static uint64_t another_context_refuses_a_table(bl_context *ctx, bl_pool *pool,
+                                                const void *argument)
+{
+    (void)argument;
+    ballast_table *table = labelled_table(ctx, pool, callers_rows(ctx));
+    ballast_context *other = NULL;
+    ballast_result *result = NULL;
+    assert_int_equal(ballast_context_create(MPI_COMM_SELF, &other), BALLAST_OK);
+    assert_refused(other, ballast_weigh_class(other, table, NULL, &result), "another context");
+    assert_refused(other, ballast_table_set_categorical(other, table, 0), "another context");
+    ballast_table *own = labelled_table(other, pool, (bl_layout){ROWS, 0, ROWS});
+    assert_refused(ctx, ballast_neighbors(ctx, table, own, NULL, &result), "'query'");
+    assert_refused(ctx, ballast_diagnose(ctx, table, own, NULL, NULL, NULL, &result), "'target'");
+    bl_recover(ctx);
+    ballast_table_destroy(own);
+    ballast_table_destroy(table);
+    ballast_context_destroy(other);
+    return 0;
+}
+
 /* Only the last rank makes each mistake. */
 static uint64_t mistakes_reach_all_ranks(bl_context *ctx, bl_pool *pool, const void *argument)
 {
@@ -154,6 +174,7 @@ static void mistakes(void **state)
 {
     (void)state;
     on_every_rank_count(mistakes_reach_all_ranks, NULL);
+    on_every_rank_count(another_context_refuses_a_table, NULL);
 }
 
 int main(void)
