@@ -62,13 +62,29 @@ static bool size_label_weights(sizing *work)
     return true;
 }
 
-static bl_need need_of_ratios(const sizing *work, const char *method, bl_rows_spread both,
-                              int folds)
+/* 0 if the flag is not given. The method itself checks its range. */
+static double asked_centres(sizing *work, double most)
+{
+    return fmin((double)bl_option_integer(&work->options, "centres", 0, INT64_MIN, INT64_MAX),
+                most);
+}
+
+/* Each entry of a target row's list is then sorted and counted. */
+static bl_need need_of_votes(sizing *work, double target)
+{
+    double k = (double)bl_option_integer(&work->options, "k", 5, INT64_MIN, INT64_MAX) + 1;
+    return bl_need_then(bl_need_to_search(work->source, target, k - 1),
+                        bl_need_per_row(bl_with_rows(work->source, target), 56 * k, 0.05 * k));
+}
+
+static bl_need need_of_ratios(sizing *work, const char *method, bl_rows_spread both, int folds)
 {
     both.classes = 2;
-    bl_need fitting = bl_need_to_fit(method, both, folds);
-    if (strcmp(method, "knn") == 0)
-        fitting = bl_need_to_search(work->source, both.rows - work->source.rows, 5);
+    double target = both.rows - work->source.rows;
+    bl_need fitting =
+        strcmp(method, "knn") == 0
+            ? need_of_votes(work, target)
+            : bl_need_to_fit_centres(method, both, folds, asked_centres(work, target / 2));
     /* The report on the weights looks at samples. */
     bl_rows_spread sample = bl_with_rows(both, fmin(both.rows, 40000));
     bl_need reporting =
@@ -153,7 +169,9 @@ static bool size_training(sizing *work)
     bl_recipe recipe;
     if (!bl_read_recipe(work->pool, &work->options, &recipe))
         return false;
-    add(work, need_of_recipe(&recipe, work->source, work->load->source.counts));
+    add(work, recipe.scorer ? bl_need_to_fit_centres(recipe.scorer->name, work->source, 1,
+                                                     asked_centres(work, work->source.rows))
+                            : need_of_recipe(&recipe, work->source, work->load->source.counts));
     work->cost->output_bytes =
         bl_model_bytes(recipe.scorer ? recipe.scorer->name : recipe.learner->name, work->source) *
         (recipe.ensemble ? recipe.members : 1);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-static const double MB = 1e6;
+static const double MB = 1e6, FLOPS = 6e10;
 
 bl_rows_spread bl_spread_of(const bl_shape *shape, int ranks)
 {
@@ -123,6 +123,40 @@ bl_need bl_need_to_fit(const char *name, bl_rows_spread table, int folds)
     double buffers = fmin(rate->buffer_mb * MB, 2 * MB + 3 * work.memory) +
                      fmin(rate->histogram_mb * table.columns * scores, 256) * MB;
     return bl_need_beside(buffers, 1, work);
+}
+
+/* What follows from the number of centres, m, where FIT_RATES holds for the usual one. */
+typedef struct centre_rate {
+    const char *name;
+    double usual;
+    double sample_rows, row; /* rows fitted on, or 0 for all, and bytes in each, for every centre */
+    double square, fold_square, shared_square; /* bytes for each of m x m numbers */
+    double grams, solves; /* passes that take m x m steps a row, and factorisations */
+} centre_rate;
+
+static const centre_rate CENTRE_RATES[] = {{"ulsif", 400, 0, 0, 12, 4, 8, 3, 20},
+                                           {"kmm", 400, 0, 0, 20, 0, 8, 5, 5},
+                                           {"kliep", 400},
+                                           {"one-class", 256, 400, 4, 8, 0, 0, 0, 10}};
+
+bl_need bl_need_to_fit_centres(const char *name, bl_rows_spread table, int folds, double centres)
+{
+    const centre_rate *rate = NULL;
+    for (int i = 0; i < BL_COUNT(CENTRE_RATES); i++)
+        rate = strcmp(CENTRE_RATES[i].name, name) == 0 ? &CENTRE_RATES[i] : rate;
+    bl_need usual = bl_need_to_fit(name, table, folds);
+    if (!rate || centres <= rate->usual)
+        return usual;
+    double rows = bl_rows_per_rank(bl_with_rows(
+        table, rate->sample_rows > 0 ? fmin(table.rows, rate->sample_rows * centres) : table.rows));
+    double square = centres * centres;
+    double bytes =
+        (centres - rate->usual) * (rows * rate->row + 8 * BL_BLOCK_ROWS + 16 * table.columns) +
+        square * (rate->square + rate->fold_square * folds + rate->shared_square / table.ranks);
+    double seconds =
+        square * (rate->grams * rows + rate->solves * folds * centres / 3 / table.ranks) / FLOPS;
+    return bl_need_then(bl_need_beside(bytes, centres / rate->usual, usual),
+                        (bl_need){0, seconds, seconds});
 }
 
 double bl_model_bytes(const char *name, bl_rows_spread table)

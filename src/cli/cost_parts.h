@@ -60,6 +60,9 @@ bl_need bl_need_to_search(bl_rows_spread base, double queries, double k);
 /** Fitting a learner, a scorer or a kernel method, by name. */
 bl_need bl_need_to_fit(const char *name, bl_rows_spread table, int folds);
 
+/** The same with --centres, which methods that have none ignore; 0 for their default. */
+bl_need bl_need_to_fit_centres(const char *name, bl_rows_spread table, int folds, double centres);
+
 /** The size of such a fit's model. */
 double bl_model_bytes(const char *name, bl_rows_spread table);
 

@@ -61,6 +61,22 @@ def test_estimates_match_the_run(data, tmp_path, job, ranks):
 @pytest.mark.parametrize(
     "job",
     [
+        "weigh covariate --target b.h5 --method ulsif --centres 1500",
+        "weigh covariate --target a.h5 --method knn -k 200",
+        "train --learner one-class --centres 4000",
+    ],
+)
+def test_centres_and_neighbours_are_counted(data, job):
+    words = [*job.split(), "-i", "a.h5", "-o", "out.h5", "--dry-run"]
+    many = summary(*words, cwd=data)
+    usual = summary(*words[:-7], *words[-5:], cwd=data)
+    assert many["memory_per_rank_bytes"] > usual["memory_per_rank_bytes"] + 50e6
+    assert many["estimated_seconds"] > 1.5 * usual["estimated_seconds"]
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
         "weigh covariate --target {} -o out.h5",
         "weigh class -o out.h5",
         "weigh volume -o out.h5",
