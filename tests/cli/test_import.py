@@ -137,6 +137,15 @@ def test_doubtful_columns_are_warned_of(tmp_path):
         assert words in warnings
 
 
+def test_a_parquet_file_is_named_for_what_it_is(tmp_path):
+    path = tmp_path / "table.parquet"
+    path.write_bytes(b"PAR1\x15\x04\x15\x80\x01" + bytes(20) + b"\x14\0\0\0PAR1")
+    for job in (["import"], ["resample", "over", "-i"]):
+        assert "is a Parquet file" in refused(*job, path, "-o", tmp_path / "out.h5")
+    assert "is a Parquet file" in refused("inspect", "-i", path)
+    imported(tmp_path, "PAR1,PAR2\n1,2\n")
+
+
 def test_label_choices(tmp_path):
     text = "id,x,sign\n9007199254740993,0.5,-\n-4,1.5,+\n"
     output, _ = imported(tmp_path, text, "--label", "0")

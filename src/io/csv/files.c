@@ -30,7 +30,7 @@ static bool measure(bl_context *ctx, const char *path, int64_t *size)
                        "the CSV files themselves",
                        path);
     *size = status.st_size;
-    return true;
+    return bl_refuse_parquet(ctx, path);
 }
 
 static void close_descriptor(const int *file)

@@ -9,6 +9,7 @@
 
 #include "core/texts.h"
 #include "io/hdf5/lzf_filter.h"
+#include "io/hdf5/plain_file.h"
 
 enum { REASON_BYTES = 400, MAX_SMALL_ARRAY = 1 << 24 };
 
@@ -97,6 +98,8 @@ hid_t bl_h5_open(bl_context *ctx, const char *path)
     hid_t errors = H5Eget_current_stack();
     bool foreign = H5Fis_hdf5(path) == 0;
     H5Eset_current_stack(errors);
+    if (foreign && !bl_refuse_parquet(ctx, path))
+        return H5I_INVALID_HID;
     if (foreign) {
         BL_SCRATCH(scratch, ctx);
         const char *word = bl_shell_word(scratch, path);

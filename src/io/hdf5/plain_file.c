@@ -40,6 +40,24 @@ bool bl_read_at(int file, void *bytes, int64_t size, int64_t offset)
     return true;
 }
 
+bool bl_refuse_parquet(bl_context *ctx, const char *path)
+{
+    static const char mark[] = {'P', 'A', 'R', '1'};
+    char head[sizeof mark], tail[sizeof mark];
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return true;
+    bool marked = bl_read_at(file, head, sizeof head, 0) &&
+                  bl_read_at(file, tail, sizeof tail, lseek(file, -(off_t)sizeof tail, SEEK_END)) &&
+                  memcmp(head, mark, sizeof mark) == 0 && memcmp(tail, mark, sizeof mark) == 0;
+    close(file);
+    return !marked || bl_fail(ctx, BALLAST_ERR_INPUT,
+                              "%s is a Parquet file, which ballast does not read; convert it in "
+                              "Python: pandas.read_parquet(FILE).to_hdf('table.h5', key='df', "
+                              "format='table')",
+                              path);
+}
+
 bool bl_create_sized(const char *path, int64_t size)
 {
     int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);

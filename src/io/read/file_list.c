@@ -95,8 +95,8 @@ static bool add_spec(bl_pool *pool, const char *spec, bl_texts *paths)
         return false;
     if (paths->count == before)
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                       "there is no HDF5 file in %s; subfolders are not searched, and CSV files "
-                       "need `ballast import` first",
+                       "there is no HDF5 file in %s; subfolders are not searched, CSV files "
+                       "need `ballast import` first, and Parquet is not read",
                        spec);
     bl_sort_naturally(paths->items + before, paths->count - before);
     return true;
