@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "cli/sizing.h"
+#include "io/checkpoint/checkpoints.h"
 #include "io/write/model_file.h"
 
 const bl_flag bl_model_flags[] = {
@@ -47,6 +48,10 @@ bool bl_job_model_destination(bl_job *job, const bl_destination *output, bl_dest
     if (same_place(job->pool, model->path, output->path))
         return bl_fail(job->ctx, BALLAST_ERR_INPUT,
                        "--save-model and -o name the same file; give the model a name of its own");
+    bool own = false;
+    if (!bl_checkpoints_claimed(job->ctx, model->path, &own))
+        return false;
+    model->force |= own;
     return bl_check_destination(job->ctx, model, NULL) && bl_job_add_option(job, "keep-model");
 }
 
@@ -60,6 +65,7 @@ bool bl_job_save_model(bl_job *job, const bl_destination *destination, const bl_
     bl_record record = bl_job_record(job, source, target);
     return bl_check_destination(job->ctx, destination, source->files) &&
            bl_check_destination(job->ctx, destination, target->files) &&
+           bl_checkpoints_claim(job->ctx, destination->path) &&
            bl_write_model(job->ctx, destination, &record, job->result->model);
 }
 

@@ -6,7 +6,9 @@ test_input_faults.py.
 
 import ctypes
 import errno
+import itertools
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -128,6 +130,36 @@ def test_of_two_jobs_with_one_output_the_slower_fails(work, shim, flags, renames
 def test_an_output_is_published_where_links_between_folders_fail(work, shim):
     ballast(*JOB, env=fault(shim, "", 0, FAULT_PLAIN_RENAME="1", FAULT_NO_LINK="1"))
     ballast("verify", "out")
+
+
+@pytest.mark.parametrize("renames", [{}, {"FAULT_PLAIN_RENAME": "1"}])
+def test_generate_never_leaves_a_mixed_pair(work, shim, renames):
+    job = ["generate", "mean", "--rows", 9, "--shards", 1, "--force", "-o"]
+    ballast(*job, "old")
+    ballast(*job, "new", "--seed", 1)
+    for renamed in itertools.count():
+        shutil.copytree("old", folder := work / str(renamed))
+        killing = fault(shim, "", 0, FAULT_RENAMES=str(renamed), **renames)
+        done = ballast(*job, folder, "--seed", 1, env=killing, expect=None)
+        pair = {side.name: snapshot(side) for side in folder.glob("[!.]*")}
+        assert pair in (snapshot(work / "old"), snapshot(work / "new")) or "target" not in pair
+        if done.returncode == 0:
+            break
+    assert renamed >= 3
+
+
+def test_a_job_killed_between_its_model_and_its_weights_resumes(work, shim):
+    write_table(Path("live.h5"), 500, seed=1)
+    job = ["weigh", "covariate", "--method", "logistic", "-i", "in.h5", "--target", "live.h5"]
+    job += ["-o", "out", "--checkpoint", "saved", "--save-model"]
+    ballast(*job, "model", env=fault(shim, "", 0, FAULT_RENAMES="1"), expect=-9)
+    model = snapshot(work / "model")
+    assert model and not (work / "out").exists()
+    Path("other").touch()
+    assert "other already exists" in refused(*job, "other")
+    ballast(*job, "model", ranks=2)
+    assert snapshot(work / "model") == model
+    assert sorted(os.listdir()) == ["in.h5", "live.h5", "model", "other", "out"]
 
 
 def test_only_the_workspaces_of_dead_jobs_are_removed(work, shim):

@@ -148,10 +148,21 @@ char *mkdtemp(char *path)
     return disk_fails(path) ? NULL : next(path);
 }
 
+/* FAULT_RENAMES kills the process at the next rename to or from a workspace after so many. Those
+ * within one are not counted. */
+static void count_rename(const char *from, const char *to)
+{
+    static long count;
+    if (getenv("FAULT_RENAMES") && !strstr(from, ".ballast-") != !strstr(to, ".ballast-") &&
+        count++ == number_from("FAULT_RENAMES"))
+        raise(SIGKILL);
+}
+
 /* FAULT_PLAIN_RENAME stands for NFS and Lustre, which take no flags. */
 int renameat2(int from_folder, const char *from, int to_folder, const char *to, unsigned flags)
 {
     NEXT(renameat2);
+    count_rename(from, to);
     if (!getenv("FAULT_PLAIN_RENAME"))
         return disk_fails(from) ? -1 : next(from_folder, from, to_folder, to, flags);
     errno = EINVAL;
@@ -171,6 +182,7 @@ int link(const char *from, const char *to)
 int rename(const char *from, const char *to)
 {
     NEXT(rename);
+    count_rename(from, to);
     return disk_fails(from) ? -1 : next(from, to);
 }
 

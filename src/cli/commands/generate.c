@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -71,14 +72,26 @@ static bool build_pair(bl_job *job, bl_example_request *request, bl_destination 
     return bl_agree(job->ctx);
 }
 
-static bool publish_sides(bl_job *job, const char *built, const char *const *paths, bool force)
+static bool publish_side(bl_job *job, const char *built, int side, const char *path, bool force)
 {
-    for (int side = 0; side < BL_COUNT(sides); side++) {
-        const char *from = bl_format(job->pool, "%s/%s", built, sides[side]);
-        if (!from || !bl_publish(job->ctx, from, paths[side], force))
-            return false;
-    }
-    return true;
+    const char *from = bl_format(job->pool, "%s/%s", built, sides[side]);
+    return from && bl_publish(job->ctx, from, path, force);
+}
+
+/* Two names cannot change at once. So the old target goes first and the new one comes last, and in
+ * between there is no pair that could be taken for a whole one. */
+static bool publish_sides(bl_job *job, const char *workspace, const char *built,
+                          const char *const *paths, bool force)
+{
+    const char *aside = bl_format(job->pool, "%s/output" BL_SET_ASIDE, workspace);
+    if (!aside || !bl_check_path(job->ctx, paths[1], force, NULL))
+        return false;
+    if (force && rename(paths[1], aside) != 0 && errno != ENOENT)
+        return bl_fail_writing(job->ctx, paths[1]);
+    if (publish_side(job, built, 0, paths[0], force))
+        return publish_side(job, built, 1, paths[1], false);
+    (void)rename(aside, paths[1]);
+    return false;
 }
 
 /* Both tables are complete before either is published. The folder may be there already; only its
@@ -101,7 +114,7 @@ static bool write_pair(bl_job *job, bl_example_request *request)
     const char *built = workspace ? bl_format(job->pool, "%s/pair", workspace) : NULL;
     if (build_pair(job, request, table, built) && ctx->rank == 0) {
         if (exists)
-            publish_sides(job, built, paths, table.force);
+            publish_sides(job, workspace, built, paths, table.force);
         else
             bl_publish(ctx, built, table.path, false);
     }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/collective.h"
 #include "io/checkpoint/state_file.h"
 #include "io/hdf5/plain_file.h"
 
@@ -197,6 +198,29 @@ bool bl_checkpoints_note_input(bl_context *ctx, const bl_input *input)
         bl_hash_more(0, input->digests, (size_t)input->table.shard_count * sizeof(bl_digest));
     hash = bl_hash_more(hash, input->shard_spec, (size_t)input->table.shard_count * sizeof(int));
     return bl_hash_table(ctx, &input->table, NULL, 0, &hash) && note_hash(ctx, hash);
+}
+
+static const char *claim_path(bl_pool *pool, const char *path)
+{
+    return state_path(pool, bl_hash_more(0, path, strlen(path)), "claim");
+}
+
+bool bl_checkpoints_claim(bl_context *ctx, const char *path)
+{
+    BL_SCRATCH(scratch, ctx);
+    const char *claim = ctx->store && ctx->rank == 0 ? claim_path(scratch, path) : NULL;
+    if (claim && write_manifest(ctx) &&
+        !(bl_create_sized(claim, 0) && bl_flush_path(keeper_of(ctx)->folder)))
+        bl_fail_writing(ctx, claim);
+    return bl_agree(ctx);
+}
+
+bool bl_checkpoints_claimed(bl_context *ctx, const char *path, bool *claimed)
+{
+    BL_SCRATCH(scratch, ctx);
+    const char *claim = ctx->store && ctx->rank == 0 ? claim_path(scratch, path) : NULL;
+    *claimed = claim && access(claim, F_OK) == 0;
+    return bl_broadcast(ctx, claimed, sizeof *claimed, 0);
 }
 
 json_t *bl_checkpoints_tally(const bl_context *ctx)
