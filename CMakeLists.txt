@@ -21,6 +21,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math
   -fno-semantic-interposition -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes
   -Wmissing-prototypes -Wvla -Wno-missing-field-initializers)
+# src/kernel/kernels.c refuses fast math from any source. But a later -O3 hides -Ofast from it,
+# while the linker still sets the CPU to flush tiny numbers to zero.
+if("${CMAKE_C_FLAGS} ${CMAKE_EXE_LINKER_FLAGS}" MATCHES "-Ofast|-ffast-math")
+  message(FATAL_ERROR "${CMAKE_MATCH_0} would lose the same bits and the checks for NaN; "
+    "take it out of CFLAGS and LDFLAGS")
+endif()
 add_compile_definitions(_GNU_SOURCE)
 if(BALLAST_WERROR)
   add_compile_options(-Werror)

@@ -3,7 +3,11 @@ find_package(PkgConfig REQUIRED)
 find_package(ZLIB REQUIRED)
 
 set(HDF5_PREFER_PARALLEL ON)
-find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+if(HDF5_VERSION MATCHES "^1\\.(11\\.|12\\.0)")
+  message(FATAL_ERROR "HDF5 ${HDF5_VERSION} cannot turn off file locks; "
+    "use 1.10.7 or a later 1.10, or 1.12.1 or later")
+endif()
 
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(POPT REQUIRED IMPORTED_TARGET popt)

@@ -13,6 +13,13 @@ endfunction()
 
 find_path(SLEEF_INCLUDE_DIR sleef.h REQUIRED)
 find_library(SLEEF_LIBRARY sleef REQUIRED)
+file(STRINGS "${SLEEF_INCLUDE_DIR}/sleef.h" sleef_version REGEX "define SLEEF_VERSION_M")
+string(REGEX MATCHALL "[0-9]+" sleef_version "${sleef_version}")
+list(JOIN sleef_version . sleef_version)
+if(sleef_version VERSION_LESS 3.5 OR sleef_version VERSION_GREATER_EQUAL 4)
+  message(FATAL_ERROR "SLEEF ${sleef_version} will not do; use 3.5 or a later 3.x, "
+    "whose cinz functions give the same bits on every CPU")
+endif()
 
 file(GLOB kernel_families CONFIGURE_DEPENDS src/kernel/*.c)
 list(FILTER kernel_families EXCLUDE REGEX "/kernels\\.c$")

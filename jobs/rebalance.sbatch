@@ -21,7 +21,18 @@ export OPENBLAS_NUM_THREADS=1
 trap : USR1
 trap exit TERM
 
-srun --mpi="${SLURM_MPI_TYPE:-pmix}" "${BALLAST:-ballast}" resample \
+# Lustre keeps a file on one server, unless its folder asks for more.
+folder=. previous=
+for word; do
+    [[ $previous == -o || $previous == --output ]] && folder=$(dirname -- "$word")
+    [[ $word == --output=* ]] && folder=$(dirname -- "${word#*=}")
+    previous=$word
+done
+if lfs getstripe -d "$folder" 2>/dev/null | grep -Eq '^stripe_count: +1 '; then
+    lfs setstripe -E 256M -c 1 -E -1 -c -1 "$folder"
+fi
+
+srun "${BALLAST:-ballast}" resample \
     --checkpoint "checkpoint-$SLURM_JOB_ID" "$@"
 status=$?
 if ((status == 75 && ${SLURM_RESTART_COUNT:-0} < ${BALLAST_REQUEUES:-50})); then

@@ -1,5 +1,6 @@
 #include "cli/capacity.h"
 
+#include <glob.h>
 #include <libgen.h>
 #include <math.h>
 #include <stdio.h>
@@ -11,6 +12,8 @@
 #include <sys/sysinfo.h>
 
 #include "core/collective.h"
+
+#define CPU_FOLDER "/sys/devices/system/cpu/cpu"
 
 enum { NODE, CGROUP, SLURM, RLIMIT, LIMITS, PATH_BYTES = 4096 };
 
@@ -86,6 +89,25 @@ static double process_limit(int resource)
                : (double)INFINITY;
 }
 
+/* A core's hardware threads each list them all, so count those that come first in their list. */
+static int count_cores(void)
+{
+    glob_t lists = {0};
+    glob(CPU_FOLDER "[0-9]*/topology/thread_siblings_list", 0, NULL, &lists);
+    int cores = 0;
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        FILE *stream = fopen(lists.gl_pathv[i], "r");
+        char text[32];
+        if (stream && fgets(text, sizeof text, stream))
+            cores +=
+                strtol(text, NULL, 10) == strtol(lists.gl_pathv[i] + strlen(CPU_FOLDER), NULL, 10);
+        if (stream)
+            fclose(stream);
+    }
+    globfree(&lists);
+    return cores > 0 ? cores : get_nprocs();
+}
+
 /* The ranks on this node, and those of them in the same control group. */
 static bool count_sharers(bl_context *ctx, uint64_t group, int *on_node, int *in_group)
 {
@@ -118,7 +140,8 @@ bool bl_measure_capacity(bl_context *ctx, bl_capacity *capacity)
                              [CGROUP] = (group.bytes + swap) / in_group,
                              [SLURM] = (slurm_limit() + swap) / on_node,
                              [RLIMIT] = fmin(process_limit(RLIMIT_AS), process_limit(RLIMIT_DATA))};
-    *capacity = (bl_capacity){.node_memory = fmin(memory, group.bytes), .node_cores = get_nprocs()};
+    *capacity = (bl_capacity){.node_memory = fmin(memory, group.bytes),
+                              .node_cores = ctx->rank == 0 ? count_cores() : 0};
     if (!bl_allreduce(ctx, limits, LIMITS, MPI_DOUBLE, MPI_MIN) ||
         !bl_broadcast(ctx, capacity, sizeof *capacity, 0))
         return false;

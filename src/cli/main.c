@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/help.h"
+#include "cli/launcher.h"
 #include "cli/outcome.h"
 #include "cli/parse.h"
 #include "cli/progress.h"
@@ -115,7 +116,7 @@ int main(int argc, char **argv)
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     bl_context *ctx = NULL;
-    bool resumable = false;
+    bool resumable = false, speaks = rank == 0;
     ballast_status status = ballast_context_create(MPI_COMM_WORLD, &ctx);
     if (status == BALLAST_OK) {
         json_context = ctx;
@@ -123,7 +124,8 @@ int main(int argc, char **argv)
         BL_SCRATCH(pool, ctx);
         bl_job job = {
             .ctx = ctx, .pool = pool, .settings = json_object(), .summary = json_object()};
-        run_words(&job, (const char **)argv + 1);
+        if (bl_check_launcher(ctx, &speaks))
+            run_words(&job, (const char **)argv + 1);
         bl_agree(ctx);
         status = ctx->status;
         resumable = bl_option_given(&job.flags, "checkpoint");
@@ -131,7 +133,7 @@ int main(int argc, char **argv)
         json_decref(job.settings);
         json_decref(job.summary);
     }
-    if (status != BALLAST_OK && (rank == 0 || status == BALLAST_ERR_MPI))
+    if (status != BALLAST_OK && (speaks || status == BALLAST_ERR_MPI))
         fprintf(stderr, "ballast: %s%s\n",
                 status == BALLAST_STOPPED ? "" : "error: ", ballast_context_message(ctx));
     fflush(stdout);

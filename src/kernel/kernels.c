@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+/* Every build compiles this file, with the flags of all the others. */
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) ||     \
+    __FINITE_MATH_ONLY__
+#error "fast math would lose the same bits and the checks for NaN; add -fno-fast-math to CFLAGS"
+#endif
+
 #define DECLARE(family, isa) extern const struct bl_##family##_kernels BL_PASTE(family, isa);
 #define POINT_AT(family, isa) .family = &BL_PASTE(family, isa),
 #define KERNEL_SET(isa)                                                                            \

@@ -15,7 +15,7 @@ class Ballast(CMakePackage):
     depends_on("random123", type="build")
 
     depends_on("mpi@3:")
-    depends_on("hdf5@1.10: +mpi")
+    depends_on("hdf5@1.10.7:1.10,1.12.1: +mpi")
     depends_on("netlib-scalapack")
     depends_on("openblas")
     depends_on("jansson")
@@ -23,7 +23,7 @@ class Ballast(CMakePackage):
     depends_on("libdeflate")
     depends_on("liblzf")
     depends_on("popt")
-    depends_on("sleef")
+    depends_on("sleef@3.5:3")
     depends_on("xxhash")
     depends_on("zlib-api")
 
