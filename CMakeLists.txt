@@ -59,7 +59,8 @@ if(NOT BALLAST_KERNELS_ONLY)
   file(GLOB file_sources CONFIGURE_DEPENDS src/io/*/*.c src/report/*.c)
   add_library(ballast_files STATIC ${file_sources})
   target_link_libraries(ballast_files PUBLIC libballast HDF5::HDF5 PkgConfig::DEFLATE ZLIB::ZLIB
-    "${LZF_LIBRARY}" "${CSV_LIBRARY}" $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
+    PkgConfig::UTF8PROC "${LZF_LIBRARY}" "${CSV_LIBRARY}"
+    $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
   target_include_directories(ballast_files SYSTEM PUBLIC "${CSV_INCLUDE_DIR}" "${LZF_INCLUDE_DIR}")
 
   if(BALLAST_FUZZ)

@@ -7,7 +7,7 @@ declare -A packages=(
     [build]="gcc libc6-dev cmake ninja-build pkg-config libopenmpi-dev openmpi-bin
         libhdf5-openmpi-dev libscalapack-openmpi-dev libopenblas-dev libjansson-dev libpopt-dev
         libcsv-dev libxxhash-dev librandom123-dev liblzf-dev libsleef-dev libdeflate-dev zlib1g-dev
-        libcmocka-dev"
+        libutf8proc-dev libcmocka-dev"
     [example]="hdf5-tools"
     [python]="python3 python3-venv"
     [test]="hdf5-tools slurm-wlm munge iproute2 git dpkg-dev file"

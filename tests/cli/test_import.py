@@ -2,6 +2,7 @@
 
 import csv
 import json
+import unicodedata
 
 import h5py
 import numpy as np
@@ -60,6 +61,10 @@ FORMS = {
     "empty rows": CLEAN.replace("\n45", "\n\n,,,\n  \n-,-,,\n45") + ",,,\n\n",
     "padding": "".join(f",{line},\n" for line in CLEAN.splitlines()),
     "joined files": CLEAN.replace("\n23", "\nage,income,city,label\n23"),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "no-break spaces": CLEAN.replace(" ", "\u00a0").replace("Paris", "\u00a0Paris"),
+    "whole numbers as floats": CLEAN.replace("34,", "34.0,").replace("45,", "4.50e+01,"),
+    "totals": CLEAN + "Total,53234.75,,\n,,,\n",
     "missing mark": CLEAN.replace("51,,", "51,#N/A,"),
 }
 
@@ -72,6 +77,7 @@ def test_files_as_people_save_them_give_the_clean_table(tmp_path, form):
         assert list(file["y"]) == [b"yes", b"no", b"no", b"yes"]
         assert list(file["X"].attrs["feature_names"]) == ["age", "income", "city"]
         assert list(file["X"].attrs["categories_2"]) == ["Paris", "São Paulo", "Zürich"]
+        assert list(file["X"].attrs["integer_columns"]) == [0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
@@ -95,6 +101,9 @@ def test_other_encodings_need_their_flag(tmp_path, encoding):
         ("a,b,y\n1,2,0\n3,x,1\n5,6,0\n", '"x" in column 1 (b)', ["--categorical", "b"], [1, 0]),
         ("a,b,y\n1,tbd,0\n3,4,1\n5,6,0\n", "line 2", ["--missing-values", "tbd"], [1, np.nan]),
         ("a,b,y\n1,$2,0\n3,$4,1\n", '"$2"', ["--exclude", "b"], [1]),
+        ("d,y\n01/02/2024,0\n3/4/2024,1\n", "line 2", ["--date-order", "mdy"], [1704153600]),
+        ("d,y\n01.02.2024,0\n03.04.2024,1\n", "line 2", ["--date-order", "dmy"], [1706745600]),
+        ("d,y\n2024-02-28,0\n2024-02-30,1\n", "line 3", ["--categorical", "d"], [0]),
         ("run,12,\n1,2,3,0\n4,5,6,1\n", "line 1", ["--skip-rows", "1"], [1, 2, 3]),
     ],
 )
@@ -117,6 +126,9 @@ BAD = {
     "1 MiB": (CLEAN + "1,2," + "x" * (2 << 20) + ",no\n", []),
     "other numbers have a decimal point": (GERMAN.replace("34;", "3.4;"), []),
     "a name such as label": (CLEAN, ["--label", "lable"]),
+    "the other way round; mend": ("d,y\n31/01/2024,0\n01/31/2024,1\n", []),
+    "check --date-order": ("d,y\n31/01/2024,0\n", ["--date-order", "mdy"]),
+    "dmy or mdy": (CLEAN, ["--date-order", "day"]),
     "iconv -l": (CLEAN, ["--encoding", "martian"]),
     "--exclude id": ("id,y\n" + "".join(f"k{i},0\n" for i in range(70000)), []),
 }
@@ -131,10 +143,74 @@ def test_bad_files_are_refused_with_their_cause(tmp_path, words):
 
 def test_doubtful_columns_are_warned_of(tmp_path):
     text = ",day,id,city,y\n"
-    text += "0,31.01.2024,9007199254740993,Zürich,Yes\n1,01.02.2024,1,Zu\u0308rich,yes\n"
+    text += "0,31.01.24,9007199254740993,Zürich,Yes\n1,01.02.24,1,Zurich.,yes\n"
     warnings = "\n".join(imported(tmp_path, text)[1]["warnings"])
-    for words in ("--exclude 0", "holds dates", "2^53", 'both "Yes" and "yes"', "(city) has both"):
+    for words in ("--exclude 0", "two digits", "2^53", 'both "Yes" and "yes"', "(city) has both"):
         assert words in warnings
+
+
+DATE_FORMS = ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%-m/%-d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d %b %Y"]
+DATE_FORMS += ["%d-%b-%y", "%-m/%-d/%y", "%B %d, %Y"]
+TIME_FORMS = {
+    "": "D",
+    " %H:%M": "min",
+    " %H:%M:%S": "s",
+    " %-I:%M:%S %p": "s",
+    "T%H:%M:%S.%fZ": "ms",
+}
+
+
+def test_every_spelling_of_a_date_gives_the_same_number(tmp_path):
+    seconds = np.random.default_rng(0).uniform(-1e7, 2e9, 700)
+    times = pd.Series(pd.to_datetime(seconds, unit="s")).where(np.arange(700) != 5)
+    written, meant = {"x": seconds}, [seconds]
+    for time, precision in TIME_FORMS.items():
+        for day in DATE_FORMS:
+            written[day + time] = times.dt.strftime(day + time)
+            meant.append((times.dt.floor(precision) - pd.Timestamp(0)).dt.total_seconds())
+    written["zoned"] = times.dt.floor("s").dt.tz_localize("UTC").dt.tz_convert("-05:30")
+    meant.append(np.floor(meant[-1]))
+    pd.DataFrame(written).to_csv(tmp_path / "dates.csv", index=False)
+    output = assert_same_on_all_ranks(tmp_path, "import", tmp_path / "dates.csv", "--label", "none")
+    with h5py.File(output) as file:
+        np.testing.assert_allclose(file["X"], np.column_stack(meant), rtol=0, atol=1e-3)
+        units = ["", *["seconds since 1970-01-01"] * (len(meant) - 1)]
+        assert list(file["X"].attrs["units"]) == units
+        assert "categorical" not in file["X"].attrs
+
+
+def test_versions_are_no_dates_and_a_label_of_dates_stays_text(tmp_path):
+    output, result = imported(tmp_path, "v,x,day\n1.2.3,1,2024-01-31\n1.2.10,2,2024-02-01\n")
+    assert result["categorical"] == ["v"]
+    assert "holds dates" in result["warnings"][0]
+    assert load(output, "y")[0] == b"2024-01-31"
+
+
+def test_only_a_lone_last_row_of_totals_is_passed_over(tmp_path):
+    rows = "shop,x,y\n" + "a,1,0\nb,2,1\n" * 20
+    texts = [rows + "Grand total:,60,20\n", rows, rows + ",,\nTOTAL,60,\n\n"]
+    paths = [write(tmp_path, text, f"{i}.csv") for i, text in enumerate(texts)]
+    output = assert_same_on_all_ranks(tmp_path, "import", *paths)
+    assert list(load(output, "X")[:, 1]) == [1, 2] * 60
+    assert "--keep-totals" in json.loads(load(output, "ballast/summary"))["warnings"][0]
+    assert imported(tmp_path, texts[0], "--keep-totals")[1]["rows"] == 41
+    _, result = imported(tmp_path, rows.replace("b,", "Total,"), "--force")
+    assert (result["rows"], "were kept" in result["warnings"][0]) == (40, True)
+
+
+def test_spellings_of_one_letter_or_whole_number_are_one_value(tmp_path):
+    text = "caf\u00e9,n,y\n\u00e9,1.0,1.0\ne\u0301,2.5,2.0\n"
+    output, result = imported(tmp_path, text, "--categorical", "cafe\u0301")
+    assert (result["warnings"], load(output, "y").dtype) == ([], np.int64)
+    with h5py.File(output) as file:
+        assert list(file["X"].attrs["categories_0"]) == ["\u00e9"]
+        assert "integer_columns" not in file["X"].attrs
+        assert list(file["y"]) == [1, 2]
+
+
+def test_a_quote_within_a_plain_field_is_itself(tmp_path):
+    output, _ = imported(tmp_path, 'size,x,y\n5" nail,1,0\n"5"" nail",2,1\n')
+    assert list(load(output, "X")[:, 0]) == [0, 0]
 
 
 def test_a_parquet_file_is_named_for_what_it_is(tmp_path):

@@ -58,6 +58,7 @@ static bl_csv_request request_of(uint8_t bits)
         .hints = {.delimiter = bits & 1 ? ';' : '\0',
                   .decimal = bits & 2 ? ',' : '\0',
                   .skip_rows = bits & 4 ? 1 : -1,
+                  .date_order = bits & 64 ? BL_DAY_FIRST : BL_ANY_ORDER,
                   .header = (bl_header)((bits >> 3 & 3) % 3)},
         .choices = {.label = bits & 32 ? "none" : NULL, .categorical = bits & 128 ? "0" : NULL}};
 }

@@ -12,9 +12,12 @@ static const bl_flag flags[] = {
     {"delimiter", "CHAR", "what separates the columns: one character, tab or space",
      BL_FLAG_SETTING},
     {"decimal", ".|,", "the decimal mark", BL_FLAG_SETTING},
+    {"date-order", "dmy|mdy", "whether the day or the month comes first in 01/02/2024",
+     BL_FLAG_SETTING},
     {"skip-rows", "N", "lines above the header or the first row", BL_FLAG_SETTING},
     {"header", NULL, "the first row holds names", BL_FLAG_SETTING},
     {"no-header", NULL, "the first row holds data", BL_FLAG_SETTING},
+    {"keep-totals", NULL, "a last row that starts with Total holds data", BL_FLAG_SETTING},
     {"encoding", "NAME", "such as UTF-16 or WINDOWS-1252, default UTF-8", BL_FLAG_SETTING},
     {"missing-values", "LIST", "the texts that mean no value, instead of NA, ?, null and the like",
      BL_FLAG_SETTING},
@@ -23,8 +26,9 @@ static const bl_flag flags[] = {
 
 static void describe(FILE *out)
 {
-    fputs("The features go to /X and the label to /y. Text columns become categories, and missing\n"
-          "values NaN. Several files are joined in the order given; columns count from 0.\n"
+    fputs("The features go to /X and the label to /y. Text columns become categories, dates\n"
+          "seconds since 1970, and missing values NaN. Several files are joined in the order\n"
+          "given; columns count from 0.\n"
           "The delimiter, decimal mark, title rows and header are found from the file. Where it\n"
           "is ambiguous, import stops and names the flag that settles it.\n",
           out);
@@ -58,8 +62,15 @@ static bool read_hints(bl_job *job, bl_csv_hints *hints)
     *hints = (bl_csv_hints){
         .decimal = character_flag(job, "decimal"),
         .skip_rows = bl_option_integer(&job->flags, "skip-rows", -1, 0, INT32_MAX),
+        .keep_totals = bl_option_switch(&job->flags, "keep-totals"),
         .marks = marks ? (const char *const *)bl_split(job->pool, marks, ',', NULL) : NULL};
     hints->delimiter = character_flag(job, "delimiter");
+    const char *order = bl_job_text(job, "date-order", NULL);
+    if (order && strcmp(order, "dmy") != 0 && strcmp(order, "mdy") != 0)
+        return bl_fail(job->ctx, BALLAST_ERR_INPUT, "--date-order takes dmy or mdy, and not '%s'",
+                       order);
+    if (order)
+        hints->date_order = order[0] == 'd' ? BL_DAY_FIRST : BL_MONTH_FIRST;
     if (header || no_header)
         hints->header = header ? BL_HEADER_PRESENT : BL_HEADER_ABSENT;
     if (header && no_header)
@@ -81,18 +92,23 @@ static void summarise(const bl_csv_table *table, json_t *summary)
 {
     const bl_csv_columns *columns = &table->columns;
     json_t *categorical = json_array();
+    json_auto_t *dates = json_array();
     int64_t missing = 0;
     for (int j = 0; j < columns->feature_count; j++) {
         const bl_csv_column *column = &columns->all[columns->features[j]];
         missing += column->missing;
         if (column->kind == BL_CSV_TEXT || column->categorical)
             json_array_append_new(categorical, column_json(table, columns->features[j]));
+        if (column->kind == BL_CSV_DATE)
+            json_array_append_new(dates, column_json(table, columns->features[j]));
     }
     json_object_set_new(summary, "rows", json_integer(table->survey.rows.total));
     json_object_set_new(summary, "columns", json_integer(columns->feature_count));
     json_object_set_new(summary, "label",
                         columns->label < 0 ? json_null() : column_json(table, columns->label));
     json_object_set_new(summary, "categorical", categorical);
+    if (json_array_size(dates) > 0)
+        json_object_set(summary, "dates", dates);
     json_object_set_new(summary, "missing", json_integer(missing));
     json_object_set_new(summary, "header", json_boolean(table->share.shape.names));
     json_object_set_new(summary, "delimiter",
@@ -147,6 +163,9 @@ static void print(const bl_job *job, FILE *out)
             json_is_true(json_object_get(job->summary, "header")) ? "yes" : "no",
             json_array_size(json_object_get(job->summary, "categorical")),
             bl_job_number(job, "missing"));
+    size_t dates = json_array_size(json_object_get(job->summary, "dates"));
+    if (dates > 0)
+        fprintf(out, "  dates           %zu, as " BL_DATE_UNIT "\n", dates);
     const char *word = bl_shell_word(job->pool, path);
     if (word)
         fprintf(out, "Next: ballast inspect -i %s\n", word);

@@ -1,8 +1,6 @@
 /* The categories of io/csv/columns.h. Jansson's objects serve as sets of texts. */
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "core/collective.h"
 #include "core/table.h"
@@ -106,37 +104,15 @@ static bool make_table(bl_pool *pool, const bl_csv_survey *survey, const text_se
     return true;
 }
 
-static bool is_date(const char *text)
-{
-    static const char *const formats[] = {"%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y",
-                                          "%d.%m.%Y", "%d-%m-%Y", "%d %b %Y", "%d-%b-%Y"};
-    struct tm time;
-    for (int f = 0; f < BL_COUNT(formats); f++)
-        if (strptime(text, formats[f], &time))
-            return true;
-    return false;
-}
-
-/* What is left of a text without the slips that split a category in two: letter case, a final stop,
- * full-width letters, and whether an accent is part of its letter. In pool. */
+/* What is left of a text without the slips that split a category in two: letter case, accents,
+ * full-width letters and a final stop. In pool. */
 static const char *outline_of(bl_pool *pool, const char *text)
 {
-    char *outline = BL_NEW(pool, char, (int64_t)strlen(text) + 1);
-    size_t length = 0;
-    for (const unsigned char *c = (const unsigned char *)text; outline && *c; c++) {
-        if (c[0] == 0xcc && length > 0) { /* a combining accent */
-            outline[length - 1] = '~';
-            c++;
-        } else if (c[0] >= 0xc3 && c[0] <= 0xc5) { /* a Latin letter with an accent */
-            outline[length++] = '~';
-            c++;
-        } else if (c[0] == 0xef && (c[1] == 0xbc || c[1] == 0xbd)) { /* full-width ASCII */
-            outline[length++] = (char)tolower(' ' + (c[1] & 1) * 64 + (c[2] & 63));
-            c += 2;
-        } else if (c[0] != '.' || c[1]) {
-            outline[length++] = (char)tolower(*c);
-        }
-    }
+    char *outline = bl_csv_map_text(
+        pool, text, UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_STRIPMARK);
+    char *stop = outline ? strrchr(outline, '.') : NULL;
+    if (stop && !stop[1])
+        *stop = '\0';
     return outline;
 }
 
@@ -168,7 +144,7 @@ static void warn_of_doubts(const bl_csv_survey *survey, const bl_csv_columns *co
     if (table->count == 0 || columns->all[c].categorical)
         return;
     const char *doubt = NULL;
-    if (is_date(table->items[table->count / 2]))
+    if (2 * bl_csv_count(survey, c, BL_DATE_SPELLINGS) > survey->rows.total)
         doubt = "holds dates";
     else if (table->count >= FEW_CATEGORIES && 2 * table->count > survey->rows.total)
         doubt = "has a different text in most rows";

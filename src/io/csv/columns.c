@@ -6,6 +6,7 @@
 #include "core/options.h"
 
 static const bl_spellings absent = BL_SPELT(BL_SPELT_BLANK) | BL_SPELT(BL_SPELT_MARK);
+static const bl_spellings wordy = BL_SPELT(BL_SPELT_TEXT) | BL_DATE_SPELLINGS;
 
 static bl_spellings numbers_with(char decimal)
 {
@@ -25,8 +26,12 @@ static bool has_name(const bl_csv_shape *shape, int column)
 /* ---- The flags that name columns ---- */
 
 static int find_column(bl_context *ctx, const bl_csv_shape *shape, const char *flag,
-                       const char *name)
+                       const char *typed)
 {
+    BL_SCRATCH(scratch, ctx);
+    const char *name = bl_csv_map_text(scratch, typed, UTF8PROC_COMPOSE);
+    if (!name)
+        return -1;
     int found = -1;
     for (int c = 0; shape->names && c < shape->columns; c++) {
         if (strcmp(shape->names[c], name) != 0)
@@ -44,7 +49,6 @@ static int find_column(bl_context *ctx, const bl_csv_shape *shape, const char *f
         return found;
     if (bl_parse_integer(name, &index) && index >= -shape->columns && index < shape->columns)
         return (int)(index < 0 ? index + shape->columns : index);
-    BL_SCRATCH(scratch, ctx);
     bl_texts names = {shape->names, shape->columns, shape->columns};
     bl_record_failure(ctx, BALLAST_ERR_INPUT,
                       "%s: there is no column \"%s\"; give an index from 0 to %d%s%s", flag, name,
@@ -114,7 +118,7 @@ static bool choose_columns(bl_pool *pool, const bl_csv_survey *survey,
 static bool is_mostly_numeric(const bl_csv_survey *survey, int column)
 {
     int64_t numbers = bl_csv_count(survey, column, numeric_looking());
-    int64_t words = bl_csv_count(survey, column, BL_SPELT(BL_SPELT_TEXT));
+    int64_t words = bl_csv_count(survey, column, wordy);
     int64_t weak_marks = bl_csv_count(survey, column, BL_SPELT(BL_SPELT_WEAK_MARK));
     return numbers >= words && (numbers > 0 || weak_marks == 0);
 }
@@ -169,11 +173,10 @@ static bool refuse_stray(const bl_csv_survey *survey, int c, bl_spellings strays
 {
     BL_SCRATCH(scratch, survey->share->ctx);
     const char *word = bl_csv_column_word(scratch, &survey->share->shape, c);
-    bl_spellings words = BL_SPELT(BL_SPELT_TEXT);
     bl_spellings dressed = BL_SPELT(BL_SPELT_DRESSED);
     const char *cause = "which has the other decimal mark; mend it, check --decimal";
-    if (bl_csv_count(survey, c, words) > 0) {
-        strays = words;
+    if (bl_csv_count(survey, c, wordy) > 0) {
+        strays = wordy;
         cause = "which otherwise holds numbers; mend it, list it in --missing-values, pass over a "
                 "second header with --skip-rows";
     } else if (bl_csv_count(survey, c, dressed) > 0) {
@@ -188,8 +191,7 @@ static bool refuse_stray(const bl_csv_survey *survey, int c, bl_spellings strays
 static bool choose_kind(const bl_csv_survey *survey, int c, bl_csv_columns *columns)
 {
     bl_csv_column *column = &columns->all[c];
-    bl_spellings missing = absent | BL_SPELT(BL_SPELT_WEAK_MARK);
-    bl_spellings strays = ~(missing | numbers_with(columns->decimal));
+    bl_spellings strays = ~(BL_MISSING_SPELLINGS | numbers_with(columns->decimal));
     bool has_strays = bl_csv_count(survey, c, strays) > 0;
     if (!is_mostly_numeric(survey, c) || (has_strays && column->categorical)) {
         *column =
@@ -198,8 +200,8 @@ static bool choose_kind(const bl_csv_survey *survey, int c, bl_csv_columns *colu
     }
     if (has_strays)
         return refuse_stray(survey, c, strays);
-    column->missing = bl_csv_count(survey, c, missing);
-    bool whole = bl_csv_count(survey, c, bl_spellings_read_as(columns->decimal, BL_REAL)) == 0;
+    column->missing = bl_csv_count(survey, c, BL_MISSING_SPELLINGS);
+    bool whole = !bl_csv_has_fractions(survey, c, columns->decimal);
     bool needs_nan =
         column->missing == survey->rows.total || (c == columns->label && column->missing);
     column->kind = whole && !needs_nan ? BL_CSV_WHOLE : BL_CSV_REAL;
@@ -234,10 +236,10 @@ bool bl_csv_decide(bl_pool *pool, const bl_csv_survey *survey, const bl_csv_choi
     *columns = (bl_csv_columns){.all = BL_NEW(pool, bl_csv_column, count),
                                 .features = BL_NEW(pool, int, count)};
     if (!bl_ok(pool->ctx) || !choose_columns(pool, survey, choices, columns) ||
-        !choose_decimal(survey, columns))
+        !bl_csv_find_dates(survey, columns) || !choose_decimal(survey, columns))
         return false;
     for (int c = 0; c < count; c++) {
-        if (columns->all[c].kind == BL_CSV_LEFT_OUT)
+        if (columns->all[c].kind == BL_CSV_LEFT_OUT || columns->all[c].kind == BL_CSV_DATE)
             continue;
         if (!choose_kind(survey, c, columns))
             return false;

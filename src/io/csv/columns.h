@@ -10,12 +10,19 @@ typedef struct bl_csv_choices {
     const char *label, *exclude, *categorical;
 } bl_csv_choices;
 
-typedef enum bl_csv_kind { BL_CSV_LEFT_OUT, BL_CSV_WHOLE, BL_CSV_REAL, BL_CSV_TEXT } bl_csv_kind;
+typedef enum bl_csv_kind {
+    BL_CSV_LEFT_OUT,
+    BL_CSV_WHOLE,
+    BL_CSV_REAL,
+    BL_CSV_DATE,
+    BL_CSV_TEXT
+} bl_csv_kind;
 
 typedef struct bl_csv_column {
     bl_csv_kind kind;
     bool categorical;
     int64_t missing;
+    bl_date_order date_order;
     bl_texts categories; /* of a text column, in byte order */
 } bl_csv_column;
 
@@ -30,6 +37,10 @@ typedef struct bl_csv_columns {
 /** Collective. Fails, naming a value and a flag, rather than guess. Arrays are in pool. */
 bool bl_csv_decide(bl_pool *pool, const bl_csv_survey *survey, const bl_csv_choices *choices,
                    bl_csv_columns *columns);
+
+/** Collective. Make the features that are mostly dates
+ * BL_CSV_DATE, each with its order of day and month. */
+bool bl_csv_find_dates(const bl_csv_survey *survey, bl_csv_columns *columns);
 
 /** Collective. Fill in the categories of the text columns, in pool. */
 bool bl_csv_find_categories(bl_pool *pool, const bl_csv_survey *survey, bl_csv_columns *columns);

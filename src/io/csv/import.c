@@ -24,13 +24,40 @@ static void warn_of_titles(const bl_csv_share *share)
     }
 }
 
+/* A file's last row holds its totals if it alone is called so. They end the file from then on. */
+static bool drop_totals(bl_pool *pool, bl_csv_file *files, bl_csv_table *table)
+{
+    const bl_csv_survey *survey = &table->survey;
+    const char *dropped = NULL, *kept = NULL;
+    for (int f = table->share.file_count - 1; f >= 0 && !survey->hints->keep_totals; f--) {
+        if (survey->total_rows[f] == 1 && survey->last_total[f] > 0) {
+            files[f].size = survey->last_total[f];
+            dropped = files[f].name;
+        } else if (survey->total_rows[f] > 0) {
+            kept = files[f].name;
+        }
+    }
+    if (kept)
+        bl_warn(pool->ctx,
+                "rows within %s start with a word such as Total, and were kept; if they hold sums, "
+                "remove them",
+                kept);
+    if (!dropped)
+        return true;
+    bl_warn(pool->ctx, "a last row of totals was passed over, as in %s; --keep-totals keeps it",
+            dropped);
+    return bl_csv_divide(&table->share) &&
+           bl_csv_take_survey(pool, &table->share, survey->hints, &table->survey);
+}
+
 bool bl_csv_study(bl_pool *pool, const bl_csv_request *request, bl_csv_table *table)
 {
     bl_csv_file *files = bl_csv_list_files(pool, request->names, request->count, request->encoding,
                                            request->workspace);
     if (!files ||
         !bl_csv_share_files(pool, &request->hints, files, request->count, &table->share) ||
-        !bl_csv_take_survey(pool, &table->share, &request->hints, &table->survey))
+        !bl_csv_take_survey(pool, &table->share, &request->hints, &table->survey) ||
+        !drop_totals(pool, files, table))
         return false;
     if (table->survey.rows.total == 0)
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
@@ -50,6 +77,12 @@ static double value_of(const bl_csv_table *table, int c, const char *text)
     }
     if (column->missing > 0 && bl_spelling_of(text, table->survey.hints->marks) >= BL_SPELT_BLANK)
         return NAN;
+    if (column->kind == BL_CSV_DATE) {
+        bl_date date;
+        bool read =
+            bl_csv_date(text, column->date_order, &date) || bl_csv_date(text, BL_ANY_ORDER, &date);
+        return read ? date.seconds : (double)NAN;
+    }
     return bl_csv_real(text, table->columns.decimal);
 }
 
@@ -147,6 +180,20 @@ static bool put_names(const bl_csv_table *table, hid_t file)
                         bl_put_texts(ctx, file, "/y", "name", &header[columns->label], BL_SCALAR)));
 }
 
+static bool put_units(const bl_csv_table *table, hid_t file)
+{
+    BL_SCRATCH(scratch, table->share.ctx);
+    const bl_csv_columns *columns = &table->columns;
+    const char **units = BL_NEW(scratch, const char *, columns->feature_count);
+    bool dated = false;
+    for (int j = 0; units && j < columns->feature_count; j++) {
+        units[j] = columns->all[columns->features[j]].kind == BL_CSV_DATE ? BL_DATE_UNIT : "";
+        dated |= *units[j] != '\0';
+    }
+    return units && (!dated || bl_put_texts(scratch->ctx, file, "/X", "units", units,
+                                            columns->feature_count));
+}
+
 static bool decorate(bl_context *ctx, hid_t file, const void *user)
 {
     const bl_csv_table *table = ((const conversion *)user)->table;
@@ -166,7 +213,7 @@ static bool decorate(bl_context *ctx, hid_t file, const void *user)
             bl_put_texts(ctx, file, "/X", bl_format(scratch, "categories_%d", j),
                          column->categories.items, column->categories.count);
     }
-    return bl_ok(ctx) && put_names(table, file) &&
+    return bl_ok(ctx) && put_names(table, file) && put_units(table, file) &&
            (categorical_count == 0 ||
             bl_put_integers(ctx, file, "/X", "categorical", categorical, categorical_count)) &&
            (whole_count == 0 ||

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/table.h"
@@ -19,8 +20,8 @@ bool bl_csv_open(bl_csv_reader *reader, const bl_csv_file *file, int64_t offset,
     reader->file = file;
     reader->offset = offset;
     reader->line = line;
-    csv_init(&reader->parser,
-             CSV_REPALL_NL | (reader->tolerant ? 0 : CSV_STRICT | CSV_STRICT_FINI));
+    csv_init(&reader->parser, CSV_REPALL_NL | CSV_APPEND_NULL |
+                                  (reader->tolerant ? 0 : CSV_STRICT | CSV_STRICT_FINI));
     csv_set_delim(&reader->parser, (unsigned char)file->delimiter);
     csv_set_blk_size(&reader->parser, PIECE_BYTES);
     char *buffer = BL_NEW(&reader->pool, char, STREAM_BYTES);
@@ -74,38 +75,57 @@ bool bl_csv_skip_line(bl_csv_reader *reader)
     return true;
 }
 
-bool bl_csv_check_text(bl_context *ctx, const bl_csv_file *file, int64_t line, const char *text,
-                       size_t size)
+/* No-break and thin spaces look like any other. */
+static utf8proc_int32_t plain_space(utf8proc_int32_t character, void *unused)
+{
+    (void)unused;
+    return character == 0xa0 || character == 0x202f || character == 0x2009 ? ' ' : character;
+}
+
+char *bl_csv_map_text(bl_pool *pool, const char *text, utf8proc_option_t options)
+{
+    utf8proc_uint8_t *mapped = NULL;
+    utf8proc_ssize_t size =
+        utf8proc_map_custom((const utf8proc_uint8_t *)text, 0, &mapped,
+                            options | UTF8PROC_NULLTERM | UTF8PROC_STABLE, plain_space, NULL);
+    if (size == UTF8PROC_ERROR_NOMEM)
+        bl_record_failure(pool->ctx, BALLAST_ERR_MEMORY, "no memory left to read a text");
+    const char *result = size < 0 ? text : (const char *)mapped;
+    char *copy = bl_copy(pool, result, (int64_t)strlen(result) + 1, 1);
+    free(mapped);
+    return copy;
+}
+
+static bool is_ascii(const char *text, size_t size)
 {
     bool ascii = true;
     for (size_t i = 0; i < size; i++)
         ascii &= (signed char)text[i] > 0;
-    json_auto_t *decoded = ascii || memchr(text, '\0', size) ? NULL : json_stringn(text, size);
-    return ascii || decoded ||
-           bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "line %" PRId64 " of %s is not UTF-8 text; name its encoding with --encoding, "
-                   "such as UTF-16 or WINDOWS-1252. A workbook or an archive must be saved as CSV "
-                   "first",
-                   line, file->name);
+    return ascii;
 }
 
-/* The length of a blank at the start or the end of size bytes: a space, a tab, a no-break space. */
-static size_t blank_at(const char *text, size_t size, bool at_end)
+bool bl_csv_check_text(bl_context *ctx, const bl_csv_file *file, int64_t line, const char *text,
+                       size_t size)
 {
-    if (size == 0)
-        return 0;
-    char c = text[at_end ? size - 1 : 0];
-    if (c == ' ' || c == '\t')
-        return 1;
-    return size >= 2 && memcmp(text + (at_end ? size - 2 : 0), "\u00a0", 2) == 0 ? 2 : 0;
+    bool ascii = is_ascii(text, size);
+    json_auto_t *decoded = ascii || memchr(text, '\0', size) ? NULL : json_stringn(text, size);
+    return ascii || decoded ||
+           bl_fail(
+               ctx, BALLAST_ERR_INPUT,
+               "line %" PRId64
+               " of %s is not UTF-8 text, or holds a zero byte; name its encoding with --encoding, "
+               "such as UTF-16 or WINDOWS-1252. A workbook or an archive must be saved as CSV "
+               "first",
+               line, file->name);
 }
 
 static const char *trim(const char *text, size_t *size)
 {
-    for (size_t blank; (blank = blank_at(text, *size, false)) > 0; text += blank)
-        *size -= blank;
-    for (size_t blank; (blank = blank_at(text, *size, true)) > 0;)
-        *size -= blank;
+    size_t blanks = strspn(text, " \t");
+    text += blanks;
+    *size -= blanks;
+    while (*size > 0 && (text[*size - 1] == ' ' || text[*size - 1] == '\t'))
+        --*size;
     if (*size < 2 || text[0] != '\'' || text[*size - 1] != '\'')
         return text;
     *size -= 2;
@@ -118,13 +138,19 @@ static void end_field(void *field, size_t size, void *user)
     bl_context *ctx = reader->pool.ctx;
     bl_csv_record *record = &reader->record;
     reader->overflowed |= size > BL_MAX_FIELD_BYTES || record->count == BL_MAX_COLUMNS;
-    while (size > 0 && ((const char *)field)[size - 1] == '\0') /* as fixed-width exports pad */
-        size--;
-    if (reader->overflowed || !bl_ok(ctx) ||
-        (!reader->tolerant && !bl_csv_check_text(ctx, reader->file, record->line, field, size)))
+    if (reader->overflowed || !bl_ok(ctx))
         return;
-    const char *text = trim(field ? field : "", &size);
-    size = strnlen(text, size);
+    const char *text = size > 0 ? field : "";
+    if (!is_ascii(text, size)) {
+        if (!reader->tolerant && !bl_csv_check_text(ctx, reader->file, record->line, text, size))
+            return;
+        bl_release(&reader->pool, reader->composed);
+        text = reader->composed = bl_csv_map_text(&reader->pool, text, UTF8PROC_COMPOSE);
+        if (!text)
+            return;
+        size = strlen(text);
+    }
+    text = trim(text, &size);
     reader->text = bl_grow(&reader->pool, reader->text, &reader->text_capacity,
                            reader->text_used + (int64_t)size + 1, 1);
     if (!reader->text)
@@ -161,21 +187,22 @@ static bool parse(bl_csv_reader *reader, const char *piece, size_t size)
         if (csv_error(parser) != CSV_EPARSE)
             return bl_fail(reader->pool.ctx, BALLAST_ERR_MEMORY, "no memory left to read %s",
                            reader->file->name);
-        if (parser->quoted)
+        if (piece[done] != '"')
             return fail_quotes(reader, "has text after its closing quote");
         /* Within a field that is not quoted, as in 5'11", a quote can only be itself. */
         int options = csv_get_opts(parser);
-        csv_set_opts(parser, CSV_REPALL_NL);
+        csv_set_opts(parser, (unsigned char)(options & ~CSV_STRICT));
         csv_parse(parser, piece + done++, 1, end_field, end_record, reader);
         csv_set_opts(parser, (unsigned char)options);
     }
     return bl_ok(reader->pool.ctx);
 }
 
-static bool check_limits(const bl_csv_reader *reader)
+static bool check_limits(bl_csv_reader *reader)
 {
     const bl_csv_record *record = &reader->record;
-    if (!reader->overflowed && reader->parser.entry_pos <= BL_MAX_FIELD_BYTES &&
+    if (!reader->overflowed &&
+        csv_get_buffer_size(&reader->parser) <= BL_MAX_FIELD_BYTES + PIECE_BYTES &&
         reader->offset - record->offset <= BL_MAX_RECORD_BYTES)
         return true;
     return !reader->tolerant &&

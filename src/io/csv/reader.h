@@ -4,6 +4,7 @@
 
 #include <csv.h>
 #include <stdio.h>
+#include <utf8proc.h>
 
 #include "core/pool.h"
 
@@ -22,7 +23,7 @@ typedef struct bl_csv_record {
     int64_t offset, line;
     int count;
     int filled; /* fields up to the last one that is not empty */
-    /* Without blanks or single quotes around them. */
+    /* In composed Unicode (NFC), without blanks or single quotes around them. */
     const char **fields;
 } bl_csv_record;
 
@@ -38,7 +39,7 @@ typedef struct bl_csv_reader {
     FILE *stream;
     struct csv_parser parser;
     bool complete, overflowed;
-    char *text;
+    char *text, *composed;
     int64_t text_used, text_capacity, field_capacity;
 } bl_csv_reader;
 
@@ -56,6 +57,10 @@ bool bl_csv_skip_line(bl_csv_reader *reader);
 
 /** False at the end of the file, and on failure. An empty line is a record with no fields. */
 bool bl_csv_next(bl_csv_reader *reader);
+
+/** What utf8proc makes of a text, with plain spaces for no-break ones, or a copy if it is not
+ * UTF-8. In pool; NULL on failure. */
+char *bl_csv_map_text(bl_pool *pool, const char *text, utf8proc_option_t options);
 
 /** Fail unless a text from this line is UTF-8. */
 bool bl_csv_check_text(bl_context *ctx, const bl_csv_file *file, int64_t line, const char *text,

@@ -2,6 +2,7 @@
 #ifndef BL_IO_CSV_SNIFF_H
 #define BL_IO_CSV_SNIFF_H
 
+#include "io/csv/date.h"
 #include "io/csv/reader.h"
 
 typedef enum bl_header { BL_HEADER_UNKNOWN, BL_HEADER_PRESENT, BL_HEADER_ABSENT } bl_header;
@@ -11,6 +12,8 @@ typedef struct bl_csv_hints {
     char delimiter, decimal; /* 0 if not given */
     int64_t skip_rows;       /* negative if not given */
     bl_header header;
+    bl_date_order date_order;
+    bool keep_totals;
     const char *const *marks; /* see bl_spelling_of */
 } bl_csv_hints;
 

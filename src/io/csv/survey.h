@@ -10,6 +10,9 @@
 typedef struct bl_csv_tally {
     int64_t spelt[BL_SPELLINGS];
     int64_t long_wholes; /* whole numbers that float64 would round */
+    int64_t short_years;
+    /* With a decimal point and with a comma: 0 only if every number is whole, as 2.0 is. */
+    int64_t fractions[2];
 } bl_csv_tally;
 
 typedef struct bl_csv_survey {
@@ -17,6 +20,9 @@ typedef struct bl_csv_survey {
     const bl_csv_hints *hints;
     bl_layout rows; /* first and count are those of the share */
     int64_t *file_rows;
+    /* Per file: the rows that call themselves totals, and where the last row starts if it is one.
+     */
+    int64_t *total_rows, *last_total;
     bl_csv_tally *tallies;
     int64_t *longest; /* per column, in bytes */
 } bl_csv_survey;
@@ -24,10 +30,16 @@ typedef struct bl_csv_survey {
 /* A set of spellings. */
 typedef unsigned bl_spellings;
 #define BL_SPELT(spelling) (1U << (spelling))
+#define BL_DATE_SPELLINGS (BL_SPELT(BL_SPELLINGS) - BL_SPELT(BL_SPELT_DATE))
+#define BL_MISSING_SPELLINGS                                                                       \
+    (BL_SPELT(BL_SPELT_BLANK) | BL_SPELT(BL_SPELT_MARK) | BL_SPELT(BL_SPELT_WEAK_MARK))
 
 /** Collective. Arrays are in pool; share and hints are borrowed. */
 bool bl_csv_take_survey(bl_pool *pool, const bl_csv_share *share, const bl_csv_hints *hints,
                         bl_csv_survey *survey);
+
+/** Local. Whether a column has a number that is not whole with this decimal mark. */
+bool bl_csv_has_fractions(const bl_csv_survey *survey, int column, char decimal);
 
 /** Local. The values of a column that are spelt in one of these ways. */
 int64_t bl_csv_count(const bl_csv_survey *survey, int column, bl_spellings spellings);

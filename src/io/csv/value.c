@@ -1,6 +1,7 @@
 #include "io/csv/value.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -13,10 +14,10 @@ static const char *const weak_marks[] = {"None",    "nil",    "missing", "n.a.",
                                          "--",      "\u2013", "\u2014",  ".",     "#DIV/0!",
                                          "#VALUE!", "#NULL!", "#NUM!",   "#REF!", NULL};
 static const char *const minus_signs[] = {"-", "\u2212", NULL};
-static const char *const group_gaps[] = {" ", "\u00a0", "\u202f", "\u2009", "'", "\u2019", NULL};
-static const char *const dressings[] = {"$", "\u20ac", "\u00a3", "\u00a5", "\u20b9", "%",
-                                        "(", ")",      " ",      "\u00a0", "\u202f", "-",
-                                        "+", "=",      "\u2212", "\"",     "'",      NULL};
+static const char *const group_gaps[] = {" ", "'", "\u2019", NULL};
+static const char *const dressings[] = {"$",      "\u20ac", "\u00a3", "\u00a5", "\u20b9", "%",
+                                        "(",      ")",      " ",      "-",      "+",      "=",
+                                        "\u2212", "\"",     "'",      NULL};
 
 /* The length of the entry that text starts with; 0 if there is none. */
 static size_t prefix_among(const char *text, const char *const *list)
@@ -171,5 +172,6 @@ double bl_csv_real(const char *text, char decimal)
 int64_t bl_csv_whole(const char *text, char decimal)
 {
     char plain[MAX_NUMBER_BYTES];
-    return scan_number(text, decimal, plain) == BL_WHOLE ? strtoll(plain, NULL, 10) : 0;
+    bool whole = scan_number(text, decimal, plain) == BL_WHOLE;
+    return whole ? strtoll(plain, NULL, 10) : llrint(strtod(plain, NULL));
 }

@@ -13,6 +13,12 @@ typedef enum bl_spelling {
     BL_SPELT_MARK,      /* says that the value is missing */
     BL_SPELT_WEAK_MARK, /* says so among numbers, but could be a category: "none", "-" */
     BL_SPELT_DRESSED,   /* a number with a currency, a percent sign or brackets */
+    /* Texts that a survey finds to be dates: in a form that has one order, in one that only these
+     * values can have, or in either. */
+    BL_SPELT_DATE,
+    BL_SPELT_DAY_FIRST,
+    BL_SPELT_MONTH_FIRST,
+    BL_SPELT_EITHER_FIRST,
     BL_SPELLINGS
 } bl_spelling;
 
@@ -38,7 +44,8 @@ static inline bool bl_looks_numeric(bl_spelling spelling)
 /** marks lists the marks of missing values, NULL-terminated, or is NULL for the usual ones. */
 bl_spelling bl_spelling_of(const char *text, const char *const *marks);
 
-/* The value of a text that reads as a number, or as a whole number, with this decimal mark. */
+/* The value of a text that reads as a number, or as a whole one such as 2 or 2.0, with this
+ * decimal mark. */
 double bl_csv_real(const char *text, char decimal);
 int64_t bl_csv_whole(const char *text, char decimal);
 

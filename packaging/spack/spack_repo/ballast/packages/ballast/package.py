@@ -24,6 +24,7 @@ class Ballast(CMakePackage):
     depends_on("liblzf")
     depends_on("popt")
     depends_on("sleef@3.5:3")
+    depends_on("utf8proc")
     depends_on("xxhash")
     depends_on("zlib-api")
 
