@@ -4,20 +4,20 @@
 
 enum { FEWEST_TO_AVERAGE = 5 };
 
-static bool add_draw(bl_committee *committee, void *chosen)
+static bool add_draw(bl_committee *committee, void *drawn)
 {
     BL_SCRATCH(scratch, committee->ctx);
     bl_model member;
-    return bl_draw_balanced(committee, NULL, chosen) &&
-           bl_fit_member(committee, scratch, chosen, &member);
+    return bl_draw_balanced(committee, committee->table, NULL, drawn) &&
+           bl_fit_member(committee, scratch, drawn, &member);
 }
 
 static bool build(bl_committee *committee)
 {
     BL_SCRATCH(scratch, committee->ctx);
-    uint8_t *chosen = BL_NEW(scratch, uint8_t, committee->table->rows.count);
+    double *drawn = BL_NEW(scratch, double, committee->table->rows.count);
     committee->independent = committee->wanted >= FEWEST_TO_AVERAGE;
-    return chosen && bl_fill_committee(committee, (bl_rounds){add_draw, NULL, chosen});
+    return drawn && bl_fill_committee(committee, (bl_rounds){add_draw, NULL, drawn});
 }
 
 static bool average_probabilities(bl_context *ctx, const bl_tally *tally)

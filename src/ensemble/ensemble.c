@@ -1,10 +1,11 @@
 #include "ensemble/ensemble.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/checkpoint.h"
 #include "core/classes.h"
-#include "core/collective.h"
+#include "core/frequency.h"
 #include "kernel/elementary.h"
 #include "learn/single_fit.h"
 #include "weigh/weights.h"
@@ -28,34 +29,8 @@ const bl_ensemble *bl_ensemble_named(const char *name)
 
 uint64_t bl_member_seed(const bl_committee *committee)
 {
-    return bl_random_bits(bl_stream_for(committee->seed, "ensemble.member"), committee->members, 0);
-}
-
-bool bl_draw_balanced(const bl_committee *committee, const uint8_t *eligible, uint8_t *chosen)
-{
-    bl_context *ctx = committee->ctx;
-    BL_SCRATCH(scratch, ctx);
-    const bl_table *table = committee->table;
-    int classes = table->classes.count;
-    int64_t *total = BL_NEW(scratch, int64_t, classes), *place = BL_NEW(scratch, int64_t, classes);
-    bl_stream *order = BL_NEW(scratch, bl_stream, classes);
-    if (!total || !place || !order)
-        return false;
-    for (int64_t row = 0; row < table->rows.count; row++)
-        total[table->label[row]] += !eligible || eligible[row];
-    for (int j = 0; j < classes; j++) {
-        place[j] = total[j];
-        order[j] = bl_substream(bl_stream_for(bl_member_seed(committee), "ensemble.draw"), j);
-    }
-    if (!bl_total(ctx, total, classes) || !bl_total_before(ctx, place, classes))
-        return false;
-    for (int64_t row = 0; row < table->rows.count; row++) {
-        int j = table->label[row];
-        chosen[row] =
-            (!eligible || eligible[row]) && bl_random_permute(order[j], place[j]++, total[j]) <
-                                                committee->class_rows[committee->minority];
-    }
-    return true;
+    return bl_random_bits(bl_stream_for(committee->seed, "ensemble.member"), committee->members,
+                          committee->rejected);
 }
 
 bool bl_add_member(bl_committee *committee, const bl_model *member, double weight)
@@ -63,17 +38,22 @@ bool bl_add_member(bl_committee *committee, const bl_model *member, double weigh
     bl_model numbered = *member;
     numbered.learner = bl_format(committee->pool, "%d", committee->members);
     committee->member_weight[committee->members++] = weight;
+    committee->rejected = 0;
     bl_progress(committee->ctx, committee->members, committee->wanted);
     return numbered.learner && bl_model_nest(committee->pool, committee->model, &numbered);
 }
 
-bool bl_fit_member(bl_committee *committee, bl_pool *pool, const uint8_t *chosen, bl_model *member)
+bool bl_fit_member(bl_committee *committee, bl_pool *pool, const double *drawn, bl_model *member)
 {
     bl_context *ctx = committee->ctx;
     BL_SCRATCH(scratch, ctx);
     const bl_training training = {committee->learner, 1, bl_member_seed(committee)};
     bl_table rows;
-    return bl_table_filter(ctx, scratch, committee->table, chosen, &rows) &&
+    if (!bl_take_drawn(ctx, scratch, committee->table, drawn, &rows))
+        return false;
+    if (committee->plain)
+        rows.weight = NULL;
+    return (committee->plain || bl_balance_classes(committee, scratch, &rows)) &&
            bl_fit_once(ctx, pool, &training, &rows, committee->independent, member) &&
            bl_add_member(committee, member, 1.0);
 }
@@ -89,6 +69,7 @@ static void describe(bl_state *state, void *user)
     bl_committee *committee = work->committee;
     BL_STATE(state, committee->members);
     BL_STATE(state, committee->wanted);
+    BL_STATE(state, committee->rejected);
     bl_state_shared(state, committee->member_weight, committee->members, sizeof(double));
     bl_model_describe(state, committee->pool, committee->model);
     if (work->rounds.describe)
@@ -107,28 +88,62 @@ bool bl_fill_committee(bl_committee *committee, bl_rounds rounds)
     return bl_unit_finish(&unit);
 }
 
-bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,
-                     const bl_learner *learner, const bl_table *table, uint64_t seed, int members,
-                     bl_model *model)
+/* A class's size is its rows, or the sum of its weights if those are counts. */
+static bool plan_classes(bl_pool *pool, bl_committee *committee)
 {
-    int classes = table->classes.count;
-    *model = (bl_model){learner->name, table->columns, classes, 1};
-    bl_committee committee = {ctx,
-                              pool,
-                              table,
-                              learner,
-                              seed,
-                              members,
-                              .class_rows = bl_class_counts(ctx, pool, table),
+    bl_context *ctx = committee->ctx;
+    const bl_table *table = committee->table;
+    const int classes = table->classes.count;
+    const int64_t *rows = bl_class_counts(ctx, pool, table);
+    const bl_signed_weight *weight = bl_signed_class_weights(ctx, pool, table, NULL);
+    bl_class_plan *plan = BL_NEW(pool, bl_class_plan, classes);
+    double *size = BL_NEW(pool, double, classes);
+    bool counts = false;
+    if (!bl_weights_are_counts(ctx, table, &counts))
+        return false;
+    int least = 0;
+    for (int j = 0; j < classes; j++) {
+        size[j] = counts ? weight[j].positive : (double)rows[j];
+        if (rows[j] > 0 && (rows[least] == 0 || size[j] < size[least]))
+            least = j;
+    }
+    committee->plain = !table->weight;
+    for (int j = 0; j < classes; j++) {
+        if (rows[j] == 0)
+            continue;
+        /* Weights that cancel take more rows to tell as much. */
+        const bl_signed_weight own = weight[j];
+        const double gross = (own.positive + own.negative) / (own.positive - own.negative);
+        const double all = (double)rows[j], dilution = gross * gross;
+        const double hardest = BL_MAX(rint(all * (size[least] / size[j])), (double)rows[least]);
+        plan[j] = (bl_class_plan){rows[j], own, (int64_t)BL_MIN(size[least] * dilution, all),
+                                  (int64_t)BL_MIN(hardest * dilution, all)};
+        committee->plain &= committee->shares[j] == committee->shares[least];
+    }
+    committee->plan = plan;
+    committee->minority = least;
+    return true;
+}
+
+bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,
+                     const bl_learner *learner, const bl_table *table, const double *shares,
+                     uint64_t seed, int members, bl_model *model)
+{
+    BL_SCRATCH(scratch, ctx);
+    *model = (bl_model){learner->name, table->columns, table->classes.count, 1};
+    bl_table rows;
+    bl_committee committee = {.ctx = ctx,
+                              .pool = pool,
+                              .table = &rows,
+                              .learner = learner,
+                              .seed = seed,
+                              .wanted = members,
+                              .shares = shares,
                               .model = model,
                               .member_weight = BL_NEW(pool, double, members)};
-    if (!bl_ok(ctx))
+    if (!bl_without_weightless_rows(ctx, scratch, table, &rows) ||
+        !plan_classes(scratch, &committee))
         return false;
-    const int64_t *rows = committee.class_rows;
-    for (int j = 0; j < classes; j++) {
-        if (rows[j] > 0 && (rows[committee.minority] == 0 || rows[j] < rows[committee.minority]))
-            committee.minority = j;
-    }
     return ensemble->build(&committee) &&
            bl_model_add(pool, model,
                         (bl_model_array){"member_weight", BALLAST_FLOAT64, committee.members, 1,

@@ -8,21 +8,36 @@
 #include "core/random.h"
 #include "learn/learner.h"
 
+typedef struct bl_signed_weight {
+    double positive, negative; /* the sums of the sizes of the weights of each sign */
+} bl_signed_weight;
+
+/* What the members take of one class. */
+typedef struct bl_class_plan {
+    int64_t rows;
+    bl_signed_weight weight;
+    int64_t drawn;   /* rows in a random draw */
+    int64_t hardest; /* rows in a choice of the hardest */
+} bl_class_plan;
+
 /* An ensemble being built. */
 typedef struct bl_committee {
     bl_context *ctx;
     bl_pool *pool;
-    const bl_table *table;
+    const bl_table *table; /* without rows of weight 0 */
     const bl_learner *learner;
     uint64_t seed;
     int wanted;       /* members, at most */
     bool independent; /* the members are, and so may each be noisier */
 
-    const int64_t *class_rows;
+    const double *shares; /* per class: its part of a member's weight */
+    const bl_class_plan *plan;
     int minority; /* the smallest class that has rows */
+    bool plain;   /* equal rows of each class have those shares without weights */
 
     bl_model *model;
     int members;
+    int rejected; /* draws for the next member that came to nothing */
     double *member_weight;
 } bl_committee;
 
@@ -53,7 +68,8 @@ extern const bl_ensemble bl_easy_ensemble, bl_cascade_ensemble, bl_rusboost_ense
 const bl_ensemble *bl_ensemble_at(int index);
 const bl_ensemble *bl_ensemble_named(const char *name);
 
-/* How an ensemble grows. A round adds one member, or lowers committee->wanted to end early. */
+/* How an ensemble grows. A round adds one member, counts a rejected one, or lowers
+ * committee->wanted to end early. */
 typedef struct bl_rounds {
     bool (*run)(bl_committee *committee, void *user);
     bl_describe_fn *describe; /* what rounds pass on besides the committee; may be NULL */
@@ -63,10 +79,11 @@ typedef struct bl_rounds {
 /** Collective. Runs rounds until the committee is full, with checkpoints between them. */
 bool bl_fill_committee(bl_committee *committee, bl_rounds rounds);
 
-/** Collective. The model is in pool. */
+/** Collective. The members weigh the classes by `shares`, which are equal unless there are costs.
+ * The weights of a class that has rows add up to more than 0. The model is in pool. */
 bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,
-                     const bl_learner *learner, const bl_table *table, uint64_t seed, int members,
-                     bl_model *model);
+                     const bl_learner *learner, const bl_table *table, const double *shares,
+                     uint64_t seed, int members, bl_model *model);
 
 /** Local. rows x classes probabilities, in pool; NULL on failure. */
 double *bl_ensemble_probabilities(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,
@@ -74,15 +91,28 @@ double *bl_ensemble_probabilities(bl_context *ctx, bl_pool *pool, const bl_ensem
 
 /* For the ensembles themselves. Collective unless marked local. */
 
-/** A seeded draw, for the next member, of as many rows of each class as the minority has, among
- * those with eligible[row] set (NULL means all). Marks them in chosen. */
-bool bl_draw_balanced(const bl_committee *committee, const uint8_t *eligible, uint8_t *chosen);
+/** A seeded draw for the next member, by the plan and in proportion to the table's weights, among
+ * the rows with eligible[row] set (NULL means all). drawn[row] becomes the weight that the row
+ * stands for, or 0. */
+bool bl_draw_balanced(const bl_committee *committee, const bl_table *table, const uint8_t *eligible,
+                      double *drawn);
+
+/** The drawn rows with those weights, in pool. */
+bool bl_take_drawn(bl_context *ctx, bl_pool *pool, const bl_table *table, const double *drawn,
+                   bl_table *rows);
+
+/** Gives rows new weights, in pool, with which the classes have the committee's shares. */
+bool bl_balance_classes(const bl_committee *committee, bl_pool *pool, bl_table *rows);
+
+/** Per class, over the rows with among[row] set (NULL means all), in pool; NULL on failure. */
+bl_signed_weight *bl_signed_class_weights(bl_context *ctx, bl_pool *pool, const bl_table *table,
+                                          const uint8_t *among);
 
 /** Local. The seed of the next member. */
 uint64_t bl_member_seed(const bl_committee *committee);
 
-/** Fit the learner on the chosen rows, in pool, and add it with a weight of 1. */
-bool bl_fit_member(bl_committee *committee, bl_pool *pool, const uint8_t *chosen, bl_model *member);
+/** Fit the learner on the drawn rows, in pool, and add it with a weight of 1. */
+bool bl_fit_member(bl_committee *committee, bl_pool *pool, const double *drawn, bl_model *member);
 
 /** Local. Copies member's arrays. */
 bool bl_add_member(bl_committee *committee, const bl_model *member, double weight);

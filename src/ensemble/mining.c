@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/collective.h"
 #include "core/elementary.h"
 #include "core/sort.h"
 #include "ensemble/ensemble.h"
@@ -9,7 +10,8 @@
 
 /* One class's candidates on this rank, the hardest with the smallest keys. */
 typedef struct ranked_rows {
-    bl_keyed *entries;
+    bl_keyed *entries; /* with shuffled ids, since trees give many rows one score */
+    int64_t *rows;
     int64_t count;
 } ranked_rows;
 
@@ -18,16 +20,21 @@ static bool rank_class(bl_pool *pool, const bl_committee *committee, const doubl
                        const uint8_t *candidate, int j, bool against_minority, ranked_rows *ranked)
 {
     const bl_table *table = committee->table;
-    *ranked = (ranked_rows){BL_NEW(pool, bl_keyed, table->rows.count), 0};
-    for (int64_t row = 0; ranked->entries && row < table->rows.count; row++) {
+    const bl_stream order = bl_stream_for(bl_member_seed(committee), "ensemble.ties");
+    *ranked = (ranked_rows){BL_NEW(pool, bl_keyed, table->rows.count),
+                            BL_NEW(pool, int64_t, table->rows.count), 0};
+    if (!ranked->entries || !ranked->rows)
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++) {
         if (table->label[row] != j || (candidate && !candidate[row]))
             continue;
         const double *p = logs + row * table->classes.count;
         double ease = against_minority ? p[j] - p[committee->minority] : p[j];
-        ranked->entries[ranked->count++] =
-            (bl_keyed){bl_key_of_double(ease), table->rows.first + row};
+        const int64_t id = bl_random_permute(order, table->rows.first + row, table->rows.total);
+        ranked->rows[ranked->count] = row;
+        ranked->entries[ranked->count++] = (bl_keyed){bl_key_of_double(ease), id};
     }
-    return ranked->entries != NULL;
+    return true;
 }
 
 static bool keep_hardest(const bl_committee *committee, ranked_rows ranked, int64_t wanted,
@@ -38,28 +45,63 @@ static bool keep_hardest(const bl_committee *committee, ranked_rows ranked, int6
     if (!hard || !bl_select_smallest(committee->ctx, ranked.entries, ranked.count, wanted, hard))
         return false;
     for (int64_t i = 0; i < ranked.count; i++)
-        kept[ranked.entries[i].id - committee->table->rows.first] = hard[i];
+        kept[ranked.rows[i]] = hard[i];
     return true;
 }
 
 static bool is_larger(const bl_committee *committee, int j)
 {
-    return j != committee->minority && committee->class_rows[j] > 0;
+    return j != committee->minority && committee->plan[j].rows > 0;
 }
 
 typedef struct mine {
     const bl_table *table;
-    uint8_t *chosen; /* the next member's rows */
-    double *sum;     /* per row and class: the log-probabilities so far */
+    double *drawn;     /* the next member's weight for each row */
+    double *sum;       /* per row and class: the log-probabilities so far */
+    int64_t *mistaken; /* per class: the rows that the first member takes for the minority */
+    double *offset;    /* per class: what is added to its mean logit */
 } mine;
 
 static void describe_mine(bl_state *state, void *user)
 {
     const mine *seam = user;
     const bl_table *table = seam->table;
-    bl_state_rows(state, seam->chosen, table->rows.count, 1);
+    bl_state_rows(state, seam->drawn, table->rows.count, sizeof(double));
     bl_state_rows(state, seam->sum, table->rows.count,
                   (size_t)table->classes.count * sizeof(double));
+    bl_state_shared(state, seam->mistaken, table->classes.count, sizeof *seam->mistaken);
+}
+
+static bool count_mistaken(const bl_committee *committee, const mine *seam)
+{
+    const bl_table *table = committee->table;
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        const double *logs = seam->sum + row * table->classes.count;
+        seam->mistaken[table->label[row]] += logs[table->label[row]] < logs[committee->minority];
+    }
+    return bl_total(committee->ctx, seam->mistaken, table->classes.count);
+}
+
+/* The later members saw no easy row, so their logits are offset by an unknown amount. The first saw
+ * a fair draw, and the ensemble is made to take as many rows for the minority as that one did. */
+static bool find_offsets(const bl_committee *committee, const mine *seam)
+{
+    for (int j = 0; j < committee->table->classes.count; j++) {
+        BL_SCRATCH(scratch, committee->ctx);
+        ranked_rows ranked;
+        bl_keyed first_right;
+        if (!is_larger(committee, j))
+            continue;
+        if (!rank_class(scratch, committee, seam->sum, NULL, j, true, &ranked) ||
+            !bl_select(committee->ctx, ranked.entries, ranked.count,
+                       BL_MIN(seam->mistaken[j], committee->plan[j].rows - 1), &first_right))
+            return false;
+        const double margin = bl_double_of_key(first_right.key) / committee->members;
+        /* Classes that lie apart keep the boundary in the gap between them. */
+        const bool settled = committee->members == 1 || (seam->mistaken[j] == 0 && margin > 0);
+        seam->offset[j] = settled ? 0 : 1e-9 - margin;
+    }
+    return true;
 }
 
 static bool mine_once(bl_committee *committee, void *user)
@@ -69,24 +111,29 @@ static bool mine_once(bl_committee *committee, void *user)
     const mine *seam = user;
     const bl_table *table = committee->table;
     bl_model member;
-    if (!bl_fit_member(committee, scratch, seam->chosen, &member))
+    if (!bl_fit_member(committee, scratch, seam->drawn, &member))
         return false;
-    if (committee->members == committee->wanted)
-        return true;
     const double *logs = bl_fit_log_probabilities(ctx, scratch, &member, table);
-    if (!logs)
+    uint8_t *chosen = BL_NEW(scratch, uint8_t, table->rows.count);
+    if (!logs || !chosen)
         return false;
     for (int64_t at = 0; at < table->rows.count * table->classes.count; at++)
         seam->sum[at] += logs[at];
+    if (committee->members == 1 && !count_mistaken(committee, seam))
+        return false;
+    if (committee->members == committee->wanted)
+        return true;
     for (int j = 0; j < table->classes.count; j++) {
         BL_SCRATCH(one_class, ctx);
         ranked_rows ranked;
         if (is_larger(committee, j) &&
             !(rank_class(one_class, committee, seam->sum, NULL, j, false, &ranked) &&
-              keep_hardest(committee, ranked, committee->class_rows[committee->minority],
-                           seam->chosen)))
+              keep_hardest(committee, ranked, committee->plan[j].hardest, chosen)))
             return false;
     }
+    for (int64_t row = 0; row < table->rows.count; row++)
+        seam->drawn[row] =
+            chosen[row] || table->label[row] == committee->minority ? bl_row_weight(table, row) : 0;
     return true;
 }
 
@@ -95,37 +142,46 @@ static bool mine_hard_negatives(bl_committee *committee)
 {
     BL_SCRATCH(scratch, committee->ctx);
     const bl_table *table = committee->table;
-    mine seam = {table, BL_NEW(scratch, uint8_t, table->rows.count),
-                 BL_NEW(scratch, double, table->rows.count * table->classes.count)};
-    return seam.chosen && seam.sum && bl_draw_balanced(committee, NULL, seam.chosen) &&
-           bl_fill_committee(committee, (bl_rounds){mine_once, describe_mine, &seam});
+    const int classes = table->classes.count;
+    mine seam = {table, BL_NEW(scratch, double, table->rows.count),
+                 BL_NEW(scratch, double, table->rows.count *classes),
+                 BL_NEW(scratch, int64_t, classes), BL_NEW(committee->pool, double, classes)};
+    return bl_ok(committee->ctx) && bl_draw_balanced(committee, table, NULL, seam.drawn) &&
+           bl_fill_committee(committee, (bl_rounds){mine_once, describe_mine, &seam}) &&
+           find_offsets(committee, &seam) &&
+           bl_model_add(committee->pool, committee->model,
+                        (bl_model_array){"offset", BALLAST_FLOAT64, classes, 1, seam.offset});
 }
 
 typedef struct cascade {
     const bl_committee *committee;
     uint8_t *in_pool;
-    int64_t *pool_rows; /* per class */
+    int64_t *pool_rows; /* per class, without the rows that only tie with the last */
     double *threshold;  /* per stage and class: the minority's log-odds, below which rows leave */
+    double
+        *log_share; /* per stage and class: of the class's weight, in the pool that it drew from */
 } cascade;
 
 static bool shrink_pool(const bl_committee *committee, const double *logs, int j,
                         const cascade *state)
 {
     BL_SCRATCH(scratch, committee->ctx);
-    int64_t fewest = committee->class_rows[committee->minority];
-    double staying = bl_pow((double)fewest / (double)committee->class_rows[j],
+    int64_t fewest = committee->plan[j].hardest;
+    double staying = bl_pow((double)fewest / (double)committee->plan[j].rows,
                             1.0 / BL_MAX(1, committee->wanted - 1));
-    int64_t stay = (int64_t)rint(staying * (double)state->pool_rows[j]);
+    int64_t stay = BL_MAX(fewest, (int64_t)rint(staying * (double)state->pool_rows[j]));
     ranked_rows ranked;
     bl_keyed last;
     if (!rank_class(scratch, committee, logs, state->in_pool, j, true, &ranked) ||
-        !bl_select(committee->ctx, ranked.entries, ranked.count, BL_MAX(1, stay) - 1, &last))
+        !bl_select(committee->ctx, ranked.entries, ranked.count, stay - 1, &last))
         return false;
-    /* A pool that cannot shrink marks no threshold, so even odds stand in. */
     state->threshold[(committee->members - 1) * committee->table->classes.count + j] =
-        stay < state->pool_rows[j] ? -bl_double_of_key(last.key) : 0.0;
-    state->pool_rows[j] = BL_MAX(fewest, stay);
-    return keep_hardest(committee, ranked, state->pool_rows[j], state->in_pool);
+        -bl_double_of_key(last.key);
+    state->pool_rows[j] = stay;
+    /* Rows that tie with the last stay too, as they will when the model is applied. */
+    for (int64_t i = 0; i < ranked.count; i++)
+        state->in_pool[ranked.rows[i]] = ranked.entries[i].key <= last.key;
+    return true;
 }
 
 static void describe_cascade(bl_state *state, void *user)
@@ -135,7 +191,28 @@ static void describe_cascade(bl_state *state, void *user)
     const int64_t classes = table->classes.count;
     bl_state_shared(state, stages->pool_rows, classes, sizeof(int64_t));
     bl_state_shared(state, stages->threshold, stages->committee->members * classes, sizeof(double));
+    bl_state_shared(state, stages->log_share, stages->committee->members * classes, sizeof(double));
     bl_state_rows(state, stages->in_pool, table->rows.count, 1);
+}
+
+/* Notes the pools' shares for the next stage. A pool whose weights cancel ends the cascade. */
+static bool measure_pools(bl_committee *committee, const cascade *state)
+{
+    BL_SCRATCH(scratch, committee->ctx);
+    const int classes = committee->table->classes.count;
+    const bl_signed_weight *left =
+        bl_signed_class_weights(committee->ctx, scratch, committee->table, state->in_pool);
+    for (int j = 0; left && j < classes; j++) {
+        if (!is_larger(committee, j))
+            continue;
+        const bl_signed_weight all = committee->plan[j].weight;
+        const double share = (left[j].positive - left[j].negative) / (all.positive - all.negative);
+        if (share > 0)
+            state->log_share[committee->members * classes + j] = bl_log(share);
+        else
+            committee->wanted = committee->members;
+    }
+    return left != NULL;
 }
 
 static bool add_stage(bl_committee *committee, void *user)
@@ -143,10 +220,12 @@ static bool add_stage(bl_committee *committee, void *user)
     BL_SCRATCH(scratch, committee->ctx);
     const cascade *state = user;
     const bl_table *table = committee->table;
-    uint8_t *chosen = BL_NEW(scratch, uint8_t, table->rows.count);
+    if (!measure_pools(committee, state) || committee->members == committee->wanted)
+        return bl_ok(committee->ctx);
+    double *drawn = BL_NEW(scratch, double, table->rows.count);
     bl_model member;
-    if (!chosen || !bl_draw_balanced(committee, state->in_pool, chosen) ||
-        !bl_fit_member(committee, scratch, chosen, &member))
+    if (!drawn || !bl_draw_balanced(committee, table, state->in_pool, drawn) ||
+        !bl_fit_member(committee, scratch, drawn, &member))
         return false;
     const double *logs = bl_fit_log_probabilities(committee->ctx, scratch, &member, table);
     for (int j = 0; j < table->classes.count; j++) {
@@ -164,24 +243,71 @@ static bool build_cascade(bl_committee *committee)
     const bl_table *table = committee->table;
     int classes = table->classes.count;
     cascade state = {committee, BL_NEW(scratch, uint8_t, table->rows.count),
-                     bl_copy(scratch, committee->class_rows, classes, sizeof(int64_t)),
+                     BL_NEW(scratch, int64_t, classes),
+                     BL_NEW(committee->pool, double, (int64_t)committee->wanted *classes),
                      BL_NEW(committee->pool, double, (int64_t)committee->wanted *classes)};
     const int32_t *minority =
         bl_copy(committee->pool, &(int32_t){committee->minority}, 1, sizeof *minority);
     if (!bl_ok(ctx))
         return false;
+    for (int j = 0; j < classes; j++)
+        state.pool_rows[j] = committee->plan[j].rows;
     memset(state.in_pool, 1, (size_t)table->rows.count);
     return bl_fill_committee(committee, (bl_rounds){add_stage, describe_cascade, &state}) &&
            bl_model_add(committee->pool, committee->model,
                         (bl_model_array){"threshold", BALLAST_FLOAT64, committee->members, classes,
                                          state.threshold}) &&
            bl_model_add(committee->pool, committee->model,
+                        (bl_model_array){"log_share", BALLAST_FLOAT64, committee->members, classes,
+                                         state.log_share}) &&
+           bl_model_add(committee->pool, committee->model,
                         (bl_model_array){"minority", BALLAST_INT32, 1, 1, minority});
 }
 
-/* Later stages never saw rows like those that an earlier one dismissed, and misjudge them. So
- * once a stage dismisses a row, its margin stands for the stages after it. */
-static bool average_margins(bl_context *ctx, const bl_tally *tally)
+/* A stage's log-odds are those against its pool, and the pool's share turns them into those against
+ * the whole class. A row gets their mean over the stages that it reaches, since later ones never
+ * saw rows like it. The memory counts those stages, and is negative once the row is dismissed. */
+static void average_odds(const bl_tally *tally, int minority, const double *threshold,
+                         const double *log_share)
+{
+    const int classes = tally->model->classes;
+    for (int64_t at = 0; at < tally->rows * classes; at += classes) {
+        for (int j = 0; j < classes; j++) {
+            double *stages = &tally->memory[at + j], *mean = &tally->total[at + j];
+            if (*stages < 0)
+                continue;
+            const double odds = tally->opinion[at + j] - tally->opinion[at + minority];
+            *mean += (odds + log_share[j] - *mean) / ++*stages;
+            if (-odds < threshold[j])
+                *stages = -1;
+        }
+    }
+}
+
+/* The rule of a model without the pools' shares: the mean margin over the thresholds, in which that
+ * of a stage that dismisses a row stands for the stages after it. */
+static void average_margins(const bl_tally *tally, int minority, const double *threshold)
+{
+    const int classes = tally->model->classes;
+    for (int64_t at = 0; at < tally->rows * classes; at += classes) {
+        for (int j = 0; j < classes; j++) {
+            double *margin = &tally->memory[at + j];
+            if (*margin <= 0)
+                *margin = tally->opinion[at + j] - tally->opinion[at + minority] + threshold[j];
+            tally->total[at + j] += *margin / tally->members;
+        }
+    }
+}
+
+static bool has_array(const bl_model *model, const char *name)
+{
+    for (int64_t i = 0; i < model->array_count; i++)
+        if (strcmp(model->arrays[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static bool count_stage(bl_context *ctx, const bl_tally *tally)
 {
     int classes = tally->model->classes;
     const bl_model_array *thresholds =
@@ -194,28 +320,35 @@ static bool average_margins(bl_context *ctx, const bl_tally *tally)
     int minority = *(const int32_t *)smallest->values;
     if (minority < 0 || minority >= classes)
         return bl_model_damaged(ctx, tally->model, "minority");
-    for (int64_t at = 0; at < tally->rows * classes; at += classes) {
-        for (int j = 0; j < classes; j++) {
-            double *margin = &tally->memory[at + j];
-            if (*margin <= 0)
-                *margin = tally->opinion[at + j] - tally->opinion[at + minority] + threshold[j];
-            tally->total[at + j] += *margin / tally->members;
-        }
+    if (!has_array(tally->model, "log_share")) {
+        average_margins(tally, minority, threshold);
+        return true;
     }
-    return true;
+    const bl_model_array *shares =
+        bl_model_get(ctx, tally->model, "log_share", BALLAST_FLOAT64, tally->members, classes);
+    if (shares)
+        average_odds(tally, minority, threshold,
+                     (const double *)shares->values + tally->member * classes);
+    return shares != NULL;
 }
 
 static bool average_logits(bl_context *ctx, const bl_tally *tally)
 {
-    (void)ctx;
-    for (int64_t at = 0; at < tally->rows * tally->model->classes; at++)
+    const int classes = tally->model->classes;
+    for (int64_t at = 0; at < tally->rows * classes; at++)
         tally->total[at] += tally->opinion[at] / tally->members;
-    return true;
+    if (tally->member > 0 || !has_array(tally->model, "offset"))
+        return true;
+    const bl_model_array *offset =
+        bl_model_get(ctx, tally->model, "offset", BALLAST_FLOAT64, classes, 1);
+    for (int64_t at = 0; offset && at < tally->rows * classes; at++)
+        tally->total[at] += ((const double *)offset->values)[at % classes];
+    return offset != NULL;
 }
 
 const bl_ensemble bl_cascade_ensemble = {
     "cascade", "BalanceCascade: each stage draws from the rows that earlier ones found hard", 4,
-    .build = build_cascade, .count = average_margins};
+    .build = build_cascade, .count = count_stage};
 
 const bl_ensemble bl_hard_negatives_ensemble = {
     "hard-negatives", "each round trains on the rows most easily taken for another class", 3,

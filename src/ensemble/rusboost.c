@@ -1,4 +1,6 @@
-/* RUSBoost (Seiffert et al. 2010), in the SAMME form for any number of classes. */
+/* RUSBoost (Seiffert et al. 2010), in the SAMME form for any number of classes. The classes start
+ * with equal weight, and draws follow the weights. So a member is fitted to the same weights that
+ * it is judged on, which is what keeps it better than chance. */
 #include <math.h>
 
 #include "core/elementary.h"
@@ -8,16 +10,18 @@
 #include "learn/crossfit.h"
 #include "learn/single_fit.h"
 
+enum { MOST_REJECTED = 5 };
+
 /* Boosting wants a weak learner, so `boost` here is a single stump. */
 static bool fit_weak(const bl_committee *committee, bl_pool *pool, const bl_table *weighted,
-                     const uint8_t *chosen, bl_model *member)
+                     const double *drawn, bl_model *member)
 {
     bl_context *ctx = committee->ctx;
     BL_SCRATCH(scratch, ctx);
     bl_training training = {committee->learner, 1, bl_member_seed(committee)};
     bl_table rows;
     bl_task task;
-    if (!bl_table_filter(ctx, scratch, weighted, chosen, &rows))
+    if (!bl_take_drawn(ctx, scratch, weighted, drawn, &rows))
         return false;
     if (committee->learner != &bl_boost_learner)
         return bl_fit_once(ctx, pool, &training, &rows, false, member);
@@ -48,8 +52,8 @@ static bool find_errors(bl_context *ctx, const bl_table *weighted, const bl_mode
 
 typedef struct boosting {
     bl_table weighted;
-    double *weight;
-    uint8_t *chosen, *wrong;
+    double *weight, *drawn;
+    uint8_t *wrong;
     int rivals; /* classes with rows, less one */
 } boosting;
 
@@ -65,22 +69,55 @@ static bool boost_once(bl_committee *committee, void *user)
     const boosting *b = user;
     bl_model member;
     double error, total;
-    if (!bl_draw_balanced(committee, NULL, b->chosen) ||
-        !fit_weak(committee, scratch, &b->weighted, b->chosen, &member) ||
+    if (!bl_draw_balanced(committee, &b->weighted, NULL, b->drawn) ||
+        !fit_weak(committee, scratch, &b->weighted, b->drawn, &member) ||
         !find_errors(committee->ctx, &b->weighted, &member, b->wrong, &error, &total))
         return false;
     if (error <= 0) {
         committee->wanted = committee->members + 1;
-        return bl_add_member(committee, &member, 1.0);
+        double decisive = 1;
+        for (int i = 0; i < committee->members; i++)
+            decisive += committee->member_weight[i];
+        return bl_add_member(committee, &member, decisive);
     }
     double odds = (1 - error) / error * b->rivals;
     if (!(odds > 1)) {
-        committee->wanted = committee->members;
+        if (++committee->rejected == MOST_REJECTED)
+            committee->wanted = committee->members;
         return true;
     }
     for (int64_t row = 0; row < b->weighted.rows.count; row++)
         b->weight[row] *= (b->wrong[row] ? odds : 1.0) / total;
     return bl_add_member(committee, &member, bl_log(odds));
+}
+
+/* The rival-th class with rows, other than `own`. */
+static int32_t rival_of(const bl_committee *committee, int32_t own, int64_t rival)
+{
+    int32_t j = 0;
+    while (j == own || committee->plan[j].rows == 0 || rival-- > 0)
+        j++;
+    return j;
+}
+
+/* A negative weight would grow without bound. Taking weight from one class decides the same as
+ * giving it to all others, so such a row goes to a random rival, with the weight for all of them.
+ */
+static void start_weights(const bl_committee *committee, const boosting *b, int32_t *label)
+{
+    const bl_table *table = committee->table;
+    const bl_stream stream = bl_stream_for(committee->seed, "rusboost.rival");
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        const int32_t own = label[row] = table->label[row];
+        const bl_signed_weight all = committee->plan[own].weight;
+        b->weight[row] =
+            bl_row_weight(table, row) / (all.positive - all.negative) * committee->shares[own];
+        if (b->weight[row] < 0) {
+            const int64_t rival = bl_random_below(stream, table->rows.first + row, 0, b->rivals);
+            label[row] = rival_of(committee, own, rival);
+            b->weight[row] *= -b->rivals;
+        }
+    }
 }
 
 static bool build(bl_committee *committee)
@@ -89,15 +126,16 @@ static bool build(bl_committee *committee)
     BL_SCRATCH(scratch, ctx);
     const bl_table *table = committee->table;
     int64_t count = table->rows.count;
-    boosting b = {*table, BL_NEW(scratch, double, count), BL_NEW(scratch, uint8_t, count),
+    boosting b = {*table, BL_NEW(scratch, double, count), BL_NEW(scratch, double, count),
                   BL_NEW(scratch, uint8_t, count), -1};
-    if (!b.weight || !b.chosen || !b.wrong)
+    int32_t *label = BL_NEW(scratch, int32_t, count);
+    if (!bl_ok(ctx))
         return false;
-    for (int64_t row = 0; row < count; row++)
-        b.weight[row] = bl_row_weight(table, row);
-    b.weighted.weight = b.weight;
     for (int j = 0; j < table->classes.count; j++)
-        b.rivals += committee->class_rows[j] > 0;
+        b.rivals += committee->plan[j].rows > 0;
+    start_weights(committee, &b, label);
+    b.weighted.weight = b.weight;
+    b.weighted.label = label;
     if (!bl_fill_committee(committee, (bl_rounds){boost_once, describe, &b}))
         return false;
     return committee->members > 0 ||

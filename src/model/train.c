@@ -127,7 +127,7 @@ static bool weigh_classes(bl_context *ctx, bl_pool *pool, bl_pool *scratch, cons
         if (rows[j] == 0)
             continue;
         factor[j] = (cost ? cost[j] : 1) / (recipe->balanced ? original[j] : 1);
-        trained[j] = factor[j] * original[j] / (recipe->ensemble ? (double)rows[j] : 1);
+        trained[j] = factor[j] * (recipe->ensemble ? 1 : original[j]);
     }
     if (!check_classes(ctx, table, rows, trained))
         return false;
@@ -135,7 +135,7 @@ static bool weigh_classes(bl_context *ctx, bl_pool *pool, bl_pool *scratch, cons
     bl_scale_to_sum_one(trained, classes);
     model->original_shares = original;
     model->trained_shares = trained;
-    if (!cost && !recipe->balanced)
+    if (recipe->ensemble || (!cost && !recipe->balanced))
         return true;
     double *weight = BL_NEW(scratch, double, table->rows.count);
     for (int64_t row = 0; weight && row < table->rows.count; row++)
@@ -157,12 +157,13 @@ static ballast_model *train_classifier(bl_context *ctx, bl_pool *pool, const bl_
         !bl_model_keep_classes(pool, model, &used.classes))
         return NULL;
     model->ensemble = recipe->ensemble;
-    bool ok = recipe->ensemble
-                  ? bl_ensemble_fit(ctx, pool, recipe->ensemble, learner, &used, recipe->seed,
-                                    recipe->members, &model->fitted)
-                  : bl_fit_once(ctx, pool, &(bl_training){learner, 1, recipe->seed}, &used, false,
-                                &model->fitted) &&
-                        (!learner->describe || learner->describe(ctx, &model->fitted, fit));
+    bool ok =
+        recipe->ensemble
+            ? bl_ensemble_fit(ctx, pool, recipe->ensemble, learner, &used, model->trained_shares,
+                              recipe->seed, recipe->members, &model->fitted)
+            : bl_fit_once(ctx, pool, &(bl_training){learner, 1, recipe->seed}, &used, false,
+                          &model->fitted) &&
+                  (!learner->describe || learner->describe(ctx, &model->fitted, fit));
     return ok ? model : NULL;
 }
 

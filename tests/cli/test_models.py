@@ -136,8 +136,7 @@ def test_ensembles_find_the_rare_class(tmp_path, ensemble, learner, counts):
     model = train(tmp_path, files[0], "--ensemble", ensemble, "--learner", learner)
     got = summary("evaluate", "-m", model, "-i", files[1])
     assert got["roc_auc"] > 0.93
-    # A cascade's thresholds let a fixed share of each larger class through.
-    assert got["balanced_accuracy"] > (0.7 if ensemble == "cascade" else 0.8)
+    assert got["balanced_accuracy"] > 0.8
     assert got["per_class"][-1]["recall"] > 0.75
 
 
