@@ -128,6 +128,14 @@ static bool measure(bl_context *ctx, const bl_table *table, const bl_table *othe
     return true;
 }
 
+bool bl_has_gross_value(const bl_moments *moments, const bl_table *table, int64_t row)
+{
+    for (int c = 0; c < table->columns; c++)
+        if (bl_is_gross(moments, c, bl_value(table, row, c)))
+            return true;
+    return false;
+}
+
 bool bl_moments_of(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_table *other,
                    bl_moments *moments)
 {

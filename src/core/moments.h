@@ -19,6 +19,9 @@ static inline bool bl_is_gross(const bl_moments *moments, int column, double val
     return value < moments->low[column] || value > moments->high[column];
 }
 
+/** Local. Whether any value of the row is a gross outlier. */
+bool bl_has_gross_value(const bl_moments *moments, const bl_table *table, int64_t row);
+
 /** Collective. Unweighted moments of the pooled rows of table and other (which
  * may be NULL). The arrays are in pool. */
 bool bl_moments_of(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_table *other,

@@ -1,10 +1,13 @@
 #include "energy/course.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "core/collective.h"
 #include "core/exchange.h"
+#include "core/moments.h"
 #include "core/sum.h"
+#include "learn/population.h"
 
 enum {
     MOST_COLUMNS = 1024,
@@ -12,14 +15,17 @@ enum {
     MOST_WATCHED = 16384,
     SAMPLE_ROWS = 8192,
     FEWEST_LANES = 2,
-    MOST_LANE_ROWS = 1 << 17
+    MOST_LANE_ROWS = 1 << 17,
+    MOST_COUNTED = 1 << 18, /* rows drawn for counts, unless the table has more */
+    MOST_DRAWN = 1 << 22,
+    HEAVY_PARTS = 64 /* a row with one part in so many of all weight is too much to hold out */
 };
-enum { NOISE_STREAM, SHUFFLE_STREAM };
+enum { NOISE_STREAM, SHUFFLE_STREAM, WATCHED_STREAM, TRAINED_STREAM, SIGNS_STREAM };
 
 typedef struct shuffled {
     bl_table table;
-    bl_stream order; /* the watched rows come first */
-    double mean_weight;
+    bl_stream order;
+    int64_t skipped; /* the first places are those of the watched rows, if these are among them */
 } shuffled;
 
 static bool check_columns(bl_context *ctx, bl_pool *pool, const bl_table *table)
@@ -39,28 +45,72 @@ static bool check_columns(bl_context *ctx, bl_pool *pool, const bl_table *table)
     return true;
 }
 
-/* The rows of positive weight. */
-static bool rows_that_count(bl_context *ctx, bl_pool *pool, const bl_table *table, shuffled *out)
+/* A few such rows would bend the warps and the whitening out of shape for all others. */
+static bool drop_gross_rows(bl_context *ctx, bl_pool *pool, bl_table *table)
 {
-    *out = (shuffled){.table = *table, .mean_weight = 1};
-    if (!table->weight)
-        return true;
-    uint8_t *keep = BL_NEW(pool, uint8_t, table->rows.count);
-    if (!keep)
+    BL_SCRATCH(scratch, ctx);
+    bl_moments moments;
+    uint8_t *keep = BL_NEW(scratch, uint8_t, table->rows.count);
+    if (!keep || !bl_moments_of(ctx, scratch, table, NULL, &moments))
         return false;
+    int64_t gross = 0;
     for (int64_t row = 0; row < table->rows.count; row++) {
-        if (table->weight[row] < 0)
-            return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "%s has a negative weight, under which the likelihood of an energy "
-                           "model has no maximum; leave out the weights, or such rows",
-                           bl_describe_row(pool, table, row));
-        keep[row] = table->weight[row] > 0;
+        keep[row] = !bl_has_gross_value(&moments, table, row);
+        gross += !keep[row];
     }
-    if (!bl_table_filter(ctx, pool, table, keep, &out->table) ||
-        !bl_sum_all(ctx, table->weight, table->rows.count, &out->mean_weight))
+    if (!bl_total(ctx, &gross, 1) || gross == 0 || gross > table->rows.total / 2)
+        return bl_ok(ctx);
+    bl_warn(ctx, "the energy is fitted without the rows that hold gross outliers");
+    const bl_table all = *table;
+    return bl_table_filter(ctx, pool, &all, keep, table);
+}
+
+/* Divides the weights between the watched rows and the others, so that no row is drawn for both.
+ * Copies of a row of whole numbers get different noise, and need no such care. */
+static bool split_weights(bl_context *ctx, const bl_population *all, bl_stream order,
+                          double *watched, double *trained)
+{
+    const bl_table *table = &all->table;
+    const int64_t held = table->rows.total / ROWS_PER_WATCHED;
+    double total = 0;
+    bool whole = false;
+    if (!bl_sum_all(ctx, table->weight, table->rows.count, &total) ||
+        !bl_all_whole(ctx, table, &whole))
         return false;
-    out->mean_weight /= (double)out->table.rows.total;
+    const double heavy = total / BL_MIN(HEAVY_PARTS, (double)table->rows.total / ROWS_PER_WATCHED);
+    int64_t count = 0;
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        const double weight = table->weight[row];
+        const bool out = weight < heavy && bl_random_permute(order, table->rows.first + row,
+                                                             table->rows.total) < held;
+        watched[row] = out ? weight : 0;
+        trained[row] = out ? 0 : weight;
+        count += out;
+    }
+    if (!bl_total(ctx, &count, 1))
+        return false;
+    if (count == 0 || (whole && all->counted)) {
+        memcpy(watched, table->weight, (size_t)table->rows.count * sizeof *watched);
+        memcpy(trained, table->weight, (size_t)table->rows.count * sizeof *trained);
+    }
     return true;
+}
+
+static bool draw_sides(bl_context *ctx, bl_pool *pool, const bl_population *all, bl_stream stream,
+                       int64_t watched_rows, int64_t train_rows, bl_table sides[2])
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_table watched = all->table, trained = all->table;
+    double *weights[2] = {BL_NEW(scratch, double, watched.rows.count),
+                          BL_NEW(scratch, double, watched.rows.count)};
+    watched.weight = weights[0];
+    trained.weight = weights[1];
+    return bl_ok(ctx) &&
+           split_weights(ctx, all, bl_substream(stream, SHUFFLE_STREAM), weights[0], weights[1]) &&
+           bl_draw_by_weight(ctx, pool, &watched, bl_substream(stream, WATCHED_STREAM),
+                             watched_rows, &sides[0]) &&
+           bl_draw_by_weight(ctx, pool, &trained, bl_substream(stream, TRAINED_STREAM), train_rows,
+                             &sides[1]);
 }
 
 static bool take_places(bl_context *ctx, bl_pool *pool, const shuffled *rows, int64_t first,
@@ -82,21 +132,15 @@ static bool deal_lane(bl_context *ctx, bl_pool *pool, const shuffled *rows, cons
     const int64_t count = lane->index < course->lane_count ? course->lane_rows : 0;
     int64_t *ids = BL_NEW(scratch, int64_t, count);
     void *values = bl_alloc(scratch, count, bl_row_bytes(table));
-    double *weight = BL_NEW(scratch, double, count);
     lane->points = BL_NEW(pool, float, count * table->columns);
-    lane->weight = BL_NEW(pool, float, count);
     if (!bl_ok(ctx))
         return false;
     for (int64_t i = 0; i < count; i++) {
-        int64_t place = course->watched.rows.total + (lane->index * count + i) % course->train_rows;
+        int64_t place = rows->skipped + (lane->index * count + i) % course->train_rows;
         ids[i] = bl_random_permute(rows->order, place, table->rows.total);
     }
-    if (!bl_fetch(ctx, table->rows, table->values, bl_row_bytes(table), ids, count, values) ||
-        (table->weight &&
-         !bl_fetch(ctx, table->rows, table->weight, sizeof *weight, ids, count, weight)))
+    if (!bl_fetch(ctx, table->rows, table->values, bl_row_bytes(table), ids, count, values))
         return false;
-    for (int64_t i = 0; i < count; i++)
-        lane->weight[i] = table->weight ? (float)(weight[i] / rows->mean_weight) : 1;
     const bl_table dealt = {.columns = table->columns, .type = table->type, .values = values};
     return bl_space_encode(ctx, &course->space, &dealt, 0, count, lane->points, NULL);
 }
@@ -117,32 +161,58 @@ static bool deal_lanes(bl_context *ctx, bl_pool *pool, const shuffled *rows, bl_
     return course->lanes != NULL;
 }
 
+/* The rows to learn from, and how many of them there are to be. */
+static bool gather_rows(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_stream stream,
+                        bl_population *all)
+{
+    bl_table rows;
+    if (!check_columns(ctx, pool, table) || !bl_without_weightless_rows(ctx, pool, table, &rows) ||
+        !drop_gross_rows(ctx, pool, &rows))
+        return false;
+    *all = (bl_population){rows, rows.rows.total};
+    if (table->weight) {
+        if (!bl_population_of(ctx, pool, &rows, bl_substream(stream, SIGNS_STREAM).key, all))
+            return false;
+        const int64_t most = BL_MAX(all->table.rows.total, MOST_COUNTED);
+        all->rows = BL_MIN(all->rows, BL_MIN(most, MOST_DRAWN));
+    }
+    return all->rows >= BL_FEWEST_ENERGY_ROWS ||
+           bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "an energy model needs at least %d rows%s, and has %" PRId64
+                   "; give it more, or use a method that learns no density",
+                   BL_FEWEST_ENERGY_ROWS, table->weight ? " of positive weight" : "", all->rows);
+}
+
 bool bl_course_of(bl_context *ctx, bl_pool *pool, bl_pool *model_pool, const bl_table *table,
                   bl_stream stream, bl_course *course)
 {
     BL_SCRATCH(scratch, ctx);
-    shuffled rows;
-    if (!check_columns(ctx, scratch, table) || !rows_that_count(ctx, scratch, table, &rows))
+    bl_population all;
+    if (!gather_rows(ctx, scratch, table, stream, &all))
         return false;
-    const bl_table counted = rows.table;
-    const int64_t total = counted.rows.total;
-    if (total < BL_FEWEST_ENERGY_ROWS)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "an energy model needs at least %d rows%s, and has %" PRId64
-                       "; give it more, or use a method that learns no density",
-                       BL_FEWEST_ENERGY_ROWS, table->weight ? " of positive weight" : "", total);
+    const int64_t watched = BL_MIN(all.rows / ROWS_PER_WATCHED, MOST_WATCHED);
+    *course = (bl_course){.train_rows = all.rows - watched};
+    bl_table sides[2] = {all.table, all.table};
+    if (table->weight &&
+        !draw_sides(ctx, scratch, &all, stream, watched, course->train_rows, sides))
+        return false;
 
-    const int64_t watched = BL_MIN(total / ROWS_PER_WATCHED, MOST_WATCHED);
-    *course = (bl_course){.train_rows = total - watched};
-    rows.order = bl_substream(stream, SHUFFLE_STREAM);
+    const bl_stream noise = bl_substream(stream, NOISE_STREAM);
+    shuffled rows = {.order = bl_substream(stream, SHUFFLE_STREAM),
+                     .skipped = table->weight ? 0 : watched};
     /* The smoothed table lives in scratch, but its axes belong to the model. */
-    bl_energy_axis *axis =
-        bl_axes_of(ctx, scratch, &counted, bl_substream(stream, NOISE_STREAM), &rows.table);
+    bl_energy_axis *axis = bl_axes_of(ctx, scratch, &sides[1], noise, &rows.table);
     if (!axis)
         return false;
     bl_adopt(model_pool, scratch, axis);
-    return take_places(ctx, pool, &rows, 0, watched, &course->watched) &&
-           take_places(ctx, pool, &rows, watched, BL_MIN(course->train_rows, SAMPLE_ROWS),
+    shuffled held = rows;
+    if (table->weight) {
+        held.table = sides[0];
+        if (!bl_dequantize(scratch, axis, bl_substream(noise, WATCHED_STREAM), &held.table))
+            return false;
+    }
+    return take_places(ctx, pool, &held, 0, watched, &course->watched) &&
+           take_places(ctx, pool, &rows, rows.skipped, BL_MIN(course->train_rows, SAMPLE_ROWS),
                        &course->sample) &&
            bl_space_fit(ctx, model_pool, &course->sample, axis, &course->space) &&
            deal_lanes(ctx, pool, &rows, course);

@@ -1,6 +1,7 @@
 /* A table made ready for training an energy: shuffled, split and dealt to lanes. A lane is a fixed
  * part of the training rows, wholly on one rank, that adds one batch to every step. Their number
- * depends on the row count alone, so the steps are the same on any number of ranks. */
+ * depends on the row count alone, so the steps are the same on any number of ranks. A table with
+ * weights is replaced by rows drawn in proportion to them. */
 #ifndef BL_ENERGY_COURSE_H
 #define BL_ENERGY_COURSE_H
 
@@ -11,7 +12,6 @@ enum { BL_FEWEST_ENERGY_ROWS = 8 };
 typedef struct bl_lane {
     int64_t index; /* among all lanes */
     float *points;
-    float *weight; /* with a mean of about 1 */
 } bl_lane;
 
 typedef struct bl_course {

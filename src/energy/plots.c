@@ -6,6 +6,7 @@
 #include "core/elementary.h"
 #include "core/result.h"
 #include "core/sort.h"
+#include "learn/population.h"
 
 enum { DRAWN = 1024, SHOWN = 250, BINS = 30, CELLS = 32 };
 enum { DATA, MODEL, SIDES };
@@ -153,7 +154,7 @@ bool bl_energy_plots(bl_context *ctx, const bl_energy_fit *fit, const bl_table *
     bl_table data, samples;
     cloud clouds[SIDES];
     span range[MEASURES];
-    if (!bl_table_sample(ctx, scratch, table, seed, DRAWN, &data) ||
+    if (!bl_sample_population(ctx, scratch, table, seed, DRAWN, &data) ||
         !bl_density_sample(ctx, scratch, &fit->density, DRAWN, BL_DEFAULT_REFINEMENT,
                            bl_stream_for(seed, "energy.plots"), &samples) ||
         !share_cloud(ctx, scratch, fit, &data, &clouds[DATA]) ||

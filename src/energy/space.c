@@ -26,7 +26,17 @@ static int64_t *count_fractions(bl_context *ctx, bl_pool *pool, const bl_table *
     return fractions && bl_total(ctx, fractions, table->columns) ? fractions : NULL;
 }
 
-static bool dequantize(bl_pool *pool, const bl_energy_axis *axis, bl_stream noise, bl_table *table)
+bool bl_all_whole(bl_context *ctx, const bl_table *table, bool *whole)
+{
+    BL_SCRATCH(scratch, ctx);
+    const int64_t *fractions = count_fractions(ctx, scratch, table);
+    *whole = true;
+    for (int j = 0; fractions && j < table->columns; j++)
+        *whole &= fractions[j] == 0;
+    return fractions != NULL;
+}
+
+bool bl_dequantize(bl_pool *pool, const bl_energy_axis *axis, bl_stream noise, bl_table *table)
 {
     const int columns = table->columns;
     double *values = BL_NEW(pool, double, table->rows.count *columns);
@@ -62,7 +72,7 @@ bl_energy_axis *bl_axes_of(bl_context *ctx, bl_pool *pool, const bl_table *table
         any_discrete |= discrete;
     }
     *smoothed = *table;
-    if (any_discrete && !(dequantize(pool, axis, noise, smoothed) &&
+    if (any_discrete && !(bl_dequantize(pool, axis, noise, smoothed) &&
                           bl_moments_of(ctx, scratch, smoothed, NULL, &moments)))
         return NULL;
     for (int j = 0; j < table->columns; j++) {
@@ -81,26 +91,18 @@ static void standardize(const bl_energy_axis *axis, const bl_table *table, int64
     }
 }
 
-/* The whole sample on every rank, in pool, with weights that sum to 1. */
+/* The whole sample on every rank, in pool, with equal weights that sum to 1. */
 static bool share_sample(bl_context *ctx, bl_pool *pool, const bl_table *sample, bl_table *shared)
 {
     const int64_t own = sample->rows.count, count = sample->rows.total;
-    double *weight = BL_NEW(pool, double, own);
-    if (!weight)
-        return false;
-    for (int64_t row = 0; row < own; row++)
-        weight[row] = bl_row_weight(sample, row);
-    *shared = (bl_table){.rows = {count, 0, count}, .columns = sample->columns};
+    double *weight = BL_NEW(pool, double, count);
+    *shared = (bl_table){.rows = {count, 0, count}, .columns = sample->columns, .weight = weight};
     shared->type = sample->type;
     shared->values = bl_allgather(ctx, pool, sample->values, own, bl_row_bytes(sample), NULL);
-    shared->weight = weight = bl_allgather(ctx, pool, weight, own, sizeof *weight, NULL);
     if (!shared->values || !weight)
         return false;
-    double total = 0;
     for (int64_t row = 0; row < count; row++)
-        total += weight[row];
-    for (int64_t row = 0; row < count; row++)
-        weight[row] /= total;
+        weight[row] = 1 / (double)count;
     return true;
 }
 
@@ -167,8 +169,7 @@ bool bl_space_fit(bl_context *ctx, bl_pool *pool, const bl_table *sample, bl_ene
     *space = (bl_energy_space){columns, axis, factor};
     return bl_cholesky_factor(factor, columns) ||
            bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
-                   "the columns' covariance cannot be factored; check the weights for extreme "
-                   "values");
+                   "the columns' covariance cannot be factored; check them for extreme values");
 }
 
 /* block has room for BL_BLOCK_ROWS values of each column. */

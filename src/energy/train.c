@@ -109,7 +109,7 @@ static void take_batch(const bl_context *ctx, trainer *t, const bl_lane *lane, b
         const int64_t row = (first + i) % rows;
         for (int j = 0; j < d; j++)
             t->batch[i * d + j] = lane->points[row * d + j] + blur * t->batch[i * d + j];
-        weight[i] = lane->weight[row] / ROWS;
+        weight[i] = 1.0F / ROWS;
     }
 }
 

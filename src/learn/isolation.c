@@ -7,6 +7,7 @@
 #include "core/exchange.h"
 #include "core/random.h"
 #include "core/sort.h"
+#include "learn/population.h"
 #include "learn/scorer.h"
 
 enum {
@@ -15,6 +16,7 @@ enum {
     NODES = LEAVES - 1,
     DEFAULT_TREES = 100,
     MAX_TREES = 100000,
+    MOST_DRAWN = 1 << 16, /* by weight, for the trees to choose from */
     TILE_ROWS = 128,
     ABREAST = 8 /* rows that descend together, hiding each other's latency */
 };
@@ -91,6 +93,12 @@ static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const voi
                 uint64_t seed, bl_model *model, json_t *found)
 {
     BL_SCRATCH(scratch, ctx);
+    bl_table drawn;
+    if (table->weight) {
+        if (!bl_sample_population(ctx, scratch, table, seed, MOST_DRAWN, &drawn))
+            return false;
+        table = &drawn;
+    }
     int64_t trees = *(const int64_t *)settings;
     int size = (int)BL_MIN(LEAVES, table->rows.total);
     int32_t *column = BL_NEW(pool, int32_t, trees * NODES);
@@ -98,8 +106,6 @@ static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const voi
     void *values = bl_alloc(scratch, size, bl_row_bytes(table));
     if (!column || !cut || !path || !values)
         return false;
-    if (table->weight)
-        bl_warn(ctx, "an isolation forest draws its rows uniformly, so --weight was not used");
 
     grower tree = {.sample = {.columns = table->columns, .type = table->type, .values = values},
                    .unit = typical_path(size)};

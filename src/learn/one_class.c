@@ -11,6 +11,7 @@
 #include "kernel/matrix.h"
 #include "learn/encoding.h"
 #include "learn/lbfgs.h"
+#include "learn/population.h"
 #include "learn/scorer.h"
 #include "linalg/cholesky.h"
 #include "linalg/vector.h"
@@ -104,7 +105,7 @@ typedef struct problem {
     bl_context *ctx;
     const bl_table *sample;
     int centres, padded;
-    double nu, weight;
+    double nu;
     const float *phi;
     const double *factor;
     double *theta, *block; /* block and sums: the gradient in theta, in the offset, and the loss */
@@ -130,11 +131,11 @@ static void add_block(const problem *svm, int64_t first, double offset)
         double gap = offset - expansion(svm->theta, phi, m);
         if (gap <= 0)
             continue;
-        double weight = bl_row_weight(svm->sample, row), slope = BL_MIN(1.0, gap / smoothing);
+        double slope = BL_MIN(1.0, gap / smoothing);
         for (int j = 0; j < m; j++)
-            svm->block[j] -= weight * slope * phi[j];
-        svm->block[m] += weight * slope;
-        svm->block[m + 1] += weight * slope * (gap - slope * smoothing / 2);
+            svm->block[j] -= slope * phi[j];
+        svm->block[m] += slope;
+        svm->block[m + 1] += slope * (gap - slope * smoothing / 2);
     }
     bl_sum_add_each(svm->sums, svm->block, m + 2);
 }
@@ -150,14 +151,14 @@ static bool objective(void *user, const double *point, double *value, double *gr
         add_block(svm, first, point[m]);
     if (!bl_sum_reduce(svm->ctx, svm->sums, m + 2, svm->block))
         return false;
-    double per_weight = 1 / (svm->nu * svm->weight);
+    double per_row = 1 / (svm->nu * (double)svm->sample->rows.total);
     for (int i = 0; i < m; i++) {
         const double *row = svm->factor + (int64_t)i * m;
         svm->block[i] = (svm->block[i] - bl_dot(row, svm->block, i)) / row[i];
-        gradient[i] = point[i] + per_weight * svm->block[i];
+        gradient[i] = point[i] + per_row * svm->block[i];
     }
-    gradient[m] = per_weight * svm->block[m] - 1;
-    *value = bl_dot(point, point, m) / 2 - point[m] + per_weight * svm->block[m + 1];
+    gradient[m] = per_row * svm->block[m] - 1;
+    *value = bl_dot(point, point, m) / 2 - point[m] + per_row * svm->block[m + 1];
     return true;
 }
 
@@ -208,15 +209,6 @@ static double *factor_kernel_matrix(bl_context *ctx, bl_pool *pool, const kernel
     return bl_ok(ctx) ? matrix : NULL;
 }
 
-static bool total_weight(bl_context *ctx, const bl_table *sample, double *weight)
-{
-    *weight = (double)sample->rows.total;
-    if (sample->weight && !bl_sum_all(ctx, sample->weight, sample->rows.count, weight))
-        return false;
-    return *weight > 0 || bl_fail(ctx, BALLAST_ERR_INPUT,
-                                  "the rows' weights do not add up to more than 0; check --weight");
-}
-
 static bool solve(bl_context *ctx, bl_pool *pool, const bl_table *sample, double nu,
                   bl_model *model)
 {
@@ -232,13 +224,12 @@ static bool solve(bl_context *ctx, bl_pool *pool, const bl_table *sample, double
                    m,
                    map.padded,
                    nu,
-                   0.0,
                    phi,
                    factor_kernel_matrix(ctx, scratch, &map),
                    BL_NEW(pool, double, m),
                    BL_NEW(scratch, double, m + 2),
                    BL_NEW(scratch, bl_sum, m + 2)};
-    if (!bl_ok(ctx) || !total_weight(ctx, sample, &svm.weight))
+    if (!bl_ok(ctx))
         return false;
     for (int64_t row = 0; row < sample->rows.count; row += BL_BLOCK_ROWS)
         map_block(ctx, &map, sample, row, phi + row * map.padded);
@@ -264,10 +255,11 @@ static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const voi
 {
     BL_SCRATCH(scratch, ctx);
     const settings *chosen = options;
-    int centres = (int)BL_MIN(chosen->centres, table->rows.total);
+    const int64_t most = (int64_t)chosen->centres * ROWS_PER_CENTRE;
     bl_table sample;
-    if (!bl_table_sample(ctx, scratch, table, seed, (int64_t)centres * ROWS_PER_CENTRE, &sample))
+    if (!bl_sample_population(ctx, scratch, table, seed, most, &sample))
         return false;
+    int centres = (int)BL_MIN(chosen->centres, sample.rows.total);
     json_object_set_new(found, "centres", json_integer(centres));
     json_object_set_new(found, "rows_fitted", json_integer(sample.rows.total));
     bl_task task = {.part = {{.table = &sample, .weight_factor = 1.0}}, .parts = 1, .seed = seed};

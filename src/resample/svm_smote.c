@@ -76,14 +76,6 @@ static bool objective(void *user, const double *point, double *value, double *gr
     return true;
 }
 
-static bool has_gross_value(const bl_table *table, const bl_moments *moments, int64_t row)
-{
-    for (int j = 0; j < table->columns; j++)
-        if (bl_is_gross(moments, j, bl_value(table, row, j)))
-            return true;
-    return false;
-}
-
 static bool find_support(const bl_step *step, bl_pool *pool, int label, bl_points *support)
 {
     const bl_table *table = step->table;
@@ -115,7 +107,7 @@ static bool find_support(const bl_step *step, bl_pool *pool, int label, bl_point
         return false;
     for (int64_t i = 0; i < members.count; i++)
         inside[i] = margin(&model, point, members.rows[i]) <= 1 &&
-                    !has_gross_value(table, &moments, members.rows[i]);
+                    !bl_has_gross_value(&moments, table, members.rows[i]);
     *support = bl_points_where(pool, members, inside);
     return true;
 }

@@ -174,9 +174,9 @@ static uint64_t refuse(bl_context *ctx, bl_pool *pool, const void *argument)
 
     double *weight = give_weights(pool, &table);
     if (bl_layout_holds(table.rows, 1999))
-        weight[1999 - table.rows.first] = -1;
+        weight[1999 - table.rows.first] = -1e6;
     assert_false(train(pool, &table, "iterations=1", &fit));
-    assert_failure(ctx, BALLAST_ERR_INPUT, "negative weight");
+    assert_failure(ctx, BALLAST_ERR_INPUT, "weights add up to");
     return 0;
 }
 
