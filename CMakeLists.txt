@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(ballast VERSION 0.1.0 LANGUAGES C
+project(ballast VERSION 0.2.0 LANGUAGES C
   DESCRIPTION "Corrects distribution shift and class imbalance in HDF5 data, on MPI")
 
 option(BALLAST_WERROR "Treat warnings as errors" OFF)

@@ -191,7 +191,13 @@ const char *bl_rerun(bl_pool *pool, const bl_found_output *output, const bl_move
     if (bl_agree(ctx))
         return path;
     const char *cause = bl_format(pool, "%s", ctx->message);
-    if (cause)
-        snprintf(ctx->message, sizeof ctx->message, "cannot rerun %s: %s", output->path, cause);
+    const char *version = bl_text_at(json_array_get(output->cards, 0), "version");
+    const char *origin = strcmp(version, ballast_version()) == 0
+                             ? ""
+                             : bl_format(pool, " (written by ballast %s, and this is %s)", version,
+                                         ballast_version());
+    if (cause && origin)
+        snprintf(ctx->message, sizeof ctx->message, "cannot rerun %s%s: %s", output->path, origin,
+                 cause);
     return NULL;
 }

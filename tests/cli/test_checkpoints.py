@@ -92,6 +92,19 @@ def test_a_checkpoint_of_other_settings_or_inputs_is_refused_and_kept(folder):
     assert contents(folder / "saved") == before
 
 
+def test_a_checkpoint_of_another_version_restarts_the_job(folder):
+    manifest = folder / "saved" / "ballast-checkpoint.json"
+    record = {**json.loads(manifest.read_text()), "version": "0.1.0", "inputs": ["0" * 16]}
+    manifest.write_text(json.dumps(record))
+    # The version is part of a state's name.
+    for state in list(folder.glob("saved/ballast-checkpoint-*")):
+        state.rename(state.with_stem("ballast-checkpoint-" + state.stem[:-17:-1]))
+    assert "other settings" in refused(*JOB, *SAVING, "--seed", 1, cwd=folder)
+    tally, told = resume(folder, ranks=2)
+    assert tally["loaded"] == tally["torn"] == 0
+    assert "another version of ballast, so the job starts again" in told
+
+
 def test_a_checkpoint_needs_a_folder(folder):
     assert "not a folder" in refused(*JOB, "--checkpoint", "in.h5", cwd=folder)
     assert "does not exist" in refused(*JOB, "--checkpoint", "no/such", cwd=folder)

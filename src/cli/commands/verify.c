@@ -82,12 +82,27 @@ static const char *workspace_neighbour(bl_job *job, const bl_found_output *outpu
     return NULL;
 }
 
-static bool rerun(bl_job *job, bl_audit *audit, const bl_found_output *output)
+/* The file has passed its checks by now, so another version is the cause of what differs. */
+static bool blame_version(bl_audit *audit, const bl_found_output *output, int64_t known)
 {
     const char *version = bl_text_at(json_array_get(output->cards, 0), "version");
-    if (strcmp(version, ballast_version()) != 0)
-        bl_warn(job->ctx, "%s was written by ballast %s, and this is %s, whose results may differ",
-                output->path, version, ballast_version());
+    bl_texts *found = &audit->differences;
+    if (found->count == known || strcmp(version, ballast_version()) == 0)
+        return true;
+    const char *cause = bl_format(audit->pool,
+                                  "%s is undamaged, but was written by ballast %s, and this is %s, "
+                                  "which gives other results; rerun it with %s",
+                                  output->path, version, ballast_version(), version);
+    if (!bl_texts_add(audit->pool, found, cause))
+        return false;
+    for (int64_t i = found->count - 1; i > known; i--)
+        found->items[i] = found->items[i - 1];
+    found->items[known] = cause;
+    return true;
+}
+
+static bool rerun(bl_job *job, bl_audit *audit, const bl_found_output *output)
+{
     const char *neighbour = workspace_neighbour(job, output);
     const char *workspace = neighbour ? bl_workspace_create(job->pool, neighbour) : NULL;
     const char *path = workspace ? bl_rerun(job->pool, output, &audit->moves, workspace) : NULL;
@@ -112,7 +127,7 @@ static bool verify(bl_job *job, bl_audit *audit, const char *path, int64_t *reru
     if (!bl_option_given(&job->flags, "rerun") || audit->differences.count > known)
         return true;
     ++*reruns;
-    return rerun(job, audit, &output);
+    return rerun(job, audit, &output) && blame_version(audit, &output, known);
 }
 
 static void print(const bl_job *job, FILE *out)

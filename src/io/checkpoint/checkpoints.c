@@ -116,7 +116,8 @@ static bool refuse_settings(bl_context *ctx, const json_t *settings)
     return text && refuse_other(ctx, text);
 }
 
-/* A damaged manifest is passed over: the names of states depend on the job too. */
+/* A damaged manifest is passed over, and so is this job's from another version. No state can be
+ * misread, since their names depend on the job and the version. */
 static bool check_manifest(bl_context *ctx, keeper *self)
 {
     json_auto_t *old = json_load_file(self->manifest_path, 0, NULL);
@@ -124,8 +125,14 @@ static bool check_manifest(bl_context *ctx, keeper *self)
     json_t *then = json_object_get(old, "settings"), *inputs = json_object_get(old, "inputs");
     if (!json_is_object(then) || !json_is_array(inputs))
         return true;
-    if (!json_equal(json_object_get(old, "version"), json_object_get(self->manifest, "version")))
-        return refuse_other(ctx, "another version of ballast");
+    if (!json_equal(json_object_get(old, "version"), json_object_get(self->manifest, "version")) &&
+        json_equal(json_object_get(then, "words"), json_object_get(now, "words"))) {
+        bl_notice(ctx,
+                  "the checkpoint in %s is of another version of ballast, so the job starts "
+                  "again",
+                  self->folder);
+        return true;
+    }
     if (!json_equal(then, now))
         return refuse_settings(ctx, then);
     json_object_set(self->manifest, "inputs", inputs);

@@ -7,7 +7,7 @@ from spack_repo.builtin.build_systems.cmake import CMakePackage
 class Ballast(CMakePackage):
     """Corrects distribution shift and class imbalance in HDF5 data, on MPI."""
 
-    version("0.1.0")
+    version("0.2.0")
 
     depends_on("c", type="build")
     depends_on("cmake@3.21:", type="build")
