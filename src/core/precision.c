@@ -35,6 +35,20 @@ double bl_round_to_width(double value, int bits)
     return bits <= 32 && bits > 0 && fabs(value) <= FLT_MAX ? (double)(float)value : value;
 }
 
+static bool rounds_to(double fine, double coarse)
+{
+    return fine != rint(fine) && coarse != 0 &&
+           (bl_round_to_width(fine, 32) == coarse || bl_round_to_width(fine, 16) == coarse);
+}
+
+int bl_level_of_other_width(const double *levels, int count, int above, double value)
+{
+    for (int at = BL_MAX(above - 1, 0); at <= above && at < count; at++)
+        if (rounds_to(levels[at], value) || rounds_to(value, levels[at]))
+            return at;
+    return -1;
+}
+
 static void examine_value(double value, evidence *seen)
 {
     const float single = (float)value;

@@ -9,6 +9,10 @@
  * gives the value itself. */
 double bl_round_to_width(double value, int bits);
 
+/** Local. Where value stands among ascending levels if it is a fraction stored at another width
+ * than its level, else -1. `above` is the position of the first level above it. */
+int bl_level_of_other_width(const double *levels, int count, int above, double value);
+
 /* Per column, a width of 16, 32 or 64 bits. */
 typedef struct bl_precision {
     uint8_t *bits;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/collective.h"
+#include "core/precision.h"
 #include "core/random.h"
 #include "core/sort.h"
 
@@ -218,8 +219,10 @@ void bl_bin_rows(const bl_bins *bins, const bl_table *table, const int64_t *rows
             values[i] = bl_value(table, rows[i], c);
         count_marks_below(marks, mark_count, values, count, below);
         for (int i = 0; i < count; i++) {
-            if (categorical && below[i] < mark_count && marks[below[i]] != values[i])
-                below[i] = mark_count;
+            if (categorical && (below[i] == mark_count || marks[below[i]] != values[i])) {
+                const int twin = bl_level_of_other_width(marks, mark_count, below[i], values[i]);
+                below[i] = twin < 0 ? mark_count : twin;
+            }
             out[i * columns + c] = isfinite(values[i]) ? (uint8_t)(1 + below[i]) : 0;
         }
     }

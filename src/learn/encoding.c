@@ -6,6 +6,7 @@
 #include "core/exchange.h"
 #include "core/fences.h"
 #include "core/moments.h"
+#include "core/precision.h"
 #include "core/sort.h"
 #include "learn/task.h"
 
@@ -228,7 +229,13 @@ int bl_encoding_level(const bl_encoding *encoding, int column, double value)
         return -1;
     for (; count > 1; count -= count / 2)
         low += encoding->level[low + count / 2] <= value ? count / 2 : 0;
-    return encoding->level[low] == value ? low : -1;
+    if (encoding->level[low] == value)
+        return low;
+    const int first = encoding->level_start[column];
+    const int twin =
+        bl_level_of_other_width(encoding->level + first, encoding->level_start[column + 1] - first,
+                                low - first + (encoding->level[low] < value), value);
+    return twin < 0 ? -1 : first + twin;
 }
 
 void bl_encode_rows(const bl_context *ctx, const bl_encoding *encoding, const bl_table *table,

@@ -192,3 +192,13 @@ def test_trees_decide_alike_on_rows_of_any_precision(tmp_path):
         ballast("predict", "-m", model, "-i", rows, "-o", tmp_path / f"{name}.h5")
         found.append(load(tmp_path / f"{name}.h5", "probability"))
     assert np.array_equal(found[0], found[1]) and np.array_equal(found[0], found[2])
+
+
+@pytest.mark.parametrize("learner", ["boost", "logistic"])
+@pytest.mark.parametrize("types", [("f8", "f4"), ("f4", "f8"), ("f8", "f2")], ids=str)
+def test_a_model_knows_its_categories_at_any_precision(tmp_path, learner, types):
+    tenths = np.arange(400) % 8 + 1
+    x, y = tenths[:, None] / 10, (tenths % 2).astype(np.int32)
+    data, rows = (save(tmp_path / f"{name}.h5", X=x.astype(name), y=y) for name in types)
+    ballast("train", "-i", data, "--categorical", 0, "--learner", learner, "-o", tmp_path / "m.h5")
+    assert summary("evaluate", "-m", tmp_path / "m.h5", "-i", rows)["balanced_accuracy"] == 1
