@@ -110,7 +110,7 @@ static bool write_pair(bl_job *job, bl_example_request *request)
         bl_check_path(ctx, exists ? paths[side] : table.path, table.force, NULL);
     if (!bl_broadcast(ctx, &exists, sizeof exists, 0))
         return false;
-    const char *workspace = bl_workspace_create(job->pool, exists ? paths[0] : table.path);
+    const char *workspace = bl_workspace_create(job->pool, exists ? paths[1] : table.path);
     const char *built = workspace ? bl_format(job->pool, "%s/pair", workspace) : NULL;
     if (build_pair(job, request, table, built) && ctx->rank == 0) {
         if (exists)
