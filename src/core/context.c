@@ -33,12 +33,16 @@ bool bl_agree(bl_context *ctx)
 {
     if (ctx->failure_agreed)
         return false;
-    int culprit = bl_go_on(ctx) ? ctx->ranks : ctx->rank;
+    /* A lack of memory comes first, as callers may forgive bad input and would hide it. */
+    const int nobody = 2 * ctx->ranks;
+    int culprit =
+        bl_go_on(ctx) ? nobody : ctx->rank + (ctx->status == BALLAST_ERR_MEMORY ? 0 : ctx->ranks);
     if (!bl_mpi_ok(ctx, MPI_Allreduce(MPI_IN_PLACE, &culprit, 1, MPI_INT, MPI_MIN, ctx->comm)))
         return false;
-    if (culprit == ctx->ranks)
+    if (culprit == nobody)
         return true;
 
+    culprit %= ctx->ranks;
     int status = (int)ctx->status;
     if (bl_mpi_ok(ctx, MPI_Bcast(&status, 1, MPI_INT, culprit, ctx->comm)) &&
         bl_mpi_ok(ctx, MPI_Bcast(ctx->message, BL_MESSAGE_BYTES, MPI_CHAR, culprit, ctx->comm)))
