@@ -3,7 +3,9 @@
 #define BL_CLI_FILES_H
 
 #include "cli/command.h"
+#include "io/read/read.h"
 #include "io/write/rows.h"
+#include "io/write/write.h"
 
 extern const bl_flag bl_input_flags[];     /* -i, and those of --checkpoint and --dry-run */
 extern const bl_flag bl_feature_flags[];   /* --features --exclude --categorical --missing */

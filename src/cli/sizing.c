@@ -4,6 +4,7 @@
 
 #include "cli/forecast.h"
 #include "core/collective.h"
+#include "io/read/read.h"
 #include "io/write/cargo.h"
 
 typedef struct bl_sizing {

@@ -23,6 +23,7 @@ typedef struct bl_column {
     bool integer;           /* stored as integers, so new values are rounded */
     double lowest, highest; /* the range of the stored type, if integer */
     int float_bits;         /* 16 or 32 if stored as such floats, so new values are rounded */
+    const char *unit;       /* as the file states it; NULL if it does not */
 } bl_column;
 
 /* One input file, for messages and provenance. */

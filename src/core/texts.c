@@ -23,6 +23,11 @@ bool bl_texts_add(bl_pool *pool, bl_texts *list, const char *text)
     return true;
 }
 
+bool bl_same_text(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "") == 0;
+}
+
 bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all)
 {
     BL_SCRATCH(scratch, pool->ctx);

@@ -16,6 +16,9 @@ bool bl_texts_add(bl_pool *pool, bl_texts *list, const char *text);
 /** Collective. Append copies of every rank's texts, in rank order, to all. */
 bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all);
 
+/** Local. A NULL text equals the empty one. */
+bool bl_same_text(const char *a, const char *b);
+
 /** Local. Runs of digits compare as numbers, so part2 comes before part10. */
 void bl_sort_naturally(const char **texts, int64_t count);
 

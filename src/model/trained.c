@@ -48,6 +48,8 @@ ballast_model *bl_model_for(bl_context *ctx, bl_pool *pool, bl_model_kind kind,
     for (int c = 0; c < table->columns; c++) {
         if (column[c].name)
             column[c].name = bl_format(pool, "%s", column[c].name);
+        if (column[c].unit)
+            column[c].unit = bl_format(pool, "%s", column[c].unit);
         if (column[c].categories.count > 0)
             column[c].categories = copy_classes(pool, column[c].categories);
     }

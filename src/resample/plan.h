@@ -25,7 +25,7 @@ typedef struct bl_plan {
     const int *value_columns;
     double *values; /* rows x value_count; unused for kept and copied rows */
 
-    /* Per feature, what replaces a missing value under --missing impute; else NULL. */
+    /* Per feature, what replaces a missing value in new rows under --missing impute; else NULL. */
     const double *imputed;
 } bl_plan;
 

@@ -227,9 +227,14 @@ static bool make_picked_rows(const projector *job, double *values)
     if (!realizer || !rows || !bl_realize_rows(job->ctx, realizer, 0, count, rows))
         return false;
     made.values = rows;
-    for (int64_t i = 0; i < count; i++)
-        for (int j = 0; j < job->columns; j++)
-            values[i * job->columns + j] = bl_value(&made, i, job->features[j]);
+    const double *imputed = job->picked.imputed;
+    for (int64_t i = 0; i < count; i++) {
+        for (int j = 0; j < job->columns; j++) {
+            const double value = bl_value(&made, i, job->features[j]);
+            values[i * job->columns + j] =
+                imputed && !isfinite(value) ? imputed[job->features[j]] : value;
+        }
+    }
     return true;
 }
 

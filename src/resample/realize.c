@@ -127,7 +127,8 @@ static void realize_row(const bl_realizer *realizer, int64_t row, const void *pa
 {
     const bl_plan *plan = realizer->plan;
     const bl_table *table = &realizer->table;
-    parent = complete(realizer, parent, spare);
+    if (plan->origin[row] >= BL_ORIGIN_INTERPOLATED)
+        parent = complete(realizer, parent, spare);
     if (plan->origin[row] == BL_ORIGIN_INTERPOLATED && partner) {
         partner = complete(realizer, partner, spare + bl_row_bytes(table));
         interpolate(realizer, parent, partner, plan->step[row], out);

@@ -3,7 +3,8 @@
  * A continuous feature is parent + step * (partner - parent) in float64, rounded once to the stored
  * type. An integer feature moves by a whole number and stays between its two parents. A categorical
  * one is the parent's. The plan's explicit values come last, rounded and clamped to the stored
- * type. Missing values are imputed before all that, if the plan says so. */
+ * type. Missing values are imputed before all that, if the plan says so. Kept and copied rows stay
+ * as they are. */
 #ifndef BL_RESAMPLE_REALIZE_H
 #define BL_RESAMPLE_REALIZE_H
 

@@ -141,7 +141,7 @@ SECOND_SHARDS = {
     "shortened source": (spoiled_virtual(lambda p: save(p, X=X[:9])), ["no longer has the shape"]),
     "unmapped rows": (virtual_with_gap, ["no source fills"]),
     "other order": (with_attributes(feature_names=NAMES[::-1]), ["'f' where", "'a'"]),
-    "other codes": (with_attributes(categorical=[0], categories_0=["v", "u"]), ["categories"]),
+    "other codes": (with_attributes(categorical=[0], categories_0=["v", "u"]), ["no category"]),
 }
 
 

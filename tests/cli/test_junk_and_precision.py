@@ -89,8 +89,10 @@ def test_imputed_values_ignore_sentinels(tmp_path):
     x, y = classes_apart(4)
     x = spoil(x, [np.nan] + [-999] * 100)
     data, output = save(tmp_path / "x.h5", X=x, y=y), tmp_path / "out.h5"
-    ballast("resample", "smote", "-i", data, "--missing", "impute", "-o", output)
-    assert load(output, "X")[0, 0] == pytest.approx(x[101:, 0].mean())
+    query = save(tmp_path / "q.h5", X=np.r_[x[101:, 0].mean(), x[0, 1:]][None])
+    ballast("neighbors", "-i", data, "--query", query, "--missing", "impute", "-o", output)
+    assert load(output, "index")[0, 0] == 0
+    assert load(output, "distance")[0, 0] < 1e-6
 
 
 def weigh(tmp_path, source, target, *flags):

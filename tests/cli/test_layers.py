@@ -1,5 +1,6 @@
 """The rules of docs/architecture.md that a search of the sources can check."""
 
+import graphlib
 import re
 
 from launch import ROOT
@@ -30,6 +31,14 @@ def test_includes_within_io_point_downwards():
         if folder(path) == "io":
             for included in re.findall(r'#include "io/(\w+)/', text):
                 assert height[included] <= height[path.parent.name], f"{path} includes {included}"
+
+
+def test_no_file_of_io_includes_itself_by_way_of_others():
+    order = graphlib.TopologicalSorter()
+    for path, text in SOURCES.items():
+        own = str(path.relative_to(ROOT / "src").with_suffix(""))
+        order.add(own, *set(re.findall(r'#include "(io/.*)\.h"', text)) - {own})
+    order.prepare()
 
 
 def test_each_dependency_stays_in_its_folder():

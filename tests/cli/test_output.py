@@ -131,7 +131,7 @@ def test_a_dataset_that_only_later_shards_have_gets_a_warning(tmp_path, shards):
     shutil.copy(shards / "c.h5", shards / "d.h5")
     for name in ("c.h5", "d.h5"):
         with h5py.File(shards / name, "a") as file:
-            file["late"] = np.arange(700)
+            file["late"] = np.arange(7)
     job = ["resample", "under", "-i", shards, "-o", tmp_path / "out", "--json"]
     printed = json.loads(ballast(*job, ranks=2).stdout)
     (warning,) = printed["warnings"]

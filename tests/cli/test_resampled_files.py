@@ -49,9 +49,9 @@ def test_unsigned_integers_do_not_wrap(tmp_path):
     assert (new.dtype, len(new), new.min(), new.max()) == (np.uint8, 98, 10, 20)
 
 
-@pytest.mark.parametrize(("dtype", "base"), [("i8", -(2**62) - 1), ("u8", 2**64 - 99)])
+@pytest.mark.parametrize(("dtype", "base"), [("i8", -(2**62) - 1), ("u8", 2**64 - 2**36)])
 def test_integers_beyond_float64_are_exact(tmp_path, dtype, base):
-    offsets = np.arange(13) * 7
+    offsets = np.arange(13) * (2**32 + 7)
     stamps = np.array([base + int(offset) for offset in offsets], dtype)
     flags = ["-k", 2, "--features", "/X,/stamp"]
     output, _ = resampled(tmp_path, "smote", *flags, X=SMALL_X, stamp=stamps, y=SMALL_Y)

@@ -27,7 +27,7 @@ def vast(tmp_path_factory):
     """Terabytes of features that were never written, so the file is small."""
     path = tmp_path_factory.mktemp("vast") / "vast.h5"
     with h5py.File(path, "w") as file:
-        file.create_dataset("X", (5_000_000, 200_000), "f4")
+        file.create_dataset("X", (5_000_000, 200_000), "f4", fillvalue=0)
         file["y"] = (np.arange(5_000_000) >= 4_500_000).astype("i1")
     return path
 
@@ -129,7 +129,7 @@ def test_a_job_too_large_for_the_machine_is_refused_before_reading(vast, tmp_pat
 def test_an_output_too_large_for_the_disk_is_refused(tmp_path):
     with h5py.File(tmp_path / "in.h5", "w") as file:
         file["X"], file["y"] = np.zeros(100_000), np.arange(100_000) % 2
-        file.create_dataset("extra", (100_000, 10**6, 1000), "f8")
+        file.create_dataset("extra", (100_000, 10**6, 1000), "f8", fillvalue=0)
     job = ("resample", "over", "-i", tmp_path / "in.h5", "-o", tmp_path / "out.h5")
     assert "needs at least 728 TiB, but its disk has only" in refused(*job, expect=1)
 

@@ -6,6 +6,7 @@
 
 #include "core/collective.h"
 #include "io/read/digest.h"
+#include "io/read/read.h"
 #include "io/read/rows.h"
 #include "support/harness.h"
 

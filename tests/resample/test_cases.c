@@ -277,7 +277,7 @@ static uint64_t missing_values(bl_context *ctx, bl_pool *pool, const void *argum
         assert_counts(&out, 9, 9, 0);
         assert_int_equal(out.parent[3], 4);
         out = resample(ctx, pool, &table, "over", "missing=impute");
-        assert_near(bl_value(&out.table, 3, 0), 11.5, 1e-12);
+        assert_false(isfinite(bl_value(&out.table, 3, 0)));
     }
     return 0;
 }

@@ -74,6 +74,8 @@ static void expect_row(const bl_plan *plan, int64_t i, double *expected)
     if (plan->origin[i] >= BL_ORIGIN_INTERPOLATED) {
         expected[GIVEN_BYTE] = fmin(fmax(rint(plan->values[2 * i]), 0), 255);
         expected[VOTED] = plan->values[2 * i + 1];
+    } else {
+        expected[GAPPY] = from[GAPPY];
     }
 }
 
@@ -88,9 +90,12 @@ static uint64_t check_rules(bl_context *ctx, bl_pool *pool, const void *argument
     for (int64_t i = 0; i < plan.rows.count; i++) {
         double expected[COLUMNS];
         expect_row(&plan, i, expected);
-        for (int j = 0; j < COLUMNS; j++)
-            assert_near(bl_value(&out, i, j),
-                        type == BALLAST_FLOAT32 ? (double)(float)expected[j] : expected[j], 0);
+        for (int j = 0; j < COLUMNS; j++) {
+            const double found = bl_value(&out, i, j);
+            const double wanted =
+                type == BALLAST_FLOAT32 ? (double)(float)expected[j] : expected[j];
+            assert_true(found == wanted || (isnan(found) && isnan(wanted)));
+        }
         assert_int_equal(out.label[i], plan.parent[i] % 3);
     }
     return digest_rows(ctx, out.rows, out.values, bl_row_bytes(&out));

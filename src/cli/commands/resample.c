@@ -128,6 +128,7 @@ static bool run(bl_job *job)
 
     bl_read_request request =
         bl_job_source_request(job, chain.needs_labels ? BL_LABEL_REQUIRED : BL_LABEL_OPTIONAL);
+    request.copies_integers = true;
     request.describe_only = chain.missing == BL_MISSING_KEEP;
     request.streamed = !chain.reads_features && chain.missing == BL_MISSING_DROP && !request.split;
     bl_input input;

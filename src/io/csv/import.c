@@ -7,6 +7,7 @@
 #include "core/band.h"
 #include "io/csv/files.h"
 #include "io/write/object.h"
+#include "io/write/output.h"
 #include "io/write/sink.h"
 
 enum { FEATURES, LABELS };

@@ -87,6 +87,64 @@ static inline __attribute__((always_inline)) void decode(const bl_field *field, 
     }
 }
 
+bool bl_field_add_fill(bl_pool *pool, bl_field *field, long double fill)
+{
+    bl_packing *packing = &field->packing;
+    if (isnan(fill))
+        return true;
+    long double *fills = BL_NEW(pool, long double, packing->fill_count + 1);
+    if (!fills)
+        return false;
+    for (int i = 0; i < packing->fill_count; i++)
+        fills[i] = packing->fills[i];
+    /* A fill value may have been given in a wider type than the values have. */
+    if (field->kind == BL_KIND_FLOAT)
+        fill = float_of_bits(bits_of_float((double)fill, field->size), field->size);
+    fills[packing->fill_count++] = fill;
+    packing->fills = fills;
+    packing->filled = true;
+    return true;
+}
+
+long double bl_element_stored(const bl_field *field, const void *at)
+{
+    if (field->kind == BL_KIND_FLOAT)
+        return float_of_bits(load_bits(at, field->size, field->big_endian), field->size);
+    int64_t bits = bl_element_integer(field, at);
+    return field->kind == BL_KIND_SIGNED ? (long double)bits : (long double)(uint64_t)bits;
+}
+
+static void blank_missing(const bl_field *field, const char *at, size_t stride, int64_t count,
+                          double *values)
+{
+    const bl_packing *packing = &field->packing;
+    for (int f = 0; f < packing->fill_count; f++) {
+        const double rounded = (double)packing->fills[f];
+        for (int64_t i = 0; i < count; i++)
+            if (values[i] == rounded &&
+                bl_element_stored(field, at + (size_t)i * stride) == packing->fills[f])
+                values[i] = NAN;
+    }
+    for (int64_t i = 0; packing->bounded && i < count; i++)
+        if (values[i] < packing->lowest || values[i] > packing->highest)
+            values[i] = NAN;
+    for (int64_t i = 0; packing->masked && i < count; i++)
+        if (at[(size_t)i * stride + field->size])
+            values[i] = NAN;
+}
+
+bool bl_element_is_missing(const bl_field *field, const void *at)
+{
+    if (bl_field_is_number(field))
+        return isnan(bl_element_real(field, at));
+    if (field->packing.masked)
+        return ((const char *)at)[field->size] != 0;
+    const char *missing = field->packing.missing_text;
+    size_t length = 0;
+    const char *text = missing ? bl_element_text(field, at, &length) : NULL;
+    return text && length == strlen(missing) && memcmp(text, missing, length) == 0;
+}
+
 void bl_elements_real(const bl_field *field, const void *at, size_t stride, int64_t count,
                       double *values)
 {
@@ -100,9 +158,8 @@ void bl_elements_real(const bl_field *field, const void *at, size_t stride, int6
         decode(field, 1, at, stride, count, values);
 
     const bl_packing *packing = &field->packing;
-    for (int64_t i = 0; packing->filled && i < count; i++)
-        if (values[i] == packing->fill[0] || values[i] == packing->fill[1])
-            values[i] = NAN;
+    if (packing->filled)
+        blank_missing(field, at, stride, count, values);
     for (int64_t i = 0; packing->scaled && i < count; i++)
         values[i] = values[i] * packing->scale + packing->offset;
 }
@@ -133,8 +190,14 @@ void bl_element_set_real(const bl_field *field, void *at, double value)
     const bl_packing *packing = &field->packing;
     if (packing->scaled)
         value = (value - packing->offset) / packing->scale;
-    if (packing->filled && isnan(value))
-        value = isnan(packing->fill[0]) ? packing->fill[1] : packing->fill[0];
+    if (packing->fill_count > 0 && isnan(value)) {
+        const long double fill = packing->fills[0];
+        value = (double)fill;
+        if (bl_field_is_long(field) && fill >= -0x1p63L && fill < 0x1p64L) {
+            store_bits(field, at, fill < 0 ? (uint64_t)(int64_t)fill : (uint64_t)fill);
+            return;
+        }
+    }
     if (field->kind == BL_KIND_FLOAT) {
         store_bits(field, at, bits_of_float(value, field->size));
         return;

@@ -1,12 +1,9 @@
 #include "io/hdf5/format.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "core/sort.h"
-
-/* What netCDF stores for a missing float when the variable declares no fill value. */
-static const double netcdf_default_fill = 9.9692099683868690e+36;
+#include "core/texts.h"
 
 static const double max_row_bytes = 0x1p40;
 
@@ -91,6 +88,14 @@ typedef struct field_walk {
     bool unaddressable;
 } field_walk;
 
+static bool stop(hid_t type, size_t offset, void *user)
+{
+    (void)type;
+    (void)offset;
+    (void)user;
+    return false;
+}
+
 static bool add_field(field_walk *walk, hid_t type, const char *name, size_t offset)
 {
     bl_row_format *format = walk->format;
@@ -108,6 +113,7 @@ static bool add_field(field_walk *walk, hid_t type, const char *name, size_t off
         field->ragged_size = kind_of(item) <= BL_KIND_FLOAT ? H5Tget_size(item) : 0;
     }
     if (!bl_field_is_number(field)) {
+        field->pointers = !bl_visit_pointers(element, 0, stop, NULL);
         format->variable |= field->kind == BL_KIND_VARIABLE_TEXT ||
                             (field->kind == BL_KIND_OTHER && H5Tget_class(element) != H5T_OPAQUE);
         return true;
@@ -159,9 +165,18 @@ static bool set_type(bl_pool *pool, hid_t type, bl_row_format *format, bool *una
     return true;
 }
 
+static hid_t enum_of(hid_t integer, const bl_classes *members)
+{
+    hid_t type = H5Tenum_create(integer);
+    for (int i = 0; i < members->count; i++)
+        H5Tenum_insert(type, members->names[i], &members->codes[i]);
+    return type;
+}
+
 static hid_t widened_element(hid_t element, const bl_field *wanted)
 {
-    bool fits = kind_of(element) == wanted->kind && H5Tget_size(element) == wanted->size;
+    bool fits = kind_of(element) == wanted->kind && H5Tget_size(element) == wanted->size &&
+                (!wanted->members.count || H5Tget_nmembers(element) == wanted->members.count);
     if (fits && (!bl_field_is_number(wanted) || is_addressable(element)))
         return H5Tcopy(element);
     if (wanted->kind == BL_KIND_FLOAT)
@@ -173,9 +188,10 @@ static hid_t widened_element(hid_t element, const bl_field *wanted)
         H5Tset_size(text, wanted->kind == BL_KIND_FIXED_TEXT ? wanted->size : H5T_VARIABLE);
         return text;
     }
-    hid_t integer = H5Tcopy(wanted->kind == BL_KIND_SIGNED ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64);
+    BL_HANDLE integer =
+        H5Tcopy(wanted->kind == BL_KIND_SIGNED ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64);
     H5Tset_size(integer, wanted->size);
-    return integer;
+    return wanted->members.count ? enum_of(integer, &wanted->members) : H5Tcopy(integer);
 }
 
 /* A copy without padding, whose fields follow those from *wanted on. */
@@ -213,70 +229,22 @@ bool bl_format_widen(bl_pool *pool, bl_row_format *format, const bl_field *wante
     bool unaddressable = false;
     if (!set_type(pool, widened, format, &unaddressable))
         return false;
-    for (int i = 0; i < format->field_count; i++)
+    for (int i = 0; i < format->field_count; i++) {
         format->fields[i].packing = wanted[i].packing;
+        format->fields[i].aside = wanted[i].aside;
+    }
     return true;
 }
 
-static bool read_attribute(bl_pool *pool, hid_t dataset, const char *name, double *value)
+bool bl_format_set_type(bl_pool *pool, bl_row_format *format, hid_t type)
 {
-    int64_t count = 0;
-    const double *values =
-        H5Aexists(dataset, name) > 0 ? bl_h5_reals(pool, dataset, ".", name, &count) : NULL;
-    if (values)
-        *value = values[0];
-    return values != NULL;
-}
-
-/* AnnData's categorical columns, in its old and new layouts. */
-static bool holds_category_codes(bl_pool *pool, hid_t dataset)
-{
-    enum { PATH_BYTES = 1024 };
-    char path[PATH_BYTES] = "";
-    H5Iget_name(dataset, path, sizeof path);
-    char *name = strrchr(path, '/');
-    if (!name || strcmp(name, "/codes") != 0)
-        return H5Aexists(dataset, "categories") > 0;
-    *name = '\0';
-    const char *table = bl_format(pool, "%s/categories", path);
-    return table && bl_h5_kind(dataset, table) != H5I_BADID;
-}
-
-static bl_packing packing_of(bl_context *ctx, hid_t dataset, const bl_field *field)
-{
-    BL_SCRATCH(scratch, ctx);
-    bl_packing packing = {.scale = 1, .fill = {NAN, NAN}};
-    read_attribute(scratch, dataset, "scale_factor", &packing.scale);
-    read_attribute(scratch, dataset, "add_offset", &packing.offset);
-    packing.scaled = packing.scale != 1 || packing.offset != 0;
-
-    if (field->kind == BL_KIND_FLOAT && H5Aexists(dataset, "DIMENSION_LIST") > 0)
-        packing.fill[0] = netcdf_default_fill;
-    if (field->kind == BL_KIND_SIGNED && holds_category_codes(scratch, dataset))
-        packing.fill[0] = -1;
-    if (read_attribute(scratch, dataset, "missing_value", &packing.fill[1]))
-        packing.fill[0] = packing.fill[1];
-    read_attribute(scratch, dataset, "_FillValue", &packing.fill[0]);
-    for (int i = 0; i < 2; i++) {
-        if (field->kind == BL_KIND_FLOAT && field->size == 4)
-            packing.fill[i] = (double)(float)packing.fill[i];
-        packing.filled |= !isnan(packing.fill[i]);
-    }
-    return packing;
-}
-
-/* In pandas' table format too, the code -1 is a missing category. */
-static void mark_pandas_categories(bl_context *ctx, hid_t dataset, bl_row_format *format)
-{
-    BL_SCRATCH(scratch, ctx);
-    for (bl_field *field = format->fields; field < format->fields + format->field_count; field++) {
-        int64_t count = 0;
-        const char *attribute = bl_format(scratch, "%s_meta", field->name);
-        const char **meta =
-            attribute ? bl_h5_texts(scratch, dataset, ".", attribute, &count) : NULL;
-        if (meta && strcmp(meta[0], "category") == 0 && field->kind == BL_KIND_SIGNED)
-            field->packing = (bl_packing){.filled = true, .fill = {-1, -1}};
-    }
+    bool unaddressable = false;
+    if (!set_type(pool, type, format, &unaddressable))
+        return false;
+    /* Rows that HDF5 converts would have unset bytes as their padding. */
+    if (unaddressable || (format->variable && format->compound))
+        return bl_format_widen(pool, format, format->fields);
+    return true;
 }
 
 bool bl_format_of(bl_pool *pool, hid_t dataset, bl_row_format *format)
@@ -294,21 +262,7 @@ bool bl_format_of(bl_pool *pool, hid_t dataset, bl_row_format *format)
             return bl_fail(pool->ctx, BALLAST_ERR_INPUT, "a dataset has rows of over a terabyte");
         format->cells *= (int64_t)format->dims[axis];
     }
-    /* pandas stores an empty array as one element, with the true shape beside it. */
-    if (H5Aexists(dataset, "value_type") > 0 && H5Aexists(dataset, "shape") > 0)
-        format->dims[0] = 0;
-
-    bool unaddressable = false;
-    if (!set_type(pool, type, format, &unaddressable))
-        return false;
-    if (!format->compound && bl_field_is_number(format->fields))
-        format->fields->packing = packing_of(pool->ctx, dataset, format->fields);
-    if (format->compound && H5Aexists(dataset, "index_kind") > 0)
-        mark_pandas_categories(pool->ctx, dataset, format);
-    /* Rows that HDF5 converts would have unset bytes as their padding. */
-    if (unaddressable || (format->variable && format->compound))
-        return bl_format_widen(pool, format, format->fields);
-    return bl_ok(pool->ctx);
+    return bl_format_set_type(pool, format, type);
 }
 
 hid_t bl_format_type(const bl_row_format *format)
@@ -322,10 +276,12 @@ hid_t bl_format_type(const bl_row_format *format)
 
 static bool packings_equal(const bl_packing *a, const bl_packing *b)
 {
-    for (int i = 0; i < 2; i++)
-        if (a->fill[i] != b->fill[i] && !(isnan(a->fill[i]) && isnan(b->fill[i])))
-            return false;
-    return a->scale == b->scale && a->offset == b->offset;
+    bool equal = a->scaled == b->scaled && a->scale == b->scale && a->offset == b->offset &&
+                 a->bounded == b->bounded && a->lowest == b->lowest && a->highest == b->highest &&
+                 a->fill_count == b->fill_count && bl_same_text(a->missing_text, b->missing_text);
+    for (int i = 0; equal && i < a->fill_count; i++)
+        equal = a->fills[i] == b->fills[i];
+    return equal;
 }
 
 bool bl_formats_equal(const bl_row_format *a, const bl_row_format *b)
@@ -336,7 +292,7 @@ bool bl_formats_equal(const bl_row_format *a, const bl_row_format *b)
         const bl_field *x = &a->fields[i], *y = &b->fields[i];
         if (x->kind != y->kind || x->size != y->size || x->offset != y->offset ||
             x->big_endian != y->big_endian || !packings_equal(&x->packing, &y->packing) ||
-            strcmp(x->name ? x->name : "", y->name ? y->name : "") != 0)
+            !bl_same_text(x->name, y->name))
             return false;
     }
     return true;

@@ -17,10 +17,18 @@ typedef enum bl_kind {
     BL_KIND_OTHER          /* ragged arrays, references, opaque bytes */
 } bl_kind;
 
-/* netCDF's and CF's attributes: value = stored * scale + offset, and NaN where stored is `fill`. */
+/* What stored values stand for: stored * scale + offset, unless they are missing. */
 typedef struct bl_packing {
-    bool scaled, filled;
-    double scale, offset, fill[2];
+    bool scaled;
+    double scale, offset;
+
+    bool filled;              /* one of the rules below is in force */
+    const long double *fills; /* wide enough for any integer; the first is the one to write */
+    int fill_count;
+    bool bounded; /* stored values outside these bounds are missing */
+    double lowest, highest;
+    bool masked; /* an element is missing if the byte after it is set */
+    const char *missing_text;
 } bl_packing;
 
 /* A member of a compound type, or all of any other type. */
@@ -28,6 +36,8 @@ typedef struct bl_field {
     const char *name; /* "pos.x" if nested; NULL outside compounds */
     bl_kind kind;
     bool big_endian, boolean;
+    bool aside;         /* an index or a mask: it goes with the rows, but is no column of theirs */
+    bool pointers;      /* the element holds some, or references */
     size_t size;        /* of one element */
     size_t offset;      /* within a cell */
     int64_t length;     /* elements in a cell: 1 unless the type is an array */
@@ -35,6 +45,18 @@ typedef struct bl_field {
     bl_packing packing;
     bl_classes members; /* of an enum that is not a boolean, in the order of their codes */
 } bl_field;
+
+/* How a file holds the rows. The last three are groups, whose datasets are named in `members`. */
+typedef enum bl_arrangement {
+    BL_BY_ROWS,
+    BL_BY_CHARACTERS, /* a row is one text, with a byte in each column */
+    BL_BY_COLUMNS,    /* the dimensions are stored in reverse */
+    BL_MASKED,        /* values and mask, which are the two fields of a row */
+    BL_SPARSE_ROWS,   /* CSR: values, indices and pointers */
+    BL_SPARSE_COLUMNS /* CSC */
+} bl_arrangement;
+
+enum { BL_VALUES, BL_INDICES, BL_POINTERS, BL_MAX_MEMBERS };
 
 /* A row is `cells` values of the dataset's type, one for each position in dims[1...]. */
 typedef struct bl_row_format {
@@ -48,12 +70,31 @@ typedef struct bl_row_format {
     bl_field *fields;
     const void *encoded_type;
     size_t encoded_bytes;
+
+    bl_arrangement arrangement;
+    const char *members[BL_MAX_MEMBERS];
+    int64_t absent_rows; /* the last rows, which the dataset is too short to hold, are missing */
+    bool gaps_allowed;   /* chunks may be left unwritten */
 } bl_row_format;
 
-/** The format of an open dataset, in pool. */
+static inline bool bl_is_sparse(const bl_row_format *format)
+{
+    return format->arrangement >= BL_SPARSE_ROWS;
+}
+
+/** Whether the fields are columns with names of their own. */
+static inline bool bl_has_records(const bl_row_format *format)
+{
+    return format->compound && format->arrangement != BL_MASKED;
+}
+
+/** The format of an open dataset as HDF5 alone sees it, in pool; see also bl_format_at. */
 bool bl_format_of(bl_pool *pool, hid_t dataset, bl_row_format *format);
 
-/** Give each field of format the kind and size of the same entry of wanted. */
+/** Give format another type of cell, and so other fields. */
+bool bl_format_set_type(bl_pool *pool, bl_row_format *format, hid_t type);
+
+/** Give each field of format the kind, size and meaning of the same entry of wanted. */
 bool bl_format_widen(bl_pool *pool, bl_row_format *format, const bl_field *wanted);
 
 /** A new handle to the type of one cell in memory. */
@@ -78,6 +119,12 @@ static inline bool bl_field_is_integer(const bl_field *field)
     return field->kind <= BL_KIND_UNSIGNED;
 }
 
+/** Whether the field holds integers that a float64 may round. */
+static inline bool bl_field_is_long(const bl_field *field)
+{
+    return bl_field_is_integer(field) && field->size == 8 && !field->packing.scaled;
+}
+
 static inline bool bl_field_is_text(const bl_field *field)
 {
     return field->kind == BL_KIND_FIXED_TEXT || field->kind == BL_KIND_VARIABLE_TEXT;
@@ -90,6 +137,15 @@ static inline size_t bl_element_offset(const bl_row_format *format, const bl_fie
     return (size_t)(element / field->length) * format->cell_bytes + field->offset +
            (size_t)(element % field->length) * field->size;
 }
+
+/** Add a stored value that stands for a missing one. The list is in pool. */
+bool bl_field_add_fill(bl_pool *pool, bl_field *field, long double fill);
+
+/** For elements of any kind. */
+bool bl_element_is_missing(const bl_field *field, const void *at);
+
+/** A number as it is stored, without rounding. */
+long double bl_element_stored(const bl_field *field, const void *at);
 
 /** The value of a number, unpacked. `at` need not be aligned. */
 double bl_element_real(const bl_field *field, const void *at);

@@ -119,6 +119,11 @@ H5I_type_t bl_h5_kind(hid_t location, const char *path)
     return object < 0 ? H5I_BADID : H5Iget_type(object);
 }
 
+bool bl_h5_has_attribute(hid_t location, const char *path, const char *name)
+{
+    return path && name && H5Aexists_by_name(location, path, name, H5P_DEFAULT) > 0;
+}
+
 typedef struct member_list {
     bl_pool *pool;
     bl_texts names;
@@ -163,6 +168,8 @@ static void close_small_array(small_array *array)
 static small_array open_small_array(hid_t location, const char *path, const char *attribute)
 {
     small_array array = {H5I_INVALID_HID, H5I_INVALID_HID, attribute != NULL, 0};
+    if (!path || (attribute && !bl_h5_has_attribute(location, path, attribute)))
+        return array;
     array.handle = attribute ? H5Aopen_by_name(location, path, attribute, H5P_DEFAULT, H5P_DEFAULT)
                              : H5Dopen2(location, path, H5P_DEFAULT);
     if (array.handle < 0)
@@ -230,6 +237,39 @@ double *bl_h5_reals(bl_pool *pool, hid_t location, const char *path, const char 
                     int64_t *count)
 {
     return read_numbers(pool, location, path, attribute, H5T_NATIVE_DOUBLE, count);
+}
+
+long double *bl_h5_exact_numbers(bl_pool *pool, hid_t location, const char *path,
+                                 const char *attribute, int64_t *count)
+{
+    return read_numbers(pool, location, path, attribute, H5T_NATIVE_LDOUBLE, count);
+}
+
+const char *bl_h5_text(bl_pool *pool, hid_t location, const char *path, const char *attribute)
+{
+    int64_t count = 0;
+    const char **texts = bl_h5_texts(pool, location, path, attribute, &count);
+    return texts ? texts[0] : NULL;
+}
+
+bool bl_h5_read_slab(hid_t dataset, hid_t type, int axis, int64_t first, int64_t count, void *out)
+{
+    hsize_t start[H5S_MAX_RANK] = {0}, extent[H5S_MAX_RANK];
+    hid_t stored = H5Dget_space(dataset);
+    int rank = H5Sget_simple_extent_dims(stored, extent, NULL);
+    start[axis] = (hsize_t)first;
+    extent[axis] = (hsize_t)count;
+    hid_t memory = rank > axis ? H5Screate_simple(rank, extent, NULL) : H5I_INVALID_HID;
+    bool read = count == 0 ||
+                (H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, extent, NULL) >= 0 &&
+                 H5Dread(dataset, type, memory, stored, H5P_DEFAULT, out) >= 0);
+    /* Closing would erase the reason. */
+    hid_t errors = read ? H5I_INVALID_HID : H5Eget_current_stack();
+    bl_h5_close(&memory);
+    bl_h5_close(&stored);
+    if (!read)
+        H5Eset_current_stack(errors);
+    return read;
 }
 
 bool bl_visit_pointers(hid_t type, size_t offset, bl_pointer_visitor *visit, void *user)

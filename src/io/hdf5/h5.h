@@ -27,6 +27,8 @@ hid_t bl_h5_open(bl_context *ctx, const char *path);
 /** The kind of object at path: H5I_DATASET, H5I_GROUP, or H5I_BADID if there is none. */
 H5I_type_t bl_h5_kind(hid_t location, const char *path);
 
+bool bl_h5_has_attribute(hid_t location, const char *path, const char *name);
+
 /** The names in a group, in natural order, NULL-terminated and in pool; NULL on failure. */
 const char **bl_h5_members(bl_pool *pool, hid_t location, const char *path, int64_t *count);
 
@@ -37,6 +39,14 @@ const char **bl_h5_texts(bl_pool *pool, hid_t location, const char *path, const 
                          int64_t *count);
 double *bl_h5_reals(bl_pool *pool, hid_t location, const char *path, const char *attribute,
                     int64_t *count);
+long double *bl_h5_exact_numbers(bl_pool *pool, hid_t location, const char *path,
+                                 const char *attribute, int64_t *count);
+
+/** The first of bl_h5_texts, or NULL. */
+const char *bl_h5_text(bl_pool *pool, hid_t location, const char *path, const char *attribute);
+
+/** Read count positions of one axis of a dataset, from `first` on. No failure is recorded. */
+bool bl_h5_read_slab(hid_t dataset, hid_t type, int axis, int64_t first, int64_t count, void *out);
 
 /** Calls visit for each variable-length value and each reference in a type, until it says false. */
 typedef bool bl_pointer_visitor(hid_t type, size_t offset, void *user);

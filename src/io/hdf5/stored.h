@@ -2,8 +2,23 @@
 #ifndef BL_IO_HDF5_STORED_H
 #define BL_IO_HDF5_STORED_H
 
-#include "core/context.h"
 #include "core/json.h"
+#include "io/hdf5/h5.h"
+
+/* AnnData allows no strange group at its root, so there the record lies below this one. */
+#define BL_ANNDATA_RECORD_HOME "/uns"
+
+/** Whether path is a record's group, in either place, or lies below it. */
+bool bl_is_in_record(const char *path);
+
+/** What comes before "/ballast" in the paths of a file's record: as a rule, nothing. */
+const char *bl_record_home(hid_t file);
+
+/** A path as the file has it, which differs only within such a record. In pool. */
+const char *bl_record_path(bl_pool *pool, hid_t file, const char *path);
+
+/** The inverse, borrowed from path. */
+const char *bl_path_without_home(hid_t file, const char *path);
 
 /** A new JSON value from /ballast/NAME: "settings", "summary", "inputs", "digests" or "objects".
  * NULL if the file has none, which is no failure, or if it cannot be opened, which is. */

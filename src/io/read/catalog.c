@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "io/hdf5/stored.h"
 #include "io/read/conventions.h"
 
 typedef struct link_list {
@@ -10,16 +11,28 @@ typedef struct link_list {
     bl_texts paths;
 } link_list;
 
+bool bl_is_private(hid_t file, const char *path)
+{
+    const char *search = strstr(path, "/_i_");
+    return bl_is_in_record(path) || bl_path_within(path, "/#refs#") ||
+           (search && (strchr(search + 1, '/') || bl_h5_kind(file, path) == H5I_GROUP));
+}
+
 static herr_t add_link(hid_t root, const char *name, const H5L_info_t *link, void *user)
 {
-    (void)root;
     (void)link;
     link_list *list = user;
     const char *path = bl_format(list->pool, "/%s", name);
-    if (path && (strncmp(path, "/ballast/", strlen("/ballast/")) == 0 ||
-                 (strstr(path, "/_i_") && strchr(strstr(path, "/_i_") + 1, '/'))))
-        return 0;
-    return bl_texts_add(list->pool, &list->paths, path) ? 0 : -1;
+    return (path && bl_is_private(root, path)) || bl_texts_add(list->pool, &list->paths, path) ? 0
+                                                                                               : -1;
+}
+
+static bool note_members(bl_pool *pool, const bl_catalog_entry *entry, json_t *members)
+{
+    for (int m = 0; entry->format.members[0] && m < bl_member_count(&entry->format); m++)
+        json_object_set_new_nocheck(members, bl_stored_path(pool, entry->path, &entry->format, m),
+                                    json_true());
+    return bl_ok(pool->ctx);
 }
 
 bool bl_catalog_of(bl_pool *pool, hid_t file, bl_catalog *catalog)
@@ -29,13 +42,15 @@ bool bl_catalog_of(bl_pool *pool, hid_t file, bl_catalog *catalog)
         return bl_h5_fail(pool->ctx, BALLAST_ERR_INPUT, "cannot list a file, which may be corrupt");
     bl_sort_naturally(links.paths.items, links.paths.count);
     *catalog = (bl_catalog){BL_NEW(pool, bl_catalog_entry, links.paths.count), 0};
+    json_auto_t *members = json_object();
     for (int64_t i = 0; catalog->entries && i < links.paths.count; i++) {
-        BL_HANDLE object = H5Oopen(file, links.paths.items[i], H5P_DEFAULT);
-        if (object >= 0 && H5Iget_type(object) != H5I_DATASET)
+        bl_catalog_entry entry = {links.paths.items[i]};
+        if (json_object_get(members, entry.path))
             continue;
-        bl_catalog_entry *entry = &catalog->entries[catalog->count++];
-        entry->path = links.paths.items[i];
-        if (object >= 0 && !bl_format_of(pool, object, &entry->format))
+        if (bl_format_at(pool, file, entry.path, &entry.format) ||
+            bl_h5_kind(file, entry.path) == H5I_BADID)
+            catalog->entries[catalog->count++] = entry;
+        if (!note_members(pool, &entry, members))
             return false;
     }
     return catalog->entries != NULL;
@@ -86,7 +101,7 @@ static bool list_candidates(bl_pool *pool, hid_t file, bl_texts *candidates)
     for (int64_t i = 0; i < catalog.count; i++) {
         const bl_catalog_entry *entry = &catalog.entries[i];
         bl_texts_add(pool, candidates, entry->path);
-        for (int f = 0; entry->format.compound && f < entry->format.field_count; f++)
+        for (int f = 0; bl_has_records(&entry->format) && f < entry->format.field_count; f++)
             bl_texts_add(pool, candidates,
                          bl_format(pool, "%s:%s", entry->path, entry->format.fields[f].name));
     }

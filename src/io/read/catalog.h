@@ -15,7 +15,11 @@ typedef struct bl_catalog {
     int64_t count;
 } bl_catalog;
 
-/** In natural order, without /ballast and PyTables' search indexes. */
+/** Whether path lies in the record, or in what PyTables and MATLAB keep for themselves. */
+bool bl_is_private(hid_t file, const char *path);
+
+/** In natural order, without private datasets. A group that stands for one dataset takes the place
+ * of its members. */
 bool bl_catalog_of(bl_pool *pool, hid_t file, bl_catalog *catalog);
 
 /** The dataset that most likely has one row per row of the table: /X, or else the largest. NULL if

@@ -166,7 +166,7 @@ bool bl_dictionary_settle(bl_dictionary *dictionary, bl_pool *pool, bl_classes *
 
 int bl_dictionary_position(const bl_dictionary *dictionary, uint64_t hash)
 {
-    return slot_of(dictionary, hash)->place - 1;
+    return dictionary->slots > 0 ? slot_of(dictionary, hash)->place - 1 : -1;
 }
 
 int bl_position_of_code(const bl_classes *classes, int64_t code)

@@ -3,7 +3,7 @@
 #define BL_IO_READ_DIGEST_H
 
 #include "io/hdf5/format.h"
-#include "io/read/read.h"
+#include "io/read/input.h"
 
 /** Local. Add count rows of plain bytes, whose ids run from first_id. */
 void bl_digest_add(bl_digest *digest, uint64_t first_id, const void *rows, int64_t count,

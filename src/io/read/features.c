@@ -211,9 +211,11 @@ bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_so
 static bl_column describe(const bl_source *source)
 {
     const bl_field *field = bl_source_field(source);
-    bl_column column = {
-        .name = source->name, .categorical = source->categorical, .categories = source->names};
-    if (field->packing.scaled || source->dataset->repacked)
+    bl_column column = {.name = source->name,
+                        .categorical = source->categorical,
+                        .categories = source->names,
+                        .unit = source->unit};
+    if (field->packing.scaled)
         return column;
     if (field->kind == BL_KIND_FLOAT && field->size < 8)
         column.float_bits = 8 * (int)field->size;
@@ -230,9 +232,17 @@ static bl_column describe(const bl_source *source)
 static bool fits_float32(const bl_source *source)
 {
     const bl_field *field = bl_source_field(source);
-    if (field->packing.scaled || source->dataset->repacked)
+    if (field->packing.scaled)
         return false;
     return bl_field_is_text(field) || field->size <= (field->kind == BL_KIND_FLOAT ? 4U : 2U);
+}
+
+/* Whether values will be converted to another unit, or from names to numbers. */
+static bool changes_kind(const bl_source *source, const bl_column *wanted)
+{
+    const bool named = source->names.count > 0 || bl_field_is_text(bl_source_field(source));
+    return (named && wanted->categories.count == 0) ||
+           (source->unit && wanted->unit && strcmp(source->unit, wanted->unit) != 0);
 }
 
 static void describe_image(const bl_schema *schema, int image[3])
@@ -260,6 +270,8 @@ bool bl_describe_features(bl_schema *schema, const bl_table *match, bl_table *ta
         if (!fits_float32(&schema->features[i]))
             table->type = BALLAST_FLOAT64;
         if (match && match->columns) {
+            if (changes_kind(&schema->features[i], &match->column[i]))
+                table->type = BALLAST_FLOAT64;
             column[i].categorical = match->column[i].categorical;
             column[i].name = match->column[i].name ? match->column[i].name : column[i].name;
         }

@@ -19,14 +19,14 @@ static double number_columns(const bl_row_format *format)
 {
     double count = 0;
     for (int f = 0; f < format->field_count; f++)
-        if (bl_field_is_number(&format->fields[f]))
+        if (bl_field_is_number(&format->fields[f]) && !format->fields[f].aside)
             count += (double)(format->cells * format->fields[f].length);
     return count;
 }
 
 static bool is_vector(const bl_catalog_entry *entry)
 {
-    return entry->format.rank == 1 && !entry->format.compound &&
+    return entry->format.rank == 1 && !bl_has_records(&entry->format) &&
            number_columns(&entry->format) == 1;
 }
 
@@ -56,17 +56,19 @@ const char *bl_guess_features(bl_pool *pool, hid_t file, const bl_catalog *catal
     double best_score = 0;
     for (int64_t i = 0; i < catalog->count; i++) {
         const bl_catalog_entry *entry = &catalog->entries[i];
-        const char *group = bl_parent_path(pool, entry->path), *path = entry->path;
-        if (!group)
-            return NULL;
-        bl_group_kind kind = bl_group_kind_of(file, group);
-        if (kind == BL_GROUP_SPARSE || kind == BL_GROUP_CATEGORICAL || bl_is_axis(file, path))
+        const char *path = entry->path, *group = bl_place_of(pool, file, path).group;
+        bl_group_kind kind = bl_group_kind_of(pool->ctx, file, group);
+        if (kind == BL_GROUP_SPARSE || kind == BL_GROUP_CATEGORICAL ||
+            bl_is_label(pool->ctx, file, path))
             continue;
         double height = (double)entry->format.dims[0];
         double width =
             is_vector(entry) ? count_siblings(catalog, i) : number_columns(&entry->format);
         /* A flat matrix with more columns than rows is seldom the table. */
-        double score = height * (entry->format.rank == 2 && width > height ? 1 : width);
+        double score =
+            height * (entry->format.rank == 2 && !bl_is_sparse(&entry->format) && width > height
+                          ? 1
+                          : width);
         if (strcmp(path, "/X") == 0 &&
             (!entry->format.fields || number_columns(&entry->format) > 0))
             score = 0x1p100;
@@ -119,7 +121,7 @@ static bool add_guesses(bl_schema *schema, const bl_catalog_entry *entry, guesse
     bl_sources columns = {0};
     if (!path || !bl_find_columns(schema, "--label", path, &columns))
         return false;
-    bool several = columns.count > 1 || entry->format.compound;
+    bool several = columns.count > 1 || bl_has_records(&entry->format);
     for (const bl_source *column = columns.items; column < columns.items + columns.count;
          column++) {
         int rank =

@@ -25,11 +25,18 @@ static const char *type_text(bl_pool *pool, const bl_field *field)
     return text ? text : "";
 }
 
-static json_t *storage_json(hid_t file, const char *path)
+static json_t *storage_json(bl_pool *pool, hid_t file, const bl_catalog_entry *entry)
 {
+    static const char *const arrangements[] = {[BL_BY_COLUMNS] = "by columns",
+                                               [BL_MASKED] = "masked",
+                                               [BL_SPARSE_ROWS] = "sparse rows",
+                                               [BL_SPARSE_COLUMNS] = "sparse columns"};
+    const char *path = bl_stored_path(pool, entry->path, &entry->format, 0);
     BL_HANDLE dataset = H5Dopen2(file, path, H5P_DEFAULT);
     BL_HANDLE properties = H5Dget_create_plist(dataset);
     json_t *words = json_array();
+    if (arrangements[entry->format.arrangement])
+        json_array_append_new(words, json_string(arrangements[entry->format.arrangement]));
     H5D_layout_t layout = H5Pget_layout(properties);
     if (layout == H5D_VIRTUAL || layout == H5D_CHUNKED)
         json_array_append_new(words, json_string(layout == H5D_VIRTUAL ? "virtual" : "chunked"));
@@ -52,8 +59,10 @@ static json_t *dataset_json(bl_context *ctx, hid_t file, const bl_catalog_entry 
     for (int axis = 0; axis < format->rank; axis++)
         json_array_append_new(shape, json_integer((json_int_t)format->dims[axis]));
     bl_dataset dataset = {.path = entry->path, .format = *format};
-    if ((format->compound || format->rank == 2) && format->row_bytes <= MAX_NAMED_CELLS * 8)
-        bl_list_columns(scratch, file, &dataset);
+    /* Names that cannot be read are reported if the dataset is chosen. */
+    if ((bl_has_records(format) || format->rank == 2) && format->row_bytes <= MAX_NAMED_CELLS * 8 &&
+        !bl_list_columns(scratch, file, &dataset))
+        bl_take_input_fault(scratch);
     for (int i = 0; i < dataset.column_count; i++) {
         const bl_source *column = &dataset.columns[i];
         if (column->name) {
@@ -61,11 +70,11 @@ static json_t *dataset_json(bl_context *ctx, hid_t file, const bl_catalog_entry 
             json_array_append_new(types, json_string(type_text(scratch, bl_source_field(column))));
         }
     }
-    const char *type = format->compound ? "compound"
-                       : format->fields ? type_text(scratch, format->fields)
-                                        : "unreadable";
+    const char *type = bl_has_records(format) ? "compound"
+                       : format->fields       ? type_text(scratch, format->fields)
+                                              : "unreadable";
     return json_pack("{so so ss so so so}", "path", bl_json_text(entry->path), "shape", shape,
-                     "type", type, "storage", storage_json(file, entry->path), "column_names",
+                     "type", type, "storage", storage_json(scratch, file, entry), "column_names",
                      names, "column_types", types);
 }
 
@@ -207,8 +216,10 @@ bool bl_inspect(bl_pool *pool, const bl_read_request *request, json_t *summary,
             !excuse(pool, true))
             return false;
     }
-    if (bl_group_kind_of(file, "/X") == BL_GROUP_SPARSE)
-        bl_warn(ctx, "/X is a sparse matrix, and ballast reads only dense rows");
+    bl_row_format matrix;
+    if (bl_group_kind_of(ctx, file, "/X") == BL_GROUP_SPARSE &&
+        !bl_format_at(pool, file, "/X", &matrix))
+        bl_warn(ctx, "/X is a sparse matrix whose shape or encoding is missing or wrong");
 
     int64_t rows = 0;
     bl_sources columns = {0};

@@ -118,11 +118,12 @@ static bool join_datasets(reading *work)
         counts_input |= required[i]->files == schema->file_sets[0];
     if (!counts_input && !(required[count++] = main_dataset(work)))
         return false;
-    if (!bl_join_datasets(schema, required, count, true))
+    if (!bl_join_datasets(schema, required, count, BL_REQUIRED) ||
+        !bl_join_columns(schema, schema->features, schema->feature_count))
         return false;
     for (int role = 0; role < ROLES; role++) {
         const bl_sources *columns = &work->roles[role].columns;
-        if (work->optional[role] && !bl_join_columns(schema, columns->items, columns->count) &&
+        if (!bl_join_columns(schema, columns->items, columns->count) &&
             !forgive(work, role, role != PARENT))
             return false;
     }
@@ -183,7 +184,7 @@ static bool read_values(reading *work)
     bl_tap *feature_taps = BL_NEW(work->scratch, bl_tap, schema->feature_count);
     int64_t feature_tap_count = 0, count = 0;
     if (schema->feature_count > 0 && !work->request->describe_only) {
-        decoder = bl_decoder_of(schema, table);
+        decoder = bl_decoder_of(schema, table, work->request->copies_integers);
         if (!work->request->streamed)
             table->values = bl_alloc(schema->pool, table->rows.count, bl_row_bytes(table));
         if (bl_ok(work->ctx))
@@ -270,13 +271,15 @@ bool bl_read_input(bl_context *ctx, bl_pool *pool, const bl_read_request *reques
     *input = (bl_input){.schema = bl_schema_create(pool, request->specs)};
     bl_schema *schema = input->schema;
     reading work = {ctx, scratch, request, schema, &input->table};
-    if (!schema || !find_columns(&work) || !join_datasets(&work))
+    if (!schema)
+        return false;
+    schema->outline = request->outline;
+    if (!find_columns(&work) || !join_datasets(&work))
         return false;
     const bl_file_set *files = schema->file_sets[0];
     input->table = (bl_table){.rows = bl_layout_of(ctx, schema->rows),
                               .shards = files->shards,
                               .shard_count = files->count};
-    schema->outline = request->outline;
     if ((schema->feature_count && !bl_describe_features(schema, request->match, &input->table)) ||
         (request->admit && !request->admit(request->user, &input->table)) ||
         !(request->outline ? read_outline(&work) : read_values(&work)) ||

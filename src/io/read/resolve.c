@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "io/hdf5/stored.h"
 #include "io/read/catalog.h"
 #include "io/read/column_spec.h"
 #include "io/read/conventions.h"
@@ -65,11 +66,10 @@ bl_schema *bl_schema_create(bl_pool *pool, const char *const *specs)
 static bool lacks_rows(bl_context *ctx, hid_t file, const char *path)
 {
     BL_SCRATCH(scratch, ctx);
-    BL_HANDLE dataset = H5Dopen2(file, path, H5P_DEFAULT);
-    if (dataset < 0)
-        return bl_file_is_empty(ctx, file);
     bl_row_format format;
-    return bl_format_of(scratch, dataset, &format) && format.rank > 0 && format.dims[0] == 0;
+    if (!bl_format_at(scratch, file, path, &format))
+        return bl_ok(ctx) && bl_file_is_empty(ctx, file);
+    return format.rank > 0 && format.dims[0] == 0;
 }
 
 static hid_t open_reference(bl_context *ctx, bl_file_set *files, const char *path)
@@ -96,12 +96,13 @@ static bl_dataset *dataset_at(const lookup *at, const char *path)
 {
     bl_schema *schema = at->schema;
     bl_pool *pool = schema->pool;
+    path = bl_record_path(pool, at->file, path);
     for (int64_t i = 0; path && i < schema->known_count; i++)
         if (schema->known[i]->files == at->files && strcmp(schema->known[i]->path, path) == 0)
             return schema->known[i];
-    BL_HANDLE handle = path ? H5Dopen2(at->file, path, H5P_DEFAULT) : H5I_INVALID_HID;
-    if (handle < 0) {
-        if (path)
+    bl_row_format format;
+    if (!path || !bl_format_at(pool, at->file, path, &format)) {
+        if (bl_ok(pool->ctx))
             bl_fail_missing_dataset(pool->ctx, at->file, reference_name(at), at->flag, path);
         return NULL;
     }
@@ -110,8 +111,8 @@ static bl_dataset *dataset_at(const lookup *at, const char *path)
                             schema->known_count + 1, sizeof(bl_dataset *));
     if (!dataset || !schema->known)
         return NULL;
-    *dataset = (bl_dataset){.files = at->files, .path = bl_format(pool, "%s", path)};
-    if (!dataset->path || !bl_format_of(pool, handle, &dataset->format))
+    *dataset = (bl_dataset){at->files, bl_format(pool, "%s", path), format};
+    if (!dataset->path)
         return NULL;
     return schema->known[schema->known_count++] = dataset;
 }
@@ -154,18 +155,30 @@ static bool add_dataset(const lookup *at, const char *path, bool implied, bl_sou
     return true;
 }
 
+/* How the rows of a group that stands for one dataset are arranged; else BL_BY_ROWS. */
+static bl_arrangement arrangement_of_group(const lookup *at, const char *path)
+{
+    bl_row_format format;
+    return bl_h5_kind(at->file, path) == H5I_GROUP &&
+                   bl_format_at(at->scratch, at->file, path, &format)
+               ? format.arrangement
+               : BL_BY_ROWS;
+}
+
 static bool add_members(const lookup *at, const char *group, const char *pattern, bl_sources *found)
 {
+    bl_context *ctx = at->scratch->ctx;
     int64_t count = 0;
     const char **names = bl_h5_members(at->scratch, at->file, group, &count);
     for (int64_t i = 0; names && i < count; i++) {
         const char *path = bl_member_path(at->scratch, group, names[i]);
-        if (!path || fnmatch(pattern, names[i], 0) != 0 || bl_is_axis(at->file, path))
+        if (!path || fnmatch(pattern, names[i], 0) != 0 || bl_is_label(ctx, at->file, path))
             continue;
         H5I_type_t kind = bl_h5_kind(at->file, path);
-        if (kind == H5I_GROUP && bl_group_kind_of(at->file, path) == BL_GROUP_CATEGORICAL)
+        if (kind == H5I_GROUP && bl_group_kind_of(ctx, at->file, path) == BL_GROUP_CATEGORICAL)
             path = bl_member_path(at->scratch, path, "codes");
-        else if (kind != H5I_DATASET && kind != H5I_BADID)
+        else if (kind != H5I_DATASET && kind != H5I_BADID &&
+                 arrangement_of_group(at, path) != BL_MASKED)
             continue;
         if (!add_dataset(at, path, true, found))
             return false;
@@ -173,69 +186,73 @@ static bool add_members(const lookup *at, const char *group, const char *pattern
     return bl_ok(at->scratch->ctx);
 }
 
-/* pandas groups a frame's columns by type; this restores their order and drops the index. */
+/* A frame's columns in its own order, and then its index. A column that no dataset offers keeps its
+ * place, without a dataset. */
 static bool add_frame(const lookup *at, const char *group, bl_sources *found)
 {
-    bl_sources blocks = {0};
-    const char *axis = bl_member_path(at->scratch, group, "axis0");
-    if (!axis || !add_members(at, group, "*", &blocks))
-        return false;
+    bl_sources stored = {0};
     int64_t count = 0;
-    const char **order = bl_h5_texts(at->scratch, at->file, axis, NULL, &count);
-    const char **names = BL_NEW(at->scratch, const char *, blocks.count);
-    for (int64_t i = 0; names && i < blocks.count; i++)
-        names[i] = blocks.items[i].name;
+    const char **order = bl_column_order(at->scratch, at->file, group, &count);
+    if (!bl_ok(at->scratch->ctx) || !add_members(at, group, "*", order ? &stored : found) || !order)
+        return bl_ok(at->scratch->ctx);
+    const char **names = BL_NEW(at->scratch, const char *, stored.count);
+    for (int64_t i = 0; names && i < stored.count; i++)
+        names[i] = bl_source_field(&stored.items[i])->aside ? NULL : stored.items[i].name;
     const int64_t *position =
-        names && order ? bl_match_texts(at->scratch, order, count, names, blocks.count) : NULL;
+        names ? bl_match_texts(at->scratch, order, count, names, stored.count) : NULL;
     for (int64_t i = 0; position && i < count; i++)
-        if (position[i] >= 0)
-            append(at->scratch, found, blocks.items[position[i]]);
-    for (int64_t i = 0; !order && i < blocks.count; i++) {
-        const char *field = bl_source_field(&blocks.items[i])->name;
-        if (!field || strcmp(field, "index") != 0)
-            append(at->scratch, found, blocks.items[i]);
-    }
+        append(at->scratch, found,
+               position[i] >= 0 ? stored.items[position[i]] : (bl_source){.name = order[i]});
+    for (const bl_source *column = stored.items; column < stored.items + stored.count; column++)
+        if (bl_source_field(column)->aside && bl_has_records(&column->dataset->format))
+            append(at->scratch, found, *column);
     return bl_ok(at->scratch->ctx);
 }
 
-static bool add_group(const lookup *at, const char *group, const char *pattern, bl_sources *found)
+/* pattern is NULL if the group itself was named. */
+static bool add_group(const lookup *at, const char *group, const char *pattern, bool has_part,
+                      bl_sources *found)
 {
     bl_context *ctx = at->scratch->ctx;
-    bl_group_kind kind = bl_group_kind_of(at->file, group);
+    bl_group_kind kind = bl_group_kind_of(ctx, at->file, group);
     if (kind == BL_GROUP_SPARSE)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "%s in %s is a sparse matrix, and ballast reads only dense rows; name a "
-                       "dense dataset with %s, such as an embedding, or store the matrix dense",
-                       group, reference_name(at), at->flag);
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "%s in %s is a sparse matrix whose shape or encoding is missing, or does not "
+            "fit its parts; write it again with anndata, or store it dense",
+            group, reference_name(at));
     if (kind == BL_GROUP_CATEGORICAL)
         return add_dataset(at, bl_member_path(at->scratch, group, "codes"), false, found);
-    if (kind == BL_GROUP_FRAME && (!pattern || strcmp(pattern, "*") == 0))
+    if (pattern ? kind == BL_GROUP_FRAME && strcmp(pattern, "*") == 0 : kind != BL_GROUP_PLAIN)
         return add_frame(at, group, found);
-    if (!pattern)
+    if (!pattern && !has_part)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "%s in %s is a group, not a dataset; %s '%s/*' takes each numeric dataset "
                        "in it",
                        group, reference_name(at), at->flag, group[1] ? group : "");
-    return add_members(at, group, pattern, found);
+    return add_members(at, group, pattern ? pattern : "*", found);
 }
 
 static bool add_path(const lookup *at, const bl_column_spec *spec, bl_sources *found)
 {
-    const char *name = strrchr(spec->path, '/') + 1;
-    const char *parent = bl_parent_path(at->scratch, spec->path);
+    const bl_place place = bl_place_of(at->scratch, at->file, spec->path);
     H5I_type_t kind = bl_h5_kind(at->file, spec->path);
-    if (!parent)
-        return false;
-    if (kind == H5I_GROUP)
-        return add_group(at, spec->path, spec->part ? "*" : NULL, found);
-    if (kind == H5I_BADID && strpbrk(name, "*?[") && bl_h5_kind(at->file, parent) == H5I_GROUP)
-        return add_group(at, parent, name, found);
-    return add_dataset(at, spec->path, false, found);
+    if (kind == H5I_GROUP && arrangement_of_group(at, spec->path) == BL_BY_ROWS)
+        return add_group(at, spec->path, NULL, spec->part, found);
+    if (kind == H5I_BADID && strpbrk(place.name, "*?[") &&
+        bl_h5_kind(at->file, place.group) == H5I_GROUP)
+        return add_group(at, place.group, place.name, spec->part, found);
+    /* Values are nothing without their mask. */
+    const bool masked =
+        strcmp(place.name, "values") == 0 && arrangement_of_group(at, place.group) == BL_MASKED;
+    return add_dataset(at, masked ? place.group : spec->path, false, found);
 }
 
 static bool is_named(const bl_source *column, const char *word)
 {
-    const char *field = bl_source_field(column)->name;
+    const char *field = column->dataset && bl_has_records(&column->dataset->format)
+                            ? bl_source_field(column)->name
+                            : NULL;
     size_t length = strlen(word);
     return (column->name && strcmp(column->name, word) == 0) ||
            (field && strncmp(field, word, length) == 0 && (!field[length] || field[length] == '.'));
@@ -276,18 +293,6 @@ bool bl_fail_missing_column(bl_context *ctx, const bl_source *columns, int64_t c
                    flag, word, owner, bl_nearest_texts(scratch, word, &names));
 }
 
-/* Whether a pandas frame has this column, although none of its blocks of numbers does. */
-static bool is_pickled(const lookup *at, const bl_column_spec *spec)
-{
-    int64_t count = 0;
-    const char *axis = bl_member_path(at->scratch, spec->path, "axis0");
-    const char **names = axis ? bl_h5_texts(at->scratch, at->file, axis, NULL, &count) : NULL;
-    for (int64_t i = 0; i < count; i++)
-        if (strcmp(names[i], spec->part) == 0)
-            return true;
-    return false;
-}
-
 static bool add_spec(bl_schema *schema, const char *flag, const bl_column_spec *spec,
                      bl_sources *columns)
 {
@@ -308,17 +313,23 @@ static bool add_spec(bl_schema *schema, const char *flag, const bl_column_spec *
     if (!chosen || !owner)
         return false;
     if (spec->part && bl_choose_columns(found.items, found.count, spec->part, chosen) == 0)
-        return is_pickled(&at, spec)
-                   ? bl_fail(ctx, BALLAST_ERR_INPUT,
-                             "%s: pandas stored the column '%s' of %s as Python objects; save the "
-                             "frame with format='table'",
-                             flag, spec->part, owner)
-                   : bl_fail_missing_column(ctx, found.items, found.count, flag, owner, spec->part);
-    for (int64_t i = 0; i < found.count; i++) {
-        found.items[i].implied &= !spec->part;
-        if ((chosen[i] || !spec->part) && !append(schema->pool, columns, found.items[i]))
+        return bl_fail_missing_column(ctx, found.items, found.count, flag, owner, spec->part);
+    const int64_t before = columns->count;
+    for (bl_source *column = found.items; column < found.items + found.count; column++) {
+        if (spec->part ? !chosen[column - found.items]
+                       : !column->dataset || bl_source_field(column)->aside)
+            continue;
+        if (!column->dataset)
+            return bl_fail(ctx, BALLAST_ERR_INPUT,
+                           "%s: the column '%s' of %s is stored as Python objects or complex "
+                           "numbers; for text, save the frame with format='table'",
+                           flag, column->name, owner);
+        column->implied &= !spec->part;
+        if (!append(schema->pool, columns, *column))
             return false;
     }
+    if (columns->count == before)
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "%s: %s has no columns of numbers", flag, owner);
     return true;
 }
 
@@ -330,14 +341,4 @@ bool bl_find_columns(bl_schema *schema, const char *flag, const char *text, bl_s
         if (!add_spec(schema, flag, &specs[i], columns))
             return false;
     return specs != NULL;
-}
-
-const char *bl_describe_source(bl_pool *pool, const bl_source *source)
-{
-    const bl_dataset *dataset = source->dataset;
-    const char *text = dataset->path;
-    if (dataset->format.compound || dataset->column_count > 1)
-        text = source->name ? bl_format(pool, "%s:%s", dataset->path, source->name)
-                            : bl_format(pool, "%s:%" PRId64, dataset->path, source->element);
-    return text ? text : "";
 }

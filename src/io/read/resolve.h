@@ -28,7 +28,4 @@ int64_t bl_choose_columns(const bl_source *columns, int64_t count, const char *w
 bool bl_fail_missing_column(bl_context *ctx, const bl_source *columns, int64_t count,
                             const char *flag, const char *owner, const char *word);
 
-/** Local, in pool and never NULL. "/table:energy", as a user would name the column. */
-const char *bl_describe_source(bl_pool *pool, const bl_source *source);
-
 #endif

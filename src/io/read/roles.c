@@ -11,6 +11,7 @@
 #include "core/options.h"
 #include "core/sort.h"
 #include "io/read/digest.h"
+#include "io/read/reconcile.h"
 #include "io/read/rows.h"
 
 bool bl_role_check(bl_context *ctx, const bl_role *role, bool takes_text, bool takes_several)
@@ -42,7 +43,7 @@ bool bl_role_taps(bl_pool *pool, bl_role *role, int64_t rows, bool real, bool sp
     if (columns->count == 0)
         return true;
     const bl_field *field = bl_source_field(columns->items);
-    bool exact = !real && bl_field_is_integer(field) && !columns->items->dataset->packed;
+    bool exact = !real && bl_field_is_integer(field) && !field->packing.scaled;
     role->kind = columns->count > 1        ? BL_TAP_ONE_HOT
                  : bl_field_is_text(field) ? BL_TAP_TEXT
                  : exact                   ? BL_TAP_INTEGER
@@ -81,6 +82,17 @@ static bool refuse_value(bl_context *ctx, const bl_role *role, const bl_table *t
     return refuse_row(ctx, role, table, row,
                       isnan(value) ? "is missing (NaN); fill it in, or remove the row"
                                    : bl_format(scratch, "is %.15g; %s", value, remedy));
+}
+
+/* Taps of reals show what is missing as NaN instead. */
+static bool refuse_missing(bl_context *ctx, const bl_role *role, const bl_table *table)
+{
+    const bool keyed = role->kind == BL_TAP_INTEGER || role->kind == BL_TAP_TEXT;
+    const int64_t rows = keyed && role->columns.items->dataset->packed ? table->rows.count : 0;
+    for (int64_t row = 0; row < rows; row++)
+        if (((const int64_t *)role->values)[row] == BL_MISSING_KEY)
+            return refuse_row(ctx, role, table, row, "is missing; fill it in, or remove the row");
+    return true;
 }
 
 static bool is_whole(double value)
@@ -138,24 +150,18 @@ static bool use_declared_classes(bl_pool *pool, const bl_role *role, bl_table *t
     return bl_ok(pool->ctx);
 }
 
-/* Where every class that has rows is one of `known`, by name or else by code, use those. */
+/* Where every class that has rows is one of `known`, use those. */
 static bool adopt_classes(bl_context *ctx, const bl_classes *known, bl_table *table, int32_t *label)
 {
     BL_SCRATCH(scratch, ctx);
     const bl_classes *own = &table->classes;
     const int64_t *rows = bl_class_counts(ctx, scratch, table);
-    int64_t *position = bl_match_texts(scratch, own->names, own->count, known->names, known->count);
+    int64_t *position = bl_match_classes(scratch, own, known);
     if (!rows || !position)
         return false;
-    bool by_code = own->numeric && !known->numeric;
     for (int c = 0; c < own->count; c++)
-        by_code &= position[c] < 0;
-    for (int c = 0; c < own->count; c++) {
-        if (by_code)
-            position[c] = bl_position_of_code(known, strtoll(own->names[c], NULL, 10));
         if (position[c] < 0 && rows[c] > 0)
             return true;
-    }
     for (int64_t row = 0; row < table->rows.count; row++)
         label[row] = (int32_t)position[label[row]];
     table->classes = *known;
@@ -177,7 +183,7 @@ bool bl_finish_labels(bl_pool *pool, const bl_role *role, const bl_table *match,
 {
     bl_context *ctx = pool->ctx;
     int32_t *label = BL_NEW(pool, int32_t, table->rows.count);
-    if (!label || !make_labels_integers(ctx, role, table))
+    if (!label || !refuse_missing(ctx, role, table) || !make_labels_integers(ctx, role, table))
         return false;
     table->label = label;
     bool declared = role->kind == BL_TAP_ONE_HOT || role->columns.items->names.count > 0;
@@ -201,6 +207,23 @@ bool bl_finish_weights(bl_pool *pool, const bl_role *role, bl_table *table)
     return bl_agree(pool->ctx);
 }
 
+/* A group is its name, whatever code a file gives it. */
+static bool key_by_name(const bl_role *role, const bl_table *table, uint64_t *keys)
+{
+    BL_SCRATCH(scratch, role->dictionary.pool->ctx);
+    const bl_classes *groups = &role->columns.items->names;
+    uint64_t *named = BL_NEW(scratch, uint64_t, groups->count);
+    for (int64_t c = 0, number = 0; named && c < groups->count; c++)
+        named[c] = groups->numeric && bl_parse_integer(groups->names[c], &number)
+                       ? (uint64_t)number
+                       : bl_hash_bytes(groups->names[c], strlen(groups->names[c]));
+    for (int64_t row = 0; named && groups->count > 0 && row < table->rows.count; row++) {
+        const int c = bl_position_of_code(groups, (int64_t)keys[row]);
+        keys[row] = c < 0 ? keys[row] : named[c];
+    }
+    return named != NULL;
+}
+
 bool bl_finish_fold_keys(bl_pool *pool, const bl_role *role, bl_table *table)
 {
     uint64_t *keys = role->values;
@@ -215,7 +238,8 @@ bool bl_finish_fold_keys(bl_pool *pool, const bl_role *role, bl_table *table)
         if (is_whole(value))
             keys[row] = (uint64_t)(int64_t)value;
     }
-    return bl_agree(pool->ctx);
+    return refuse_missing(pool->ctx, role, table) && key_by_name(role, table, keys) &&
+           bl_agree(pool->ctx);
 }
 
 bool bl_finish_times(bl_pool *pool, const bl_role *role, bl_table *table)
@@ -223,6 +247,8 @@ bool bl_finish_times(bl_pool *pool, const bl_role *role, bl_table *table)
     uint64_t *keys = role->values;
     table->time = keys;
     bl_adopt(pool, role->dictionary.pool, keys);
+    if (!refuse_missing(pool->ctx, role, table))
+        return false;
     const bool has_sign = bl_source_field(role->columns.items)->kind != BL_KIND_UNSIGNED;
     for (int64_t row = 0; row < table->rows.count; row++) {
         double value = 0;

@@ -2,7 +2,8 @@
 #ifndef BL_IO_READ_ROWS_H
 #define BL_IO_READ_ROWS_H
 
-#include "io/read/schema.h"
+#include "io/hdf5/fetch.h"
+#include "io/read/shards.h"
 
 /* Keeps one file open, with a cache for one band of chunks: ranges read in ascending order
  * decompress each chunk once. Members are private. */
@@ -11,9 +12,9 @@ typedef struct bl_row_reader {
     const bl_dataset *dataset;
     bl_pool pool; /* of the open file */
     int shard;    /* the open file; -1 if none */
-    hid_t handle, type;
     bl_row_format format;
-    struct bl_inflater *inflater; /* NULL where HDF5 does the reading */
+    bl_fetcher fetcher;
+    bl_conversion conversion;
     int64_t rows_until_reopening;
 } bl_row_reader;
 
@@ -36,6 +37,9 @@ typedef bool bl_band_visitor(void *user, const bl_row_format *format, const char
  * the dataset must then be uniform and hold no pointers. */
 bool bl_visit_rows(bl_row_reader *reader, int64_t first, int64_t total, char *keep,
                    bl_band_visitor *visit, void *user);
+
+/** Rows that a visitor is being shown, in dataset->format. The caller calls bl_rows_reclaim. */
+bool bl_convert_band(const bl_row_reader *reader, const char *rows, int64_t count, void *out);
 
 /** The position of the last shard that starts at or before id. */
 int bl_shard_holding(const bl_shard *shards, int count, int64_t id);

@@ -1,5 +1,6 @@
 #include "io/read/scan.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "io/read/digest.h"
@@ -14,16 +15,22 @@ typedef struct scan {
     const bl_shard *cut;
     int cut_count;
     bl_digest *digests; /* NULL if none are wanted */
+    const bl_row_reader *reader;
 } scan;
 
-/* count numbers, `step` bytes apart, to the positions at, at + stride, ... of the tap's array. */
-static void move_reals(const bl_tap *tap, const bl_field *field, const char *from, size_t step,
+/* count numbers, `step` bytes apart, to the positions at, at + stride, ... of the tap's array.
+ * Returns whether some may have been rounded. */
+static bool move_reals(const bl_tap *tap, const bl_field *field, const char *from, size_t step,
                        int64_t count, int64_t at, int64_t stride)
 {
     double values[BATCH];
+    int64_t large = 0;
     for (int64_t done = 0; done < count; done += BATCH, at += BATCH * stride) {
         int64_t batch = BL_MIN(BATCH, count - done);
         bl_elements_real(field, from + (size_t)done * step, step, batch, values);
+        if (bl_field_is_long(field))
+            for (int64_t i = 0; i < batch; i++)
+                large |= fabs(values[i]) >= 0x1p53;
         if (tap->kind == BL_TAP_FLOAT32) {
             for (int64_t i = 0; i < batch; i++)
                 ((float *)tap->out)[at + i * stride] = (float)values[i];
@@ -37,6 +44,29 @@ static void move_reals(const bl_tap *tap, const bl_field *field, const char *fro
                     seen[i] = values[i] == 1 && seen[i] == 0 ? tap->mark : -1;
         }
     }
+    return large;
+}
+
+static void note_rounded(const bl_tap *tap, const bl_field *field, const char *from, size_t step,
+                         int64_t count)
+{
+    for (int64_t row = 0; row < count; row++, from += step) {
+        for (int i = 0; i < tap->width; i++) {
+            const char *at = from + (size_t)i * field->size;
+            const double value = bl_element_real(field, at);
+            tap->rounded[i] |= !isnan(value) && value != bl_element_stored(field, at);
+        }
+    }
+}
+
+static void move_integers(const bl_field *field, const char *from, size_t step, int64_t count,
+                          int64_t *out)
+{
+    for (int64_t i = 0; i < count; i++)
+        out[i] = bl_element_integer(field, from + (size_t)i * step);
+    for (int64_t i = 0; field->packing.filled && i < count; i++)
+        if (bl_element_is_missing(field, from + (size_t)i * step))
+            out[i] = BL_MISSING_KEY;
 }
 
 static bool move_texts(const bl_tap *tap, const bl_field *field, const char *from, size_t step,
@@ -45,10 +75,12 @@ static bool move_texts(const bl_tap *tap, const bl_field *field, const char *fro
     for (int64_t i = 0; i < count; i++, from += step) {
         size_t length = 0;
         const char *text = bl_element_text(field, from, &length);
-        uint64_t hash = bl_hash_bytes(text, length);
+        const bool missing = field->packing.filled && bl_element_is_missing(field, from);
+        uint64_t hash = missing ? (uint64_t)BL_MISSING_KEY : bl_hash_bytes(text, length);
         if (tap->out)
             ((uint64_t *)tap->out)[at + i] = hash;
-        if (tap->dictionary && !bl_dictionary_learn(tap->dictionary, hash, text, length))
+        if (tap->dictionary && !missing &&
+            !bl_dictionary_learn(tap->dictionary, hash, text, length))
             return false;
     }
     return true;
@@ -67,30 +99,55 @@ static bool feed(const bl_tap *tap, const bl_row_format *format, const char *row
     const int64_t at = row * tap->stride;
     if (tap->kind == BL_TAP_TEXT)
         return move_texts(tap, field, from, step, count, at);
+    bool large = false;
     if (tap->kind == BL_TAP_INTEGER) {
-        for (int64_t i = 0; i < count; i++)
-            ((int64_t *)tap->out)[at + i] = bl_element_integer(field, from + (size_t)i * step);
+        move_integers(field, from, step, count, (int64_t *)tap->out + at);
     } else if (tap->width == tap->stride && (size_t)tap->width * field->size == step) {
-        move_reals(tap, field, from, field->size, count * tap->width, at, 1);
+        large |= move_reals(tap, field, from, field->size, count * tap->width, at, 1);
     } else if (tap->width >= WIDE_TAP) {
         for (int64_t i = 0; i < count; i++)
-            move_reals(tap, field, from + (size_t)i * step, field->size, tap->width,
-                       at + i * tap->stride, 1);
+            large |= move_reals(tap, field, from + (size_t)i * step, field->size, tap->width,
+                                at + i * tap->stride, 1);
     } else {
         for (int i = 0; i < tap->width; i++)
-            move_reals(tap, field, from + (size_t)i * field->size, step, count, at + i,
-                       tap->stride);
+            large |= move_reals(tap, field, from + (size_t)i * field->size, step, count, at + i,
+                                tap->stride);
     }
+    if (large && tap->rounded)
+        note_rounded(tap, field, from, step, count);
     return true;
+}
+
+static bool feed_all(const scan *work, const bl_row_format *format, const char *rows, int64_t first,
+                     int64_t count)
+{
+    for (int64_t i = 0; i < work->tap_count; i++)
+        if (!feed(&work->taps[i], format, rows, first - work->rows.first, count))
+            return false;
+    return true;
+}
+
+static bool feed_translated(const scan *work, const char *rows, int64_t first, int64_t count)
+{
+    BL_SCRATCH(scratch, work->ctx);
+    const bl_row_format *format = &work->reader->dataset->format;
+    char *common = bl_alloc(scratch, count, format->row_bytes);
+    if (!common)
+        return false;
+    bool fed = bl_convert_band(work->reader, rows, count, common) &&
+               feed_all(work, format, common, first, count);
+    bl_rows_reclaim(format, common, count);
+    return fed;
 }
 
 static bool visit_band(void *user, const bl_row_format *format, const char *rows, int64_t first,
                        int64_t count)
 {
     const scan *work = user;
-    for (int64_t i = 0; i < work->tap_count; i++)
-        if (!feed(&work->taps[i], format, rows, first - work->rows.first, count))
-            return false;
+    if (work->tap_count > 0 && work->reader->dataset->translated
+            ? !feed_translated(work, rows, first, count)
+            : !feed_all(work, format, rows, first, count))
+        return false;
     if (!work->digests)
         return true;
     for (int64_t id = first, part = 0; id < first + count; id += part) {
@@ -132,6 +189,7 @@ static bool run(bl_row_reader *reader, scan work)
         else
             own[count++] = *tap;
     }
+    work.reader = reader;
     work.taps = own;
     work.tap_count = count;
     return bl_visit_rows(reader, work.rows.first, work.rows.count, keep, visit_band, &work);

@@ -8,11 +8,14 @@
 typedef enum bl_tap_kind {
     BL_TAP_FLOAT32,
     BL_TAP_FLOAT64,
-    BL_TAP_INTEGER, /* int64, exactly; for integer fields that are not packed */
+    BL_TAP_INTEGER, /* int64, exactly; for integer fields that are not scaled */
     BL_TAP_TEXT,    /* uint64: the text's hash */
     BL_TAP_ONE_HOT  /* int64, shared by the taps of one label: 0 until a 1 is seen, then `mark`;
                        -1 after a second 1, or any value but 0 and 1 */
 } bl_tap_kind;
+
+/* What the taps of integers and of texts give for a missing value. */
+#define BL_MISSING_KEY INT64_MIN
 
 /* Where neighbouring elements of one field go. */
 typedef struct bl_tap {
@@ -23,6 +26,7 @@ typedef struct bl_tap {
     int64_t stride;            /* values from one row of out to the next */
     bl_dictionary *dictionary; /* learns the texts; may be NULL */
     int64_t mark;
+    uint8_t *rounded; /* per element: set once a float64 had to round it; may be NULL */
 } bl_tap;
 
 /** Collective. Read this rank's rows of dataset, feed those of the taps that belong to it, and set

@@ -6,7 +6,7 @@
 #include "core/texts.h"
 #include "io/hdf5/format.h"
 #include "io/hdf5/storage.h"
-#include "io/read/read.h"
+#include "io/read/input.h"
 
 /* The files of -i, or of one FILE: prefix. Every set has the same total of rows. */
 typedef struct bl_file_set {
@@ -35,10 +35,12 @@ typedef struct bl_dataset {
     /* That of the reference file if `uniform`; else widened to hold the values of every file. */
     bl_row_format format;
     bool uniform;
+    bool as_stored; /* `format` is that of its one file, and no convention is asked again */
     /* Kept by the reader as it goes. */
     bool joined;
-    bool packed;         /* some file has a fill value or a scale */
-    bool repacked;       /* the files have different scales */
+    bool packed;     /* some file has a rule for missing values, or a scale */
+    bool repacked;   /* the files have different scales, so `format` has none */
+    bool translated; /* the files have different codes or units; `columns` has the common ones */
     uint8_t *least_bits; /* per field: its narrowest float if that is not its width in `format`,
                             else 0; NULL if `uniform` */
     bl_access access;
@@ -47,16 +49,23 @@ typedef struct bl_dataset {
     bl_digest *digests; /* per file, once it was read */
 } bl_dataset;
 
-/* Where one column lies. */
+/* Where one column lies, and what its file says that it means. Its type, and what is missing, are
+ * its field's. */
 typedef struct bl_source {
     bl_dataset *dataset; /* NULL if there is no such column */
+    int index;           /* a position in dataset->columns */
     int field;           /* a position in dataset->format.fields */
     int64_t element;     /* see bl_element_offset */
-    const char *name;    /* NULL if it has none */
-    bool categorical;    /* the file says so */
-    bl_classes names;    /* of its integer codes, if the file has them */
-    bool whole;          /* the file says that its numbers are integers */
-    bool implied;        /* came with a whole dataset or group, rather than by name or index */
+
+    const char *name; /* NULL if it has none */
+    const char *unit; /* likewise; times are spelt as CF does, "seconds since 1970-01-01" */
+    bool whole;       /* its numbers are integers */
+    bool categorical;
+    bl_classes names;   /* of its integer codes, if the file has them */
+    const char *legend; /* the dataset or group that lists those; NULL if none does */
+
+    bool new_names, new_unit; /* other files have changed what the reference file says */
+    bool implied;             /* came with a whole dataset or group, rather than by name or index */
 } bl_source;
 
 typedef struct bl_schema {
@@ -99,12 +108,7 @@ static inline size_t bl_source_offset(const bl_source *source)
     return bl_element_offset(&source->dataset->format, bl_source_field(source), source->element);
 }
 
-/** Collective. The columns, of any kind, that "COL[,COL...]" names, in the schema's pool; NULL on
- * failure. Their datasets join the schema, checked in every file. flag is for messages. */
-bl_source *bl_schema_resolve(bl_schema *schema, const char *flag, const char *text, int *count);
-
-/** Collective. The datasets of the input that are as long as the table in every file join the
- * schema. Gives the paths of the rest but /ballast, NULL-terminated; NULL on failure. */
-const char **bl_join_other_datasets(bl_schema *schema);
+/** Local, in pool and never NULL. "/table:energy", as a user would name the column. */
+const char *bl_describe_source(bl_pool *pool, const bl_source *source);
 
 #endif

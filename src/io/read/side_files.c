@@ -92,7 +92,7 @@ static bool add_digests(const bl_schema *schema, bl_file_set *files, const char 
             dataset = schema->datasets[i];
     if (!dataset) {
         dataset = bl_find_dataset(&probe, files, "", path);
-        if (bl_agree(ctx) && !bl_join_datasets(&probe, &dataset, 1, false))
+        if (bl_agree(ctx) && !bl_join_datasets(&probe, &dataset, 1, BL_OPTIONAL))
             return false;
         if (ctx->status == BALLAST_ERR_INPUT)
             bl_recover(ctx);
@@ -195,9 +195,10 @@ bool bl_check_side_files(bl_schema *schema)
             continue;
         side->checked = true;
         BL_HANDLE file = bl_h5_open(schema->pool->ctx, bl_reference_file(side));
-        if (file < 0 ||
-            !(bl_h5_kind(file, BL_PARENTS) == H5I_DATASET ? check_parents(schema, side)
-                                                          : check_recorded_inputs(schema, side)))
+        const char *parents = file < 0 ? NULL : bl_record_path(schema->pool, file, BL_PARENTS);
+        if (!parents ||
+            !(bl_h5_kind(file, parents) == H5I_DATASET ? check_parents(schema, side)
+                                                       : check_recorded_inputs(schema, side)))
             return false;
     }
     return true;

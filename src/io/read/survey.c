@@ -6,18 +6,20 @@
 #include "core/collective.h"
 #include "io/read/catalog.h"
 #include "io/read/conventions.h"
+#include "io/read/shards.h"
 
 enum { TALL_BAND_BYTES = 1 << 28 };
 
 /* What the files say of one dataset. Only int64, merged over files and ranks by the maximum. */
 typedef struct dataset_facts {
-    int64_t unfit, differs, packed, repacked;
+    int64_t unfit, differs, packed, repacked, translated;
     bl_access access;
 } dataset_facts;
 
 typedef struct field_facts {
     int64_t size_as[BL_KIND_OTHER + 1];
     int64_t float_lacks; /* the bytes by which the narrowest float falls short of a float64 */
+    int64_t missing_text;
 } field_facts;
 
 typedef struct survey {
@@ -26,7 +28,7 @@ typedef struct survey {
     bl_file_set *files;
     bl_dataset **datasets;
     int64_t count;
-    bool required;
+    bl_need need;
     dataset_facts *facts;
     field_facts *fields; /* those of each dataset in turn */
     int64_t *rows;       /* per file */
@@ -50,7 +52,9 @@ static bool compare_fields(const sighting *seen, const bl_row_format *expected, 
 {
     bl_context *ctx = seen->pool->ctx;
     const bl_row_format *format = &seen->dataset.format;
-    bool same_shape = format->cells == expected->cells;
+    bool same_shape =
+        format->cells == expected->cells &&
+        (format->arrangement == BL_BY_CHARACTERS) == (expected->arrangement == BL_BY_CHARACTERS);
     for (int axis = 1; format->rank == expected->rank && axis < format->rank; axis++)
         same_shape &= format->dims[axis] == expected->dims[axis];
     if (!same_shape)
@@ -76,47 +80,9 @@ static bool compare_fields(const sighting *seen, const bl_row_format *expected, 
                            seen->reference);
         int64_t *size = &facts[f].size_as[field->kind];
         *size = BL_MAX(*size, (int64_t)field->size);
+        facts[f].missing_text |= field->packing.missing_text != NULL;
         if (field->kind == BL_KIND_FLOAT && !field->packing.scaled)
             facts[f].float_lacks = BL_MAX(facts[f].float_lacks, 8 - (int64_t)field->size);
-    }
-    return true;
-}
-
-static bool same_codes(const bl_classes *a, const bl_classes *b)
-{
-    if (a->count != b->count)
-        return a->count == 0 || b->count == 0;
-    for (int i = 0; i < a->count; i++)
-        if (a->codes[i] != b->codes[i] || strcmp(a->names[i], b->names[i]) != 0)
-            return false;
-    return true;
-}
-
-/* Equal bytes must mean equal things in all files. What a file leaves unsaid cannot differ. */
-static bool compare_meanings(sighting *seen, const bl_dataset *expected)
-{
-    if (!expected->columns || expected->format.rank > 2)
-        return true;
-    if (!bl_list_columns(seen->pool, seen->file, &seen->dataset))
-        return false;
-    const bl_source *other = seen->dataset.columns;
-    for (const bl_source *column = expected->columns;
-         column < expected->columns + expected->column_count; column++, other++) {
-        if (column->element == 0) {
-            int field = bl_format_find(&seen->dataset.format, bl_source_field(column)->name);
-            for (other = seen->dataset.columns; other->field != field;)
-                other++;
-        }
-        if (column->name && other->name && strcmp(column->name, other->name) != 0)
-            return bl_fail(seen->pool->ctx, BALLAST_ERR_INPUT,
-                           "%s has the column '%s' where %s has '%s'; all files must have the "
-                           "same columns in the same order",
-                           seen->name, other->name, seen->reference, column->name);
-        if (!same_codes(&column->names, &other->names))
-            return bl_fail(seen->pool->ctx, BALLAST_ERR_INPUT,
-                           "%s has other categories for '%s' than %s, so their codes cannot be "
-                           "mixed; give all files one list, as one `ballast import` of them does",
-                           seen->name, column->name ? column->name : "a column", seen->reference);
     }
     return true;
 }
@@ -129,8 +95,8 @@ static bool count_rows(survey *work, const sighting *seen, int position)
         return bl_fail(seen->pool->ctx, BALLAST_ERR_INPUT, "%s has no rows to count", seen->name);
     if (*rows < 0)
         *rows = own;
-    if (*rows == own)
-        return true;
+    if (*rows == own || work->need == BL_PER_ROW)
+        return *rows == own;
     const bl_dataset *counted = work->datasets[0];
     for (int64_t i = work->schema->dataset_count; i-- > 0;)
         if (work->schema->datasets[i]->files == work->files)
@@ -150,31 +116,40 @@ static bool examine(survey *work, hid_t file, int position, int64_t index, field
     const char *file_name = work->files->shards[position].name;
     sighting seen = {scratch, file, bl_format(scratch, "%s in %s", expected->path, file_name),
                      bl_reference_file(work->files), .dataset = {.path = expected->path}};
-    BL_HANDLE handle = H5Dopen2(file, expected->path, H5P_DEFAULT);
-    if (handle < 0 && work->rows[position] < 0 && bl_file_is_empty(ctx, file))
-        work->rows[position] = 0;
-    if (handle < 0 && work->rows[position] == 0)
-        return true;
-    if (handle < 0)
-        return work->required &&
-               bl_fail_missing_dataset(ctx, file, file_name, "its flag", expected->path);
     const bl_row_format *format = &seen.dataset.format;
-    if (!seen.name || !bl_format_of(scratch, handle, &seen.dataset.format) ||
-        !count_rows(work, &seen, position))
+    if (!bl_format_at(scratch, file, expected->path, &seen.dataset.format)) {
+        if (bl_ok(ctx) && work->rows[position] < 0 && bl_file_is_empty(ctx, file))
+            work->rows[position] = 0;
+        if (work->rows[position] == 0)
+            return bl_ok(ctx);
+        if (work->files->counted && work->need == BL_PER_ROW)
+            return bl_fail(ctx, BALLAST_ERR_INPUT,
+                           "%s lacks %s, which has a value for each row of %s", file_name,
+                           expected->path, seen.reference);
+        return work->need != BL_OPTIONAL &&
+               bl_fail_missing_dataset(ctx, file, file_name, "its flag", expected->path);
+    }
+    if (!seen.name || !count_rows(work, &seen, position))
         return false;
     if (format->dims[0] == 0)
         return true;
+    /* A job may be sized on a file that has only the shape of its data. */
+    seen.dataset.format.gaps_allowed |= work->schema->outline;
     dataset_facts *facts = &work->facts[index];
+    bool translated = false;
     if (!compare_fields(&seen, &expected->format, fields) ||
-        (position != work->files->reference && !compare_meanings(&seen, expected)))
+        (position != work->files->reference && expected->columns && format->rank <= 2 &&
+         !bl_compare_meanings(scratch, file, file_name, &seen.dataset, expected, &translated)))
         return false;
+    facts->translated |= translated;
     const bl_packing *packing = &format->fields->packing,
                      *usual = &expected->format.fields->packing;
-    facts->differs |= !bl_formats_equal(format, &expected->format);
+    facts->differs |= translated || !bl_formats_equal(format, &expected->format);
     for (int f = 0; f < format->field_count; f++)
         facts->packed |= format->fields[f].packing.scaled || format->fields[f].packing.filled;
     facts->repacked |= packing->scale != usual->scale || packing->offset != usual->offset;
-    return bl_check_storage(work->scratch, handle, seen.name, &facts->access, &work->touched);
+    return bl_check_storage(work->scratch, file, expected->path, format, seen.name, &facts->access,
+                            &work->touched);
 }
 
 static bool examine_file(survey *work, int position)
@@ -191,10 +166,11 @@ static bool examine_file(survey *work, int position)
     for (int64_t i = 0; i < work->count; fields += work->datasets[i++]->format.field_count) {
         if (examine(work, file, position, i, fields))
             continue;
-        if (work->required || ctx->status == BALLAST_ERR_MEMORY)
+        if (ctx->status == BALLAST_ERR_MEMORY || (work->need != BL_OPTIONAL && !bl_ok(ctx)))
             return false;
         work->facts[i].unfit = true;
-        bl_recover(ctx);
+        if (!bl_ok(ctx))
+            bl_recover(ctx);
     }
     return true;
 }
@@ -207,8 +183,11 @@ static void widen_field(const field_facts *facts, bl_field *field)
     if (bl_field_is_text(field)) {
         field->kind = size_as[BL_KIND_VARIABLE_TEXT] ? BL_KIND_VARIABLE_TEXT : BL_KIND_FIXED_TEXT;
         field->size = (size_t)size_as[field->kind];
+        if (facts->missing_text && !field->packing.missing_text)
+            field->packing = (bl_packing){.filled = true, .missing_text = "nan"};
     } else if (size_as[BL_KIND_FLOAT]) {
         field->kind = BL_KIND_FLOAT;
+        field->members = (bl_classes){0};
         int64_t for_integers = 2 * BL_MAX(as_signed, as_unsigned);
         field->size = BL_MAX(size_as[BL_KIND_FLOAT], for_integers) <= 4 ? 4 : 8;
     } else if (bl_field_is_number(field)) {
@@ -225,6 +204,7 @@ static bool join(survey *work, bl_dataset *dataset, const dataset_facts *facts,
     dataset->uniform = !facts->differs;
     dataset->packed = facts->packed;
     dataset->repacked = facts->repacked;
+    dataset->translated = facts->translated;
     dataset->access = facts->access;
     schema->datasets = bl_grow(schema->pool, (void *)schema->datasets, &schema->dataset_capacity,
                                schema->dataset_count + 1, sizeof(bl_dataset *));
@@ -243,13 +223,17 @@ static bool join(survey *work, bl_dataset *dataset, const dataset_facts *facts,
     dataset->least_bits = BL_NEW(schema->pool, uint8_t, format->field_count);
     if (!wanted || !dataset->least_bits)
         return false;
-    for (int f = 0; f < format->field_count; f++) {
+    for (int f = 0; f < format->field_count; f++)
         widen_field(&fields[f], &wanted[f]);
+    if (dataset->repacked)
+        *wanted = (bl_field){.kind = BL_KIND_FLOAT, .size = 8};
+    for (int f = 0; f < format->field_count; f++) {
         const int64_t least = 8 - fields[f].float_lacks;
         if (wanted[f].kind == BL_KIND_FLOAT && least < (int64_t)wanted[f].size)
             dataset->least_bits[f] = (uint8_t)(8 * least);
     }
-    return bl_format_widen(schema->pool, format, wanted);
+    return (!dataset->translated || bl_unite_meanings(schema->pool, dataset, wanted)) &&
+           bl_format_widen(schema->pool, format, wanted);
 }
 
 static bool settle_rows(survey *work)
@@ -313,12 +297,12 @@ static bool survey_files(survey *work)
     return true;
 }
 
-bool bl_join_datasets(bl_schema *schema, bl_dataset *const *datasets, int64_t count, bool required)
+bool bl_join_datasets(bl_schema *schema, bl_dataset *const *datasets, int64_t count, bl_need need)
 {
     BL_SCRATCH(scratch, schema->pool->ctx);
     bl_dataset **waiting = BL_NEW(scratch, bl_dataset *, schema->known_count);
     for (int64_t set = 0; waiting && set < schema->file_set_count; set++) {
-        survey work = {schema, scratch, schema->file_sets[set], waiting, .required = required};
+        survey work = {schema, scratch, schema->file_sets[set], waiting, .need = need};
         for (int64_t i = 0; i < count; i++) {
             bool wanted = datasets[i]->files == work.files && !datasets[i]->joined;
             for (int64_t j = work.count; wanted && j-- > 0;)
@@ -332,11 +316,19 @@ bool bl_join_datasets(bl_schema *schema, bl_dataset *const *datasets, int64_t co
     return waiting != NULL;
 }
 
-bool bl_join_columns(bl_schema *schema, const bl_source *columns, int64_t count)
+bool bl_join_columns(bl_schema *schema, bl_source *columns, int64_t count)
 {
     BL_SCRATCH(scratch, schema->pool->ctx);
     bl_dataset **datasets = BL_NEW(scratch, bl_dataset *, count);
     for (int64_t i = 0; datasets && i < count; i++)
         datasets[i] = columns[i].dataset;
-    return datasets && bl_join_datasets(schema, datasets, count, true);
+    if (!datasets || !bl_join_datasets(schema, datasets, count, BL_REQUIRED))
+        return false;
+    for (bl_source *column = columns; column < columns + count; column++) {
+        const bl_source *united = &column->dataset->columns[column->index];
+        column->unit = united->unit;
+        column->names = united->names;
+        column->categorical |= united->categorical;
+    }
+    return true;
 }

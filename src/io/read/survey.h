@@ -5,12 +5,17 @@
 
 #include "io/read/schema.h"
 
-/** Count the rows in each file, settle a format that holds every file's values, and add the
- * datasets to the schema. Repeats and those that have joined are passed over. One that does not fit
- * is a failure if `required`, and otherwise does not join. */
-bool bl_join_datasets(bl_schema *schema, bl_dataset *const *datasets, int64_t count, bool required);
+typedef enum bl_need {
+    BL_OPTIONAL, /* a dataset that does not fit does not join */
+    BL_PER_ROW,  /* likewise if it has another length; any other fault is a failure */
+    BL_REQUIRED
+} bl_need;
+
+/** Count the rows in each file, settle a format and meanings that hold every file's values, and add
+ * the datasets to the schema. Repeats and those that have joined are passed over. */
+bool bl_join_datasets(bl_schema *schema, bl_dataset *const *datasets, int64_t count, bl_need need);
 
 /** The same for the datasets of these columns, which are required. */
-bool bl_join_columns(bl_schema *schema, const bl_source *columns, int64_t count);
+bool bl_join_columns(bl_schema *schema, bl_source *columns, int64_t count);
 
 #endif

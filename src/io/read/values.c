@@ -1,16 +1,16 @@
 #include "io/read/values.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/band.h"
+#include "core/collective.h"
 #include "core/precision.h"
-#include "io/read/resolve.h"
+#include "io/read/reconcile.h"
 
-/* The categories of one column. */
 typedef struct coding {
-    bl_dictionary texts; /* of a text column */
-    bl_classes stored;   /* as the files have them */
-    int64_t *code;       /* for each of those, what the table holds; NULL if it is the same */
+    bl_dictionary texts;        /* of a text column */
+    bl_translation translation; /* to the meaning that the other side has */
 } coding;
 
 struct bl_decoder {
@@ -18,13 +18,18 @@ struct bl_decoder {
     const bl_schema *schema;
     bl_table table;
     coding *codings;
+    uint8_t *rounded; /* per column: it has integers that the table does not hold exactly */
+    bool copies_integers;
 };
 
-bl_decoder *bl_decoder_of(const bl_schema *schema, const bl_table *table)
+bl_decoder *bl_decoder_of(const bl_schema *schema, const bl_table *table, bool copies_integers)
 {
     bl_pool *pool = schema->pool;
-    bl_decoder decoder = {
-        .schema = schema, .table = *table, .codings = BL_NEW(pool, coding, table->columns)};
+    bl_decoder decoder = {.schema = schema,
+                          .table = *table,
+                          .codings = BL_NEW(pool, coding, table->columns),
+                          .rounded = BL_NEW(pool, uint8_t, table->columns),
+                          .copies_integers = copies_integers};
     for (int i = 0; decoder.codings && i < table->columns; i++)
         if (bl_field_is_text(bl_source_field(&schema->features[i])))
             decoder.codings[i].texts =
@@ -53,9 +58,13 @@ int64_t bl_feature_taps(bl_decoder *decoder, bl_pool *scratch, const bl_table *t
             uint64_t *hashes = values ? BL_NEW(scratch, uint64_t, table->rows.count) : NULL;
             taps[count++] = (bl_tap){source, 1, BL_TAP_TEXT, hashes, 1, &decoder->codings[i].texts};
         } else if (values) {
-            taps[count++] = (bl_tap){
-                source, 1, table->type == BALLAST_FLOAT32 ? BL_TAP_FLOAT32 : BL_TAP_FLOAT64,
-                values + (size_t)i * bl_type_size(table->type), table->columns};
+            taps[count++] =
+                (bl_tap){source,
+                         1,
+                         table->type == BALLAST_FLOAT32 ? BL_TAP_FLOAT32 : BL_TAP_FLOAT64,
+                         values + (size_t)i * bl_type_size(table->type),
+                         table->columns,
+                         .rounded = &decoder->rounded[i]};
         }
     }
     return bl_ok(scratch->ctx) ? count : -1;
@@ -92,17 +101,48 @@ static void decode(const bl_decoder *decoder, const bl_tap *taps, int64_t tap_co
         }
     }
     for (int column = 0; column < table->columns; column++) {
-        const coding *own = &decoder->codings[column];
-        for (int64_t row = 0; own->code && row < table->rows.count; row++) {
-            double value = bl_value(table, row, column);
-            int c = fabs(value) < 0x1p63 ? bl_position_of_code(&own->stored, (int64_t)value) : -1;
-            set_value(table, row, column, c < 0 ? (double)NAN : (double)own->code[c]);
-        }
+        const bl_translation *translation = &decoder->codings[column].translation;
         /* Otherwise a value's last digits would tell which file it came from. */
         const int bits = bl_source_least_bits(&decoder->schema->features[column]);
         for (int64_t row = 0; bits > 0 && row < table->rows.count; row++)
             set_value(table, row, column, bl_round_to_width(bl_value(table, row, column), bits));
+        for (int64_t row = 0; bl_translates(translation) && row < table->rows.count; row++)
+            set_value(table, row, column, bl_translate(translation, bl_value(table, row, column)));
     }
+}
+
+static bool refuse_rounded(const bl_decoder *decoder, int column)
+{
+    BL_SCRATCH(scratch, decoder->schema->pool->ctx);
+    const bl_source *source = &decoder->schema->features[column];
+    return bl_fail(scratch->ctx, BALLAST_ERR_INPUT,
+                   "%s holds integers beyond 2^53, which a float64 would round; store it in a "
+                   "coarser unit or from a nearer origin, or leave it out with --exclude",
+                   bl_describe_source(scratch, source));
+}
+
+/* Collective. Whether rounding is below a float32's precision, given the spread of the values. */
+static bool lie_far_apart(bl_context *ctx, const bl_table *table, int column)
+{
+    double ends[] = {-INFINITY, -INFINITY};
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        ends[0] = fmax(ends[0], -bl_value(table, row, column));
+        ends[1] = fmax(ends[1], bl_value(table, row, column));
+    }
+    return bl_allreduce(ctx, ends, 2, MPI_DOUBLE, MPI_MAX) && !table->column[column].categorical &&
+           ends[0] + ends[1] >= fmax(fabs(ends[0]), fabs(ends[1])) * 0x1p-29;
+}
+
+static bool check_rounding(const bl_decoder *decoder, const bl_table *table)
+{
+    bl_context *ctx = decoder->schema->pool->ctx;
+    if (!bl_allreduce(ctx, decoder->rounded, table->columns, MPI_UINT8_T, MPI_MAX))
+        return false;
+    for (int column = 0; column < table->columns; column++)
+        if (decoder->rounded[column] &&
+            !(decoder->copies_integers && lie_far_apart(ctx, table, column)))
+            return refuse_rounded(decoder, column);
+    return true;
 }
 
 /* One reader for each dataset that holds features. Returns their count. */
@@ -139,6 +179,9 @@ static bool stream(const bl_feed *feed, bl_band range, int64_t length, bl_table_
         band = bl_table_of_band(table, (bl_band){row, BL_MIN(length, end - row)}, band.values);
         for (int64_t r = 0; ok && r < reader_count; r++)
             ok = bl_feed_taps(&readers[r], band.rows, taps, tap_count);
+        const uint8_t *rounded = memchr(decoder->rounded, 1, (size_t)table->columns);
+        if (rounded && !decoder->copies_integers)
+            ok = refuse_rounded(decoder, (int)(rounded - decoder->rounded));
         if (ok)
             decode(decoder, taps, tap_count, &band);
         ok = ok && visit(user, &band, row);
@@ -148,57 +191,26 @@ static bool stream(const bl_feed *feed, bl_band range, int64_t length, bl_table_
     return ok;
 }
 
-static int64_t code_at(const bl_classes *classes, int64_t position)
-{
-    return classes->codes ? classes->codes[position] : position;
-}
-
-/* Categories that `known` lacks get the codes after its last. */
-static bool recode(bl_decoder *decoder, const bl_classes *known, bl_table *table, int column)
+static bool adopt_meaning(bl_decoder *decoder, const bl_table *match, bl_table *table, int index)
 {
     bl_pool *pool = decoder->schema->pool;
-    const bl_classes own = table->column[column].categories;
-    int64_t *position = bl_match_texts(pool, own.names, own.count, known->names, known->count);
-    const char **names = BL_NEW(pool, const char *, known->count + own.count);
-    int64_t *codes = BL_NEW(pool, int64_t, known->count + own.count);
-    if (!position || !names || !codes)
+    const bl_source *source = &decoder->schema->features[index];
+    const bl_column *known = &match->column[index];
+    bl_column *column = (bl_column *)&table->column[index];
+    bl_meaning own = {column->unit, column->categorical, column->categories};
+    bl_meaning common = {known->unit, known->categorical, known->categories,
+                         match->rows.total ? "in the source" : "in the model"};
+    /* Text that is all missing has no names, and yet no numbers. */
+    if (bl_same_meaning(&own, &common) ||
+        (own.names.count == 0 && bl_field_is_text(bl_source_field(source))))
+        return true;
+    own.where = bl_format(pool, "in %s", bl_reference_file(source->dataset->files));
+    bl_translation *translation = &decoder->codings[index].translation;
+    if (!own.where || !bl_reconcile(pool, bl_describe_column(pool, table, index), &own, &common,
+                                    true, translation))
         return false;
-    int count = 0;
-    for (; count < known->count; count++) {
-        names[count] = known->names[count];
-        codes[count] = code_at(known, count);
-    }
-    for (int c = 0; c < own.count; c++) {
-        if (position[c] < 0) {
-            names[count] = own.names[c];
-            codes[count] = codes[count - 1] + 1;
-            position[c] = count++;
-        }
-        position[c] = codes[position[c]];
-    }
-    decoder->codings[column].stored = own;
-    decoder->codings[column].code = position;
-    *categories_of(table, column) =
-        (bl_classes){count, names, known->numeric && own.numeric, codes};
-    return true;
-}
-
-static bool match_categories(bl_decoder *decoder, const bl_table *match, bl_table *table,
-                             int column)
-{
-    const bl_schema *schema = decoder->schema;
-    const bl_classes *known = &match->column[column].categories;
-    const bl_classes *own = &table->column[column].categories;
-    if (known->count > 0 && own->count > 0)
-        return recode(decoder, known, table, column);
-    /* Bare numbers may be the other side's codes, unless those were only made up for its texts. */
-    bool source_is_text = known->count > 0 && !known->codes;
-    if (source_is_text || (own->count > 0 && (!own->codes || !match->column[column].categorical)))
-        return bl_fail(schema->pool->ctx, BALLAST_ERR_INPUT,
-                       "%s holds %s in the source but %s in the target; store it alike, or leave "
-                       "it out with --exclude",
-                       bl_describe_column(schema->pool, table, column),
-                       source_is_text ? "text" : "numbers", source_is_text ? "numbers" : "text");
+    if (bl_translates(translation))
+        *column = (bl_column){column->name, column->categorical, common.names, .unit = common.unit};
     return true;
 }
 
@@ -211,9 +223,11 @@ bool bl_finish_features(bl_decoder *decoder, const bl_tap *taps, int64_t tap_cou
                                   categories_of(table, column_of(decoder, tap))))
             return false;
     for (int i = 0; match && i < match->columns; i++)
-        if (!match_categories(decoder, match, table, i))
+        if (!adopt_meaning(decoder, match, table, i))
             return false;
     if (table->values) {
+        if (!check_rounding(decoder, table))
+            return false;
         decode(decoder, taps, tap_count, table);
     } else {
         decoder->feed.visit = stream;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/collective.h"
+#include "io/read/conventions.h"
 #include "io/read/digest.h"
 #include "io/read/rows.h"
 
@@ -30,22 +31,37 @@ static const char *path_at(const bl_claim *claim, size_t d)
     return path ? path : "";
 }
 
+/* Rows were recorded as their convention has them, unless they were read or written before ballast
+ * knew it. */
+static bool find_format(bl_pool *pool, hid_t file, const bl_claim *claim, const char *path,
+                        bl_row_format *format)
+{
+    if (!bl_format_at(pool, file, path, format))
+        return false;
+    BL_HANDLE dataset = H5Dopen2(file, path, H5P_DEFAULT);
+    bl_row_format stored;
+    if (dataset >= 0 && (int64_t)format->dims[0] != claim->rows &&
+        bl_format_of(pool, dataset, &stored) && (int64_t)stored.dims[0] == claim->rows)
+        *format = stored;
+    /* The digest shows whether such rows have changed. */
+    format->gaps_allowed = true;
+    return bl_ok(pool->ctx);
+}
+
 static bool survey_dataset(bl_context *ctx, hid_t file, const bl_claim *claim, const char *path,
                            claim_facts *facts)
 {
     BL_SCRATCH(scratch, ctx);
-    BL_HANDLE dataset = H5Dopen2(file, path, H5P_DEFAULT);
-    if (dataset < 0)
-        return claim->rows == 0 || bl_fail(ctx, BALLAST_ERR_INPUT, "%s is missing", path);
     bl_row_format format;
-    if (!bl_format_of(scratch, dataset, &format))
-        return false;
+    if (!find_format(scratch, file, claim, path, &format))
+        return claim->rows == 0 || bl_fail(ctx, BALLAST_ERR_INPUT, "%s is missing", path);
     int64_t rows = format.rank > 0 ? (int64_t)format.dims[0] : 0;
     if (rows != claim->rows)
         return bl_fail(ctx, BALLAST_ERR_INPUT, "%s has %" PRId64 " rows, but had %" PRId64, path,
                        rows, claim->rows);
     facts->row_bytes += (int64_t)format.row_bytes;
-    return rows == 0 || bl_check_storage(scratch, dataset, path, &facts->access, &(bl_texts){0});
+    return rows == 0 ||
+           bl_check_storage(scratch, file, path, &format, path, &facts->access, &(bl_texts){0});
 }
 
 static bool survey(bl_audit *audit, const bl_claim *claims, int64_t count, claim_facts *facts)
@@ -87,16 +103,11 @@ static bool add_dataset(summing *sum, const bl_claim *claim, const char *path, b
 {
     BL_SCRATCH(scratch, sum->ctx);
     bl_file_set files = {.shards = &(bl_shard){claim->file, 0, claim->rows}, .count = 1};
-    bl_dataset dataset = {.files = &files, .path = path, .uniform = true, .access = access};
-    {
-        /* An open handle would keep its own, small chunk cache in force. */
-        BL_HANDLE file = bl_h5_open(sum->ctx, claim->file);
-        BL_HANDLE handle = H5Dopen2(file, path, H5P_DEFAULT);
-        if (handle < 0)
-            return bl_h5_fail(sum->ctx, BALLAST_ERR_INPUT, "cannot open %s", path);
-        if (!bl_format_of(scratch, handle, &dataset.format))
-            return false;
-    }
+    bl_dataset dataset = {
+        .files = &files, .path = path, .uniform = true, .as_stored = true, .access = access};
+    BL_HANDLE file = bl_h5_open(sum->ctx, claim->file);
+    if (file < 0 || !find_format(scratch, file, claim, path, &dataset.format))
+        return bl_fail(sum->ctx, BALLAST_ERR_INPUT, "cannot open %s", path);
     BL_ROW_READER(reader, sum->ctx, &dataset);
     return dataset.format.row_bytes == 0 ||
            bl_visit_rows(&reader, rows.first, rows.count, NULL, add_band, sum);

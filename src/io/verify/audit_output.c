@@ -90,8 +90,9 @@ static json_t *make_card(bl_context *ctx, hid_t file, const char *name, json_t *
 {
     BL_SCRATCH(scratch, ctx);
     int64_t numbers = 0, versions = 0;
-    const double *place = bl_h5_reals(scratch, file, "/ballast", "part", &numbers);
-    const char **version = bl_h5_texts(scratch, file, "/ballast", "version", &versions);
+    const char *record = bl_record_path(scratch, file, "/ballast");
+    const double *place = bl_h5_reals(scratch, file, record, "part", &numbers);
+    const char **version = bl_h5_texts(scratch, file, record, "version", &versions);
     if (numbers != 2 || versions != 1 ||
         !(place[0] >= BL_INDEX_PART && place[0] < BL_MAX(place[1], 1) && place[1] >= 0 &&
           place[1] <= MAX_PARTS)) {

@@ -2,18 +2,16 @@
 
 #include <string.h>
 
-#include "io/read/catalog.h"
+#include "io/hdf5/stored.h"
 #include "io/read/conventions.h"
+#include "io/read/other_datasets.h"
+#include "io/read/resolve.h"
 #include "io/read/scan.h"
+#include "io/read/side_files.h"
+#include "io/read/survey.h"
 #include "io/write/flat.h"
 
-enum { MAX_LEGEND_ENTRIES = 1 << 20, LISTED_BYTES = 1600 };
-
-bool bl_path_within(const char *path, const char *group)
-{
-    size_t length = strlen(group);
-    return strncmp(path, group, length) == 0 && (path[length] == '/' || path[length] == '\0');
-}
+enum { LISTED_BYTES = 1600 };
 
 unsigned bl_member_at(hid_t type, size_t offset)
 {
@@ -37,6 +35,7 @@ typedef struct choice {
     bl_carried *candidates;
     bool *named; /* per candidate: the job read it, or --carry names it */
     bl_cargo *cargo;
+    const bl_other_datasets *others;
 } choice;
 
 static void want(const choice *chosen, const bl_source *sources, int count)
@@ -52,6 +51,26 @@ static void want(const choice *chosen, const bl_source *sources, int count)
     }
 }
 
+static bool is_index(const choice *chosen, const bl_dataset *dataset)
+{
+    for (int64_t i = 0; i < chosen->others->index_count; i++)
+        if (chosen->others->indexes[i] == dataset)
+            return true;
+    return false;
+}
+
+/* AnnData takes a column from another file only among its annotations of rows. */
+static const char *path_in_output(const choice *chosen, const bl_dataset *dataset)
+{
+    const char *path = dataset->path;
+    if (!*chosen->cargo->record_home || !dataset->files->spec || bl_path_within(path, "/obs") ||
+        bl_path_within(path, "/obsm") || bl_path_within(path, "/layers") ||
+        bl_path_within(path, "/X"))
+        return path;
+    return bl_format(chosen->pool, "%s%s", dataset->format.rank == 1 ? "/obs" : "/obsm",
+                     strrchr(path, '/'));
+}
+
 static bool list_candidates(choice *chosen, bool everything)
 {
     const bl_schema *schema = chosen->schema;
@@ -64,17 +83,24 @@ static bool list_candidates(choice *chosen, bool everything)
         bool *wanted = BL_NEW(chosen->pool, bool, dataset->format.field_count);
         if (!wanted)
             return false;
-        memset(wanted, everything, (size_t)dataset->format.field_count);
-        chosen->candidates[d] = (bl_carried){dataset, wanted};
+        memset(wanted, everything || is_index(chosen, dataset),
+               (size_t)dataset->format.field_count);
+        chosen->candidates[d] = (bl_carried){dataset, wanted, path_in_output(chosen, dataset)};
     }
     const bl_source others[] = {schema->label, schema->weight, schema->fold_by, schema->time,
                                 schema->split};
     want(chosen, schema->features, schema->feature_count);
     want(chosen, others, BL_COUNT(others));
-    return true;
+    return bl_ok(chosen->pool->ctx);
 }
 
-/* Widen the choice to whole members, less those that hold references to the input's objects. */
+static bool has_wanted_field(const bl_carried *carried)
+{
+    return memchr(carried->wanted, true, (size_t)carried->dataset->format.field_count) != NULL;
+}
+
+/* Widen the choice to whole members and to the index, less those that hold references to the
+ * input's objects. */
 static bool settle_fields(bl_context *ctx, const bl_carried *carried)
 {
     BL_SCRATCH(scratch, ctx);
@@ -88,9 +114,10 @@ static bool settle_fields(bl_context *ctx, const bl_carried *carried)
     unsigned *member_of = BL_NEW(scratch, unsigned, format->field_count);
     if (!member_wanted || !member_of)
         return false;
+    const bool any = has_wanted_field(carried);
     for (int f = 0; f < format->field_count; f++) {
         member_of[f] = bl_member_at(type, format->fields[f].offset);
-        member_wanted[member_of[f]] |= carried->wanted[f];
+        member_wanted[member_of[f]] |= carried->wanted[f] || (any && format->fields[f].aside);
     }
     for (int f = 0; f < format->field_count; f++) {
         BL_HANDLE member = H5Tget_member_type(type, member_of[f]);
@@ -99,21 +126,32 @@ static bool settle_fields(bl_context *ctx, const bl_carried *carried)
     return true;
 }
 
-static bool has_wanted_field(const bl_carried *carried)
+static bool has_member_at(bl_context *ctx, const bl_carried *group, const char *path)
 {
-    return memchr(carried->wanted, true, (size_t)carried->dataset->format.field_count) != NULL;
+    BL_SCRATCH(scratch, ctx);
+    const bl_row_format *format = &group->dataset->format;
+    for (int m = 0; format->members[0] && m < bl_member_count(format); m++)
+        if (bl_same_text(bl_stored_path(scratch, group->path, format, m), path))
+            return true;
+    return false;
 }
 
-/* A dataset that the job read from another file takes the place of the input's at that path. */
+static bool collide(bl_context *ctx, const bl_carried *a, const bl_carried *b)
+{
+    if (a->dataset->files != b->dataset->files)
+        return bl_path_within(a->path, b->path) || bl_path_within(b->path, a->path);
+    return (a->dataset->format.members[0] && has_member_at(ctx, a, b->path)) ||
+           (b->dataset->format.members[0] && has_member_at(ctx, b, a->path));
+}
+
+/* A dataset that the job read takes the place of any other at its path. */
 static bool is_displaced(const choice *chosen, int64_t d)
 {
     const bl_dataset *dataset = chosen->candidates[d].dataset;
-    for (int64_t e = 0; chosen->schema->file_set_count > 1 && e < chosen->schema->dataset_count;
-         e++) {
+    for (int64_t e = 0; e < chosen->schema->dataset_count; e++) {
         const bl_dataset *other = chosen->candidates[e].dataset;
-        if (e == d || !chosen->named[e] ||
-            !(bl_path_within(other->path, dataset->path) ||
-              bl_path_within(dataset->path, other->path)))
+        if (e == d || !chosen->named[e] || bl_is_in_record(other->path) ||
+            !collide(chosen->pool->ctx, &chosen->candidates[d], &chosen->candidates[e]))
             continue;
         if (chosen->named[d])
             bl_record_failure(chosen->pool->ctx, BALLAST_ERR_INPUT,
@@ -126,15 +164,29 @@ static bool is_displaced(const choice *chosen, int64_t d)
     return false;
 }
 
+/* A field of records has nowhere to list categories that the reference file does not know of. */
+static bool check_new_names(bl_pool *pool, const bl_carried *carried)
+{
+    const bl_dataset *dataset = carried->dataset;
+    for (const bl_source *column = dataset->columns;
+         dataset->translated && column < dataset->columns + dataset->column_count; column++)
+        if (column->new_names && carried->wanted[column->field] && !column->legend &&
+            dataset->format.compound && !bl_source_field(column)->members.count)
+            return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                           "%s has categories in some files but none in %s; give first a file that "
+                           "has them, or name what to keep with --carry",
+                           bl_describe_source(pool, column), bl_reference_file(dataset->files));
+    return true;
+}
+
 static bool decide(const choice *chosen, int64_t d)
 {
     bl_cargo *cargo = chosen->cargo;
     const bl_carried *candidate = &chosen->candidates[d];
     const bl_dataset *dataset = candidate->dataset;
-    if (!settle_fields(chosen->pool->ctx, candidate))
+    if (!settle_fields(chosen->pool->ctx, candidate) || !check_new_names(chosen->pool, candidate))
         return false;
-    if (!has_wanted_field(candidate) || bl_path_within(dataset->path, "/ballast") ||
-        is_displaced(chosen, d))
+    if (!has_wanted_field(candidate) || bl_is_in_record(dataset->path) || is_displaced(chosen, d))
         return bl_texts_add(chosen->pool, &cargo->left_out, dataset->path);
     cargo->carried[cargo->count++] = *candidate;
     for (int f = 0; f < dataset->format.field_count; f++)
@@ -145,41 +197,24 @@ static bool decide(const choice *chosen, int64_t d)
     return true;
 }
 
-/* Short lists that describe columns or codes rather than rows: names, as pandas and AnnData keep
- * them, tables of categories, and netCDF's coordinates. */
-static bool is_legend(hid_t file, const char *path)
-{
-    BL_HANDLE dataset = H5Dopen2(file, path, H5P_DEFAULT);
-    BL_HANDLE space = H5Dget_space(dataset);
-    BL_HANDLE type = H5Dget_type(dataset);
-    if (type < 0 || H5Sget_simple_extent_ndims(space) != 1 ||
-        H5Sget_simple_extent_npoints(space) > MAX_LEGEND_ENTRIES)
-        return false;
-    return H5Tget_class(type) == H5T_STRING || strstr(path, "categories") || bl_is_axis(file, path);
-}
-
 static bool is_carried(const bl_cargo *cargo, const char *path)
 {
     for (int i = 0; i < cargo->count; i++)
-        if (strcmp(cargo->carried[i].dataset->path, path) == 0)
+        if (strcmp(cargo->carried[i].path, path) == 0)
             return true;
     return false;
 }
 
-static bool sort_out_the_rest(const choice *chosen, const char *const *paths)
+static bool sort_out_the_rest(const choice *chosen)
 {
-    bl_context *ctx = chosen->pool->ctx;
-    bl_texts legends = {0};
-    bl_texts left_out = {0};
-    if (ctx->rank == 0 && *paths) {
-        BL_HANDLE file = bl_h5_open(ctx, bl_reference_file(chosen->schema->file_sets[0]));
-        for (; *paths && bl_ok(ctx); paths++) {
-            bool copied = is_legend(file, *paths) && !is_carried(chosen->cargo, *paths);
-            bl_texts_add(chosen->pool, copied ? &legends : &left_out, *paths);
-        }
-    }
-    return bl_texts_gather(chosen->pool, &legends, &chosen->cargo->legends) &&
-           bl_texts_gather(chosen->pool, &left_out, &chosen->cargo->left_out);
+    const bl_other_datasets *others = chosen->others;
+    bl_cargo *cargo = chosen->cargo;
+    for (int64_t i = 0; i < others->legends.count; i++)
+        if (!is_carried(cargo, others->legends.items[i]))
+            bl_texts_add(chosen->pool, &cargo->legends, others->legends.items[i]);
+    for (int64_t i = 0; i < others->left_out.count; i++)
+        bl_texts_add(chosen->pool, &cargo->left_out, others->left_out.items[i]);
+    return bl_ok(chosen->pool->ctx);
 }
 
 /* A long list takes several warnings, so that none is cut short. */
@@ -195,56 +230,16 @@ static void warn_of_left_out(bl_context *ctx, const char *why, const bl_texts *l
     }
 }
 
-/* Adds path to `known` and, if it was not there yet, to `unknown` unless that is NULL. */
-static bool add_unknown(bl_pool *pool, json_t *known, const char *path, bl_texts *unknown)
-{
-    if (json_object_get(known, path))
-        return true;
-    if (json_object_set_new_nocheck(known, path, json_true()) != 0)
-        return bl_fail(pool->ctx, BALLAST_ERR_MEMORY, "no memory left to list the datasets");
-    return !unknown || bl_texts_add(pool, unknown, bl_format(pool, "%s", path));
-}
-
-/* The output's datasets are chosen from the reference file, so those that only other files have
- * would go unmentioned. */
-static bool warn_of_latecomers(const bl_schema *schema, const char *const *left_out)
-{
-    bl_context *ctx = schema->pool->ctx;
-    BL_SCRATCH(scratch, ctx);
-    const bl_file_set *files = schema->file_sets[0];
-    json_auto_t *known = json_object();
-    for (int64_t d = 0; d < schema->dataset_count; d++)
-        if (schema->datasets[d]->files == files)
-            add_unknown(scratch, known, schema->datasets[d]->path, NULL);
-    for (; *left_out; left_out++)
-        add_unknown(scratch, known, *left_out, NULL);
-    bl_texts own = {0}, all = {0}, distinct = {0};
-    for (int i = ctx->rank; i < files->count && bl_ok(ctx); i += ctx->ranks) {
-        if (i == files->reference || files->shards[i].rows == 0)
-            continue;
-        BL_SCRATCH(of_file, ctx);
-        BL_HANDLE file = bl_h5_open(ctx, files->shards[i].name);
-        bl_catalog catalog;
-        if (file < 0 || !bl_catalog_of(of_file, file, &catalog))
-            return false;
-        for (int64_t e = 0; e < catalog.count; e++)
-            add_unknown(scratch, known, catalog.entries[e].path, &own);
-    }
-    if (!bl_texts_gather(scratch, &own, &all))
-        return false;
-    bl_sort_naturally(all.items, all.count);
-    for (int64_t i = 0; i < all.count; i++)
-        if (i == 0 || strcmp(all.items[i], all.items[i - 1]) != 0)
-            bl_texts_add(scratch, &distinct, all.items[i]);
-    warn_of_left_out(ctx, "in later files, but not in the first", &distinct);
-    return bl_ok(ctx);
-}
-
 static const bl_source *resolve_carry(bl_schema *schema, const char *carry, int *count)
 {
-    const bl_source *sources = bl_schema_resolve(schema, "--carry", carry, count);
-    for (int i = 0; sources && i < *count; i++) {
-        if (bl_path_within(sources[i].dataset->path, "/ballast")) {
+    bl_sources columns = {0};
+    if (!bl_find_columns(schema, "--carry", carry, &columns) ||
+        !bl_join_columns(schema, columns.items, columns.count) || !bl_check_side_files(schema))
+        return NULL;
+    const bl_source *sources = columns.items;
+    *count = (int)columns.count;
+    for (int i = 0; i < *count; i++) {
+        if (bl_is_in_record(sources[i].dataset->path)) {
             bl_record_failure(schema->pool->ctx, BALLAST_ERR_INPUT,
                               "--carry cannot take %s, as the output has a /ballast of its own; "
                               "look it up through the new /ballast/parent",
@@ -278,22 +273,26 @@ bool bl_digest_cargo(const bl_cargo *cargo)
 const bl_cargo *bl_choose_cargo(bl_context *ctx, bl_pool *pool, const bl_input *input,
                                 const char *carry, const bl_destination *destination)
 {
-    choice chosen = {pool, input->schema, .cargo = BL_NEW(pool, bl_cargo, 1)};
+    bl_other_datasets others;
+    choice chosen = {pool, input->schema, .cargo = BL_NEW(pool, bl_cargo, 1), &others};
     int named_count = 0;
     const bl_source *named = NULL;
     if (carry && strcmp(carry, "none") != 0)
         named = resolve_carry(chosen.schema, carry, &named_count);
-    const char **left_out = bl_ok(ctx) ? bl_join_other_datasets(chosen.schema) : NULL;
-    if (!left_out || !bl_check_destination(ctx, destination, chosen.schema->files.items) ||
-        !list_candidates(&chosen, !carry))
+    if (!bl_ok(ctx) || !bl_join_other_datasets(chosen.schema, !carry, &others) ||
+        !bl_check_destination(ctx, destination, chosen.schema->files.items))
+        return NULL;
+    chosen.cargo->record_home = others.anndata ? BL_ANNDATA_RECORD_HOME : "";
+    if (!list_candidates(&chosen, !carry))
         return NULL;
     want(&chosen, named, named_count);
     chosen.cargo->input = input;
     chosen.cargo->carried = BL_NEW(pool, bl_carried, chosen.schema->dataset_count);
     for (int64_t d = 0; d < chosen.schema->dataset_count && bl_ok(ctx); d++)
         decide(&chosen, d);
-    if (!bl_ok(ctx) || !sort_out_the_rest(&chosen, left_out))
+    if (!bl_ok(ctx) || !sort_out_the_rest(&chosen))
         return NULL;
     warn_of_left_out(ctx, "not one entry per row, or not carried", &chosen.cargo->left_out);
-    return warn_of_latecomers(chosen.schema, left_out) ? chosen.cargo : NULL;
+    warn_of_left_out(ctx, "in later files, but not in the first", &others.latecomers);
+    return chosen.cargo;
 }

@@ -1,31 +1,38 @@
-/* What a resampled output takes from its input; see bl_choose_cargo. */
+/* What a resampled output takes from its input. */
 #ifndef BL_IO_WRITE_CARGO_H
 #define BL_IO_WRITE_CARGO_H
 
 #include "core/texts.h"
 #include "io/read/schema.h"
-#include "io/write/rows.h"
+#include "io/write/destination.h"
 
 typedef struct bl_carried {
     const bl_dataset *dataset;
-    bool *wanted; /* per field; all the fields of one member of a compound go together */
+    bool *wanted;     /* per field; all the fields of one member of a compound go together */
+    const char *path; /* in the output */
 } bl_carried;
 
-struct bl_cargo {
+typedef struct bl_cargo {
     const bl_input *input;
     bl_carried *carried;
     int count;
-    bl_texts legends;  /* datasets that name columns or codes, and are copied as they are */
+    bl_texts legends;  /* datasets that do not depend on the rows, and are copied as they are */
     bl_texts left_out; /* datasets, and fields as PATH:FIELD */
-};
+    const char *record_home; /* see bl_record_home */
+} bl_cargo;
 
-/** Local. Whether path is a group or lies below it. */
-bool bl_path_within(const char *path, const char *group);
+/** Collective. Resolve the text of --carry (NULL for the default) and warn of datasets that are
+ * left out. Call it before resampling, so that a mistake costs no time and the warning is in the
+ * summary. The cargo lives in pool and borrows input; NULL on failure, as when destination would
+ * replace a file that carry names. */
+const bl_cargo *bl_choose_cargo(bl_context *ctx, bl_pool *pool, const bl_input *input,
+                                const char *carry, const bl_destination *destination);
+
+/** Collective. The output depends on carried datasets too, so add them to their files' digests.
+ * This reads them whole. */
+bool bl_digest_cargo(const bl_cargo *cargo);
 
 /** Local. The position, in a compound type, of the member that holds the byte at offset. */
 unsigned bl_member_at(hid_t type, size_t offset);
-
-/** Local. Give an output file the legends, groups and attributes of the input. */
-bool bl_copy_metadata(bl_context *ctx, const bl_cargo *cargo, hid_t file);
 
 #endif

@@ -6,7 +6,7 @@
 #ifndef BL_IO_WRITE_CHUNK_H
 #define BL_IO_WRITE_CHUNK_H
 
-#include "io/write/output.h"
+#include "io/write/parts.h"
 
 enum { BL_GZIP_LEVEL = 4 };
 

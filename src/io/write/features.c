@@ -26,6 +26,8 @@ static bool find_features(bl_pool *pool, const bl_schema *schema, bl_stored_feat
     const bl_row_format *format = &features->load->format;
     for (int j = 0; j < schema->feature_count; j++)
         features->count += schema->features[j].dataset == features->load->dataset;
+    features->unmasks = features->count > 0 && features->plan->imputed &&
+                        format->arrangement == BL_MASKED && format->fields->length == 0;
     features->stored = BL_NEW(pool, bl_stored_feature, features->count);
     if (!features->stored)
         return false;
@@ -42,16 +44,11 @@ static bool find_features(bl_pool *pool, const bl_schema *schema, bl_stored_feat
     return true;
 }
 
-static bool is_long_integer(const bl_field *field)
-{
-    return bl_field_is_integer(field) && field->size == 8 && !field->packing.scaled;
-}
-
 static bool has_wide_value(const bl_stored_features *features)
 {
     for (int i = 0; i < features->count; i++) {
         const bl_stored_feature *stored = &features->stored[i];
-        int64_t rows = is_long_integer(stored->field) ? features->table->rows.count : 0;
+        int64_t rows = bl_field_is_long(stored->field) ? features->table->rows.count : 0;
         for (int64_t row = 0; row < rows; row++)
             if (fabs(bl_value(features->table, row, stored->feature)) >= 0x1p53)
                 return true;
@@ -64,7 +61,7 @@ static bool makes_values(const bl_plan *plan)
     for (int64_t row = 0; row < plan->rows.count; row++)
         if (plan->origin[row] >= BL_ORIGIN_INTERPOLATED)
             return true;
-    return plan->imputed != NULL;
+    return false;
 }
 
 /* Whether the rows are the features and nothing else, in a type that HDF5 converts to at speed. */
@@ -73,7 +70,11 @@ static bool fills_rows(const bl_stored_features *features)
     const bl_load *load = features->load;
     const bl_field *field = &load->format.fields[0];
     H5T_class_t kind = H5Tget_class(load->type);
-    bool plain = kind == H5T_INTEGER || (kind == H5T_FLOAT && field->size >= 4);
+    /* Floats that the table has widened or rounded would not come back with their own bits. */
+    bool plain = kind == H5T_INTEGER
+                     ? (H5Tget_sign(load->type) == H5T_SGN_2) == (field->kind == BL_KIND_SIGNED)
+                     : kind == H5T_FLOAT && field->size == bl_type_size(features->table->type) &&
+                           !(load->dataset->least_bits && *load->dataset->least_bits);
     if (!plain || field->big_endian || field->packing.scaled || field->packing.filled ||
         features->count != load->format.cells)
         return false;
@@ -100,7 +101,11 @@ bool bl_stored_features_of(bl_pool *pool, const bl_input *input, const bl_load *
     features->whole = found[0] == 0 && fills_rows(features);
     if (!features->whole && found[1] == 0)
         return true;
-    features->wide = found[0] > 0;
+    /* Such a load cannot tell which of its parents' values are missing, or has no dense partners.
+     */
+    const bool blind =
+        bl_is_sparse(&load->format) || (load->format.arrangement == BL_MASKED && plan->imputed);
+    features->wide = found[0] > 0 && !blind;
     for (int i = 0; i < features->count; i++)
         list[i] = features->stored[i].feature;
     features->realizer = bl_realizer_of(pool, plan, &input->table, list, features->count);
@@ -161,31 +166,42 @@ static void patch_row(const bl_stored_features *features, const void *realized, 
         char *at = row + stored->offset;
         if (isnan(value))
             continue;
-        if (partner && is_long_integer(stored->field) &&
-            bl_realizer_interpolates(features->realizer, i) &&
-            interpolate_exactly(stored->field, at, partner + stored->offset, step))
-            continue;
-        if (bl_field_is_text(stored->field))
+        if (bl_field_is_text(stored->field)) {
             patch_text(features, stored, row, value);
-        else if (value != bl_element_real(stored->field, at))
+            continue;
+        }
+        uint64_t parents = 0;
+        const bool guarded = stored->field->packing.filled;
+        if (guarded)
+            memcpy(&parents, at, stored->field->size);
+        const bool exact = partner && bl_field_is_long(stored->field) &&
+                           bl_realizer_interpolates(features->realizer, i) &&
+                           interpolate_exactly(stored->field, at, partner + stored->offset, step);
+        if (!exact && value != bl_element_real(stored->field, at))
             bl_element_set_real(stored->field, at, value);
+        /* A new value must not be one that stands for a missing one, or lies out of bounds. */
+        if (guarded && bl_element_is_missing(stored->field, at))
+            memcpy(at, &parents, stored->field->size);
     }
 }
 
 bool bl_patch_features(bl_context *ctx, const bl_stored_features *features, bl_band band,
                        const char *const *partners, char *rows)
 {
+    const bl_plan *plan = features->plan;
+    for (int64_t i = 0; features->unmasks && i < band.count; i++)
+        if (plan->origin[band.row + i] >= BL_ORIGIN_INTERPOLATED)
+            rows[i] = 0;
     if (!features->realizer)
         return true;
     BL_SCRATCH(scratch, ctx);
-    const bl_plan *plan = features->plan;
     size_t size = (size_t)features->count * bl_type_size(features->table->type);
     char *realized = bl_alloc(scratch, band.count, size);
     if (!realized || !bl_realize_rows(ctx, features->realizer, band.row, band.count, realized))
         return false;
     for (int64_t i = 0; i < band.count; i++) {
         int origin = (uint8_t)plan->origin[band.row + i];
-        if (origin < BL_ORIGIN_INTERPOLATED && !plan->imputed)
+        if (origin < BL_ORIGIN_INTERPOLATED)
             continue;
         const char *partner = partners && origin == BL_ORIGIN_INTERPOLATED ? partners[i] : NULL;
         patch_row(features, realized + (size_t)i * size, partner, plan->step[band.row + i],

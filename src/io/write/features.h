@@ -13,8 +13,9 @@ typedef struct bl_stored_features {
     int count;
     struct bl_stored_feature *stored; /* in the order of their bytes */
     const bl_realizer *realizer;      /* NULL if the table has no values for this dataset */
-    bool whole; /* the table holds everything that the rows do, so the input need not be read */
-    bool wide;  /* some are integers beyond 2^53, which need the partners' stored rows */
+    bool whole;   /* the table holds everything that the rows do, so the input need not be read */
+    bool wide;    /* some are integers beyond 2^53, which need the partners' stored rows */
+    bool unmasks; /* the dataset is the mask of a feature, which new rows have imputed */
 } bl_stored_features;
 
 /** Collective. Arrays are in pool; the rest is borrowed. */

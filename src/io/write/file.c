@@ -195,8 +195,9 @@ static bool add_view(const bl_output *output, hid_t file, int dataset)
     }
     if (H5Sselect_all(space) < 0)
         return bl_fail_storing(output->ctx, description->path);
-    hid_t handle = bl_create_dataset(output->ctx, file, description->path, description->type, space,
-                                     properties);
+    hid_t handle =
+        bl_create_dataset(output->ctx, file, bl_dataset_path(output, dataset, BL_INDEX_PART),
+                          description->type, space, properties);
     return handle >= 0 && bl_close_dataset(output->ctx, &handle, description->path);
 }
 

@@ -2,7 +2,7 @@
 #ifndef BL_IO_WRITE_FILE_H
 #define BL_IO_WRITE_FILE_H
 
-#include "io/write/output.h"
+#include "io/write/parts.h"
 
 /** Create a part with its empty datasets, and its staging file, both at their full size. Note the
  * datasets' places in output->offsets. */

@@ -20,7 +20,7 @@ void bl_gather_release(bl_gather *gather)
 
 static int64_t row_bytes(const bl_gather *gather)
 {
-    return (int64_t)gather->load->form.row_bytes;
+    return (int64_t)gather->load->transit_bytes;
 }
 
 /* A whole number of units, so that segments start where blocks or bands do. */
@@ -162,7 +162,7 @@ bool bl_gather_start(bl_gather *gather, const bl_output *output, const bl_load *
     gather->input = input.rows;
     if (input.rounds > 1 && row_bytes(gather) > NARROW_BYTES)
         return spill(gather, &reader, input, bands);
-    gather->rows = bl_alloc(&gather->pool, input.rows.count, load->form.row_bytes);
+    gather->rows = bl_alloc(&gather->pool, input.rows.count, load->transit_bytes);
     return gather->rows &&
            bl_load_read(load, &reader, input.rows.first, input.rows.count, gather->rows);
 }

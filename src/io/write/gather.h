@@ -33,8 +33,8 @@ void bl_gather_release(bl_gather *gather);
 bool bl_gather_start(bl_gather *gather, const bl_output *output, const bl_load *load,
                      int64_t input_rows, const int64_t *ids, bl_bands bands);
 
-/** Collective. The flat rows of a band, or NULL for negative ids, valid until the next call. The
- * list is in pool; NULL on failure. */
+/** Collective. The rows of a band as they travel, or NULL for negative ids, valid until the next
+ * call. The list is in pool; NULL on failure. */
 const char **bl_gather_band(bl_gather *gather, bl_pool *pool, bl_band band);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "core/band.h"
 #include "core/collective.h"
+#include "io/hdf5/sparse.h"
 
 /* Append a member of the input's compound type to the output's. */
 static bool add_member(bl_load *load, hid_t input_type, unsigned m)
@@ -45,7 +46,49 @@ static bool narrow(bl_pool *pool, const bl_carried *carried, bl_load *load)
         field->offset = field->offset - stretch->from + stretch->to;
     }
     format->row_bytes = format->cell_bytes * (size_t)format->cells;
+    if (format->arrangement == BL_MASKED) {
+        /* Values and mask are each a dataset of their own. */
+        BL_HANDLE record = load->type;
+        load->type = H5Tget_member_type(record, 0);
+        format->fields->packing.masked = false;
+    }
     return true;
+}
+
+/* A sparse row travels as a count, and then that many pairs of a column and a value. */
+static size_t pack(const bl_load *load, const char *row, char *transit)
+{
+    const size_t size = load->format.cell_bytes, pair = sizeof(int64_t) + size;
+    size_t bytes = sizeof(int64_t);
+    int64_t count = 0;
+    for (int64_t column = bl_next_entry(&load->format, row, 0); column < load->format.cells;
+         column = bl_next_entry(&load->format, row, column + 1), bytes += pair) {
+        /* Only a file that changed since it was measured has more. */
+        if (!transit || bytes + pair > load->transit_bytes)
+            continue;
+        memcpy(transit + bytes, &column, sizeof column);
+        memcpy(transit + bytes + sizeof column, row + (size_t)column * size, size);
+        count++;
+    }
+    if (transit)
+        memcpy(transit, &count, sizeof count);
+    return bytes;
+}
+
+void bl_load_unpack(const bl_load *load, const char *transit, char *flat)
+{
+    if (!bl_is_sparse(&load->format)) {
+        memcpy(flat, transit, load->form.row_bytes);
+        return;
+    }
+    const size_t size = load->format.cell_bytes;
+    int64_t count = 0, column = 0;
+    memset(flat, 0, load->form.row_bytes);
+    memcpy(&count, transit, sizeof count);
+    for (transit += sizeof count; count-- > 0; transit += sizeof column + size) {
+        memcpy(&column, transit, sizeof column);
+        memcpy(flat + (size_t)column * size, transit + sizeof column, size);
+    }
 }
 
 static void copy_fields(const bl_load *load, const char *from, char *to)
@@ -58,6 +101,17 @@ static void copy_fields(const bl_load *load, const char *from, char *to)
         from += load->dataset->format.cell_bytes;
         to += load->format.cell_bytes;
     }
+}
+
+static void measure_row(const bl_load *load, const char *row, char *spare, int64_t *longest)
+{
+    if (bl_is_sparse(&load->format)) {
+        const int64_t bytes = (int64_t)pack(load, row, NULL);
+        *longest = BL_MAX(*longest, bytes);
+        return;
+    }
+    copy_fields(load, row, spare);
+    bl_flat_measure(&load->form, spare, longest);
 }
 
 /* With `longest`, only measures the rows, and flat holds a single one. */
@@ -73,10 +127,13 @@ static bool convert(const bl_load *load, bl_row_reader *reader, int64_t first, i
         if (!rows || !bl_read_rows(reader, first + done, band, rows))
             return false;
         for (int64_t i = 0; i < band; i++) {
-            copy_fields(load, rows + (size_t)i * format->row_bytes, flat);
+            const char *row = rows + (size_t)i * format->row_bytes;
             if (longest) {
-                bl_flat_measure(&load->form, flat, longest);
+                measure_row(load, row, flat, longest);
+            } else if (bl_is_sparse(format)) {
+                pack(load, row, flat + (size_t)(done + i) * load->transit_bytes);
             } else {
+                copy_fields(load, row, flat);
                 bl_flatten(&load->form, flat);
                 flat += load->form.row_bytes;
             }
@@ -91,12 +148,14 @@ static bool make_room(bl_context *ctx, bl_load *load, int64_t input_rows)
     BL_SCRATCH(scratch, ctx);
     BL_ROW_READER(reader, ctx, load->dataset);
     bl_layout layout = bl_layout_of(ctx, input_rows);
-    int64_t *longest = BL_NEW(scratch, int64_t, load->form.slot_count);
+    const int64_t count = BL_MAX(load->form.slot_count, 1);
+    int64_t *longest = BL_NEW(scratch, int64_t, count);
     char *row = bl_alloc(scratch, 1, load->form.fixed_bytes);
     if (!longest || !row || !convert(load, &reader, layout.first, layout.count, row, longest) ||
-        !bl_allreduce(ctx, longest, load->form.slot_count, MPI_INT64_T, MPI_MAX))
+        !bl_allreduce(ctx, longest, count, MPI_INT64_T, MPI_MAX))
         return false;
     bl_flat_make_room(&load->form, longest);
+    load->transit_bytes = bl_is_sparse(&load->format) ? (size_t)*longest : load->form.row_bytes;
     return true;
 }
 
@@ -111,15 +170,18 @@ bool bl_load_prepare(bl_pool *pool, const bl_carried *carried, int64_t input_row
         load->stretches[load->stretch_count++] = (bl_stretch){0, 0, format->cell_bytes};
     else if (!narrow(pool, carried, load))
         return false;
-    return bl_flat_form_of(pool, load->type, &load->format, &load->form) &&
-           (load->form.slot_count == 0 || make_room(pool->ctx, load, input_rows));
+    if (!bl_flat_form_of(pool, load->type, &load->format, &load->form))
+        return false;
+    load->transit_bytes = load->form.row_bytes;
+    return (load->form.slot_count == 0 && !bl_is_sparse(format)) ||
+           make_room(pool->ctx, load, input_rows);
 }
 
 bool bl_load_read(const bl_load *load, bl_row_reader *reader, int64_t first, int64_t count,
                   char *flat)
 {
     const bl_row_format *format = &load->dataset->format;
-    if (format->variable || load->stretches[0].size < format->cell_bytes)
+    if (format->variable || bl_is_sparse(format) || load->stretches[0].size < format->cell_bytes)
         return convert(load, reader, first, count, flat, NULL);
     return count == 0 || bl_read_rows(reader, first, count, flat);
 }

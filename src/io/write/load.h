@@ -4,7 +4,7 @@
 
 #include "io/read/rows.h"
 #include "io/write/cargo.h"
-#include "io/write/output.h"
+#include "io/write/parts.h"
 
 /* Bytes that a cell of the input gives to a cell of the output. */
 typedef struct bl_stretch {
@@ -16,6 +16,7 @@ typedef struct bl_load {
     hid_t type;           /* of the output; the load's user closes it */
     bl_row_format format; /* of the output. Fields that are not carried have no length. */
     bl_flat_form form;
+    size_t transit_bytes; /* of a row between ranks, where a sparse one goes without its zeros */
     bl_stretch *stretches;
     int stretch_count;
 } bl_load;
@@ -23,8 +24,11 @@ typedef struct bl_load {
 /** Collective. Arrays are in pool. load must stay where it is, as its form points into it. */
 bool bl_load_prepare(bl_pool *pool, const bl_carried *carried, int64_t input_rows, bl_load *load);
 
-/** Local. The input rows from `first` on, as flat rows of the output. */
+/** Local. The input rows from `first` on, as they travel. */
 bool bl_load_read(const bl_load *load, bl_row_reader *reader, int64_t first, int64_t count,
                   char *flat);
+
+/** Local. From such a row to a flat row of the output. */
+void bl_load_unpack(const bl_load *load, const char *transit, char *flat);
 
 #endif

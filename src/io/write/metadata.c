@@ -1,175 +1,220 @@
-/* bl_copy_metadata of io/write/cargo.h. */
+#include "io/write/metadata.h"
+
+#include <stdlib.h>
 #include <string.h>
 
-#include "io/write/cargo.h"
+#include "io/read/catalog.h"
+#include "io/read/convention_netcdf.h"
+#include "io/write/attributes.h"
+#include "io/write/convention.h"
 #include "io/write/flat.h"
 #include "io/write/object.h"
 
-enum { PATH_BYTES = 4096 };
+static const bl_writing_convention *const conventions[] = {
+    &bl_plain_writer, &bl_netcdf_writer, &bl_matlab_writer, &bl_anndata_writer, &bl_pandas_writer};
 
-typedef struct copying {
-    bl_context *ctx;
-    const bl_cargo *cargo;
-    hid_t from, to;
-    const char *path; /* of the object whose attributes are being copied */
-    char *values;     /* of the attribute whose references are being redirected */
-    bl_pool *pool;
-    bl_texts groups;
-} copying;
-
-static bool redirect_all(const copying *copy, hid_t type, void *values, size_t count);
-
-/* Point a reference at the output's object of the same path. False if there is none. */
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the type is nested */
-static bool redirect(hid_t type, size_t offset, void *user)
+/* The column whose categories a legend lists, if other files have added some. */
+static const bl_source *column_outgrowing(const bl_cargo *cargo, const char *legend)
 {
-    const copying *copy = user;
-    char *at = copy->values + offset;
-    if (H5Tget_class(type) == H5T_STRING)
-        return true;
-    if (H5Tget_class(type) == H5T_VLEN) {
-        hvl_t list;
-        memcpy(&list, at, sizeof list);
-        BL_HANDLE element = H5Tget_super(type);
-        return redirect_all(copy, element, list.p, list.len);
+    for (int i = 0; i < cargo->count; i++) {
+        const bl_dataset *dataset = cargo->carried[i].dataset;
+        for (int c = 0; dataset->translated && !dataset->files->spec && c < dataset->column_count;
+             c++)
+            if (dataset->columns[c].new_names && dataset->columns[c].legend &&
+                bl_path_within(legend, dataset->columns[c].legend))
+                return &dataset->columns[c];
     }
-    char path[PATH_BYTES];
-    hobj_ref_t reference;
-    memcpy(&reference, at, sizeof reference);
-    if (H5Tequal(type, H5T_STD_REF_OBJ) <= 0 ||
-        H5Rget_name(copy->from, H5R_OBJECT, &reference, path, sizeof path) <= 0 ||
-        H5Rcreate(&reference, copy->to, path, H5R_OBJECT, H5I_INVALID_HID) < 0)
+    return NULL;
+}
+
+/* False if the field cannot hold it. */
+static bool set_label(const bl_field *field, char *at, const char *label)
+{
+    if (!bl_field_is_number(field))
+        return bl_field_is_text(field) && bl_element_set_text(field, at, label, strlen(label));
+    char *end = NULL;
+    const long double number =
+        field->kind == BL_KIND_FLOAT ? strtod(label, &end) : strtold(label, &end);
+    if (bl_field_is_long(field) && number >= -0x1p63L && number < 0x1p63L)
+        bl_element_set_integer(field, at, (int64_t)number);
+    else
+        bl_element_set_real(field, at, (double)number);
+    return end != label && !*end && bl_element_stored(field, at) == number;
+}
+
+/* A list like the reference file's, but of all files' categories. pandas numbers its entries, and
+ * AnnData may keep a mask beside it. */
+static bool put_longer_legend(const bl_amending *work, const char *path, const bl_source *column)
+{
+    bl_pool *pool = work->pool;
+    const bl_classes *names = &column->names;
+    BL_HANDLE old = H5Dopen2(work->from, path, H5P_DEFAULT);
+    bl_row_format format;
+    if (!bl_format_of(pool, old, &format))
         return false;
-    memcpy(at, &reference, sizeof reference);
-    return true;
+    const int values = format.compound ? BL_MAX(bl_format_find(&format, "values"), 0) : 0;
+    for (int c = 0; format.fields[values].kind == BL_KIND_FIXED_TEXT && c < names->count; c++)
+        format.fields[values].size = BL_MAX(format.fields[values].size, strlen(names->names[c]));
+    char *rows = bl_format_widen(pool, &format, format.fields)
+                     ? bl_alloc(pool, names->count, format.row_bytes)
+                     : NULL;
+    if (!rows)
+        return false;
+    const bool mask = strcmp(path, column->legend) != 0 && strcmp(strrchr(path, '/'), "/mask") == 0;
+    bool fits = format.rank == 1;
+    for (int c = 0; fits && !mask && c < names->count; c++) {
+        char *row = rows + (size_t)c * format.row_bytes;
+        if (values > 0 && bl_field_is_integer(format.fields))
+            bl_element_set_integer(format.fields, row, c);
+        fits =
+            set_label(&format.fields[values], row + format.fields[values].offset, names->names[c]);
+    }
+    BL_HANDLE type = bl_format_type(&format);
+    BL_HANDLE space = H5Screate_simple(1, &(hsize_t){(hsize_t)names->count}, NULL);
+    if (fits)
+        bl_put_dataset(pool->ctx, work->to, path, type, space, rows);
+    else
+        bl_record_failure(pool->ctx, BALLAST_ERR_INPUT,
+                          "the files give %s categories of different types; store them alike, or "
+                          "name what to keep with --carry",
+                          bl_describe_source(pool, column));
+    bl_rows_reclaim(&format, rows, names->count);
+    return bl_ok(pool->ctx);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the type is nested */
-static bool redirect_all(const copying *copy, hid_t type, void *values, size_t count)
-{
-    copying inner = *copy;
-    inner.values = values;
-    size_t size = H5Tget_size(type);
-    for (size_t i = 0; i < count; i++)
-        if (!bl_visit_pointers(type, i * size, redirect, &inner))
-            return false;
-    return true;
-}
-
-/* PyTables repeats a table's length in an attribute. */
-static bool put_row_count(const copying *copy, const char *name)
-{
-    BL_HANDLE dataset = H5Dopen2(copy->to, copy->path, H5P_DEFAULT);
-    BL_HANDLE space = H5Dget_space(dataset);
-    hsize_t dims[H5S_MAX_RANK] = {0};
-    H5Sget_simple_extent_dims(space, dims, NULL);
-    int64_t rows = (int64_t)dims[0];
-    return bl_put_integers(copy->ctx, copy->to, copy->path, name, &rows, BL_SCALAR);
-}
-
-static bool copy_attribute(const copying *copy, hid_t object, const char *name)
-{
-    BL_SCRATCH(scratch, copy->ctx);
-    if (H5Aexists_by_name(copy->to, copy->path, name, H5P_DEFAULT) > 0)
-        return true;
-    if (strcmp(name, "NROWS") == 0 && H5Iget_type(object) == H5I_DATASET)
-        return put_row_count(copy, name);
-    BL_HANDLE attribute = H5Aopen(object, name, H5P_DEFAULT);
-    BL_HANDLE space = H5Aget_space(attribute);
-    BL_HANDLE stored_type = H5Aget_type(attribute);
-    BL_HANDLE type = H5Tcopy(stored_type);
-    hssize_t count = H5Sget_simple_extent_npoints(space);
-    void *values = count < 0 ? NULL : bl_alloc(scratch, count, H5Tget_size(type));
-    if (!values || (count > 0 && H5Aread(attribute, type, values) < 0))
-        return bl_h5_fail(copy->ctx, BALLAST_ERR_INPUT, "cannot read the attribute %s of %s", name,
-                          copy->path);
-    /* An attribute that refers to something left out goes with it. */
-    if (H5Tdetect_class(type, H5T_REFERENCE) <= 0 ||
-        redirect_all(copy, type, values, (size_t)count))
-        bl_put_attribute(copy->ctx, copy->to, copy->path, name, type, space, values);
-    if (count > 0)
-        H5Dvlen_reclaim(type, space, H5P_DEFAULT, values);
-    return bl_ok(copy->ctx);
-}
-
-static herr_t visit_attribute(hid_t object, const char *name, const H5A_info_t *info, void *user)
-{
-    (void)info;
-    return copy_attribute(user, object, name) ? 0 : -1;
-}
-
-static bool copy_attributes(copying *copy, const char *path)
-{
-    copy->path = path;
-    return H5Aiterate_by_name(copy->from, path, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_attribute,
-                              copy, H5P_DEFAULT) >= 0 ||
-           bl_h5_fail(copy->ctx, BALLAST_ERR_INPUT, "cannot read the attributes of %s", path);
-}
-
-static bool copy_legend(const copying *copy, const char *path)
+static bool copy_object(const bl_amending *work, const char *path)
 {
     BL_HANDLE properties = H5Pcreate(H5P_OBJECT_COPY);
-    return bl_create_parents(copy->ctx, copy->to, path) &&
+    return bl_create_parents(work->pool->ctx, work->to, path) &&
            ((H5Pset_copy_object(properties, H5O_COPY_WITHOUT_ATTR_FLAG) >= 0 &&
-             H5Ocopy(copy->from, path, copy->to, path, properties, H5P_DEFAULT) >= 0) ||
-            bl_fail_storing(copy->ctx, path));
+             H5Ocopy(work->from, path, work->to, path, properties, H5P_DEFAULT) >= 0) ||
+            bl_fail_storing(work->pool->ctx, path));
+}
+
+/* H5Ocopy leaves a variable-length fill value, such as netCDF gives its texts, pointing into the
+ * other file. */
+static bool copy_legend(const bl_amending *work, const char *path)
+{
+    BL_SCRATCH(scratch, work->pool->ctx);
+    BL_HANDLE old = H5Dopen2(work->from, path, H5P_DEFAULT);
+    BL_HANDLE stored_type = H5Dget_type(old);
+    BL_HANDLE type = H5Tcopy(stored_type);
+    BL_HANDLE space = H5Dget_space(old);
+    const bool variable = H5Tis_variable_str(type) > 0 || H5Tget_class(type) == H5T_VLEN;
+    void *values =
+        variable ? bl_alloc(scratch, H5Sget_simple_extent_npoints(space), H5Tget_size(type)) : NULL;
+    if (!values || !bl_can_flatten(type) ||
+        H5Dread(old, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) < 0)
+        return bl_ok(scratch->ctx) && copy_object(work, path);
+    hsize_t dims[H5S_MAX_RANK];
+    const int rank = H5Sget_simple_extent_dims(space, dims, NULL);
+    if (rank > 0)
+        H5Sset_extent_simple(space, rank, dims, NULL);
+    bl_put_dataset(scratch->ctx, work->to, path, type, space, values);
+    H5Dvlen_reclaim(type, space, H5P_DEFAULT, values);
+    return bl_ok(scratch->ctx);
 }
 
 /* The empty shell of a group that lost its datasets would only mislead the programs that read it.
  */
-static bool is_intact(const copying *copy, const char *path)
+static bool is_intact(const bl_cargo *cargo, const char *path)
 {
-    for (int64_t i = 0; i < copy->cargo->left_out.count; i++)
-        if (bl_path_within(copy->cargo->left_out.items[i], path))
+    for (int64_t i = 0; i < cargo->left_out.count; i++)
+        if (bl_path_within(cargo->left_out.items[i], path))
             return false;
     return true;
 }
 
+typedef struct group_walk {
+    const bl_amending *work;
+    bl_texts groups;
+} group_walk;
+
+/* Groups, and the named types without which netCDF cannot read its enums and compounds. */
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *user)
 {
-    copying *copy = user;
-    if (link->type != H5L_TYPE_HARD || bl_path_within(name, "ballast") ||
-        bl_h5_kind(root, name) != H5I_GROUP)
+    group_walk *walk = user;
+    const bl_amending *work = walk->work;
+    const H5I_type_t kind = link->type == H5L_TYPE_HARD ? bl_h5_kind(root, name) : H5I_BADID;
+    if (kind != H5I_GROUP && kind != H5I_DATATYPE)
         return 0;
-    const char *path = bl_format(copy->pool, "/%s", name);
-    const char *inside = bl_format(copy->pool, "/%s/", name);
-    if (inside && bl_texts_add(copy->pool, &copy->groups, path) && is_intact(copy, path))
-        bl_create_parents(copy->ctx, copy->to, inside);
-    return bl_ok(copy->ctx) ? 0 : -1;
+    const char *path = bl_format(work->pool, "/%s", name);
+    const char *inside = bl_format(work->pool, "/%s/", name);
+    if (!path || !inside || bl_is_private(root, path))
+        return bl_ok(work->pool->ctx) ? 0 : -1;
+    if (kind == H5I_DATATYPE && bl_is_netcdf(root))
+        copy_object(work, path);
+    if (kind == H5I_GROUP && bl_texts_add(work->pool, &walk->groups, path) &&
+        is_intact(work->cargo, path))
+        bl_create_parents(work->pool->ctx, work->to, inside);
+    return bl_ok(work->pool->ctx) ? 0 : -1;
 }
 
-static bool copy_surroundings(copying *copy)
+static bool copy_attributes(const bl_amending *work, const char *path)
 {
-    const bl_texts *legends = &copy->cargo->legends;
-    for (int64_t i = 0; i < legends->count; i++)
-        if (!copy_legend(copy, legends->items[i]))
+    return bl_copy_attributes(work->pool->ctx, work->from, path, work->to, path);
+}
+
+static bool copy_surroundings(const bl_amending *work)
+{
+    const bl_texts *legends = &work->cargo->legends;
+    for (int64_t i = 0; i < legends->count; i++) {
+        const bl_source *column = column_outgrowing(work->cargo, legends->items[i]);
+        if (!(column ? put_longer_legend(work, legends->items[i], column)
+                     : copy_legend(work, legends->items[i])))
             return false;
-    if (H5Lvisit(copy->from, H5_INDEX_NAME, H5_ITER_INC, visit_link, copy) < 0)
-        return bl_h5_fail(copy->ctx, BALLAST_ERR_INPUT, "cannot list the groups of the input");
-    bool copied = copy_attributes(copy, "/");
-    for (int64_t i = 0; copied && i < copy->groups.count; i++)
-        if (bl_h5_kind(copy->to, copy->groups.items[i]) == H5I_GROUP)
-            copied = copy_attributes(copy, copy->groups.items[i]);
+    }
+    group_walk walk = {work};
+    if (H5Lvisit(work->from, H5_INDEX_NAME, H5_ITER_INC, visit_link, &walk) < 0)
+        return bl_h5_fail(work->pool->ctx, BALLAST_ERR_INPUT,
+                          "cannot list the groups of the input");
+    bool copied = copy_attributes(work, "/");
+    for (int64_t i = 0; copied && i < walk.groups.count; i++)
+        if (bl_h5_kind(work->to, walk.groups.items[i]) == H5I_GROUP)
+            copied = copy_attributes(work, walk.groups.items[i]);
     for (int64_t i = 0; copied && i < legends->count; i++)
-        copied = copy_attributes(copy, legends->items[i]);
+        copied = copy_attributes(work, legends->items[i]);
     return copied;
+}
+
+static bool describe_dataset(const bl_amending *work, const bl_carried *carried)
+{
+    bl_pool *pool = work->pool;
+    const bl_dataset *dataset = carried->dataset;
+    const bl_row_format *format = &dataset->format;
+    bl_copy_attributes(pool->ctx, work->from, dataset->path, work->to, carried->path);
+    for (int m = 0; format->arrangement == BL_MASKED && m < bl_member_count(format); m++)
+        bl_copy_attributes(pool->ctx, work->from, bl_stored_path(pool, dataset->path, format, m),
+                           work->to, bl_stored_path(pool, carried->path, format, m));
+    for (int c = 0; c < BL_COUNT(conventions) && bl_ok(pool->ctx); c++)
+        conventions[c]->amend(work, carried);
+    return bl_ok(pool->ctx);
+}
+
+static bool copy_from(bl_context *ctx, const bl_cargo *cargo, const bl_file_set *files, hid_t file)
+{
+    BL_SCRATCH(scratch, ctx);
+    BL_HANDLE input = bl_h5_open(ctx, bl_reference_file(files));
+    const bl_amending work = {scratch, cargo, input, file};
+    if (input < 0 || (!files->spec && !copy_surroundings(&work)))
+        return false;
+    for (int i = 0; i < cargo->count; i++)
+        if (cargo->carried[i].dataset->files == files &&
+            !describe_dataset(&work, &cargo->carried[i]))
+            return false;
+    return true;
 }
 
 bool bl_copy_metadata(bl_context *ctx, const bl_cargo *cargo, hid_t file)
 {
     BL_SCRATCH(scratch, ctx);
     const bl_schema *schema = cargo->input->schema;
-    for (int64_t s = 0; s < schema->file_set_count; s++) {
-        const bl_file_set *files = schema->file_sets[s];
-        BL_HANDLE input = bl_h5_open(ctx, bl_reference_file(files));
-        copying copy = {ctx, cargo, input, file, .pool = scratch};
-        if (input < 0 || (s == 0 && !copy_surroundings(&copy)))
+    for (int64_t s = 0; s < schema->file_set_count; s++)
+        if (!copy_from(ctx, cargo, schema->file_sets[s], file))
             return false;
-        for (int i = 0; i < cargo->count; i++) {
-            const bl_dataset *dataset = cargo->carried[i].dataset;
-            if (dataset->files == files && !copy_attributes(&copy, dataset->path))
-                return false;
-        }
-    }
-    return true;
+    BL_HANDLE input = bl_h5_open(ctx, bl_reference_file(schema->file_sets[0]));
+    for (int c = 0; c < BL_COUNT(conventions) && bl_ok(ctx); c++)
+        if (conventions[c]->finish)
+            conventions[c]->finish(&(bl_amending){scratch, cargo, input, file});
+    return bl_ok(ctx);
 }

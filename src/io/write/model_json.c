@@ -25,10 +25,11 @@ static json_t *describe_features(const ballast_model *model)
         const bl_column *column = &model->column[c];
         json_array_append_new(
             features,
-            json_pack("{s:o*, s:b, s:f, s:o*}", "name",
+            json_pack("{s:o*, s:b, s:f, s:o*, s:o*}", "name",
                       column->name ? bl_json_text(column->name) : NULL, "categorical",
                       column->categorical, "fill", model->fill[c], "categories",
-                      column->categories.count ? describe_classes(&column->categories) : NULL));
+                      column->categories.count ? describe_classes(&column->categories) : NULL,
+                      "unit", column->unit ? bl_json_text(column->unit) : NULL));
     }
     return features;
 }
@@ -103,6 +104,8 @@ static bool read_features(bl_pool *pool, const json_t *features, ballast_model *
             return false;
         column[c].name = name ? bl_format(pool, "%s", name) : NULL;
         column[c].categorical = categorical;
+        const char *unit = bl_text_at(json_array_get(features, (size_t)c), "unit");
+        column[c].unit = *unit ? bl_format(pool, "%s", unit) : NULL;
     }
     model->column = column;
     model->fill = fill;

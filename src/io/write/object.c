@@ -1,9 +1,12 @@
 #include "io/write/object.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "io/hdf5/plain_file.h"
+
+enum { NAME_BYTES = 256 };
 
 bool bl_fail_storing(bl_context *ctx, const char *what)
 {
@@ -86,6 +89,8 @@ bool bl_put_attribute(bl_context *ctx, hid_t file, const char *path, const char 
                       hid_t space, const void *values)
 {
     BL_HANDLE object = H5Oopen(file, path, H5P_DEFAULT);
+    if (H5Aexists(object, name) > 0)
+        H5Adelete(object, name);
     BL_HANDLE attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
     return (attribute >= 0 &&
             (H5Sget_simple_extent_npoints(space) == 0 || H5Awrite(attribute, type, values) >= 0)) ||
@@ -113,6 +118,37 @@ bool bl_put_texts(bl_context *ctx, hid_t file, const char *path, const char *nam
     return bl_put_attribute(ctx, file, path, name, type, space, (const void *)texts);
 }
 
+bool bl_put_fixed_text(bl_context *ctx, hid_t file, const char *path, const char *name,
+                       const char *text, H5T_cset_t characters)
+{
+    if (!name || !text)
+        return false;
+    BL_HANDLE type = bl_text_type(BL_MAX(strlen(text), 1));
+    BL_HANDLE space = H5Screate(H5S_SCALAR);
+    H5Tset_cset(type, characters);
+    return bl_put_attribute(ctx, file, path, name, type, space, text);
+}
+
+void bl_remove_attributes(hid_t file, const char *path, const char *pattern)
+{
+    char name[NAME_BYTES];
+    for (hsize_t i = 0; H5Aget_name_by_idx(file, path, H5_INDEX_NAME, H5_ITER_INC, i, name,
+                                           sizeof name, H5P_DEFAULT) >= 0;)
+        if (fnmatch(pattern, name, 0) != 0 || H5Adelete_by_name(file, path, name, H5P_DEFAULT) < 0)
+            i++;
+}
+
+bool bl_put_dataset(bl_context *ctx, hid_t file, const char *path, hid_t type, hid_t space,
+                    const void *values)
+{
+    BL_HANDLE properties = bl_timeless_properties(H5P_DATASET_CREATE);
+    BL_HANDLE dataset = bl_create_dataset(ctx, file, path, type, space, properties);
+    if (dataset < 0 || (H5Sget_simple_extent_npoints(space) > 0 &&
+                        H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) < 0))
+        return bl_fail_storing(ctx, path);
+    return bl_close_dataset(ctx, &dataset, path);
+}
+
 bool bl_put_json(bl_context *ctx, hid_t file, const char *path, const json_t *value)
 {
     BL_SCRATCH(scratch, ctx);
@@ -125,9 +161,5 @@ bool bl_put_json(bl_context *ctx, hid_t file, const char *path, const json_t *va
     const char *text = value ? buffer : "{}";
     BL_HANDLE type = bl_text_type(strlen(text));
     BL_HANDLE space = H5Screate(H5S_SCALAR);
-    BL_HANDLE properties = bl_timeless_properties(H5P_DATASET_CREATE);
-    BL_HANDLE dataset = bl_create_dataset(ctx, file, path, type, space, properties);
-    if (dataset < 0 || H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text) < 0)
-        return bl_fail_storing(ctx, path);
-    return bl_close_dataset(ctx, &dataset, path);
+    return bl_put_dataset(ctx, file, path, type, space, text);
 }

@@ -24,7 +24,8 @@ hid_t bl_create_dataset(bl_context *ctx, hid_t file, const char *path, hid_t typ
 /** Close a dataset that was written to, and make the handle negative. */
 bool bl_close_dataset(bl_context *ctx, hid_t *dataset, const char *path);
 
-/* Attributes of the object at path. A count of BL_SCALAR stores one value, rather than a list. */
+/* Attributes of the object at path, which replace any of the same name. A count of BL_SCALAR stores
+ * one value, rather than a list. */
 enum { BL_SCALAR = -1 };
 bool bl_put_attribute(bl_context *ctx, hid_t file, const char *path, const char *name, hid_t type,
                       hid_t space, const void *values);
@@ -32,6 +33,17 @@ bool bl_put_integers(bl_context *ctx, hid_t file, const char *path, const char *
                      const int64_t *values, int64_t count);
 bool bl_put_texts(bl_context *ctx, hid_t file, const char *path, const char *name,
                   const char *const *texts, int64_t count);
+
+/** One text of fixed length. PyTables unpickles only ASCII, and decodes only UTF-8. */
+bool bl_put_fixed_text(bl_context *ctx, hid_t file, const char *path, const char *name,
+                       const char *text, H5T_cset_t characters);
+
+/** Remove the attributes whose names match a pattern of fnmatch. */
+void bl_remove_attributes(hid_t file, const char *path, const char *pattern);
+
+/** A small dataset, whole. */
+bool bl_put_dataset(bl_context *ctx, hid_t file, const char *path, hid_t type, hid_t space,
+                    const void *values);
 
 /** JSON text as a dataset of one string. NULL stands for an empty object. */
 bool bl_put_json(bl_context *ctx, hid_t file, const char *path, const json_t *value);

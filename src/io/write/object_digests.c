@@ -176,9 +176,10 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
     const file_walk *walk = user;
     BL_SCRATCH(scratch, walk->ctx);
     const char *path = bl_format(scratch, "/%s", name);
-    if (path && strcmp(path, BL_OBJECTS_PATH) == 0)
+    const char *listed = path ? bl_path_without_home(root, path) : NULL;
+    if (listed && strcmp(listed, BL_OBJECTS_PATH) == 0)
         return 0;
-    json_auto_t *text = bl_json_text(path);
+    json_auto_t *text = bl_json_text(listed);
     const char *key = json_string_value(text);
     bool wanted = key && (!walk->only || json_object_get(walk->only, key));
     const char *digest =
@@ -194,8 +195,10 @@ json_t *bl_object_digests(bl_context *ctx, hid_t file, const json_t *row_digests
     json_auto_t *per_row = json_object();
     json_auto_t *digests = json_object();
     for (size_t i = 0; i < json_array_size(row_digests); i++)
-        if (json_object_set_new(per_row, bl_text_at(json_array_get(row_digests, i), "dataset"),
-                                json_true()) != 0)
+        if (json_object_set_new(
+                per_row,
+                bl_path_without_home(file, bl_text_at(json_array_get(row_digests, i), "dataset")),
+                json_true()) != 0)
             bl_record_failure(ctx, BALLAST_ERR_MEMORY, "no memory left to list the digests");
     file_walk walk = {ctx, per_row, only, digests};
     if (bl_ok(ctx) && visit_link(file, "", NULL, &walk) == 0 &&

@@ -9,7 +9,8 @@
 
 /** A new JSON object with a digest for the path of each group and dataset; NULL on failure.
  * row_digests is the record's "digests": the values of the datasets listed there do not count. If
- * `only` is not NULL, objects that it lacks are not read, and get an empty text. */
+ * `only` is not NULL, objects that it lacks are not read, and get an empty text. The record is
+ * listed as /ballast wherever it lies. */
 json_t *bl_object_digests(bl_context *ctx, hid_t file, const json_t *row_digests,
                           const json_t *only);
 

@@ -6,54 +6,13 @@
 #include "core/collective.h"
 #include "core/exchange.h"
 #include "io/hdf5/plain_file.h"
-#include "io/read/file_list.h"
 #include "io/write/atomic.h"
 #include "io/write/file.h"
 #include "io/write/sink.h"
 
-bool bl_is_folder(const bl_destination *destination)
-{
-    return destination->per_shard || destination->shards > 0;
-}
-
 static int owner_of(const bl_output *output, int part)
 {
     return part % output->ctx->ranks;
-}
-
-int64_t bl_part_first(const bl_output *output, int dataset, int part)
-{
-    int64_t total = (int64_t)output->contents->datasets[dataset].dims[0];
-    if (part == output->parts)
-        return total;
-    if (output->destination->per_shard)
-        return output->record->source->table.shards[part].first;
-    return total / output->parts * part + BL_MIN(part, total % output->parts);
-}
-
-int64_t bl_part_rows(const bl_output *output, int dataset, int part)
-{
-    return bl_part_first(output, dataset, part + 1) - bl_part_first(output, dataset, part);
-}
-
-const char *bl_part_name(bl_pool *pool, const bl_output *output, int part)
-{
-    if (output->destination->per_shard)
-        return basename(output->record->source->table.shards[part].name);
-    return bl_format(pool, BL_PART_NAME, part);
-}
-
-const char *bl_part_path(bl_pool *pool, const bl_output *output, int part)
-{
-    if (!bl_is_folder(output->destination))
-        return output->built;
-    const char *name = bl_part_name(pool, output, part);
-    return name ? bl_format(pool, "%s/%s", output->built, name) : NULL;
-}
-
-const char *bl_stage_path(bl_pool *pool, const bl_output *output, int part)
-{
-    return bl_format(pool, "%s/stage-%d", output->workspace, part);
 }
 
 static bool count_parts(bl_output *output)
@@ -205,7 +164,8 @@ bool bl_write_output(bl_context *ctx, const bl_destination *destination, const b
                         contents,
                         .part_edges = {scratch},
                         .stage_edges = {scratch}};
-    if (count_parts(&output) && open_workspace(&output) && lay_out(&output) &&
+    if (count_parts(&output) && open_workspace(&output) &&
+        (!contents->measure || contents->measure(&output, contents->user)) && lay_out(&output) &&
         contents->fill(&output, contents->user))
         finish(&output);
     /* A job that publishes must finish, or the scheduler would start it again. */

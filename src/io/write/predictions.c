@@ -1,6 +1,8 @@
 #include "io/write/predictions.h"
 
+#include "io/write/convention_plain.h"
 #include "io/write/object.h"
+#include "io/write/output.h"
 #include "io/write/sink.h"
 
 typedef struct predictions {
@@ -13,8 +15,13 @@ typedef struct predictions {
 static bool put_class_names(bl_context *ctx, hid_t file, const void *user)
 {
     const predictions *work = user;
-    return bl_put_texts(ctx, file, "/probability", "classes", work->classes->names,
-                        work->classes->count);
+    const bl_classes *classes = work->classes;
+    if (!bl_put_texts(ctx, file, "/probability", "classes", classes->names, classes->count))
+        return false;
+    /* Predictions that are codes take their names along, for wherever they meet labels. */
+    return (classes->numeric && !classes->codes) ||
+           (bl_put_integers(ctx, file, "/prediction", "categorical", &(int64_t){0}, 1) &&
+            bl_put_categories(ctx, file, "/prediction", 0, classes));
 }
 
 static bool put_probabilities(void *sink, const double *rows, int64_t count)

@@ -7,12 +7,26 @@
 
 #include "core/options.h"
 #include "io/read/schema.h"
+#include "io/write/convention_anndata.h"
 #include "io/write/object.h"
 #include "io/write/object_digests.h"
 
-enum { NUMBER_BYTES = 32 };
+enum { NUMBER_BYTES = 32, PATH_BYTES = 32 };
 
 static const int64_t format_version = 1;
+
+static const char *home_of(const bl_output *output)
+{
+    return output->contents->record_home ? output->contents->record_home : "";
+}
+
+static bool put_member(const bl_output *output, hid_t file, const char *name, const json_t *value)
+{
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "%s/ballast/%s", home_of(output), name);
+    return bl_put_json(output->ctx, file, path, value) &&
+           (!*home_of(output) || bl_mark_for_anndata(output->ctx, file, path));
+}
 
 static bool add_file(bl_context *ctx, json_t *list, const char *role, const bl_shard *shard,
                      bl_digest digest, const char *const *datasets)
@@ -59,7 +73,7 @@ static bool put_inputs(const bl_output *output, hid_t file, int part)
     json_auto_t *list = json_array();
     return add_input(ctx, list, "source", output->record->source, only_shard) &&
            add_input(ctx, list, "target", output->record->target, -1) &&
-           bl_put_json(ctx, file, "/ballast/inputs", list);
+           put_member(output, file, "inputs", list);
 }
 
 static bool put_digests(const bl_output *output, hid_t file, int part, const bl_digest *digests,
@@ -72,18 +86,19 @@ static bool put_digests(const bl_output *output, hid_t file, int part, const bl_
         bool index = part == BL_INDEX_PART;
         json_int_t first = index ? 0 : bl_part_first(output, d, part);
         json_int_t rows = index ? (int64_t)dataset->dims[0] : bl_part_rows(output, d, part);
-        json_t *entry =
-            json_pack("{s:o, s:I, s:I, s:s}", "dataset", bl_json_text(dataset->path), "first_row",
-                      first, "rows", rows, "digest", bl_digest_text(scratch, digests[d]));
+        json_t *entry = json_pack(
+            "{s:o, s:I, s:I, s:s}", "dataset", bl_json_text(bl_dataset_path(output, d, part)),
+            "first_row", first, "rows", rows, "digest", bl_digest_text(scratch, digests[d]));
         if (json_array_append_new(list, entry) != 0)
             return bl_fail(ctx, BALLAST_ERR_MEMORY, "no memory left to list the digests");
     }
-    return bl_put_json(ctx, file, "/ballast/digests", list);
+    return put_member(output, file, "digests", list);
 }
 
 /* Numbers among the words are spelt as the job understood them, so 3e3 and 3000 give one file. */
-static bool put_settings(bl_context *ctx, hid_t file, const json_t *given)
+static bool put_settings(const bl_output *output, hid_t file, const json_t *given)
 {
+    bl_context *ctx = output->ctx;
     json_auto_t *settings = json_deep_copy(given);
     json_t *words = json_object_get(settings, "words");
     bool whole = settings || !given;
@@ -100,7 +115,7 @@ static bool put_settings(bl_context *ctx, hid_t file, const json_t *given)
         if (fabs(typed) < 1e15 && strtod(text, NULL) == typed)
             whole = json_array_set_new(words, i, json_string(text)) == 0;
     }
-    return whole ? bl_put_json(ctx, file, "/ballast/settings", settings)
+    return whole ? put_member(output, file, "settings", settings)
                  : bl_fail(ctx, BALLAST_ERR_MEMORY, "no memory left to store the settings");
 }
 
@@ -109,15 +124,17 @@ bool bl_put_record(const bl_output *output, hid_t file, int part, const bl_diges
     bl_context *ctx = output->ctx;
     const char *version = ballast_version();
     const int64_t place[] = {part, bl_is_folder(output->destination) ? output->parts : 0};
+    char group[PATH_BYTES];
+    snprintf(group, sizeof group, "%s/ballast", home_of(output));
     json_auto_t *row_digests = json_array();
     if (!bl_put_integers(ctx, file, "/", "ballast_format", &format_version, BL_SCALAR) ||
-        !put_settings(ctx, file, output->record->settings) ||
-        !bl_put_json(ctx, file, "/ballast/summary", output->record->summary) ||
+        !put_settings(output, file, output->record->settings) ||
+        !put_member(output, file, "summary", output->record->summary) ||
         !put_inputs(output, file, part) || !put_digests(output, file, part, digests, row_digests) ||
-        !bl_put_texts(ctx, file, "/ballast", "version", &version, BL_SCALAR) ||
-        !bl_put_integers(ctx, file, "/ballast", "part", place, BL_COUNT(place)) ||
+        !bl_put_texts(ctx, file, group, "version", &version, BL_SCALAR) ||
+        !bl_put_integers(ctx, file, group, "part", place, BL_COUNT(place)) ||
         !output->contents->decorate(output->ctx, file, output->contents->user))
         return false;
     json_auto_t *objects = bl_object_digests(ctx, file, row_digests, NULL);
-    return objects && bl_put_json(ctx, file, BL_OBJECTS_PATH, objects);
+    return objects && put_member(output, file, "objects", objects);
 }

@@ -2,9 +2,7 @@
 #ifndef BL_IO_WRITE_RECORD_H
 #define BL_IO_WRITE_RECORD_H
 
-#include "io/write/output.h"
-
-enum { BL_INDEX_PART = -1 };
+#include "io/write/parts.h"
 
 /** Local. Decorate an open part, or the index, and store its record, which covers all that the
  * file then holds. */

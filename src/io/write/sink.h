@@ -2,7 +2,7 @@
 #ifndef BL_IO_WRITE_SINK_H
 #define BL_IO_WRITE_SINK_H
 
-#include "io/write/output.h"
+#include "io/write/parts.h"
 
 /* Members are private. */
 typedef struct bl_sink {

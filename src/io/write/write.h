@@ -3,30 +3,7 @@
 #define BL_IO_WRITE_WRITE_H
 
 #include "core/result.h"
-#include "io/read/read.h"
-
-typedef struct bl_destination {
-    const char *path;
-    bool force;
-    bool compress;
-    bool per_shard; /* a folder with one file per source shard */
-    int shards;     /* a folder of this many parts; 0 for one file */
-} bl_destination;
-
-/* What goes under /ballast. Either input may be NULL. */
-typedef struct bl_record {
-    const json_t *settings, *summary;
-    const bl_input *source, *target;
-} bl_record;
-
-/** Fail now if writing would be refused later: the path exists without force, its folder is
- * missing or read-only, or it is or holds one of inputs (NULL, or a NULL-terminated list of
- * paths). */
-bool bl_check_destination(bl_context *ctx, const bl_destination *destination,
-                          const char *const *inputs);
-
-/** Local. Fail if --per-shard would give the outputs for two of source's files the same name. */
-bool bl_check_shard_names(bl_context *ctx, const bl_table *source);
+#include "io/write/destination.h"
 
 /** One dataset per array, named after it, and the record. Arrays are in the standard layout. */
 bool bl_write_arrays(bl_context *ctx, const bl_destination *destination, const bl_record *record,
