@@ -69,7 +69,9 @@ static void weigh_datasets(const bl_schema *schema, bl_shape *shape)
 {
     for (int64_t d = 0; d < schema->dataset_count; d++) {
         const bl_dataset *dataset = schema->datasets[d];
-        shape->file_bytes += (double)dataset->format.row_bytes;
+        const bl_row_format *format = &dataset->format;
+        shape->file_bytes +=
+            bl_is_sparse(format) ? format->sparse_row_bytes : (double)format->row_bytes;
         shape->cache_bytes = fmax(shape->cache_bytes, (double)dataset->access.band_bytes);
     }
 }
@@ -79,8 +81,8 @@ static void weigh_cargo(const bl_cargo *cargo, bl_workload *load)
 {
     for (const bl_carried *each = cargo->carried; each < cargo->carried + cargo->count; each++) {
         const bl_row_format *format = &each->dataset->format;
-        double bytes = 0;
-        for (int f = 0; f < format->field_count; f++)
+        double bytes = format->sparse_row_bytes;
+        for (int f = 0; !bl_is_sparse(format) && f < format->field_count; f++)
             if (each->wanted[f])
                 bytes += (double)(format->cells * format->fields[f].length) *
                          (double)format->fields[f].size;

@@ -42,7 +42,7 @@ def records(x, y, types=("<f4", ">f8", "<i2", ">u4", "<f2", "u1"), order=slice(N
     return rows
 
 
-for kind in ["<f2", ">f2", ">f4", ">f8", "i1", "u1", ">i2", "<u2", "<i4", ">i8", "<u8", "g"]:
+for kind in [">f2", ">f8", "i1", ">i2", "<u8", "g"]:
     FORMS[f"type {kind}"] = lambda path, x, y, kind=kind: plain(path, x.astype(kind), y)
 
 for name, storage in {

@@ -203,3 +203,11 @@ def test_csc_with_more_entries_than_one_pass_keeps(tmp_path):
     parent, _ = provenance(tmp_path / "out.h5")
     with h5py.File(tmp_path / "out.h5") as file:
         assert np.array_equal(dense(ad.io.read_elem(file["X"])), matrix.T[parent])
+
+
+def test_a_sparse_output_is_sized_by_its_entries(tmp_path):
+    rows = 100_000
+    with h5py.File(save(tmp_path / "in.h5", y=np.arange(rows) % 5 == 0), "a") as file:
+        ad.io.write_elem(file, "X", sp.eye(rows, format="csr", dtype="f4"))
+    job = ["resample", "over", "-i", tmp_path / "in.h5", "-o", tmp_path / "out.h5", "--dry-run"]
+    assert summary(*job)["least_output_bytes"] < 100 * rows

@@ -71,7 +71,7 @@ def test_frames_make_the_round_trip(form, index, tmp_path):
     rng = np.random.default_rng(list(map(ord, form + index)))
     shards = [frame(rng, index, form == "table") for _ in range(3)]
     options = {"data_columns": ["when", "zoned", "wait", "k"]} if form == "table" else {}
-    options["complevel"] = int(rng.integers(2))
+    options["complevel"] = int(index in ("dates", "texts"))
     for i, shard in enumerate(shards):
         shard.to_hdf(tmp_path / f"part{i}.h5", key="df", format=form, **options)
     whole = pd.concat(map(plain, shards), ignore_index=True)

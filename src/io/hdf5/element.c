@@ -69,12 +69,12 @@ static uint64_t bits_of_float(double value, size_t size)
     return size == 4 ? load_bits(&single, 4, false) : load_bits(&value, 8, false);
 }
 
-/* Inlined with a constant size, which makes each loop a plain load and conversion. */
-static inline __attribute__((always_inline)) void decode(const bl_field *field, size_t size,
-                                                         const char *at, size_t stride,
-                                                         int64_t count, double *values)
+/* Inlined with constants, which makes each loop a plain load and conversion. */
+static inline __attribute__((always_inline)) void decode_as(const bl_field *field, size_t size,
+                                                            bool swap, const char *restrict at,
+                                                            size_t stride, int64_t count,
+                                                            double *restrict values)
 {
-    const bool swap = field->big_endian;
     if (field->kind == BL_KIND_FLOAT) {
         for (int64_t i = 0; i < count; i++, at += stride)
             values[i] = float_of_bits(load_bits(at, size, swap), size);
@@ -85,6 +85,16 @@ static inline __attribute__((always_inline)) void decode(const bl_field *field, 
         for (int64_t i = 0; i < count; i++, at += stride)
             values[i] = (double)load_bits(at, size, swap);
     }
+}
+
+static inline __attribute__((always_inline)) void decode(const bl_field *field, size_t size,
+                                                         const char *at, size_t stride,
+                                                         int64_t count, double *values)
+{
+    if (!field->big_endian && stride == size)
+        decode_as(field, size, false, at, size, count, values);
+    else
+        decode_as(field, size, field->big_endian, at, stride, count, values);
 }
 
 bool bl_field_add_fill(bl_pool *pool, bl_field *field, long double fill)
@@ -120,6 +130,11 @@ static void blank_missing(const bl_field *field, const char *at, size_t stride, 
     const bl_packing *packing = &field->packing;
     for (int f = 0; f < packing->fill_count; f++) {
         const double rounded = (double)packing->fills[f];
+        if (field->size < 8 || field->kind == BL_KIND_FLOAT) {
+            for (int64_t i = 0; i < count; i++)
+                values[i] = values[i] == rounded ? (double)NAN : values[i];
+            continue;
+        }
         for (int64_t i = 0; i < count; i++)
             if (values[i] == rounded &&
                 bl_element_stored(field, at + (size_t)i * stride) == packing->fills[f])

@@ -73,9 +73,20 @@ typedef struct bl_row_format {
 
     bl_arrangement arrangement;
     const char *members[BL_MAX_MEMBERS];
+    double sparse_row_bytes; /* what a row of a sparse matrix takes in the file, on average */
+    uint64_t dimension;      /* if not 0, the datasets of the file with this one are equally long */
     int64_t absent_rows; /* the last rows, which the dataset is too short to hold, are missing */
     bool gaps_allowed;   /* chunks may be left unwritten */
 } bl_row_format;
+
+/** Make a dataset that ends before its dimension does as long as that. */
+static inline void bl_format_lengthen(bl_row_format *format, int64_t rows)
+{
+    if (format->dimension && rows > (int64_t)format->dims[0]) {
+        format->absent_rows += rows - (int64_t)format->dims[0];
+        format->dims[0] = (hsize_t)rows;
+    }
+}
 
 static inline bool bl_is_sparse(const bl_row_format *format)
 {

@@ -121,7 +121,9 @@ H5I_type_t bl_h5_kind(hid_t location, const char *path)
 
 bool bl_h5_has_attribute(hid_t location, const char *path, const char *name)
 {
-    return path && name && H5Aexists_by_name(location, path, name, H5P_DEFAULT) > 0;
+    return path && name &&
+           (strcmp(path, ".") == 0 ? H5Aexists(location, name)
+                                   : H5Aexists_by_name(location, path, name, H5P_DEFAULT)) > 0;
 }
 
 typedef struct member_list {

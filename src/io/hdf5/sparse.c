@@ -35,7 +35,8 @@ bool bl_sparse_format(bl_pool *pool, hid_t group, const char *const members[BL_M
     BL_HANDLE values = H5Dopen2(group, members[BL_VALUES], H5P_DEFAULT);
     BL_HANDLE indices = H5Dopen2(group, members[BL_INDICES], H5P_DEFAULT);
     BL_HANDLE pointers = H5Dopen2(group, members[BL_POINTERS], H5P_DEFAULT);
-    if (!(shape[0] >= 0 && shape[1] >= 0 && shape[1] < 0x1p36 && shape[0] * shape[1] < 0x1p62) ||
+    if (!(shape[0] >= 0 && shape[1] >= 0 && shape[1] <= INT32_MAX &&
+          shape[0] * shape[1] < 0x1p62) ||
         length_of(values) < 0 || length_of(indices) != length_of(values) ||
         (double)length_of(pointers) != shape[arrangement == BL_SPARSE_COLUMNS] + 1 ||
         !bl_format_of(pool, values, format) || format->compound ||
@@ -47,6 +48,8 @@ bool bl_sparse_format(bl_pool *pool, hid_t group, const char *const members[BL_M
     format->cells = (int64_t)shape[1];
     format->row_bytes = format->cell_bytes * (size_t)format->cells;
     format->arrangement = arrangement;
+    format->sparse_row_bytes = (double)length_of(values) *
+                               (double)(format->cell_bytes + sizeof(int32_t)) / BL_MAX(shape[0], 1);
     memcpy((void *)format->members, (const void *)members, sizeof format->members);
     return true;
 }
@@ -122,7 +125,10 @@ static bool place(bl_sparse_reader *reader, int64_t row, int64_t column, const c
 {
     const bl_field *field = reader->format->fields;
     char *at = (char *)rows + (size_t)(row * reader->format->cells + column) * field->size;
-    if (memcmp(at, &(int64_t){0}, field->size) == 0)
+    char taken = 0;
+    for (size_t i = 0; i < field->size; i++)
+        taken = (char)(taken | at[i]);
+    if (!taken)
         memcpy(at, value, field->size);
     else if (!field->boolean)
         bl_element_set_real(field, at, bl_element_real(field, at) + bl_element_real(field, value));
@@ -201,15 +207,26 @@ bool bl_read_sparse_rows(bl_sparse_reader *reader, int64_t first, int64_t count,
     return true;
 }
 
-int64_t bl_next_entry(const bl_row_format *format, const char *row, int64_t column)
+/* Without a branch, which would be mispredicted at every entry. */
+static inline __attribute__((always_inline)) int32_t list_entries(const char *row, size_t size,
+                                                                  int32_t width, int32_t *columns)
 {
-    size_t at = (size_t)column * format->cell_bytes;
-    for (uint64_t word = 0; at + sizeof word <= format->row_bytes; at += sizeof word) {
-        memcpy(&word, row + at, sizeof word);
-        if (word)
-            break;
+    int32_t count = 0;
+    for (int32_t column = 0; column < width; column++, row += size) {
+        uint64_t bits = 0;
+        memcpy(&bits, row, size);
+        columns[count] = column;
+        count += bits != 0;
     }
-    while (at < format->row_bytes && !row[at])
-        at++;
-    return (int64_t)(at / format->cell_bytes);
+    return count;
+}
+
+int32_t bl_list_entries(const bl_row_format *format, const char *row, int32_t *columns)
+{
+    const int32_t width = (int32_t)format->cells;
+    const size_t size = format->cell_bytes;
+    return size == 8   ? list_entries(row, 8, width, columns)
+           : size == 4 ? list_entries(row, 4, width, columns)
+           : size == 2 ? list_entries(row, 2, width, columns)
+                       : list_entries(row, 1, width, columns);
 }

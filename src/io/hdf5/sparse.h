@@ -18,7 +18,8 @@ bl_sparse_reader *bl_sparse_reader_of(bl_pool *pool, const char *name, const bl_
 /** Entries at one place add up, as in SciPy. CSC is quick only for ranges in ascending order. */
 bool bl_read_sparse_rows(bl_sparse_reader *reader, int64_t first, int64_t count, char *rows);
 
-/** The first column from `column` on whose bits are not all zero in a dense row; else `cells`. */
-int64_t bl_next_entry(const bl_row_format *format, const char *row, int64_t column);
+/** List the columns of a dense row whose bits are not all zero, and return their count. There must
+ * be room for all columns. */
+int32_t bl_list_entries(const bl_row_format *format, const char *row, int32_t *columns);
 
 #endif

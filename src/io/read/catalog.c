@@ -43,12 +43,14 @@ bool bl_catalog_of(bl_pool *pool, hid_t file, bl_catalog *catalog)
     bl_sort_naturally(links.paths.items, links.paths.count);
     *catalog = (bl_catalog){BL_NEW(pool, bl_catalog_entry, links.paths.count), 0};
     json_auto_t *members = json_object();
+    bl_dimension dimension = {0};
     for (int64_t i = 0; catalog->entries && i < links.paths.count; i++) {
         bl_catalog_entry entry = {links.paths.items[i]};
         if (json_object_get(members, entry.path))
             continue;
-        if (bl_format_at(pool, file, entry.path, &entry.format) ||
-            bl_h5_kind(file, entry.path) == H5I_BADID)
+        const bool found = bl_format_at(pool, file, entry.path, &entry.format);
+        bl_measure_rows(pool->ctx, file, &dimension, &entry.format);
+        if (found || bl_h5_kind(file, entry.path) == H5I_BADID)
             catalog->entries[catalog->count++] = entry;
         if (!note_members(pool, &entry, members))
             return false;

@@ -37,8 +37,10 @@ typedef struct bl_convention {
     bool (*assemble)(const bl_place *at, hid_t group, bl_row_format *format);
     /** Amend a dataset's format: its shape, its types, and what is missing. */
     void (*explain)(const bl_place *at, hid_t dataset, bl_row_format *format);
+    /** The rows along a dimension that explain has noted in a format. */
+    int64_t (*measure)(bl_context *ctx, hid_t file, uint64_t dimension);
     /** Set the names, units and categories of a dataset's columns. */
-    void (*describe)(const bl_place *at, bl_dataset *dataset);
+    void (*describe)(const bl_place *at, hid_t object, bl_dataset *dataset);
 
     bl_group_kind (*group_kind)(const bl_place *at);
     /** The names of a table's columns, in its own order. */

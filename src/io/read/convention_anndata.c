@@ -89,26 +89,25 @@ static bool assemble(const bl_place *at, hid_t group, bl_row_format *format)
 }
 
 /* Where the categories of a column of codes are listed, now or before AnnData 0.8; else NULL. */
-static const char *legend_of(const bl_place *at)
+static const char *legend_of(const bl_place *at, hid_t dataset)
 {
     if (strcmp(at->name, "codes") == 0 && is_categorical(at, at->group))
         return bl_member_path(at->pool, at->group, "categories");
-    return bl_h5_has_attribute(at->file, at->path, "categories")
+    return H5Aexists(dataset, "categories") > 0
                ? bl_format(at->pool, "%s/__categories/%s", at->group, at->name)
                : NULL;
 }
 
 static void explain(const bl_place *at, hid_t dataset, bl_row_format *format)
 {
-    (void)dataset;
-    if (!format->compound && format->fields->kind == BL_KIND_SIGNED && legend_of(at))
+    if (!format->compound && format->fields->kind == BL_KIND_SIGNED && legend_of(at, dataset))
         bl_field_add_fill(at->pool, format->fields, -1);
 }
 
 /* The dataset that names the columns of a matrix; NULL if there is none. */
-static const char *genes_of(const bl_place *at)
+static const char *genes_of(const bl_place *at, bool sparse)
 {
-    if (is_10x(at, at->path))
+    if (sparse && is_10x(at, at->path))
         return bl_member_path(at->pool, at->path,
                               has_member(at, at->path, "features") ? "features/name"
                                                                    : "gene_names");
@@ -116,20 +115,23 @@ static const char *genes_of(const bl_place *at)
     if (!layer && strcmp(at->name, "X") != 0)
         return NULL;
     const char *genes = bl_member_path(at->pool, layer ? "/" : at->group, "var");
-    const char *index = bl_h5_text(at->pool, at->file, genes, "_index");
+    const char *index = has_member(at, layer ? "/" : at->group, "var")
+                            ? bl_h5_text(at->pool, at->file, genes, "_index")
+                            : NULL;
     return index ? bl_member_path(at->pool, genes, index) : NULL;
 }
 
-static void describe(const bl_place *at, bl_dataset *dataset)
+static void describe(const bl_place *at, hid_t object, bl_dataset *dataset)
 {
     bl_source *columns = dataset->columns;
     if (bl_is_matrix(dataset) && !columns->name) {
         int64_t count = 0;
-        const char **names = bl_read_labels(at, genes_of(at), &count);
+        const char **names =
+            bl_read_labels(at, genes_of(at, bl_is_sparse(&dataset->format)), &count);
         bl_set_names(columns, dataset->column_count, names, count);
     }
     const char *legend =
-        dataset->format.rank == 1 && dataset->column_count == 1 ? legend_of(at) : NULL;
+        dataset->format.rank == 1 && dataset->column_count == 1 ? legend_of(at, object) : NULL;
     if (!legend)
         return;
     if (strcmp(at->name, "codes") == 0 && is_categorical(at, at->group))

@@ -12,13 +12,13 @@ enum { FIRST_GREGORIAN_YEAR = 1583 };
 
 bool bl_is_netcdf(hid_t file)
 {
-    return H5Aexists(file, "_NCProperties") > 0;
+    return bl_h5_has_attribute(file, "/", "_NCProperties");
 }
 
-static bool is_variable(const bl_place *at, hid_t dataset)
+static bool is_variable(hid_t dataset)
 {
-    return bl_is_netcdf(at->file) || H5Aexists(dataset, "_Netcdf4Dimid") > 0 ||
-           H5Aexists(dataset, "_Netcdf4Coordinates") > 0;
+    return H5Aexists(dataset, "_Netcdf4Coordinates") > 0 ||
+           H5Aexists(dataset, "_Netcdf4Dimid") > 0 || bl_is_netcdf(dataset);
 }
 
 static bool is_dimension(const bl_place *at)
@@ -50,10 +50,9 @@ static int dimensions_of(const bl_place *at, hobj_ref_t dimensions[H5S_MAX_RANK]
     return (int)rank;
 }
 
-static hid_t follow(const bl_place *at, hobj_ref_t reference)
+static hid_t follow(hid_t file, hobj_ref_t reference)
 {
-    return reference ? H5Rdereference2(at->file, H5P_DEFAULT, H5R_OBJECT, &reference)
-                     : H5I_INVALID_HID;
+    return reference ? H5Rdereference2(file, H5P_DEFAULT, H5R_OBJECT, &reference) : H5I_INVALID_HID;
 }
 
 static hsize_t extent_of(hid_t dataset, int axis)
@@ -64,20 +63,14 @@ static hsize_t extent_of(hid_t dataset, int axis)
 }
 
 /* An unlimited dimension is as long as the longest of its variables, and the others end early. */
-static void lengthen(const bl_place *at, hid_t dataset, bl_row_format *format)
+static int64_t measure(bl_context *ctx, hid_t file, uint64_t dimension)
 {
     typedef struct user {
         hobj_ref_t dataset;
         int axis;
     } user;
-    BL_SCRATCH(scratch, at->pool->ctx);
-    hsize_t most[H5S_MAX_RANK] = {0};
-    hobj_ref_t dimensions[H5S_MAX_RANK];
-    BL_HANDLE own_space = H5Dget_space(dataset);
-    H5Sget_simple_extent_dims(own_space, NULL, most);
-    if (most[0] != H5S_UNLIMITED || dimensions_of(at, dimensions) == 0)
-        return;
-    BL_HANDLE scale = follow(at, dimensions[0]);
+    BL_SCRATCH(scratch, ctx);
+    BL_HANDLE scale = follow(file, dimension);
     BL_HANDLE list = H5Aopen(scale, "REFERENCE_LIST", H5P_DEFAULT);
     BL_HANDLE space = H5Aget_space(list);
     BL_HANDLE type = H5Tcreate(H5T_COMPOUND, sizeof(user));
@@ -86,15 +79,24 @@ static void lengthen(const bl_place *at, hid_t dataset, bl_row_format *format)
     const hssize_t count = H5Sget_simple_extent_npoints(space);
     user *users = count > 0 ? BL_NEW(scratch, user, count) : NULL;
     if (!users || H5Aread(list, type, users) < 0)
-        return;
-    hsize_t length = BL_MAX(format->dims[0], extent_of(scale, 0));
+        return 0;
+    hsize_t length = extent_of(scale, 0);
     for (hssize_t i = 0; i < count; i++) {
-        BL_HANDLE variable = follow(at, users[i].dataset);
+        BL_HANDLE variable = follow(file, users[i].dataset);
         const hsize_t extent = extent_of(variable, users[i].axis);
         length = BL_MAX(length, extent);
     }
-    format->absent_rows = (int64_t)(length - format->dims[0]);
-    format->dims[0] = length;
+    return (int64_t)length;
+}
+
+static void note_unlimited(const bl_place *at, hid_t dataset, bl_row_format *format)
+{
+    hsize_t most[H5S_MAX_RANK] = {0};
+    hobj_ref_t dimensions[H5S_MAX_RANK];
+    BL_HANDLE space = H5Dget_space(dataset);
+    H5Sget_simple_extent_dims(space, NULL, most);
+    if (most[0] == H5S_UNLIMITED && dimensions_of(at, dimensions) > 0)
+        format->dimension = dimensions[0];
 }
 
 /* What stands where nothing was written. Bytes have too few values to spare one. */
@@ -174,20 +176,29 @@ static void read_packing(const bl_place *at, hid_t dataset, bl_field *field)
     for (int64_t i = 0; i < count; i++)
         bl_field_add_fill(at->pool, field, missing[i]);
     if (!declared && !wrapped &&
-        (is_variable(at, dataset) ||
+        (is_variable(dataset) ||
          (field->kind == BL_KIND_FLOAT && H5Aexists(dataset, "DIMENSION_LIST") > 0)))
         bl_field_add_fill(at->pool, field, default_fill(field));
     read_bounds(at, field, wrapped);
 }
 
+static herr_t stop(hid_t object, const char *name, const H5A_info_t *info, void *user)
+{
+    (void)object, (void)name, (void)info, (void)user;
+    return 1;
+}
+
 static void explain(const bl_place *at, hid_t dataset, bl_row_format *format)
 {
     bl_field *field = format->fields;
-    if (!format->compound && bl_field_is_number(field))
-        read_packing(at, dataset, field);
-    if (format->rank == 0 || !is_variable(at, dataset))
+    if (H5Aiterate2(dataset, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop, NULL) == 0)
         return;
-    lengthen(at, dataset, format);
+    /* Attributes are found sooner in an open dataset than by its path. */
+    if (!format->compound && bl_field_is_number(field))
+        read_packing(&(bl_place){at->pool, dataset, "."}, dataset, field);
+    if (format->rank == 0 || !is_variable(dataset))
+        return;
+    note_unlimited(at, dataset, format);
     /* A dimension without coordinates is a dataset that nobody writes. */
     const char *title = bl_h5_text(at->pool, dataset, ".", "NAME");
     format->gaps_allowed |= bl_field_is_text(field) || (title && strstr(title, "not a netCDF"));
@@ -200,10 +211,10 @@ static void explain(const bl_place *at, hid_t dataset, bl_row_format *format)
 }
 
 /* Dates of other calendars, and Julian ones, cannot be converted as bl_unit_change does. */
-static void note_calendar(const bl_place *at, bl_dataset *dataset)
+static void note_calendar(const bl_place *at, hid_t object, bl_dataset *dataset)
 {
     const char *unit = dataset->columns->unit, *since = unit ? strstr(unit, " since ") : NULL;
-    const char *calendar = since ? bl_h5_text(at->pool, at->file, at->path, "calendar") : NULL;
+    const char *calendar = since ? bl_h5_text(at->pool, object, ".", "calendar") : NULL;
     const bool mixed =
         !calendar || !strcasecmp(calendar, "standard") || !strcasecmp(calendar, "gregorian");
     if (!since || (mixed ? strtol(since + strlen(" since "), NULL, 10) >= FIRST_GREGORIAN_YEAR
@@ -214,13 +225,13 @@ static void note_calendar(const bl_place *at, bl_dataset *dataset)
         dataset->columns[i].unit = unit;
 }
 
-static void describe(const bl_place *at, bl_dataset *dataset)
+static void describe(const bl_place *at, hid_t object, bl_dataset *dataset)
 {
-    note_calendar(at, dataset);
+    note_calendar(at, object, dataset);
     hobj_ref_t dimensions[H5S_MAX_RANK];
     if (!bl_is_matrix(dataset) || dataset->columns->name || dimensions_of(at, dimensions) != 2)
         return;
-    BL_HANDLE coordinate = follow(at, dimensions[1]);
+    BL_HANDLE coordinate = follow(at->file, dimensions[1]);
     int64_t count = 0;
     const char **names =
         coordinate < 0 ? NULL : bl_h5_texts(at->pool, coordinate, ".", NULL, &count);
@@ -243,5 +254,8 @@ static bl_axis axis(const bl_place *at, const char *lead)
     return own[0] || extent_of(dataset, 0) == 0 ? BL_AXIS_OTHER : BL_AXIS_UNKNOWN;
 }
 
-const bl_convention bl_netcdf = {
-    .explain = explain, .describe = describe, .is_label = is_dimension, .axis = axis};
+const bl_convention bl_netcdf = {.explain = explain,
+                                 .measure = measure,
+                                 .describe = describe,
+                                 .is_label = is_dimension,
+                                 .axis = axis};

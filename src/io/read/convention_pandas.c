@@ -34,9 +34,8 @@ bool bl_is_in_frame(const bl_place *at)
 
 static bool is_label(const bl_place *at)
 {
-    return bl_h5_has_attribute(at->file, at->path, "FLAVOR") &&
-           (bl_h5_has_attribute(at->file, at->path, "kind") ||
-            (bl_is_in_frame(at) && matches("*_label[0-9]*", at->name)));
+    return bl_is_in_frame(at) &&
+           (bl_h5_has_attribute(at->file, at->path, "kind") || matches("*_label[0-9]*", at->name));
 }
 
 const char *bl_pandas_type_attribute(const bl_place *at, const bl_field *field)
@@ -217,8 +216,9 @@ static void describe_field(const bl_place *at, const bl_field *field, bl_source 
         columns->unit = bl_format(at->pool, "categories of %s", type);
 }
 
-static void describe(const bl_place *at, bl_dataset *dataset)
+static void describe(const bl_place *at, hid_t object, bl_dataset *dataset)
 {
+    (void)object;
     if (!bl_is_in_frame(at))
         return;
     const bool table = strcmp(at->name, "table") == 0 && dataset->format.compound;

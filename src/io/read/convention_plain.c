@@ -18,11 +18,11 @@ static void explain(const bl_place *at, hid_t dataset, bl_row_format *format)
         bl_field_add_fill(at->pool, format->fields, INT64_MIN);
 }
 
-static bool name_by_attribute(const bl_place *at, const char *holder, bl_dataset *dataset)
+static bool name_by_attribute(const bl_place *at, hid_t holder, bl_dataset *dataset)
 {
     for (int i = 0; i < BL_COUNT(name_holders); i++) {
         int64_t count = 0;
-        const char **names = bl_h5_texts(at->pool, at->file, holder, name_holders[i], &count);
+        const char **names = bl_h5_texts(at->pool, holder, ".", name_holders[i], &count);
         int parts = (int)count;
         if (count == 1 && dataset->column_count > 1)
             names = (const char **)bl_split(at->pool, names[0], ',', &parts);
@@ -37,6 +37,8 @@ static bool name_by_sibling(const bl_place *at, bl_dataset *dataset)
     for (int i = 0; i < BL_COUNT(name_holders); i++) {
         int64_t count = 0;
         const char *path = bl_member_path(at->pool, at->group, name_holders[i]);
+        if (!path || H5Lexists(at->file, path, H5P_DEFAULT) <= 0)
+            continue;
         const char **names = bl_h5_texts(at->pool, at->file, path, NULL, &count);
         if (bl_set_names(dataset->columns, dataset->column_count, names, count))
             return true;
@@ -79,19 +81,19 @@ static void read_categories(const bl_place *at, bl_source *column)
         ((int64_t *)column->names.codes)[i] = (int64_t)codes[i];
 }
 
-static void read_marks(const bl_place *at, bl_source *columns, int width)
+static void read_marks(const bl_place *at, hid_t object, bl_source *columns, int width)
 {
     int64_t count = 0;
-    const char **units = bl_h5_texts(at->pool, at->file, at->path, "units", &count);
+    const char **units = bl_h5_texts(at->pool, object, ".", "units", &count);
     for (int i = 0; (count == 1 || count == width) && i < width; i++)
         columns[i].unit = units[i % count][0] ? units[i % count] : NULL;
 
-    const double *marked = bl_h5_reals(at->pool, at->file, at->path, "integer_columns", &count);
+    const double *marked = bl_h5_reals(at->pool, object, ".", "integer_columns", &count);
     for (int64_t i = 0; i < count; i++)
         if (is_index(marked[i], width))
             columns[(int)marked[i]].whole = true;
 
-    marked = bl_h5_reals(at->pool, at->file, at->path, "categorical", &count);
+    marked = bl_h5_reals(at->pool, object, ".", "categorical", &count);
     /* One flag per column is as natural as a list of indices, which has no repeats. */
     bool flags = count == width && width > 2;
     for (int64_t i = 0; i < count; i++)
@@ -101,13 +103,15 @@ static void read_marks(const bl_place *at, bl_source *columns, int width)
             read_categories(at, &columns[flags ? i : (int)marked[i]]);
 }
 
-static void describe(const bl_place *at, bl_dataset *dataset)
+static void describe(const bl_place *at, hid_t object, bl_dataset *dataset)
 {
-    if (bl_is_matrix(dataset) && !name_by_attribute(at, at->path, dataset) &&
-        !name_by_attribute(at, at->group, dataset) && !name_by_sibling(at, dataset))
-        name_by_classes(at, dataset);
+    if (bl_is_matrix(dataset) && !name_by_attribute(at, object, dataset)) {
+        BL_HANDLE group = H5Gopen2(at->file, at->group, H5P_DEFAULT);
+        if (!name_by_attribute(at, group, dataset) && !name_by_sibling(at, dataset))
+            name_by_classes(at, dataset);
+    }
     if (!dataset->format.compound)
-        read_marks(at, dataset->columns, dataset->column_count);
+        read_marks(at, object, dataset->columns, dataset->column_count);
 }
 
 const bl_convention bl_plain = {.explain = explain, .describe = describe};

@@ -24,6 +24,16 @@ bool bl_format_at(bl_pool *pool, hid_t file, const char *path, bl_row_format *fo
     return bl_ok(pool->ctx);
 }
 
+void bl_measure_rows(bl_context *ctx, hid_t file, bl_dimension *last, bl_row_format *format)
+{
+    for (int c = 0; format->dimension && format->dimension != last->id && c < BL_COUNT(conventions);
+         c++)
+        if (conventions[c]->measure)
+            *last = (bl_dimension){format->dimension,
+                                   conventions[c]->measure(ctx, file, format->dimension)};
+    bl_format_lengthen(format, last->rows);
+}
+
 static const char *own_name(const bl_place *at, const bl_row_format *format, const bl_field *field,
                             int64_t element)
 {
@@ -48,6 +58,7 @@ bool bl_list_columns(bl_pool *pool, hid_t file, bl_dataset *dataset)
                        "first dimension",
                        dataset->path, count, BL_MAX_COLUMNS);
     const bl_place at = bl_place_of(pool, file, dataset->path);
+    BL_HANDLE object = H5Oopen(file, dataset->path, H5P_DEFAULT);
     bl_source *columns = BL_NEW(pool, bl_source, count);
     if (!columns)
         return false;
@@ -68,7 +79,7 @@ bool bl_list_columns(bl_pool *pool, hid_t file, bl_dataset *dataset)
     dataset->column_count = (int)count;
     for (int c = 0; count > 0 && c < BL_COUNT(conventions); c++)
         if (conventions[c]->describe)
-            conventions[c]->describe(&at, dataset);
+            conventions[c]->describe(&at, object, dataset);
     if (!bl_ok(pool->ctx)) {
         dataset->columns = NULL;
         dataset->column_count = 0;

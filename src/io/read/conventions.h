@@ -8,6 +8,9 @@
  * recorded, if there is neither. */
 bool bl_format_at(bl_pool *pool, hid_t file, const char *path, bl_row_format *format);
 
+/** Lengthen such a format to its dimension, if it has one. */
+void bl_measure_rows(bl_context *ctx, hid_t file, bl_dimension *last, bl_row_format *format);
+
 /** Fill dataset->columns: field by field, with all that file says of them. */
 bool bl_list_columns(bl_pool *pool, hid_t file, bl_dataset *dataset);
 

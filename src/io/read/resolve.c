@@ -69,6 +69,7 @@ static bool lacks_rows(bl_context *ctx, hid_t file, const char *path)
     bl_row_format format;
     if (!bl_format_at(scratch, file, path, &format))
         return bl_ok(ctx) && bl_file_is_empty(ctx, file);
+    bl_measure_rows(ctx, file, &(bl_dimension){0}, &format);
     return format.rank > 0 && format.dims[0] == 0;
 }
 
@@ -106,6 +107,7 @@ static bl_dataset *dataset_at(const lookup *at, const char *path)
             bl_fail_missing_dataset(pool->ctx, at->file, reference_name(at), at->flag, path);
         return NULL;
     }
+    bl_measure_rows(pool->ctx, at->file, &at->files->dimension, &format);
     bl_dataset *dataset = BL_NEW(pool, bl_dataset, 1);
     schema->known = bl_grow(pool, (void *)schema->known, &schema->known_capacity,
                             schema->known_count + 1, sizeof(bl_dataset *));
@@ -203,9 +205,10 @@ static bool add_frame(const lookup *at, const char *group, bl_sources *found)
     for (int64_t i = 0; position && i < count; i++)
         append(at->scratch, found,
                position[i] >= 0 ? stored.items[position[i]] : (bl_source){.name = order[i]});
-    for (const bl_source *column = stored.items; column < stored.items + stored.count; column++)
-        if (bl_source_field(column)->aside && bl_has_records(&column->dataset->format))
-            append(at->scratch, found, *column);
+    for (int64_t i = 0; i < stored.count; i++)
+        if (bl_source_field(&stored.items[i])->aside &&
+            bl_has_records(&stored.items[i].dataset->format))
+            append(at->scratch, found, stored.items[i]);
     return bl_ok(at->scratch->ctx);
 }
 

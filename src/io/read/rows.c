@@ -41,11 +41,17 @@ static bool open_shard(bl_row_reader *reader, const bl_shard *shard)
     const char *name = bl_format(pool, "%s in %s", dataset->path, shard->name);
     if (file < 0 || !name)
         return false;
-    if (dataset->as_stored)
-        *format = dataset->format;
-    else if (!bl_format_at(pool, file, dataset->path, format) ||
-             (int64_t)format->dims[0] != shard->rows || format->cells != dataset->format.cells ||
-             (dataset->uniform && !bl_formats_equal(format, &dataset->format)))
+    /* While this is open, opening it again costs little. */
+    BL_HANDLE held = dataset->format.members[0]
+                         ? H5I_INVALID_HID
+                         : bl_open_for_rows(file, dataset->path, &dataset->access);
+    (void)held;
+    *format = dataset->format;
+    const bool found = dataset->as_stored || bl_format_at(pool, file, dataset->path, format);
+    bl_format_lengthen(format, shard->rows);
+    if (!found || (int64_t)format->dims[0] != shard->rows ||
+        format->cells != dataset->format.cells ||
+        (dataset->uniform && !bl_formats_equal(format, &dataset->format)))
         return bl_fail(reader->ctx, BALLAST_ERR_INPUT,
                        "%s changed while it was being read; run again when it is complete",
                        shard->name);

@@ -1,5 +1,6 @@
 #include "io/read/scan.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -18,19 +19,31 @@ typedef struct scan {
     const bl_row_reader *reader;
 } scan;
 
+/* Or NaN. Adding to the exponents, until those from 53 on carry into the sign, lets it vectorise.
+ */
+static bool any_from_2_53(const double *values, int64_t count)
+{
+    const uint64_t sign = UINT64_C(1) << 63, limit = (uint64_t)(DBL_MAX_EXP - 1 + 53) << 52;
+    uint64_t carried = 0;
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, &values[i], sizeof bits);
+        carried |= (bits & ~sign) + (sign - limit);
+    }
+    return carried & sign;
+}
+
 /* count numbers, `step` bytes apart, to the positions at, at + stride, ... of the tap's array.
  * Returns whether some may have been rounded. */
 static bool move_reals(const bl_tap *tap, const bl_field *field, const char *from, size_t step,
                        int64_t count, int64_t at, int64_t stride)
 {
     double values[BATCH];
-    int64_t large = 0;
+    bool large = false;
     for (int64_t done = 0; done < count; done += BATCH, at += BATCH * stride) {
         int64_t batch = BL_MIN(BATCH, count - done);
         bl_elements_real(field, from + (size_t)done * step, step, batch, values);
-        if (bl_field_is_long(field))
-            for (int64_t i = 0; i < batch; i++)
-                large |= fabs(values[i]) >= 0x1p53;
+        large |= bl_field_is_long(field) && any_from_2_53(values, batch);
         if (tap->kind == BL_TAP_FLOAT32) {
             for (int64_t i = 0; i < batch; i++)
                 ((float *)tap->out)[at + i * stride] = (float)values[i];

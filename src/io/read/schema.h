@@ -8,6 +8,12 @@
 #include "io/hdf5/storage.h"
 #include "io/read/input.h"
 
+/* The dimension of one file that was measured last, since that opens all its datasets. */
+typedef struct bl_dimension {
+    uint64_t id;
+    int64_t rows;
+} bl_dimension;
+
 /* The files of -i, or of one FILE: prefix. Every set has the same total of rows. */
 typedef struct bl_file_set {
     const char *spec; /* the FILE: text; NULL for the input itself */
@@ -20,6 +26,7 @@ typedef struct bl_file_set {
     /* Kept by the reader as it goes. */
     const int *shard_spec;
     uint64_t identity;
+    bl_dimension dimension; /* of the reference file */
     bool has_reference, counted, checked;
 } bl_file_set;
 

@@ -33,6 +33,7 @@ typedef struct survey {
     field_facts *fields; /* those of each dataset in turn */
     int64_t *rows;       /* per file */
     bl_texts touched;
+    bl_dimension dimension; /* of the file at hand */
 } survey;
 
 /* A dataset as one file has it. */
@@ -116,6 +117,9 @@ static bool examine(survey *work, hid_t file, int position, int64_t index, field
     const char *file_name = work->files->shards[position].name;
     sighting seen = {scratch, file, bl_format(scratch, "%s in %s", expected->path, file_name),
                      bl_reference_file(work->files), .dataset = {.path = expected->path}};
+    /* While this is open, opening it again costs little. */
+    BL_HANDLE held = H5Oopen(file, expected->path, H5P_DEFAULT);
+    (void)held;
     const bl_row_format *format = &seen.dataset.format;
     if (!bl_format_at(scratch, file, expected->path, &seen.dataset.format)) {
         if (bl_ok(ctx) && work->rows[position] < 0 && bl_file_is_empty(ctx, file))
@@ -129,6 +133,7 @@ static bool examine(survey *work, hid_t file, int position, int64_t index, field
         return work->need != BL_OPTIONAL &&
                bl_fail_missing_dataset(ctx, file, file_name, "its flag", expected->path);
     }
+    bl_measure_rows(ctx, file, &work->dimension, &seen.dataset.format);
     if (!seen.name || !count_rows(work, &seen, position))
         return false;
     if (format->dims[0] == 0)
@@ -161,6 +166,7 @@ static bool examine_file(survey *work, int position)
         return false;
 
     work->rows[position] = work->files->counted ? shard->rows : -1;
+    work->dimension = (bl_dimension){0};
 
     field_facts *fields = work->fields;
     for (int64_t i = 0; i < work->count; fields += work->datasets[i++]->format.field_count) {
@@ -324,7 +330,8 @@ bool bl_join_columns(bl_schema *schema, bl_source *columns, int64_t count)
         datasets[i] = columns[i].dataset;
     if (!datasets || !bl_join_datasets(schema, datasets, count, BL_REQUIRED))
         return false;
-    for (bl_source *column = columns; column < columns + count; column++) {
+    for (int64_t i = 0; i < count; i++) {
+        bl_source *column = &columns[i];
         const bl_source *united = &column->dataset->columns[column->index];
         column->unit = united->unit;
         column->names = united->names;

@@ -38,6 +38,7 @@ static bool find_format(bl_pool *pool, hid_t file, const bl_claim *claim, const 
 {
     if (!bl_format_at(pool, file, path, format))
         return false;
+    bl_format_lengthen(format, claim->rows);
     BL_HANDLE dataset = H5Dopen2(file, path, H5P_DEFAULT);
     bl_row_format stored;
     if (dataset >= 0 && (int64_t)format->dims[0] != claim->rows &&

@@ -58,21 +58,19 @@ static bool narrow(bl_pool *pool, const bl_carried *carried, bl_load *load)
 /* A sparse row travels as a count, and then that many pairs of a column and a value. */
 static size_t pack(const bl_load *load, const char *row, char *transit)
 {
-    const size_t size = load->format.cell_bytes, pair = sizeof(int64_t) + size;
-    size_t bytes = sizeof(int64_t);
-    int64_t count = 0;
-    for (int64_t column = bl_next_entry(&load->format, row, 0); column < load->format.cells;
-         column = bl_next_entry(&load->format, row, column + 1), bytes += pair) {
-        /* Only a file that changed since it was measured has more. */
-        if (!transit || bytes + pair > load->transit_bytes)
-            continue;
-        memcpy(transit + bytes, &column, sizeof column);
-        memcpy(transit + bytes + sizeof column, row + (size_t)column * size, size);
-        count++;
+    const size_t size = load->format.cell_bytes, pair = sizeof(int32_t) + size;
+    int32_t count = bl_list_entries(&load->format, row, load->columns);
+    if (!transit)
+        return sizeof count + (size_t)count * pair;
+    /* Only a file that changed since it was measured has more. */
+    count = BL_MIN(count, (int32_t)((load->transit_bytes - sizeof count) / pair));
+    memcpy(transit, &count, sizeof count);
+    transit += sizeof count;
+    for (int32_t i = 0; i < count; i++, transit += pair) {
+        memcpy(transit, &load->columns[i], sizeof(int32_t));
+        memcpy(transit + sizeof(int32_t), row + (size_t)load->columns[i] * size, size);
     }
-    if (transit)
-        memcpy(transit, &count, sizeof count);
-    return bytes;
+    return load->transit_bytes;
 }
 
 void bl_load_unpack(const bl_load *load, const char *transit, char *flat)
@@ -82,7 +80,7 @@ void bl_load_unpack(const bl_load *load, const char *transit, char *flat)
         return;
     }
     const size_t size = load->format.cell_bytes;
-    int64_t count = 0, column = 0;
+    int32_t count = 0, column = 0;
     memset(flat, 0, load->form.row_bytes);
     memcpy(&count, transit, sizeof count);
     for (transit += sizeof count; count-- > 0; transit += sizeof column + size) {
@@ -164,7 +162,8 @@ bool bl_load_prepare(bl_pool *pool, const bl_carried *carried, int64_t input_row
     const bl_row_format *format = &carried->dataset->format;
     *load = (bl_load){carried->dataset, bl_format_type(format), *format};
     load->stretches = BL_NEW(pool, bl_stretch, format->field_count);
-    if (!load->stretches)
+    load->columns = BL_NEW(pool, int32_t, bl_is_sparse(format) ? format->cells : 0);
+    if (!load->stretches || !load->columns)
         return false;
     if (!memchr(carried->wanted, false, (size_t)format->field_count))
         load->stretches[load->stretch_count++] = (bl_stretch){0, 0, format->cell_bytes};

@@ -17,6 +17,7 @@ typedef struct bl_load {
     bl_row_format format; /* of the output. Fields that are not carried have no length. */
     bl_flat_form form;
     size_t transit_bytes; /* of a row between ranks, where a sparse one goes without its zeros */
+    int32_t *columns;     /* room for bl_list_entries, if it is sparse */
     bl_stretch *stretches;
     int stretch_count;
 } bl_load;

@@ -11,10 +11,6 @@ bool bl_sparse_rows_of(bl_pool *pool, const bl_load *load, const char *path, bl_
                        const char *whole_pointers, bl_output_dataset *datasets, int *count,
                        bl_sparse_rows *matrix)
 {
-    if (load->format.cells > INT32_MAX)
-        return bl_fail(
-            pool->ctx, BALLAST_ERR_INPUT,
-            "%s has more columns than 32 bits can number; name what to keep with --carry", path);
     datasets += *count;
     *matrix = (bl_sparse_rows){pool,   load, datasets,
                                *count, rows, .ends = BL_NEW(pool, int64_t, rows.count)};
@@ -38,9 +34,7 @@ static bool count_entries(void *user, const void *rows, int64_t count)
     bl_sparse_rows *matrix = user;
     const bl_row_format *format = &matrix->load->format;
     for (const char *row = rows; count-- > 0; row += format->row_bytes) {
-        for (int64_t column = bl_next_entry(format, row, 0); column < format->cells;
-             column = bl_next_entry(format, row, column + 1))
-            matrix->entries.count++;
+        matrix->entries.count += bl_list_entries(format, row, matrix->load->columns);
         matrix->ends[matrix->counted++] = matrix->entries.count;
     }
     return true;
@@ -96,13 +90,13 @@ static bool put_entries(void *user, const void *rows, int64_t count)
     int64_t found = 0;
     matrix->counted += count;
     for (const char *row = rows; values && indices && count-- > 0; row += format->row_bytes) {
-        for (int64_t column = bl_next_entry(format, row, 0); column < format->cells;
-             column = bl_next_entry(format, row, column + 1), found++) {
-            if (found >= room)
-                continue;
-            indices[found] = (int32_t)column;
-            memcpy(values + (size_t)found * size, row + (size_t)column * size, size);
+        const int32_t *columns = matrix->load->columns;
+        const int32_t entries = bl_list_entries(format, row, matrix->load->columns);
+        for (int32_t i = 0; found + entries <= room && i < entries; i++) {
+            indices[found + i] = columns[i];
+            memcpy(values + (size_t)(found + i) * size, row + (size_t)columns[i] * size, size);
         }
+        found += entries;
     }
     if (found != room)
         return bl_fail(scratch->ctx, BALLAST_ERR_INPUT,
