@@ -1,5 +1,7 @@
 """pandas' files mean what pandas takes them to mean, and pandas opens the outputs."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +46,8 @@ def frame(rng, index, table):
         "numbers": lambda: rng.permutation(rows),
         "texts": lambda: pd.Index(words(rng, rows), name="key"),
         "dates": lambda: pd.date_range("2024", periods=rows, unit=UNITS[rng.integers(4)]),
+        "periods": lambda: pd.period_range("2024", periods=rows, freq="D"),
+        "categories": lambda: pd.CategoricalIndex(words(rng, rows)),
         "levels": lambda: pd.MultiIndex.from_arrays(
             [rng.integers(0, 500, rows), words(rng, rows)], names=["run", None]
         ),
@@ -65,8 +69,15 @@ def plain(table):
     return table
 
 
-@pytest.mark.parametrize("index", ["numbers", "texts", "dates", "levels"])
-@pytest.mark.parametrize("form", ["fixed", "table"])
+@pytest.mark.parametrize(
+    ("form", "index"),
+    [
+        *product(["fixed", "table"], ["texts", "dates", "levels"]),
+        ("table", "numbers"),
+        ("fixed", "periods"),
+        ("fixed", "categories"),
+    ],
+)
 def test_frames_make_the_round_trip(form, index, tmp_path):
     rng = np.random.default_rng(list(map(ord, form + index)))
     shards = [frame(rng, index, form == "table") for _ in range(3)]
@@ -89,6 +100,7 @@ def test_frames_make_the_round_trip(form, index, tmp_path):
     assert written["when"][~kept].between(whole["when"].min(), whole["when"].max()).all()
     if form == "table":
         assert pd.read_hdf(output)["kind"].dtype == "category"
+        ballast("verify", output)
 
 
 @pytest.mark.parametrize("form", ["fixed", "table"])

@@ -86,10 +86,21 @@ static const char *missing_text_of(const bl_place *at, const bl_field *field)
                                                                                        : "nan";
 }
 
+/* Where the fixed format lists what an index's codes stand for; NULL if it has none. */
+static const char *legend_of_index(const bl_place *at)
+{
+    const char *word = strrchr(at->path, '_');
+    if (matches("*_label[0-9]*", at->name))
+        return bl_format(at->pool, "%.*s_level%s", (int)(word - at->path), at->path,
+                         word + strlen("_label"));
+    const char *categories = bl_format(at->pool, "%s_categories", at->path);
+    return categories && H5Lexists(at->file, categories, H5P_DEFAULT) > 0 ? categories : NULL;
+}
+
 static bool holds_codes(const bl_place *at, const bl_field *field)
 {
     if (!field->name)
-        return matches("*_label[0-9]*", at->name);
+        return legend_of_index(at) != NULL;
     const char *meta = attribute_of(at, at->path, bl_format(at->pool, "%s_meta", field->name));
     return bl_same_text(meta, "category");
 }
@@ -191,9 +202,7 @@ static void describe_fixed(const bl_place *at, bl_dataset *dataset)
         bl_set_names(columns, dataset->column_count, names, count);
     }
     if (!dataset->format.compound && holds_codes(at, dataset->format.fields)) {
-        const char *word = strrchr(at->path, '_');
-        const char *legend = bl_format(at->pool, "%.*s_level%s", (int)(word - at->path), at->path,
-                                       word + strlen("_label"));
+        const char *legend = legend_of_index(at);
         bl_read_categories(at, legend, columns);
         /* The levels of two files can be joined only if they are of one kind. */
         const char *kind = legend ? attribute_of(at, legend, "kind") : NULL;
@@ -267,7 +276,7 @@ static bl_axis axis(const bl_place *at, const char *lead)
     if (!bl_is_in_frame(at))
         return BL_AXIS_UNKNOWN;
     if (matches("axis0*", at->name) || matches("block*_items*", at->name) ||
-        matches("*_level[0-9]*", at->name))
+        matches("*_level[0-9]*", at->name) || matches("*_categories", at->name))
         return BL_AXIS_OTHER;
     if (bl_h5_has_attribute(at->file, at->path, "PSEUDOATOM"))
         return BL_AXIS_PAIRS; /* one pickle for all rows */

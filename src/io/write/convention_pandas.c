@@ -91,7 +91,8 @@ static bool amend(const bl_amending *work, const bl_carried *carried)
     if (!bl_is_in_frame(&at))
         return true;
     /* The dates of an index are no longer evenly spaced. */
-    bl_remove_attributes(work->to, at.path, "freq");
+    if (!bl_same_text(bl_h5_text(work->pool, work->to, at.path, "index_class"), "period"))
+        bl_remove_attributes(work->to, at.path, "freq");
     if (!dataset->uniform)
         bl_remove_attributes(work->to, at.path, "FIELD_*");
     for (int i = 0; !dataset->uniform && i < dataset->column_count; i++)

@@ -144,6 +144,8 @@ void bl_flat_set_text(const bl_flat_form *form, char *row, size_t offset, const 
 bool bl_flat_digest(bl_context *ctx, const bl_flat_form *form, int64_t first, const char *rows,
                     int64_t count, bl_digest *digest)
 {
+    if (form->slot_count == 0 && form->format)
+        return bl_digest_add_rows(ctx, digest, (uint64_t)first, form->format, rows, count);
     if (form->slot_count == 0) {
         bl_digest_add(digest, (uint64_t)first, rows, count, form->row_bytes);
         return true;

@@ -18,7 +18,7 @@ typedef struct bl_flat_form {
     size_t fixed_bytes, row_bytes; /* equal if there are no slots */
     bl_slot *slots;
     int64_t slot_count;
-    const bl_row_format *format; /* of the fixed part; needed only if there are slots */
+    const bl_row_format *format; /* of the fixed part; may be NULL for plain numbers and texts */
 } bl_flat_form;
 
 /** False for references, and for variable-length values that hold pointers themselves. */
