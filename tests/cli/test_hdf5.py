@@ -164,6 +164,10 @@ def test_integers_that_a_float64_would_round_are_refused(tmp_path):
     assert "/close holds integers beyond 2^53" in refused("resample", "tomek", *job, "/close")
     ballast("neighbors", "--scale", "none", "-k", 1, *job, "/round")
     assert np.array_equal(load(tmp_path / "out.h5", "distance")[1:, 0], np.diff(data["round"]))
+    ballast("train", "--learner", "logistic", "--force", *job, "/round")
+    save(tmp_path / "b.h5", round=data["round"] + 1, y=data["y"])
+    model = ["-m", "out.h5", "-i", "b.h5", "--features", "/round"]
+    assert sum(summary("predict", *model, "-o", "p.h5", cwd=tmp_path)["counts"]) == 600
 
 
 @pytest.mark.parametrize("lacking", [0, 1])

@@ -83,3 +83,13 @@ def test_groups_are_their_names_on_both_sides(tmp_path):
     for target in ("text", "codes"):
         ballast(*job, "--target", f"{target}.h5", "-o", f"{target}.w", cwd=tmp_path)
     assert np.array_equal(load(tmp_path / "text.w", "weight"), load(tmp_path / "codes.w", "weight"))
+
+
+def test_a_model_that_knows_dates_as_categories_refuses_them_as_times(tmp_path):
+    rows = [f"2024-01-0{day},{day % 2}" for day in range(1, 5)] * 20
+    (tmp_path / "a.csv").write_text("\n".join(["day,y", *rows]))
+    ballast("import", "a.csv", "--categorical", "day", "-o", "names.h5", cwd=tmp_path)
+    ballast("import", "a.csv", "-o", "times.h5", cwd=tmp_path)
+    ballast("train", "-i", "names.h5", "--learner", "logistic", "-o", "m.h5", cwd=tmp_path)
+    message = refused("evaluate", "-m", "m.h5", "-i", "times.h5", cwd=tmp_path)
+    assert "holds text in the model but numbers in times.h5" in message

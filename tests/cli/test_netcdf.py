@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from libraries import assert_sees, holes, labels, smote, words
-from support import ballast, refused, summary
+from support import ballast, load, refused, summary
 
 WIDE_TYPES = ["i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
 
@@ -146,3 +146,15 @@ def test_units_that_cannot_be_converted_are_refused(attributes, tmp_path):
     assert all(
         word in message for word in ["'days since 2000-01-01'", "b.nc", *attributes.values()]
     )
+
+
+def test_a_numeric_coordinate_names_the_columns(tmp_path):
+    x = np.random.default_rng(0).normal(size=(50, 2)) + [0, 9]
+    data = xr.Dataset({"X": (("row", "lev"), x), "y": ("row", np.arange(50) % 2)})
+    data = data.assign_coords(lev=[1000, 0.1])
+    data.to_netcdf(tmp_path / "a.nc")
+    data.assign_coords(lev=data.lev.astype("f4")).isel(lev=[1, 0]).to_netcdf(tmp_path / "b.nc")
+    job = ["neighbors", "-i", "a.nc", "-k", 1, "-o", "n.h5"]
+    assert "lev=" in refused(*job, "-i", "b.nc", cwd=tmp_path)
+    ballast(*job, "--query", "b.nc", cwd=tmp_path)
+    assert not load(tmp_path / "n.h5", "distance").any()

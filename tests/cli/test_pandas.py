@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -156,3 +157,19 @@ def test_a_model_takes_dates_in_any_unit(tmp_path):
     ballast("train", "-i", "ns.h5", *flags, "--learner", "logistic", "-o", "m.h5", cwd=tmp_path)
     ballast("predict", "-m", "m.h5", "-i", "s.h5", *flags[:2], "-o", "p.h5", cwd=tmp_path)
     assert np.mean(load(tmp_path / "p.h5", "prediction") == (days > 60)) > 0.95
+
+
+def test_codes_whose_categories_are_lost_stay_codes(tmp_path):
+    """As in the resampled tables of 0.1.0."""
+    city = pd.Categorical(np.arange(300) % 3 + 1)
+    rows = pd.DataFrame({"city": city, "label": (city == 2).astype(int)})
+    for name in ("listed.h5", "bare.h5"):
+        rows.to_hdf(tmp_path / name, key="df", format="table", data_columns=True)
+    with h5py.File(tmp_path / "bare.h5", "r+") as file:
+        del file["df/meta"]
+    columns = ["--features", "/df:city", "--label", "/df:label"]
+    for fitted, judged in ("listed.h5", "bare.h5"), ("bare.h5", "listed.h5"):
+        flags = ["--learner", "logistic", "-o", "m.h5", "--force"]
+        ballast("train", "-i", fitted, *columns, *flags, cwd=tmp_path)
+        found = summary("evaluate", "-m", "m.h5", "-i", judged, *columns, cwd=tmp_path)
+        assert found["accuracy"] == 1

@@ -103,10 +103,11 @@ hid_t bl_h5_open(bl_context *ctx, const char *path)
     if (foreign) {
         BL_SCRATCH(scratch, ctx);
         const char *word = bl_shell_word(scratch, path);
-        bl_record_failure(ctx, BALLAST_ERR_INPUT,
-                          "%s is not an HDF5 file; if it is CSV or TSV, convert it with: ballast "
-                          "import %s -o table.h5",
-                          path, word ? word : path);
+        bl_record_failure(
+            ctx, BALLAST_ERR_INPUT,
+            "%s is not an HDF5 file; netCDF-3 needs nccopy -k nc4, and if it is CSV or "
+            "TSV, convert it with: ballast import %s -o table.h5",
+            path, word ? word : path);
     } else {
         bl_h5_record_failure(ctx, BALLAST_ERR_INPUT, "cannot open %s", path);
     }

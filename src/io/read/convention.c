@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "io/read/dictionary.h"
+#include "io/read/reconcile.h"
 
 enum { MAX_LABELS = 1 << 24, FILE_NAME_BYTES = 1024 };
 
@@ -109,4 +110,5 @@ void bl_read_categories(const bl_place *at, const char *legend, bl_source *colum
     const char **names = bl_read_labels(at, legend, &count);
     bl_set_categories(at->pool, column, names, count);
     column->legend = legend && bl_h5_kind(at->file, legend) != H5I_BADID ? legend : NULL;
+    column->unit = column->legend ? column->unit : BL_BARE_CODES;
 }

@@ -21,6 +21,11 @@ static bool is_variable(hid_t dataset)
            H5Aexists(dataset, "_Netcdf4Dimid") > 0 || bl_is_netcdf(dataset);
 }
 
+enum { PATH_BYTES = 1024 };
+
+/* In the NAME of a dimension that has no variable. */
+static const char NO_COORDINATE[] = "not a netCDF";
+
 static bool is_dimension(const bl_place *at)
 {
     return bl_h5_has_attribute(at->file, at->path, "REFERENCE_LIST") ||
@@ -201,7 +206,7 @@ static void explain(const bl_place *at, hid_t dataset, bl_row_format *format)
     note_unlimited(at, dataset, format);
     /* A dimension without coordinates is a dataset that nobody writes. */
     const char *title = bl_h5_text(at->pool, dataset, ".", "NAME");
-    format->gaps_allowed |= bl_field_is_text(field) || (title && strstr(title, "not a netCDF"));
+    format->gaps_allowed |= bl_field_is_text(field) || (title && strstr(title, NO_COORDINATE));
     if (!format->compound && field->kind == BL_KIND_FIXED_TEXT && format->cell_bytes == 1 &&
         format->rank == 2 && format->cells > 0) {
         format->arrangement = BL_BY_CHARACTERS;
@@ -225,6 +230,19 @@ static void note_calendar(const bl_place *at, hid_t object, bl_dataset *dataset)
         dataset->columns[i].unit = unit;
 }
 
+/* As in lev=850, since a bare number would be taken for a position. */
+static const char **name_by_numbers(const bl_place *at, hid_t coordinate, int64_t *count)
+{
+    char path[PATH_BYTES] = "/";
+    const char *title = bl_h5_text(at->pool, coordinate, ".", "NAME");
+    if ((title && strstr(title, NO_COORDINATE)) || H5Iget_name(coordinate, path, sizeof path) <= 0)
+        return NULL;
+    const char **names = bl_read_labels(at, path, count);
+    for (int64_t i = 0; names && i < *count; i++)
+        names[i] = bl_format(at->pool, "%s=%.7g", strrchr(path, '/') + 1, strtod(names[i], NULL));
+    return names;
+}
+
 static void describe(const bl_place *at, hid_t object, bl_dataset *dataset)
 {
     note_calendar(at, object, dataset);
@@ -235,6 +253,8 @@ static void describe(const bl_place *at, hid_t object, bl_dataset *dataset)
     int64_t count = 0;
     const char **names =
         coordinate < 0 ? NULL : bl_h5_texts(at->pool, coordinate, ".", NULL, &count);
+    if (coordinate >= 0 && !names)
+        names = name_by_numbers(at, coordinate, &count);
     bl_set_names(dataset->columns, dataset->column_count, names, count);
 }
 

@@ -118,7 +118,7 @@ static bool names_to_codes(bl_pool *pool, const bl_classes *own, bl_classes *com
 }
 
 /* Bare numbers are names if any name looks like one. If none does, they can only be the codes,
- * unless those were made up for texts. */
+ * unless those were made up for texts, or the numbers have a unit. */
 static bool numbers_to_codes(bl_pool *pool, const char *column, const bl_meaning *own,
                              bl_meaning *common, bool open, bl_translation *translation)
 {
@@ -126,7 +126,7 @@ static bool numbers_to_codes(bl_pool *pool, const char *column, const bl_meaning
     if (!pair_numbers(pool, names, false, translation))
         return false;
     if (translation->count == 0)
-        return names->codes || refuse_text(pool->ctx, column, common, own);
+        return (names->codes && !own->unit) || refuse_text(pool->ctx, column, common, own);
     if (!open)
         return true;
     if (!bl_add_names(pool, names, (const char *[]){"(other numbers)"}, 1))
@@ -167,6 +167,8 @@ bool bl_reconcile(bl_pool *pool, const char *column, const bl_meaning *own, bl_m
     translation->rescales = units_differ(own, common) &&
                             bl_change_of_unit(own->unit, common->unit, change) &&
                             (change->times != change->over || change->plus != 0);
+    if (bl_same_text(own->unit, BL_BARE_CODES) || bl_same_text(common->unit, BL_BARE_CODES))
+        return true;
     if (own->names.count > 0 && common->names.count > 0)
         return names_to_codes(pool, &own->names, &common->names, translation);
     if (common->names.count > 0)

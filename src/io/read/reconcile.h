@@ -7,6 +7,9 @@
 #include "core/table.h"
 #include "io/read/time_unit.h"
 
+/* The unit of codes whose list of categories is lost. They can only be matched as codes. */
+#define BL_BARE_CODES "codes of unlisted categories"
+
 /* What the numbers of a column stand for. What a file leaves unsaid cannot differ. */
 typedef struct bl_meaning {
     const char *unit;

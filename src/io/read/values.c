@@ -20,6 +20,7 @@ struct bl_decoder {
     coding *codings;
     uint8_t *rounded; /* per column: it has integers that the table does not hold exactly */
     bool copies_integers;
+    bool for_model; /* which has the column at that precision already */
 };
 
 bl_decoder *bl_decoder_of(const bl_schema *schema, const bl_table *table, bool copies_integers)
@@ -180,7 +181,7 @@ static bool stream(const bl_feed *feed, bl_band range, int64_t length, bl_table_
         for (int64_t r = 0; ok && r < reader_count; r++)
             ok = bl_feed_taps(&readers[r], band.rows, taps, tap_count);
         const uint8_t *rounded = memchr(decoder->rounded, 1, (size_t)table->columns);
-        if (rounded && !decoder->copies_integers)
+        if (rounded && !decoder->copies_integers && !decoder->for_model)
             ok = refuse_rounded(decoder, (int)(rounded - decoder->rounded));
         if (ok)
             decode(decoder, taps, tap_count, &band);
@@ -225,8 +226,9 @@ bool bl_finish_features(bl_decoder *decoder, const bl_tap *taps, int64_t tap_cou
     for (int i = 0; match && i < match->columns; i++)
         if (!adopt_meaning(decoder, match, table, i))
             return false;
+    decoder->for_model = match && match->rows.total == 0;
     if (table->values) {
-        if (!check_rounding(decoder, table))
+        if (!decoder->for_model && !check_rounding(decoder, table))
             return false;
         decode(decoder, taps, tap_count, table);
     } else {
