@@ -320,7 +320,8 @@ bool bl_cost_of(bl_job *job, const bl_workload *load, int ranks, bl_cost *cost)
     /* Labels are read as 8 bytes each. Dropping or imputing copies the table. */
     add(&work, bl_need_beside(fmax(load->source.cache_bytes, load->other.cache_bytes), 1,
                               bl_need_per_row(work.source, 8, 0)));
-    bool copied = strcmp(bl_option_text(&work.options, "missing", "refuse"), "refuse") != 0;
+    const char *missing = bl_option_text(&work.options, "missing", "");
+    bool copied = strcmp(missing, "drop") == 0 || strcmp(missing, "impute") == 0;
     add_input(cost, &load->source, ranks, copied);
     add_input(cost, &load->other, ranks, copied);
     add_files(cost, load, ranks);

@@ -25,7 +25,8 @@ const bl_flag bl_feature_flags[] = {
      BL_FLAG_SETTING},
     {"exclude", "LIST", "features to leave out, by name or index", BL_FLAG_SETTING},
     {"categorical", "LIST", "features that are categories, by name or index", BL_FLAG_SETTING},
-    {"missing", "refuse|drop|impute", "what to do about NaN and infinity, default refuse",
+    {"missing", "refuse|drop|impute|keep",
+     "what to do about NaN and infinity; classifiers keep them by default, and all else refuses",
      BL_FLAG_OPTION},
     {0}};
 

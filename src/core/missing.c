@@ -18,6 +18,12 @@ bl_missing bl_option_missing(bl_options *options)
                                         BL_MISSING_REFUSE);
 }
 
+bl_missing bl_option_missing_or_keep(bl_options *options)
+{
+    return (bl_missing)bl_option_choice(options, "missing", "refuse|drop|impute|keep",
+                                        BL_MISSING_KEEP);
+}
+
 static bool rows_finite(const bl_context *ctx, const bl_table *table, int64_t row, int64_t count)
 {
     return ctx->kernels->columns->all_finite(

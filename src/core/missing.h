@@ -9,11 +9,14 @@ typedef enum bl_missing {
     BL_MISSING_REFUSE,
     BL_MISSING_DROP,
     BL_MISSING_IMPUTE,
-    BL_MISSING_KEEP /* replaces REFUSE for methods that take missing values */
+    BL_MISSING_KEEP /* for methods that take missing values */
 } bl_missing;
 
 /** Local. */
 bl_missing bl_option_missing(bl_options *options);
+
+/** Local. The same for a method that takes missing values, and so keeps them by default. */
+bl_missing bl_option_missing_or_keep(bl_options *options);
 
 /** Collective. The table that a method should see, in pool; a plain view of table if nothing is
  * missing. Dropping leaves input_id pointing at the rows kept. Imputing puts in the column's mean

@@ -62,6 +62,7 @@ void bl_take_row_roles(bl_pool *pool, const bl_table *table, const int64_t *ids,
         bl_fetch_optional(pool, rows, table->fold_key, sizeof *out->fold_key, ids, count);
     out->passive = bl_fetch_optional(pool, rows, table->passive, sizeof *out->passive, ids, count);
     out->parent = bl_fetch_optional(pool, rows, table->parent, sizeof *out->parent, ids, count);
+    out->synthetic = bl_fetch_optional(pool, rows, table->synthetic, 1, ids, count);
     out->time = bl_fetch_optional(pool, rows, table->time, sizeof *out->time, ids, count);
     out->unit = bl_fetch_optional(pool, rows, table->unit, sizeof *out->unit, ids, count);
     out->copies = bl_fetch_optional(pool, rows, table->copies, sizeof *out->copies, ids, count);

@@ -49,6 +49,7 @@ typedef struct ballast_table {
     /* What is known of how rows depend on each other. Each is per row, and may be NULL. */
     const uint64_t *fold_key; /* equal keys are one group */
     const int64_t *parent;    /* resampled rows with equal parents came from one row */
+    const uint8_t *synthetic; /* 1 for those that a resampler made up */
     const uint64_t *time;     /* orders as the rows' times do */
 
     /* What follows from that and from the rows themselves; see stats/units.h. */

@@ -3,8 +3,7 @@
 
 #include "diagnose/diagnosis.h"
 
-static const double SOME_OUTSIDE = 0.05, MOST_OUTSIDE = 0.75, OUTSIDE_ERRORS = 2;
-static const double NO_MEAN_RATIO = 0.01, SEPARABLE_AUC = 0.98;
+static const double OUTSIDE_ERRORS = 2;
 /* Estimated shares with this error say nothing. */
 static const double VAGUE_SHARE = 0.15;
 
@@ -26,10 +25,10 @@ void bl_account_for_shift(bl_shift_diagnosis *shift, bl_finding_status status[BL
 {
     const bl_shift_tests *tests = &shift->tests;
     const bool labelled = shift->sides.labelled[BL_TARGET].label != NULL;
-    const bool beyond = shift->outside.value > MOST_OUTSIDE;
+    const bool beyond = shift->outside.value > BL_MOST_OUTSIDE;
     const bool label = tests->shares.differs && !tests->within.differs && !beyond;
     const bool separable =
-        shift->models.domain.auc > SEPARABLE_AUC || shift->divergence.mean_ratio < NO_MEAN_RATIO;
+        bl_sides_lie_apart(shift->overlap, shift->models.domain.auc, shift->divergence.mean_ratio);
     shift->apart = beyond || (separable && tests->features.differs && !label);
 
     const bool open = !label && !shift->apart;
@@ -48,6 +47,7 @@ void bl_account_for_shift(bl_shift_diagnosis *shift, bl_finding_status status[BL
     else if (!labelled && !label && (shift->apart || tests->shares.figure.se > VAGUE_SHARE))
         status[BL_FINDING_LABEL] = BL_STATUS_UNKNOWN;
 
-    const bool outside = shift->outside.value - OUTSIDE_ERRORS * shift->outside.se > SOME_OUTSIDE;
+    const bool outside =
+        shift->outside.value - OUTSIDE_ERRORS * shift->outside.se > BL_SOME_OUTSIDE;
     status[BL_FINDING_NO_OVERLAP] = shift->apart || outside ? BL_STATUS_FOUND : BL_STATUS_ABSENT;
 }

@@ -5,6 +5,7 @@
 #include "core/classes.h"
 #include "core/random.h"
 #include "neighbor/search.h"
+#include "weigh/clumps.h"
 #include "weigh/weights.h"
 
 enum { MAX_REPEATS = 100, REPEATED_UP_TO_ROWS = 20000 };
@@ -21,11 +22,10 @@ static bool read_options(bl_pool *pool, const bl_table *table, bl_options *optio
     const char *list = bl_option_text(options, "remedies", BL_DEFAULT_REMEDIES);
     all->objective = bl_option_objective(options);
     all->training = bl_option_training(options, "boost");
-    all->training.stratified = true;
-    all->repeats = bl_option_repeats(options, table->rows.total);
-    all->missing = bl_option_missing(options);
+    all->repeats = table->time ? 1 : bl_option_repeats(options, table->rows.total);
+    all->missing = bl_option_missing_or_keep(options);
     bool standardize = bl_option_standardize(options);
-    if (!bl_options_finish(options, "compare"))
+    if (!bl_options_finish(options, table->time ? "compare with --time" : "compare"))
         return false;
     const bl_remedy *remedies =
         bl_parse_remedies(pool, list, all->training.learner, standardize, &all->count);
@@ -38,13 +38,25 @@ static bool read_options(bl_pool *pool, const bl_table *table, bl_options *optio
     return bl_ok(pool->ctx);
 }
 
-static bool count_classes(bl_context *ctx, bl_pool *pool, bl_comparison *all)
+/* A table of counts was split into pieces, which mean nothing to the user. */
+static const int64_t *rows_stood_for(bl_context *ctx, bl_pool *pool, const bl_table *table)
+{
+    const double *total = bl_class_weights(ctx, pool, table);
+    int64_t *rows = BL_NEW(pool, int64_t, table->classes.count);
+    for (int c = 0; total && rows && c < table->classes.count; c++)
+        rows[c] = llrint(total[c]);
+    return total ? rows : NULL;
+}
+
+static bool count_classes(bl_context *ctx, bl_pool *pool, bool split, bl_comparison *all)
 {
     const bl_classes *classes = &all->table.classes;
-    const int64_t *counts = all->counts = bl_class_counts(ctx, pool, &all->table);
+    const int64_t *counts = all->counts =
+        split ? rows_stood_for(ctx, pool, &all->table) : bl_class_counts(ctx, pool, &all->table);
     /* Making the task refuses labels, weights and fold keys that no classifier could use. */
     BL_SCRATCH(scratch, ctx);
-    if (!counts || !bl_label_task(ctx, scratch, &all->training, &all->table, &(bl_task){0}))
+    all->units = counts ? bl_count_units(ctx, pool, &all->table) : NULL;
+    if (!all->units || !bl_label_task(ctx, scratch, &all->training, &all->table, &(bl_task){0}))
         return false;
     for (int c = 0; c < classes->count; c++)
         all->commonest = counts[c] > counts[all->commonest] ? c : all->commonest;
@@ -52,17 +64,20 @@ static bool count_classes(bl_context *ctx, bl_pool *pool, bl_comparison *all)
     for (int c = 0; c < classes->count; c++) {
         if (c == all->commonest || counts[c] == 0)
             continue;
-        all->second_largest = BL_MAX(all->second_largest, counts[c]);
+        all->second_largest =
+            BL_MAX(all->second_largest, BL_MIN(all->units[c], all->units[all->commonest]));
         all->rarest = counts[c] <= counts[all->rarest] ? c : all->rarest;
     }
     if (all->second_largest >= 2)
         return true;
     const char *word = bl_shell_word(scratch, classes->names[all->commonest]);
-    return word && bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
-                           "only class %s has more than 1 row, so no remedy can be both fitted and "
-                           "tested; label more rows, or look for outliers with ballast train "
-                           "--learner isolation --class %s",
-                           classes->names[all->commonest], word);
+    return word &&
+           bl_fail(
+               ctx, BALLAST_ERR_UNCORRECTABLE,
+               "only class %s has more than 1 independent row, so no remedy can be both fitted and "
+               "tested; label more rows, or look for outliers with ballast train "
+               "--learner isolation --class %s",
+               classes->names[all->commonest], word);
 }
 
 static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_comparison *all)
@@ -72,14 +87,16 @@ static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_co
             ctx, BALLAST_ERR_INPUT,
             "remedies are compared on features and labels; check --features and --label");
     /* Imputing waits for the folds. */
-    const bl_missing policy = all->missing == BL_MISSING_IMPUTE
-                                  ? BL_MISSING_KEEP
-                                  : bl_missing_for(all->training.learner, all->missing);
-    if (!bl_handle_missing(ctx, pool, table, policy, &all->table) || !count_classes(ctx, pool, all))
+    const bl_missing policy = all->missing == BL_MISSING_IMPUTE ? BL_MISSING_KEEP : all->missing;
+    if (!bl_handle_missing(ctx, pool, table, policy, &all->table) ||
+        !bl_warn_of_clumps(ctx, all->training.seed, &all->table) ||
+        !bl_prepare_units(ctx, pool, &all->table, 1) ||
+        !count_classes(ctx, pool, all->table.rows.total > table->rows.total, all))
         return false;
     if (all->second_largest < all->training.folds) {
         all->training.folds = (int)all->second_largest;
-        bl_warn(ctx, "used %d folds, since the second largest class has only that many rows",
+        bl_warn(ctx,
+                "used %d folds, since the second largest class has only that many independent rows",
                 all->training.folds);
     }
     if (all->objective->of_last_class && table->classes.count == 2 &&
@@ -167,7 +184,7 @@ static bool cut(bl_context *ctx, bl_pool *pool, const bl_table *table, const uin
     if (!keep || !bl_table_filter(ctx, pool, table, keep, &trial->test))
         return false;
     for (int64_t row = 0; row < table->rows.count; row++)
-        keep[row] = !keep[row];
+        keep[row] = table->time ? fold_of[row] < fold : fold_of[row] != fold;
     return bl_table_filter(ctx, pool, table, keep, &trial->train);
 }
 
@@ -191,7 +208,8 @@ static bool run_split(bl_context *ctx, bl_pool *pool, bl_comparison *all, const 
         .commonest = all->commonest,
         .seed = bl_random_bits(bl_stream_for(all->training.seed, "compare.fit"), number, 0)};
     bl_class_mix train, test;
-    if (!cut(ctx, scratch, &all->table, fold_of, number % all->training.folds, &trial) ||
+    if (!cut(ctx, scratch, &all->table, fold_of,
+             number % all->training.folds + (all->table.time != NULL), &trial) ||
         !class_mix_of(ctx, scratch, &trial.train, &train) ||
         !class_mix_of(ctx, scratch, &trial.test, &test))
         return false;
@@ -211,14 +229,29 @@ static bool run_split(bl_context *ctx, bl_pool *pool, bl_comparison *all, const 
     return true;
 }
 
+/* With times the folds are periods in order, after a first one that is never tested. */
+static uint8_t *deal_folds(bl_context *ctx, bl_pool *pool, const bl_comparison *all, int repeat)
+{
+    const bl_table *table = &all->table;
+    const int folds = all->training.folds;
+    const uint64_t seed =
+        bl_random_bits(bl_stream_for(all->training.seed, "compare.deal"), repeat, 0);
+    uint8_t *period = NULL;
+    if (!table->time)
+        return bl_folds_of(ctx, pool, table, seed, folds);
+    if (!bl_deal_lots(ctx, pool, table, 1, seed, &period))
+        return NULL;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        period[row] = (uint8_t)((BL_LOTS - 1 - period[row]) * (folds + 1) / BL_LOTS);
+    return period;
+}
+
 static bool cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
 {
     const int folds = all->training.folds, planned = folds * all->repeats;
     for (int repeat = 0; repeat < all->repeats; repeat++) {
         BL_SCRATCH(scratch, ctx);
-        bl_training dealing = all->training;
-        dealing.seed = bl_random_bits(bl_stream_for(dealing.seed, "compare.deal"), repeat, 0);
-        const uint8_t *fold_of = bl_assign_folds(ctx, scratch, &dealing, &all->table);
+        const uint8_t *fold_of = deal_folds(ctx, scratch, all, repeat);
         for (int fold = 0; fold < folds; fold++)
             if (!fold_of || !run_split(ctx, pool, all, fold_of, repeat * folds + fold))
                 return false;
@@ -226,7 +259,7 @@ static bool cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
     if (all->splits < 2)
         return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                        "only %d of %d splits have weight in two classes on both sides; check "
-                       "--fold-by and --weight, or use fewer --folds",
+                       "--fold-by, --time and --weight, or use fewer --folds",
                        all->splits, planned);
     if (all->splits < planned)
         bl_warn(ctx, "passed over %d of %d splits, which had under two classes on one side",
@@ -238,16 +271,20 @@ static bool cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
                    all->contenders[0].remedy->name, all->contenders[0].failure);
 }
 
-static json_t *contender_json(const bl_contender *one, int splits)
+static json_t *contender_json(const bl_comparison *all, const bl_contender *one)
 {
+    const int splits = all->splits;
+    const double reach = all->interval_t * one->se;
     if (one->failure)
         return json_pack("{s:o, s:o}", "remedy", bl_json_text(one->remedy->name), "reason",
                          bl_json_text(one->failure));
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:o, s:o, s:o, s:o*}", "remedy",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:b, s:o, s:o, s:o, s:o*}", "remedy",
                      bl_json_text(one->remedy->name), "mean", bl_json_real(one->mean), "se",
-                     bl_json_real(one->se), "behind", bl_json_real(one->behind), "behind_se",
-                     bl_json_real(one->behind_se), "tied_with_best", one->tied_with_best,
-                     "above_chance", one->above_chance, "scores",
+                     bl_json_real(one->se), "interval",
+                     bl_json_reals((double[]){one->mean - reach, one->mean + reach}, 2), "behind",
+                     bl_json_real(one->behind), "behind_se", bl_json_real(one->behind_se),
+                     "tied_with_best", one->tied_with_best, "above_chance", one->above_chance,
+                     "below_chance", one->below_chance, "scores",
                      bl_json_reals(one->scores, splits), "roc_auc",
                      bl_json_real(one->roc_auc / splits), "average_precision",
                      bl_json_real(one->average_precision / splits), "note",
@@ -259,9 +296,10 @@ static void summarize(const bl_comparison *all, bl_result *result)
     json_t *ranking = json_array(), *left_out = json_array();
     for (int i = 0; i < all->count; i++)
         json_array_append_new(i < all->ranked ? ranking : left_out,
-                              contender_json(&all->contenders[i], all->splits));
+                              contender_json(all, &all->contenders[i]));
     bl_result_set(result, "classes", bl_classes_json(&all->table.classes));
     bl_result_set(result, "counts", bl_json_integers(all->counts, all->table.classes.count));
+    bl_result_set(result, "units", bl_json_integers(all->units, all->table.classes.count));
     bl_result_set(result, "metric", json_string(all->objective->name));
     bl_result_set(result, "higher_is_better",
                   json_boolean(all->objective->judges != BL_JUDGES_PROBABILITIES));

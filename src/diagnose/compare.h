@@ -12,7 +12,7 @@ typedef struct bl_contender {
     double roc_auc, average_precision; /* summed over the splits */
 
     double mean, se, behind, behind_se;
-    bool tied_with_best, above_chance;
+    bool tied_with_best, above_chance, below_chance;
 } bl_contender;
 
 /* The same on every rank, but for the table. */
@@ -22,10 +22,10 @@ typedef struct bl_comparison {
     int repeats;
     bl_missing missing;
 
-    bl_table table; /* without dropped rows */
-    const int64_t *counts;
+    bl_table table;                /* without dropped rows */
+    const int64_t *counts, *units; /* per class */
     int rarest, commonest;
-    int64_t second_largest; /* class count, which limits what folds can show */
+    int64_t second_largest; /* class, in units, which limits what folds can show */
 
     int splits;     /* those of folds x repeats that could be used */
     double *chance; /* per split */
@@ -34,6 +34,7 @@ typedef struct bl_comparison {
 
     int ranked; /* the contenders not left out, which come first and in order */
     double mean_chance, critical_t;
+    double interval_t; /* so many errors to each side make a 95% interval */
 } bl_comparison;
 
 /** Local. The option "repeats", for a table of so many rows. */
@@ -44,9 +45,6 @@ bool bl_compare(bl_context *ctx, const bl_table *table, bl_options *options, bl_
 
 /** Local. Orders the contenders, of which one at least has its scores, and judges their gaps. */
 void bl_rank_contenders(bl_comparison *comparison);
-
-/** Local. The value that Student's t exceeds with probability tail, which is below one half. */
-double bl_student_quantile(double tail, int degrees);
 
 /** Collective. Sets "recommended", "verdict", "advice" and "steps" in the summary. */
 bool bl_advise_remedy(bl_context *ctx, const bl_comparison *comparison, bl_result *result);

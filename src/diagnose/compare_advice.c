@@ -61,18 +61,24 @@ static const char *verdict(bl_pool *pool, const bl_comparison *all, const bl_con
 static const char *about_counts(bl_pool *pool, const bl_comparison *all)
 {
     const int64_t rare = all->counts[all->rarest], common = all->counts[all->commonest];
+    /* Given groups and copies are one example each. A run of a series holds many. */
+    const bool grouped = all->table.fold_key || all->table.copies;
+    const int64_t examples = grouped ? all->units[all->rarest] : rare;
+    const char *among =
+        examples < rare ? bl_format(pool, ", in %" PRId64 " independent groups", examples) : "";
     const char *meaning =
-        rare < FEW_ROWS
+        examples < FEW_ROWS
             ? "too few examples, whatever the ratio. No remedy adds information, and the scores "
-              "rest on those few rows, so labelling more will help most"
+              "rest on those few, so labelling more will help most"
         : imbalance(all) < IMBALANCED_FROM ? "nearly balanced, so there is little to remedy"
-        : rare < MANY_ROWS ? "enough to learn its outline, though more examples would still help "
-                             "and small differences stay hidden"
-                           : "enough examples to learn it as it is, so the ratio mostly "
-                             "misplaces the threshold";
-    return bl_format(pool, "Class %s has %" PRId64 " row%s against %" PRId64 " (1 to %.*f): %s.",
+        : examples < MANY_ROWS
+            ? "enough to learn its outline, though more examples would still help "
+              "and small differences stay hidden"
+            : "enough examples to learn it as it is, so the ratio mostly "
+              "misplaces the threshold";
+    return bl_format(pool, "Class %s has %" PRId64 " row%s against %" PRId64 " (1 to %.*f)%s: %s.",
                      all->table.classes.names[all->rarest], rare, rare == 1 ? "" : "s", common,
-                     imbalance(all) < 10, imbalance(all), meaning);
+                     imbalance(all) < 10, imbalance(all), among ? among : "", meaning);
 }
 
 /* The value of --cost, fitted on all rows; empty if the threshold is best left alone. */

@@ -1,35 +1,11 @@
 /* From scores per split to a ranking that knows its own noise. */
 #include <math.h>
 
-#include "core/elementary.h"
 #include "diagnose/compare.h"
+#include "stats/student.h"
 
 static const double false_alarms = 0.05;
 static const double rounding = 1e-9;
-
-/* With t = sqrt(degrees) cot(angle), the angle's density is sin^(degrees - 1); Simpson's rule. */
-static double mass_below(double angle, int degrees)
-{
-    enum { STEPS = 512 };
-    double sum = 0;
-    for (int i = 0; i <= STEPS; i++) {
-        const int factor = i == 0 || i == STEPS ? 1 : 2 + 2 * (i % 2);
-        sum += factor * bl_pow(bl_sin(angle * i / STEPS), degrees - 1);
-    }
-    return sum * angle / (3 * STEPS);
-}
-
-double bl_student_quantile(double tail, int degrees)
-{
-    enum { HALVINGS = 48 };
-    double low = 0, high = M_PI_2;
-    const double wanted = 2 * tail * mass_below(high, degrees);
-    for (int i = 0; i < HALVINGS; i++) {
-        const double middle = (low + high) / 2;
-        *(mass_below(middle, degrees) < wanted ? &low : &high) = middle;
-    }
-    return sqrt(degrees) * bl_cos(high) / bl_sin(high);
-}
 
 typedef struct estimate {
     double mean, se;
@@ -58,6 +34,21 @@ static estimate estimate_of(const bl_comparison *all, const double *a, const dou
 static bool exceeds_noise(estimate gain, double critical_t)
 {
     return gain.mean > critical_t * gain.se + rounding;
+}
+
+/* One erratic remedy has a wide error, however far behind it always is. That the worst of k folds
+ * of a beats the best of b has the chance 1 / (2 k choose k). */
+static bool always_beats(const bl_comparison *all, const double *a, const double *b)
+{
+    const int folds = BL_MIN(all->training.folds, all->splits);
+    double chance = 1;
+    for (int i = 1; i <= folds; i++)
+        chance *= (double)i / (folds + i);
+    bool always = chance <= false_alarms / all->ranked;
+    for (int i = 0; i < all->splits; i++)
+        for (int j = 0; j < all->splits; j++)
+            always &= bl_objective_gain(all->objective, a[i], b[j]) > rounding;
+    return always;
 }
 
 static bool precedes(const bl_comparison *all, const bl_contender *a, const bl_contender *b)
@@ -94,13 +85,17 @@ void bl_rank_contenders(bl_comparison *comparison)
      * a handful of rare rows again and again adds no degrees of freedom. */
     const int degrees = (int)BL_MIN(all->splits, all->second_largest) - 1;
     all->critical_t = bl_student_quantile(false_alarms / all->ranked, degrees);
+    all->interval_t = bl_student_quantile(false_alarms / 2, degrees);
+    const double convincing = fmax(all->critical_t, all->interval_t);
     for (int i = 0; i < all->ranked; i++) {
         bl_contender *one = &all->contenders[i];
         const estimate gap = estimate_of(all, all->contenders[0].scores, one->scores);
         one->behind = gap.mean;
         one->behind_se = gap.se;
-        one->tied_with_best = !exceeds_noise(gap, all->critical_t);
-        one->above_chance =
-            exceeds_noise(estimate_of(all, one->scores, all->chance), all->critical_t);
+        one->tied_with_best = !exceeds_noise(gap, all->critical_t) &&
+                              !always_beats(all, all->contenders[0].scores, one->scores);
+        one->above_chance = exceeds_noise(estimate_of(all, one->scores, all->chance), convincing);
+        one->below_chance = exceeds_noise(estimate_of(all, all->chance, one->scores), convincing) ||
+                            always_beats(all, all->chance, one->scores);
     }
 }

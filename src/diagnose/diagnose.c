@@ -7,6 +7,7 @@
 #include "core/elementary.h"
 #include "diagnose/expectation.h"
 #include "neighbor/search.h"
+#include "weigh/clumps.h"
 #include "weigh/groups.h"
 #include "weigh/weights.h"
 
@@ -14,8 +15,6 @@ enum { SAMPLE_ROWS = 100000, FEWEST_SAMPLE_ROWS = 1000, COLUMN_ROWS = 20000 };
 enum { IGNORE_NONE, IGNORE_TARGET, IGNORE_ALL };
 
 static const double LOPSIDED_RATIO = 5;
-/* That of a normal mean which moves by 0.1 sd. */
-static const double LEAST_KS = 0.04, KS_FALSE_ALARMS = 0.01;
 
 typedef struct settings {
     bl_training training;
@@ -33,7 +32,7 @@ int64_t bl_option_sample_rows(bl_options *options)
 static bool read_settings(bl_options *options, settings *s)
 {
     s->training = bl_option_training(options, "auto");
-    s->missing = bl_missing_for(s->training.learner, bl_option_missing(options));
+    s->missing = bl_option_missing_or_keep(options);
     s->sample_rows = bl_option_sample_rows(options);
     s->ignored_labels = bl_option_choice(options, "ignore-labels", "none|target|all", IGNORE_NONE);
     s->scale = bl_option_standardize(options);
@@ -77,6 +76,23 @@ static bool check_tables(bl_context *ctx, bl_diagnosed tables, const settings *s
            bl_handle_missing(ctx, scratch, tables.quantity, BL_MISSING_REFUSE, &checked);
 }
 
+/* The relative error of the ratio of two classes' shares, which pull against each other. */
+static bool ratio_error(bl_context *ctx, const bl_table *table, const int pair[2], double *error)
+{
+    BL_SCRATCH(scratch, ctx);
+    double *in_first = BL_NEW(scratch, double, table->rows.count),
+           *in_pair = BL_NEW(scratch, double, table->rows.count);
+    for (int64_t row = 0; in_first && in_pair && row < table->rows.count; row++) {
+        in_first[row] = table->label[row] == pair[0];
+        in_pair[row] = in_first[row] + (table->label[row] == pair[1]);
+    }
+    bl_figure share;
+    if (!bl_ok(ctx) || !bl_weighted_mean(ctx, table, in_pair, in_first, &share))
+        return false;
+    *error = share.se / (share.value * (1 - share.value));
+    return true;
+}
+
 /* The rows of source, grouped by the labels of `by`, which may be NULL or have none. */
 static bool measure_lopsidedness(bl_pool *pool, const bl_table *source, const bl_table *by,
                                  const char *noun, bl_missing missing, bl_lopsidedness *out,
@@ -105,23 +121,16 @@ static bool measure_lopsidedness(bl_pool *pool, const bl_table *source, const bl
     if (groups.filled < 2)
         return true;
     const double ratio = share[out->largest] / share[out->smallest];
-    const double noise = 1 / (double)out->rows[out->largest] + 1 / (double)out->rows[out->smallest];
-    out->ratio = (bl_figure){ratio, ratio * sqrt(noise)};
+    double error = 0;
+    table.columns = table.values ? table.columns : 0;
+    if (!bl_find_row_units(pool->ctx, scratch, &table) ||
+        !ratio_error(pool->ctx, &table, (int[]){out->largest, out->smallest}, &error))
+        return false;
+    out->ratio = (bl_figure){ratio, ratio * error};
     const bool lopsided =
         groups.total[out->largest] >= LOPSIDED_RATIO * groups.total[out->smallest];
     *status = lopsided ? BL_STATUS_FOUND : BL_STATUS_ABSENT;
     return true;
-}
-
-/* Besides the target's sampling, the distance that counts as far rests on a few source rows. Where
- * the target merely has longer tails, their relative error passes to the odds of being outside. */
-static bl_figure share_outside(const bl_shift_diagnosis *shift)
-{
-    const bl_table *sample = shift->sides.sample;
-    const bl_figure unseen = shift->sides.unseen;
-    const double share = shift->overlap.out_of_support;
-    const bl_figure distant = {share, bl_overlap_error(share, sample)};
-    return unseen.value > share ? unseen : distant;
 }
 
 static bool compare_columns(bl_context *ctx, bl_pool *pool, const settings *s,
@@ -129,24 +138,31 @@ static bool compare_columns(bl_context *ctx, bl_pool *pool, const settings *s,
 {
     BL_SCRATCH(scratch, ctx);
     bl_table sample[BL_SIDES];
-    double noise = 0;
     if (!bl_sample_sides(ctx, scratch, s->training.seed, COLUMN_ROWS, shift->sides.sample, sample))
         return false;
-    for (int side = 0; side < BL_SIDES; side++) {
-        bl_weight_sums sums;
-        if (!bl_weight_sums_of(ctx, &sample[side], NULL, &sums))
-            return false;
-        noise += 1 / bl_effective_size(sums);
-    }
-    /* Smirnov's tail bound, shared among the columns. */
-    shift->ks_bar = fmax(sqrt(noise * bl_log(2 * sample->columns / KS_FALSE_ALARMS) / 2), LEAST_KS);
-    shift->mean_gaps = bl_mean_gaps(ctx, pool, shift->sides.whole, NULL);
+    shift->mean_gaps = bl_mean_gaps(ctx, pool, shift->sides.whole, sample, NULL);
     shift->gaps = bl_column_gaps(ctx, pool, sample);
     if (!shift->mean_gaps || !shift->gaps ||
         !bl_measure_overlap(ctx, s->training.seed, s->scale, sample, shift->gaps, &shift->overlap))
         return false;
-    shift->outside = share_outside(shift);
+    const bl_figure distant = {shift->overlap.out_of_support, shift->overlap.se};
+    shift->outside = shift->sides.unseen.value > distant.value ? shift->sides.unseen : distant;
     return true;
+}
+
+static bool measure_divergence(bl_context *ctx, bl_shift_diagnosis *shift)
+{
+    const bl_table *sample = shift->sides.sample;
+    const bl_domain *domain = &shift->models.domain;
+    double lost = 0;
+    shift->models.domain.auc_se = bl_auc_error(domain, bl_mean_noise(shift->gaps, sample->columns));
+    if (!bl_fitting_loss(ctx, domain, &sample[BL_TARGET], &lost))
+        return false;
+    if (!shift->tests.features.differs)
+        lost =
+            fmax(lost, bl_no_divergence(bl_hidden_divergence(shift->gaps, sample->columns)).kl_se);
+    return bl_measure_divergence(ctx, sample, shift->models.ratio[BL_SOURCE],
+                                 domain->log_ratio[BL_TARGET], lost, &shift->divergence);
 }
 
 /* The log loss of the source's model. */
@@ -191,9 +207,10 @@ static bool diagnose_shift(bl_context *ctx, bl_pool *pool, const bl_table given[
         !bl_fit_shift_models(ctx, pool, &s->training, &shift->sides, &shift->models))
         return false;
     bl_phase(ctx, "test");
-    if (!bl_measure_divergence(ctx, shift->sides.sample, shift->models.ratio[BL_SOURCE],
-                               shift->models.domain.log_ratio[BL_TARGET], &shift->divergence) ||
-        !bl_test_shift(ctx, &shift->sides, &shift->models, &shift->tests))
+    if (!bl_test_shift(ctx, &shift->sides, &shift->models, &shift->tests) ||
+        !measure_divergence(ctx, shift) ||
+        (shift->tests.features.differs &&
+         !bl_warn_of_clumps(ctx, s->training.seed, shift->sides.sample)))
         return false;
     bl_account_for_shift(shift, diagnosis->status);
     return (!bl_has_target_labels(diagnosis) || split_loss(ctx, shift)) &&
@@ -230,5 +247,6 @@ bool bl_diagnose(bl_context *ctx, bl_diagnosed tables, bl_options *options, bl_r
     return bl_summarize_evidence(ctx, &diagnosis, result) &&
            bl_summarize_advice(ctx, &diagnosis, result) &&
            bl_summarize_figures(ctx, &diagnosis, result) &&
-           (!tables.quantity || bl_summarize_expectation(ctx, &diagnosis, tables.quantity, result));
+           (!tables.quantity ||
+            bl_summarize_expectation(ctx, s.training.seed, &diagnosis, tables.quantity, result));
 }

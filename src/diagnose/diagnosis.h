@@ -46,7 +46,6 @@ typedef struct bl_shift_diagnosis {
     double kept_share; /* the effective sample size after weighting, over that before */
     const bl_mean_gap *mean_gaps;
     const bl_column_gap *gaps;
-    double ks_bar;      /* above which a column has moved */
     bl_loss_split loss; /* with target labels only */
 } bl_shift_diagnosis;
 

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#include "weigh/ratios.h"
+#include "diagnose/regression.h"
+#include "weigh/weights.h"
 
 double *bl_correcting_factors(bl_pool *pool, const bl_diagnosis *diagnosis)
 {
@@ -37,6 +38,43 @@ static bool error_under_class_weights(bl_context *ctx, const bl_table *rows, con
     return true;
 }
 
+/* Fitted ratios are noisy and clipped, and so fall short of the shift. A regression carries the
+ * quantity the whole way, and the weights only correct its residuals: the errors of the two then
+ * count by their product. Overwrites values. */
+static bool mean_under_ratios(bl_context *ctx, uint64_t seed, const bl_shift_diagnosis *shift,
+                              const bl_table *rows, const double *factor, double *values,
+                              bl_figure *mean)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_table sides[BL_SIDES] = {*rows, shift->sides.sample[BL_TARGET]};
+    const bl_table *target = &sides[BL_TARGET];
+    double *weight = BL_NEW(scratch, double, rows->rows.count), *predicted[BL_SIDES];
+    double *lost = BL_NEW(scratch, double, target->rows.count);
+    if (!weight || !lost)
+        return false;
+    for (int64_t row = 0; row < rows->rows.count; row++)
+        weight[row] = bl_row_weight(rows, row) * factor[row];
+    sides[BL_SOURCE].weight = weight;
+    if (!bl_regress(ctx, scratch, seed, sides, values, predicted))
+        return false;
+    for (int64_t row = 0; row < rows->rows.count; row++)
+        values[row] = predicted[BL_SOURCE][row] - values[row];
+    for (int64_t row = 0; row < target->rows.count; row++)
+        lost[row] = fmax(1 - BL_DEFAULT_CLIP / shift->models.ratio[BL_TARGET][row], 0);
+    bl_mean carried, excess;
+    bl_weight_sums clipped;
+    if (!bl_mean_of(ctx, target, NULL, predicted[BL_TARGET], &carried) ||
+        !bl_mean_of(ctx, sides, NULL, values, &excess) ||
+        !bl_weight_sums_of(ctx, target, lost, &clipped))
+        return false;
+    /* Where clipping leaves part of the target unchecked, the regression may be off by as much as
+     * it is for a row. */
+    const double unchecked = clipped.final / clipped.prior;
+    *mean = bl_difference(&carried, &excess);
+    mean->se = sqrt(mean->se * mean->se + unchecked * unchecked * excess.variance);
+    return true;
+}
+
 static void warn_if_unsound(bl_context *ctx, const bl_diagnosis *diagnosis)
 {
     if (bl_found(diagnosis, BL_FINDING_NO_OVERLAP))
@@ -47,7 +85,7 @@ static void warn_if_unsound(bl_context *ctx, const bl_diagnosis *diagnosis)
                      "the label");
 }
 
-bool bl_summarize_expectation(bl_context *ctx, const bl_diagnosis *diagnosis,
+bool bl_summarize_expectation(bl_context *ctx, uint64_t seed, const bl_diagnosis *diagnosis,
                               const bl_table *quantity, bl_result *result)
 {
     BL_SCRATCH(scratch, ctx);
@@ -69,9 +107,11 @@ bool bl_summarize_expectation(bl_context *ctx, const bl_diagnosis *diagnosis,
     bl_figure before, after;
     if (!bl_weighted_mean(ctx, &rows, NULL, values, &before) ||
         !bl_weighted_mean(ctx, &rows, factor, values, &after) ||
-        (bl_found(diagnosis, BL_FINDING_LABEL) &&
-         !error_under_class_weights(ctx, &rows, factor, diagnosis->shift->models.target_shares,
-                                    values, &after)))
+        !(bl_found(diagnosis, BL_FINDING_LABEL)
+              ? error_under_class_weights(ctx, &rows, factor,
+                                          diagnosis->shift->models.target_shares, values, &after)
+              : isnan(after.value) ||
+                    mean_under_ratios(ctx, seed, diagnosis->shift, &rows, factor, values, &after)))
         return false;
     if (diagnosis->shift->apart) {
         after = (bl_figure){NAN, NAN};

@@ -10,7 +10,7 @@ double *bl_correcting_factors(bl_pool *pool, const bl_diagnosis *diagnosis);
 
 /** Collective. Sets "expectation" and the like in the summary. quantity has one column and the
  * rows of the input; those that are not finite are left out. */
-bool bl_summarize_expectation(bl_context *ctx, const bl_diagnosis *diagnosis,
+bool bl_summarize_expectation(bl_context *ctx, uint64_t seed, const bl_diagnosis *diagnosis,
                               const bl_table *quantity, bl_result *result);
 
 #endif

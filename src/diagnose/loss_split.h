@@ -4,7 +4,7 @@
 #ifndef BL_DIAGNOSE_LOSS_SPLIT_H
 #define BL_DIAGNOSE_LOSS_SPLIT_H
 
-#include "diagnose/figure.h"
+#include "stats/figure.h"
 #include "weigh/domain.h"
 
 typedef struct bl_loss_split {

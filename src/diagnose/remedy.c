@@ -18,9 +18,7 @@ bool bl_remedy_applies(bl_context *ctx, const bl_remedy *remedy, const bl_table 
     if (remedy->recipe.scorer && objective->judges == BL_JUDGES_PROBABILITIES)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "an outlier model gives no probabilities for %s to judge", objective->name);
-    bool takes_missing = remedy->recipe.learner && remedy->recipe.learner->takes_missing &&
-                         !remedy->chain.reads_features;
-    return takes_missing ||
+    return (remedy->recipe.learner && !remedy->chain.reads_features) ||
            bl_handle_missing(ctx, scratch, table, BL_MISSING_REFUSE, &(bl_table){0});
 }
 
@@ -36,6 +34,13 @@ static double *resample(bl_context *ctx, bl_pool *pool, bl_chain chain, uint64_t
     if (!shares || !bl_resample_plan(ctx, scratch, &given, &chain, &done) ||
         !bl_realize_table(ctx, pool, &done.plan, &given, table))
         return NULL;
+    /* As when `train` reads the rows from a file, it finds their units anew. */
+    table->parent = bl_copy(pool, done.plan.parent, table->rows.count, sizeof *table->parent);
+    uint8_t *synthetic = BL_NEW(pool, uint8_t, table->rows.count);
+    for (int64_t row = 0; synthetic && row < table->rows.count; row++)
+        synthetic[row] = done.plan.origin[row] >= BL_ORIGIN_INTERPOLATED;
+    table->synthetic = synthetic;
+    table->unit_count = 0;
     const int64_t *after = done.counts + (int64_t)chain.count * done.classes;
     for (int c = 0; c < done.classes; c++) {
         shares[c] = (double)done.counts[c];
@@ -87,8 +92,6 @@ bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, const bl_trial *tri
     if (remedy->kind == BL_REMEDY_THRESHOLD)
         rule.cost =
             bl_threshold_costs(ctx, scratch, recipe.learner, &train, trial->objective, trial->seed);
-    /* `train` has no folds, so a model that knew the groups could not be had again. */
-    train.fold_key = NULL;
     const ballast_model *model =
         bl_ok(ctx) ? bl_train_model(ctx, scratch, &recipe, &train, fit) : NULL;
     if (!model)

@@ -23,8 +23,8 @@ static double *held_out_probabilities(bl_context *ctx, bl_pool *pool, const bl_l
     BL_SCRATCH(scratch, ctx);
     bl_scores scores;
     double *probability = BL_NEW(pool, double, table->rows.count * table->classes.count);
-    if (!probability || !bl_crossfit(ctx, scratch, &(bl_training){learner, INNER_FOLDS, seed, true},
-                                     table, &scores))
+    if (!probability ||
+        !bl_crossfit(ctx, scratch, &(bl_training){learner, INNER_FOLDS, seed}, table, &scores))
         return NULL;
     bl_probabilities(ctx, scores.held_out, table->rows.count, table->classes.count, probability);
     return probability;

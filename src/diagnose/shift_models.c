@@ -37,7 +37,6 @@ static bool estimate_shares(bl_context *ctx, bl_pool *pool, const bl_prediction_
 {
     const size_t warnings = json_array_size(ctx->warnings);
     bl_label_shift shift;
-    bl_weight_sums sums;
     const bool known =
         bl_estimate_label_shift(ctx, pool, &bl_bbse_method, pair->source, pair->target, &shift);
     if (!bl_agree(ctx) && ctx->status != BALLAST_ERR_UNCORRECTABLE)
@@ -49,6 +48,7 @@ static bool estimate_shares(bl_context *ctx, bl_pool *pool, const bl_prediction_
     if (!known)
         return true;
     bl_figure *shares = BL_NEW(pool, bl_figure, shift.confusion.classes);
+    bl_weight_sums sums;
     if (!shares || !bl_weight_sums_of(ctx, pair->target.table, NULL, &sums))
         return false;
     for (int k = 0; k < shift.confusion.classes; k++)

@@ -7,9 +7,6 @@
 
 /* Chance exceeds three errors about once in 700 times, in the one direction that counts. */
 static const double SIGNIFICANT_ERRORS = 3;
-/* Under cross-fitting two rows meet twice, each in the model that scores the other. That can double
- * the variance of a mean score. */
-static const double CROSS_FIT_NOISE = M_SQRT2;
 /* That of a normal mean which moves by 0.07 sd, for a domain AUC of 0.52. */
 static const double LEAST_DIVERGENCE = 0.005;
 /* Some class exceeds the bar for shares by chance less than once in so many times. */
@@ -25,38 +22,24 @@ typedef struct examiner {
     double *score[BL_SIDES], *factor[BL_SIDES];
 } examiner;
 
-/* Near log(a / b) where that is small, and within +-2, so that no single row decides a mean. */
-static double bounded_log_ratio(double a, double b)
-{
-    return 2 * (a - b) / (a + b);
-}
-
 static const double *probability_at(const examiner *e, int model, int side, int64_t row)
 {
     return e->models->probability[model][side] + row * e->classes;
 }
 
-static bool compare_scores(const examiner *e, const bl_table tables[BL_SIDES], double least,
-                           bl_shift_test *test)
+static bl_shift_test judge(bl_score_gap gap, double least)
 {
-    bl_figure mean[BL_SIDES];
-    for (int side = 0; side < BL_SIDES; side++)
-        if (!bl_weighted_mean(e->ctx, &tables[side], e->factor[side], e->score[side], &mean[side]))
-            return false;
-    bl_figure gap = bl_contrast(mean[BL_TARGET], mean[BL_SOURCE]);
-    gap.se *= CROSS_FIT_NOISE;
-    *test = (bl_shift_test){gap, gap.value > SIGNIFICANT_ERRORS * gap.se && gap.value > least};
-    return true;
+    return (bl_shift_test){gap.figure,
+                           bl_gap_exceeds(gap, SIGNIFICANT_ERRORS) && gap.figure.value > least};
 }
 
-static bool test_features(const examiner *e, bl_shift_test *test)
+static bool compare_scores(const examiner *e, bl_shift_test *test)
 {
-    for (int side = 0; side < BL_SIDES; side++)
-        for (int64_t row = 0; row < e->sides->sample[side].rows.count; row++) {
-            e->score[side][row] = bounded_log_ratio(e->models->ratio[side][row], 1);
-            e->factor[side][row] = 1;
-        }
-    return compare_scores(e, e->sides->sample, LEAST_DIVERGENCE, test);
+    bl_score_gap gap;
+    if (!bl_compare_scores(e->ctx, e->sides->labelled, e->factor, e->score, &gap))
+        return false;
+    *test = judge(gap, e->least);
+    return true;
 }
 
 /* Keeps the class with the strongest evidence, and one that differs before any that does not. */
@@ -67,7 +50,7 @@ static void test_shares(const examiner *e, bl_shift_tests *tests)
     double strongest = -1;
     /* Two classes tie, and then the second is the one that people speak of. */
     for (int k = e->classes == 2; k < e->classes; k++) {
-        const bl_figure gap = bl_contrast(target[k], source[k]);
+        const bl_figure gap = bl_independent_difference(target[k], source[k]);
         const double size = fabs(gap.value), middle = (source[k].value + target[k].value) / 2;
         const double errors = size > 0 ? size / gap.se : 0;
         const bool differs = errors > bar && size > LEAST_LOG_ODDS * middle * (1 - middle);
@@ -88,14 +71,14 @@ static double unexplained_ratio(const examiner *e, int side, int64_t row)
     double implied = 0;
     for (int k = 0; k < e->classes; k++)
         implied += e->models->class_weight[k] * probability[k];
-    return bounded_log_ratio(e->models->ratio[side][row], implied);
+    return bl_bounded_log_ratio(e->models->ratio[side][row], implied);
 }
 
 /* p(x | y) / q(x | y), by Bayes's rule. */
 static double ratio_within_class(const examiner *e, int side, int64_t row)
 {
     const int k = e->sides->labelled[side].label[row];
-    return bounded_log_ratio(
+    return bl_bounded_log_ratio(
         e->models->ratio[side][row] * probability_at(e, BL_TARGET, side, row)[k],
         e->models->class_weight[k] * probability_at(e, BL_SOURCE, side, row)[k]);
 }
@@ -138,8 +121,7 @@ static bool test_within_by(const examiner *e, double (*score)(const examiner *, 
             e->factor[side][row] =
                 side == BL_SOURCE ? e->models->class_weight[tables[side].label[row]] : 1;
         }
-    return (!tables[BL_TARGET].label || align_classes(e)) &&
-           compare_scores(e, tables, e->least, test);
+    return (!tables[BL_TARGET].label || align_classes(e)) && compare_scores(e, test);
 }
 
 /* The second score can see any change, but the first is less noisy and needs no target labels. */
@@ -162,8 +144,8 @@ static double surprise(const examiner *e, int side, int64_t row)
     double sum = 0;
     for (int k = 0; k < e->classes; k++) {
         const double expected = source[k] + trust * (target[k] - source[k]);
-        sum +=
-            ((tables[side].label[row] == k) - expected) * bounded_log_ratio(target[k], source[k]);
+        sum += ((tables[side].label[row] == k) - expected) *
+               bl_bounded_log_ratio(target[k], source[k]);
     }
     return sum;
 }
@@ -180,7 +162,7 @@ static bool test_rule(const examiner *e, bl_shift_test *test)
         for (int64_t row = 0; row < rows; row++)
             e->score[side][row] = surprise(e, side, row);
     }
-    return bl_ok(e->ctx) && compare_scores(&shared, e->sides->labelled, e->least, test);
+    return bl_ok(e->ctx) && compare_scores(&shared, test);
 }
 
 /* A change in a rare class is small on average over the rows, and matters all the same. */
@@ -198,12 +180,13 @@ bool bl_test_shift(bl_context *ctx, const bl_shift_sides *sides, const bl_shift_
     BL_SCRATCH(scratch, ctx);
     const bl_shift_test unasked = {{NAN, NAN}};
     examiner e = {ctx, sides, models, sides->labelled[BL_SOURCE].classes.count};
-    *tests = (bl_shift_tests){unasked, unasked, unasked, unasked};
+    *tests =
+        (bl_shift_tests){judge(models->domain.gap, LEAST_DIVERGENCE), unasked, unasked, unasked};
     for (int side = 0; side < BL_SIDES; side++) {
         e.score[side] = BL_NEW(scratch, double, sides->sample[side].rows.count);
         e.factor[side] = BL_NEW(scratch, double, sides->sample[side].rows.count);
     }
-    if (!bl_ok(ctx) || !test_features(&e, &tests->features))
+    if (!bl_ok(ctx))
         return false;
     if (!models->target_shares)
         return true;

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "core/classes.h"
-#include "core/random.h"
 #include "core/texts.h"
+#include "stats/sample.h"
 #include "weigh/label_shift.h"
 #include "weigh/weights.h"
 
@@ -12,8 +12,6 @@ enum { FEW_ROWS = 200, RARE_CLASS_ROWS = 2000 };
 
 static bool check_side(bl_context *ctx, const bl_table *table, const char *name, int folds)
 {
-    if (!bl_require_weight(ctx, table, name))
-        return false;
     if (table->rows.total < folds)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the %s has %" PRId64 " rows, too few for %d folds; give it more rows, or "
@@ -152,27 +150,9 @@ static bool draw_sample(bl_context *ctx, bl_pool *pool, uint64_t seed, int64_t w
                         const bl_table *table, bl_table *sample)
 {
     BL_SCRATCH(scratch, ctx);
-    *sample = *table;
-    if (table->rows.total <= wanted)
-        return true;
-    const bl_stream stream = bl_stream_for(seed, "diagnose.sample");
-    const double usual = (double)wanted / (double)table->rows.total;
-    const double *boost = table->label ? class_boosts(ctx, scratch, table, wanted) : NULL;
-    uint8_t *keep = BL_NEW(scratch, uint8_t, table->rows.count);
-    if (!bl_ok(ctx))
-        return false;
-    for (int64_t row = 0; row < table->rows.count; row++)
-        keep[row] = bl_random_uniform(stream, table->rows.first + row, 0) <
-                    usual * (boost ? boost[table->label[row]] : 1);
-    if (!bl_table_filter(ctx, pool, table, keep, sample))
-        return false;
-    if (!boost)
-        return true;
-    double *weight = BL_NEW(pool, double, sample->rows.count);
-    for (int64_t row = 0; weight && row < sample->rows.count; row++)
-        weight[row] = bl_row_weight(sample, row) / boost[sample->label[row]];
-    sample->weight = weight;
-    return weight != NULL;
+    const bool boosted = table->label && table->rows.total > wanted;
+    const double *boost = boosted ? class_boosts(ctx, scratch, table, wanted) : NULL;
+    return bl_ok(ctx) && bl_sample_by_weight(ctx, pool, table, seed, wanted, boost, sample, NULL);
 }
 
 bool bl_prepare_shift_sides(bl_context *ctx, bl_pool *pool, const bl_table given[BL_SIDES],
@@ -188,12 +168,14 @@ bool bl_prepare_shift_sides(bl_context *ctx, bl_pool *pool, const bl_table given
                        given[BL_SOURCE].columns, given[BL_TARGET].columns);
     if (!bl_handle_missing_sides(ctx, pool, &given[BL_SOURCE], &given[BL_TARGET], missing, source,
                                  target) ||
-        !check_side(ctx, source, "source", training->folds) ||
-        !check_side(ctx, target, "target", training->folds) ||
-        !settle_source_classes(ctx, pool, source))
+        !bl_require_weight(ctx, source, "source") || !settle_source_classes(ctx, pool, source))
         return false;
     target->column = source->column;
     target->label = source->label ? target->label : NULL;
+    if (!bl_prepare_sides(ctx, pool, sides->whole) ||
+        !check_side(ctx, source, "source", training->folds) ||
+        !check_side(ctx, target, "target", training->folds))
+        return false;
     for (int side = 0; side < BL_SIDES; side++) {
         if (!draw_sample(ctx, pool, training->seed, rows, &sides->whole[side],
                          &sides->sample[side]))

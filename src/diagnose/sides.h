@@ -3,7 +3,7 @@
 #define BL_DIAGNOSE_SIDES_H
 
 #include "core/missing.h"
-#include "diagnose/figure.h"
+#include "stats/figure.h"
 #include "weigh/domain.h"
 
 typedef struct bl_shift_sides {

@@ -5,6 +5,9 @@
 #include "core/sort.h"
 #include "diagnose/diagnosis.h"
 
+/* That of a normal mean which moves by 0.1 sd. */
+static const double LEAST_KS = 0.04;
+
 static json_t *figure_json(bl_figure figure)
 {
     return json_pack("{so so}", "value", bl_json_real(figure.value), "se", bl_json_real(figure.se));
@@ -40,11 +43,13 @@ static bool summarize_features(bl_context *ctx, const bl_shift_diagnosis *shift,
     for (int place = 0; place < source->columns; place++) {
         const int j = (int)order[place].id;
         const char *name = source->column[j].name;
-        json_array_append_new(list, json_pack("{si so so so sb}", "index", j, "name",
-                                              name ? bl_json_text(name) : json_null(), "smd",
-                                              bl_json_real(shift->mean_gaps[j].before), "ks",
-                                              bl_json_real(shift->gaps[j].ks), "moved",
-                                              shift->gaps[j].ks > shift->ks_bar));
+        json_array_append_new(
+            list, json_pack("{si so so so sb}", "index", j, "name",
+                            name ? bl_json_text(name) : json_null(), "smd",
+                            bl_json_real(shift->mean_gaps[j].before), "ks",
+                            bl_json_real(shift->gaps[j].ks), "moved",
+                            shift->gaps[j].ks >
+                                fmax(bl_ks_by_chance(shift->gaps[j], source->columns), LEAST_KS)));
     }
     bl_result_set(result, "features", list);
     return true;

@@ -8,6 +8,7 @@
 #include "core/moments.h"
 #include "core/sum.h"
 #include "learn/population.h"
+#include "stats/folds.h"
 
 enum {
     MOST_COLUMNS = 1024,
@@ -65,24 +66,24 @@ static bool drop_gross_rows(bl_context *ctx, bl_pool *pool, bl_table *table)
     return bl_table_filter(ctx, pool, &all, keep, table);
 }
 
-/* Divides the weights between the watched rows and the others, so that no row is drawn for both.
+/* Divides the weights between the watched rows and the others, so that no unit is drawn for both.
  * Copies of a row of whole numbers get different noise, and need no such care. */
 static bool split_weights(bl_context *ctx, const bl_population *all, bl_stream order,
                           double *watched, double *trained)
 {
+    BL_SCRATCH(scratch, ctx);
     const bl_table *table = &all->table;
-    const int64_t held = table->rows.total / ROWS_PER_WATCHED;
+    uint8_t *lot = NULL;
     double total = 0;
     bool whole = false;
     if (!bl_sum_all(ctx, table->weight, table->rows.count, &total) ||
-        !bl_all_whole(ctx, table, &whole))
+        !bl_all_whole(ctx, table, &whole) || !bl_deal_lots(ctx, scratch, table, 1, order.key, &lot))
         return false;
     const double heavy = total / BL_MIN(HEAVY_PARTS, (double)table->rows.total / ROWS_PER_WATCHED);
     int64_t count = 0;
     for (int64_t row = 0; row < table->rows.count; row++) {
         const double weight = table->weight[row];
-        const bool out = weight < heavy && bl_random_permute(order, table->rows.first + row,
-                                                             table->rows.total) < held;
+        const bool out = weight < heavy && lot[row] < BL_LOTS / ROWS_PER_WATCHED;
         watched[row] = out ? weight : 0;
         trained[row] = out ? 0 : weight;
         count += out;
@@ -161,16 +162,29 @@ static bool deal_lanes(bl_context *ctx, bl_pool *pool, const shuffled *rows, bl_
     return course->lanes != NULL;
 }
 
+/* Rows that are not independent are drawn as weighted ones are, which keeps their units apart. */
+static bool find_units(bl_context *ctx, bl_pool *pool, bl_table *rows)
+{
+    rows->label = NULL;
+    if (!bl_find_row_units(ctx, pool, rows) || rows->weight || !rows->unit)
+        return bl_ok(ctx);
+    double *weight = BL_NEW(pool, double, rows->rows.count);
+    for (int64_t row = 0; weight && row < rows->rows.count; row++)
+        weight[row] = 1;
+    rows->weight = weight;
+    return weight != NULL;
+}
+
 /* The rows to learn from, and how many of them there are to be. */
 static bool gather_rows(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_stream stream,
                         bl_population *all)
 {
     bl_table rows;
     if (!check_columns(ctx, pool, table) || !bl_without_weightless_rows(ctx, pool, table, &rows) ||
-        !drop_gross_rows(ctx, pool, &rows))
+        !drop_gross_rows(ctx, pool, &rows) || !find_units(ctx, pool, &rows))
         return false;
     *all = (bl_population){rows, rows.rows.total};
-    if (table->weight) {
+    if (rows.weight) {
         if (!bl_population_of(ctx, pool, &rows, bl_substream(stream, SIGNS_STREAM).key, all))
             return false;
         const int64_t most = BL_MAX(all->table.rows.total, MOST_COUNTED);
@@ -193,20 +207,20 @@ bool bl_course_of(bl_context *ctx, bl_pool *pool, bl_pool *model_pool, const bl_
     const int64_t watched = BL_MIN(all.rows / ROWS_PER_WATCHED, MOST_WATCHED);
     *course = (bl_course){.train_rows = all.rows - watched};
     bl_table sides[2] = {all.table, all.table};
-    if (table->weight &&
+    if (all.table.weight &&
         !draw_sides(ctx, scratch, &all, stream, watched, course->train_rows, sides))
         return false;
 
     const bl_stream noise = bl_substream(stream, NOISE_STREAM);
     shuffled rows = {.order = bl_substream(stream, SHUFFLE_STREAM),
-                     .skipped = table->weight ? 0 : watched};
+                     .skipped = all.table.weight ? 0 : watched};
     /* The smoothed table lives in scratch, but its axes belong to the model. */
     bl_energy_axis *axis = bl_axes_of(ctx, scratch, &sides[1], noise, &rows.table);
     if (!axis)
         return false;
     bl_adopt(model_pool, scratch, axis);
     shuffled held = rows;
-    if (table->weight) {
+    if (all.table.weight) {
         held.table = sides[0];
         if (!bl_dequantize(scratch, axis, bl_substream(noise, WATCHED_STREAM), &held.table))
             return false;

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "core/elementary.h"
-#include "core/sum.h"
 
 enum { AXIS_VALUES = sizeof(bl_energy_axis) / sizeof(double) };
 
@@ -108,27 +107,10 @@ bool bl_density_score(bl_context *ctx, const bl_density *density, const bl_table
 }
 
 bool bl_density_mean_score(bl_context *ctx, const bl_density *density, const bl_table *table,
-                           bl_mean_score *score)
+                           bl_figure *score)
 {
     BL_SCRATCH(scratch, ctx);
     double *scores = BL_NEW(scratch, double, table->rows.count);
-    if (!scores || !bl_density_score(ctx, density, table, scores))
-        return false;
-    bl_sum sums[2] = {{0}}, squares = {0};
-    double total[2], variance;
-    for (int64_t row = 0; row < table->rows.count; row++) {
-        const double weight = bl_row_weight(table, row);
-        bl_sum_add_each(sums, (const double[]){weight, weight * scores[row]}, 2);
-    }
-    if (!bl_sum_reduce(ctx, sums, 2, total))
-        return false;
-    score->mean = total[1] / total[0];
-    for (int64_t row = 0; row < table->rows.count; row++) {
-        const double part = bl_row_weight(table, row) / total[0] * (scores[row] - score->mean);
-        bl_sum_add(&squares, part * part);
-    }
-    if (!bl_sum_reduce(ctx, &squares, 1, &variance))
-        return false;
-    score->error = sqrt(variance);
-    return true;
+    return scores && bl_density_score(ctx, density, table, scores) &&
+           bl_weighted_mean(ctx, table, NULL, scores, score);
 }

@@ -5,6 +5,7 @@
 #include "energy/proposal.h"
 #include "energy/space.h"
 #include "learn/model.h"
+#include "stats/figure.h"
 
 typedef struct bl_density {
     bl_energy_space space;
@@ -22,13 +23,9 @@ bool bl_density_load(bl_context *ctx, const bl_model *model, bl_density *density
 bool bl_density_score(bl_context *ctx, const bl_density *density, const bl_table *table,
                       double *log_density);
 
-typedef struct bl_mean_score {
-    double mean, error;
-} bl_mean_score;
-
 /** Collective. The weighted mean of those scores, and its standard error. */
 bool bl_density_mean_score(bl_context *ctx, const bl_density *density, const bl_table *table,
-                           bl_mean_score *score);
+                           bl_figure *score);
 
 enum { BL_DEFAULT_REFINEMENT = 16 };
 

@@ -5,6 +5,7 @@
 
 #include "energy/anneal.h"
 #include "energy/plots.h"
+#include "stats/units.h"
 
 static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const void *options,
                 uint64_t seed, bl_model *model, json_t *found)
@@ -37,11 +38,14 @@ static bool evaluate(bl_context *ctx, const bl_model *model, const bl_table *tab
 {
     const bl_stream stream = bl_stream_for(bl_option_seed(options), "energy.anneal");
     bl_density density;
-    bl_mean_score rows;
+    BL_SCRATCH(scratch, ctx);
+    bl_table judged = *table;
+    bl_figure rows;
     if (!bl_options_finish(options, "an energy model") || !bl_density_load(ctx, model, &density) ||
-        !bl_density_mean_score(ctx, &density, table, &rows))
+        !bl_find_row_units(ctx, scratch, &judged) ||
+        !bl_density_mean_score(ctx, &density, &judged, &rows))
         return false;
-    if (!isfinite(rows.mean))
+    if (!isfinite(rows.value))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the rows' weights add up to 0, so they have no mean log-likelihood; check "
                        "--weight");
@@ -49,8 +53,8 @@ static bool evaluate(bl_context *ctx, const bl_model *model, const bl_table *tab
     bl_normalizer found;
     if (!bl_anneal_until_settled(ctx, &density, stream, &found))
         return false;
-    const double error = sqrt(rows.error * rows.error + found.error * found.error);
-    bl_result_set(result, "log_likelihood", bl_json_real(rows.mean - found.log_z));
+    const double error = sqrt(rows.se * rows.se + found.error * found.error);
+    bl_result_set(result, "log_likelihood", bl_json_real(rows.value - found.log_z));
     bl_result_set(result, "log_likelihood_se", bl_json_real(error));
     bl_result_set(result, "log_z", bl_json_real(found.log_z));
     bl_result_set(result, "log_z_se", bl_json_real(found.error));

@@ -192,13 +192,13 @@ static bool judge(bl_context *ctx, trainer *t, verdict *v)
                                 .sampler = t->sampler.arrays.average};
     const bl_annealing annealing = {WATCH_BLOCKS, (int)BL_MIN(t->energy.steps + 1, WATCH_LEVELS),
                                     bl_substream(t->stream, WATCH_STREAM)};
-    bl_mean_score watched, trained;
+    bl_figure watched, trained;
     if (!bl_anneal(ctx, &density, annealing, &v->normalizer) ||
         !bl_density_mean_score(ctx, &density, &t->course.watched, &watched) ||
         !bl_density_mean_score(ctx, &density, &t->course.sample, &trained))
         return false;
-    v->watched = watched.mean - v->normalizer.log_z;
-    v->trained = trained.mean - v->normalizer.log_z;
+    v->watched = watched.value - v->normalizer.log_z;
+    v->trained = trained.value - v->normalizer.log_z;
     return true;
 }
 
@@ -300,18 +300,18 @@ static bool train_rounds(bl_context *ctx, rounds *r)
     r->fit->start_log_likelihood = r->so_far.best_watched = start.watched;
     r->so_far.start_trained = start.trained;
 
-    BL_UNIT(unit);
-    if (!bl_unit_open(ctx, &unit, "energy", describe, r))
+    BL_LOOP(loop);
+    if (!bl_loop_open(ctx, &loop, "energy", describe, r))
         return false;
     while (t->energy.steps < iterations && !r->so_far.has_ended) {
         const int end = end_of_round(r->fit->last_iteration, iterations);
         if (!take_step(ctx, t) || (t->energy.steps == end && !close_round(ctx, r)))
             return false;
         bl_progress(ctx, t->energy.steps, iterations);
-        if (!bl_unit_pause(&unit))
+        if (!bl_loop_pause(&loop))
             return false;
     }
-    return bl_unit_finish(&unit);
+    return bl_loop_finish(&loop);
 }
 
 bool bl_energy_train(bl_context *ctx, bl_pool *pool, const bl_table *table,

@@ -78,14 +78,14 @@ static void describe(bl_state *state, void *user)
 
 bool bl_fill_committee(bl_committee *committee, bl_rounds rounds)
 {
-    BL_UNIT(unit);
+    BL_LOOP(loop);
     growth work = {committee, rounds};
-    if (!bl_unit_open(committee->ctx, &unit, "ensemble", describe, &work))
+    if (!bl_loop_open(committee->ctx, &loop, "ensemble", describe, &work))
         return false;
     while (committee->members < committee->wanted)
-        if (!rounds.run(committee, rounds.user) || !bl_unit_pause(&unit))
+        if (!rounds.run(committee, rounds.user) || !bl_loop_pause(&loop))
             return false;
-    return bl_unit_finish(&unit);
+    return bl_loop_finish(&loop);
 }
 
 /* A class's size is its rows, or the sum of its weights if those are counts. */

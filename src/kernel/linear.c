@@ -14,7 +14,8 @@ static inline float scaled(double value, double centre, double scale, float limi
 {
     float input = (float)((value - centre) * scale);
     input = input > -limit ? input : -limit;
-    return input < limit ? input : limit;
+    input = input < limit ? input : limit;
+    return __builtin_fabs(value) < __builtin_inf() ? input : 0;
 }
 
 static void scale32(const bl_scaling *scaling, const float *restrict values, int64_t rows,

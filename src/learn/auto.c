@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/classes.h"
 #include "core/result.h"
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
@@ -13,7 +14,8 @@ enum { CANDIDATE_COUNT = 4 };
 /* Simplest first: of two that do equally well, the earlier stays. */
 static const bl_learner *const CANDIDATES[CANDIDATE_COUNT] = {
     &bl_logistic_learner, &bl_squares_learner, &bl_mlp_learner, &bl_boost_learner};
-enum { TRIAL_ROWS = 60000, TRIAL_FRACTION = 16 };
+enum { TRIAL_ROWS = 60000, TRIAL_FRACTION = 16, TRIAL_FOLDS = 3 };
+enum { LATE_LOTS = BL_LOTS / 4, FEWEST_CLASS_ROWS = 10 };
 enum { MOST_BOOSTED_CLASSES = 30 }; /* each class takes trees of its own */
 _Static_assert((int)CANDIDATE_COUNT <= (int)BL_MAX_BLENDED, "every candidate fits in a blend");
 
@@ -23,7 +25,8 @@ static const double CHANCE_GAIN = 3, WORTHWHILE_SHARE = 0.005;
 
 typedef struct contest {
     bl_context *ctx;
-    const bl_task *task;
+    const bl_task *task;  /* that blends are judged on */
+    const bl_task *early; /* what the candidates are fitted on, if not on that task's folds */
     bool kept[CANDIDATE_COUNT];
     bl_fit fits[CANDIDATE_COUNT];
     /* Of the last blend. */
@@ -32,9 +35,15 @@ typedef struct contest {
 
 static bool fit_kept(contest *c, bl_pool *pool)
 {
-    for (int k = 0; k < CANDIDATE_COUNT; k++)
-        if (c->kept[k] && !bl_fit_task(c->ctx, pool, CANDIDATES[k], c->task, &c->fits[k]))
+    for (int k = 0; k < CANDIDATE_COUNT; k++) {
+        bl_fit *fit = &c->fits[k];
+        if (c->kept[k] &&
+            bl_fit_task(c->ctx, pool, CANDIDATES[k], c->early ? c->early : c->task, fit) &&
+            c->early)
+            fit->held_out[0] = bl_predict(c->ctx, pool, &fit->model, c->task->part->table, NULL);
+        if (!bl_ok(c->ctx))
             return false;
+    }
     return true;
 }
 
@@ -49,7 +58,11 @@ static bool blend_of(contest *c, const bool *used)
     }
     for (int i = 0; i < blend.count; i++)
         blend.coefficient[i] = 1.0 / blend.count;
-    if (!bl_fit_blend(c->ctx, c->task, &blend))
+    BL_SCRATCH(scratch, c->ctx);
+    bl_task judged = *c->task;
+    if ((judged.parts == 1 && judged.part->table->synthetic &&
+         !bl_judge_on_real_rows(c->ctx, scratch, NULL, &judged, &(bool){false})) ||
+        !bl_fit_blend(c->ctx, &judged, &blend))
         return false;
     for (int k = 0, i = 0; k < CANDIDATE_COUNT; k++)
         c->coefficient[k] = used[k] ? blend.coefficient[i++] : 0;
@@ -141,23 +154,49 @@ static bool assemble(const contest *c, bl_pool *pool, const double *losses, bl_m
     return true;
 }
 
-/* Choosing takes held-out rows, so a single fit on all rows gets folds of its own for the trial. */
-static bool make_trial(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_task *trial)
+/* The trial becomes its latest rows, unless a class is scarce on either side.
+ */
+static bool cut_by_time(contest *c, bl_pool *pool, bl_task *trial)
+{
+    bl_context *ctx = c->ctx;
+    const bl_table *whole = trial->part->table;
+    const int64_t *all = bl_class_counts(ctx, pool, whole);
+    bl_table *tables = BL_NEW(pool, bl_table, 2);
+    bl_task *tasks = BL_NEW(pool, bl_task, 2);
+    uint8_t *keep = NULL;
+    if (!all || !tables || !tasks || !bl_deal_lots(ctx, pool, whole, 1, trial->seed, &keep))
+        return false;
+    for (int late = 0; late < 2; late++) {
+        for (int64_t row = 0; row < whole->rows.count; row++)
+            keep[row] = late ? !keep[row] : keep[row] >= LATE_LOTS;
+        const int64_t *rows = bl_table_filter(ctx, pool, whole, keep, &tables[late])
+                                  ? bl_class_counts(ctx, pool, &tables[late])
+                                  : NULL;
+        for (int j = 0; rows && j < trial->classes; j++)
+            if (all[j] > 0 && rows[j] < FEWEST_CLASS_ROWS)
+                return true;
+        if (!rows || !bl_label_task(ctx, pool, &(bl_training){.folds = 1, .seed = trial->seed},
+                                    &tables[late], &tasks[late]))
+            return false;
+    }
+    c->early = &tasks[0];
+    *trial = tasks[1];
+    return true;
+}
+
+/* Choosing takes held-out rows, so a single fit on all rows holds some out for the trial. */
+static bool make_trial(bl_pool *pool, const bl_task *task, bl_task *trial, contest *c)
 {
     const int64_t rows = bl_task_rows(task), wanted = BL_MAX(TRIAL_ROWS, rows / TRIAL_FRACTION);
     *trial = *task;
-    if (rows > 2 * wanted && !bl_sample_task(ctx, pool, task, wanted / task->parts, trial))
+    if (rows > 2 * wanted && !bl_sample_task(c->ctx, pool, task, wanted / task->parts, trial))
         return false;
-    if (task->folds > 1)
+    if (task->folds == 1 && task->part->table->time && !cut_by_time(c, pool, trial))
+        return false;
+    if (task->folds > 1 || c->early)
         return true;
-    const bl_training training = {.folds = 3, .seed = task->seed, .stratified = task->parts == 1};
-    trial->folds = training.folds;
-    for (int p = 0; p < task->parts; p++) {
-        bl_table labelled = *trial->part[p].table;
-        labelled.label = trial->part[p].label;
-        trial->part[p].fold = bl_assign_folds(ctx, pool, &training, &labelled);
-    }
-    return bl_ok(ctx);
+    trial->folds = TRIAL_FOLDS;
+    return bl_deal_task(c->ctx, pool, trial);
 }
 
 static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
@@ -171,12 +210,13 @@ static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit
     double *losses = BL_NEW(pool, double, CANDIDATE_COUNT + 1);
     for (int k = 0; k < CANDIDATE_COUNT; k++)
         c.kept[k] = CANDIDATES[k] != &bl_boost_learner || task->classes <= MOST_BOOSTED_CLASSES;
-    if (!c.coefficient || !c.bias || !losses || !make_trial(ctx, scratch, task, &trial) ||
+    if (!c.coefficient || !c.bias || !losses || !make_trial(scratch, task, &trial, &c) ||
         !fit_kept(&c, scratch) || !measure_alone(&c, losses) || !drop_the_needless(&c, losses[0]))
         return false;
 
     const bool same = bl_task_rows(&trial) == bl_task_rows(task) && trial.folds == task->folds;
     c.task = task;
+    c.early = NULL;
     if (!same) {
         bl_pool_clear(scratch);
         /* A single fit has seen its rows, so it keeps the trial's blend. */
@@ -212,6 +252,16 @@ static bool predict_auto(bl_context *ctx, const bl_model *model, const bl_table 
     return true;
 }
 
+static void rescale_auto(bl_model *model, double slope, const double *bias)
+{
+    double *blend = (double *)bl_model_find(model, "blend")->values;
+    double *own = (double *)bl_model_find(model, "bias")->values;
+    for (int k = 0; k < CANDIDATE_COUNT; k++)
+        blend[k] *= slope;
+    for (int o = 0; o < bl_outputs(model->classes); o++)
+        own[o] = slope * own[o] + bias[o];
+}
+
 static bool describe_auto(bl_context *ctx, const bl_model *model, json_t *object)
 {
     const bl_model_array *blend =
@@ -240,6 +290,8 @@ static bool describe_auto(bl_context *ctx, const bl_model *model, json_t *object
 const bl_learner bl_auto_learner = {
     .name = "auto",
     .summary = "tries logistic, squares, mlp and boost, and blends those that help",
+    .stops_early = true,
     .fit = fit_auto,
     .predict = predict_auto,
+    .rescale = rescale_auto,
     .describe = describe_auto};

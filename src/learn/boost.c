@@ -148,10 +148,11 @@ static void update_probabilities(const bl_context *ctx, const booster *b)
     bl_softmax32(ctx, b->probability, b->rows.count, b->outputs, b->outputs);
 }
 
-static bool watched_loss(bl_context *ctx, const booster *b, bl_row_list watch, double *loss)
+static bool watched_loss(bl_context *ctx, const booster *b, const bl_holdout *holdout, double *loss)
 {
     bl_sum sum = {0};
-    bl_add_log_loss(ctx, b->examples, watch, b->probability, b->outputs, b->outputs, &sum);
+    bl_add_log_loss(ctx, holdout, b->examples, holdout->watch, b->probability, b->outputs,
+                    b->outputs, &sum);
     return bl_sum_reduce(ctx, &sum, 1, loss);
 }
 
@@ -162,7 +163,7 @@ static bool boost_round(bl_context *ctx, booster *b, run *r)
     update_probabilities(ctx, b);
     if (r->holdout.watching) {
         double loss;
-        if (!watched_loss(ctx, b, r->holdout.watch, &loss))
+        if (!watched_loss(ctx, b, &r->holdout, &loss))
             return false;
         bl_note_loss(&r->watched, loss);
     }
@@ -196,14 +197,14 @@ static void describe(bl_state *state, void *user)
 /* Collective. Adds the member's trees to the forest. */
 static bool boost_rounds(bl_context *ctx, booster *b, run *r)
 {
-    BL_UNIT(unit);
+    BL_LOOP(loop);
     const int64_t first_tree = b->forest.tree_count;
-    if (!bl_unit_open(ctx, &unit, "boost", describe, r))
+    if (!bl_loop_open(ctx, &loop, "boost", describe, r))
         return false;
     while (!r->done)
-        if (!boost_round(ctx, b, r) || !bl_unit_pause(&unit))
+        if (!boost_round(ctx, b, r) || !bl_loop_pause(&loop))
             return false;
-    if (!bl_unit_finish(&unit))
+    if (!bl_loop_finish(&loop))
         return false;
     if (r->holdout.watching)
         bl_forest_truncate(&b->forest, first_tree + (int64_t)r->watched.best_round * b->outputs);
@@ -218,7 +219,8 @@ static bool fit_member(bl_context *ctx, booster *b, bl_boost_settings settings, 
     if (!bl_holdout_of(ctx, scratch, b->task, b->examples, b->rows.count, member,
                        settings.rounds == 0, &r.holdout))
         return false;
-    memcpy(prior, r.holdout.prior, (size_t)b->outputs * sizeof *prior);
+    for (int k = 0; k < b->outputs; k++)
+        prior[k] = r.holdout.prior[k] + r.holdout.correction[k];
     if (r.holdout.rare_rows == 0) /* one class at most, so nothing to tell apart */
         return true;
     r.settings = complete(b, &r.holdout, settings);
@@ -261,7 +263,8 @@ static bool fit_boost(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fi
 
 const bl_learner bl_boost_learner = {
     .name = "boost",
-    .summary = "gradient-boosted trees: sharp edges, categories and missing values",
-    .takes_missing = true,
+    .summary = "gradient-boosted trees: sharp edges, skewed columns and categories",
+    .stops_early = true,
     .fit = fit_boost,
-    .predict = bl_boost_predict};
+    .predict = bl_boost_predict,
+    .rescale = bl_boost_rescale};

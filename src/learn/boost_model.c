@@ -58,6 +58,17 @@ bool bl_boost_store(bl_pool *pool, const bl_forest *forest, const float *prior,
     return true;
 }
 
+void bl_boost_rescale(bl_model *model, double slope, const double *bias)
+{
+    const bl_model_array *priors = bl_model_find(model, "prior"),
+                         *values = bl_model_find(model, "value");
+    float *prior = (float *)priors->values, *value = (float *)values->values;
+    for (int64_t i = 0; i < priors->rows * priors->columns; i++)
+        prior[i] = (float)(slope * prior[i] + bias[i % priors->columns]);
+    for (int64_t n = 0; n < values->rows; n++)
+        value[n] = (float)(slope * value[n]);
+}
+
 /* The array that could make a walk leave the nodes or never end, or NULL. */
 static const char *unsound_array(const boosted *m, int members)
 {

@@ -13,7 +13,8 @@
 bool bl_boost_store(bl_pool *pool, const bl_forest *forest, const float *prior,
                     const int32_t *tree_start, bl_model *model);
 
-/** The learner's predict. */
+/* The learner's rescale and predict. */
+void bl_boost_rescale(bl_model *model, double slope, const double *bias);
 bool bl_boost_predict(bl_context *ctx, const bl_model *model, const bl_table *table,
                       const uint8_t *member, double *logits);
 

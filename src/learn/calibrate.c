@@ -13,6 +13,12 @@ enum { MOST_PASSES = 100, FEW_ROWS = 5000 };
  * nothing, it goes on as far as float32 allows. */
 static const double PRECISION = 0.01, FINEST_TOLERANCE = 1e-7;
 
+/* A learner is never this much too timid: more would follow a few rows, or negative weights. */
+static const double LARGEST_COEFFICIENT = 4;
+
+/* Logits are pulled in to this many times their root mean square, but never below the second. */
+static const double LOGIT_REACH = 4, TAME_LOGIT = 6;
+
 /* The parameters are the coefficients and then the biases: start + unit * point. */
 typedef struct blending {
     bl_context *ctx;
@@ -21,6 +27,7 @@ typedef struct blending {
     int outputs, size;
     double weight;
     double *start, *unit;
+    double limit[BL_MAX_BLENDED]; /* of each model's logits */
     float *tile;
     bl_sum *sums; /* the gradient, and then the loss */
     double *totals;
@@ -38,6 +45,16 @@ static void set_parameters(const blending *b, const double *point)
     }
 }
 
+/* One output of one model for a block. */
+static void tame_logits(const blending *b, int k, int part, int64_t row, int64_t output, int count,
+                        double *tame)
+{
+    const double *logits = b->blend->logits[k][part] + row * b->outputs + output,
+                 limit = b->limit[k];
+    for (int64_t i = 0; i < count; i++)
+        tame[i] = BL_MIN(BL_MAX(logits[i * b->outputs], -limit), limit);
+}
+
 static void blend_block(const blending *b, int part, int64_t row, int count)
 {
     const bl_blend *blend = b->blend;
@@ -47,9 +64,10 @@ static void blend_block(const blending *b, int part, int64_t row, int count)
         for (int i = 0; i < BL_BLOCK_ROWS; i++)
             sum[i] = blend->bias[o];
         for (int k = 0; k < blend->count; k++) {
-            const double *logits = blend->logits[k][part] + row * outputs + o;
+            double logits[BL_BLOCK_ROWS];
+            tame_logits(b, k, part, row, o, count, logits);
             for (int64_t i = 0; i < count; i++)
-                sum[i] += blend->coefficient[k] * logits[i * outputs];
+                sum[i] += blend->coefficient[k] * logits[i];
         }
         for (int i = 0; i < BL_BLOCK_ROWS; i++)
             b->tile[o * BL_BLOCK_ROWS + i] = (float)sum[i];
@@ -83,9 +101,11 @@ static void add_block(const blending *b, int part, int64_t row)
     for (int64_t o = 0; o < outputs; o++) {
         const float *slopes = b->tile + o * BL_BLOCK_ROWS;
         bl_sum_add(&b->sums[blend->count + o], weighted_sum(slopes, &one, 0, count));
-        for (int k = 0; k < blend->count; k++)
-            along[k] +=
-                weighted_sum(slopes, blend->logits[k][part] + row * outputs + o, outputs, count);
+        for (int k = 0; k < blend->count; k++) {
+            double logits[BL_BLOCK_ROWS];
+            tame_logits(b, k, part, row, o, count, logits);
+            along[k] += weighted_sum(slopes, logits, 1, count);
+        }
     }
     bl_sum_add_each(b->sums, along, blend->count);
 }
@@ -103,6 +123,7 @@ static bool evaluate(void *user, const double *point, double *value, double *gra
     for (int i = 0; i < b->size; i++)
         gradient[i] = b->totals[i] * b->unit[i] / b->weight;
     *value = b->totals[b->size] / b->weight;
+    b->blend->first_loss = isnan(b->blend->first_loss) ? *value : b->blend->first_loss;
     b->blend->loss = BL_MIN(*value, b->blend->loss);
     return true;
 }
@@ -121,28 +142,42 @@ static double spread_of(const double *logits, int outputs)
     return (squares - sum * sum / outputs) / outputs;
 }
 
-static bool coefficient_unit(const blending *b, int k, double *unit)
+/* Sets a model's limit, and the unit of its coefficient. */
+static bool measure_logits(blending *b, int k)
 {
-    bl_sum sum = {0};
+    bl_sum sums[2] = {0};
     for (int p = 0; p < b->task->parts; p++) {
         const int64_t rows = b->task->part[p].table->rows.count;
         const double *logits = b->blend->logits[k][p];
         for (int64_t first = 0; logits && first < rows; first += BL_BLOCK_ROWS) {
-            double block = 0;
-            for (int64_t row = first; row < BL_MIN(first + BL_BLOCK_ROWS, rows); row++)
-                block += spread_of(logits + row * b->outputs, b->outputs);
-            bl_sum_add(&sum, block);
+            const int64_t end = BL_MIN(first + BL_BLOCK_ROWS, rows);
+            double block[2] = {0};
+            for (int64_t row = first; row < end; row++)
+                block[0] += spread_of(logits + row * b->outputs, b->outputs);
+            for (int64_t at = first * b->outputs; at < end * b->outputs; at++)
+                block[1] += logits[at] * logits[at];
+            bl_sum_add_each(sums, block, 2);
         }
     }
-    double total = 0;
-    if (!bl_sum_reduce(b->ctx, &sum, 1, &total))
+    double total[2];
+    if (!bl_sum_reduce(b->ctx, sums, 2, total))
         return false;
-    *unit = total > 0 ? sqrt((double)bl_task_rows(b->task) / total) : 0;
+    b->unit[k] = total[0] > 0 ? sqrt(b->weight / total[0]) : 0;
+    b->limit[k] = fmax(LOGIT_REACH * sqrt(total[1] / b->weight / b->outputs), TAME_LOGIT);
     return true;
 }
 
-/* Fits, pins the most negative coefficient at 0, and repeats until none is negative. */
-static bool fit_without_negatives(blending *b, double *point)
+/* Where negative weights happen to prevail, the loss falls without end as a logit grows. */
+static double signed_limit(const blending *b, const bl_class_balance *balance)
+{
+    double usual = 0;
+    for (int o = 0; o < b->outputs; o++)
+        usual = fmax(usual, fabs(balance->logit[o]));
+    return balance->magnitude > b->weight * (1 + 1e-9) ? usual + TAME_LOGIT : INFINITY;
+}
+
+/* Fits, pins the coefficient that is farthest out of bounds, and repeats until none is. */
+static bool fit_within_bounds(blending *b, double *point)
 {
     const int64_t rows = bl_task_rows(b->task);
     const bl_minimization problem = {
@@ -157,12 +192,18 @@ static bool fit_without_negatives(blending *b, double *point)
         if (!bl_minimize(b->ctx, &problem, evaluate, b, point))
             return false;
         set_parameters(b, point);
-        int lowest = 0;
-        for (int k = 1; k < b->blend->count; k++)
-            lowest = coefficient[k] < coefficient[lowest] ? k : lowest;
-        if (b->blend->count == 0 || !(coefficient[lowest] < 0))
+        const double highest = b->blend->foreign ? INFINITY : LARGEST_COEFFICIENT;
+        int worst = -1;
+        double excess = 0;
+        for (int k = 0; k < b->blend->count; k++) {
+            const double own = fmax(-coefficient[k], coefficient[k] - highest);
+            worst = own > excess ? k : worst;
+            excess = fmax(own, excess);
+        }
+        if (worst < 0)
             return true;
-        b->start[lowest] = b->unit[lowest] = 0;
+        b->start[worst] = coefficient[worst] < 0 ? 0 : highest;
+        b->unit[worst] = 0;
     }
 }
 
@@ -187,12 +228,15 @@ bool bl_fit_blend(bl_context *ctx, const bl_task *task, bl_blend *blend)
         return false;
     for (int k = 0; k < blend->count; k++) {
         b.start[k] = blend->coefficient[k];
-        if (!coefficient_unit(&b, k, &b.unit[k]))
+        if (!measure_logits(&b, k))
             return false;
+        b.limit[k] = fmin(b.limit[k], signed_limit(&b, &balance));
+        b.unit[k] = blend->bias_only ? 0 : b.unit[k];
     }
     memcpy(b.start + blend->count, blend->bias, (size_t)outputs * sizeof *b.start);
     memcpy(b.unit + blend->count, balance.step, (size_t)outputs * sizeof *b.unit);
-    return fit_without_negatives(&b, point);
+    blend->first_loss = NAN;
+    return fit_within_bounds(&b, point);
 }
 
 bool bl_calibrate_affine(bl_context *ctx, const bl_task *task, double *const logits[BL_MAX_PARTS],
@@ -220,7 +264,8 @@ bool bl_calibrate_temperature(bl_context *ctx, const bl_table *table, const doub
     bl_blend blend = {.count = 1,
                       .logits = {{logits}},
                       .coefficient = {temperature->inverse},
-                      .bias = temperature->bias};
+                      .bias = temperature->bias,
+                      .foreign = true};
     const int outputs = bl_outputs(task.classes);
     const double first = blend.bias[0];
     if (!bl_scale_part(ctx, (double)table->rows.total, &task.part[0]) ||

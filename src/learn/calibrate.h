@@ -12,11 +12,13 @@ typedef struct bl_blend {
     const double *logits[BL_MAX_BLENDED][BL_MAX_PARTS];
     double coefficient[BL_MAX_BLENDED]; /* not negative */
     double *bias;                       /* the caller's, one per output */
-    double loss;                        /* after fitting, per unit of weight */
+    bool foreign;                       /* the logits are no learner's, so may be of any size */
+    bool bias_only;                     /* the coefficients stay */
+    double first_loss, loss;            /* before and after fitting, per unit of weight */
 } bl_blend;
 
 /** Collective. Fits the coefficients and the bias, starting from the values given. A count of 0
- * fits the bias alone. */
+ * fits the bias alone. A logit far beyond all others counts as if it were not so far. */
 bool bl_fit_blend(bl_context *ctx, const bl_task *task, bl_blend *blend);
 
 typedef struct bl_affine {

@@ -1,6 +1,5 @@
 #include "learn/crossfit.h"
 
-#include "core/classes.h"
 #include "core/collective.h"
 #include "kernel/elementary.h"
 #include "learn/task.h"
@@ -26,50 +25,10 @@ bl_training bl_option_training(bl_options *options, const char *learner)
     return training;
 }
 
-/* The rows of each class are shuffled and dealt in turn, going on where the last class ended. */
-static bool deal_classes(bl_context *ctx, const bl_table *table, bl_stream stream, int folds,
-                         uint8_t *fold)
-{
-    BL_SCRATCH(scratch, ctx);
-    const int classes = table->classes.count;
-    const int64_t *size = bl_class_counts(ctx, scratch, table);
-    int64_t *next = BL_NEW(scratch, int64_t, classes), *start = BL_NEW(scratch, int64_t, classes);
-    if (!size || !next || !start)
-        return false;
-    for (int64_t row = 0; row < table->rows.count; row++)
-        next[table->label[row]]++;
-    if (!bl_total_before(ctx, next, classes))
-        return false;
-    for (int c = 1; c < classes; c++)
-        start[c] = start[c - 1] + size[c - 1];
-    for (int64_t row = 0; row < table->rows.count; row++) {
-        const int c = table->label[row];
-        const int64_t place = bl_random_permute(bl_substream(stream, c), next[c]++, size[c]);
-        fold[row] = (uint8_t)((start[c] + place) % folds);
-    }
-    return true;
-}
-
-uint8_t *bl_assign_folds(bl_context *ctx, bl_pool *pool, const bl_training *training,
-                         const bl_table *table)
-{
-    const bl_stream stream = bl_stream_for(training->seed, "fold");
-    uint8_t *fold = BL_NEW(pool, uint8_t, table->rows.count);
-    if (!fold || training->folds == 1)
-        return fold;
-    if (training->stratified && !table->fold_key)
-        return deal_classes(ctx, table, stream, training->folds, fold) ? fold : NULL;
-    for (int64_t row = 0; row < table->rows.count; row++) {
-        int64_t key = table->fold_key ? (int64_t)table->fold_key[row] : table->rows.first + row;
-        fold[row] = (uint8_t)bl_random_below(stream, key, 0, training->folds);
-    }
-    return fold;
-}
-
 /* With all rows in one fold, the member that scores them would have seen nothing. */
 static bool require_several_folds(bl_context *ctx, const bl_part *part, int folds)
 {
-    if (!part->table->fold_key || folds == 1)
+    if (!part->table->unit || folds == 1)
         return true;
     int64_t rows[BL_MAX_FOLDS] = {0};
     for (int64_t row = 0; row < part->table->rows.count; row++)
@@ -78,18 +37,26 @@ static bool require_several_folds(bl_context *ctx, const bl_part *part, int fold
         return false;
     for (int k = 0; k < folds; k++)
         if (rows[k] == part->table->rows.total)
-            return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "--fold-by puts all rows of a table in one fold, which leaves none to "
-                           "learn from; choose a column with more distinct values");
+            return bl_fail(
+                ctx, BALLAST_ERR_INPUT,
+                part->table->fold_key
+                    ? "--fold-by puts all rows of a table in one fold, which leaves none "
+                      "to learn from; choose a column with more distinct values"
+                    : "all rows of a table were resampled from one, which leaves none to "
+                      "hold out; give the rows from before resampling");
     return true;
 }
 
-static bool complete_part(bl_context *ctx, bl_pool *pool, const bl_training *training,
-                          double weight, bl_part *part)
+/* Deals the folds, and gives each part an equal share of the weight. */
+static bool complete_task(bl_context *ctx, bl_pool *pool, bl_task *task)
 {
-    part->fold = bl_assign_folds(ctx, pool, training, part->table);
-    return part->fold && bl_scale_part(ctx, weight, part) &&
-           require_several_folds(ctx, part, training->folds);
+    if (!bl_deal_task(ctx, pool, task))
+        return false;
+    for (int p = 0; p < task->parts; p++)
+        if (!bl_scale_part(ctx, (double)bl_task_rows(task) / task->parts, &task->part[p]) ||
+            !require_several_folds(ctx, &task->part[p], task->folds))
+            return false;
+    return true;
 }
 
 bool bl_label_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
@@ -111,7 +78,7 @@ bool bl_label_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
                       .classes = classes,
                       .folds = training->folds,
                       .seed = training->seed};
-    return complete_part(ctx, pool, training, (double)table->rows.total, &task->part[0]);
+    return complete_task(ctx, pool, task);
 }
 
 bool bl_domain_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
@@ -122,11 +89,7 @@ bool bl_domain_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
                       .classes = 2,
                       .folds = training->folds,
                       .seed = training->seed};
-    bl_training plain = *training;
-    plain.stratified = false;
-    const double half = (double)bl_task_rows(task) / 2;
-    return complete_part(ctx, pool, &plain, half, &task->part[0]) &&
-           complete_part(ctx, pool, &plain, half, &task->part[1]);
+    return complete_task(ctx, pool, task);
 }
 
 bool bl_crossfit(bl_context *ctx, bl_pool *pool, const bl_training *training, const bl_table *table,

@@ -9,7 +9,6 @@ typedef struct bl_training {
     const bl_learner *learner;
     int folds;
     uint64_t seed;
-    bool stratified; /* deal each class evenly to the folds, unless the table has fold keys */
 } bl_training;
 
 /** Local. The option "folds". */
@@ -17,11 +16,6 @@ int bl_option_folds(bl_options *options);
 
 /** Local. The options "learner" (default: the one named), "folds" and "seed". */
 bl_training bl_option_training(bl_options *options, const char *learner);
-
-/** Collective. Each row's fold, in pool; NULL on failure. It is a hash of the seed and the row's
- * fold key or id, the same for every table, unless training asks for stratified folds. */
-uint8_t *bl_assign_folds(bl_context *ctx, bl_pool *pool, const bl_training *training,
-                         const bl_table *table);
 
 /** Collective. The task of predicting a table's labels. It borrows the table and lives in pool. */
 bool bl_label_task(bl_context *ctx, bl_pool *pool, const bl_training *training,

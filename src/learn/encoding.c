@@ -3,12 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/exchange.h"
 #include "core/fences.h"
 #include "core/moments.h"
 #include "core/precision.h"
-#include "core/sort.h"
-#include "learn/task.h"
+#include "kernel/linear.h"
+#include "stats/sample.h"
 
 enum {
     MOST_SAMPLE_ROWS = 8192,
@@ -19,48 +18,20 @@ enum {
     SPARSE_REACH = 4  /* the largest input from a column that is nearly always the same */
 };
 
-/* The same rows on every rank, as tables of their own. */
-typedef struct shared_rows {
-    bl_table part[BL_MAX_PARTS];
-    int parts;
-    int64_t count;
-} shared_rows;
-
-static bool share_rows(bl_context *ctx, bl_pool *pool, const bl_task *task, shared_rows *shared)
+/* The same rows on every rank; returns their number, or -1 on failure. */
+static int64_t share_rows(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_table *shared)
 {
     const int64_t affordable = SAMPLE_VALUES / BL_MAX(task->part[0].table->columns, 1);
     const int64_t wanted = BL_MIN(BL_MAX(affordable, LEAST_SAMPLE_ROWS), MOST_SAMPLE_ROWS);
     const bl_stream stream = bl_stream_for(task->seed, "encoding.sample");
-    *shared = (shared_rows){.parts = task->parts};
-    for (int p = 0; p < task->parts; p++) {
-        const bl_table *table = task->part[p].table;
-        const int64_t rows = BL_MIN(wanted / task->parts, table->rows.total);
-        const bl_layout all = {.total = rows, .count = rows};
-        const int64_t *ids = bl_sample_ids(pool, bl_substream(stream, p), all, table->rows.total);
-        void *values = bl_alloc(pool, rows, bl_row_bytes(table));
-        if (!ids || !values ||
-            !bl_fetch_shared(ctx, table->rows, table->values, bl_row_bytes(table), ids, rows,
-                             values))
-            return false;
-        shared->part[p] = (bl_table){
-            .rows = all, .columns = table->columns, .type = table->type, .values = values};
-        shared->count += rows;
-    }
-    return true;
-}
-
-/* The finite values of a column in order; returns their number, or -1 on failure. */
-static int64_t sort_column(bl_context *ctx, const shared_rows *shared, int column, bl_keyed *sorted)
-{
     int64_t count = 0;
-    for (int p = 0; p < shared->parts; p++) {
-        for (int64_t row = 0; row < shared->part[p].rows.count; row++) {
-            double value = bl_value(&shared->part[p], row, column);
-            sorted[count] = (bl_keyed){bl_key_of_double(value), count};
-            count += isfinite(value) != 0;
-        }
+    for (int p = 0; p < task->parts; p++) {
+        if (!bl_share_sample(ctx, pool, task->part[p].table, bl_substream(stream, p),
+                             wanted / task->parts, &shared[p]))
+            return -1;
+        count += shared[p].rows.count;
     }
-    return bl_sort_local(ctx, sorted, count) ? count : -1;
+    return count;
 }
 
 /* The centre is a value from the data and the scale is built from differences, so that a change
@@ -155,17 +126,18 @@ bool bl_encoding_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_enc
     for (int j = 0; j < columns; j++)
         categorical += table->column[j].categorical;
 
-    shared_rows shared;
-    if (!share_rows(ctx, scratch, task, &shared))
+    bl_table shared[BL_MAX_PARTS];
+    const int64_t sampled = share_rows(ctx, scratch, task, shared);
+    if (sampled < 0)
         return false;
-    bl_keyed *sorted = BL_NEW(scratch, bl_keyed, shared.count);
+    bl_keyed *sorted = BL_NEW(scratch, bl_keyed, sampled);
     double *centre = BL_NEW(pool, double, columns), *scale = BL_NEW(pool, double, columns);
-    double *level = BL_NEW(pool, double, categorical *BL_MIN(MOST_LEVELS, shared.count));
+    double *level = BL_NEW(pool, double, categorical *BL_MIN(MOST_LEVELS, sampled) + columns);
     int32_t *start = BL_NEW(pool, int32_t, columns + 1);
     if (!sorted || !centre || !scale || !level || !start)
         return false;
     for (int j = 0; j < columns; j++) {
-        const int64_t count = sort_column(ctx, &shared, j, sorted);
+        const int64_t count = bl_sort_shared_column(ctx, shared, task->parts, j, sorted);
         if (count < 0)
             return false;
         start[j + 1] = start[j];
@@ -173,6 +145,8 @@ bool bl_encoding_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_enc
             start[j + 1] += common_levels(sorted, count, level + start[j]);
         else if (count > 0 && !measure_bulk(ctx, sorted, count, &centre[j], &scale[j]))
             return false;
+        if (count < sampled)
+            level[start[j + 1]++] = INFINITY;
     }
     *encoding = (bl_encoding){.columns = columns,
                               .inputs = columns + start[columns],
@@ -210,7 +184,7 @@ bool bl_encoding_load(bl_context *ctx, const bl_model *model, bl_encoding *encod
     const int32_t *start = starts->values;
     bool ordered = start[0] == 0 && start[columns] == level->rows;
     for (int j = 0; j < columns && ordered; j++)
-        ordered = start[j] <= start[j + 1] && start[j + 1] - start[j] <= MOST_LEVELS;
+        ordered = start[j] <= start[j + 1] && start[j + 1] - start[j] <= MOST_LEVELS + 1;
     if (!ordered)
         return bl_model_damaged(ctx, model, "level_start");
     *encoding = (bl_encoding){.columns = columns,
@@ -227,6 +201,7 @@ int bl_encoding_level(const bl_encoding *encoding, int column, double value)
     int low = encoding->level_start[column], count = encoding->level_start[column + 1] - low;
     if (count == 0)
         return -1;
+    value = isfinite(value) ? value : INFINITY;
     for (; count > 1; count -= count / 2)
         low += encoding->level[low + count / 2] <= value ? count / 2 : 0;
     if (encoding->level[low] == value)

@@ -3,7 +3,8 @@
  * A numeric column becomes (x - centre) * scale, worked out in float64 and held within
  * +-BL_INPUT_LIMIT. Centre and scale ignore outliers, and a constant column becomes 0. A
  * categorical column becomes 0 in its own place, and a 0/1 input for each of its common levels
- * after the last column. Values must be finite. */
+ * after the last column. A missing value becomes 0, and is the level infinity of any column in
+ * which it is common. */
 #ifndef BL_LEARN_ENCODING_H
 #define BL_LEARN_ENCODING_H
 

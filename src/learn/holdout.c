@@ -4,18 +4,19 @@
 
 #include "core/collective.h"
 #include "core/elementary.h"
-#include "core/random.h"
 #include "kernel/elementary.h"
+#include "learn/task.h"
 
 enum {
-    LOTS = 256,
     USUAL_LOTS = 38,       /* 15% */
     AMPLE_WATCHED = 20000, /* rows of the rarer class; more would not change when to stop */
     FEWEST_WATCHED = 10    /* fewer would stop by chance */
 };
 
-/* A floor under probabilities, which also bounds the loss where weights are negative. */
 static const float least_probability = 1e-7F;
+
+/* Of a class's share; see bl_holdout. */
+static const double floor_of_share = 0.01;
 
 /* Between logits. It keeps probabilities well clear of subnormal numbers, which are slow. */
 static const float widest_gap = 40;
@@ -34,71 +35,84 @@ bl_training_row *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *t
                           (long long)total);
         return NULL;
     }
-    bl_training_row *examples = BL_NEW(pool, bl_training_row, total);
-    if (!examples)
+    BL_SCRATCH(scratch, ctx);
+    bl_table tables[BL_MAX_PARTS];
+    uint8_t *lot[BL_MAX_PARTS] = {0};
+    bl_task_tables(task, tables);
+    bl_training_row *examples = BL_NEW(pool, bl_training_row, total), *next = examples;
+    if (!examples || !bl_deal_lots(ctx, scratch, tables, task->parts, task->seed, lot))
         return NULL;
-
-    bl_stream stream = bl_stream_for(task->seed, "holdout.lot");
-    bl_training_row *next = examples;
     for (int p = 0; p < task->parts; p++) {
         const bl_part *part = &task->part[p];
-        const bl_table *table = part->table;
-        for (int64_t row = 0; row < table->rows.count; row++) {
-            int64_t key = table->fold_key ? (int64_t)table->fold_key[row] : table->rows.first + row;
+        for (int64_t row = 0; row < part->table->rows.count; row++) {
             *next++ = (bl_training_row){.weight = (float)bl_part_weight(part, row),
                                         .label = (int16_t)bl_part_label(part, row),
                                         .fold = part->fold[row],
-                                        .lot = (uint8_t)bl_random_bits(stream, key, 0)};
+                                        .synthetic =
+                                            part->table->synthetic && part->table->synthetic[row],
+                                        .lot = lot[p][row]};
         }
     }
     *count = (int32_t)total;
     return examples;
 }
 
+/* The rows of a task, as a holdout counts them. */
+typedef struct stock {
+    bl_context *ctx;
+    int classes;
+    const bl_training_row *examples;
+    int32_t count;
+    /* Per class: the share of its rows, and of its real rows, that are no copies. */
+    const double *distinct, *distinct_real;
+} stock;
+
 /* Collective. The rows in the second largest class of a list, and in all classes. */
-static bool count_rows(bl_context *ctx, int classes, const bl_training_row *examples,
-                       bl_row_list list, int64_t *rare, int64_t *all)
+static bool count_rows(const stock *s, bl_row_list list, const double *share, int64_t *rare,
+                       int64_t *all)
 {
     int64_t counts[BL_MAX_LEARNED_CLASSES] = {0};
     for (int32_t i = 0; i < list.count; i++)
-        counts[examples[list.rows[i]].label]++;
-    if (!bl_total(ctx, counts, classes))
+        counts[s->examples[list.rows[i]].label]++;
+    if (!bl_total(s->ctx, counts, s->classes))
         return false;
     int64_t largest = 0;
     *rare = *all = 0;
-    for (int c = 0; c < classes; c++) {
-        *rare = BL_MAX(*rare, BL_MIN(largest, counts[c]));
-        largest = BL_MAX(largest, counts[c]);
-        *all += counts[c];
+    for (int c = 0; c < s->classes; c++) {
+        const int64_t distinct = (int64_t)ceil((double)counts[c] * share[c]);
+        *rare = BL_MAX(*rare, BL_MIN(largest, distinct));
+        largest = BL_MAX(largest, distinct);
+        *all += distinct;
     }
     return true;
 }
 
 /* Collective. Moves rows from train to watch, unless either would be left with too few. */
-static bool set_aside(bl_context *ctx, bl_pool *pool, int classes, const bl_training_row *examples,
-                      bl_holdout *holdout)
+static bool set_aside(bl_pool *pool, const stock *s, bl_holdout *holdout)
 {
     bl_row_list *train = &holdout->train, *watch = &holdout->watch;
     bl_row_list kept = {BL_NEW(pool, int32_t, train->count), 0};
     watch->rows = BL_NEW(pool, int32_t, train->count);
     if (!kept.rows || !watch->rows)
         return false;
-    int64_t lots = bl_divide_up((int64_t)LOTS * AMPLE_WATCHED, BL_MAX(holdout->rare_rows, 1));
+    int64_t lots = bl_divide_up((int64_t)BL_LOTS * AMPLE_WATCHED, BL_MAX(holdout->rare_rows, 1));
     int64_t rare_watched, watched, rare_kept, all_kept;
     for (lots = BL_MIN(lots, USUAL_LOTS);; lots += (lots + 3) / 4) {
         kept.count = watch->count = 0;
         for (int32_t i = 0; i < train->count; i++) {
-            bl_row_list *list = examples[train->rows[i]].lot < lots ? watch : &kept;
-            list->rows[list->count++] = train->rows[i];
+            const bl_training_row example = s->examples[train->rows[i]];
+            bl_row_list *list = example.lot < lots ? watch : &kept;
+            list->rows[list->count] = train->rows[i];
+            list->count += list == &kept || !example.synthetic;
         }
-        if (!count_rows(ctx, classes, examples, *watch, &rare_watched, &watched))
+        if (!count_rows(s, *watch, s->distinct_real, &rare_watched, &watched))
             return false;
-        /* With few fold keys, the first lots may have drawn none. */
+        /* With few units, the first lots may have drawn none. */
         if (rare_watched >= FEWEST_WATCHED || holdout->rare_rows < 10 * (int64_t)FEWEST_WATCHED ||
-            lots >= LOTS)
+            lots >= BL_LOTS)
             break;
     }
-    if (!count_rows(ctx, classes, examples, kept, &rare_kept, &all_kept))
+    if (!count_rows(s, kept, s->distinct, &rare_kept, &all_kept))
         return false;
     holdout->watching =
         rare_watched >= FEWEST_WATCHED && rare_kept >= BL_MAX(rare_watched / 2, FEWEST_WATCHED);
@@ -113,42 +127,67 @@ static bool set_aside(bl_context *ctx, bl_pool *pool, int classes, const bl_trai
     return true;
 }
 
-/* Collective. The weights' totals, and the prior. */
-static bool weigh_rows(bl_context *ctx, bl_pool *pool, int classes, const bl_training_row *examples,
-                       bl_holdout *holdout)
-{
-    enum { SQUARES, NEGATIVE, CLASS };
-    bl_sum *sums = BL_NEW(pool, bl_sum, CLASS + classes);
-    double *totals = BL_NEW(pool, double, CLASS + classes);
-    holdout->prior = BL_NEW(pool, float, classes);
-    if (!sums || !totals || !holdout->prior)
-        return false;
-    for (int32_t i = 0; i < holdout->train.count; i++) {
-        bl_training_row example = examples[holdout->train.rows[i]];
-        double weight = example.weight;
-        bl_sum_add(&sums[CLASS + example.label], weight);
-        bl_sum_add(&sums[SQUARES], weight * weight);
-        if (weight < 0)
-            bl_sum_add(&sums[NEGATIVE], -weight);
-    }
-    if (!bl_sum_reduce(ctx, sums, CLASS + classes, totals))
-        return false;
+/* The sums of weights that each class has. */
+enum { TRAINED, WATCHED, WHOLE, SQUARES, NEGATIVE, KINDS };
 
-    holdout->negative = totals[NEGATIVE] > 0;
-    holdout->magnitude = 2 * totals[NEGATIVE];
-    for (int c = 0; c < classes; c++)
-        holdout->magnitude += totals[CLASS + c];
+static double *sum_weights(bl_pool *pool, const stock *s, const bl_holdout *holdout)
+{
+    const int64_t classes = s->classes;
+    bl_sum *sums = BL_NEW(pool, bl_sum, KINDS * classes);
+    double *totals = BL_NEW(pool, double, KINDS *classes);
+    if (!sums || !totals)
+        return NULL;
+    for (int32_t i = 0; i < s->count; i++)
+        bl_sum_add(&sums[WHOLE * classes + s->examples[i].label], s->examples[i].weight);
+    for (int32_t i = 0; i < holdout->watch.count; i++) {
+        const bl_training_row example = s->examples[holdout->watch.rows[i]];
+        bl_sum_add(&sums[WATCHED * classes + example.label], example.weight);
+    }
+    for (int32_t i = 0; i < holdout->train.count; i++) {
+        const bl_training_row example = s->examples[holdout->train.rows[i]];
+        const double weight = example.weight;
+        bl_sum_add(&sums[TRAINED * classes + example.label], weight);
+        bl_sum_add(&sums[SQUARES * classes + example.label], weight * weight);
+        if (weight < 0)
+            bl_sum_add(&sums[NEGATIVE * classes + example.label], -weight);
+    }
+    return bl_sum_reduce(s->ctx, sums, KINDS * classes, totals) ? totals : NULL;
+}
+
+/* Collective. The weights' totals, and all that follows from the class shares. */
+static bool weigh_rows(bl_pool *pool, const stock *s, bl_holdout *holdout)
+{
+    const int64_t classes = s->classes;
+    const double *totals = sum_weights(pool, s, holdout);
+    holdout->prior = BL_NEW(pool, float, classes);
+    holdout->correction = BL_NEW(pool, float, classes);
+    holdout->floor = BL_NEW(pool, float, classes);
+    holdout->watch_factor = BL_NEW(pool, float, classes);
+    if (!totals || !bl_ok(s->ctx))
+        return false;
     if (holdout->rows == 0)
         return true;
-    holdout->effective_rows = holdout->magnitude * holdout->magnitude / totals[SQUARES];
+    const double *trained = totals + TRAINED * classes, *watched = totals + WATCHED * classes;
+    double squares = 0;
+    for (int c = 0; c < classes; c++) {
+        holdout->negative |= totals[NEGATIVE * classes + c] > 0;
+        holdout->magnitude += trained[c] + 2 * totals[NEGATIVE * classes + c];
+        squares += totals[SQUARES * classes + c] / s->distinct[c];
+        holdout->watch_factor[c] =
+            (float)(trained[c] > 0 && watched[c] > 0 ? trained[c] / watched[c] : 1);
+    }
+    holdout->effective_rows = holdout->magnitude * holdout->magnitude / squares;
+    bl_share_correction(totals + WHOLE * classes, trained, s->classes, holdout->correction);
 
     /* A class without rows, or without a positive net weight, gets a tenth of a row. */
     double least = 0.1 * holdout->magnitude / (double)holdout->rows;
-    double base = classes == 2 ? fmax(totals[CLASS], least) : holdout->magnitude;
-    int outputs = bl_outputs(classes);
+    double base = classes == 2 ? fmax(trained[0], least) : holdout->magnitude;
+    int outputs = bl_outputs(s->classes);
+    for (int c = 0; c < classes; c++)
+        holdout->floor[c] = (float)(floor_of_share * fmax(trained[c], least) / holdout->magnitude);
     for (int k = 0; k < outputs; k++)
         holdout->prior[k] =
-            (float)bl_log(fmax(totals[CLASS + bl_class_of_output(k, outputs)], least) / base);
+            (float)bl_log(fmax(trained[bl_class_of_output(k, outputs)], least) / base);
     return true;
 }
 
@@ -156,18 +195,24 @@ bool bl_holdout_of(bl_context *ctx, bl_pool *pool, const bl_task *task,
                    const bl_training_row *examples, int32_t count, int member, bool watch,
                    bl_holdout *holdout)
 {
+    stock s = {ctx,
+               task->classes,
+               examples,
+               count,
+               bl_distinct_shares(ctx, pool, task, false),
+               bl_distinct_shares(ctx, pool, task, true)};
     *holdout = (bl_holdout){.train.rows = BL_NEW(pool, int32_t, count)};
     bl_row_list *train = &holdout->train;
-    if (!train->rows)
+    if (!train->rows || !s.distinct)
         return false;
     for (int32_t row = 0; row < count; row++) {
         train->rows[train->count] = row;
         train->count +=
             examples[row].weight != 0 && (task->folds == 1 || examples[row].fold != member);
     }
-    return count_rows(ctx, task->classes, examples, *train, &holdout->rare_rows, &holdout->rows) &&
-           (!watch || set_aside(ctx, pool, task->classes, examples, holdout)) &&
-           weigh_rows(ctx, pool, task->classes, examples, holdout);
+    return s.distinct_real &&
+           count_rows(&s, *train, s.distinct, &holdout->rare_rows, &holdout->rows) &&
+           (!watch || set_aside(pool, &s, holdout)) && weigh_rows(pool, &s, holdout);
 }
 
 static void sigmoid(const bl_context *ctx, float *logits, int64_t rows, int stride)
@@ -210,8 +255,9 @@ void bl_softmax32(const bl_context *ctx, float *logits, int64_t rows, int output
     }
 }
 
-void bl_add_log_loss(const bl_context *ctx, const bl_training_row *examples, bl_row_list list,
-                     const float *probability, int outputs, int stride, bl_sum *loss)
+void bl_add_log_loss(const bl_context *ctx, const bl_holdout *holdout,
+                     const bl_training_row *examples, bl_row_list list, const float *probability,
+                     int outputs, int stride, bl_sum *loss)
 {
     float likelihood[BL_BLOCK_ROWS];
     for (int32_t first = 0; first < list.count; first += BL_BLOCK_ROWS) {
@@ -220,12 +266,16 @@ void bl_add_log_loss(const bl_context *ctx, const bl_training_row *examples, bl_
         for (int i = 0; i < count; i++) {
             int label = examples[rows[i]].label;
             const float *given = probability + (int64_t)rows[i] * stride;
-            float p = outputs == 1 ? fabsf(given[0] - (float)(1 - label)) : given[label];
-            likelihood[i] = BL_MAX(p, least_probability);
+            float p = bl_own_probability(given, outputs, label);
+            likelihood[i] =
+                BL_MAX(p, examples[rows[i]].weight < 0 ? holdout->floor[label] : least_probability);
         }
         ctx->kernels->elementary->log32(likelihood, count, likelihood);
-        for (int i = 0; i < count; i++)
-            bl_sum_add(loss, -(double)examples[rows[i]].weight * (double)likelihood[i]);
+        for (int i = 0; i < count; i++) {
+            const bl_training_row example = examples[rows[i]];
+            bl_sum_add(loss, -(double)(example.weight * holdout->watch_factor[example.label]) *
+                                 (double)likelihood[i]);
+        }
     }
 }
 

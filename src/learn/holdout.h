@@ -10,12 +10,13 @@
 typedef struct bl_training_row {
     float weight;
     int16_t label;
-    uint8_t fold;
-    uint8_t lot; /* drawn per fold key; rows with low lots are watched */
+    unsigned fold : 7;
+    unsigned synthetic : 1; /* and so never watched */
+    uint8_t lot;            /* see bl_deal_lots; rows with low lots are watched */
 } bl_training_row;
 
-/** Local. This rank's rows of all parts, one part after the other, in pool; NULL on failure. Their
- * count fits 32 bits. */
+/** Collective. This rank's rows of all parts, one part after the other, in pool; NULL on failure.
+ * Their count fits 32 bits. */
 bl_training_row *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *task,
                                 int32_t *count);
 
@@ -30,13 +31,20 @@ typedef struct bl_holdout {
     bl_row_list train, watch;
     bool watching; /* false if not asked to, or if too few rows could be spared */
 
-    /* Of the rows to train on. */
+    /* Of the rows to train on. Counts take the copies of a row as one. */
     double magnitude;      /* the sum of the absolute weights; 0 if there are none */
     double effective_rows; /* Kish's, of the absolute weights */
     int64_t rows;
     int64_t rare_rows; /* in the second largest class, which limits what can be learned */
     bool negative;     /* some weight is */
     float *prior;      /* the logits of the class shares, bl_outputs of them */
+    float *correction; /* to add to the logits after training; see bl_share_correction */
+
+    /* Per class: gives the watched rows the class shares of those trained on. */
+    float *watch_factor;
+    /* Per class. A row of negative weight gains ever more the less likely its class is made, so its
+     * loss goes no lower than at this probability. */
+    float *floor;
 } bl_holdout;
 
 /** Collective. The holdout of one member, in pool. The examples may be in any order. */
@@ -54,10 +62,17 @@ static inline int bl_class_of_output(int output, int outputs)
     return outputs == 1 ? 1 : output;
 }
 
-/** Local. Add the weighted log loss of the listed examples. probability has a row for every
- * example, listed or not. */
-void bl_add_log_loss(const bl_context *ctx, const bl_training_row *examples, bl_row_list list,
-                     const float *probability, int outputs, int stride, bl_sum *loss);
+/** The probability of a class, from a row that bl_softmax32 has made. */
+static inline float bl_own_probability(const float *row, int outputs, int label)
+{
+    return outputs > 1 ? row[label] : label == 1 ? row[0] : 1 - row[0];
+}
+
+/** Local. Add the weighted log loss of the listed examples, with the holdout's factors and floors.
+ * probability has a row for every example, listed or not. */
+void bl_add_log_loss(const bl_context *ctx, const bl_holdout *holdout,
+                     const bl_training_row *examples, bl_row_list list, const float *probability,
+                     int outputs, int stride, bl_sum *loss);
 
 /* Early stopping. Start from all zeros, and note the loss before training first. */
 typedef struct bl_progression {

@@ -160,20 +160,20 @@ bool bl_minimize(bl_context *ctx, const bl_minimization *problem, bl_objective *
                  void *user, double *point)
 {
     BL_SCRATCH(scratch, ctx);
-    BL_UNIT(unit);
+    BL_LOOP(loop);
     bl_lbfgs search;
     double *gradient = BL_NEW(scratch, double, problem->size);
     if (!gradient || !bl_lbfgs_start(scratch, problem, point, &search) ||
-        (problem->resumable && !bl_unit_open(ctx, &unit, "lbfgs", bl_lbfgs_describe, &search)))
+        (problem->resumable && !bl_loop_open(ctx, &loop, "lbfgs", bl_lbfgs_describe, &search)))
         return false;
     while (!search.done) {
         double value = 0;
         if (!objective(user, search.trial, &value, gradient))
             return false;
         bl_lbfgs_advance(&search, value, gradient);
-        if (!bl_unit_pause(&unit))
+        if (!bl_loop_pause(&loop))
             return false;
     }
     memcpy(point, search.trial, (size_t)problem->size * sizeof *point);
-    return bl_unit_finish(&unit);
+    return bl_loop_finish(&loop);
 }

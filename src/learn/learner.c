@@ -48,9 +48,9 @@ bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, cons
                               .columns = task->part[0].table->columns,
                               .classes = task->classes,
                               .members = task->folds}};
-    BL_UNIT(unit);
+    BL_LOOP(loop);
     fitting work = {pool, task, fit};
-    if (!bl_unit_open(ctx, &unit, "fit", describe, &work))
+    if (!bl_loop_open(ctx, &loop, "fit", describe, &work))
         return false;
     if (fit->held_out[0])
         return true;
@@ -61,7 +61,7 @@ bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, cons
         if (!fit->held_out[p])
             fit->held_out[p] = bl_predict(ctx, pool, &fit->model, part->table, part->fold);
     }
-    return bl_agree(ctx) && bl_unit_finish(&unit);
+    return bl_agree(ctx) && bl_loop_finish(&loop);
 }
 
 double *bl_predict(bl_context *ctx, bl_pool *pool, const bl_model *model, const bl_table *table,
@@ -83,10 +83,4 @@ double *bl_predict(bl_context *ctx, bl_pool *pool, const bl_model *model, const 
     }
     double *logits = BL_NEW(pool, double, table->rows.count *bl_outputs(model->classes));
     return logits && learner->predict(ctx, model, table, member, logits) ? logits : NULL;
-}
-
-bl_missing bl_missing_for(const bl_learner *learner, bl_missing policy)
-{
-    return policy == BL_MISSING_REFUSE && learner && learner->takes_missing ? BL_MISSING_KEEP
-                                                                            : policy;
 }

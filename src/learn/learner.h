@@ -1,13 +1,16 @@
 /* Classifiers behind one interface. A learner minimises the weighted log loss of a task, for all
- * folds in one call, and returns a model that can score any table with the same columns. */
+ * folds in one call, and returns a model that can score any table with the same columns. NaN and
+ * infinity are a value of their own. Each member's logits are for the class shares of the whole
+ * task, whatever the shares of the rows that it saw. */
 #ifndef BL_LEARN_LEARNER_H
 #define BL_LEARN_LEARNER_H
 
 #include "core/missing.h"
 #include "core/table.h"
 #include "learn/model.h"
+#include "stats/folds.h"
 
-enum { BL_MAX_PARTS = 2, BL_MAX_FOLDS = 100, BL_MAX_LEARNED_CLASSES = 1000 };
+enum { BL_MAX_PARTS = BL_MAX_TABLES, BL_MAX_LEARNED_CLASSES = 1000 };
 
 /* The rows of one table in a task. */
 typedef struct bl_part {
@@ -57,7 +60,7 @@ typedef struct bl_fit {
 
 typedef struct bl_learner {
     const char *name, *summary;
-    bool takes_missing; /* NaN and infinity; other learners are given finite values only */
+    bool stops_early; /* on rows that it sets aside, so one fit may differ much from the next */
     /** Collective. Adds arrays, in pool, to fit->model, whose other members are set. It may fill
      * held_out, in pool, if it has those logits at hand; they must equal predict's to the bit. */
     bool (*fit)(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit);
@@ -65,6 +68,9 @@ typedef struct bl_learner {
      * mean over the members if member is NULL. The model may come from a damaged file. */
     bool (*predict)(bl_context *ctx, const bl_model *model, const bl_table *table,
                     const uint8_t *member, double *logits);
+    /** Local. Changes a model that fit has just made, so that each logit becomes slope times what
+     * it was, plus its bias. */
+    void (*rescale)(bl_model *model, double slope, const double *bias);
     /** Local; may be NULL. Adds what the fit chose to a JSON object. */
     bool (*describe)(bl_context *ctx, const bl_model *model, json_t *object);
 } bl_learner;
@@ -83,9 +89,5 @@ bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, cons
 /** Local. What the model's learner predicts, in pool; NULL on failure. */
 double *bl_predict(bl_context *ctx, bl_pool *pool, const bl_model *model, const bl_table *table,
                    const uint8_t *member);
-
-/** Local. The policy as a learner needs it: one that takes missing values keeps what would be
- * refused. learner may be NULL. */
-bl_missing bl_missing_for(const bl_learner *learner, bl_missing policy);
 
 #endif

@@ -141,23 +141,23 @@ static void describe(bl_state *state, void *user)
 
 static bool converge(regression *r, int every)
 {
-    BL_UNIT(unit);
+    BL_LOOP(loop);
     r->every = every;
     r->passes = 0;
     r->converged = false;
     for (int m = 0; m < r->task->folds; m++)
         bl_lbfgs_resume(&r->searches[m], PRECISION * sqrt(every / (double)bl_task_rows(r->task)));
-    if (!bl_unit_open(r->ctx, &unit, "logistic", describe, r))
+    if (!bl_loop_open(r->ctx, &loop, "logistic", describe, r))
         return false;
     while (!r->converged) {
         r->passes++;
-        if (!run_pass(r, &r->converged) || !bl_unit_pause(&unit))
+        if (!run_pass(r, &r->converged) || !bl_loop_pause(&loop))
             return false;
         /* The number of passes is not known in advance. */
         if (every == 1)
             bl_progress(r->ctx, r->passes, r->converged ? r->passes : r->passes + 3);
     }
-    return bl_unit_finish(&unit);
+    return bl_loop_finish(&loop);
 }
 
 static bool start_searches(bl_pool *pool, regression *r)
@@ -200,6 +200,11 @@ static bool fit_terms(bl_context *ctx, bl_pool *pool, const bl_task *task, bool 
         bl_task_rows(task) >= BL_MAX(FEWEST_THINNED_ROWS, THINNED_ROWS_PER_COEFFICIENT * r.size);
     if ((thin && !converge(&r, THINNING)) || !converge(&r, 1))
         return false;
+    const float *correction = bl_member_corrections(ctx, scratch, task);
+    if (!correction)
+        return false;
+    for (int64_t i = 0; i < r.slopes.count; i++)
+        r.coefficients[(i + 1) * r.design.terms - 1] += correction[i];
     return bl_encoding_store(pool, &encoding, model) &&
            bl_model_add(pool, model,
                         (bl_model_array){"coefficients", BALLAST_FLOAT32, r.slopes.count,
@@ -269,13 +274,25 @@ static bool predict_squares(bl_context *ctx, const bl_model *model, const bl_tab
     return predict_terms(ctx, model, true, table, member, logits);
 }
 
+static void rescale_terms(bl_model *model, double slope, const double *bias)
+{
+    const bl_model_array *array = bl_model_find(model, "coefficients");
+    float *next = (float *)array->values;
+    for (int64_t row = 0; row < array->rows; row++)
+        for (int64_t j = 1; j <= array->columns; j++, next++)
+            *next = (float)(slope * *next +
+                            (j == array->columns ? bias[row % bl_outputs(model->classes)] : 0));
+}
+
 const bl_learner bl_logistic_learner = {.name = "logistic",
                                         .summary = "logistic regression; exact when means move",
                                         .fit = fit_logistic,
-                                        .predict = predict_logistic};
+                                        .predict = predict_logistic,
+                                        .rescale = rescale_terms};
 
 const bl_learner bl_squares_learner = {
     .name = "squares",
     .summary = "logistic regression with squared features; also follows spreads",
     .fit = fit_squares,
-    .predict = predict_squares};
+    .predict = predict_squares,
+    .rescale = rescale_terms};

@@ -109,7 +109,23 @@ static bool predict_mlp(bl_context *ctx, const bl_model *model, const bl_table *
     return true;
 }
 
+static void rescale_mlp(bl_model *model, double slope, const double *bias)
+{
+    const bl_model_array *widths = bl_model_find(model, "widths");
+    const bl_network network = bl_network_of(widths->values, (int)widths->rows - 1);
+    const int64_t size = bl_network_size(&network);
+    float *parameters = (float *)bl_model_find(model, "parameters")->values;
+    for (int member = 0; member < model->members; member++, parameters += size) {
+        for (int64_t i = network.offset[network.layers - 1]; i < size; i++)
+            parameters[i] = (float)(slope * parameters[i]);
+        for (int k = 0; k < bl_outputs(model->classes); k++)
+            bl_network_output_bias(&network, parameters)[k] += (float)bias[k];
+    }
+}
+
 const bl_learner bl_mlp_learner = {.name = "mlp",
                                    .summary = "a small neural network: smooth, curved differences",
+                                   .stops_early = true,
                                    .fit = fit_mlp,
-                                   .predict = predict_mlp};
+                                   .predict = predict_mlp,
+                                   .rescale = rescale_mlp};

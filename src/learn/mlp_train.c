@@ -82,6 +82,9 @@ static void add_block_gradient(const bl_context *ctx, trainer *t, int64_t block)
     for (int64_t i = 0; i < list.count; i++) {
         bl_training_row example = t->deck->examples[list.rows[i]];
         float *derivative = t->pass.output + i * t->pass.output_stride;
+        if (example.weight < 0 && bl_own_probability(derivative, t->outputs, example.label) <
+                                      t->holdout.floor[example.label])
+            example.weight = 0;
         for (int k = 0; k < t->outputs; k++) {
             float truth = (float)(example.label == bl_class_of_output(k, t->outputs));
             derivative[k] = (derivative[k] - truth) * (example.weight * t->weight_factor);
@@ -133,8 +136,8 @@ static bool watched_loss(bl_context *ctx, trainer *t, const float *parameters, d
             positions[i] = i;
         }
         predict_rows(ctx, t, list);
-        bl_add_log_loss(ctx, examples, (bl_row_list){positions, list.count}, t->pass.output,
-                        t->outputs, t->pass.output_stride, &sum);
+        bl_add_log_loss(ctx, &t->holdout, examples, (bl_row_list){positions, list.count},
+                        t->pass.output, t->outputs, t->pass.output_stride, &sum);
     }
     return bl_sum_reduce(ctx, &sum, 1, loss);
 }
@@ -172,20 +175,20 @@ static void describe(bl_state *state, void *user)
 
 static bool train_rounds(bl_context *ctx, trainer *t, int64_t member, int64_t members)
 {
-    BL_UNIT(unit);
+    BL_LOOP(loop);
     const int most = t->plan.most_rounds;
     double loss;
     if (!watched_loss(ctx, t, t->best, &loss))
         return false;
     bl_note_loss(&t->watched, loss);
-    if (!bl_unit_open(ctx, &unit, "mlp", describe, t))
+    if (!bl_loop_open(ctx, &loop, "mlp", describe, t))
         return false;
     while (t->round < most && t->watched.idle < PATIENCE) {
         if (!train_round(ctx, t) || !bl_progress(ctx, member * most + t->round, members * most) ||
-            !bl_unit_pause(&unit))
+            !bl_loop_pause(&loop))
             return false;
     }
-    return bl_unit_finish(&unit);
+    return bl_loop_finish(&loop);
 }
 
 static bool prepare(bl_pool *pool, const bl_task *task, const bl_network *network, trainer *t)
@@ -226,6 +229,6 @@ bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_deck *deck,
     }
     float *bias = bl_network_output_bias(network, parameters);
     for (int k = 0; k < t.outputs; k++)
-        bias[k] += t.holdout.prior[k];
+        bias[k] += t.holdout.prior[k] + t.holdout.correction[k];
     return true;
 }

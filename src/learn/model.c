@@ -15,15 +15,21 @@ bool bl_model_add(bl_pool *pool, bl_model *model, bl_model_array array)
     return true;
 }
 
+const bl_model_array *bl_model_find(const bl_model *model, const char *name)
+{
+    for (int64_t i = 0; i < model->array_count; i++)
+        if (strcmp(model->arrays[i].name, name) == 0)
+            return &model->arrays[i];
+    return NULL;
+}
+
 const bl_model_array *bl_model_get(bl_context *ctx, const bl_model *model, const char *name,
                                    ballast_type type, int64_t rows, int64_t columns)
 {
-    for (int64_t i = 0; i < model->array_count; i++) {
-        const bl_model_array *array = &model->arrays[i];
-        if (strcmp(array->name, name) == 0 && array->type == type &&
-            (rows < 0 || array->rows == rows) && (columns < 0 || array->columns == columns))
-            return array;
-    }
+    const bl_model_array *array = bl_model_find(model, name);
+    if (array && array->type == type && (rows < 0 || array->rows == rows) &&
+        (columns < 0 || array->columns == columns))
+        return array;
     bl_model_damaged(ctx, model, name);
     return NULL;
 }

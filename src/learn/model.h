@@ -30,6 +30,9 @@ static inline int bl_outputs(int classes)
 /** The list grows in pool. The name and the values are borrowed, and must live as long. */
 bool bl_model_add(bl_pool *pool, bl_model *model, bl_model_array array);
 
+/** The array with this name; NULL if there is none. */
+const bl_model_array *bl_model_find(const bl_model *model, const char *name);
+
 /** The array with this name, type and shape, where a negative size matches any. A model that lacks
  * it is damaged: the result is then NULL, and the failure is recorded. */
 const bl_model_array *bl_model_get(bl_context *ctx, const bl_model *model, const char *name,

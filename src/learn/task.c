@@ -3,11 +3,36 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/classes.h"
 #include "core/elementary.h"
 #include "core/exchange.h"
 #include "core/sum.h"
+#include "stats/sample.h"
 
 _Static_assert((int)BL_TILE_ROWS == (int)BL_BLOCK_ROWS, "a tile is one block of the layout");
+
+/* Of a class's weight, for one that a member saw next to nothing of. */
+static const double LEAST_SEEN = 0.1;
+
+void bl_task_tables(const bl_task *task, bl_table tables[BL_MAX_PARTS])
+{
+    for (int p = 0; p < task->parts; p++) {
+        tables[p] = *task->part[p].table;
+        tables[p].label = task->part[p].label;
+    }
+}
+
+bool bl_deal_task(bl_context *ctx, bl_pool *pool, bl_task *task)
+{
+    bl_table tables[BL_MAX_PARTS];
+    uint8_t *fold[BL_MAX_PARTS] = {0};
+    bl_task_tables(task, tables);
+    if (!bl_deal_folds(ctx, pool, tables, task->parts, task->seed, task->folds, fold))
+        return false;
+    for (int p = 0; p < task->parts; p++)
+        task->part[p].fold = fold[p];
+    return true;
+}
 
 bool bl_scale_part(bl_context *ctx, double weight, bl_part *part)
 {
@@ -83,34 +108,105 @@ bool bl_class_balance_of(bl_context *ctx, bl_pool *pool, const bl_task *task,
     return true;
 }
 
-int64_t *bl_sample_ids(bl_pool *pool, bl_stream stream, bl_layout sample, int64_t total)
-{
-    int64_t *ids = BL_NEW(pool, int64_t, sample.count);
-    for (int64_t i = 0; ids && i < sample.count; i++) {
-        int64_t place = sample.first + i;
-        ids[i] = sample.total == total ? place : bl_random_permute(stream, place, total);
-    }
-    return ids;
-}
-
-static bool sample_part(bl_context *ctx, bl_pool *pool, bl_stream stream, int64_t rows,
-                        bl_part *part)
+double *bl_distinct_shares(bl_context *ctx, bl_pool *pool, const bl_task *task, bool of_real)
 {
     BL_SCRATCH(scratch, ctx);
-    bl_table whole = *part->table;
+    bl_sum(*sums)[2] = bl_alloc(scratch, task->classes, sizeof *sums);
+    double *share = BL_NEW(pool, double, task->classes);
+    const bool copies = task->part->table->copies != NULL;
+    for (const bl_part *part = task->part; sums && copies && part < task->part + task->parts;
+         part++) {
+        const bl_table *table = part->table;
+        for (int64_t row = 0; row < table->rows.count; row++) {
+            bl_sum_add(&sums[bl_part_label(part, row)][0], 1 / (double)table->copies[row]);
+            bl_sum_add(&sums[bl_part_label(part, row)][1],
+                       !(of_real && table->synthetic && table->synthetic[row]));
+        }
+    }
+    if (!sums || !share || (copies && !bl_sum_reduce(ctx, *sums, 2 * (int64_t)task->classes, NULL)))
+        return NULL;
+    for (int c = 0; c < task->classes; c++) {
+        const double rows = bl_sum_value(&sums[c][1]);
+        share[c] = rows > 0 ? fmin(bl_sum_value(&sums[c][0]) / rows, 1) : 1;
+    }
+    return share;
+}
+
+bool bl_judge_on_real_rows(bl_context *ctx, bl_pool *pool, const double *totals, bl_task *task,
+                           bool *done)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *given = task->part->table;
+    bl_table *table = bl_copy(pool, given, 1, sizeof *table);
+    double *weight = BL_NEW(pool, double, given->rows.count);
+    totals = totals ? totals : bl_class_weights(ctx, scratch, given);
+    if (!table || !weight || !totals)
+        return false;
+    for (int64_t row = 0; row < given->rows.count; row++)
+        weight[row] = given->synthetic && given->synthetic[row] ? 0 : bl_row_weight(given, row);
+    table->weight = weight;
+    const double *real = bl_class_weights(ctx, scratch, table);
+    *done = real != NULL;
+    for (int c = 0; real && c < task->classes; c++)
+        *done &= real[c] > 0 || !(totals[c] > 0);
+    if (!*done)
+        return real != NULL;
+    for (int64_t row = 0; row < given->rows.count; row++)
+        weight[row] *=
+            totals[given->label[row]] > 0 ? totals[given->label[row]] / real[given->label[row]] : 0;
+    task->part->table = table;
+    return bl_scale_part(ctx, (double)table->rows.total, task->part);
+}
+
+static double log_growth(double whole, double seen)
+{
+    return whole > 0 ? -bl_log(fmax(seen / whole, LEAST_SEEN)) : 0;
+}
+
+void bl_share_correction(const double *whole, const double *seen, int classes, float *correction)
+{
+    const double first = log_growth(whole[0], seen[0]);
+    for (int c = classes == 2; c < classes; c++)
+        correction[c - (classes == 2)] = (float)(log_growth(whole[c], seen[c]) - first);
+}
+
+float *bl_member_corrections(bl_context *ctx, bl_pool *pool, const bl_task *task)
+{
+    BL_SCRATCH(scratch, ctx);
+    const int64_t classes = task->classes, cells = task->folds * classes;
+    bl_sum *sums = BL_NEW(scratch, bl_sum, cells);
+    double *held = BL_NEW(scratch, double, cells), *whole = BL_NEW(scratch, double, classes);
+    float *correction = BL_NEW(pool, float, (int64_t)task->folds *bl_outputs(task->classes));
+    if (!sums || !held || !whole || task->folds == 1)
+        return bl_ok(ctx) ? correction : NULL;
+    for (const bl_part *part = task->part; part < task->part + task->parts; part++)
+        for (int64_t row = 0; row < part->table->rows.count; row++)
+            bl_sum_add(&sums[part->fold[row] * classes + bl_part_label(part, row)],
+                       bl_part_weight(part, row));
+    if (!bl_sum_reduce(ctx, sums, cells, held))
+        return NULL;
+    for (int64_t cell = 0; cell < cells; cell++)
+        whole[cell % classes] += held[cell];
+    for (int64_t cell = 0; cell < cells; cell++)
+        held[cell] = whole[cell % classes] - held[cell];
+    for (int64_t k = 0; k < task->folds; k++)
+        bl_share_correction(whole, held + k * classes, task->classes,
+                            correction + k * bl_outputs(task->classes));
+    return correction;
+}
+
+static bool sample_part(bl_context *ctx, bl_pool *pool, uint64_t seed, int64_t rows, bl_part *part)
+{
+    bl_table whole = *part->table, *taken = BL_NEW(pool, bl_table, 1);
     whole.label = part->label;
-    const bl_layout layout = bl_layout_of(ctx, rows);
-    const int64_t *ids = bl_sample_ids(scratch, stream, layout, whole.rows.total);
-    bl_table *taken = BL_NEW(pool, bl_table, 1);
-    uint8_t *fold = BL_NEW(pool, uint8_t, layout.count);
-    if (!ids || !taken || !fold || !bl_table_take(ctx, pool, &whole, ids, rows, taken) ||
-        !bl_fetch(ctx, whole.rows, part->fold, sizeof *fold, ids, layout.count, fold))
+    const int64_t *ids = NULL;
+    if (!taken || !bl_sample_by_weight(ctx, pool, &whole, seed, rows, NULL, taken, &ids))
         return false;
     part->table = taken;
     part->label = taken->label;
-    part->fold = fold;
-    part->weight_factor *= (double)whole.rows.total / (double)rows;
-    return true;
+    part->fold = bl_fetch_optional(pool, whole.rows, part->fold, 1, ids, taken->rows.count);
+    part->weight_factor *= (double)whole.rows.total / (double)taken->rows.total;
+    return bl_ok(ctx);
 }
 
 bool bl_sample_task(bl_context *ctx, bl_pool *pool, const bl_task *task, int64_t rows,
@@ -120,7 +216,7 @@ bool bl_sample_task(bl_context *ctx, bl_pool *pool, const bl_task *task, int64_t
     *sample = *task;
     for (int p = 0; p < task->parts; p++)
         if (task->part[p].table->rows.total > rows &&
-            !sample_part(ctx, pool, bl_substream(stream, p), rows, &sample->part[p]))
+            !sample_part(ctx, pool, bl_substream(stream, p).key, rows, &sample->part[p]))
             return false;
     const double kept = (double)bl_task_rows(sample) / (double)bl_task_rows(task);
     for (int p = 0; p < task->parts; p++)

@@ -6,6 +6,12 @@
 #include "kernel/linear.h"
 #include "learn/learner.h"
 
+/** Local. The parts' tables, with the labels that the task gives them row by row, if it does. */
+void bl_task_tables(const bl_task *task, bl_table tables[BL_MAX_PARTS]);
+
+/** Collective. Gives each part its folds, in pool. */
+bool bl_deal_task(bl_context *ctx, bl_pool *pool, bl_task *task);
+
 /** Collective. Set the part's weight factor so that its weights add up to `weight`. */
 bool bl_scale_part(bl_context *ctx, double weight, bl_part *part);
 
@@ -23,11 +29,26 @@ typedef struct bl_class_balance {
 bool bl_class_balance_of(bl_context *ctx, bl_pool *pool, const bl_task *task,
                          bl_class_balance *balance);
 
-/** Local. The ids at the places `sample` of a seeded shuffle of `total` rows, in pool; NULL on
- * failure. A sample of all rows keeps their order. */
-int64_t *bl_sample_ids(bl_pool *pool, bl_stream stream, bl_layout sample, int64_t total);
+/** Collective. Per class, its rows with the copies of each taken as one, over all its rows or over
+ * its real ones; in pool, and NULL on failure. */
+double *bl_distinct_shares(bl_context *ctx, bl_pool *pool, const bl_task *task, bool of_real);
 
-/** Collective. The same task on at most `rows` seeded rows of each part, which keep their folds,
+/** Collective, in place, for a task with labels whose held-out logits are to be judged. Synthetic
+ * rows lose their weight, since a model can learn what gives them away, and the classes get the
+ * totals given, or else keep theirs. A task with a class that has no real rows stays as it is, and
+ * *done says so. The weights are in pool. */
+bool bl_judge_on_real_rows(bl_context *ctx, bl_pool *pool, const double *totals, bl_task *task,
+                           bool *done);
+
+/** Local. From the classes' weights in a whole task and in the rows that a member saw: what moves
+ * that member's logits to the task's class shares. */
+void bl_share_correction(const double *whole, const double *seen, int classes, float *correction);
+
+/** Collective. That correction for members that saw all their training folds: folds x outputs, in
+ * pool. NULL on failure. */
+float *bl_member_corrections(bl_context *ctx, bl_pool *pool, const bl_task *task);
+
+/** Collective. The same task on about `rows` seeded rows of each part, which keep their folds,
  * while the parts keep their shares of the weight. It lives in pool, and may borrow from task. */
 bool bl_sample_task(bl_context *ctx, bl_pool *pool, const bl_task *task, int64_t rows,
                     bl_task *sample);

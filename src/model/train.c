@@ -1,7 +1,8 @@
 #include "model/train.h"
 
 #include "core/classes.h"
-#include "learn/single_fit.h"
+#include "learn/calibrated_fit.h"
+#include "weigh/clumps.h"
 #include "weigh/groups.h"
 #include "weigh/weights.h"
 
@@ -42,7 +43,8 @@ bool bl_read_recipe(bl_pool *pool, bl_options *options, bl_recipe *recipe)
         bl_option_text(options, "learner", bl_option_given(options, "ensemble") ? "boost" : "auto");
     *recipe = (bl_recipe){.learner = bl_learner_named(name), .scorer = bl_scorer_named(name)};
     recipe->seed = bl_option_seed(options);
-    recipe->missing = bl_option_missing(options);
+    recipe->missing =
+        recipe->learner ? bl_option_missing_or_keep(options) : bl_option_missing(options);
     if (recipe->scorer) {
         recipe->only_class = bl_option_text(options, "class", NULL);
         if (recipe->scorer->read_options)
@@ -112,12 +114,12 @@ static bool check_classes(bl_context *ctx, const bl_table *table, const int64_t 
 
 /* Multiplies class weights and costs into the table's weights, and notes the classes' shares. */
 static bool weigh_classes(bl_context *ctx, bl_pool *pool, bl_pool *scratch, const bl_recipe *recipe,
-                          bl_table *table, ballast_model *model)
+                          bl_table *table, ballast_model *model, double *factor)
 {
     int classes = table->classes.count;
     const int64_t *rows = bl_class_counts(ctx, scratch, table);
     double *original = rows ? bl_class_weights(ctx, pool, table) : NULL;
-    double *trained = BL_NEW(pool, double, classes), *factor = BL_NEW(scratch, double, classes);
+    double *trained = BL_NEW(pool, double, classes);
     const double *cost =
         recipe->costs ? bl_class_costs(ctx, scratch, &table->classes, recipe->costs) : NULL;
     if (!original || !trained || !factor || !bl_ok(ctx) ||
@@ -150,10 +152,12 @@ static ballast_model *train_classifier(bl_context *ctx, bl_pool *pool, const bl_
     BL_SCRATCH(scratch, ctx);
     const bl_learner *learner = recipe->learner;
     bl_table used;
-    if (!bl_handle_missing(ctx, scratch, table, bl_missing_for(learner, recipe->missing), &used))
+    if (!bl_handle_missing(ctx, scratch, table, recipe->missing, &used) ||
+        !bl_prepare_units(ctx, scratch, &used, 1))
         return NULL;
     ballast_model *model = bl_model_for(ctx, pool, BL_MODEL_CLASSIFIER, table, recipe->missing);
-    if (!model || !weigh_classes(ctx, pool, scratch, recipe, &used, model) ||
+    double *factor = BL_NEW(scratch, double, used.classes.count);
+    if (!model || !weigh_classes(ctx, pool, scratch, recipe, &used, model, factor) ||
         !bl_model_keep_classes(pool, model, &used.classes))
         return NULL;
     model->ensemble = recipe->ensemble;
@@ -161,8 +165,7 @@ static ballast_model *train_classifier(bl_context *ctx, bl_pool *pool, const bl_
         recipe->ensemble
             ? bl_ensemble_fit(ctx, pool, recipe->ensemble, learner, &used, model->trained_shares,
                               recipe->seed, recipe->members, &model->fitted)
-            : bl_fit_once(ctx, pool, &(bl_training){learner, 1, recipe->seed}, &used, false,
-                          &model->fitted) &&
+            : bl_fit_calibrated(ctx, pool, learner, recipe->seed, &used, factor, &model->fitted) &&
                   (!learner->describe || learner->describe(ctx, &model->fitted, fit));
     return ok ? model : NULL;
 }
@@ -187,7 +190,8 @@ bool bl_train(bl_context *ctx, const bl_table *table, bl_options *options, bl_re
         return false;
     bl_phase(ctx, "train");
     const ballast_model *model = bl_train_model(ctx, &result->pool, &recipe, table, fit);
-    if (!model)
+    if (!model || (recipe.learner && recipe.learner->stops_early && !table->parent &&
+                   !bl_warn_of_clumps(ctx, recipe.seed, table)))
         return false;
     result->model = model;
     bl_result_set(result, "rows", json_integer(table->rows.total));

@@ -65,8 +65,8 @@ bool bl_keep_covariate_model(bl_context *ctx, const bl_table *source, bl_options
 {
     if (!result->fitted)
         return true;
-    ballast_model *model =
-        bl_model_for(ctx, &result->pool, BL_MODEL_COVARIATE, source, bl_option_missing(options));
+    ballast_model *model = bl_model_for(ctx, &result->pool, BL_MODEL_COVARIATE, source,
+                                        bl_option_missing_or_keep(options));
     if (model)
         model->fitted = *result->fitted;
     result->model = model;
@@ -75,9 +75,12 @@ bool bl_keep_covariate_model(bl_context *ctx, const bl_table *source, bl_options
 
 bl_missing bl_option_model_missing(bl_options *options, const ballast_model *model)
 {
-    bl_missing missing =
-        bl_option_given(options, "missing") ? bl_option_missing(options) : model->missing;
-    return bl_missing_for(bl_learner_named(model->fitted.learner), missing);
+    if (bl_option_given(options, "missing"))
+        return model->kind == BL_MODEL_SCORER ? bl_option_missing(options)
+                                              : bl_option_missing_or_keep(options);
+    /* Trees always have a way for a missing value to go. */
+    const bool trees = bl_learner_named(model->fitted.learner) == &bl_boost_learner;
+    return trees && model->missing == BL_MISSING_REFUSE ? BL_MISSING_KEEP : model->missing;
 }
 
 bool bl_check_model_columns(bl_context *ctx, const ballast_model *model, const bl_table *table)

@@ -44,8 +44,7 @@ bool bl_keep_covariate_model(bl_context *ctx, const bl_table *source, bl_options
 /** Local. Gives the model its own copy of the classes. */
 bool bl_model_keep_classes(bl_pool *pool, ballast_model *model, const bl_classes *classes);
 
-/** Local. The option "missing", by default as the model was trained; in place of refusing, a
- * learner that takes missing values keeps them. */
+/** Local. The option "missing", by default as the model was trained. */
 bl_missing bl_option_model_missing(bl_options *options, const ballast_model *model);
 
 /** Local. Fails unless the table has the model's columns. */

@@ -36,7 +36,7 @@ typedef struct bl_engine {
     MPI_Request *transfers[2]; /* under way behind the search, or NULL */
 
     /* Only in a search that goes in stages: */
-    bl_unit *unit;
+    bl_loop *loop;
     double share_before; /* of all the work, done in earlier stages */
     int64_t slice_rows, most_slice_rows;
 } bl_engine;

@@ -120,19 +120,19 @@ static bool add_seeds(const problem *task, int64_t wanted, bl_stream stream, see
 static double *seed_centres(const problem *task, bl_pool *pool, int64_t wanted, bl_stream stream)
 {
     BL_SCRATCH(scratch, task->ctx);
-    BL_UNIT(unit);
+    BL_LOOP(loop);
     int64_t count = bl_point_count(task->points);
     seeding sown = {0, count, BL_NEW(scratch, uint8_t, count), BL_NEW(scratch, double, count)};
     if (!sown.seed || !sown.weight)
         return NULL;
     for (int64_t i = 0; i < count; i++)
         sown.weight[i] = 1;
-    if (!bl_unit_open(task->ctx, &unit, "seeding", describe_seeding, &sown))
+    if (!bl_loop_open(task->ctx, &loop, "seeding", describe_seeding, &sown))
         return NULL;
     while (sown.seeds < wanted)
-        if (!add_seeds(task, wanted, stream, &sown) || !bl_unit_pause(&unit))
+        if (!add_seeds(task, wanted, stream, &sown) || !bl_loop_pause(&loop))
             return NULL;
-    return bl_unit_finish(&unit) ? marked_rows(task, pool, sown.seed, &(bl_layout){0}) : NULL;
+    return bl_loop_finish(&loop) ? marked_rows(task, pool, sown.seed, &(bl_layout){0}) : NULL;
 }
 
 /* The squared distance from the centre of all points, averaged over points and columns. */
@@ -213,16 +213,16 @@ static void describe_descent(bl_state *state, void *user)
 
 static bool descend(const problem *task, descent way, double variance)
 {
-    BL_UNIT(unit);
+    BL_LOOP(loop);
     bl_clusters *clusters = way.clusters;
-    if (!bl_unit_open(task->ctx, &unit, "lloyd", describe_descent, &way))
+    if (!bl_loop_open(task->ctx, &loop, "lloyd", describe_descent, &way))
         return false;
     while (clusters->steps < MAX_STEPS && way.movement > TOLERANCE * variance) {
         if (!lloyd_step(task, clusters->centres.rows, way.values, &way.movement) ||
-            !bl_progress(task->ctx, ++clusters->steps, MAX_STEPS) || !bl_unit_pause(&unit))
+            !bl_progress(task->ctx, ++clusters->steps, MAX_STEPS) || !bl_loop_pause(&loop))
             return false;
     }
-    return bl_unit_finish(&unit);
+    return bl_loop_finish(&loop);
 }
 
 bool bl_kmeans(bl_context *ctx, bl_pool *pool, bl_points points, bl_metric metric, int64_t count,

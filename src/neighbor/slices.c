@@ -33,7 +33,7 @@ static bool run_slices(bl_engine *engine, int64_t most, bl_slice_fn *search, voi
         double started = MPI_Wtime();
         bl_rows queries = {0};
         search(job, scratch, slice, &queries);
-        int64_t votes[] = {bl_unit_due(engine->unit), MPI_Wtime() - started >= quick_seconds};
+        int64_t votes[] = {bl_loop_due(engine->loop), MPI_Wtime() - started >= quick_seconds};
         if (!bl_total(ctx, votes, BL_COUNT(votes)))
             return end_early(ctx);
         for (int64_t i = 0; i < queries.count; i++)
@@ -51,7 +51,7 @@ bool bl_search_slices(bl_engine *engine, int64_t queries, bl_slice_fn *search, v
 {
     bl_context *ctx = engine->ctx;
     BL_SCRATCH(scratch, ctx);
-    if (!engine->unit)
+    if (!engine->loop)
         return search(job, scratch, (bl_slice){0, BL_SLICE_PARTS}, &(bl_rows){0});
     if (!bl_allreduce(ctx, &queries, 1, MPI_INT64_T, MPI_MAX) ||
         !run_slices(engine, queries, search, job, lists, standing))

@@ -127,17 +127,17 @@ static bool search_in_stages(bl_engine *engine, bl_pool *pool, const bl_search_p
                              bl_lists *lists)
 {
     bl_context *ctx = engine->ctx;
-    BL_UNIT(unit);
-    engine->unit = &unit;
+    BL_LOOP(loop);
+    engine->loop = &loop;
     ledger book = {.queries = plan->own_rows ? plan->base : plan->queries};
     *lists = book.lists = bl_engine_lists(engine, pool, book.queries.count);
     uint64_t key;
     bool ok = lists->entries && key_of(engine, plan, &key) &&
-              bl_unit_open_keyed(ctx, &unit, key, describe, &book) && take_stock(ctx, &book);
+              bl_loop_open_keyed(ctx, &loop, key, describe, &book) && take_stock(ctx, &book);
     while (ok && book.total[BL_OPEN] > 0)
         ok = run_stage(engine, plan, &book) &&
-             (book.total[BL_OPEN] > 0 ? bl_unit_pause(&unit) : bl_unit_finish(&unit));
-    engine->unit = NULL;
+             (book.total[BL_OPEN] > 0 ? bl_loop_pause(&loop) : bl_loop_finish(&loop));
+    engine->loop = NULL;
     return ok;
 }
 

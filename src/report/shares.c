@@ -32,6 +32,8 @@ static bl_listed target_priors(const bl_page *page)
     bl_listed target = listed_at(page, "target", "target_prior");
     const bl_series se = bl_series_at(pool, page->summary, "target_prior_se", 1);
     const json_t *intervals = json_object_get(page->summary, "target_prior_interval");
+    if (json_is_null(intervals))
+        return target;
     target.low = bl_series_plus(pool, target.value, -NORMAL_95, se);
     target.high = bl_series_plus(pool, target.value, NORMAL_95, se);
     for (int c = 0; intervals && c < BL_MIN(target.low.count, target.high.count); c++) {
@@ -46,7 +48,8 @@ void bl_draw_priors(bl_page *page)
 {
     const bl_listed target = target_priors(page);
     draw_bars(page, "classes",
-              (bl_listing){"Class shares", target.label ? "The lines are 95% intervals." : "",
+              (bl_listing){"Class shares",
+                           target.low.count > 0 ? "The lines are 95% intervals." : "",
                            .before = listed_at(page, "source", "source_prior"), .after = target,
                            .axis = {.title = "share of the rows", .percent = true}});
 }

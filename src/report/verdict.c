@@ -14,7 +14,7 @@ static const char *of_covariate_weights(bl_pool *pool, const json_t *summary)
     static const char *const sentences[][2] = {
         {"no_shift", "No shift found: this method cannot tell the source from the target."},
         {"corrected", "The features have shifted, and the weights correct that."},
-        {"partly_corrected", "The features have shifted, and the weights correct that in part."},
+        {"partly_corrected", "The features have shifted, and the weights may leave some of that."},
         {"poor_overlap", "Source and target barely overlap: weights cannot correct this shift."}};
     for (int i = 0; i < BL_COUNT(sentences); i++)
         if (strcmp(bl_text_at(summary, "verdict"), sentences[i][0]) == 0)
@@ -25,6 +25,9 @@ static const char *of_covariate_weights(bl_pool *pool, const json_t *summary)
 static const char *of_label_weights(bl_pool *pool, const json_t *summary)
 {
     (void)pool;
+    if (json_is_false(json_object_get(summary, "classes_alike")))
+        return "More than the class shares has changed, so these shares and weights are "
+               "unreliable.";
     return json_is_true(json_object_get(summary, "shifted"))
                ? "The target's class shares differ from the source's; the weights move the source "
                  "to them."

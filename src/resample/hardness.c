@@ -8,12 +8,13 @@ static double *own_class_scores(const bl_step *step, bl_pool *pool)
 {
     bl_table table = *step->table;
     table.weight = NULL;
+    table.time = NULL;
     bl_training training = step->settings->training;
     training.seed = bl_step_stream(step, "hardness.folds", 0).key;
-    training.stratified = true;
     bl_scores scores;
     double *score = BL_NEW(pool, double, table.rows.count);
-    if (!score || !bl_crossfit(step->ctx, pool, &training, &table, &scores))
+    if (!score || !bl_find_row_units(step->ctx, pool, &table) ||
+        !bl_crossfit(step->ctx, pool, &training, &table, &scores))
         return NULL;
     int classes = table.classes.count;
     double *held_out = scores.held_out;

@@ -3,94 +3,22 @@
 #include <math.h>
 
 #include "core/collective.h"
+#include "core/elementary.h"
 #include "core/exchange.h"
 #include "core/sort.h"
-#include "core/sum.h"
-#include "kernel/balance.h"
 
 /* Of n rows drawn like the source, hardly ever more than this many fall outside the range of n. */
 enum { OUTSIDE_BY_CHANCE = 10 };
 
-/* Moments are taken about a row of the table, so that neither a large offset nor a constant column
- * leaves rounding errors behind. */
-static double *first_row(bl_context *ctx, bl_pool *pool, const bl_table *table)
-{
-    const int64_t id = 0;
-    bl_table first = *table;
-    void *values = bl_alloc(pool, 1, bl_row_bytes(table));
-    double *origin = BL_NEW(pool, double, table->columns);
-    if (!values || !origin ||
-        !bl_fetch_shared(ctx, table->rows, table->values, bl_row_bytes(table), &id, 1, values))
-        return NULL;
-    first.values = values;
-    for (int j = 0; j < table->columns; j++)
-        origin[j] = isfinite(bl_value(&first, 0, j)) ? bl_value(&first, 0, j) : 0;
-    return origin;
-}
-
-/* For each of the sets of weights, BL_MOMENT_ORDERS rows of sums; in pool, or NULL on failure. */
-static double *sum_moments(bl_context *ctx, bl_pool *pool, const bl_table *table,
-                           const double *origin, const double *const *weights, int sets)
-{
-    const int64_t size = (int64_t)BL_MOMENT_ORDERS * table->columns;
-    double *block = BL_NEW(pool, double, sets *size);
-    bl_sum *sums = BL_NEW(pool, bl_sum, sets * size);
-    if (!origin || !block || !sums)
-        return NULL;
-    for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {
-        const bl_cells cells = {(const char *)table->values + (size_t)row * bl_row_bytes(table),
-                                table->type == BALLAST_FLOAT32,
-                                BL_MIN(BL_BLOCK_ROWS, table->rows.count - row), table->columns};
-        for (int s = 0; s < sets; s++)
-            ctx->kernels->balance->moments(cells, weights[s] ? weights[s] + row : NULL, origin,
-                                           block + s * size);
-        bl_sum_add_each(sums, block, sets * size);
-    }
-    return bl_sum_reduce(ctx, sums, sets * size, block) ? block : NULL;
-}
-
-static double moment(const double *sums, int64_t columns, int order, int column)
-{
-    return sums[order * columns + column] / sums[column];
-}
-
-static double variance(const double *sums, int columns, int column)
-{
-    const double mean = moment(sums, columns, 1, column);
-    return moment(sums, columns, 2, column) - mean * mean;
-}
-
-bl_mean_gap *bl_mean_gaps(bl_context *ctx, bl_pool *pool, const bl_table sides[BL_SIDES],
-                          const double *after)
-{
-    BL_SCRATCH(scratch, ctx);
-    const bl_table *source = &sides[BL_SOURCE], *target = &sides[BL_TARGET];
-    const int n = source->columns;
-    const double *weights[] = {source->weight, after ? after : source->weight};
-    const double *from = first_row(ctx, scratch, source), *to = first_row(ctx, scratch, target);
-    const double *before = sum_moments(ctx, scratch, source, from, weights, 2);
-    const double *goal = sum_moments(ctx, scratch, target, to, &target->weight, 1);
-    bl_mean_gap *gaps = BL_NEW(pool, bl_mean_gap, n);
-    if (!before || !goal || !gaps)
-        return NULL;
-    for (int j = 0; j < n; j++) {
-        const double sd = sqrt((variance(before, n, j) + variance(goal, n, j)) / 2);
-        double smd[2];
-        for (int64_t s = 0; s < 2; s++) {
-            const double gap = from[j] - to[j] - moment(goal, n, 1, j) +
-                               moment(before + s * BL_MOMENT_ORDERS * n, n, 1, j);
-            smd[s] = gap == 0 ? 0 : gap / sd;
-        }
-        gaps[j] =
-            source->column[j].categorical ? (bl_mean_gap){NAN, NAN} : (bl_mean_gap){smd[0], smd[1]};
-    }
-    return gaps;
-}
+static const double KS_FALSE_ALARMS = 0.01, OUTSIDE_ERRORS = 2.5;
+/* The squared number of errors at which a classifier's gain is believed. */
+static const double CONVINCING_GAIN = 11;
 
 /* One column of both sides, source first, with each side's weights adding up to 1. */
 typedef struct whole_column {
     int64_t source_rows, rows;
-    double *values, *weight;
+    double *values, *weight; /* sorting frees the values, which then hold other figures per row */
+    uint8_t *bundle;
     bl_keyed *sorted;
 } whole_column;
 
@@ -113,38 +41,87 @@ static tie next_tie(const whole_column *column, int64_t *at)
     return group;
 }
 
+/* One side's mean of the values. */
+static bl_mean mean_of_side(const whole_column *column, int side)
+{
+    const int64_t first = side == BL_SOURCE ? 0 : column->source_rows;
+    const int64_t end = side == BL_SOURCE ? column->source_rows : column->rows;
+    double weight[BL_BUNDLES] = {0}, weighted[BL_BUNDLES] = {0}, sizes = 0, squares = 0;
+    for (int64_t i = first; i < end; i++) {
+        weight[column->bundle[i]] += column->weight[i];
+        weighted[column->bundle[i]] += column->weight[i] * column->values[i];
+        sizes += fabs(column->weight[i]);
+        squares += column->weight[i] * column->weight[i];
+    }
+    bl_mean mean = bl_mean_of_bundles(weight, weighted);
+    for (int64_t i = first; i < end; i++)
+        mean.variance += fabs(column->weight[i]) / sizes * (column->values[i] - mean.value) *
+                         (column->values[i] - mean.value);
+    mean.rows = 1 / squares;
+    return mean;
+}
+
+static void fill_values(const whole_column *column, int64_t first, int64_t end, double value)
+{
+    for (int64_t at = first; at < end; at++)
+        column->values[column->sorted[at].id] = value;
+}
+
+/* From the scatter of the rows' ranks. */
+static double noise_of(const whole_column *column)
+{
+    for (int64_t first = 0, end = 0; first < column->rows; first = end) {
+        next_tie(column, &end);
+        fill_values(column, first, end, (double)(first + end));
+    }
+    double noise = 0;
+    for (int side = 0; side < BL_SIDES; side++) {
+        const bl_mean mean = mean_of_side(column, side);
+        noise += 1 / bl_figure_of(&mean).rows;
+    }
+    return noise;
+}
+
+/* The share of the target whose value is 1, of which by_chance is expected. */
+static double share_outside(const whole_column *column, double by_chance)
+{
+    const bl_mean mean = mean_of_side(column, BL_TARGET);
+    const bl_figure share = bl_figure_of(&mean);
+    return bl_beyond_noise((bl_figure){share.value - by_chance, share.se});
+}
+
 static bl_column_gap compare_numbers(const whole_column *column)
 {
-    double lead = 0, ks = 0, below = 0, above = 0;
-    int64_t supporting = 0;
+    double lead = 0, ks = 0;
+    int64_t supporting = 0, inside_from = 0, inside_to = 0;
     for (int64_t at = 0; at < column->rows;) {
         const tie group = next_tie(column, &at);
         lead += group.weight[BL_SOURCE] - group.weight[BL_TARGET];
         ks = BL_MAX(ks, fabs(lead));
         supporting += group.supporting;
-        above = group.supporting ? 0 : above + group.weight[BL_TARGET];
-        if (supporting == 0) {
-            below += above;
-            above = 0;
-        }
+        inside_from = supporting == 0 ? at : inside_from;
+        inside_to = group.supporting ? at : inside_to;
     }
+    fill_values(column, 0, column->rows, 1);
+    fill_values(column, inside_from, inside_to, 0);
     const double by_chance = OUTSIDE_BY_CHANCE / (double)(supporting + OUTSIDE_BY_CHANCE + 1);
-    return (bl_column_gap){ks, (below + above - by_chance) / (1 - by_chance)};
+    return (bl_column_gap){ks, share_outside(column, by_chance) / (1 - by_chance)};
 }
 
 static bl_column_gap compare_categories(const whole_column *column)
 {
-    double distance = 0, unseen = 0;
+    double distance = 0;
     int64_t supporting = 0, seen_once = 0;
-    for (int64_t at = 0; at < column->rows;) {
-        const tie group = next_tie(column, &at);
+    for (int64_t first = 0, end = 0; first < column->rows; first = end) {
+        const tie group = next_tie(column, &end);
         distance += fabs(group.weight[BL_SOURCE] - group.weight[BL_TARGET]) / 2;
-        unseen += group.supporting ? 0 : group.weight[BL_TARGET];
+        fill_values(column, first, end, !group.supporting);
         supporting += group.supporting;
         seen_once += group.supporting == 1;
     }
     /* Good and Turing: a new row is of a new category as often as an old row is alone in its. */
-    return (bl_column_gap){distance, unseen - (double)seen_once / (double)BL_MAX(supporting, 1)};
+    return (bl_column_gap){
+        distance, share_outside(column, (double)seen_once / (double)BL_MAX(supporting, 1))};
 }
 
 static bool compare_column(bl_context *ctx, const whole_column *column, bool categorical,
@@ -157,7 +134,7 @@ static bool compare_column(bl_context *ctx, const whole_column *column, bool cat
     if (!bl_sort_local(ctx, column->sorted, column->rows))
         return false;
     *gap = categorical ? compare_categories(column) : compare_numbers(column);
-    gap->outside = gap->outside > 0 ? gap->outside : 0;
+    gap->noise = noise_of(column);
     /* Summing shares leaves dust on the values that mean most, 0 and 1. */
     gap->ks = rint(gap->ks * 1e9) / 1e9;
     gap->outside = rint(gap->outside * 1e9) / 1e9;
@@ -179,6 +156,13 @@ static bool share_weights(bl_context *ctx, const bl_table *table, double *weight
     for (int64_t i = 0; i < rows; i++)
         weight[i] = total > 0 ? (all ? all[i] : 1) / total : 0;
     return true;
+}
+
+static bool share_bundles(bl_context *ctx, const bl_table *table, uint8_t *bundle)
+{
+    for (int64_t row = 0; row < table->rows.count; row++)
+        bundle[table->rows.first + row] = (uint8_t)bl_bundle_of(table, row);
+    return bl_allreduce(ctx, bundle, table->rows.total, MPI_BYTE, MPI_BOR);
 }
 
 /* Rank r receives all of column first + r, if there is one. */
@@ -210,9 +194,12 @@ bl_column_gap *bl_column_gaps(bl_context *ctx, bl_pool *pool, const bl_table sam
                                  .rows = rows,
                                  .values = BL_NEW(scratch, double, rows),
                                  .weight = BL_NEW(scratch, double, rows),
+                                 .bundle = BL_NEW(scratch, uint8_t, rows),
                                  .sorted = BL_NEW(scratch, bl_keyed, rows)};
     bl_column_gap *gaps = BL_NEW(pool, bl_column_gap, source->columns);
-    if (!column.values || !column.weight || !column.sorted || !gaps ||
+    if (!column.values || !column.weight || !column.bundle || !column.sorted || !gaps ||
+        !share_bundles(ctx, source, column.bundle) ||
+        !share_bundles(ctx, target, column.bundle + split) ||
         !share_weights(ctx, source, column.weight) ||
         !share_weights(ctx, target, column.weight + split))
         return NULL;
@@ -224,5 +211,32 @@ bl_column_gap *bl_column_gaps(bl_context *ctx, bl_pool *pool, const bl_table sam
              !compare_column(ctx, &column, source->column[own].categorical, &gaps[own])))
             return NULL;
     }
-    return bl_allreduce(ctx, gaps, 2 * (int64_t)source->columns, MPI_DOUBLE, MPI_MAX) ? gaps : NULL;
+    return bl_allreduce(ctx, gaps, 3 * (int64_t)source->columns, MPI_DOUBLE, MPI_MAX) ? gaps : NULL;
+}
+
+/* Smirnov's tail bound, shared among the columns. */
+double bl_ks_by_chance(bl_column_gap gap, int columns)
+{
+    return sqrt(gap.noise * bl_log(2 * columns / KS_FALSE_ALARMS) / 2);
+}
+
+double bl_mean_noise(const bl_column_gap *gaps, int columns)
+{
+    double all = 0;
+    for (int j = 0; j < columns; j++)
+        all += gaps[j].noise;
+    return all / columns;
+}
+
+/* A mean that has moved by s in all gives a linear fit the gain s^4 / (s^2 + noise in all columns),
+ * in units of one column's noise. Its divergence is s^2 / 2. */
+double bl_hidden_divergence(const bl_column_gap *gaps, int columns)
+{
+    const double noise = bl_mean_noise(gaps, columns), half = CONVINCING_GAIN * noise / 2;
+    return (half + sqrt(half * half + 2 * half * noise * columns)) / 2;
+}
+
+double bl_beyond_noise(bl_figure share)
+{
+    return share.value > OUTSIDE_ERRORS * share.se ? share.value : 0;
 }

@@ -1,10 +1,8 @@
 #include "weigh/confusion.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "core/sum.h"
-#include "kernel/dense.h"
 #include "linalg/solver.h"
 
 /* For each group (a class, or the whole table if label is NULL): the weighted sums of its
@@ -78,95 +76,4 @@ bool bl_confusion_solve(bl_context *ctx, const bl_confusion *confusion, double *
         return false;
     memcpy(solver->matrix, confusion->matrix, k * k * sizeof *solver->matrix);
     return bl_solver_solve_once(solver, confusion->predicted, solution);
-}
-
-/* The inverse maps a row's prediction to the shares that this row alone suggests. Their mean is
- * the solution over the target, and a unit vector over a class of the source; their scatter about
- * that mean is the row's part in the variance. */
-typedef struct scatter {
-    const bl_confusion *confusion;
-    const double *solution;
-    int stride;
-    double *inverse_transposed;
-    double *suggested, *block; /* work space */
-    bl_sum *variance;
-} scatter;
-
-static void suggest_shares(const bl_context *ctx, const scatter *s, const bl_predictions *side,
-                           int64_t first, int rows)
-{
-    int k = s->confusion->classes;
-    if (side->choice) {
-        for (int64_t i = 0; i < rows; i++)
-            memcpy(s->suggested + i * s->stride,
-                   s->inverse_transposed + (int64_t)side->choice[first + i] * s->stride,
-                   (size_t)k * sizeof(double));
-        return;
-    }
-    ctx->kernels->dense->multiply(&(bl_dense_job){.rows = rows,
-                                                  .depth = k,
-                                                  .columns = s->stride,
-                                                  .a = side->scores + first * k,
-                                                  .a_row_step = k,
-                                                  .a_depth_step = 1,
-                                                  .b = s->inverse_transposed,
-                                                  .b_stride = s->stride,
-                                                  .out = s->suggested,
-                                                  .out_stride = s->stride});
-}
-
-static void add_scatter(bl_context *ctx, const scatter *s, const bl_predictions *side,
-                        const int32_t *label)
-{
-    int k = s->confusion->classes;
-    int64_t count = side->table->rows.count;
-    for (int64_t first = 0; first < count; first += BL_BLOCK_ROWS) {
-        int rows = (int)BL_MIN(BL_BLOCK_ROWS, count - first);
-        suggest_shares(ctx, s, side, first, rows);
-        memset(s->block, 0, (size_t)k * sizeof *s->block);
-        for (int64_t i = 0; i < rows; i++) {
-            double *away = s->suggested + i * s->stride;
-            double part = bl_row_weight(side->table, first + i);
-            if (label) {
-                int j = label[first + i];
-                part *= BL_MAX(s->solution[j], 0) / s->confusion->class_total[j];
-                away[j] -= 1;
-            } else {
-                part /= s->confusion->target_total;
-                for (int j = 0; j < k; j++)
-                    away[j] -= s->solution[j];
-            }
-            for (int j = 0; j < k; j++)
-                s->block[j] += (part * away[j]) * (part * away[j]);
-        }
-        bl_sum_add_each(s->variance, s->block, k);
-        bl_progress(ctx, (label ? 0 : count) + first + rows, 2 * count);
-    }
-}
-
-bool bl_confusion_errors(bl_context *ctx, const bl_predictions *source,
-                         const bl_predictions *target, const bl_confusion *confusion,
-                         const double *solution, double *errors)
-{
-    BL_SCRATCH(scratch, ctx);
-    int k = confusion->classes;
-    int64_t stride = bl_dense_padded(k);
-    scatter s = {.confusion = confusion, .solution = solution, .stride = (int)stride};
-    s.inverse_transposed = BL_NEW(scratch, double, k *stride);
-    s.suggested = BL_NEW(scratch, double, BL_BLOCK_ROWS *stride);
-    s.block = BL_NEW(scratch, double, k);
-    s.variance = BL_NEW(scratch, bl_sum, k);
-    if (!bl_ok(ctx))
-        return false;
-    for (int64_t i = 0; i < k; i++)
-        for (int64_t j = 0; j < k; j++)
-            s.inverse_transposed[j * stride + i] = confusion->inverse.matrix[i * k + j];
-
-    add_scatter(ctx, &s, source, source->table->label);
-    add_scatter(ctx, &s, target, NULL);
-    if (!bl_sum_reduce(ctx, s.variance, k, errors))
-        return false;
-    for (int j = 0; j < k; j++)
-        errors[j] = sqrt(errors[j]);
-    return true;
 }

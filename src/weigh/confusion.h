@@ -31,9 +31,10 @@ bool bl_confusion_of(bl_context *ctx, bl_pool *pool, const bl_predictions *sourc
 /** Collective. The shares that give the target's mean prediction exactly; some may be negative. */
 bool bl_confusion_solve(bl_context *ctx, const bl_confusion *confusion, double *solution);
 
-/** Collective. The standard errors of that solution, from the sampling of both tables. */
+/** Collective. The standard errors of that solution, from the sampling of both tables' units;
+ * and those of its difference from the source's shares, were there none. */
 bool bl_confusion_errors(bl_context *ctx, const bl_predictions *source,
                          const bl_predictions *target, const bl_confusion *confusion,
-                         const double *solution, double *errors);
+                         const double *solution, double *errors, double *change_errors);
 
 #endif

@@ -7,6 +7,8 @@
 #include "core/collective.h"
 #include "core/missing.h"
 #include "kernel/elementary.h"
+#include "stats/sample.h"
+#include "weigh/clumps.h"
 #include "weigh/covariate_report.h"
 #include "weigh/plots.h"
 #include "weigh/standardize.h"
@@ -19,6 +21,9 @@ static const char DEFAULT_METHOD[] = "auto";
 /* Kernel methods give some target rows a ratio of 0, which would make the divergence infinite. */
 static const double LOWEST_TARGET_RATIO = 0.01;
 
+/* Chance exceeds so many errors once in 100 times. */
+static const double CONVINCING_ERRORS = 2.33;
+
 typedef struct covariate_job {
     bl_context *ctx;
     bl_pool *pool;
@@ -30,10 +35,11 @@ typedef struct covariate_job {
     bl_missing missing;
     bool normalize, scale, allow_poor_overlap, keep_model;
 
-    bl_table sides[BL_SIDES], sample[BL_SIDES];
-    double *ratio, *log_ratio; /* per source row */
-    bl_domain domain;          /* of the domain classifier; in the result's pool */
-    double divisor;            /* what the clipped ratios were divided by */
+    bl_table weighed;                           /* the source's rows that get a weight */
+    bl_table sides[BL_SIDES], sample[BL_SIDES]; /* as they are learned from */
+    double *ratio, *log_ratio;                  /* per row of the source's side */
+    bl_domain domain;                           /* of the domain classifier; in the result's pool */
+    double divisor;                             /* what the clipped ratios were divided by */
     bl_covariate_findings findings;
     json_t *plots;
 } covariate_job;
@@ -93,8 +99,7 @@ static bool read_options(covariate_job *job, bl_options *options)
             "--method %s has no model to save; use auto, logistic, squares, mlp or boost",
             job->method->name);
     job->scale = bl_option_standardize(options);
-    job->missing =
-        bl_missing_for(job->method ? NULL : job->training.learner, bl_option_missing(options));
+    job->missing = job->method ? bl_option_missing(options) : bl_option_missing_or_keep(options);
     const char *name = bl_format(job->pool, "weigh covariate --method %s", method_name(job));
     return name && bl_options_finish(options, name);
 }
@@ -111,10 +116,15 @@ static bool prepare_sides(covariate_job *job, const bl_table *source, const bl_t
                                  &job->sides[BL_SOURCE], &job->sides[BL_TARGET]))
         return false;
     job->sides[BL_TARGET].column = source->column;
+    job->weighed = job->sides[BL_SOURCE];
+    for (int side = 0; side < BL_SIDES; side++) {
+        job->sides[side].label = NULL;
+        job->sides[side].input_id = NULL;
+    }
+    if (!bl_prepare_sides(ctx, job->pool, job->sides))
+        return false;
     for (int side = 0; side < BL_SIDES; side++) {
         const char *name = side == BL_SOURCE ? "source" : "target";
-        if (!bl_require_weight(ctx, &job->sides[side], name))
-            return false;
         if (job->sides[side].rows.total < job->training.folds)
             return bl_fail(ctx, BALLAST_ERR_INPUT,
                            "the %s has %" PRId64 " rows, too few for %d folds; give it more rows, "
@@ -139,27 +149,57 @@ static bool check_overlap(covariate_job *job)
            (job->allow_poor_overlap || bl_require_overlap(ctx, findings));
 }
 
+/* Ratios that chance explains would only add noise to whatever is trained with them. */
+static void level_ratios(covariate_job *job)
+{
+    bl_covariate_findings *findings = &job->findings;
+    for (int64_t row = 0; row < job->sides[BL_SOURCE].rows.count; row++) {
+        job->ratio[row] = 1;
+        job->log_ratio[row] = 0;
+    }
+    job->domain.calibration = (bl_affine){0};
+    findings->divergence =
+        bl_no_divergence(bl_hidden_divergence(findings->gaps_before, job->sides->columns));
+}
+
 static bool estimate_by_classifier(covariate_job *job, json_t *fit)
 {
     bl_context *ctx = job->ctx;
     const bl_learner *learner = job->training.learner;
     bl_domain *domain = &job->domain;
-    if (!bl_fit_domain(ctx, &job->result->pool, &job->training, job->sides, domain))
+    double lost = 0;
+    if (!bl_fit_domain(ctx, &job->result->pool, &job->training, job->sides, domain) ||
+        !bl_fitting_loss(ctx, domain, &job->sample[BL_TARGET], &lost))
         return false;
     job->log_ratio = domain->log_ratio[BL_SOURCE];
     job->ratio =
         bl_ratios_of_logs(ctx, job->pool, job->log_ratio, job->sides[BL_SOURCE].rows.count);
     job->findings.auc = domain->auc;
-    job->findings.auc_se = domain->auc_se;
-    json_object_set_new(job->plots, "roc", bl_domain_roc(domain));
-    json_object_set_new(fit, "calibration_slope", bl_json_real(domain->calibration.slope));
-    json_object_set_new(fit, "calibration_offset", bl_json_real(domain->calibration.offset));
+    job->findings.found = bl_gap_exceeds(domain->gap, CONVINCING_ERRORS);
     if (!job->ratio || (learner->describe && !learner->describe(ctx, &domain->model, fit)) ||
-        !bl_measure_divergence(ctx, job->sides, job->ratio, domain->log_ratio[BL_TARGET],
+        !bl_measure_divergence(ctx, job->sides, job->ratio, domain->log_ratio[BL_TARGET], lost,
                                &job->findings.divergence))
         return false;
     bl_release(&job->result->pool, domain->log_ratio[BL_TARGET]);
+    if (!job->findings.found)
+        level_ratios(job);
+    json_object_set_new(job->plots, "roc", bl_domain_roc(domain));
+    json_object_set_new(fit, "calibration_slope", bl_json_real(domain->calibration.slope));
+    json_object_set_new(fit, "calibration_offset", bl_json_real(domain->calibration.offset));
     return true;
+}
+
+static double dependence_of(const covariate_job *job)
+{
+    double independent = 0;
+    for (int side = 0; side < BL_SIDES; side++) {
+        bl_weight_sums sums;
+        if (!job->sides->unit || !bl_weight_sums_of(job->ctx, &job->sample[side], NULL, &sums))
+            return 1;
+        independent += 1 / bl_effective_size(sums);
+    }
+    return sqrt(
+        fmax(bl_mean_noise(job->findings.gaps_before, job->sides->columns) / independent, 1));
 }
 
 static bool run_method(const covariate_job *job, bl_pool *pool, bl_ratios *ratios)
@@ -167,48 +207,66 @@ static bool run_method(const covariate_job *job, bl_pool *pool, bl_ratios *ratio
     bl_context *ctx = job->ctx;
     const bl_training *training = &job->training;
     bl_table sides[BL_SIDES] = {job->sides[BL_SOURCE], job->sides[BL_TARGET]};
+    uint8_t *fold[BL_SIDES] = {0};
+    if (!bl_deal_folds(ctx, pool, sides, BL_SIDES, training->seed, training->folds, fold))
+        return false;
     bl_shift shift = {.source = &sides[BL_SOURCE],
                       .target = &sides[BL_TARGET],
-                      .source_fold = bl_assign_folds(ctx, pool, training, &sides[BL_SOURCE]),
-                      .target_fold = bl_assign_folds(ctx, pool, training, &sides[BL_TARGET]),
+                      .source_fold = fold[BL_SOURCE],
+                      .target_fold = fold[BL_TARGET],
                       .folds = training->folds,
                       .seed = training->seed,
-                      .clip = job->findings.clip};
+                      .clip = job->findings.clip,
+                      .dependence = dependence_of(job)};
     const bl_shift_form form = job->method->form;
-    return bl_ok(ctx) &&
-           (form != BL_SHIFT_METRIC ||
+    return (form != BL_SHIFT_METRIC ||
             bl_metric_for(ctx, pool, shift.source, shift.target, job->scale, &shift.metric)) &&
            (form != BL_SHIFT_STANDARDIZED ||
             bl_standardize_sides(ctx, pool, shift.seed, job->scale, job->sides, sides)) &&
            job->method->estimate(ctx, pool, &shift, job->method_settings, ratios);
 }
 
-/* These methods have no classifier, so a quick one gives the AUC, and the divergence too if the
- * method has no ratios for the target. */
+static bool judge_by_target(covariate_job *job, double *target_ratio, double lost)
+{
+    bl_context *ctx = job->ctx;
+    const int64_t rows = job->sides[BL_TARGET].rows.count;
+    for (int64_t row = 0; row < rows; row++)
+        target_ratio[row] = BL_MAX(target_ratio[row], LOWEST_TARGET_RATIO);
+    ctx->kernels->elementary->log64(target_ratio, rows, target_ratio);
+    bl_score_gap gap;
+    if (!bl_measure_score_gap(ctx, job->sides, (double *[]){job->log_ratio, target_ratio}, &gap) ||
+        !bl_measure_divergence(ctx, job->sides, job->ratio, target_ratio, lost,
+                               &job->findings.divergence))
+        return false;
+    job->findings.found |= bl_gap_exceeds(gap, CONVINCING_ERRORS);
+    if (!job->findings.found)
+        level_ratios(job);
+    return true;
+}
+
+/* These methods have no classifier, so a quick one gives the AUC and the noise of a fit, and the
+ * divergence too if the method has no ratios for the target. */
 static bool judge_method(covariate_job *job, double *target_ratio)
 {
     bl_context *ctx = job->ctx;
     BL_SCRATCH(scratch, ctx);
-    bl_divergence *divergence = &job->findings.divergence;
     bl_domain probe;
-    if (!bl_probe_domain(ctx, scratch, job->training.seed, job->sample, &probe))
+    double lost = 0;
+    if (!bl_probe_domain(ctx, scratch, job->training.seed, job->sample, &probe) ||
+        (probe.log_ratio[BL_SOURCE] &&
+         !bl_fitting_loss(ctx, &probe, &job->sample[BL_TARGET], &lost)))
         return false;
     job->findings.auc = probe.auc;
-    job->findings.auc_se = probe.auc_se;
+    job->findings.found = bl_gap_exceeds(probe.gap, CONVINCING_ERRORS);
     json_object_set_new(job->plots, "roc", bl_domain_roc(&probe));
-    if (target_ratio) {
-        const int64_t rows = job->sides[BL_TARGET].rows.count;
-        for (int64_t row = 0; row < rows; row++)
-            target_ratio[row] = BL_MAX(target_ratio[row], LOWEST_TARGET_RATIO);
-        ctx->kernels->elementary->log64(target_ratio, rows, target_ratio);
-        return bl_measure_divergence(ctx, job->sides, job->ratio, target_ratio, divergence);
-    }
+    if (target_ratio)
+        return judge_by_target(job, target_ratio, lost);
     if (!probe.log_ratio[BL_SOURCE])
         return true;
     const double *ratio = bl_ratios_of_logs(ctx, scratch, probe.log_ratio[BL_SOURCE],
                                             job->sample[BL_SOURCE].rows.count);
-    return ratio &&
-           bl_measure_divergence(ctx, job->sample, ratio, probe.log_ratio[BL_TARGET], divergence);
+    return ratio && bl_measure_divergence(ctx, job->sample, ratio, probe.log_ratio[BL_TARGET], lost,
+                                          &job->findings.divergence);
 }
 
 static bool estimate_by_method(covariate_job *job, json_t *fit)
@@ -238,8 +296,8 @@ static bool estimate_ratios(covariate_job *job)
            bl_measure_tail(job->ctx, job->sides[BL_SOURCE].rows, job->ratio, &job->findings.tail);
 }
 
-/* In place: the ratios become the factors of the prior weights. */
-static bool clip_and_normalize(covariate_job *job)
+/* In place. */
+static bool clip_ratios(covariate_job *job)
 {
     const bl_table *table = &job->sides[BL_SOURCE];
     const double clip = job->findings.clip;
@@ -257,8 +315,7 @@ static bool clip_and_normalize(covariate_job *job)
         return false;
     job->findings.clipped = (double)clipped / (double)table->rows.total;
     job->findings.clipped_mass = 1 - after.final / before.final;
-    job->divisor = job->normalize ? after.final / after.prior : 1;
-    return !job->normalize || bl_scale_to_mean_one(job->ctx, table, job->ratio);
+    return true;
 }
 
 /* The array "ratio" holds what turns the model's logit h into a weight:
@@ -275,45 +332,66 @@ static bool keep_model(const covariate_job *job)
     return model && bl_model_add(pool, model, ratio);
 }
 
-static bool publish(const covariate_job *job, const bl_table *source, const bl_table *target)
+static bool publish(covariate_job *job, const bl_table *source, const bl_table *target)
 {
+    bl_context *ctx = job->ctx;
     bl_result *result = job->result;
+    const bl_table *rows = &job->weighed;
     const double dropped = NAN;
+    double *factor = bl_join_counts(ctx, job->pool, &job->sides[BL_SOURCE], rows->rows, job->ratio);
+    double *log_ratio =
+        bl_join_counts(ctx, &result->pool, &job->sides[BL_SOURCE], rows->rows, job->log_ratio);
+    bl_weight_sums sums;
+    if (!factor || !log_ratio || !bl_weight_sums_of(ctx, rows, factor, &sums))
+        return false;
+    job->divisor = job->normalize ? sums.final / sums.prior : 1;
     bl_result_set(result, "target_rows", json_integer(target->rows.total));
-    if ((job->keep_model && !keep_model(job)) ||
-        !bl_publish_weights(job->ctx, source, &job->sides[BL_SOURCE], job->ratio, result))
+    if ((job->normalize && !bl_scale_to_mean_one(ctx, rows, factor)) ||
+        (job->keep_model && !keep_model(job)) ||
+        !bl_publish_weights(ctx, source, rows, factor, result))
         return false;
     const double *aligned =
-        bl_align_with_input(job->ctx, &result->pool, source, &job->sides[BL_SOURCE], job->log_ratio,
-                            sizeof dropped, &dropped);
+        bl_align_with_input(ctx, &result->pool, source, rows, log_ratio, sizeof dropped, &dropped);
     return bl_result_add(result,
                          (bl_array){"log_ratio", BALLAST_FLOAT64, source->rows, 0, aligned});
 }
 
-/* In place: the factors become the final weights. */
 static bool check_balance(covariate_job *job)
 {
     bl_context *ctx = job->ctx;
     BL_SCRATCH(scratch, ctx);
     bl_covariate_findings *findings = &job->findings;
     const uint64_t seed = job->training.seed;
-    for (int64_t row = 0; row < job->sides[BL_SOURCE].rows.count; row++)
-        job->ratio[row] *= bl_row_weight(&job->sides[BL_SOURCE], row);
     bl_table sides[BL_SIDES] = {job->sides[BL_SOURCE], job->sample[BL_TARGET]}, sample[BL_SIDES];
-    sides[BL_SOURCE].weight = job->ratio;
+    double *weight = BL_NEW(scratch, double, sides->rows.count);
+    for (int64_t row = 0; weight && row < sides->rows.count; row++)
+        weight[row] = job->ratio[row] * bl_row_weight(sides, row);
+    sides[BL_SOURCE].weight = weight;
     bl_domain probe;
-    if (!bl_sample_sides(ctx, scratch, seed, DIAGNOSTIC_ROWS, sides, sample) ||
-        !bl_probe_domain(ctx, scratch, seed + 1, sample, &probe))
+    if (!weight ||
+        !bl_sample_by_weight(ctx, scratch, sides, seed, DIAGNOSTIC_ROWS, NULL, sample, NULL))
+        return false;
+    sample[BL_TARGET] = sides[BL_TARGET];
+    if (!bl_probe_domain(ctx, scratch, seed + 1, sample, &probe))
         return false;
     findings->auc_after = probe.auc;
-    findings->auc_after_se = probe.auc_se;
-    findings->gaps_after = bl_column_gaps(ctx, job->pool, sample);
-    findings->mean_gaps = bl_mean_gaps(ctx, job->pool, job->sides, job->ratio);
+    findings->gap_after = probe.gap;
+    bl_domain unweighted = {.auc = NAN};
+    if (findings->found && probe.auc > findings->auc &&
+        !bl_probe_domain(ctx, scratch, seed + 1, job->sample, &unweighted))
+        return false;
+    findings->auc_unweighted = unweighted.auc;
+    if (!(findings->gaps_after = bl_column_gaps(ctx, job->pool, sample)))
+        return false;
+    findings->auc_after_se =
+        bl_auc_error(&probe, bl_mean_noise(findings->gaps_after, sample->columns));
+    findings->mean_gaps = bl_mean_gaps(ctx, job->pool, job->sides, job->sample, weight);
     json_object_set_new(job->plots, "roc_after", bl_domain_roc(&probe));
     json_object_set_new(
         job->plots, "features",
-        bl_feature_histograms(ctx, job->sample, sample[BL_SOURCE].weight, findings->gaps_before));
-    return findings->gaps_after && findings->mean_gaps && bl_ok(ctx);
+        bl_feature_histograms(ctx, job->sample, &sample[BL_SOURCE], findings->gaps_before));
+    return findings->mean_gaps && bl_ok(ctx) &&
+           (job->allow_poor_overlap || bl_require_better_match(ctx, findings));
 }
 
 bool bl_weigh_covariate(bl_context *ctx, const bl_table *source, const bl_table *target,
@@ -332,12 +410,13 @@ bool bl_weigh_covariate(bl_context *ctx, const bl_table *source, const bl_table 
     if (!prepare_sides(&job, source, target) || !check_overlap(&job))
         return false;
     bl_phase(ctx, "estimate ratios");
-    if (!estimate_ratios(&job) || !clip_and_normalize(&job) || !publish(&job, source, target))
+    if (!estimate_ratios(&job) || !clip_ratios(&job))
         return false;
     bl_phase(ctx, "check balance");
-    if (!check_balance(&job))
+    if (!check_balance(&job) || !publish(&job, source, target))
         return false;
     bl_report_covariate(ctx, &job.findings, result);
     bl_result_set(result, "plots", json_incref(plots));
-    return bl_ok(ctx);
+    return bl_ok(ctx) &&
+           (!job.findings.found || bl_warn_of_clumps(ctx, job.training.seed, job.sample));
 }

@@ -14,7 +14,8 @@ typedef struct bl_shift {
     const uint8_t *source_fold, *target_fold; /* per row */
     int folds;
     uint64_t seed;
-    double clip; /* INFINITY for none */
+    double clip;       /* INFINITY for none */
+    double dependence; /* the factor on an error that takes the rows to be independent */
 } bl_shift;
 
 /* What it returns: p/q, which may be 0. */

@@ -11,7 +11,10 @@ typedef struct bl_covariate_findings {
     const bl_table *source; /* for its columns and its size */
     bool flexible;          /* the method could have followed any shape of shift */
     double clip;
-    double auc, auc_se, auc_after, auc_after_se;
+    bool found; /* the ratios, or a classifier beside them, show a shift beyond chance */
+    double auc, auc_after, auc_after_se;
+    bl_score_gap gap_after;
+    double auc_unweighted; /* as auc_after without the weights; measured only if that exceeds auc */
     double clipped, clipped_mass;
     bl_overlap overlap;
     bl_divergence divergence;
@@ -23,6 +26,9 @@ typedef struct bl_covariate_findings {
 /** Fails with BALLAST_ERR_UNCORRECTABLE if the overlap, or the mean ratio once it is known, rules
  * weighting out. */
 bool bl_require_overlap(bl_context *ctx, const bl_covariate_findings *findings);
+
+/** Fails likewise if the weighted source is clearly farther from the target than it was. */
+bool bl_require_better_match(bl_context *ctx, const bl_covariate_findings *findings);
 
 /** Fills the summary and gives the warnings. */
 void bl_report_covariate(bl_context *ctx, const bl_covariate_findings *findings, bl_result *result);

@@ -2,52 +2,43 @@
 
 #include <math.h>
 
-#include "core/exchange.h"
+#include <string.h>
+
 #include "learn/task.h"
+#include "stats/sample.h"
 #include "weigh/weights.h"
 
-enum { AUC_ROWS = 100000, PROBE_FOLDS = 2 };
+enum { AUC_ROWS = 100000, PROBE_FOLDS = 2, SURE_ERRORS = 3, DISAGREEMENT_ROWS = 2048 };
 
-/* Appends this rank's part of a side's sample, and adds 1 / its effective size to *noise. */
-static bool sample_scores(bl_context *ctx, bl_stream stream, const bl_table *table,
-                          const double *scores, bool positive, bl_scored *rows, int64_t *count,
-                          double *noise)
-{
-    BL_SCRATCH(scratch, ctx);
-    bl_table sample = {.rows = bl_layout_of(ctx, BL_MIN(table->rows.total, AUC_ROWS))};
-    const int64_t held = sample.rows.count;
-    const int64_t *ids = bl_sample_ids(scratch, stream, sample.rows, table->rows.total);
-    double *score = BL_NEW(scratch, double, held), *weight = BL_NEW(scratch, double, held);
-    if (!ids || !score || !weight ||
-        !bl_fetch(ctx, table->rows, scores, sizeof *score, ids, held, score) ||
-        (table->weight &&
-         !bl_fetch(ctx, table->rows, table->weight, sizeof *weight, ids, held, weight)))
-        return false;
-    sample.weight = table->weight ? weight : NULL;
-    bl_weight_sums sums;
-    if (!bl_weight_sums_of(ctx, &sample, NULL, &sums))
-        return false;
-    *noise += 1 / bl_effective_size(sums);
-    for (int64_t i = 0; i < held; i++) {
-        const double share = sums.prior > 0 ? bl_row_weight(&sample, i) / sums.prior : 0;
-        rows[(*count)++] = (bl_scored){score[i], positive ? share : 0, positive ? 0 : share};
-    }
-    return true;
-}
+/* Models that differ by more on a row mostly agree that it is far out. */
+static const double MOST_SCATTER = 1.5;
 
 static bool measure_auc(bl_context *ctx, const bl_task *task, bl_domain *domain)
 {
     BL_SCRATCH(scratch, ctx);
-    const bl_stream stream = bl_stream_for(task->seed, "domain.auc");
-    const int64_t room = bl_divide_up(AUC_ROWS, ctx->ranks) + 2 * (int64_t)BL_BLOCK_ROWS;
-    bl_scored *rows = BL_NEW(scratch, bl_scored, BL_SIDES * room);
+    bl_table scores[BL_SIDES], sample[BL_SIDES];
+    for (int side = 0; side < BL_SIDES; side++) {
+        const bl_table *table = task->part[side].table;
+        scores[side] = (bl_table){table->rows, 1, BALLAST_FLOAT64, domain->log_ratio[side],
+                                  .weight = table->weight};
+    }
+    if (!bl_sample_sides(ctx, scratch, task->seed, AUC_ROWS, scores, sample))
+        return false;
+    bl_scored *rows = BL_NEW(scratch, bl_scored, sample[0].rows.count + sample[1].rows.count);
     int64_t count = 0;
     double noise = 0;
-    for (int side = 0; side < BL_SIDES; side++)
-        if (!rows ||
-            !sample_scores(ctx, bl_substream(stream, side), task->part[side].table,
-                           domain->log_ratio[side], side == BL_TARGET, rows, &count, &noise))
+    for (int side = 0; side < BL_SIDES; side++) {
+        bl_weight_sums sums;
+        if (!rows || !bl_weight_sums_of(ctx, &sample[side], NULL, &sums))
             return false;
+        noise += 1 / fmin(bl_effective_size(sums), domain->gap.rows[side]);
+        for (int64_t i = 0; i < sample[side].rows.count; i++) {
+            const double share = sums.prior > 0 ? bl_row_weight(&sample[side], i) / sums.prior : 0;
+            rows[count++] =
+                (bl_scored){bl_value(&sample[side], i, 0), side == BL_TARGET ? share : 0,
+                            side == BL_TARGET ? 0 : share};
+        }
+    }
     domain->auc_se = sqrt(noise / 12);
     if (!bl_rank_scores(ctx, rows, count, &domain->ranking))
         return false;
@@ -69,7 +60,11 @@ static bool fit_domain(bl_context *ctx, bl_pool *pool, const bl_learner *learner
         for (int64_t row = 0; row < task->part[side].table->rows.count; row++)
             logits[row] = line.slope * logits[row] + line.offset;
     }
-    return measure_auc(ctx, task, domain);
+    bl_table sides[BL_SIDES];
+    bl_task_tables(task, sides);
+    return bl_disown_stray_ratios(ctx, sides, domain->log_ratio) &&
+           bl_measure_score_gap(ctx, sides, domain->log_ratio, &domain->gap) &&
+           measure_auc(ctx, task, domain);
 }
 
 bool bl_fit_domain(bl_context *ctx, bl_pool *pool, const bl_training *training,
@@ -80,8 +75,12 @@ bool bl_fit_domain(bl_context *ctx, bl_pool *pool, const bl_training *training,
     if (!bl_domain_task(ctx, scratch, training, &sides[BL_SOURCE], &sides[BL_TARGET], &task) ||
         !fit_domain(ctx, pool, training->learner, &task, domain))
         return false;
-    /* Between two densities the loss cannot fall below 0. */
-    if (domain->calibration.loss < 0)
+    bl_weight_sums sums;
+    const double *ratio = bl_ratios_of_logs(ctx, scratch, domain->log_ratio[BL_SOURCE], sides->rows.count);
+    if (!ratio || !bl_weight_sums_of(ctx, sides, ratio, &sums))
+        return false;
+    /* Between two densities neither can be below 0. */
+    if (domain->calibration.loss < 0 || (sums.final < 0 && bl_gap_exceeds(domain->gap, SURE_ERRORS)))
         return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                        "the prior weights are negative on balance in a whole region, so there is "
                        "no density ratio to estimate; leave that region out, or check --weight "
@@ -93,32 +92,64 @@ bool bl_probe_domain(bl_context *ctx, bl_pool *pool, uint64_t seed, const bl_tab
                      bl_domain *domain)
 {
     BL_SCRATCH(scratch, ctx);
-    const bl_training training = {.learner = &bl_boost_learner, .folds = PROBE_FOLDS, .seed = seed};
-    bl_task task = {.parts = BL_SIDES, .classes = 2, .folds = PROBE_FOLDS, .quick = true};
-    task.seed = seed;
+    bl_task task = {
+        .parts = BL_SIDES, .classes = 2, .folds = PROBE_FOLDS, .seed = seed, .quick = true};
+    bl_table tempered[BL_SIDES];
     *domain = (bl_domain){.auc = NAN, .auc_se = NAN};
     /* Not bl_domain_task, whose refusals are for what the user gave rather than for a sample. */
     for (int side = 0; side < BL_SIDES; side++) {
         bl_weight_sums sums;
-        const uint8_t *fold = bl_assign_folds(ctx, scratch, &training, &sides[side]);
-        if (!fold || !bl_weight_sums_of(ctx, &sides[side], NULL, &sums))
+        tempered[side] = sides[side];
+        tempered[side].label = NULL;
+        if (!bl_temper_weights(ctx, scratch, &tempered[side], &(int64_t){0}) ||
+            !bl_weight_sums_of(ctx, &tempered[side], NULL, &sums))
             return false;
         if (!(sums.prior > 0))
             return true;
         const double half = (double)(sides[0].rows.total + sides[1].rows.total) / 2;
-        task.part[side] = (bl_part){&sides[side], NULL, side, half / sums.prior, fold};
+        task.part[side] = (bl_part){&tempered[side], NULL, side, half / sums.prior};
     }
-    return fit_domain(ctx, pool, training.learner, &task, domain);
+    return bl_deal_task(ctx, scratch, &task) &&
+           fit_domain(ctx, pool, &bl_boost_learner, &task, domain);
+}
+
+double bl_auc_error(const bl_domain *domain, double column_noise)
+{
+    return fmax(domain->auc_se, sqrt(column_noise / 12));
+}
+
+/* The members' scatter is a jackknife estimate of the variance of a logit. Half of that is lost,
+ * less what calibration wins back by shrinking. */
+bool bl_fitting_loss(bl_context *ctx, const bl_domain *domain, const bl_table *target, double *nats)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_table sample;
+    if (!bl_sample_by_weight(ctx, scratch, target, 0, DISAGREEMENT_ROWS, NULL, &sample, NULL))
+        return false;
+    const int64_t rows = sample.rows.count;
+    const double *mean = bl_predict(ctx, scratch, &domain->model, &sample, NULL);
+    uint8_t *member = BL_NEW(scratch, uint8_t, rows);
+    double *scatter = BL_NEW(scratch, double, rows);
+    for (int k = 0; bl_ok(ctx) && k < domain->model.members; k++) {
+        const double *own =
+            bl_predict(ctx, scratch, &domain->model, &sample, memset(member, k, (size_t)rows));
+        for (int64_t row = 0; own && row < rows; row++)
+            scatter[row] =
+                fmin(scatter[row] + (own[row] - mean[row]) * (own[row] - mean[row]), MOST_SCATTER);
+        bl_release(scratch, own);
+    }
+    bl_weight_sums sums;
+    if (!bl_ok(ctx) || !bl_weight_sums_of(ctx, &sample, scatter, &sums))
+        return false;
+    *nats = sums.prior > 0 ? fabs(sums.final) / sums.prior * domain->calibration.slope / 2 : 0;
+    return true;
 }
 
 bool bl_sample_sides(bl_context *ctx, bl_pool *pool, uint64_t seed, int64_t rows,
                      const bl_table sides[BL_SIDES], bl_table sample[BL_SIDES])
 {
-    for (int side = 0; side < BL_SIDES; side++) {
-        sample[side] = sides[side];
-        if (sides[side].rows.total > rows &&
-            !bl_table_sample(ctx, pool, &sides[side], seed, rows, &sample[side]))
+    for (int side = 0; side < BL_SIDES; side++)
+        if (!bl_sample_by_weight(ctx, pool, &sides[side], seed, rows, NULL, &sample[side], NULL))
             return false;
-    }
     return true;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/checkpoint.h"
+#include "stats/sample.h"
 
 enum {
     SCOUT_ROWS = 16384, /* a side, for the search over all widths */
@@ -79,6 +80,7 @@ static bool try_basis(bl_kernel_search *s, const bl_kernel_sides *data, bl_kerne
     tried->score.gain = -INFINITY;
     tried->ridge = first;
     for (int ridge = 0; ridge < fit.ridge_count; ridge++) {
+        scores[ridge].error *= s->shift->dependence;
         bl_kernel_candidate next = {tried->bumps, tried->width, first + ridge, scores[ridge]};
         if (is_better(&next, tried))
             *tried = next;
@@ -110,11 +112,11 @@ static bool try_or_recall(bl_kernel_search *s, const bl_kernel_sides *data,
                           bl_kernel_candidate *tried)
 {
     bl_context *ctx = s->pool->ctx;
-    BL_UNIT(unit);
+    BL_LOOP(loop);
     trial work = {s->pool, tried};
     s->trials++;
-    return bl_unit_open(ctx, &unit, "basis", describe_trial, &work) &&
-           (tried->coefficients || (try_basis(s, data, tried) && bl_unit_finish(&unit))) &&
+    return bl_loop_open(ctx, &loop, "basis", describe_trial, &work) &&
+           (tried->coefficients || (try_basis(s, data, tried) && bl_loop_finish(&loop))) &&
            bl_progress(ctx, BL_MIN(s->trials, EXPECTED_TRIALS - 1), EXPECTED_TRIALS);
 }
 
@@ -173,9 +175,10 @@ bool bl_choose_kernel_model(bl_kernel_search *s, const bl_kernel_sides *all, boo
     bl_kernel_sides sample = *all;
     bool sampled = BL_MAX(all->source.rows.total, all->target.rows.total) > SCOUT_ROWS;
     uint64_t seed = s->shift->seed;
-    if (sampled &&
-        !(bl_table_sample(ctx, scratch, &all->source, seed, SCOUT_ROWS, &sample.source) &&
-          bl_table_sample(ctx, scratch, &all->target, seed, SCOUT_ROWS, &sample.target)))
+    if (sampled && !(bl_sample_by_weight(ctx, scratch, &all->source, seed, SCOUT_ROWS, NULL,
+                                         &sample.source, NULL) &&
+                     bl_sample_by_weight(ctx, scratch, &all->target, seed, SCOUT_ROWS, NULL,
+                                         &sample.target, NULL)))
         return false;
     if (!scout(s, &sample, !centres_given, best))
         return false;

@@ -2,9 +2,15 @@
 
 #include "core/classes.h"
 #include "core/missing.h"
+#include "weigh/domain.h"
 #include "weigh/label_shift.h"
 #include "weigh/predictions.h"
 #include "weigh/weights.h"
+
+enum { CHECKED_ROWS = 20000 };
+
+/* The classes have changed if the gap that remains exceeds so many errors, and so many nats. */
+static const double SIGNIFICANT_ERRORS = 3, LEAST_DIVERGENCE = 0.02;
 
 typedef struct settings {
     const bl_label_method *method; /* NULL until the kind of predictions is known */
@@ -28,9 +34,9 @@ static bool read_settings(bl_pool *pool, bl_options *options, settings *s)
     *s = (settings){.method = option_method(pool, options)};
     s->given = bl_option_switch(options, "predictions");
     s->hard = bl_option_switch(options, "hard");
-    s->missing = bl_option_missing(options);
+    s->missing = s->given ? bl_option_missing(options) : bl_option_missing_or_keep(options);
     if (s->given)
-        bl_option_seed(options);
+        s->training.seed = bl_option_seed(options);
     else
         s->training = bl_option_training(options, "logistic");
     if (!bl_options_finish(options, s->given ? "weigh label with --predictions" : "weigh label"))
@@ -38,7 +44,6 @@ static bool read_settings(bl_pool *pool, bl_options *options, settings *s)
     if (s->given && s->missing == BL_MISSING_IMPUTE)
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
                        "missing predictions cannot be imputed; use --missing drop");
-    s->missing = bl_missing_for(s->training.learner, s->missing);
     return true;
 }
 
@@ -52,6 +57,37 @@ static bool check_tables(bl_context *ctx, const bl_table *source, const bl_table
                        "the source has %d columns and the target has %d; they need the same "
                        "features, or the same model's predictions",
                        source->columns, target->columns);
+    return true;
+}
+
+/* Under label shift, the source with the estimated shares is just like the target. */
+static bool check_classes_alike(bl_context *ctx, uint64_t seed, const bl_table sides[BL_SIDES],
+                                const bl_label_shift *shift, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_table weighted[BL_SIDES] = {sides[BL_SOURCE], sides[BL_TARGET]}, sample[BL_SIDES];
+    double *weight = BL_NEW(scratch, double, sides->rows.count);
+    for (int64_t row = 0; weight && row < sides->rows.count; row++)
+        weight[row] = bl_row_weight(sides, row) * shift->class_weight[sides->label[row]];
+    weighted[BL_SOURCE].weight = weight;
+    bl_domain probe;
+    if (!weight || !bl_sample_sides(ctx, scratch, seed, CHECKED_ROWS, weighted, sample) ||
+        !bl_probe_domain(ctx, scratch, seed, sample, &probe))
+        return false;
+    const bool alike = !(bl_gap_exceeds(probe.gap, SIGNIFICANT_ERRORS) &&
+                         probe.gap.figure.value > LEAST_DIVERGENCE);
+    bl_result_set(result, "classes_alike", json_boolean(alike));
+    bl_result_set(result, "auc_after", bl_json_real(probe.auc));
+    if (alike)
+        return true;
+    bl_result_set(result, "target_prior_se", json_null());
+    bl_result_set(result, "target_prior_interval", json_null());
+    bl_warn(
+        ctx,
+        "the features have moved within the classes: with the estimated shares, a classifier still "
+        "tells the source from the target with AUC %.2f, so those shares may be far off and have "
+        "no interval; try ballast diagnose, or weigh covariate",
+        probe.auc);
     return true;
 }
 
@@ -92,20 +128,25 @@ bool bl_weigh_label(bl_context *ctx, const bl_table *source, const bl_table *tar
 {
     BL_SCRATCH(scratch, ctx);
     settings s;
-    bl_table complete, used, used_target;
+    bl_table complete, used, sides[BL_SIDES];
     if (!read_settings(scratch, options, &s) || !check_tables(ctx, source, target) ||
         !bl_handle_missing_sides(ctx, scratch, source, target, s.missing, &complete,
-                                 &used_target) ||
+                                 &sides[BL_TARGET]) ||
         !bl_require_weight(ctx, &complete, "source") ||
-        !bl_require_weight(ctx, &used_target, "target") ||
         !bl_classes_for_shift(ctx, scratch, &complete, &used))
+        return false;
+    sides[BL_SOURCE] = used;
+    sides[BL_TARGET].label = NULL;
+    sides[BL_TARGET].column = used.column;
+    if (!bl_prepare_sides(ctx, scratch, sides))
         return false;
 
     bl_phase(ctx, "classify");
     bl_prediction_pair pair;
     bool predicted =
-        s.given ? bl_given_predictions(ctx, scratch, &source->classes, &used, &used_target, &pair)
-                : bl_learn_predictions(ctx, scratch, &s.training, &used, &used_target, &pair);
+        s.given
+            ? bl_given_predictions(ctx, scratch, &source->classes, sides, &sides[BL_TARGET], &pair)
+            : bl_learn_predictions(ctx, scratch, &s.training, sides, &sides[BL_TARGET], &pair);
     if (!predicted || (s.hard && !bl_harden_predictions(scratch, &pair)))
         return false;
     if (!s.method)
@@ -115,9 +156,12 @@ bool bl_weigh_label(bl_context *ctx, const bl_table *source, const bl_table *tar
 
     bl_phase(ctx, "estimate shares");
     bl_label_shift shift;
-    if (!bl_estimate_label_shift(ctx, scratch, s.method, pair.source, pair.target, &shift))
+    if (!bl_estimate_label_shift(ctx, scratch, s.method, pair.source, pair.target, &shift) ||
+        !bl_spare_uncertain_classes(ctx, &used.classes, &shift))
         return false;
     summarize(&s, &pair, &shift, result);
     bl_result_set(result, "target_rows", json_integer(target->rows.total));
-    return bl_publish_class_weights(ctx, source, &used, shift.class_weight, result);
+    bl_phase(ctx, "check balance");
+    return check_classes_alike(ctx, s.training.seed, sides, &shift, result) &&
+           bl_publish_class_weights(ctx, source, &used, shift.class_weight, result);
 }

@@ -8,14 +8,16 @@
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
 #include "linalg/vector.h"
+#include "stats/figure.h"
 #include "weigh/weights.h"
 
 static const bl_label_method *const methods[] = {&bl_em_method, &bl_bbse_method, &bl_rlls_method,
                                                  NULL};
 
 static const double SINGULAR = 1e-8;
-static const double NORMAL_975 = 1.959963984540054;
 static const double NO_WEIGHT = 1e-6;
+/* A class weight with this error might as well be 0 or 2. */
+static const double VAGUE_WEIGHT = 0.4;
 /* Two estimates of a share conflict if they are this many standard errors apart, and then still
  * differ by this much in the class's weight. */
 static const double CONFLICT_ERRORS = 4, CONFLICT_WEIGHT = 0.05;
@@ -166,22 +168,18 @@ static bool warn_of_conflicts(bl_context *ctx, const bl_label_method *method,
 {
     BL_SCRATCH(scratch, ctx);
     int k = classes->count;
-    bool *absent = BL_NEW(scratch, bool, k), *impossible = BL_NEW(scratch, bool, k);
+    bool *impossible = BL_NEW(scratch, bool, k);
     bool *disputed = BL_NEW(scratch, bool, k);
     if (!bl_ok(ctx))
         return false;
     for (int j = 0; j < k; j++) {
         double margin =
             CONFLICT_ERRORS * shift->error[j] + CONFLICT_WEIGHT * shift->source_prior[j];
-        absent[j] = shift->class_weight[j] < NO_WEIGHT;
         impossible[j] = unbiased[j] < -margin;
         disputed[j] = fabs(unbiased[j] - shift->target_prior[j]) > margin;
     }
-    const char *named = bl_name_classes(scratch, classes, absent);
+    const char *named = bl_name_classes(scratch, classes, impossible);
     if (*named)
-        bl_warn(ctx, "the target share of %s is at the boundary, 0: those rows get no weight",
-                named);
-    if (*(named = bl_name_classes(scratch, classes, impossible)))
         bl_warn(ctx,
                 "no mix of the source's classes gives the target's predictions (it would take a "
                 "negative share of %s), so more than the class shares has changed; try weigh "
@@ -197,14 +195,15 @@ static bool warn_of_conflicts(bl_context *ctx, const bl_label_method *method,
 }
 
 /* The threshold is what the largest of k normal errors exceeds about 1 time in 100. */
-static bool differs_from_source(const bl_label_shift *shift, const double *unbiased)
+static void find_moved_classes(bl_label_shift *shift, const double *unbiased)
 {
     int k = shift->confusion.classes;
     double threshold = sqrt(2 * bl_log(15.0 * k));
-    for (int j = 0; j < k; j++)
-        if (fabs(unbiased[j] - shift->source_prior[j]) > threshold * shift->error[j] + NO_WEIGHT)
-            return true;
-    return false;
+    for (int j = 0; j < k; j++) {
+        shift->moved[j] = fabs(unbiased[j] - shift->source_prior[j]) >
+                          threshold * shift->change_error[j] + NO_WEIGHT;
+        shift->shifted |= shift->moved[j];
+    }
 }
 
 /* Intervals lie around the confusion matrix's own solution, which needs no calibration to be
@@ -226,19 +225,20 @@ static bool add_intervals(bl_context *ctx, const bl_label_method *method,
     if (!unbiased || !bl_weight_sums_of(ctx, target->table, NULL, &sums))
         return false;
     bl_apply(confusion.inverse.matrix, confusion.classes, confusion.predicted, unbiased);
-    if (!bl_confusion_errors(ctx, source, target, &confusion, unbiased, shift->error))
+    if (!bl_confusion_errors(ctx, source, target, &confusion, unbiased, shift->error,
+                             shift->change_error))
         return false;
 
     /* A class that is never seen in m rows may still have a share of 3 / m. */
     double unseen = fmin(3 / bl_effective_size(sums), 1);
     for (int64_t j = 0; j < confusion.classes; j++) {
-        double centre = fmin(fmax(unbiased[j], 0), 1), half = NORMAL_975 * shift->error[j];
+        double centre = fmin(fmax(unbiased[j], 0), 1), half = BL_NORMAL_975 * shift->error[j];
         double lower = fmin(fmin(centre - half, 1 - unseen), shift->target_prior[j]);
         double upper = fmax(fmax(centre + half, unseen), shift->target_prior[j]);
         shift->interval[2 * j] = fmax(lower, 0);
         shift->interval[2 * j + 1] = fmin(upper, 1);
     }
-    shift->shifted = differs_from_source(shift, unbiased);
+    find_moved_classes(shift, unbiased);
     return warn_of_conflicts(ctx, method, &source->table->classes, shift, unbiased);
 }
 
@@ -278,6 +278,8 @@ bool bl_estimate_label_shift(bl_context *ctx, bl_pool *pool, const bl_label_meth
     shift->target_prior = BL_NEW(pool, double, k);
     shift->class_weight = BL_NEW(pool, double, k);
     shift->error = BL_NEW(pool, double, k);
+    shift->change_error = BL_NEW(pool, double, k);
+    shift->moved = BL_NEW(pool, bool, k);
     shift->interval = BL_NEW(pool, double, 2 * (int64_t)k);
     return bl_ok(ctx) &&
            (!method->calibrates || calibrate(ctx, &source, &target, &shift->temperature)) &&
@@ -287,4 +289,34 @@ bool bl_estimate_label_shift(bl_context *ctx, bl_pool *pool, const bl_label_meth
            warn_if_fragile(ctx, source.table, &shift->confusion) &&
            find_shares(ctx, method, &target, shift) &&
            add_intervals(ctx, method, &source, &target, shift);
+}
+
+bool bl_spare_uncertain_classes(bl_context *ctx, const bl_classes *classes, bl_label_shift *shift)
+{
+    BL_SCRATCH(scratch, ctx);
+    const int k = classes->count;
+    bool *spared = BL_NEW(scratch, bool, k), *absent = BL_NEW(scratch, bool, k);
+    if (!spared || !absent)
+        return false;
+    double before = 0, after = 0; /* the shares of the other classes */
+    for (int j = 0; j < k; j++) {
+        absent[j] = shift->class_weight[j] < NO_WEIGHT;
+        spared[j] = !shift->moved[j] &&
+                    (absent[j] || shift->change_error[j] > VAGUE_WEIGHT * shift->source_prior[j]);
+        before += spared[j] ? 0 : shift->source_prior[j];
+        after += spared[j] ? 0 : shift->target_prior[j];
+    }
+    const char *named = bl_name_classes(scratch, classes, absent);
+    if (*named)
+        bl_warn(ctx, "the target share of %s is at the boundary, 0", named);
+    if (!*(named = bl_name_classes(scratch, classes, spared)))
+        return bl_ok(ctx);
+    bl_warn(ctx,
+            "the rows say too little about the share of %s, so the weight stays 1 there; more "
+            "labelled rows would help",
+            named);
+    for (int j = 0; j < k; j++)
+        shift->class_weight[j] =
+            spared[j] || !(after > 0) ? 1 : shift->class_weight[j] * before / after;
+    return true;
 }

@@ -8,8 +8,10 @@
 typedef struct bl_label_shift {
     bl_confusion confusion;
     double *source_prior, *target_prior;
-    double *class_weight; /* their ratio */
+    double *class_weight; /* their ratio, but see bl_spare_uncertain_classes */
     double *error;        /* the standard error of target_prior */
+    double *change_error; /* that of its difference from source_prior, were there none */
+    bool *moved;          /* that difference is beyond noise */
     double *interval;     /* 95%: a lower and an upper end per class */
     double residual;      /* the part of the target's mean prediction that the shares miss */
     double temperature;   /* 0 if the method does not calibrate */
@@ -36,6 +38,11 @@ const bl_label_method *bl_label_method_at(int index);
  * as uncorrectable if the predictions cannot tell some classes apart. Arrays in pool. */
 bool bl_estimate_label_shift(bl_context *ctx, bl_pool *pool, const bl_label_method *method,
                              bl_predictions source, bl_predictions target, bl_label_shift *shift);
+
+/** Local. Gives the weight 1 to the classes of which the rows cannot say whether they have vanished
+ * or doubled, scales the others' to match, and warns of those and of classes left without weight.
+ */
+bool bl_spare_uncertain_classes(bl_context *ctx, const bl_classes *classes, bl_label_shift *shift);
 
 /** Collective. A view of source, in pool, without the classes that have no rows, which get a
  * warning. Fails unless two or more remain, each of positive weight. */

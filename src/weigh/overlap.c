@@ -5,13 +5,14 @@
 #include "core/collective.h"
 #include "core/sort.h"
 #include "neighbor/search.h"
+#include "stats/sample.h"
 #include "weigh/standardize.h"
-#include "weigh/weights.h"
 
 enum { SOURCE_ROWS = 8192, TARGET_ROWS = 4096, NEIGHBORS = 5, FEWEST_ROWS = 20 };
 
 static const double USUAL_SHARE = 0.99; /* of the source's own distances */
 static const double SEPARATING_SHARE = 0.9;
+static const double NO_MEAN_RATIO = 0.01, LOW_MEAN_RATIO = 0.5, SEPARABLE_AUC = 0.98;
 
 /* Rows of weight 0 or less are no support. */
 static bool sample_support(bl_context *ctx, bl_pool *pool, uint64_t seed,
@@ -25,15 +26,16 @@ static bool sample_support(bl_context *ctx, bl_pool *pool, uint64_t seed,
         if (!keep || !bl_table_filter(ctx, pool, &sides[BL_SOURCE], keep, &source))
             return false;
     }
-    return bl_table_sample(ctx, pool, &source, seed, SOURCE_ROWS, &sample[BL_SOURCE]) &&
-           bl_table_sample(ctx, pool, &sides[BL_TARGET], seed, TARGET_ROWS, &sample[BL_TARGET]);
+    return bl_sample_by_weight(ctx, pool, &source, seed, SOURCE_ROWS, NULL, &sample[BL_SOURCE],
+                               NULL) &&
+           bl_sample_by_weight(ctx, pool, &sides[BL_TARGET], seed, TARGET_ROWS, NULL,
+                               &sample[BL_TARGET], NULL);
 }
 
 static bool split_in_halves(bl_context *ctx, bl_pool *pool, uint64_t seed, const bl_table *table,
                             bl_points half[2], int64_t size[2])
 {
-    const uint8_t *fold =
-        bl_assign_folds(ctx, pool, &(bl_training){.folds = 2, .seed = seed}, table);
+    const uint8_t *fold = bl_folds_of(ctx, pool, table, seed, 2);
     for (int h = 0; h < 2; h++) {
         int64_t *rows = BL_NEW(pool, int64_t, table->rows.count);
         if (!fold || !rows)
@@ -62,13 +64,13 @@ static bl_keyed *reach_of(bl_context *ctx, bl_pool *pool, bl_points base, bl_poi
 }
 
 static bool distant_share(bl_context *ctx, uint64_t seed, const bl_table sides[BL_SIDES],
-                          double *share)
+                          bl_figure *share)
 {
     BL_SCRATCH(scratch, ctx);
     const bl_table *target = &sides[BL_TARGET];
     bl_points half[2];
     int64_t size[2];
-    *share = 0;
+    *share = (bl_figure){0};
     if (!split_in_halves(ctx, scratch, seed, &sides[BL_SOURCE], half, size))
         return false;
     if (BL_MIN(size[0], size[1]) < FEWEST_ROWS)
@@ -86,12 +88,18 @@ static bool distant_share(bl_context *ctx, uint64_t seed, const bl_table sides[B
     const double farthest = bl_double_of_key(limit.key) * (1 + 1e-6);
     for (int64_t row = 0; row < target->rows.count; row++)
         distant[row] = bl_double_of_key(other[row].key) > farthest;
-    bl_weight_sums sums;
-    if (!bl_weight_sums_of(ctx, target, distant, &sums))
+    bl_figure found;
+    if (!bl_weighted_mean(ctx, target, NULL, distant, &found))
         return false;
     const double by_chance = 1 - (double)usual / (double)(size[1] + 1);
-    if (sums.prior > 0)
-        *share = (sums.final / sums.prior - by_chance) / (1 - by_chance);
+    /* The limit is itself an estimate, from the few source rows beyond it. Where the target merely
+     * has longer tails, their relative error passes to the odds of being outside. */
+    const double spread = found.value * (1 - found.value);
+    const double value =
+        bl_beyond_noise((bl_figure){found.value - by_chance, found.se}) / (1 - by_chance);
+    if (value > 0)
+        *share = (bl_figure){
+            value, sqrt(found.se * found.se + spread * spread / (by_chance * (double)size[1]))};
     return true;
 }
 
@@ -100,7 +108,7 @@ bool bl_measure_overlap(bl_context *ctx, uint64_t seed, bool scale, const bl_tab
 {
     BL_SCRATCH(scratch, ctx);
     bl_table sample[BL_SIDES], standard[BL_SIDES];
-    double share = 0;
+    bl_figure share;
     if (!sample_support(ctx, scratch, seed, sides, sample) ||
         !bl_standardize_sides(ctx, scratch, seed, scale, sample, standard) ||
         !distant_share(ctx, seed, standard, &share))
@@ -108,20 +116,23 @@ bool bl_measure_overlap(bl_context *ctx, uint64_t seed, bool scale, const bl_tab
     int widest = 0;
     for (int j = 1; j < sides->columns; j++)
         widest = gaps[j].outside > gaps[widest].outside ? j : widest;
-    share = BL_MAX(share, gaps[widest].outside);
-    *overlap =
-        (bl_overlap){.out_of_support = BL_MIN(share, 1),
-                     .separating_column = gaps[widest].outside >= SEPARATING_SHARE ? widest : -1};
+    const double outside = fmin(gaps[widest].outside, 1);
+    if (outside > share.value)
+        share = (bl_figure){outside, sqrt(outside * (1 - outside) * gaps[widest].noise)};
+    *overlap = (bl_overlap){.out_of_support = fmin(share.value, 1),
+                            .se = share.se,
+                            .separating_column = outside >= SEPARATING_SHARE ? widest : -1};
     return true;
 }
 
-/* The usual distance is itself an estimate, from the few source rows beyond it in half the sample.
- */
-double bl_overlap_error(double share, const bl_table sides[BL_SIDES])
+bool bl_ratios_vanish(double mean_ratio)
 {
-    const double spread = share * (1 - share);
-    const double rows = (double)BL_MIN(sides[BL_TARGET].rows.total, TARGET_ROWS);
-    const double tail =
-        (1 - USUAL_SHARE) * (double)BL_MIN(sides[BL_SOURCE].rows.total, SOURCE_ROWS) / 2;
-    return sqrt(spread / rows + spread * spread / tail);
+    return mean_ratio < NO_MEAN_RATIO;
+}
+
+bool bl_sides_lie_apart(bl_overlap overlap, double auc, double mean_ratio)
+{
+    return bl_ratios_vanish(mean_ratio) ||
+           (auc > SEPARABLE_AUC &&
+            (mean_ratio < LOW_MEAN_RATIO || overlap.out_of_support > BL_SOME_OUTSIDE));
 }

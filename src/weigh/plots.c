@@ -201,30 +201,28 @@ static json_t *describe_bins(const bl_column *column, const binning *plan)
     return histogram;
 }
 
-json_t *bl_feature_histograms(bl_context *ctx, const bl_table sample[BL_SIDES], const double *after,
-                              const bl_column_gap *gaps)
+json_t *bl_feature_histograms(bl_context *ctx, const bl_table sample[BL_SIDES],
+                              const bl_table *after, const bl_column_gap *gaps)
 {
     BL_SCRATCH(scratch, ctx);
-    bl_table weighted = sample[BL_SOURCE];
-    const int count = BL_MIN(weighted.columns, PLOTTED_COLUMNS);
+    const int count = BL_MIN(sample->columns, PLOTTED_COLUMNS);
     binning *plans = BL_NEW(scratch, binning, count);
-    bl_keyed *order = BL_NEW(scratch, bl_keyed, weighted.columns);
-    for (int j = 0; order && j < weighted.columns; j++)
+    bl_keyed *order = BL_NEW(scratch, bl_keyed, sample->columns);
+    for (int j = 0; order && j < sample->columns; j++)
         order[j] = (bl_keyed){~bl_key_of_double(gaps[j].ks), j};
-    if (!plans || !order || !bl_sort_local(ctx, order, weighted.columns))
+    if (!plans || !order || !bl_sort_local(ctx, order, sample->columns))
         return NULL;
     for (int j = 0; j < count; j++)
         plans[j] = (binning){.column = (int)order[j].id,
-                             .categorical = weighted.column[order[j].id].categorical};
+                             .categorical = sample->column[order[j].id].categorical};
     if (!choose_bins(ctx, sample, plans, count))
         return NULL;
     json_auto_t *histograms = json_array();
     for (int j = 0; j < count; j++)
-        json_array_append_new(histograms, describe_bins(&weighted.column[order[j].id], &plans[j]));
-    weighted.weight = after;
+        json_array_append_new(histograms, describe_bins(&sample->column[order[j].id], &plans[j]));
     const bool done = add_series(ctx, &sample[BL_SOURCE], plans, "source", histograms) &&
                       add_series(ctx, &sample[BL_TARGET], plans, "target", histograms) &&
-                      (!after || add_series(ctx, &weighted, plans, "weighted", histograms));
+                      add_series(ctx, after, plans, "weighted", histograms);
     return done ? json_incref(histograms) : NULL;
 }
 

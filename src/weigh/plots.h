@@ -6,9 +6,9 @@
 #include "weigh/balance.h"
 
 /** Collective, for what bl_sample_sides gives. Histograms of the columns with the largest gaps, the
- * largest first. `after` has the final weight of each source row, or is NULL. */
-json_t *bl_feature_histograms(bl_context *ctx, const bl_table sample[BL_SIDES], const double *after,
-                              const bl_column_gap *gaps);
+ * largest first. `after` is a sample of the source with its final weights. */
+json_t *bl_feature_histograms(bl_context *ctx, const bl_table sample[BL_SIDES],
+                              const bl_table *after, const bl_column_gap *gaps);
 
 /** Collective. Rows per bin of the ratio, in bins of equal width in its logarithm. */
 json_t *bl_ratio_histogram(bl_context *ctx, const double *log_ratio, int64_t count, double clip);

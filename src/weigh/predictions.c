@@ -12,18 +12,20 @@ static const double ROUNDING = 0.05;
 bool bl_learn_predictions(bl_context *ctx, bl_pool *pool, const bl_training *training,
                           const bl_table *source, const bl_table *target, bl_prediction_pair *pair)
 {
-    bl_training by_class = *training, by_row = *training;
-    by_class.stratified = true;
-    by_row.stratified = false;
-    bl_scores scores;
-    if (!bl_crossfit(ctx, pool, &by_class, source, &scores))
+    bl_table tables[2] = {*source, *target};
+    tables[1].label = NULL;
+    uint8_t *fold[2];
+    bl_task task;
+    bl_fit fit;
+    if (!bl_label_task(ctx, pool, training, source, &task) ||
+        !bl_deal_folds(ctx, pool, tables, 2, training->seed, training->folds, fold))
         return false;
-    const uint8_t *member = bl_assign_folds(ctx, pool, &by_row, target);
-    if (!member)
+    task.part->fold = fold[0];
+    if (!bl_fit_task(ctx, pool, training->learner, &task, &fit))
         return false;
-    pair->source = (bl_predictions){.table = source, .scores = scores.held_out};
+    pair->source = (bl_predictions){.table = source, .scores = fit.held_out[0]};
     pair->target = (bl_predictions){.table = target,
-                                    .scores = bl_predict(ctx, pool, &scores.model, target, member)};
+                                    .scores = bl_predict(ctx, pool, &fit.model, target, fold[1])};
     return pair->target.scores != NULL;
 }
 

@@ -11,7 +11,8 @@ typedef struct bl_prediction_pair {
 } bl_prediction_pair;
 
 /** From a cross-fitted classifier. Each target row is scored by one fold's model, as source rows
- * are: an average of the models would be less noisy than the confusion matrix says. */
+ * are: an average of the models would be less noisy than the confusion matrix says. The tables
+ * have passed bl_prepare_units together. */
 bool bl_learn_predictions(bl_context *ctx, bl_pool *pool, const bl_training *training,
                           const bl_table *source, const bl_table *target, bl_prediction_pair *pair);
 

@@ -7,8 +7,17 @@
 #include "core/sort.h"
 #include "core/sum.h"
 #include "kernel/elementary.h"
+#include "weigh/weights.h"
 
 enum { LOG_LIMIT = 300, SHORTEST_TAIL = 5, EXTRA_GRID_POINTS = 30 };
+
+/* Ratios are checked beyond e times the one that this part of the target's rows exceeds. */
+enum { TOP_PARTS = 200, FEWEST_TOP_ROWS = 3, MOST_TOP_ROWS = 1000 };
+static const double IMPLAUSIBLE_CLAIM = 10;
+
+/* Under cross-fitting two rows meet twice, each in the model that scores the other. That can double
+ * the variance of a mean score. */
+static const double CROSS_FIT_NOISE = M_SQRT2;
 
 double *bl_ratios_of_logs(bl_context *ctx, bl_pool *pool, const double *logs, int64_t count)
 {
@@ -21,44 +30,72 @@ double *bl_ratios_of_logs(bl_context *ctx, bl_pool *pool, const double *logs, in
     return ratio;
 }
 
-/* The weighted mean of values, and that mean's variance. */
-static bool mean_and_noise(bl_context *ctx, const bl_table *table, const double *values,
-                           double *mean, double *noise)
+bool bl_compare_scores(bl_context *ctx, const bl_table sides[BL_SIDES],
+                       double *const factor[BL_SIDES], double *const score[BL_SIDES],
+                       bl_score_gap *gap)
 {
-    enum { WEIGHT, FIRST, SQUARED_WEIGHT, SQUARED_FIRST, SQUARED_SECOND, TERMS };
-    bl_sum sums[TERMS] = {0};
-    for (int64_t first = 0; first < table->rows.count; first += BL_BLOCK_ROWS) {
-        double block[TERMS] = {0};
-        for (int64_t row = first; row < BL_MIN(first + BL_BLOCK_ROWS, table->rows.count); row++) {
-            const double weight = bl_row_weight(table, row), term = weight * values[row];
-            block[WEIGHT] += weight;
-            block[FIRST] += term;
-            block[SQUARED_WEIGHT] += weight * weight;
-            block[SQUARED_FIRST] += weight * term;
-            block[SQUARED_SECOND] += term * term;
-        }
-        bl_sum_add_each(sums, block, TERMS);
+    bl_mean mean[BL_SIDES];
+    for (int side = 0; side < BL_SIDES; side++) {
+        if (!bl_mean_of(ctx, &sides[side], factor ? factor[side] : NULL, score[side], &mean[side]))
+            return false;
+        gap->rows[side] = bl_figure_of(&mean[side]).rows;
     }
-    double total[TERMS];
-    if (!bl_sum_reduce(ctx, sums, TERMS, total))
-        return false;
-    *mean = total[FIRST] / total[WEIGHT];
-    const double scatter =
-        total[SQUARED_SECOND] - *mean * (2 * total[SQUARED_FIRST] - *mean * total[SQUARED_WEIGHT]);
-    *noise = BL_MAX(scatter, 0) / (total[WEIGHT] * total[WEIGHT]);
+    gap->figure = bl_tested_difference(&mean[BL_TARGET], &mean[BL_SOURCE]);
+    gap->figure.se *= CROSS_FIT_NOISE;
     return true;
 }
 
-bool bl_measure_divergence(bl_context *ctx, const bl_table sides[BL_SIDES], const double *ratio,
-                           const double *target_log_ratio, bl_divergence *divergence)
+bool bl_measure_score_gap(bl_context *ctx, const bl_table sides[BL_SIDES],
+                          double *const log_ratio[BL_SIDES], bl_score_gap *gap)
 {
-    double mean = 0, noise = 0, mean_log = 0, log_noise = 0;
-    if (!mean_and_noise(ctx, &sides[BL_SOURCE], ratio, &mean, &noise) ||
-        !mean_and_noise(ctx, &sides[BL_TARGET], target_log_ratio, &mean_log, &log_noise))
+    BL_SCRATCH(scratch, ctx);
+    double *score[BL_SIDES];
+    for (int side = 0; side < BL_SIDES; side++) {
+        score[side] = bl_ratios_of_logs(ctx, scratch, log_ratio[side], sides[side].rows.count);
+        for (int64_t row = 0; score[side] && row < sides[side].rows.count; row++)
+            score[side][row] = bl_bounded_log_ratio(score[side][row], 1);
+    }
+    return bl_ok(ctx) && bl_compare_scores(ctx, sides, NULL, score, gap);
+}
+
+/* The target's mean log ratio, less the log of the ratios' scale. That scale is the source's mean
+ * ratio, but a few rows could decide it. For true ratios r and any c, the source's mean of min(r,
+ * c) equals the target's of min(1, c / r), so it is taken as their quotient, in which all is
+ * bounded. */
+bool bl_measure_divergence(bl_context *ctx, const bl_table sides[BL_SIDES], const double *ratio,
+                           const double *target_log_ratio, double fitting_loss,
+                           bl_divergence *divergence)
+{
+    BL_SCRATCH(scratch, ctx);
+    const int64_t source_rows = sides[BL_SOURCE].rows.count,
+                  target_rows = sides[BL_TARGET].rows.count;
+    double *from = BL_NEW(scratch, double, source_rows);
+    double *to = bl_ratios_of_logs(ctx, scratch, target_log_ratio, target_rows);
+    if (!from || !to)
         return false;
-    *divergence = (bl_divergence){.kl = mean_log - bl_log(mean),
-                                  .kl_se = sqrt(log_noise + noise / (mean * mean)),
-                                  .mean_ratio = mean};
+    for (int64_t row = 0; row < source_rows; row++)
+        from[row] = BL_MIN(ratio[row], BL_DEFAULT_CLIP);
+    for (int64_t row = 0; row < target_rows; row++)
+        to[row] = BL_MIN(BL_DEFAULT_CLIP / to[row], 1);
+    bl_weight_sums whole, clipped, kept;
+    if (!bl_weight_sums_of(ctx, &sides[BL_SOURCE], ratio, &whole) ||
+        !bl_weight_sums_of(ctx, &sides[BL_SOURCE], from, &clipped) ||
+        !bl_weight_sums_of(ctx, &sides[BL_TARGET], to, &kept))
+        return false;
+    const double top = clipped.final / clipped.prior, bottom = kept.final / kept.prior;
+    for (int64_t row = 0; row < source_rows; row++)
+        from[row] /= top;
+    for (int64_t row = 0; row < target_rows; row++)
+        to[row] = target_log_ratio[row] + to[row] / bottom;
+    bl_mean source, target;
+    if (!bl_mean_of(ctx, &sides[BL_SOURCE], NULL, from, &source) ||
+        !bl_mean_of(ctx, &sides[BL_TARGET], NULL, to, &target))
+        return false;
+    const bl_figure gap = bl_difference(&target, &source);
+    const double kl = gap.value - bl_log(top / bottom);
+    *divergence = (bl_divergence){.kl = kl < 0 ? 0 : kl,
+                                  .kl_se = sqrt(gap.se * gap.se + fitting_loss * fitting_loss),
+                                  .mean_ratio = whole.final / whole.prior};
     return true;
 }
 
@@ -103,6 +140,52 @@ static double *largest_ratios(bl_context *ctx, bl_pool *pool, bl_layout rows, co
     for (int64_t i = 0; i < total; i++)
         largest[total - 1 - i] = bl_double_of_key(~all[i].key);
     return largest;
+}
+
+/* The share of a side's weight whose log ratio is above the bar, and the sum of those ratios. */
+static bool share_above(bl_context *ctx, const bl_table *table, const double *log_ratio, double bar,
+                        double *share, double *claimed)
+{
+    bl_sum sums[2] = {0};
+    double totals[2];
+    bl_weight_sums all;
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        if (log_ratio[row] > bar) {
+            const double size = fabs(bl_row_weight(table, row));
+            bl_sum_add(&sums[0], size);
+            bl_sum_add(&sums[1], size * bl_exp(fmin(log_ratio[row], LOG_LIMIT)));
+        }
+    }
+    if (!bl_sum_reduce(ctx, sums, 2, totals) || !bl_weight_sums_of(ctx, table, NULL, &all))
+        return false;
+    *share = totals[0] / all.prior;
+    *claimed = totals[1] / all.prior;
+    return true;
+}
+
+bool bl_disown_stray_ratios(bl_context *ctx, const bl_table sides[BL_SIDES],
+                            double *const log_ratio[BL_SIDES])
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_layout rows = sides[BL_TARGET].rows;
+    const int64_t wanted = BL_MIN(BL_MAX(rows.total / TOP_PARTS, FEWEST_TOP_ROWS), MOST_TOP_ROWS);
+    if (rows.total < wanted)
+        return true;
+    const double *top = largest_ratios(ctx, scratch, rows, log_ratio[BL_TARGET], wanted);
+    double share[BL_SIDES], claimed[BL_SIDES];
+    for (int side = 0; side < BL_SIDES; side++)
+        if (!top || !share_above(ctx, &sides[side], log_ratio[side], *top + 1, &share[side],
+                                 &claimed[side]))
+            return false;
+    const double found = fmax(share[BL_TARGET], 1 / (double)rows.total);
+    if (!(claimed[BL_SOURCE] > IMPLAUSIBLE_CLAIM * found))
+        return true;
+    const double cut[BL_SIDES] = {fmin(bl_log(found / share[BL_SOURCE]), 0), *top + 1};
+    for (int side = 0; side < BL_SIDES; side++)
+        for (int64_t row = 0; row < sides[side].rows.count; row++)
+            if (log_ratio[side][row] > *top + 1)
+                log_ratio[side][row] = cut[side];
+    return true;
 }
 
 /* The shape that fits the excesses best, given theta = -shape / scale. */

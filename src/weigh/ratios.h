@@ -2,7 +2,9 @@
 #ifndef BL_WEIGH_RATIOS_H
 #define BL_WEIGH_RATIOS_H
 
-#include "weigh/domain.h"
+#include "stats/figure.h"
+
+enum { BL_SOURCE, BL_TARGET, BL_SIDES };
 
 /* The largest ratio that is kept, unless --clip says otherwise. */
 enum { BL_DEFAULT_CLIP = 20 };
@@ -11,14 +13,56 @@ enum { BL_DEFAULT_CLIP = 20 };
  * 0 and sums of their squares are finite. */
 double *bl_ratios_of_logs(bl_context *ctx, bl_pool *pool, const double *logs, int64_t count);
 
+/** In place. A model may give a source row full of junk a huge ratio, though no target row is like
+ * it. Where the highest ratios claim far more of the target than scores so high, they fall to 1. */
+bool bl_disown_stray_ratios(bl_context *ctx, const bl_table sides[BL_SIDES],
+                            double *const log_ratio[BL_SIDES]);
+
+/** Local. Near log(a / b) where that is small, and within +-2, so that no single row decides a
+ * mean. */
+static inline double bl_bounded_log_ratio(double a, double b)
+{
+    return 2 * (a - b) / (a + b);
+}
+
+/* The target's mean of a held-out score, less the source's. It is 0 if the sides are alike. For a
+ * bounded log ratio it is otherwise near their symmetric KL divergence. */
+typedef struct bl_score_gap {
+    bl_figure figure;
+    double rows[BL_SIDES]; /* so many independent, even rows would give each mean its error */
+} bl_score_gap;
+
+/** factor multiplies a side's weights, and may be NULL, as may its entries. */
+bool bl_compare_scores(bl_context *ctx, const bl_table sides[BL_SIDES],
+                       double *const factor[BL_SIDES], double *const score[BL_SIDES],
+                       bl_score_gap *gap);
+
+/** The gap in the bounded log ratio. */
+bool bl_measure_score_gap(bl_context *ctx, const bl_table sides[BL_SIDES],
+                          double *const log_ratio[BL_SIDES], bl_score_gap *gap);
+
+/** Local. Whether it is above 0 by so many errors. */
+static inline bool bl_gap_exceeds(bl_score_gap gap, double errors)
+{
+    return gap.figure.value > errors * gap.figure.se;
+}
+
 typedef struct bl_divergence {
-    double kl, kl_se;  /* KL(p || q), in nats; the error leaves out that of the ratios themselves */
+    double kl, kl_se;  /* KL(p || q), in nats */
     double mean_ratio; /* over the source: 1 if the target lies within it */
 } bl_divergence;
 
-/** From the ratios of the source's rows and the log ratios of the target's. */
+/** Local. Where no shift was found, and one of up to `hidden` nats might not have been. */
+static inline bl_divergence bl_no_divergence(double hidden)
+{
+    return (bl_divergence){.kl_se = hidden / BL_NORMAL_975, .mean_ratio = 1};
+}
+
+/** From the ratios of the source's rows and the log ratios of the target's. fitting_loss is what
+ * those may miss, in nats, and counts in the error. */
 bool bl_measure_divergence(bl_context *ctx, const bl_table sides[BL_SIDES], const double *ratio,
-                           const double *target_log_ratio, bl_divergence *divergence);
+                           const double *target_log_ratio, double fitting_loss,
+                           bl_divergence *divergence);
 
 typedef struct bl_tail {
     /* The shape of a generalised Pareto fit to the largest ratios, by Zhang and Stephens's method:

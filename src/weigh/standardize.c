@@ -67,7 +67,9 @@ bool bl_standardize_sides(bl_context *ctx, bl_pool *pool, uint64_t seed, bool sc
                                     .values = values,
                                     .column = plain,
                                     .weight = table->weight,
-                                    .fold_key = table->fold_key};
+                                    .unit_count = table->unit_count,
+                                    .unit = table->unit,
+                                    .copies = table->copies};
     }
     return true;
 }

@@ -4,7 +4,7 @@
 
 #include "weigh/domain.h"
 
-/** Collective. Float64 tables in pool, which borrow the weights and fold keys. Columns are centred
+/** Collective. Float64 tables in pool, which borrow the weights and units. Columns are centred
  * on the pooled mean and, if `scale` is set, divided by the pooled sd; a missing value becomes 0.
  * A gross outlier is put at its column's fence, where it is far from the rest but bounded.
  * Constant columns are left out, but one column at least remains. Each common category gets an

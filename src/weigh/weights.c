@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "core/sum.h"
+#include "stats/units.h"
 
 static const double FEW_EFFECTIVE_ROWS = 0.1;
 
@@ -51,6 +52,12 @@ bool bl_require_weight(bl_context *ctx, const bl_table *table, const char *side)
                        "their sum must be above 0",
                        side, sums.prior);
     return true;
+}
+
+bool bl_prepare_sides(bl_context *ctx, bl_pool *pool, bl_table sides[2])
+{
+    return bl_require_weight(ctx, &sides[0], "source") &&
+           bl_require_weight(ctx, &sides[1], "target") && bl_prepare_units(ctx, pool, sides, 2);
 }
 
 bool bl_scale_to_mean_one(bl_context *ctx, const bl_table *table, double *factor)

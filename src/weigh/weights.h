@@ -30,6 +30,9 @@ bool bl_absolute_weight(bl_context *ctx, const bl_table *table, double *total);
  * "source" or "target". */
 bool bl_require_weight(bl_context *ctx, const bl_table *table, const char *side);
 
+/** bl_require_weight for a source and a target, and then bl_prepare_units. */
+bool bl_prepare_sides(bl_context *ctx, bl_pool *pool, bl_table sides[2]);
+
 /** In place: divide the factors by their mean under the prior weights. */
 bool bl_scale_to_mean_one(bl_context *ctx, const bl_table *table, double *factor);
 

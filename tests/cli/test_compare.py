@@ -47,7 +47,13 @@ def test_fold_by_keeps_twins_together(tmp_path):
     data = blobs([100, 30], gap=0, columns=40) | {"twin": np.arange(130)}
     data = {name: np.repeat(values, 5, axis=0) for name, values in data.items()}
     flags = (*QUICK, "--remedies", "none", "--metric", "roc_auc")
-    assert compare(tmp_path, data, *flags)["ranking"][0]["mean"] > 0.75
+    assert compare(tmp_path, data, *flags)["units"] == [100, 30]
+    rng = np.random.default_rng(1)
+    data["X"] += 0.01 * rng.normal(size=data["X"].shape)
+    order = rng.permutation(650)
+    data = {name: values[order] for name, values in data.items()}
+    unnamed = compare(tmp_path, data, *flags)
+    assert unnamed["ranking"][0]["mean"] > 0.75 and "--fold-by" in unnamed["warnings"][0]
     assert compare(tmp_path, data, *flags, "--fold-by", "/twin")["recommended"] is None
 
 

@@ -61,7 +61,7 @@ def test_predict_streams_and_scores_each_row_as_if_alone(large, tmp_path):
     model, out = tmp_path / "m.h5", tmp_path / "out.h5"
     ballast("train", "-i", small, "--learner", "logistic", "-o", model)
     job = ("predict", "-m", model, "-i", large, "-o", out)
-    assert f"row {ROWS - 1} of {large} has NaN in column 7" in refused(*job)
+    assert f"row {ROWS - 1} of {large} has NaN in column 7" in refused(*job, "--missing", "refuse")
     assert sum(assert_streams(*job, "--missing", "drop")["counts"]) == ROWS - 1
 
     with h5py.File(large) as file:

@@ -212,9 +212,11 @@ def test_groups_in_one_fold_are_not_mistaken_for_shift(job):
 def test_missing_values(job):
     x, y = normal(15, 2000, 2), normal(16, 2000, 2)
     x[::10, 0] = y[::2, 0] = np.nan
-    assert "--missing" in job.refusal(x, y)
-    weight, _ = job.run(x, y, "--method", "boost")
-    assert weight[::10].mean() == pytest.approx(5, rel=0.15)
+    assert "--missing" in job.refusal(x, y, "--missing", "refuse")
+    assert "--missing" in job.refusal(x, y, "--method", "ulsif")
+    for method in ("auto", "logistic", "mlp", "boost"):
+        weight, _ = job.run(x, y, "--method", method)
+        assert weight[::10].mean() == pytest.approx(5, rel=0.15), method
     weight, _ = job.run(x, y, "--method", "logistic", "--missing", "drop")
     np.testing.assert_array_equal(weight == 0, np.isnan(x[:, 0]))
     weight, found = job.run(x, y, "--method", "logistic", "--missing", "impute")

@@ -239,12 +239,16 @@ def test_no_shift_is_called_no_shift(tmp_path):
     assert np.abs(load(tmp_path / "w.h5", "weight") - 1).max() < 0.15
 
 
-def test_weather_pair_runs_and_reports_its_uncertainty(tmp_path):
+def test_the_weather_pair_gets_no_interval_since_its_classes_have_changed(tmp_path):
     source, target = real_data("weather_source.h5"), real_data("weather_target.h5")
-    found = summary("weigh", "label", "-i", source, "--target", target, "-o", tmp_path / "w.h5")
-    lower, upper = found["target_prior_interval"][1]
+    job = ("weigh", "label", "-i", source, "--target", target, "-o", tmp_path / "w.h5")
+    found = summary(*job)
     assert found["source_prior"][1] == approx(2742 / 9079)
-    assert 0 < lower <= found["target_prior"][1] <= upper < 1
+    assert (found["classes_alike"], found["target_prior_interval"]) == (False, None)
+    assert "within the classes" in found["warnings"][-1]
+    assert "interval" not in ballast(*job, "--force").stdout
+    ballast("report", tmp_path / "w.h5", "-o", tmp_path / "w.html")
+    assert "95% intervals" not in (tmp_path / "w.html").read_text()
 
 
 def test_missing_predictions(tmp_path):
@@ -265,8 +269,8 @@ def test_missing_features_with_each_policy(tmp_path):
     save(tmp_path / "source.h5", X=source, y=labels)
     save(tmp_path / "target.h5", X=target)
     command = ["weigh", "label", "-i", "source.h5", "--target=target.h5", "-o", "w.h5", "--force"]
-    assert "row 0" in refused(*command, cwd=tmp_path)
-    for flags in ("--missing drop", "--missing impute", "--learner boost"):
+    assert "row 0" in refused(*command, "--missing", "refuse", cwd=tmp_path)
+    for flags in ("", "--missing drop", "--missing impute", "--learner boost"):
         found = summary(*command, *flags.split(), cwd=tmp_path)
         assert found["target_prior"][1] == approx(0.2, abs=0.04), flags
 

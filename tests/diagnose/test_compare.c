@@ -3,6 +3,7 @@
 
 #include "core/random.h"
 #include "diagnose/compare.h"
+#include "stats/student.h"
 #include "support/harness.h"
 
 typedef struct trial {
@@ -69,6 +70,9 @@ static void student_quantiles_match_closed_forms(void **state)
         assert_near(bl_student_quantile(p, 1) * tan(M_PI * p), 1, 1e-8);
         assert_near(bl_student_quantile(p, 2), (1 - 2 * p) / sqrt(2 * p * (1 - p)), 1e-7);
     }
+    for (int degrees = 1; degrees < 100; degrees *= 2)
+        assert_near(bl_student_quantile(0.025, degrees) / 1.96 / bl_small_sample_factor(degrees), 1,
+                    0.03);
     assert_near(bl_student_quantile(0.025, 9999), 1.9602, 1e-4);
 }
 

@@ -19,14 +19,15 @@ static uint64_t deal_folds(bl_context *ctx, bl_pool *pool, const void *argument)
     (void)argument;
     bl_table table =
         make_table(pool, ROWS, 1, CLASSES, BALLAST_FLOAT32, take_turns, &(int){CLASSES});
-    const bl_training training = {.folds = FOLDS, .stratified = true};
-    const uint8_t *dealt = bl_assign_folds(ctx, pool, &training, &table);
+    const bl_training training = {.folds = FOLDS};
+    const uint8_t *dealt = bl_folds_of(ctx, pool, &table, 0, FOLDS);
     int64_t count[CLASSES][FOLDS] = {0}, grouped[CLASSES][FOLDS] = {0};
     uint64_t *keys = BL_NEW(pool, uint64_t, table.rows.count);
     for (int64_t row = 0; row < table.rows.count; row++)
         keys[row] = UINT64_MAX - (uint64_t)table.label[row];
     table.fold_key = keys;
-    const uint8_t *keyed = bl_assign_folds(ctx, pool, &training, &table);
+    assert_ok(ctx, bl_prepare_units(ctx, pool, &table, 1));
+    const uint8_t *keyed = bl_folds_of(ctx, pool, &table, 0, FOLDS);
     for (int64_t row = 0; row < table.rows.count; row++) {
         count[table.label[row]][dealt[row]]++;
         grouped[table.label[row]][keyed[row]]++;
@@ -40,6 +41,8 @@ static uint64_t deal_folds(bl_context *ctx, bl_pool *pool, const void *argument)
         }
     }
     memset(keys, 0, (size_t)table.rows.count * sizeof *keys);
+    table.unit_count = 0;
+    assert_ok(ctx, bl_prepare_units(ctx, pool, &table, 1));
     bl_task task;
     assert_false(bl_label_task(ctx, pool, &training, &table, &task));
     assert_failure(ctx, BALLAST_ERR_INPUT, "one fold");

@@ -75,7 +75,7 @@ static uint64_t recover_truth(bl_context *ctx, bl_pool *pool, const void *argume
 {
     const int classes = *(const int *)argument, outputs = bl_outputs(classes);
     const bl_table table = make_rows(pool, 10000, classes), other = make_rows(pool, 600, classes);
-    const bl_training training = {&bl_logistic_learner, 5, 0, classes > 2};
+    const bl_training training = {&bl_logistic_learner, 5};
     bl_scores scores;
     assert_ok(ctx, bl_crossfit(ctx, pool, &training, &table, &scores));
     const double *averaged = bl_predict(ctx, pool, &scores.model, &other, NULL);
@@ -111,8 +111,8 @@ static uint64_t separate_corners(bl_context *ctx, bl_pool *pool, const void *arg
     const bl_table table =
         make_table(pool, 4000, 10, classes, BALLAST_FLOAT32, make_corner, argument);
     bl_scores scores;
-    assert_ok(ctx, bl_crossfit(ctx, pool, &(bl_training){&bl_logistic_learner, 2, 0, true}, &table,
-                               &scores));
+    assert_ok(ctx,
+              bl_crossfit(ctx, pool, &(bl_training){&bl_logistic_learner, 2}, &table, &scores));
     double *probability = BL_NEW(pool, double, table.rows.count *classes);
     bl_probabilities(ctx, scores.held_out, table.rows.count, classes, probability);
     for (int64_t row = 0; row < table.rows.count; row++) {

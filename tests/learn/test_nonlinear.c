@@ -113,8 +113,12 @@ static uint64_t spoil_a_fold(bl_context *ctx, bl_pool *pool, const void *learner
         label[row] = 1 - label[row];
     spoiled.label = label;
     const bl_fit other = fitted(pool, learner, task_of(pool, &spoiled, 2, false));
+    /* The spoiled fold is scored as well as before, and so the other one as badly. */
+    int64_t right[2] = {0};
     for (int64_t row = 0; row < table.rows.count; row++)
-        assert_true((fit.held_out[0][row] == other.held_out[0][row]) == (row % 2 == 0));
+        right[row % 2] += (other.held_out[0][row] > 0) == table.label[row];
+    assert_ok(ctx, bl_total(ctx, right, 2));
+    assert_true(right[0] > 900 && right[1] < 100);
     return 0;
 }
 
@@ -199,6 +203,7 @@ static uint64_t watch_one_of_few_groups(bl_context *ctx, bl_pool *pool, const vo
     for (int64_t row = 0; row < table.rows.count; row++)
         group[row] = (uint64_t)(table.rows.first + row) % GROUPS;
     table.fold_key = group;
+    assert_ok(ctx, bl_prepare_units(ctx, pool, &table, 1));
     bl_task task = task_of(pool, &table, 1, false);
     for (task.seed = 0; task.seed < 20; task.seed++) {
         int32_t count;

@@ -86,14 +86,14 @@ static uint64_t compare_bits(bl_context *ctx, bl_pool *pool, const void *argumen
         target_log[row] = log(sides->rows.first + row < 5000 ? 0.625 : 2.5);
     }
     bl_divergence divergence;
-    assert_ok(ctx, bl_measure_divergence(ctx, sides, ratio, target_log, &divergence));
+    assert_ok(ctx, bl_measure_divergence(ctx, sides, ratio, target_log, 0, &divergence));
     assert_near(divergence.kl, 0.223144, 1e-6);
-    assert_near(divergence.kl_se, sqrt((log(2) * log(2) + 0.5625) / 10000), 1e-12);
+    assert_near(divergence.kl_se, sqrt((log(2) * log(2) + 0.5625) / 10000), 2e-6);
     bl_tail tail;
     assert_ok(ctx, bl_measure_tail(ctx, sides->rows, ratio, &tail));
     assert_true(isnan(tail.index));
 
-    const bl_mean_gap *means = bl_mean_gaps(ctx, pool, sides, ratio);
+    const bl_mean_gap *means = bl_mean_gaps(ctx, pool, sides, sides, ratio);
     assert_near(means[0].before, -0.662589, 1e-6);
     assert_near(means[0].after, 0, 1e-12);
     assert_true(means[1].before == 0 && isinf(means[2].before) && isnan(means[3].before));

@@ -73,6 +73,7 @@ static uint64_t estimate_ratios(bl_context *ctx, bl_pool *pool, const void *argu
     bl_table target = draw_table(pool, t->target_rows, t->make, true);
     bl_shift shift = {.source = &source,
                       .target = &target,
+                      .dependence = 1,
                       .source_fold = folds_of(pool, &source),
                       .target_fold = folds_of(pool, &target),
                       .folds = 3,

@@ -121,7 +121,8 @@ static void print_ranking(const json_t *summary, FILE *out)
     for (size_t i = 0; i < json_array_size(ranking); i++) {
         const json_t *one = json_array_get(ranking, i);
         const char *remark =
-            !json_is_true(json_object_get(one, "above_chance"))    ? "within noise of chance"
+            json_is_true(json_object_get(one, "below_chance"))     ? "worse than chance"
+            : !json_is_true(json_object_get(one, "above_chance"))  ? "within noise of chance"
             : i == 0                                               ? "best"
             : json_is_true(json_object_get(one, "tied_with_best")) ? "within noise of the best"
                                                                    : "worse";

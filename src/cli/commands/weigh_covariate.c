@@ -128,7 +128,7 @@ static void print(const bl_job *job, FILE *out)
         print_moved_features(job, out);
     bl_print_report_hint(job, out);
     if (!shifted)
-        fputs("Next: train without weights; these differ from 1 only by noise.\n", out);
+        fputs("Next: train without weights; these change nothing that matters.\n", out);
     else if (strcmp(verdict, "poor_overlap") == 0)
         fputs("Next: collect source rows where the target is, or leave out the features that moved "
               "most.\n",

@@ -64,11 +64,15 @@ static bool run(bl_job *job)
 
 static void print(const bl_job *job, FILE *out)
 {
+    const bool alike = json_is_true(json_object_get(job->summary, "classes_alike"));
     bl_print_group_weights(job,
                            &(bl_group_listing){"class", "classes", "source_prior", "target_prior",
-                                               "class_weight", "target_prior_interval"},
+                                               "class_weight",
+                                               alike ? "target_prior_interval" : NULL},
                            out);
-    if (json_is_true(json_object_get(job->summary, "shifted")))
+    if (!alike)
+        fputs("Next: ballast diagnose says what has changed; weigh covariate may mend it.\n", out);
+    else if (json_is_true(json_object_get(job->summary, "shifted")))
         bl_print_weights_step(job, out);
     else
         fputs("Next: train without weights, or weigh again with more target rows.\n", out);

@@ -1,5 +1,5 @@
 /* The folder of --checkpoint, as the context's store. Its manifest says which job it belongs to,
- * and each unit has a file with its latest state and one with the state before. Collective. */
+ * and each loop has a file with its latest state and one with the state before. Collective. */
 #ifndef BL_IO_CHECKPOINT_CHECKPOINTS_H
 #define BL_IO_CHECKPOINT_CHECKPOINTS_H
 

@@ -20,18 +20,24 @@ static void remove_marked(bl_sources *columns, const bool *marked)
     columns->count = kept;
 }
 
-/* A dataset or group stands for its numbers, less the label, weight, groups and time. */
-static bool drop_unasked(bl_pool *scratch, bl_sources *columns, const bl_sources *taken,
-                         int taken_count)
+/* A column that came with its dataset or group gives way to a role that it has. */
+static bool has_role(const bl_source *column, const bl_sources roles[2])
+{
+    bool found = false;
+    for (const bl_sources *list = roles; column->implied && list < roles + 2; list++)
+        for (int64_t t = 0; t < list->count; t++)
+            found |= same_column(column, &list->items[t]);
+    return found;
+}
+
+/* A dataset or group stands for its numbers, less the label and weight. */
+static bool drop_unasked(bl_pool *scratch, bl_sources *columns, const bl_sources taken[2])
 {
     bool *unasked = BL_NEW(scratch, bool, columns->count);
     for (int64_t i = 0; unasked && i < columns->count; i++) {
         const bl_source *column = &columns->items[i];
         const bl_field *field = bl_source_field(column);
-        unasked[i] = column->implied && !bl_field_is_number(field);
-        for (const bl_sources *list = taken; column->implied && list < taken + taken_count; list++)
-            for (int64_t t = 0; t < list->count; t++)
-                unasked[i] |= same_column(column, &list->items[t]);
+        unasked[i] = (column->implied && !bl_field_is_number(field)) || has_role(column, taken);
         if (!column->implied && field->kind == BL_KIND_OTHER)
             return bl_fail(scratch->ctx, BALLAST_ERR_INPUT,
                            "%s holds ragged arrays, references or opaque bytes, which cannot be "
@@ -116,11 +122,13 @@ static bool refuse_unpaired(bl_context *ctx, const bl_sources *columns, const bl
             bl_texts_add(scratch, &spare, columns->items[i].name);
     const char *name = match->column[lacking].name;
     const bl_file_set *files = columns->items->dataset->files;
-    return bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "%s lacks the source's column '%s'%s%s; leave it out with --exclude, or name "
-                   "the columns one by one in --target-features",
-                   bl_reference_file(files), name, spare.count ? ", but has " : "",
-                   bl_nearest_texts(scratch, name, &spare));
+    const bool model = match->rows.total == 0;
+    return bl_fail(ctx, BALLAST_ERR_INPUT, "%s lacks the %s's column '%s'%s%s; %s",
+                   bl_reference_file(files), model ? "model" : "source", name,
+                   spare.count ? ", but has " : "", bl_nearest_texts(scratch, name, &spare),
+                   model ? "name the columns one by one in --features"
+                         : "leave it out with --exclude, or name the columns one by one in "
+                           "--target-features");
 }
 
 static bool pair_by_name(bl_pool *pool, bl_sources *columns, const bl_table *match)
@@ -157,11 +165,15 @@ static bool pair_by_name(bl_pool *pool, bl_sources *columns, const bl_table *mat
 static bool pair_by_position(bl_context *ctx, const bl_sources *columns, const bl_table *match)
 {
     const bl_file_set *files = columns->items->dataset->files;
+    const bool model = match->rows.total == 0;
     return columns->count == match->columns ||
            bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "%s has %" PRId64 " feature columns, but the source has %d; choose the same "
-                   "columns on both sides with --features and --target-features",
-                   bl_reference_file(files), columns->count, match->columns);
+                   "%s has %" PRId64 " feature columns, but the %s has %d; choose the same "
+                   "columns %s",
+                   bl_reference_file(files), columns->count, model ? "model" : "source",
+                   match->columns,
+                   model ? "with --features or --exclude"
+                         : "on both sides with --features and --target-features");
 }
 
 const char *bl_features_flag(const bl_read_request *request)
@@ -172,7 +184,7 @@ const char *bl_features_flag(const bl_read_request *request)
 }
 
 bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_sources columns,
-                        const bl_sources *taken, int taken_count)
+                        const bl_sources taken[2], const bl_sources aside[2])
 {
     bl_context *ctx = schema->pool->ctx;
     BL_SCRATCH(scratch, ctx);
@@ -180,7 +192,7 @@ bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_so
     const bl_table *match = request->match && request->match->columns ? request->match : NULL;
     const bl_sources all = {bl_copy(scratch, columns.items, columns.count, sizeof(bl_source)),
                             columns.count};
-    if (!all.items || !drop_unasked(scratch, &columns, taken, taken_count))
+    if (!all.items || !drop_unasked(scratch, &columns, taken))
         return false;
 
     /* The lists were written for the source, whose columns settle those of the target. */
@@ -188,12 +200,14 @@ bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_so
     bool settled = by_name || (match && columns.count == match->columns);
     const bool *categorical = mark_listed(scratch, &columns, &all, "--categorical",
                                           match ? NULL : request->categorical, false);
-    const bool *excluded = mark_listed(scratch, &columns, &all, "--exclude",
-                                       settled ? NULL : request->exclude, match != NULL);
+    bool *excluded = mark_listed(scratch, &columns, &all, "--exclude",
+                                 settled ? NULL : request->exclude, match != NULL);
     if (!categorical || !excluded)
         return false;
-    for (int64_t i = 0; i < columns.count; i++)
+    for (int64_t i = 0; i < columns.count; i++) {
         columns.items[i].categorical |= categorical[i];
+        excluded[i] |= has_role(&columns.items[i], aside);
+    }
     remove_marked(&columns, excluded);
     if (columns.count == 0)
         return bl_fail(ctx, BALLAST_ERR_INPUT,

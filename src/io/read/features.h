@@ -8,9 +8,11 @@
 const char *bl_features_flag(const bl_read_request *request);
 
 /** Local. Set schema->features from the columns that the request's features name, by its exclude,
- * categorical and match. Those in the lists `taken` stay only if asked for by name or index. */
+ * categorical and match. Those in the lists `taken` (label and weight) and `aside` (groups and
+ * time) stay only if asked for by name or index; the latter still count in the indices of the
+ * flags. */
 bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_sources columns,
-                        const bl_sources *taken, int taken_count);
+                        const bl_sources taken[2], const bl_sources aside[2]);
 
 /** Local, once their datasets have joined. Set the table's columns, type and image. */
 bool bl_describe_features(bl_schema *schema, const bl_table *match, bl_table *table);

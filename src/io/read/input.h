@@ -5,6 +5,7 @@
 #include "core/table.h"
 
 #define BL_PARENTS "/ballast/parent"
+#define BL_ORIGINS "/ballast/origin"
 
 /* The text of the command-line flags; NULL where there is nothing to read. */
 typedef struct bl_read_request {
@@ -13,7 +14,7 @@ typedef struct bl_read_request {
     const char *features_flag, *label_flag; /* other flags for messages to name; may be NULL */
     const char *features, *exclude, *categorical;
     const char *label, *weight, *fold_by, *time, *split;
-    bool parents;        /* read /ballast/parent too, if the files have it */
+    bool parents;        /* read those two as well, if the files have them */
     bool label_optional; /* no label is no error */
     bool describe_only;  /* resolve the features, but leave their values in the files */
     bool streamed;       /* the same, but the table gets a feed that reads them by bands */

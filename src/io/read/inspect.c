@@ -165,7 +165,8 @@ static bool check_features(bl_schema *schema, bl_sources columns, const bl_read_
 {
     bl_sources label = {0};
     return (!request->label || bl_find_columns(schema, "--label", request->label, &label)) &&
-           bl_choose_features(schema, request, columns, &label, 1) &&
+           bl_choose_features(schema, request, columns, (bl_sources[2]){label},
+                              (bl_sources[2]){{0}}) &&
            bl_join_columns(schema, schema->features, schema->feature_count);
 }
 

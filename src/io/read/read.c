@@ -11,7 +11,7 @@
 #include "io/read/survey.h"
 #include "io/read/values.h"
 
-enum { LABEL, WEIGHT, FOLD_BY, TIME, PARENT, SPLIT, ROLES };
+enum { LABEL, WEIGHT, FOLD_BY, TIME, PARENT, ORIGIN, SPLIT, ROLES };
 enum { STRETCH_ROWS = 1024, OUTLINE_ROWS = 4096 * STRETCH_ROWS };
 
 typedef struct reading {
@@ -73,12 +73,12 @@ static bool find_columns(reading *work)
         !find_role(work, FOLD_BY, "--fold-by", request->fold_by, target) ||
         !find_role(work, TIME, "--time", request->time, false) ||
         !find_role(work, PARENT, BL_PARENTS, request->parents ? BL_PARENTS : NULL, true) ||
+        !find_role(work, ORIGIN, BL_ORIGINS, request->parents ? BL_ORIGINS : NULL, true) ||
         !find_role(work, SPLIT, "--split", split, false))
         return false;
-    const bl_sources taken[] = {work->roles[LABEL].columns, work->roles[WEIGHT].columns,
-                                work->roles[FOLD_BY].columns, work->roles[TIME].columns};
-    return !request->features ||
-           bl_choose_features(work->schema, request, features, taken, BL_COUNT(taken));
+    const bl_sources taken[] = {work->roles[LABEL].columns, work->roles[WEIGHT].columns};
+    const bl_sources aside[] = {work->roles[FOLD_BY].columns, work->roles[TIME].columns};
+    return !request->features || bl_choose_features(work->schema, request, features, taken, aside);
 }
 
 /* With no column taken from the input itself, its main dataset says how many rows it has. */
@@ -124,7 +124,7 @@ static bool join_datasets(reading *work)
     for (int role = 0; role < ROLES; role++) {
         const bl_sources *columns = &work->roles[role].columns;
         if (!bl_join_columns(schema, columns->items, columns->count) &&
-            !forgive(work, role, role != PARENT))
+            !forgive(work, role, role < PARENT))
             return false;
     }
     return true;
@@ -150,13 +150,11 @@ static bool finish_roles(reading *work)
     for (int role = 0; role < ROLES; role++)
         if (sources[role] && roles[role].columns.count)
             *sources[role] = roles[role].columns.items[0];
-    if (roles[PARENT].columns.count) {
-        table->parent = roles[PARENT].values;
-        bl_adopt(pool, work->scratch, table->parent);
-    }
     return (!roles[WEIGHT].columns.count || bl_finish_weights(pool, &roles[WEIGHT], table)) &&
            (!roles[FOLD_BY].columns.count || bl_finish_fold_keys(pool, &roles[FOLD_BY], table)) &&
            (!roles[TIME].columns.count || bl_finish_times(pool, &roles[TIME], table)) &&
+           (!roles[PARENT].columns.count || !roles[ORIGIN].columns.count ||
+            bl_finish_parents(pool, &roles[PARENT], &roles[ORIGIN], table)) &&
            (!roles[SPLIT].columns.count ||
             bl_finish_split(pool, &roles[SPLIT], work->split_value, table));
 }

@@ -13,6 +13,7 @@
 #include "io/read/digest.h"
 #include "io/read/reconcile.h"
 #include "io/read/rows.h"
+#include "resample/plan.h"
 
 bool bl_role_check(bl_context *ctx, const bl_role *role, bool takes_text, bool takes_several)
 {
@@ -258,6 +259,19 @@ bool bl_finish_times(bl_pool *pool, const bl_role *role, bl_table *table)
         keys[row] = role->kind == BL_TAP_FLOAT64 ? bl_key_of_double(value)
                                                  : keys[row] ^ (uint64_t)has_sign << 63;
     }
+    return bl_agree(pool->ctx);
+}
+
+bool bl_finish_parents(bl_pool *pool, const bl_role *parents, const bl_role *origins,
+                       bl_table *table)
+{
+    const int64_t *origin = origins->values;
+    uint8_t *synthetic = BL_NEW(pool, uint8_t, table->rows.count);
+    for (int64_t row = 0; synthetic && row < table->rows.count; row++)
+        synthetic[row] = origin[row] >= BL_ORIGIN_INTERPOLATED;
+    table->synthetic = synthetic;
+    table->parent = parents->values;
+    bl_adopt(pool, parents->dictionary.pool, table->parent);
     return bl_agree(pool->ctx);
 }
 

@@ -28,6 +28,8 @@ bool bl_finish_labels(bl_pool *pool, const bl_role *role, const bl_table *match,
 bool bl_finish_weights(bl_pool *pool, const bl_role *role, bl_table *table);
 bool bl_finish_fold_keys(bl_pool *pool, const bl_role *role, bl_table *table);
 bool bl_finish_times(bl_pool *pool, const bl_role *role, bl_table *table);
+bool bl_finish_parents(bl_pool *pool, const bl_role *parents, const bl_role *origins,
+                       bl_table *table);
 bool bl_finish_split(bl_pool *pool, const bl_role *role, const char *value, bl_table *table);
 
 #endif

@@ -5,7 +5,7 @@
 #include "core/result.h"
 
 static const char *const kinds[] = {"classifier", "scorer", "covariate"};
-static const char *const policies[] = {"refuse", "drop", "impute"};
+static const char *const policies[] = {"refuse", "drop", "impute", "keep"};
 static const char *const types[] = {"float32", "float64", "int8",   "int16",  "int32",
                                     "int64",   "uint8",   "uint16", "uint32", "uint64"};
 

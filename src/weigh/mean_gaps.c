@@ -1,0 +1,123 @@
+#include <math.h>
+
+#include "core/exchange.h"
+#include "core/moments.h"
+#include "core/sum.h"
+#include "kernel/balance.h"
+#include "weigh/balance.h"
+
+/* A column whose sd is this much wider than in a sample may hold gross outliers. */
+static const double SUSPECT_WIDENING = 1.25;
+
+/* Moments are taken about a row of the table, so that neither a large offset nor a constant column
+ * leaves rounding errors behind. */
+static double *first_row(bl_context *ctx, bl_pool *pool, const bl_table *table,
+                         const bl_moments *fences)
+{
+    const int64_t id = 0;
+    bl_table first = *table;
+    void *values = bl_alloc(pool, 1, bl_row_bytes(table));
+    double *origin = BL_NEW(pool, double, table->columns);
+    if (!values || !origin ||
+        !bl_fetch_shared(ctx, table->rows, table->values, bl_row_bytes(table), &id, 1, values))
+        return NULL;
+    first.values = values;
+    for (int j = 0; j < table->columns; j++) {
+        const double value = bl_value(&first, 0, j);
+        origin[j] = isfinite(value) && !bl_is_gross(fences, j, value) ? value : fences->mean[j];
+    }
+    return origin;
+}
+
+/* A block of rows, or with fences a copy in `work` whose gross outliers are missing. */
+static bl_cells cells_at(const bl_table *table, int64_t row, const bl_moments *fences, double *work)
+{
+    const int64_t count = BL_MIN(BL_BLOCK_ROWS, table->rows.count - row);
+    if (!fences)
+        return (bl_cells){(const char *)table->values + (size_t)row * bl_row_bytes(table),
+                          table->type == BALLAST_FLOAT32, count, table->columns};
+    bl_table_rows(table, row, count, work);
+    for (double *cell = work; cell < work + count * table->columns;)
+        for (int j = 0; j < table->columns; j++, cell++)
+            *cell = bl_is_gross(fences, j, *cell) ? NAN : *cell;
+    return (bl_cells){work, false, count, table->columns};
+}
+
+/* For each of the sets of weights, BL_MOMENT_ORDERS rows of sums; in pool, or NULL on failure. */
+static double *sum_moments(bl_context *ctx, bl_pool *pool, const bl_table *table,
+                           const bl_moments *fences, const double *origin,
+                           const double *const *weights, int sets)
+{
+    const int64_t size = (int64_t)BL_MOMENT_ORDERS * table->columns;
+    double *block = BL_NEW(pool, double, sets *size);
+    bl_sum *sums = BL_NEW(pool, bl_sum, sets * size);
+    double *work = BL_NEW(pool, double, fences ? (int64_t)BL_BLOCK_ROWS * table->columns : 0);
+    if (!origin || !block || !sums || !work)
+        return NULL;
+    for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {
+        const bl_cells cells = cells_at(table, row, fences, work);
+        for (int s = 0; s < sets; s++)
+            ctx->kernels->balance->moments(cells, weights[s] ? weights[s] + row : NULL, origin,
+                                           block + s * size);
+        bl_sum_add_each(sums, block, sets * size);
+    }
+    return bl_sum_reduce(ctx, sums, sets * size, block) ? block : NULL;
+}
+
+static double moment(const double *sums, int64_t columns, int order, int column)
+{
+    return sums[order * columns + column] / sums[column];
+}
+
+static double variance(const double *sums, int columns, int column)
+{
+    const double mean = moment(sums, columns, 1, column);
+    return moment(sums, columns, 2, column) - mean * mean;
+}
+
+/* Leaves out the gross outliers of `known` if fenced, and else sets *suspect if there may be some.
+ */
+static bool measure_gaps(bl_context *ctx, const bl_table sides[BL_SIDES], const double *after,
+                         const bl_moments *known, bool fenced, bl_mean_gap *gaps, bool *suspect)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *source = &sides[BL_SOURCE], *target = &sides[BL_TARGET];
+    const bl_moments *fences = fenced ? known : NULL;
+    const int n = source->columns;
+    const double *weights[] = {source->weight, after ? after : source->weight};
+    const double *from = first_row(ctx, scratch, source, known),
+                 *to = first_row(ctx, scratch, target, known);
+    const double *before = sum_moments(ctx, scratch, source, fences, from, weights, 2);
+    const double *goal = sum_moments(ctx, scratch, target, fences, to, &target->weight, 1);
+    if (!before || !goal)
+        return false;
+    for (int j = 0; j < n; j++) {
+        const double sd = sqrt((variance(before, n, j) + variance(goal, n, j)) / 2);
+        *suspect |= !(sd <= SUSPECT_WIDENING * known->sd[j]);
+        double smd[2];
+        for (int64_t s = 0; s < 2; s++) {
+            const double gap = from[j] - to[j] - moment(goal, n, 1, j) +
+                               moment(before + s * BL_MOMENT_ORDERS * n, n, 1, j);
+            smd[s] = gap == 0 ? 0 : gap / sd;
+        }
+        gaps[j] =
+            source->column[j].categorical ? (bl_mean_gap){NAN, NAN} : (bl_mean_gap){smd[0], smd[1]};
+    }
+    return true;
+}
+
+bl_mean_gap *bl_mean_gaps(bl_context *ctx, bl_pool *pool, const bl_table sides[BL_SIDES],
+                          const bl_table sample[BL_SIDES], const double *after)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_mean_gap *gaps = BL_NEW(pool, bl_mean_gap, sides->columns);
+    bl_moments known;
+    bool suspect = false;
+    return gaps && bl_moments_of(ctx, scratch, &sample[BL_SOURCE], &sample[BL_TARGET], &known) &&
+                   measure_gaps(ctx, sides, after, &known, false, gaps, &suspect) &&
+                   (!suspect ||
+                    (bl_moments_of(ctx, scratch, &sides[BL_SOURCE], &sides[BL_TARGET], &known) &&
+                     measure_gaps(ctx, sides, after, &known, true, gaps, &suspect)))
+               ? gaps
+               : NULL;
+}
