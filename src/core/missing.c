@@ -26,9 +26,7 @@ bl_missing bl_option_missing_or_keep(bl_options *options)
 
 static bool rows_finite(const bl_context *ctx, const bl_table *table, int64_t row, int64_t count)
 {
-    return ctx->kernels->columns->all_finite(
-        (bl_cells){(const char *)table->values + (size_t)row * bl_row_bytes(table),
-                   table->type == BALLAST_FLOAT32, count, table->columns});
+    return ctx->kernels->columns->all_finite(bl_cells_of(table, row, count));
 }
 
 int64_t bl_mark_whole_rows(const bl_context *ctx, const bl_table *table, uint8_t *whole)

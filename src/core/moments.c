@@ -27,8 +27,7 @@ static bl_cells cells_at(const column_pass *pass, const bl_table *table, int64_t
 {
     const int64_t count = BL_MIN(BL_BLOCK_ROWS, table->rows.count - row);
     if (!pass->fenced)
-        return (bl_cells){(const char *)table->values + (size_t)row * bl_row_bytes(table),
-                          table->type == BALLAST_FLOAT32, count, table->columns};
+        return bl_cells_of(table, row, count);
     bl_table_rows(table, row, count, pass->fenced);
     for (int64_t i = 0; i < count; i++) {
         double *values = pass->fenced + i * pass->columns;

@@ -6,6 +6,7 @@
 
 #include "core/layout.h"
 #include "core/pool.h"
+#include "kernel/columns.h"
 
 enum { BL_MAX_COLUMNS = 1 << 20, BL_MAX_CLASSES = 1 << 16 };
 
@@ -76,6 +77,12 @@ static inline double bl_value(const bl_table *table, int64_t row, int column)
     int64_t at = row * table->columns + column;
     return table->type == BALLAST_FLOAT32 ? (double)((const float *)table->values)[at]
                                           : ((const double *)table->values)[at];
+}
+
+static inline bl_cells bl_cells_of(const bl_table *table, int64_t row, int64_t count)
+{
+    return (bl_cells){(const char *)table->values + (size_t)row * bl_row_bytes(table),
+                      table->type == BALLAST_FLOAT32, count, table->columns};
 }
 
 static inline double bl_row_weight(const bl_table *table, int64_t row)

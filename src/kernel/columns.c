@@ -54,4 +54,18 @@ static void add_squares(bl_cells cells, const double *restrict mean, const doubl
     }
 }
 
-const bl_columns_kernels BL_KERNELS(columns) = {all_finite, add_values, add_squares};
+static void run_levels(bl_cells cells, const bl_levels *restrict levels,
+                       int32_t (*restrict running)[BL_LEVELLED_COLUMNS])
+{
+    const double top = levels->top;
+    for (int64_t row = 0; row < cells.rows; row++) {
+        for (int c = 0; c < levels->columns; c++) {
+            const double value = cell(cells, row * cells.columns + levels->column[c]);
+            const double level = (value - levels->low[c]) * levels->gain[c];
+            const double above = level > 0 ? level : 0;
+            running[row + 1][c] = running[row][c] + (int32_t)(above < top ? above : top);
+        }
+    }
+}
+
+const bl_columns_kernels BL_KERNELS(columns) = {all_finite, add_values, add_squares, run_levels};

@@ -1,6 +1,7 @@
 #include "stats/copies.h"
 
 #include <math.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "core/collective.h"

@@ -9,10 +9,11 @@
 
 #include "core/collective.h"
 #include "core/elementary.h"
+#include "kernel/columns.h"
 #include "stats/sample.h"
 
 enum {
-    MOST_COLUMNS = 64,
+    MOST_COLUMNS = BL_LEVELLED_COLUMNS,
     LEVELS = 1 << 20, /* values become whole numbers up to this, whose sums are exact */
     SAMPLE_ROWS = 1024,
     TAIL_PARTS = 50, /* values beyond the outer 1 / TAIL_PARTS of each side are pulled in */
@@ -40,9 +41,9 @@ static const double MOST_SHARED = 0.5;
 typedef struct probe {
     bl_context *ctx;
     const bl_table *table;
-    int columns, scales; /* scale s has stretches of 2^s rows */
-    int column[MOST_COLUMNS];
-    double low[MOST_COLUMNS], gain[MOST_COLUMNS], variance[MOST_COLUMNS];
+    bl_levels levels;
+    int scales; /* scale s has stretches of 2^s rows */
+    double variance[MOST_COLUMNS];
     int64_t *contrast; /* scales x MOST_CONTRASTS x columns */
     int64_t run_sum[USUAL_RUNS][MOST_COLUMNS];
 } probe;
@@ -60,21 +61,21 @@ static int64_t spacing_at(const probe *p, int scale)
 
 static int64_t *contrasts_at(const probe *p, int scale)
 {
-    return p->contrast + (int64_t)scale * MOST_CONTRASTS * p->columns;
+    return p->contrast + (int64_t)scale * MOST_CONTRASTS * p->levels.columns;
 }
 
 /* The probed columns of some rows, on every rank. */
 static bool share_probed(const probe *p, bl_pool *pool, const int64_t *ids, int64_t count,
                          bl_table *out)
 {
-    double *values = BL_NEW(pool, double, count * p->columns);
-    *out = (bl_table){{.total = count, .count = count}, p->columns, BALLAST_FLOAT64, values};
+    double *values = BL_NEW(pool, double, count * p->levels.columns);
+    *out = (bl_table){{.total = count, .count = count}, p->levels.columns, BALLAST_FLOAT64, values};
     if (!ids || !values)
         return false;
     for (int64_t i = 0; i < count; i++)
-        for (int c = 0; c < p->columns && bl_layout_holds(p->table->rows, ids[i]); c++)
-            values[i * p->columns + c] =
-                bl_value(p->table, ids[i] - p->table->rows.first, p->column[c]);
+        for (int c = 0; c < p->levels.columns && bl_layout_holds(p->table->rows, ids[i]); c++)
+            values[i * p->levels.columns + c] =
+                bl_value(p->table, ids[i] - p->table->rows.first, p->levels.column[c]);
     return bl_allreduce(p->ctx, values, count * (int64_t)bl_row_bytes(out), MPI_BYTE, MPI_BOR);
 }
 
@@ -114,12 +115,12 @@ static bool drop_sort_keys(probe *p)
     if (!share_probed(p, scratch, ids, 2 * (int64_t)PAIRS, &pairs))
         return false;
     int place[MOST_COLUMNS];
-    for (int c = 0; c < p->columns; c++)
+    for (int c = 0; c < p->levels.columns; c++)
         place[c] = c;
-    for (int c = 0; c < p->columns && ties >= FEWEST_TIED_PAIRS; c++) {
+    for (int c = 0; c < p->levels.columns && ties >= FEWEST_TIED_PAIRS; c++) {
         if (is_sort_key(&pairs, place[c], tied, &ties)) {
-            p->column[c] = p->column[--p->columns];
-            place[c] = place[p->columns];
+            p->levels.column[c] = p->levels.column[--p->levels.columns];
+            place[c] = place[p->levels.columns];
             c = -1;
         }
     }
@@ -128,7 +129,7 @@ static bool drop_sort_keys(probe *p)
 
 static int32_t level_of(const probe *p, int c, double value)
 {
-    const double level = (value - p->low[c]) * p->gain[c];
+    const double level = (value - p->levels.low[c]) * p->levels.gain[c];
     return (int32_t)BL_MIN(BL_MAX(level, 0), LEVELS);
 }
 
@@ -143,14 +144,14 @@ static bool choose_levels(probe *p)
         ids[i] = bl_random_permute(bl_stream_for(0, "series.sample"), i, total);
     if (!share_probed(p, scratch, ids, rows, &shared))
         return false;
-    for (int c = 0; c < p->columns; c++) {
+    for (int c = 0; c < p->levels.columns; c++) {
         const int64_t count = bl_sort_shared_column(p->ctx, &shared, 1, c, sorted);
         if (count <= 0)
             continue;
-        p->low[c] = bl_double_of_key(sorted[count / TAIL_PARTS].key);
+        p->levels.low[c] = bl_double_of_key(sorted[count / TAIL_PARTS].key);
         const double range =
-            bl_double_of_key(sorted[count - 1 - count / TAIL_PARTS].key) - p->low[c];
-        p->gain[c] = isfinite(LEVELS / range) ? LEVELS / range : 0;
+            bl_double_of_key(sorted[count - 1 - count / TAIL_PARTS].key) - p->levels.low[c];
+        p->levels.gain[c] = isfinite(LEVELS / range) ? LEVELS / range : 0;
         double sum = 0, squares = 0;
         for (int64_t i = 0; i < count; i++) {
             const double level = level_of(p, c, bl_double_of_key(sorted[i].key));
@@ -170,10 +171,10 @@ static void add_block(const probe *p, int32_t (*running)[MOST_COLUMNS], int64_t 
         const int64_t last = BL_MIN((first + rows - 1) / (4 * length), places_at(p, scale) - 1);
         for (int64_t used = bl_divide_up(first / (4 * length), spacing); used * spacing <= last;
              used++) {
-            int64_t *contrast = contrasts_at(p, scale) + used * p->columns, edge[5];
+            int64_t *contrast = contrasts_at(p, scale) + used * p->levels.columns, edge[5];
             for (int e = 0; e < 5; e++)
                 edge[e] = BL_MIN(BL_MAX((4 * used * spacing + e) * length - first, 0), rows);
-            for (int c = 0; c < p->columns; c++)
+            for (int c = 0; c < p->levels.columns; c++)
                 contrast[c] += (int64_t)running[edge[4]][c] - running[edge[0]][c] -
                                2 * ((int64_t)running[edge[3]][c] - running[edge[1]][c]);
         }
@@ -186,7 +187,7 @@ static void add_to_runs(probe *p, int32_t (*running)[MOST_COLUMNS], int64_t firs
     for (int64_t run = first / length; run < USUAL_RUNS && run * length < first + rows; run++) {
         const int64_t from = BL_MAX(run * length - first, 0),
                       to = BL_MIN((run + 1) * length - first, rows);
-        for (int c = 0; c < p->columns; c++)
+        for (int c = 0; c < p->levels.columns; c++)
             p->run_sum[run][c] += running[to][c] - running[from][c];
     }
 }
@@ -194,20 +195,14 @@ static void add_to_runs(probe *p, int32_t (*running)[MOST_COLUMNS], int64_t firs
 static bool sum_contrasts(bl_pool *pool, probe *p)
 {
     const bl_table *table = p->table;
-    const int64_t size = (int64_t)p->scales * MOST_CONTRASTS * p->columns;
+    const int64_t size = (int64_t)p->scales * MOST_CONTRASTS * p->levels.columns;
     int32_t(*running)[MOST_COLUMNS] = bl_alloc(pool, BL_BLOCK_ROWS + 1, sizeof *running);
     p->contrast = BL_NEW(pool, int64_t, size);
     if (!running || !p->contrast)
         return false;
     for (int64_t first = 0; first < table->rows.count; first += BL_BLOCK_ROWS) {
         const int64_t rows = BL_MIN(BL_BLOCK_ROWS, table->rows.count - first);
-        for (int64_t i = 0; i < rows; i++) {
-            double values[MOST_COLUMNS];
-            for (int c = 0; c < p->columns; c++)
-                values[c] = bl_value(table, first + i, p->column[c]);
-            for (int c = 0; c < p->columns; c++)
-                running[i + 1][c] = running[i][c] + level_of(p, c, values[c]);
-        }
+        p->ctx->kernels->columns->run_levels(bl_cells_of(table, first, rows), &p->levels, running);
         add_block(p, running, table->rows.first + first, rows);
         add_to_runs(p, running, table->rows.first + first, rows);
     }
@@ -222,7 +217,7 @@ static double variance_at(const probe *p, int c, int scale, int64_t count)
     bl_keyed sizes[MOST_CONTRASTS];
     double squares = 0;
     for (int64_t i = 0; i < count; i++) {
-        const double contrast = (double)contrasts_at(p, scale)[i * p->columns + c];
+        const double contrast = (double)contrasts_at(p, scale)[i * p->levels.columns + c];
         sizes[i] = (bl_keyed){bl_key_of_double(contrast * contrast), i};
         squares += contrast * contrast;
     }
@@ -257,7 +252,7 @@ static double shared_by_neighbors(const probe *p, int runs)
     const int joined = USUAL_RUNS / runs;
     const int64_t length = p->table->rows.total / USUAL_RUNS * joined;
     double shared = 0;
-    for (int c = 0; c < p->columns; c++) {
+    for (int c = 0; c < p->levels.columns; c++) {
         double mean[USUAL_RUNS] = {0}, centre = 0, far = 0, near = 0;
         for (int run = 0; run < USUAL_RUNS; run++)
             mean[run / joined] += (double)p->run_sum[run][c] / (double)length;
@@ -275,18 +270,18 @@ static double shared_by_neighbors(const probe *p, int runs)
 bool bl_run_length(bl_context *ctx, const bl_table *table, bool unalike, int64_t *length)
 {
     BL_SCRATCH(scratch, ctx);
-    probe p = {ctx, table, BL_MIN(table->columns, MOST_COLUMNS), FIRST_SCALES};
+    probe p = {ctx, table, {BL_MIN(table->columns, MOST_COLUMNS), LEVELS}, FIRST_SCALES};
     *length = 1;
     if (table->rows.total < FEWEST_ROWS)
         return true;
     while (places_at(&p, p.scales) >= FEWEST_CONTRASTS)
         p.scales++;
-    for (int c = 0; c < p.columns; c++)
-        p.column[c] = (int)((int64_t)c * table->columns / p.columns);
+    for (int c = 0; c < p.levels.columns; c++)
+        p.levels.column[c] = (int)((int64_t)c * table->columns / p.levels.columns);
     if (!drop_sort_keys(&p) || !choose_levels(&p) || !sum_contrasts(scratch, &p))
         return false;
     int64_t reach = 0;
-    for (int c = ctx->rank; c < p.columns; c += ctx->ranks) {
+    for (int c = ctx->rank; c < p.levels.columns; c += ctx->ranks) {
         const int64_t own = reach_of(&p, c);
         reach = BL_MAX(reach, own);
     }

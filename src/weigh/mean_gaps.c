@@ -34,8 +34,7 @@ static bl_cells cells_at(const bl_table *table, int64_t row, const bl_moments *f
 {
     const int64_t count = BL_MIN(BL_BLOCK_ROWS, table->rows.count - row);
     if (!fences)
-        return (bl_cells){(const char *)table->values + (size_t)row * bl_row_bytes(table),
-                          table->type == BALLAST_FLOAT32, count, table->columns};
+        return bl_cells_of(table, row, count);
     bl_table_rows(table, row, count, work);
     for (double *cell = work; cell < work + count * table->columns;)
         for (int j = 0; j < table->columns; j++, cell++)

@@ -30,6 +30,25 @@ static void check_against_plain_sums(const bl_columns_kernels *kernels, bl_cells
     }
 }
 
+static void check_levels(const bl_columns_kernels *kernels, bl_cells cells, const double *values)
+{
+    bl_levels levels = {COLUMNS, 1000};
+    int32_t running[ROWS + 1][BL_LEVELLED_COLUMNS] = {0};
+    for (int c = 0; c < COLUMNS; c++) {
+        levels.column[c] = COLUMNS - 1 - c;
+        levels.low[c] = values[c];
+        levels.gain[c] = 300.0 * c;
+    }
+    kernels->run_levels(cells, &levels, running);
+    for (int row = 0; row < ROWS; row++) {
+        for (int c = 0; c < COLUMNS; c++) {
+            const double value = values[row * COLUMNS + levels.column[c]];
+            const double level = fmin(fmax((value - levels.low[c]) * levels.gain[c], 0), 1000);
+            CHECK(running[row + 1][c] - running[row][c] == (int32_t)level);
+        }
+    }
+}
+
 static void test(const bl_kernels *set, const bl_kernels *portable)
 {
     (void)portable;
@@ -42,6 +61,8 @@ static void test(const bl_kernels *set, const bl_kernels *portable)
     wide[HOLE] = -INFINITY;
     check_against_plain_sums(set->columns, (bl_cells){narrow, true, ROWS, COLUMNS}, wide);
     check_against_plain_sums(set->columns, (bl_cells){wide, false, ROWS, COLUMNS}, wide);
+    check_levels(set->columns, (bl_cells){narrow, true, ROWS, COLUMNS}, wide);
+    check_levels(set->columns, (bl_cells){wide, false, ROWS, COLUMNS}, wide);
 }
 
 int main(void)
