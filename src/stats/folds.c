@@ -136,8 +136,8 @@ static bool deal_units(dealing *d, uint8_t **pile)
 {
     BL_SCRATCH(scratch, d->ctx);
     const int64_t units = d->tables->unit_count;
-    d->bundles =
-        BL_MIN(BL_MIN(BL_MAX(MOST_CELLS / d->strata, FEWEST_BUNDLES), MOST_BUNDLES), units);
+    d->bundles = BL_MIN(
+        BL_MIN(BL_MAX(MOST_CELLS / BL_MAX(d->strata, 1), FEWEST_BUNDLES), MOST_BUNDLES), units);
     d->rows = BL_NEW(scratch, int64_t, d->bundles * d->strata);
     uint8_t *placed = BL_NEW(scratch, uint8_t, d->bundles);
     uint16_t *bundle[BL_MAX_TABLES] = {0};

@@ -163,7 +163,7 @@ static bool find_run_length(bl_context *ctx, const bl_table *table, const uint8_
 /* Runs are of equal length, to within one. */
 static int64_t run_of(int64_t place, int64_t places, int64_t runs)
 {
-    return (int64_t)((__uint128_t)place * (uint64_t)runs / (uint64_t)places);
+    return (int64_t)((__uint128_t)place * (uint64_t)runs / (uint64_t)BL_MAX(places, 1));
 }
 
 static void cut_into_runs(const linking *l, const int64_t *led, const int64_t *runs, int64_t *unit)

@@ -76,11 +76,13 @@ bool bl_fit_domain(bl_context *ctx, bl_pool *pool, const bl_training *training,
         !fit_domain(ctx, pool, training->learner, &task, domain))
         return false;
     bl_weight_sums sums;
-    const double *ratio = bl_ratios_of_logs(ctx, scratch, domain->log_ratio[BL_SOURCE], sides->rows.count);
+    const double *ratio =
+        bl_ratios_of_logs(ctx, scratch, domain->log_ratio[BL_SOURCE], sides->rows.count);
     if (!ratio || !bl_weight_sums_of(ctx, sides, ratio, &sums))
         return false;
     /* Between two densities neither can be below 0. */
-    if (domain->calibration.loss < 0 || (sums.final < 0 && bl_gap_exceeds(domain->gap, SURE_ERRORS)))
+    if (domain->calibration.loss < 0 ||
+        (sums.final < 0 && bl_gap_exceeds(domain->gap, SURE_ERRORS)))
         return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                        "the prior weights are negative on balance in a whole region, so there is "
                        "no density ratio to estimate; leave that region out, or check --weight "

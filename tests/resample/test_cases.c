@@ -297,14 +297,6 @@ static void run_case(void **state)
     on_every_rank_count(*run, "scale=none");
 }
 
-#define CASE(name)                                                                                 \
-    {                                                                                              \
-#name, run_case, NULL, NULL, &(distributed_case *)                                         \
-        {                                                                                          \
-            name                                                                                   \
-        }                                                                                          \
-    }
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {

@@ -254,14 +254,6 @@ static void run_case(void **state)
     on_every_rank_count(*(distributed_case **)*state, NULL);
 }
 
-#define CASE(name)                                                                                 \
-    {                                                                                              \
-#name, run_case, NULL, NULL, &(distributed_case *)                                         \
-        {                                                                                          \
-            name                                                                                   \
-        }                                                                                          \
-    }
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {CASE(tell_copies_from_common_values),

@@ -67,4 +67,13 @@ typedef int row_maker(int64_t id, int columns, double *values, const void *argum
 bl_table make_table(bl_pool *pool, int64_t rows, int columns, int classes, ballast_type type,
                     row_maker *make, const void *argument);
 
+/* A test that hands a distributed_case, as its state, to the file's run_case. */
+#define CASE(name)                                                                                 \
+    {                                                                                              \
+#name, run_case, NULL, NULL, &(distributed_case *)                                         \
+        {                                                                                          \
+            name                                                                                   \
+        }                                                                                          \
+    }
+
 #endif
