@@ -82,8 +82,9 @@ static bool count_mistaken(const bl_committee *committee, const mine *seam)
     return bl_total(committee->ctx, seam->mistaken, table->classes.count);
 }
 
-/* The later members saw no easy row, so their logits are offset by an unknown amount. The first saw
- * a fair draw, and the ensemble is made to take as many rows for the minority as that one did. */
+/* The later members saw few easy rows, so their logits are offset by an unknown amount. The first
+ * saw a fair draw, and the ensemble is made to take as many rows for the minority as that one did.
+ */
 static bool find_offsets(const bl_committee *committee, const mine *seam)
 {
     for (int j = 0; j < committee->table->classes.count; j++) {
@@ -132,12 +133,12 @@ static bool mine_once(bl_committee *committee, void *user)
             return false;
     }
     for (int64_t row = 0; row < table->rows.count; row++)
-        seam->drawn[row] =
-            chosen[row] || table->label[row] == committee->minority ? bl_row_weight(table, row) : 0;
+        if (chosen[row] || seam->drawn[row] != 0 || table->label[row] == committee->minority)
+            seam->drawn[row] = bl_row_weight(table, row);
     return true;
 }
 
-/* Sung and Poggio 1998. Every round stays a member: the last alone has seen no easy row. */
+/* Sung and Poggio 1998. Hard rows join the earlier ones: alone, they are mostly noise. */
 static bool mine_hard_negatives(bl_committee *committee)
 {
     BL_SCRATCH(scratch, committee->ctx);

@@ -53,8 +53,7 @@ def assert_near_best(tmp_path, ensemble, **datasets):
     x, y = two_classes(100, 10_000, 0.5)
     found, p = fit(tmp_path, x, "--ensemble", ensemble, **datasets)
     assert found["trained_shares"] == pytest.approx([0.5, 0.5])
-    # Where classes overlap, the hardest rows are mostly noise, and the later members learn it.
-    assert balanced_accuracy_score(y, p > 0.5) > (0.7 if ensemble == "hard-negatives" else 0.8)
+    assert balanced_accuracy_score(y, p > 0.5) > (0.78 if ensemble == "hard-negatives" else 0.8)
 
 
 @pytest.mark.parametrize("ensemble", ENSEMBLES)

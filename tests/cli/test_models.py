@@ -135,7 +135,7 @@ def test_ensembles_find_the_rare_class(tmp_path, ensemble, learner, counts):
         save(path, **dict(zip("Xy", blobs(seed, counts, apart=2), strict=True)))
     model = train(tmp_path, files[0], "--ensemble", ensemble, "--learner", learner)
     got = summary("evaluate", "-m", model, "-i", files[1])
-    assert got["roc_auc"] > (0.9 if ensemble == "hard-negatives" else 0.93)
+    assert got["roc_auc"] > 0.93
     assert got["balanced_accuracy"] > 0.8
     assert got["per_class"][-1]["recall"] > 0.75
 
