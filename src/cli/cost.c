@@ -169,9 +169,13 @@ static bool size_training(sizing *work)
     bl_recipe recipe;
     if (!bl_read_recipe(work->pool, &work->options, &recipe))
         return false;
+    /* The search for copies, and the rows set aside to calibrate on. */
+    const double calibrating = bl_rows_per_rank(work->source) * (24 + work->source.row_bytes / 8);
     add(work, recipe.scorer ? bl_need_to_fit_centres(recipe.scorer->name, work->source, 1,
                                                      asked_centres(work, work->source.rows))
-                            : need_of_recipe(&recipe, work->source, work->load->source.counts));
+                            : bl_need_beside(calibrating, 1,
+                                             need_of_recipe(&recipe, work->source,
+                                                            work->load->source.counts)));
     work->cost->output_bytes =
         bl_model_bytes(recipe.scorer ? recipe.scorer->name : recipe.learner->name, work->source) *
         (recipe.ensemble ? recipe.members : 1);
