@@ -99,6 +99,11 @@ static int64_t count_below(const bl_keyed *sorted, int64_t count, wide_key limit
     return low;
 }
 
+int64_t bl_keys_below(const bl_keyed *sorted, int64_t count, uint64_t key)
+{
+    return count_below(sorted, count, wide((bl_keyed){key, 0}));
+}
+
 /* For each position, a limit with exactly that many of all ranks' entries below it. Limits are
  * built a few bits at a time from the top, so no entries travel. */
 static bool find_limits(bl_context *ctx, const bl_keyed *sorted, int64_t count,

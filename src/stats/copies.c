@@ -161,22 +161,9 @@ static bool sample_columns(bl_pool *pool, census *c)
     return bl_ok(c->ctx) && bl_sort_local(c->ctx, c->sampled_hash, rows);
 }
 
-static int64_t count_below(const bl_keyed *sorted, int64_t count, uint64_t key)
-{
-    int64_t low = 0;
-    while (low < count) {
-        const int64_t middle = low + (count - low) / 2;
-        if (sorted[middle].key < key)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
 static int64_t count_equal(const bl_keyed *sorted, int64_t count, uint64_t key)
 {
-    return count_below(sorted, count, key + 1) - count_below(sorted, count, key);
+    return bl_keys_below(sorted, count, key + 1) - bl_keys_below(sorted, count, key);
 }
 
 static int64_t sampled_with(const census *c, int column, double value)

@@ -177,19 +177,6 @@ static bool move_window(bl_sparse_reader *reader, int64_t first)
            (reader->count == 0 || bl_sort_local(reader->pool->ctx, reader->window, reader->count));
 }
 
-static int64_t first_entry_from(const bl_sparse_reader *reader, uint64_t key)
-{
-    int64_t low = 0;
-    for (int64_t high = reader->count; low < high;) {
-        int64_t middle = low + (high - low) / 2;
-        if (reader->window[middle].key < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 bool bl_read_sparse_rows(bl_sparse_reader *reader, int64_t first, int64_t count, char *rows)
 {
     const bl_row_format *format = reader->format;
@@ -199,8 +186,11 @@ bool bl_read_sparse_rows(bl_sparse_reader *reader, int64_t first, int64_t count,
     for (int64_t row = first; row < first + count; row = reader->end) {
         if ((row < reader->first || row >= reader->end) && !move_window(reader, row))
             return false;
-        const int64_t end = first_entry_from(reader, (uint64_t)((first + count) * format->cells));
-        for (int64_t i = first_entry_from(reader, (uint64_t)(row * format->cells)); i < end; i++)
+        const int64_t end = bl_keys_below(reader->window, reader->count,
+                                          (uint64_t)((first + count) * format->cells));
+        for (int64_t i =
+                 bl_keys_below(reader->window, reader->count, (uint64_t)(row * format->cells));
+             i < end; i++)
             place(reader, 0, (int64_t)reader->window[i].key - first * format->cells,
                   (const char *)&reader->kept[reader->window[i].id], rows);
     }
