@@ -39,6 +39,10 @@ if(BALLAST_SANITIZE)
 endif()
 include_directories(src "${PROJECT_BINARY_DIR}/generated")
 
+set(BALLAST_HAS_MPI ON)
+set(BALLAST_HAS_HDF5 ON)
+configure_file(cmake/config.h.in generated/ballast/config.h)
+
 include(cmake/Kernels.cmake)
 
 if(NOT BALLAST_KERNELS_ONLY)

@@ -15,7 +15,7 @@ set_target_properties(ballast ballast_shared PROPERTIES INSTALL_RPATH_USE_LINK_P
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/ballast")
 install(TARGETS ballast)
 install(TARGETS ballast_shared EXPORT ballast INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(DIRECTORY include/ballast TYPE INCLUDE)
+install(DIRECTORY include/ballast "${PROJECT_BINARY_DIR}/generated/ballast" TYPE INCLUDE)
 install(EXPORT ballast NAMESPACE ballast:: FILE ballast-targets.cmake
   DESTINATION "${package_folder}")
 write_basic_package_version_file(ballast-config-version.cmake COMPATIBILITY AnyNewerVersion)

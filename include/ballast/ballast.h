@@ -7,7 +7,12 @@
 #ifndef BALLAST_BALLAST_H
 #define BALLAST_BALLAST_H
 
+#include "ballast/config.h"
+
+#if BALLAST_HAS_MPI
 #include <mpi.h>
+#endif
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -47,9 +52,26 @@ const char *ballast_version(void);
 
 /* ---- Context ---- */
 
-/** Work on a duplicate of comm. Unless memory or MPI failed, *context is set even on failure, so
- * that the message can be read; destroy it before MPI_Finalize. */
+#if BALLAST_HAS_MPI
+/** Ranks are the processes of comm, of which a duplicate is used. Unless memory or MPI failed,
+ * *context is set even on failure, so that the message can be read. Destroy it before
+ * MPI_Finalize. */
 ballast_status ballast_context_create(MPI_Comm comm, ballast_context **context);
+
+/** The same for a Fortran communicator: an integer, or the MPI_VAL of a type(MPI_Comm). */
+ballast_status ballast_context_create_fortran(MPI_Fint comm, ballast_context **context);
+#endif
+
+/** Local. Ranks are threads of this process, and MPI is never called. Sets one context for each
+ * rank; give each to a thread of its own, which makes that rank's calls and destroys it. A single
+ * rank needs no further thread. Contexts are set on failure as by ballast_context_create. */
+ballast_status ballast_context_create_threads(int ranks, ballast_context **contexts);
+
+/** Local. Starts that many threads, calls work on each with its context, and waits for them. Gives
+ * the first status that is not BALLAST_OK, in the order of the ranks. */
+typedef ballast_status ballast_rank_fn(ballast_context *context, void *user);
+ballast_status ballast_run_on_threads(int ranks, ballast_rank_fn *work, void *user);
+
 void ballast_context_destroy(ballast_context *context);
 
 /** Local. Cause and remedy of the last failure, borrowed until the next call on the context. */
@@ -64,6 +86,12 @@ void ballast_context_set_progress(ballast_context *context, ballast_progress_fn 
  * rank, the call under way soon returns BALLAST_STOPPED on all. NULL asks no more. */
 typedef int ballast_stop_fn(void *user);
 void ballast_context_set_stop(ballast_context *context, ballast_stop_fn *should_stop, void *user);
+
+/** Local. How messages and warnings name an option: spell writes it into text, as snprintf would.
+ * value is NULL for the name alone. By default it is written as it is passed, as in "k=2". */
+typedef void ballast_spell_fn(void *user, const char *name, const char *value, char *text,
+                              size_t room);
+void ballast_context_set_spelling(ballast_context *context, ballast_spell_fn *spell, void *user);
 
 /* ---- Tables ---- */
 

@@ -3,13 +3,13 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 
 bool bl_same_on_all_ranks(bl_context *ctx, int64_t value, const char *what)
 {
     int64_t extremes[2] = {value, ~value};
-    if (!bl_allreduce(ctx, extremes, 2, MPI_INT64_T, MPI_MAX))
+    if (!bl_allreduce(ctx, extremes, 2, BL_MAX_INT64))
         return false;
     return extremes[0] == ~extremes[1] ||
            bl_fail(ctx, BALLAST_ERR_INPUT, "the ranks passed different %s; pass the same on all",

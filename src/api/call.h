@@ -8,9 +8,9 @@
 #ifndef BL_API_CALL_H
 #define BL_API_CALL_H
 
-#include "core/options.h"
-#include "core/result.h"
-#include "core/table.h"
+#include "base/options.h"
+#include "table/result.h"
+#include "table/table.h"
 
 typedef struct bl_call {
     bl_context *ctx;

@@ -1,6 +1,6 @@
 #include "resample/resample.h"
 #include "api/call.h"
-#include "core/random.h"
+#include "base/random.h"
 
 ballast_status ballast_resample(ballast_context *context, const ballast_table *table,
                                 const char *methods, const char *const *options,

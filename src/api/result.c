@@ -1,4 +1,4 @@
-#include "core/result.h"
+#include "table/result.h"
 
 const void *ballast_result_array(const ballast_result *result, const char *name, ballast_type *type,
                                  int64_t *local_rows, int64_t *columns)

@@ -16,10 +16,10 @@ static bool sample(bl_context *ctx, const ballast_model *model, bl_options *opti
     if (!bl_options_finish(options, "sample"))
         return false;
     if (strcmp(model->fitted.learner, bl_energy_scorer.name) != 0)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "rows cannot be drawn from a model of the learner %s; train one with "
-                       "--learner energy",
-                       model->fitted.learner);
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "rows cannot be drawn from a model of the learner %s; train one with {learner=energy}",
+            model->fitted.learner);
     bl_phase(ctx, "sample");
     bl_density density;
     bl_table drawn;

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "api/call.h"
-#include "core/classes.h"
-#include "core/collective.h"
-#include "core/exchange.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
+#include "table/classes.h"
 
 typedef struct owned_table {
     bl_table table; /* first, so that the handle is also this struct's address */

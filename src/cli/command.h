@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-#include "core/options.h"
-#include "core/result.h"
+#include "base/options.h"
+#include "table/result.h"
 
 typedef enum bl_flag_role {
     BL_FLAG_OPTION,   /* passed on to the library as "name=value", and stored */

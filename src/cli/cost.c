@@ -125,12 +125,12 @@ static bool size_resampling(sizing *work)
     if (!bl_chain_parse(ctx, work->pool, work->job->operands[0], &work->options, &chain) ||
         !bl_cost_of_chain(ctx, &chain, &load->source, work->source.ranks, &planned))
         return false;
-    write_rows(work, planned.rows, load->cargo_bytes + BL_PLAN_BYTES);
-    cost->least_output_bytes = planned.least_rows * (load->cargo_bytes + BL_PLAN_BYTES);
+    write_rows(work, planned.rows, load->carried_bytes + BL_PLAN_BYTES);
+    cost->least_output_bytes = planned.least_rows * (load->carried_bytes + BL_PLAN_BYTES);
     cost->least_memory = planned.least_memory;
 
-    bool loaded = chain.reads_features && load->widest_cargo <= load->source.row_bytes;
-    double gathered = loaded ? 8 : load->widest_cargo;
+    bool loaded = chain.reads_features && load->widest_carried <= load->source.row_bytes;
+    double gathered = loaded ? 8 : load->widest_carried;
     double segment = fmin(SEGMENT_BYTES, bl_rows_per_rank(work->source) * gathered);
     bool spills = segment == SEGMENT_BYTES && gathered > 8;
     bl_rows_spread output = bl_with_rows(work->source, planned.rows);

@@ -10,8 +10,8 @@ typedef struct bl_workload {
     bl_shape source, other; /* the target, or the queries; it has no rows if there is none */
     const ballast_model *model;
     const bl_destination *destination; /* NULL if nothing is written */
-    double cargo_bytes,
-        widest_cargo; /* per row: all that resample copies, and its widest dataset */
+    double carried_bytes,
+        widest_carried; /* per row: all that resample copies, and its widest dataset */
 } bl_workload;
 
 /* What is called least is certain, and so a ground for refusing the job. */

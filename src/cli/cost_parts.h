@@ -6,7 +6,7 @@
 #ifndef BL_CLI_COST_PARTS_H
 #define BL_CLI_COST_PARTS_H
 
-#include "core/table.h"
+#include "table/table.h"
 
 /* One input; the same on every rank. */
 typedef struct bl_shape {

@@ -156,14 +156,15 @@ bool bl_job_read(bl_job *job, const bl_read_request *request, const bl_destinati
     return read_input(job, request, destination, input) && bl_job_admit(job, input, NULL);
 }
 
-const bl_cargo *bl_job_read_cargo(bl_job *job, const bl_read_request *request,
-                                  const bl_destination *destination, bl_input *input)
+const bl_carried *bl_job_read_carried(bl_job *job, const bl_read_request *request,
+                                      const bl_destination *destination, bl_input *input)
 {
     if (!read_input(job, request, destination, input))
         return NULL;
-    const bl_cargo *cargo =
-        bl_choose_cargo(job->ctx, job->pool, input, bl_job_text(job, "carry", NULL), destination);
-    return cargo && bl_job_admit(job, input, cargo) && bl_digest_cargo(cargo) ? cargo : NULL;
+    const bl_carried *carried =
+        bl_choose_carried(job->ctx, job->pool, input, bl_job_text(job, "carry", NULL), destination);
+    return carried && bl_job_admit(job, input, carried) && bl_digest_carried(carried) ? carried
+                                                                                      : NULL;
 }
 
 bl_record bl_job_record(bl_job *job, const bl_input *source, const bl_input *target)

@@ -40,8 +40,8 @@ bool bl_job_read(bl_job *job, const bl_read_request *request, const bl_destinati
                  bl_input *input);
 
 /** The same for a job that writes rows, with what --carry chooses; NULL in place of false. */
-const bl_cargo *bl_job_read_cargo(bl_job *job, const bl_read_request *request,
-                                  const bl_destination *destination, bl_input *input);
+const bl_carried *bl_job_read_carried(bl_job *job, const bl_read_request *request,
+                                      const bl_destination *destination, bl_input *input);
 
 /** Local. The record of the job so far; see bl_job_collect. */
 bl_record bl_job_record(bl_job *job, const bl_input *source, const bl_input *target);

@@ -2,8 +2,8 @@
 #ifndef BL_CLI_FORECAST_H
 #define BL_CLI_FORECAST_H
 
-#include "cli/capacity.h"
 #include "cli/cost.h"
+#include "sizing/capacity.h"
 
 /** Collective. Why the job certainly cannot finish as it was launched, and the remedy, in the job's
  * pool. NULL if it may, and on failure. */

@@ -2,7 +2,7 @@
 #ifndef BL_CLI_LAUNCHER_H
 #define BL_CLI_LAUNCHER_H
 
-#include "core/context.h"
+#include "base/context.h"
 
 /** Local. Fail if this is one of several tasks that each take themselves for the whole job. Only
  * the first of them has *speaks set, and should report it. */

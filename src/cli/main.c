@@ -3,12 +3,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/texts.h"
 #include "cli/help.h"
 #include "cli/launcher.h"
 #include "cli/outcome.h"
 #include "cli/parse.h"
 #include "cli/progress.h"
 #include "cli/stopping.h"
+#include "comm/collective.h"
 #include "io/checkpoint/checkpoints.h"
 #include "kernel/kernels.h"
 
@@ -47,9 +49,17 @@ static void *allocate_json(size_t size)
     return memory;
 }
 
-static void print_notice(const char *text)
+static void print_notice(void *unused, const char *text)
 {
+    (void)unused;
     fprintf(stderr, "%sballast: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", text);
+}
+
+static void spell_flag(void *user, const char *name, const char *value, char *text, size_t room)
+{
+    const char *word = value ? bl_shell_word(user, value) : NULL;
+    name = strcmp(name, "input") == 0 ? "i" : strcmp(name, "output") == 0 ? "o" : name;
+    snprintf(text, room, "%s%s%s%s", name[1] ? "--" : "-", name, word ? " " : "", word ? word : "");
 }
 
 static void run_command(bl_job *job)
@@ -122,6 +132,7 @@ int main(int argc, char **argv)
         json_context = ctx;
         json_set_alloc_funcs(allocate_json, free);
         BL_SCRATCH(pool, ctx);
+        ballast_context_set_spelling(ctx, spell_flag, pool);
         bl_job job = {
             .ctx = ctx, .pool = pool, .settings = json_object(), .summary = json_object()};
         if (bl_check_launcher(ctx, &speaks))

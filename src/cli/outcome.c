@@ -5,7 +5,7 @@
 void bl_print_outcome(bl_job *job)
 {
     bl_job_collect(job);
-    json_object_set_new(job->summary, "seconds", json_real(MPI_Wtime() - job->started));
+    json_object_set_new(job->summary, "seconds", json_real(bl_now() - job->started));
     if (bl_option_switch(&job->flags, "stats"))
         json_object_set_new(job->summary, "stats", bl_measure_stats(job->ctx));
     if (job->ctx->rank != 0 || !bl_ok(job->ctx))

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/texts.h"
 #include "cli/commands.h"
-#include "core/texts.h"
 
 #define DECLARE(name) extern const bl_command bl_##name##_command;
 #define POINT_AT(name) &bl_##name##_command,

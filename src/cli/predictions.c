@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/classes.h"
 #include "io/read/dictionary.h"
+#include "table/classes.h"
 #include "weigh/predictions.h"
 
 enum { REMEMBERED_VALUES = 4096 };

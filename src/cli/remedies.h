@@ -3,7 +3,7 @@
 #define BL_CLI_REMEDIES_H
 
 #include "cli/command.h"
-#include "core/table.h"
+#include "table/table.h"
 
 /** Local. Sets "next" in the job's summary, from its "remedies". */
 bool bl_spell_remedies(bl_job *job, const bl_table *source);

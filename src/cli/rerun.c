@@ -4,6 +4,7 @@
 
 #include "cli/parse.h"
 #include "cli/stopping.h"
+#include "comm/collective.h"
 #include "io/hdf5/stored.h"
 #include "io/read/column_spec.h"
 
@@ -151,9 +152,9 @@ static bool check_bare_words(const bl_job *job)
 
 static bool holds_model(const bl_found_output *output)
 {
-    const json_t *card = json_array_get(output->cards, (size_t)output->lead);
+    const json_t *description = json_array_get(output->descriptions, (size_t)output->lead);
     const char *dataset =
-        bl_text_at(json_array_get(json_object_get(card, "digests"), 0), "dataset");
+        bl_text_at(json_array_get(json_object_get(description, "digests"), 0), "dataset");
     return strncmp(dataset, "/model/", strlen("/model/")) == 0;
 }
 
@@ -191,7 +192,7 @@ const char *bl_rerun(bl_pool *pool, const bl_found_output *output, const bl_move
     if (bl_agree(ctx))
         return path;
     const char *cause = bl_format(pool, "%s", ctx->message);
-    const char *version = bl_text_at(json_array_get(output->cards, 0), "version");
+    const char *version = bl_text_at(json_array_get(output->descriptions, 0), "version");
     const char *origin = strcmp(version, ballast_version()) == 0
                              ? ""
                              : bl_format(pool, " (written by ballast %s, and this is %s)", version,

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "cli/forecast.h"
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/read/read.h"
-#include "io/write/cargo.h"
+#include "io/write/carried.h"
 
 typedef struct bl_sizing {
     bl_workload load;
@@ -77,17 +77,18 @@ static void weigh_datasets(const bl_schema *schema, bl_shape *shape)
 }
 
 /* A variable-length value counts as its pointer, which is less than a file spends on it. */
-static void weigh_cargo(const bl_cargo *cargo, bl_workload *load)
+static void weigh_carried(const bl_carried *carried, bl_workload *load)
 {
-    for (const bl_carried *each = cargo->carried; each < cargo->carried + cargo->count; each++) {
+    for (const bl_carried_dataset *each = carried->each; each < carried->each + carried->count;
+         each++) {
         const bl_row_format *format = &each->dataset->format;
         double bytes = format->sparse_row_bytes;
         for (int f = 0; !bl_is_sparse(format) && f < format->field_count; f++)
             if (each->wanted[f])
                 bytes += (double)(format->cells * format->fields[f].length) *
                          (double)format->fields[f].size;
-        load->cargo_bytes += bytes;
-        load->widest_cargo = fmax(load->widest_cargo, bytes);
+        load->carried_bytes += bytes;
+        load->widest_carried = fmax(load->widest_carried, bytes);
     }
 }
 
@@ -125,7 +126,7 @@ bool bl_job_read_sized(bl_job *job, bl_read_request request, const bl_destinatio
     return bl_read_input(job->ctx, job->pool, &request, input);
 }
 
-bool bl_job_admit(bl_job *job, const bl_input *input, const bl_cargo *cargo)
+bool bl_job_admit(bl_job *job, const bl_input *input, const bl_carried *carried)
 {
     bl_sizing *sizing = job->sizing;
     if (sizing->inputs == inputs_of(job))
@@ -135,8 +136,8 @@ bool bl_job_admit(bl_job *job, const bl_input *input, const bl_cargo *cargo)
     *shape = shape_of(table, sizing->loads_features);
     shape->counts = count_classes(job->pool, table, bl_layout_of(job->ctx, shape->rows).count);
     weigh_datasets(input->schema, shape);
-    if (cargo)
-        weigh_cargo(cargo, &sizing->load);
+    if (carried)
+        weigh_carried(carried, &sizing->load);
     if (!shape->counts)
         return false;
     if (++sizing->inputs < inputs_of(job) || !bl_option_given(&job->flags, "dry-run"))

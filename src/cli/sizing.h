@@ -14,8 +14,8 @@ bool bl_job_size_model(bl_job *job, const ballast_model *model);
 bool bl_job_read_sized(bl_job *job, bl_read_request request, const bl_destination *destination,
                        bl_input *input);
 
-/** After bl_job_read_sized; cargo may be NULL. False if the job is not to go on: with a failure if
- * it cannot fit, and without one if a dry run has seen the last input and made its forecast. */
-bool bl_job_admit(bl_job *job, const bl_input *input, const bl_cargo *cargo);
+/** After bl_job_read_sized; carried may be NULL. False if the job is not to go on: with a failure
+ * if it cannot fit, and without one if a dry run has seen the last input and made its forecast. */
+bool bl_job_admit(bl_job *job, const bl_input *input, const bl_carried *carried);
 
 #endif

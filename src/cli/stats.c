@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/json.h"
+#include "base/json.h"
+#include "comm/collective.h"
 #include "kernel/kernels.h"
 
 /* getrusage would count the peak of the process that forked this one, too. */
@@ -30,8 +30,8 @@ json_t *bl_measure_stats(bl_context *ctx)
     for (int i = 0; i < ctx->phase_count; i++)
         seconds[i] = ctx->phases[i].seconds;
     int64_t bytes[2] = {peak_resident_bytes(), ctx->bytes_sent};
-    if (!bl_allreduce(ctx, seconds, BL_MAX_PHASES, MPI_DOUBLE, MPI_MAX) ||
-        !bl_allreduce(ctx, bytes, 2, MPI_INT64_T, MPI_MAX))
+    if (!bl_allreduce(ctx, seconds, BL_MAX_PHASES, BL_MAX_DOUBLE) ||
+        !bl_allreduce(ctx, bytes, 2, BL_MAX_INT64))
         return NULL;
     json_t *phases = json_object();
     for (int i = 0; i < ctx->phase_count; i++)

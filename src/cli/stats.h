@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "core/context.h"
+#include "base/context.h"
 
 /** Collective. A new JSON object; NULL on failure. */
 json_t *bl_measure_stats(bl_context *ctx);

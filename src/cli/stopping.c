@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "comm/collective.h"
 #include "io/checkpoint/checkpoints.h"
 
 static const double usual_interval = 600, longest_interval = 1e9;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/texts.h"
+#include "base/texts.h"
 
 const char *bl_append_flag(const bl_job *job, const char *line, const char *name, const char *value)
 {

@@ -1,6 +1,6 @@
 #include "cli/summary.h"
 
-#include "core/texts.h"
+#include "base/texts.h"
 #include "report/verdict.h"
 
 void bl_print_verdict(const bl_job *job, FILE *out)

@@ -60,9 +60,9 @@ static void advise_on_overlap(adviser *a)
                         : "No weights can stand in for the part of the target that the source "
                           "lacks: collect labelled rows there.");
     if (column >= 0 && source->columns > 1) {
-        say(a, bl_format(a->pool,
+        say(a, bl_phrase(a->pool,
                          "By itself, %s separates the sides; if it is a counter, a date or the "
-                         "like, leave it out with --exclude and diagnose again.",
+                         "like, leave it out with {exclude} and diagnose again.",
                          bl_describe_column(a->pool, source, column)));
         prescribe(a, "diagnose");
     }
@@ -160,7 +160,9 @@ bool bl_summarize_advice(bl_context *ctx, const bl_diagnosis *diagnosis, bl_resu
         prescribe(&advice, "weigh volume");
     }
     if (!diagnosis->shift)
-        say(&advice, "To look for shift, add --target with rows that the model will meet.");
+        say(&advice,
+            bl_phrase(advice.pool,
+                      "To look for shift, add {target} with rows that the model will meet."));
     bl_result_set(result, "verdict", bl_json_text(verdict.text ? verdict.text : ""));
     bl_result_set(result, "advice", bl_json_text(advice.text ? advice.text : ""));
     bl_result_set(result, "remedies", advice.remedies);

@@ -2,9 +2,11 @@
 
 #include <math.h>
 
-#include "core/classes.h"
-#include "core/random.h"
+#include "base/random.h"
+#include "comm/collective.h"
 #include "neighbor/search.h"
+#include "stats/frequency.h"
+#include "table/classes.h"
 #include "weigh/clumps.h"
 #include "weigh/weights.h"
 
@@ -25,7 +27,8 @@ static bool read_options(bl_pool *pool, const bl_table *table, bl_options *optio
     all->repeats = table->time ? 1 : bl_option_repeats(options, table->rows.total);
     all->missing = bl_option_missing_or_keep(options);
     bool standardize = bl_option_standardize(options);
-    if (!bl_options_finish(options, table->time ? "compare with --time" : "compare"))
+    if (!bl_options_finish(options,
+                           table->time ? bl_phrase(pool, "compare with {time}") : "compare"))
         return false;
     const bl_remedy *remedies =
         bl_parse_remedies(pool, list, all->training.learner, standardize, &all->count);
@@ -70,14 +73,12 @@ static bool count_classes(bl_context *ctx, bl_pool *pool, bool split, bl_compari
     }
     if (all->second_largest >= 2)
         return true;
-    const char *word = bl_shell_word(scratch, classes->names[all->commonest]);
-    return word &&
-           bl_fail(
-               ctx, BALLAST_ERR_UNCORRECTABLE,
-               "only class %s has more than 1 independent row, so no remedy can be both fitted and "
-               "tested; label more rows, or look for outliers with ballast train "
-               "--learner isolation --class %s",
-               classes->names[all->commonest], word);
+    const char *word = classes->names[all->commonest];
+    return word && bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
+                           "only class %s has more than 1 independent row, so no remedy can be "
+                           "both fitted and tested; label more rows, or look for outliers with "
+                           "ballast train {learner=isolation} {class=%s}",
+                           classes->names[all->commonest], word);
 }
 
 static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_comparison *all)
@@ -85,7 +86,7 @@ static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_co
     if (!table->label || table->columns == 0)
         return bl_fail(
             ctx, BALLAST_ERR_INPUT,
-            "remedies are compared on features and labels; check --features and --label");
+            "remedies are compared on features and labels; check {features} and {label}");
     /* Imputing waits for the folds. */
     const bl_missing policy = all->missing == BL_MISSING_IMPUTE ? BL_MISSING_KEEP : all->missing;
     if (!bl_handle_missing(ctx, pool, table, policy, &all->table) ||
@@ -259,7 +260,7 @@ static bool cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
     if (all->splits < 2)
         return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                        "only %d of %d splits have weight in two classes on both sides; check "
-                       "--fold-by, --time and --weight, or use fewer --folds",
+                       "{fold-by}, {time} and {weight}, or use fewer {folds}",
                        all->splits, planned);
     if (all->splits < planned)
         bl_warn(ctx, "passed over %d of %d splits, which had under two classes on one side",

@@ -112,11 +112,11 @@ static const char *about_deciding(bl_context *ctx, bl_pool *pool, const bl_compa
     }
     if (!value || !*value)
         return value;
-    const char *option = bl_format(pool, "%s=%s", flag, value), *word = bl_shell_word(pool, value);
-    if (!option || !word)
+    const char *option = bl_format(pool, "%s=%s", flag, value);
+    if (!option)
         return NULL;
     json_array_append_new(options, bl_json_text(option));
-    return bl_format(pool, ", and give --%s %s to predict and evaluate", flag, word);
+    return bl_phrase(pool, ", and give {%s=%s} to predict and evaluate", flag, value);
 }
 
 static const char *recommend(bl_context *ctx, bl_pool *pool, const bl_comparison *all,
@@ -152,8 +152,8 @@ bool bl_advise_remedy(bl_context *ctx, const bl_comparison *comparison, bl_resul
     bl_result_set(result, "steps", json_null());
     const char *action =
         choice ? recommend(ctx, scratch, comparison, choice, result)
-               : "Rebalancing cannot make a signal: look for better features, more rows or another "
-                 "--learner first.";
+               : bl_phrase(scratch, "Rebalancing cannot make a signal: look for better features, "
+                                    "more rows or another {learner} first.");
     const char *advice = counts && action ? bl_format(scratch, "%s %s", counts, action) : NULL;
     if (!found || !advice)
         return false;

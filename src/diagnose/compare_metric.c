@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/elementary.h"
+#include "base/elementary.h"
 
 static double one_in_classes(const bl_class_mix *mix)
 {
@@ -77,11 +77,11 @@ const bl_objective *bl_option_objective(bl_options *options)
     BL_SCRATCH(scratch, options->ctx);
     const char *given = bl_option_text(options, "metric", objectives[0].name);
     if (strcmp(given, "recall") == 0 || strcmp(given, "precision") == 0)
-        bl_record_failure(options->ctx, BALLAST_ERR_INPUT,
-                          "%s alone cannot rank remedies, since an extreme threshold wins it "
-                          "without learning anything; use --metric balanced_accuracy, f1 or "
-                          "average_precision",
-                          given);
+        bl_record_failure(
+            options->ctx, BALLAST_ERR_INPUT,
+            "%s alone cannot rank remedies, since an extreme threshold wins it without learning "
+            "anything; use {metric=balanced_accuracy}, f1 or average_precision",
+            given);
     const char *names = "";
     for (int i = 0; i < BL_COUNT(objectives); i++)
         names = bl_add_choice(scratch, names, objectives[i].name);

@@ -2,7 +2,7 @@
 #ifndef BL_DIAGNOSE_COMPARE_METRIC_H
 #define BL_DIAGNOSE_COMPARE_METRIC_H
 
-#include "core/options.h"
+#include "base/options.h"
 
 typedef enum bl_judged {
     BL_JUDGES_DECISIONS,

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "core/classes.h"
-#include "core/elementary.h"
+#include "base/elementary.h"
 #include "diagnose/expectation.h"
 #include "neighbor/search.h"
+#include "table/classes.h"
 #include "weigh/clumps.h"
 #include "weigh/groups.h"
 #include "weigh/weights.h"
@@ -62,15 +62,15 @@ static bool check_tables(bl_context *ctx, bl_diagnosed tables, const settings *s
         return true;
     if (!tables.target)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "--expect estimates a mean over the target; add --target SPEC");
+                       "{expect} estimates a mean over the target; add {target=SPEC}");
     if (tables.quantity->columns != 1)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "--expect names %d columns, but takes one; add :INDEX or :NAME",
+                       "{expect} names %d columns, but takes one; add :INDEX or :NAME",
                        tables.quantity->columns);
     if (tables.quantity->column->categories.count > 0)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "--expect names a column of categories, which have no mean; name a column "
-                       "of numbers");
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "{expect} names a column of categories, which have no mean; name a column of numbers");
     bl_table checked;
     return s->missing == BL_MISSING_DROP || s->missing == BL_MISSING_IMPUTE ||
            bl_handle_missing(ctx, scratch, tables.quantity, BL_MISSING_REFUSE, &checked);

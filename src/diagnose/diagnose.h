@@ -2,9 +2,9 @@
 #ifndef BL_DIAGNOSE_DIAGNOSE_H
 #define BL_DIAGNOSE_DIAGNOSE_H
 
-#include "core/options.h"
-#include "core/result.h"
-#include "core/table.h"
+#include "base/options.h"
+#include "table/result.h"
+#include "table/table.h"
 
 /* All but source may be NULL. The last two have a row for each row of source. */
 typedef struct bl_diagnosed {

@@ -2,9 +2,9 @@
 #ifndef BL_DIAGNOSE_DIAGNOSIS_H
 #define BL_DIAGNOSE_DIAGNOSIS_H
 
-#include "core/result.h"
 #include "diagnose/loss_split.h"
 #include "diagnose/shift_tests.h"
+#include "table/result.h"
 #include "weigh/overlap.h"
 #include "weigh/ratios.h"
 

@@ -124,14 +124,17 @@ static evidence of_imbalance(bl_pool *pool, const bl_diagnosis *diagnosis)
         return without_figure(
             diagnosis->classes.shares
                 ? "The source has only one class."
-                : "No labels were read. Name them with --label; ballast inspect finds them.");
+                : bl_phrase(
+                      pool,
+                      "No labels were read. Name them with {label}; ballast inspect finds them."));
     return of_groups(pool, &diagnosis->classes, "class");
 }
 
 static evidence of_volume(bl_pool *pool, const bl_diagnosis *diagnosis)
 {
     if (diagnosis->status[BL_FINDING_VOLUME] == BL_STATUS_UNKNOWN)
-        return without_figure("There is one source; several -i, or --group, name more.");
+        return without_figure(
+            bl_phrase(pool, "There is one source; several {input}, or {group}, name more."));
     return of_groups(pool, &diagnosis->sources, "source");
 }
 

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/sum.h"
 #include "learn/design.h"
 #include "learn/lbfgs.h"
 #include "learn/task.h"
+#include "stats/sum.h"
 #include "weigh/weights.h"
 
 enum { FOLDS = 5, MOST_PASSES = 60 };

@@ -1,10 +1,10 @@
 /* One remedy on one split, fitted just as `resample`, `train` and `predict` would. */
 #include "diagnose/remedy.h"
 
-#include "core/classes.h"
 #include "model/predict.h"
 #include "resample/realize.h"
 #include "resample/resample.h"
+#include "table/classes.h"
 #include "weigh/weights.h"
 
 bool bl_remedy_applies(bl_context *ctx, const bl_remedy *remedy, const bl_table *table,

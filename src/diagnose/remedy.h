@@ -2,7 +2,7 @@
 #ifndef BL_DIAGNOSE_REMEDY_H
 #define BL_DIAGNOSE_REMEDY_H
 
-#include "core/texts.h"
+#include "base/texts.h"
 #include "diagnose/compare_metric.h"
 #include "model/train.h"
 #include "resample/chain.h"

@@ -83,16 +83,16 @@ static bool take_settings(bl_pool *pool, bl_remedy *remedy)
 {
     if (remedy->name[strcspn(remedy->name, ":+")] == '+')
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                       "--remedies has '%s', but + joins samplers only; part remedies with commas",
+                       "{remedies} has '%s', but + joins samplers only; part remedies with commas",
                        remedy->name);
     char **words = bl_split(pool, remedy->name, ':', NULL);
     for (int i = 1; words && words[i]; i++) {
         const char *name = bl_format(pool, ",%.*s,", (int)strcspn(words[i], "="), words[i]);
         if (name && (remedy->kind < BL_REMEDY_ENSEMBLE || !strstr(",members,nu,centres,", name)))
-            return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                           "%s takes no setting '%s'; `ballast compare --help` shows some that "
-                           "remedies take",
-                           words[0], words[i]);
+            return bl_fail(
+                pool->ctx, BALLAST_ERR_INPUT,
+                "%s takes no setting '%s'; the help on compare shows some that remedies take",
+                words[0], words[i]);
         bl_texts_add(pool, &remedy->train, words[i]);
     }
     return bl_ok(pool->ctx);
@@ -125,19 +125,19 @@ static bool split_names(bl_pool *pool, const catalogue *known, const char *list,
             *last = bl_format(pool, "%s,%s", *last, *pieces);
         else
             return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                           "there is no remedy '%s'; the nearest names are %s, and `ballast "
-                           "compare --help` lists them all",
+                           "there is no remedy '%s'; the nearest names are %s, and the help on "
+                           "compare lists them all",
                            *pieces, bl_nearest_texts(pool, *pieces, &known->names));
     }
     if (names->count == 0 || names->count > MAX_REMEDIES)
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                       "--remedies names %d remedies; give 1 to %d, as in none,smote,easy",
+                       "{remedies} names %d remedies; give 1 to %d, as in none,smote,easy",
                        (int)names->count, MAX_REMEDIES);
     for (int64_t i = 0; i < names->count && bl_ok(pool->ctx); i++)
         for (int64_t j = 0; j < i; j++)
             if (strcmp(names->items[i], names->items[j]) == 0)
                 return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                               "--remedies names %s twice; list it once, and join the steps of a "
+                               "{remedies} names %s twice; list it once, and join the steps of a "
                                "chain with +, as in smote+tomek",
                                names->items[i]);
     return bl_ok(pool->ctx);

@@ -2,11 +2,12 @@
  * power 0 leaves the decisions alone, and power 1 has the least expected balanced error. */
 #include <math.h>
 
-#include "core/classes.h"
-#include "core/elementary.h"
+#include "base/elementary.h"
 #include "diagnose/remedy.h"
 #include "learn/metrics.h"
 #include "learn/single_fit.h"
+#include "stats/frequency.h"
+#include "table/classes.h"
 
 enum { INNER_FOLDS = 3, POWER_STEPS = 20, POWERS_TRIED = 26 };
 

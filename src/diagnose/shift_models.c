@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "comm/collective.h"
 #include "weigh/label_shift.h"
 #include "weigh/predictions.h"
 #include "weigh/ratios.h"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/elementary.h"
+#include "base/elementary.h"
 #include "diagnose/loss_split.h"
 
 /* Chance exceeds three errors about once in 700 times, in the one direction that counts. */

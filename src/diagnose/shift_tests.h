@@ -1,4 +1,4 @@
-/* The four questions that tell the kinds of shift apart; docs/diagnose.md derives them. All but
+/* The four questions that tell the kinds of shift apart; the manual derives them. All but
  * `shares` compare the sides' means of a held-out score, which estimates the symmetric KL
  * divergence in question, in nats, and has the same mean on both sides if there is none. */
 #ifndef BL_DIAGNOSE_SHIFT_TESTS_H

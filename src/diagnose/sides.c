@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "core/classes.h"
-#include "core/texts.h"
+#include "base/texts.h"
 #include "stats/sample.h"
+#include "table/classes.h"
 #include "weigh/label_shift.h"
 #include "weigh/weights.h"
 
@@ -14,8 +14,8 @@ static bool check_side(bl_context *ctx, const bl_table *table, const char *name,
 {
     if (table->rows.total < folds)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the %s has %" PRId64 " rows, too few for %d folds; give it more rows, or "
-                       "lower --folds",
+                       "the %s has %" PRId64
+                       " rows, too few for %d folds; give it more rows, or lower {folds}",
                        name, table->rows.total, folds);
     if (table->rows.total < FEW_ROWS)
         bl_warn(ctx, "the %s has only %" PRId64 " rows, so only a large shift can be found", name,
@@ -44,7 +44,7 @@ static bool settle_source_classes(bl_context *ctx, bl_pool *pool, bl_table *sour
         return false;
     if (only < 0)
         return bl_classes_for_shift(ctx, pool, &given, source);
-    bl_warn(ctx, "every source row has class %s, so the labels are not used; check --label",
+    bl_warn(ctx, "every source row has class %s, so the labels are not used; check {label}",
             given.classes.names[only]);
     source->label = NULL;
     return true;
@@ -92,12 +92,12 @@ static bool measure_unseen(bl_context *ctx, const bl_table *target, const int64_
     if (share->value < 1)
         bl_warn(ctx,
                 "%.3g%% of the target has %s, which the source lacks; if that only marks rows "
-                "without a label, add --ignore-labels target",
+                "without a label, add {ignore-labels=target}",
                 100 * share->value, named);
     else
         bl_warn(ctx,
                 "the target has only %s, which the source lacks, so its labels are not used; check "
-                "--target-label",
+                "{target-label}",
                 named);
     return true;
 }
@@ -121,7 +121,7 @@ static bool match_target_classes(bl_context *ctx, bl_pool *pool, bl_shift_sides 
     if (only >= 0)
         bl_warn(ctx,
                 "every target row has class %s; if that only stands in for a label, add "
-                "--ignore-labels target",
+                "{ignore-labels=target}",
                 own->names[only]);
     const bool some_unseen = sides->unseen.rows > 0;
     bl_table whole;
@@ -164,7 +164,7 @@ bool bl_prepare_shift_sides(bl_context *ctx, bl_pool *pool, const bl_table given
     if (given[BL_SOURCE].columns != given[BL_TARGET].columns || given[BL_SOURCE].columns == 0)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the source has %d features and the target %d; give both the same columns, "
-                       "with --features and --target-features",
+                       "with {features} and {target-features}",
                        given[BL_SOURCE].columns, given[BL_TARGET].columns);
     if (!bl_handle_missing_sides(ctx, pool, &given[BL_SOURCE], &given[BL_TARGET], missing, source,
                                  target) ||

@@ -2,8 +2,8 @@
 #ifndef BL_DIAGNOSE_SIDES_H
 #define BL_DIAGNOSE_SIDES_H
 
-#include "core/missing.h"
 #include "stats/figure.h"
+#include "stats/missing.h"
 #include "weigh/domain.h"
 
 typedef struct bl_shift_sides {

@@ -1,9 +1,9 @@
 /* A diagnosis's figures, as JSON. */
 #include <math.h>
 
-#include "core/classes.h"
-#include "core/sort.h"
 #include "diagnose/diagnosis.h"
+#include "stats/sort.h"
+#include "table/classes.h"
 
 /* That of a normal mean which moves by 0.1 sd. */
 static const double LEAST_KS = 0.04;

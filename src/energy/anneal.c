@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
-#include "core/normals.h"
-#include "core/sum.h"
+#include "base/elementary.h"
+#include "base/normals.h"
+#include "comm/collective.h"
 #include "energy/chains.h"
+#include "stats/sum.h"
 
 enum {
     LOTS = 2 * BL_COMPONENTS,
@@ -49,7 +49,7 @@ static bool average_weights(bl_context *ctx, const double *log_weight, int64_t o
     double largest = -INFINITY, total[2];
     for (int64_t i = 0; i < own; i++)
         largest = log_weight[i] > largest ? log_weight[i] : largest;
-    if (!bl_allreduce(ctx, &largest, 1, MPI_DOUBLE, MPI_MAX))
+    if (!bl_allreduce(ctx, &largest, 1, BL_MAX_DOUBLE))
         return false;
     bl_sum sums[2] = {{0}};
     for (int64_t i = 0; i < own; i++) {

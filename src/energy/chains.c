@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/normals.h"
+#include "base/normals.h"
 #include "kernel/elementary.h"
 
 enum { MOMENTUM_STREAM, STEP_STREAM, ACCEPT_STREAM };

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/elementary.h"
+#include "base/elementary.h"
 
 enum { AXIS_VALUES = sizeof(bl_energy_axis) / sizeof(double) };
 

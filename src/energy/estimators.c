@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/normals.h"
+#include "base/normals.h"
 #include "kernel/elementary.h"
 
 enum { ROWS = BL_CONTRAST_ROWS, HAMILTONIAN_LEAPS = 3 };

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/elementary.h"
-#include "core/layout.h"
+#include "base/elementary.h"
+#include "comm/layout.h"
 #include "kernel/elementary.h"
 #include "kernel/matrix.h"
 #include "kernel/neural.h"

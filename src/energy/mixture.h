@@ -4,7 +4,7 @@
 #ifndef BL_ENERGY_MIXTURE_H
 #define BL_ENERGY_MIXTURE_H
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 enum { BL_COMPONENTS = 32, BL_LEARNED_COMPONENTS = 28 };
 

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
-#include "core/result.h"
-#include "core/sort.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
 #include "learn/population.h"
+#include "stats/sort.h"
+#include "table/result.h"
 
 enum { DRAWN = 1024, SHOWN = 250, BINS = 30, CELLS = 32 };
 enum { DATA, MODEL, SIDES };

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/normals.h"
+#include "base/normals.h"
 #include "kernel/elementary.h"
 
 enum { COMPONENT_STREAM, NOISE_STREAM, FIRST_MOMENTUM_STREAM };

@@ -46,9 +46,9 @@ static bool evaluate(bl_context *ctx, const bl_model *model, const bl_table *tab
         !bl_density_mean_score(ctx, &density, &judged, &rows))
         return false;
     if (!isfinite(rows.value))
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the rows' weights add up to 0, so they have no mean log-likelihood; check "
-                       "--weight");
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "the rows' weights add up to 0, so they have no mean log-likelihood; check {weight}");
     bl_phase(ctx, "anneal");
     bl_normalizer found;
     if (!bl_anneal_until_settled(ctx, &density, stream, &found))

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
-#include "core/moments.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
 #include "linalg/cholesky.h"
 #include "linalg/vector.h"
+#include "stats/moments.h"
 
 enum { WARP_ROWS = 2048 };
 

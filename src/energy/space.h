@@ -3,9 +3,9 @@
 #ifndef BL_ENERGY_SPACE_H
 #define BL_ENERGY_SPACE_H
 
-#include "core/random.h"
-#include "core/table.h"
+#include "base/random.h"
 #include "energy/warp.h"
+#include "table/table.h"
 
 /* One column. All doubles, since it is stored as a row of a matrix. */
 typedef struct bl_energy_axis {

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/checkpoint.h"
-#include "core/collective.h"
-#include "core/normals.h"
+#include "base/normals.h"
+#include "comm/collective.h"
 #include "energy/anneal.h"
-#include "energy/course.h"
+#include "energy/data.h"
 #include "learn/adam.h"
+#include "table/checkpoint.h"
 
 enum {
     ROWS = BL_CONTRAST_ROWS,
@@ -22,7 +22,7 @@ enum {
     WATCH_BLOCKS = 2,
     WATCH_LEVELS = 64
 };
-enum { COURSE_STREAM, START_STREAM, STEP_STREAM, WATCH_STREAM };
+enum { DATA_STREAM, START_STREAM, STEP_STREAM, WATCH_STREAM };
 enum { BATCH_STREAM, PROPOSAL_STREAM, CONTRAST_STREAM };
 
 static const double default_rate = 0.005, sampler_rate = 0.01;
@@ -53,7 +53,7 @@ const void *bl_energy_options(bl_pool *pool, bl_options *options)
             options, "steps", DEFAULT_LAYERS, estimator->moves_chains, BL_MAX_DYNAMICS_LAYERS);
     } else if (bl_option_given(options, "sampler") || bl_option_given(options, "steps")) {
         bl_record_failure(pool->ctx, BALLAST_ERR_INPUT,
-                          "the estimator %s has no dynamics; leave out --sampler and --steps",
+                          "the estimator %s has no dynamics; leave out {sampler} and {steps}",
                           estimator->name);
     }
     settings->iterations =
@@ -65,7 +65,7 @@ const void *bl_energy_options(bl_pool *pool, bl_options *options)
 typedef struct trainer {
     const bl_energy_settings *settings;
     bl_stream stream;
-    bl_course course;
+    bl_energy_data data;
     bl_adam energy, sampler;
     bl_walkers walkers; /* of one lane after another */
 
@@ -78,8 +78,8 @@ typedef struct trainer {
 /* Every estimator trains a proposal, for drawing rows later, but only ADE's has layers. */
 static bool allocate(bl_pool *pool, trainer *t)
 {
-    const bl_course *course = &t->course;
-    const int d = course->space.columns;
+    const bl_energy_data *data = &t->data;
+    const int d = data->space.columns;
     const bl_network network = bl_tilt_network(d);
     const bl_dynamics dynamics =
         t->settings->estimator->learns_dynamics ? t->settings->dynamics : (bl_dynamics){0};
@@ -88,10 +88,10 @@ static bool allocate(bl_pool *pool, trainer *t)
     t->gradient = BL_NEW(pool, float, bl_network_size(&network));
     t->spare = BL_NEW(pool, float, bl_network_size(&network));
     t->sampler_gradient = BL_NEW(pool, float, sampler_size);
-    t->walkers = (bl_walkers){BL_NEW(pool, float, course->own_lanes *ROWS *d),
-                              BL_NEW(pool, float, course->own_lanes)};
-    return bl_adam_for(pool, bl_network_size(&network), course->lane_count, &t->energy) &&
-           bl_adam_for(pool, sampler_size, course->lane_count, &t->sampler) &&
+    t->walkers = (bl_walkers){BL_NEW(pool, float, data->own_lanes *ROWS *d),
+                              BL_NEW(pool, float, data->own_lanes)};
+    return bl_adam_for(pool, bl_network_size(&network), data->lane_count, &t->energy) &&
+           bl_adam_for(pool, sampler_size, data->lane_count, &t->sampler) &&
            bl_field_for(pool, d, NULL, &t->field) &&
            bl_proposal_for(pool, &t->field, dynamics, ROWS, &t->proposal) &&
            bl_chains_for(pool, &t->field, ROWS, &t->chains);
@@ -102,7 +102,7 @@ static void take_batch(const bl_context *ctx, trainer *t, const bl_lane *lane, b
                        float *weight)
 {
     const int d = t->field.dimensions;
-    const int64_t rows = t->course.lane_rows, first = bl_random_below(stream, 0, 0, rows);
+    const int64_t rows = t->data.lane_rows, first = bl_random_below(stream, 0, 0, rows);
     const float blur = fminf(blur_per_dimension * (float)d, most_blur);
     bl_fill_normals(ctx, bl_substream(stream, 0), t->batch, ROWS * d);
     for (int i = 0; i < ROWS; i++) {
@@ -119,7 +119,7 @@ static bool initialize(bl_context *ctx, trainer *t)
     const bl_stream stream = bl_substream(t->stream, START_STREAM);
     float weight[ROWS];
     if (ctx->rank == 0)
-        take_batch(ctx, t, &t->course.lanes[0], stream, weight);
+        take_batch(ctx, t, &t->data.lanes[0], stream, weight);
     if (!bl_broadcast(ctx, t->batch, (int64_t)sizeof(float) * ROWS * d, 0))
         return false;
     bl_proposal_initialize(d, t->proposal.dynamics, t->batch, ROWS, t->sampler.arrays.parameters);
@@ -134,7 +134,7 @@ static bool initialize(bl_context *ctx, trainer *t)
 static void add_lane(const bl_context *ctx, trainer *t, int64_t lane, bl_stream stream)
 {
     float weight[ROWS];
-    take_batch(ctx, t, &t->course.lanes[lane], bl_substream(stream, BATCH_STREAM), weight);
+    take_batch(ctx, t, &t->data.lanes[lane], bl_substream(stream, BATCH_STREAM), weight);
     const bl_contrast contrast = {
         .data = t->batch,
         .weight = weight,
@@ -163,13 +163,13 @@ static bool take_step(bl_context *ctx, trainer *t)
     const bl_stream stream = bl_substream(bl_substream(t->stream, STEP_STREAM), step);
     bl_pass_use(&t->field.pass, t->energy.arrays.parameters);
     bl_proposal_use(ctx, &t->proposal, t->sampler.arrays.parameters);
-    for (int64_t lane = 0; lane < t->course.own_lanes; lane++)
-        add_lane(ctx, t, lane, bl_substream(stream, t->course.lanes[lane].index));
+    for (int64_t lane = 0; lane < t->data.own_lanes; lane++)
+        add_lane(ctx, t, lane, bl_substream(stream, t->data.lanes[lane].index));
 
     const double left = 1 - (double)step / t->settings->iterations;
     const double pace = fmin(fmin((double)(step + 1) / WARM_STEPS, 2 * left), 1);
     const double span = 1 + (double)step / STEPS_PER_AVERAGED;
-    const double decay = decay_factor * sqrt(t->field.dimensions / (double)t->course.train_rows);
+    const double decay = decay_factor * sqrt(t->field.dimensions / (double)t->data.train_rows);
     const bl_adam_settings energy = {t->settings->rate * pace, decay, span};
     if (!bl_adam_update(ctx, &t->energy, energy) ||
         !bl_adam_update(ctx, &t->sampler, (bl_adam_settings){sampler_rate * pace, 0, span}))
@@ -187,15 +187,15 @@ typedef struct verdict {
 /* The objective is no guide: it makes the likelihood look best when the sampler is worst. */
 static bool judge(bl_context *ctx, trainer *t, verdict *v)
 {
-    const bl_density density = {.space = t->course.space,
+    const bl_density density = {.space = t->data.space,
                                 .network = t->energy.arrays.average,
                                 .sampler = t->sampler.arrays.average};
     const bl_annealing annealing = {WATCH_BLOCKS, (int)BL_MIN(t->energy.steps + 1, WATCH_LEVELS),
                                     bl_substream(t->stream, WATCH_STREAM)};
     bl_figure watched, trained;
     if (!bl_anneal(ctx, &density, annealing, &v->normalizer) ||
-        !bl_density_mean_score(ctx, &density, &t->course.watched, &watched) ||
-        !bl_density_mean_score(ctx, &density, &t->course.sample, &trained))
+        !bl_density_mean_score(ctx, &density, &t->data.watched, &watched) ||
+        !bl_density_mean_score(ctx, &density, &t->data.sample, &trained))
         return false;
     v->watched = watched.value - v->normalizer.log_z;
     v->trained = trained.value - v->normalizer.log_z;
@@ -222,9 +222,9 @@ static void describe(bl_state *state, void *user)
     trainer *t = r->t;
     bl_adam_describe(state, &t->energy);
     bl_adam_describe(state, &t->sampler);
-    bl_state_rows(state, t->walkers.points, t->course.own_lanes,
+    bl_state_rows(state, t->walkers.points, t->data.own_lanes,
                   sizeof(float) * ROWS * (size_t)t->field.dimensions);
-    bl_state_rows(state, t->walkers.step, t->course.own_lanes, sizeof(float));
+    bl_state_rows(state, t->walkers.step, t->data.own_lanes, sizeof(float));
     BL_STATE(state, r->so_far);
     bl_state_shared(state, r->network, t->energy.size, sizeof(float));
     bl_state_shared(state, r->sampler, t->sampler.size, sizeof(float));
@@ -257,7 +257,7 @@ static bool report_divergence(bl_context *ctx, const bl_energy_fit *fit, bool ha
     if (!has_learned)
         return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                        "training diverged: after %d iterations the energy fits its own rows far "
-                       "worse than at the start; try a lower --rate or another --estimator",
+                       "worse than at the start; try a lower {rate} or another {estimator}",
                        fit->last_iteration);
     bl_warn(ctx,
             "training diverged by iteration %d, so the energy is that of iteration %d, which "
@@ -319,13 +319,14 @@ bool bl_energy_train(bl_context *ctx, bl_pool *pool, const bl_table *table,
 {
     BL_SCRATCH(scratch, ctx);
     trainer t = {.settings = settings, .stream = stream};
-    if (!bl_course_of(ctx, scratch, pool, table, bl_substream(stream, COURSE_STREAM), &t.course) ||
+    if (!bl_prepare_energy_data(ctx, scratch, pool, table, bl_substream(stream, DATA_STREAM),
+                                &t.data) ||
         !allocate(scratch, &t) || !initialize(ctx, &t))
         return false;
     rounds r = {.t = &t,
                 .network = BL_NEW(pool, float, t.energy.size),
                 .sampler = BL_NEW(pool, float, t.sampler.size),
                 .fit = fit};
-    *fit = (bl_energy_fit){.density = {t.course.space, r.network, t.proposal.dynamics, r.sampler}};
+    *fit = (bl_energy_fit){.density = {t.data.space, r.network, t.proposal.dynamics, r.sampler}};
     return r.network && r.sampler && train_rounds(ctx, &r);
 }

@@ -2,7 +2,7 @@
 #ifndef BL_ENERGY_TRAIN_H
 #define BL_ENERGY_TRAIN_H
 
-#include "core/options.h"
+#include "base/options.h"
 #include "energy/density.h"
 #include "energy/estimators.h"
 

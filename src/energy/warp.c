@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "core/elementary.h"
-#include "core/sort.h"
+#include "base/elementary.h"
 #include "kernel/elementary.h"
+#include "stats/sort.h"
 
 enum { WIDTHS = 8, MOST_NEWTON_STEPS = 60 };
 

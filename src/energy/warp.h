@@ -4,7 +4,7 @@
 #ifndef BL_ENERGY_WARP_H
 #define BL_ENERGY_WARP_H
 
-#include "core/context.h"
+#include "base/context.h"
 
 typedef struct bl_warp {
     double centre, width, strength;

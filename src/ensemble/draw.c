@@ -1,10 +1,10 @@
 /* The rows that one member is fitted on, and their weights. */
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/sort.h"
-#include "core/sum.h"
+#include "comm/collective.h"
 #include "ensemble/ensemble.h"
+#include "stats/sort.h"
+#include "stats/sum.h"
 
 /* Gives each eligible row its place in a shuffle of its class, counted from 0.5, and the others 0.
  */

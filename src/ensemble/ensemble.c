@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/checkpoint.h"
-#include "core/classes.h"
-#include "core/frequency.h"
 #include "kernel/elementary.h"
 #include "learn/single_fit.h"
+#include "stats/frequency.h"
+#include "table/checkpoint.h"
+#include "table/classes.h"
 #include "weigh/weights.h"
 
 static const bl_ensemble *const ensembles[] = {&bl_easy_ensemble, &bl_cascade_ensemble,

@@ -5,7 +5,7 @@
 #ifndef BL_ENSEMBLE_ENSEMBLE_H
 #define BL_ENSEMBLE_ENSEMBLE_H
 
-#include "core/random.h"
+#include "base/random.h"
 #include "learn/learner.h"
 
 typedef struct bl_signed_weight {

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
-#include "core/sort.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
 #include "ensemble/ensemble.h"
 #include "learn/single_fit.h"
+#include "stats/sort.h"
 
 /* One class's candidates on this rank, the hardest with the smallest keys. */
 typedef struct ranked_rows {

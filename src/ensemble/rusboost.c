@@ -3,12 +3,12 @@
  * it is judged on, which is what keeps it better than chance. */
 #include <math.h>
 
-#include "core/elementary.h"
-#include "core/sum.h"
+#include "base/elementary.h"
 #include "ensemble/ensemble.h"
 #include "learn/boost.h"
 #include "learn/crossfit.h"
 #include "learn/single_fit.h"
+#include "stats/sum.h"
 
 enum { MOST_REJECTED = 5 };
 
@@ -140,7 +140,7 @@ static bool build(bl_committee *committee)
         return false;
     return committee->members > 0 ||
            bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
-                   "RUSBoost's first learner is no better than chance; try --ensemble easy");
+                   "RUSBoost's first learner is no better than chance; try {ensemble=easy}");
 }
 
 static bool vote(bl_context *ctx, const bl_tally *tally)

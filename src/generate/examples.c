@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/elementary.h"
+#include "base/elementary.h"
 
 enum { CLUSTERS = 64, COMPONENTS = 8, CLASSES = 10, MOVED_COLUMNS = 4, MAX_LATENT = 64 };
 

@@ -2,8 +2,8 @@
 #ifndef BL_GENERATE_EXAMPLES_H
 #define BL_GENERATE_EXAMPLES_H
 
-#include "core/random.h"
-#include "core/result.h"
+#include "base/random.h"
+#include "table/result.h"
 
 enum { BL_FEWEST_EXAMPLE_COLUMNS = 3 };
 

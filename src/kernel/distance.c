@@ -2,6 +2,8 @@
 
 #include "kernel/simd_eight.h"
 
+_Static_assert((int)GROUP == BL_SPACE_PADDING, "rows are padded to whole groups");
+
 enum { PREFETCH_ROWS = 8 };
 
 /* The slack that covers every float64 rounding on the way to a code. */

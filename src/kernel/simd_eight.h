@@ -2,10 +2,9 @@
 #ifndef BL_KERNEL_SIMD_EIGHT_H
 #define BL_KERNEL_SIMD_EIGHT_H
 
-#include "kernel/distance.h"
 #include "kernel/simd.h"
 
-enum { GROUP = BL_SPACE_PADDING, PARTS = GROUP / BL_D_LANES };
+enum { GROUP = 8, PARTS = GROUP / BL_D_LANES };
 
 typedef struct lanes {
     bl_vd part[PARTS];
@@ -89,7 +88,9 @@ INLINE lanes load_some(const void *values, bool single, int column, int count)
 {
     double lane[GROUP];
     for (int i = 0; i < GROUP; i++)
-        lane[i] = i < count ? bl_row_value(values, single, column + i) : 0;
+        lane[i] = i >= count ? 0
+                  : single   ? (double)((const float *)values)[column + i]
+                             : ((const double *)values)[column + i];
     lanes some;
     memcpy(&some, lane, sizeof some);
     return some;

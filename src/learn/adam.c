@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/sum.h"
+#include "comm/collective.h"
+#include "stats/sum.h"
 
 static const double momentum = 0.9, memory = 0.99, epsilon = 1e-8;
 static const double largest_entry = 1024;

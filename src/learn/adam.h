@@ -3,8 +3,8 @@
 #ifndef BL_LEARN_ADAM_H
 #define BL_LEARN_ADAM_H
 
-#include "core/state.h"
 #include "kernel/neural.h"
+#include "table/state.h"
 
 /* They may change from step to step. */
 typedef struct bl_adam_settings {

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/classes.h"
-#include "core/result.h"
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
 #include "learn/task.h"
+#include "table/classes.h"
+#include "table/result.h"
 
 enum { CANDIDATE_COUNT = 4 };
 

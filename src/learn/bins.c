@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/precision.h"
-#include "core/random.h"
-#include "core/sort.h"
+#include "base/random.h"
+#include "comm/collective.h"
+#include "stats/sort.h"
+#include "table/precision.h"
 
 enum { SAMPLE_ROWS_PER_MARK = 128 };
 

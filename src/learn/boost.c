@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/checkpoint.h"
 #include "learn/boost_model.h"
+#include "table/checkpoint.h"
 
 enum {
     MOST_ROUNDS = 1000,

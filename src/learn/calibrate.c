@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/sum.h"
 #include "learn/lbfgs.h"
 #include "learn/task.h"
+#include "stats/sum.h"
 
 enum { MOST_PASSES = 100, FEW_ROWS = 5000 };
 

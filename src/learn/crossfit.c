@@ -1,6 +1,6 @@
 #include "learn/crossfit.h"
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "kernel/elementary.h"
 #include "learn/task.h"
 
@@ -40,8 +40,8 @@ static bool require_several_folds(bl_context *ctx, const bl_part *part, int fold
             return bl_fail(
                 ctx, BALLAST_ERR_INPUT,
                 part->table->fold_key
-                    ? "--fold-by puts all rows of a table in one fold, which leaves none "
-                      "to learn from; choose a column with more distinct values"
+                    ? "{fold-by} puts all rows of a table in one fold, which leaves none to learn "
+                      "from; choose a column with more distinct values"
                     : "all rows of a table were resampled from one, which leaves none to "
                       "hold out; give the rows from before resampling");
     return true;
@@ -64,14 +64,14 @@ bool bl_label_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
 {
     const int classes = table->label ? table->classes.count : 0;
     if (classes < 2)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "a classifier needs two classes or more, and the labels have %d; check "
-                       "--label",
-                       classes);
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "a classifier needs two classes or more, and the labels have %d; check {label}",
+            classes);
     if (classes > BL_MAX_LEARNED_CLASSES)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the labels have %d classes, and a classifier takes at most %d; check "
-                       "--label, or merge classes",
+                       "{label}, or merge classes",
                        classes, BL_MAX_LEARNED_CLASSES);
     *task = (bl_task){.part = {{.table = table, .label = table->label}},
                       .parts = 1,

@@ -2,7 +2,7 @@
 #ifndef BL_LEARN_CROSSFIT_H
 #define BL_LEARN_CROSSFIT_H
 
-#include "core/options.h"
+#include "base/options.h"
 #include "learn/learner.h"
 
 typedef struct bl_training {

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/sum.h"
+#include "comm/collective.h"
 #include "kernel/matrix.h"
 #include "kernel/neural.h"
 #include "learn/task.h"
 #include "linalg/cholesky.h"
+#include "stats/sum.h"
 
 enum { PRODUCT_ROWS = 8, MOST_WHITENED_TERMS = 400, WHITENING_BLOCKS = 128 };
 

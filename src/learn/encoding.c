@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/fences.h"
-#include "core/moments.h"
-#include "core/precision.h"
 #include "kernel/linear.h"
+#include "stats/fences.h"
+#include "stats/moments.h"
 #include "stats/sample.h"
+#include "table/precision.h"
 
 enum {
     MOST_SAMPLE_ROWS = 8192,

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
 #include "kernel/elementary.h"
 #include "learn/task.h"
 

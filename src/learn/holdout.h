@@ -3,8 +3,8 @@
 #ifndef BL_LEARN_HOLDOUT_H
 #define BL_LEARN_HOLDOUT_H
 
-#include "core/sum.h"
 #include "learn/learner.h"
+#include "stats/sum.h"
 
 /* A row of a task, without its features. */
 typedef struct bl_training_row {

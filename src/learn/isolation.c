@@ -3,12 +3,12 @@
  * that ends early goes on with an infinite cut, so scoring has no branches of its own. */
 #include <math.h>
 
-#include "core/elementary.h"
-#include "core/exchange.h"
-#include "core/random.h"
-#include "core/sort.h"
+#include "base/elementary.h"
+#include "base/random.h"
+#include "comm/exchange.h"
 #include "learn/population.h"
 #include "learn/scorer.h"
+#include "stats/sort.h"
 
 enum {
     DEPTH = 8,

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/checkpoint.h"
+#include "table/checkpoint.h"
 
 static const double SUFFICIENT_GAIN = 1e-4; /* of what the slope promises */
 static const double VALUE_NOISE = 1e-6;     /* relative: objectives may compute in float32 */

@@ -3,7 +3,7 @@
 #ifndef BL_LEARN_LBFGS_H
 #define BL_LEARN_LBFGS_H
 
-#include "core/state.h"
+#include "table/state.h"
 
 /** The value and the gradient at point, usually collective. A value that is not finite makes the
  * search step back; false ends it. */

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "core/checkpoint.h"
+#include "comm/collective.h"
+#include "table/checkpoint.h"
 
 static const bl_learner *const LEARNERS[] = {&bl_auto_learner,    &bl_logistic_learner,
                                              &bl_squares_learner, &bl_mlp_learner,

@@ -5,10 +5,10 @@
 #ifndef BL_LEARN_LEARNER_H
 #define BL_LEARN_LEARNER_H
 
-#include "core/missing.h"
-#include "core/table.h"
 #include "learn/model.h"
 #include "stats/folds.h"
+#include "stats/missing.h"
+#include "table/table.h"
 
 enum { BL_MAX_PARTS = BL_MAX_TABLES, BL_MAX_LEARNED_CLASSES = 1000 };
 

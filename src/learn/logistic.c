@@ -3,11 +3,11 @@
  * nearly round, so a handful of passes is usually enough. */
 #include <math.h>
 
-#include "core/checkpoint.h"
-#include "core/sum.h"
 #include "learn/design.h"
 #include "learn/lbfgs.h"
 #include "learn/task.h"
+#include "stats/sum.h"
+#include "table/checkpoint.h"
 
 enum { MOST_PASSES = 300, MOST_QUICK_PASSES = 20 };
 

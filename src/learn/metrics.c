@@ -3,10 +3,10 @@
 #include <float.h>
 #include <math.h>
 
-#include "core/elementary.h"
-#include "core/result.h"
-#include "core/sum.h"
+#include "base/elementary.h"
 #include "learn/ranking.h"
+#include "stats/sum.h"
+#include "table/result.h"
 
 enum { CALIBRATION_BINS = 10 };
 
@@ -51,7 +51,7 @@ static bool count_confusion(bl_context *ctx, bl_pool *pool, const bl_table *tabl
     }
     return counts->total > 0 ||
            bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "the weights add up to %g, but metrics need a positive total; check --weight",
+                   "the weights add up to %g, but metrics need a positive total; check {weight}",
                    counts->total);
 }
 

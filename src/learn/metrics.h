@@ -2,7 +2,7 @@
 #ifndef BL_LEARN_METRICS_H
 #define BL_LEARN_METRICS_H
 
-#include "core/table.h"
+#include "table/table.h"
 
 /* Per row of a labelled table. */
 typedef struct bl_verdicts {

@@ -21,9 +21,9 @@ static bool fit_mlp(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit 
 {
     BL_SCRATCH(scratch, ctx);
     bl_encoding encoding;
-    bl_deck deck;
+    bl_shuffled_rows shuffled;
     if (!bl_encoding_fit(ctx, pool, task, &encoding) ||
-        !bl_deal_deck(ctx, scratch, task, &encoding, &deck))
+        !bl_shuffle_rows(ctx, scratch, task, &encoding, &shuffled))
         return false;
     const bl_network network = network_for(task, encoding.inputs);
     const int64_t size = bl_network_size(&network);
@@ -32,7 +32,7 @@ static bool fit_mlp(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit 
     if (!parameters || !widths)
         return false;
     for (int member = 0; member < task->folds; member++) {
-        if (!bl_mlp_train(ctx, task, &deck, &network, member, parameters + member * size))
+        if (!bl_mlp_train(ctx, task, &shuffled, &network, member, parameters + member * size))
             return false;
     }
     return bl_encoding_store(pool, &encoding, &fit->model) &&

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/checkpoint.h"
 #include "learn/adam.h"
+#include "table/checkpoint.h"
 
 enum {
-    MOST_BATCHES = 512, /* in a pass over the deck; more rows make batches larger */
+    MOST_BATCHES = 512, /* in a pass over the rows; more rows make batches larger */
     FEWEST_STEPS = 50,  /* in a round, which is one pass if it can be */
     MOST_STEPS = 250,
     WARM_ROUNDS = 6,  /* decay grows over these, or it would erase a signal not yet found */
@@ -23,13 +23,13 @@ static const double decay_of_one_row = 20;
 
 /* A round is a run of steps, after which the averaged parameters meet the watched rows. */
 typedef struct schedule {
-    int64_t batch_blocks, batches; /* a pass over the deck takes so many batches */
+    int64_t batch_blocks, batches; /* a pass over the rows takes so many batches */
     int round_steps, most_rounds;
     bl_adam_settings adam;
 } schedule;
 
 typedef struct trainer {
-    const bl_deck *deck;
+    const bl_shuffled_rows *shuffled;
     int outputs;
     bl_holdout holdout;
     int32_t *block_start; /* per block of this rank, and one more: offsets into holdout.train */
@@ -45,25 +45,26 @@ typedef struct trainer {
     float *best; /* the parameters, which are the first ones until a round does better */
 } trainer;
 
-static schedule schedule_for(const bl_task *task, const bl_deck *deck, const bl_holdout *holdout)
+static schedule schedule_for(const bl_task *task, const bl_shuffled_rows *shuffled,
+                             const bl_holdout *holdout)
 {
     schedule plan = {.batch_blocks = 1};
-    while (plan.batch_blocks * MOST_BATCHES < deck->blocks)
+    while (plan.batch_blocks * MOST_BATCHES < shuffled->blocks)
         plan.batch_blocks *= 2;
-    plan.batches = bl_divide_up(deck->blocks, plan.batch_blocks);
+    plan.batches = bl_divide_up(shuffled->blocks, plan.batch_blocks);
     plan.round_steps = (int)BL_MIN(BL_MAX(plan.batches, FEWEST_STEPS), MOST_STEPS);
     plan.most_rounds = task->quick || !holdout->watching ? WARM_ROUNDS : MOST_ROUNDS;
     plan.adam = (bl_adam_settings){.rate = first_rate, .average_span = plan.round_steps};
     return plan;
 }
 
-/* Leaves the probabilities of the listed rows of the deck in pass.output. */
+/* Leaves the probabilities of the listed shuffled rows in pass.output. */
 static void predict_rows(const bl_context *ctx, trainer *t, bl_row_list list)
 {
-    const int64_t inputs = t->deck->inputs;
+    const int64_t inputs = t->shuffled->inputs;
     bl_pass *pass = &t->pass;
     for (int64_t i = 0; i < list.count; i++)
-        memcpy(pass->input + i * pass->input_stride, t->deck->values + list.rows[i] * inputs,
+        memcpy(pass->input + i * pass->input_stride, t->shuffled->values + list.rows[i] * inputs,
                (size_t)inputs * sizeof(float));
     bl_forward(ctx, pass, list.count);
     /* The prior is kept apart, so that weight decay shrinks towards it. */
@@ -80,7 +81,7 @@ static void add_block_gradient(const bl_context *ctx, trainer *t, int64_t block)
                               t->block_start[block + 1] - t->block_start[block]};
     predict_rows(ctx, t, list);
     for (int64_t i = 0; i < list.count; i++) {
-        bl_training_row example = t->deck->examples[list.rows[i]];
+        bl_training_row example = t->shuffled->examples[list.rows[i]];
         float *derivative = t->pass.output + i * t->pass.output_stride;
         if (example.weight < 0 && bl_own_probability(derivative, t->outputs, example.label) <
                                       t->holdout.floor[example.label])
@@ -96,7 +97,7 @@ static void add_block_gradient(const bl_context *ctx, trainer *t, int64_t block)
     bl_adam_add(ctx, &t->adam, t->gradient);
 }
 
-/* This rank's share of the deck's blocks from first up to end. */
+/* This rank's share of the shuffled blocks from first up to end. */
 static void add_own_blocks(const bl_context *ctx, trainer *t, int64_t first, int64_t end)
 {
     for (int64_t block = bl_divide_up(first - ctx->rank, ctx->ranks);
@@ -104,12 +105,12 @@ static void add_own_blocks(const bl_context *ctx, trainer *t, int64_t first, int
         add_block_gradient(ctx, t, block);
 }
 
-/* Collective. A batch is a run of blocks, which may wrap. Each pass cuts the deck elsewhere, and
- * takes the batches in another order. */
+/* Collective. A batch is a run of blocks, which may wrap. Each pass cuts the rows elsewhere,
+ * and takes the batches in another order. */
 static bool take_step(bl_context *ctx, trainer *t)
 {
     const schedule *plan = &t->plan;
-    const int64_t blocks = t->deck->blocks, epoch = t->adam.steps / plan->batches;
+    const int64_t blocks = t->shuffled->blocks, epoch = t->adam.steps / plan->batches;
     bl_stream order = bl_substream(t->order, epoch);
     int64_t batch = bl_random_permute(order, t->adam.steps % plan->batches, plan->batches);
     int64_t first =
@@ -132,7 +133,7 @@ static bool watched_loss(bl_context *ctx, trainer *t, const float *parameters, d
         bl_training_row examples[BL_BLOCK_ROWS];
         int32_t positions[BL_BLOCK_ROWS];
         for (int i = 0; i < list.count; i++) {
-            examples[i] = t->deck->examples[list.rows[i]];
+            examples[i] = t->shuffled->examples[list.rows[i]];
             positions[i] = i;
         }
         predict_rows(ctx, t, list);
@@ -193,8 +194,8 @@ static bool train_rounds(bl_context *ctx, trainer *t, int64_t member, int64_t me
 
 static bool prepare(bl_pool *pool, const bl_task *task, const bl_network *network, trainer *t)
 {
-    const int32_t blocks = t->deck->count / BL_BLOCK_ROWS;
-    t->plan = schedule_for(task, t->deck, &t->holdout);
+    const int32_t blocks = t->shuffled->count / BL_BLOCK_ROWS;
+    t->plan = schedule_for(task, t->shuffled, &t->holdout);
     t->weight_factor = (float)((double)t->plan.batches / t->holdout.magnitude);
     t->block_start = BL_NEW(pool, int32_t, blocks + 1);
     t->gradient = BL_NEW(pool, float, bl_network_size(network));
@@ -208,15 +209,16 @@ static bool prepare(bl_pool *pool, const bl_task *task, const bl_network *networ
     return true;
 }
 
-bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_deck *deck,
+bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_shuffled_rows *shuffled,
                   const bl_network *network, int member, float *parameters)
 {
     BL_SCRATCH(scratch, ctx);
-    trainer t = {.deck = deck,
+    trainer t = {.shuffled = shuffled,
                  .best = parameters,
                  .outputs = bl_outputs(task->classes),
                  .order = bl_substream(bl_stream_for(task->seed, "mlp.batches"), member)};
-    if (!bl_holdout_of(ctx, scratch, task, deck->examples, deck->count, member, true, &t.holdout))
+    if (!bl_holdout_of(ctx, scratch, task, shuffled->examples, shuffled->count, member, true,
+                       &t.holdout))
         return false;
     bl_network_initialize(network, bl_substream(bl_stream_for(task->seed, "mlp.start"), member),
                           parameters);

@@ -1,12 +1,12 @@
-/* Training one network on mini-batches of a deck. */
+/* Training one network on mini-batches of shuffled rows. */
 #ifndef BL_LEARN_MLP_TRAIN_H
 #define BL_LEARN_MLP_TRAIN_H
 
-#include "learn/deck.h"
 #include "learn/network.h"
+#include "learn/shuffled.h"
 
 /** Collective. Writes the parameters of one member of the task's model. */
-bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_deck *deck,
+bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_shuffled_rows *shuffled,
                   const bl_network *network, int member, float *parameters);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/table.h"
+#include "table/table.h"
 
 bool bl_model_add(bl_pool *pool, bl_model *model, bl_model_array array)
 {

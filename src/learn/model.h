@@ -3,7 +3,7 @@
 #ifndef BL_LEARN_MODEL_H
 #define BL_LEARN_MODEL_H
 
-#include "core/state.h"
+#include "table/state.h"
 
 typedef struct bl_model_array {
     const char *name; /* a '/' separates the name of an inner model from that of its array */

@@ -8,9 +8,9 @@
 #ifndef BL_LEARN_NETWORK_H
 #define BL_LEARN_NETWORK_H
 
-#include "core/layout.h"
-#include "core/pool.h"
-#include "core/random.h"
+#include "base/pool.h"
+#include "base/random.h"
+#include "comm/layout.h"
 #include "kernel/matrix.h"
 
 enum { BL_MAX_LAYERS = 8 };

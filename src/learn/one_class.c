@@ -4,9 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/elementary.h"
-#include "core/exchange.h"
-#include "core/sum.h"
+#include "base/elementary.h"
+#include "comm/exchange.h"
 #include "kernel/elementary.h"
 #include "kernel/matrix.h"
 #include "learn/encoding.h"
@@ -15,6 +14,7 @@
 #include "learn/scorer.h"
 #include "linalg/cholesky.h"
 #include "linalg/vector.h"
+#include "stats/sum.h"
 
 enum { DEFAULT_CENTRES = 256, MAX_CENTRES = 4096, MAX_EVALUATIONS = 150, ROWS_PER_CENTRE = 400 };
 static const double default_nu = 0.1;
@@ -205,7 +205,7 @@ static double *factor_kernel_matrix(bl_context *ctx, bl_pool *pool, const kernel
     }
     if (matrix && !bl_cholesky_factor(matrix, m))
         bl_record_failure(ctx, BALLAST_ERR_UNCORRECTABLE,
-                          "the centres' kernel matrix is singular; use fewer --centres");
+                          "the centres' kernel matrix is singular; use fewer {centres}");
     return bl_ok(ctx) ? matrix : NULL;
 }
 

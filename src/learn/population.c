@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
-#include "core/sum.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "neighbor/search.h"
+#include "stats/sum.h"
 
 enum { MOST_SIGNED_ROWS = 1 << 17, NEIGHBORS = 64, ROWS_PER_NEIGHBOR = 4 };
 
@@ -81,7 +81,7 @@ bool bl_population_of(bl_context *ctx, bl_pool *pool, const bl_table *table, uin
         return false;
     if (!(total > 0) || !isfinite(total))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the rows' weights add up to %g, and must to more than 0; check --weight",
+                       "the rows' weights add up to %g, and must to more than 0; check {weight}",
                        total);
     if (!bl_weights_are_counts(ctx, table, &population->counted) ||
         !bl_without_weightless_rows(ctx, pool, table, rows) ||
@@ -90,7 +90,7 @@ bool bl_population_of(bl_context *ctx, bl_pool *pool, const bl_table *table, uin
     population->rows = population->counted ? (int64_t)BL_MIN(total, 0x1p62) : rows->rows.total;
     return population->rows >= 2 ||
            bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "fewer than 2 rows have a weight that is not 0 or cancelled; check --weight");
+                   "fewer than 2 rows have a weight that is not 0 or cancelled; check {weight}");
 }
 
 bool bl_sample_population(bl_context *ctx, bl_pool *pool, const bl_table *table, uint64_t seed,

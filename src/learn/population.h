@@ -2,7 +2,7 @@
 #ifndef BL_LEARN_POPULATION_H
 #define BL_LEARN_POPULATION_H
 
-#include "core/frequency.h"
+#include "stats/frequency.h"
 
 typedef struct bl_population {
     bl_table table; /* with weights above 0 */

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
-#include "core/result.h"
-#include "core/sort.h"
-#include "core/sum.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
+#include "stats/sort.h"
+#include "stats/sum.h"
+#include "table/result.h"
 
 /* The weight at or above a threshold. */
 typedef struct passed {
@@ -139,7 +139,7 @@ bool bl_rank_scores(bl_context *ctx, const bl_scored *rows, int64_t count, bl_ra
         before = at;
     }
     if (!bl_sum_reduce(ctx, sums, 2, NULL) ||
-        !bl_allreduce(ctx, marks, 2 * (int64_t)BL_CURVE_POINTS, MPI_DOUBLE, MPI_MAX))
+        !bl_allreduce(ctx, marks, 2 * (int64_t)BL_CURVE_POINTS, BL_MAX_DOUBLE))
         return false;
     ranking->roc_auc = bl_sum_value(&sums[0]);
     ranking->average_precision = bl_sum_value(&sums[1]);

@@ -2,7 +2,7 @@
 #ifndef BL_LEARN_RANKING_H
 #define BL_LEARN_RANKING_H
 
-#include "core/context.h"
+#include "base/context.h"
 
 enum { BL_CURVE_POINTS = 201 };
 

@@ -2,10 +2,10 @@
 #ifndef BL_LEARN_SCORER_H
 #define BL_LEARN_SCORER_H
 
-#include "core/options.h"
-#include "core/result.h"
-#include "core/table.h"
+#include "base/options.h"
 #include "learn/model.h"
+#include "table/result.h"
+#include "table/table.h"
 
 typedef struct bl_scorer {
     const char *name, *summary;

@@ -3,11 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/classes.h"
-#include "core/elementary.h"
-#include "core/exchange.h"
-#include "core/sum.h"
+#include "base/elementary.h"
+#include "comm/exchange.h"
+#include "stats/frequency.h"
 #include "stats/sample.h"
+#include "stats/sum.h"
+#include "table/classes.h"
 
 _Static_assert((int)BL_TILE_ROWS == (int)BL_BLOCK_ROWS, "a tile is one block of the layout");
 

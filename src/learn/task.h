@@ -2,7 +2,7 @@
 #ifndef BL_LEARN_TASK_H
 #define BL_LEARN_TASK_H
 
-#include "core/random.h"
+#include "base/random.h"
 #include "kernel/linear.h"
 #include "learn/learner.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 
 enum { TRAIN, WATCH, LISTS };
 

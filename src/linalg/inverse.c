@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "linalg/vector.h"
 
 enum { POWER_STEPS = 50 };

@@ -2,7 +2,7 @@
 #ifndef BL_LINALG_INVERSE_H
 #define BL_LINALG_INVERSE_H
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 typedef struct bl_inverse {
     double *matrix;           /* n x n, row-major; meaningless if smallest is 0 */

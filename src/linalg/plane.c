@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/random.h"
+#include "base/random.h"
 
 enum { ITERATIONS = 100 };
 

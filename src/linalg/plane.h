@@ -2,7 +2,7 @@
 #ifndef BL_LINALG_PLANE_H
 #define BL_LINALG_PLANE_H
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 typedef struct bl_plane {
     double (*at)[2];     /* per row */

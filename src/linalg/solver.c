@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/layout.h"
+#include "comm/collective.h"
+#include "comm/layout.h"
 #include "kernel/dense.h"
 #include "linalg/scalapack.h"
 
@@ -115,7 +115,7 @@ bool bl_solver_factor(bl_solver *solver, bool *regular)
 /* Each entry is held by one rank and is zero bits on the others. */
 static bool share(const bl_solver *solver, double *vector)
 {
-    return bl_allreduce(solver->pool.ctx, vector, solver->n, MPI_UINT64_T, MPI_BOR);
+    return bl_allreduce(solver->pool.ctx, vector, solver->n * (int64_t)sizeof *vector, BL_OR_BYTES);
 }
 
 /* In place, with ScaLAPACK's own accuracy. */

@@ -7,7 +7,7 @@
 #ifndef BL_LINALG_SOLVER_H
 #define BL_LINALG_SOLVER_H
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 typedef enum bl_matrix_kind { BL_MATRIX_GENERAL, BL_MATRIX_POSITIVE_DEFINITE } bl_matrix_kind;
 

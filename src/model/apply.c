@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/band.h"
-#include "core/classes.h"
-#include "core/collective.h"
-#include "core/exchange.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "model/predict.h"
+#include "table/band.h"
+#include "table/classes.h"
 #include "weigh/ratios.h"
 #include "weigh/weights.h"
 

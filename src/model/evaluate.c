@@ -1,10 +1,10 @@
 /* Metrics of a model, or of the user's own predictions, against a table's labels. */
 #include <math.h>
 
-#include "core/classes.h"
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "learn/single_fit.h"
 #include "model/predict.h"
+#include "table/classes.h"
 
 static const double sum_tolerance = 1e-3;
 
@@ -13,7 +13,7 @@ static bool measure(bl_context *ctx, const bl_table *table, const bl_verdicts *v
 {
     if (table->classes.count > BL_MAX_LEARNED_CLASSES)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the labels have %d classes, and the limit for metrics is %d; check --label",
+                       "the labels have %d classes, and the limit for metrics is %d; check {label}",
                        table->classes.count, BL_MAX_LEARNED_CLASSES);
     bl_result_set(result, "classes", bl_classes_json(&table->classes));
     return bl_measure_predictions(ctx, table, verdicts, result->summary);
@@ -25,7 +25,7 @@ static bool measure_scores(bl_context *ctx, const bl_table *table, const double 
     BL_SCRATCH(scratch, ctx);
     if (table->classes.count != 2)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "one score per row ranks two classes, but the labels have %d; check --label",
+                       "one score per row ranks two classes, but the labels have %d; check {label}",
                        table->classes.count);
     int32_t *predicted = BL_NEW(scratch, int32_t, table->rows.count);
     if (!predicted)
@@ -39,7 +39,7 @@ static bool measure_scores(bl_context *ctx, const bl_table *table, const double 
 static bool needs_labels(bl_context *ctx, const bl_table *table)
 {
     return table->label ||
-           bl_fail(ctx, BALLAST_ERR_INPUT, "metrics need the true labels; name them with --label");
+           bl_fail(ctx, BALLAST_ERR_INPUT, "metrics need the true labels; name them with {label}");
 }
 
 /* Metrics are those of the last class, so the outliers are put there. */
@@ -70,7 +70,7 @@ static bool measure_outliers(bl_context *ctx, bl_table table, const double *scor
     bool first = table.classes.count == 2 && (ordinary ? known == 1 : counts[0] < counts[1]);
     if (first && !ordinary)
         bl_warn(ctx,
-                "the rarer class, %s, was taken for the outliers; --class names the ordinary one",
+                "the rarer class, %s, was taken for the outliers; {class} names the ordinary one",
                 table.classes.names[0]);
     if ((first && !swap_classes(scratch, &table)) ||
         !measure_scores(ctx, &table, scores, threshold, false, result))

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/classes.h"
 #include "learn/single_fit.h"
+#include "table/classes.h"
 #include "weigh/groups.h"
 #include "weigh/weights.h"
 
@@ -24,7 +24,7 @@ static double *read_shares(bl_pool *pool, const ballast_model *model, const char
         shares[j] *= groups.total[j];
     if (shares[bl_likeliest(shares, classes->count)] == 0)
         bl_record_failure(pool->ctx, BALLAST_ERR_INPUT,
-                          "--class-shares gives every class 0; give one a positive share");
+                          "{class-shares} gives every class 0; give one a positive share");
     return shares;
 }
 
@@ -44,8 +44,8 @@ bool bl_read_decision_rule(bl_pool *pool, bl_options *options, const ballast_mod
         rule->cost = bl_class_costs(ctx, pool, &model->classes, costs);
     if ((shares || costs) && model->ensemble && !model->ensemble->calibrated)
         bl_warn(ctx,
-                "the probabilities of a %s ensemble are not calibrated, so --class-shares and "
-                "--cost move them only roughly",
+                "the probabilities of a %s ensemble are not calibrated, so {class-shares} and "
+                "{cost} move them only roughly",
                 model->ensemble->name);
     return bl_ok(ctx);
 }

@@ -1,7 +1,8 @@
 #include "model/train.h"
 
-#include "core/classes.h"
 #include "learn/calibrated_fit.h"
+#include "stats/frequency.h"
+#include "table/classes.h"
 #include "weigh/clumps.h"
 #include "weigh/groups.h"
 #include "weigh/weights.h"
@@ -17,7 +18,7 @@ static bool refuse_name(bl_pool *pool, const char *flag, const char *name, bool 
         list = bl_add_choice(pool, list, bl_scorer_at(i)->name);
     for (int i = 0; !learners && bl_ensemble_at(i); i++)
         list = bl_add_choice(pool, list, bl_ensemble_at(i)->name);
-    return list && bl_fail(pool->ctx, BALLAST_ERR_INPUT, "--%s cannot be '%s'; choose from %s",
+    return list && bl_fail(pool->ctx, BALLAST_ERR_INPUT, "{%s} cannot be '%s'; choose from %s",
                            flag, name, list);
 }
 
@@ -62,7 +63,7 @@ static bool keep_one_class(bl_context *ctx, bl_pool *pool, const char *name, bl_
 {
     BL_SCRATCH(scratch, ctx);
     if (!table->label)
-        return bl_fail(ctx, BALLAST_ERR_INPUT, "--class needs labels; name them with --label");
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "{class} needs labels; name them with {label}");
     int position = bl_class_named(ctx, &table->classes, "class", name);
     uint8_t *keep = BL_NEW(scratch, uint8_t, table->rows.count);
     if (position < 0 || !keep)
@@ -82,7 +83,7 @@ static ballast_model *train_scorer(bl_context *ctx, bl_pool *pool, const bl_reci
         return NULL;
     if (used.rows.total < 2) {
         bl_record_failure(ctx, BALLAST_ERR_INPUT,
-                          "there are fewer than 2 rows to train on; check -i and --class");
+                          "there are fewer than 2 rows to train on; check {input} and {class}");
         return NULL;
     }
     ballast_model *model = bl_model_for(ctx, pool, BL_MODEL_SCORER, &table, recipe->missing);
@@ -104,12 +105,12 @@ static bool check_classes(bl_context *ctx, const bl_table *table, const int64_t 
         if (rows[j] > 0 && !(totals[j] > 0))
             return bl_fail(ctx, BALLAST_ERR_INPUT,
                            "the weights of class %s add up to %g, so it cannot be learned; check "
-                           "--weight and --cost",
+                           "{weight} and {cost}",
                            table->classes.names[j], totals[j]);
     }
     return filled >= 2 || bl_fail(ctx, BALLAST_ERR_INPUT,
-                                  "the input has only one class; check --label, or train on it "
-                                  "alone with --learner isolation");
+                                  "the input has only one class; check {label}, or train on it "
+                                  "alone with {learner=isolation}");
 }
 
 /* Multiplies class weights and costs into the table's weights, and notes the classes' shares. */
@@ -174,7 +175,7 @@ ballast_model *bl_train_model(bl_context *ctx, bl_pool *pool, const bl_recipe *r
                               const bl_table *table, json_t *fit)
 {
     if (table->columns == 0) {
-        bl_record_failure(ctx, BALLAST_ERR_INPUT, "there are no features; check --features");
+        bl_record_failure(ctx, BALLAST_ERR_INPUT, "there are no features; check {features}");
         return NULL;
     }
     return recipe->scorer ? train_scorer(ctx, pool, recipe, *table, fit)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/classes.h"
+#include "table/classes.h"
 
 static const bl_scorer *const scorers[] = {&bl_isolation_scorer, &bl_one_class_scorer,
                                            &bl_energy_scorer};

@@ -2,9 +2,9 @@
 #ifndef BL_MODEL_TRAINED_H
 #define BL_MODEL_TRAINED_H
 
-#include "core/missing.h"
 #include "ensemble/ensemble.h"
 #include "learn/scorer.h"
+#include "stats/missing.h"
 
 typedef enum bl_model_kind {
     BL_MODEL_CLASSIFIER,

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#include "core/sort.h"
+#include "stats/sort.h"
 
 enum { MOST_PAIRS = 256, HIT_BITS = 32, SEED_SLOTS = 192, SEED_QUERIES = 8 };
 

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
-#include "core/sort.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
+#include "stats/sort.h"
 
 __extension__ typedef __int128 wide_sum;
 
@@ -39,7 +39,7 @@ int *bl_centre_exponents(bl_context *ctx, bl_pool *pool, bl_points points,
                 largest[j] = BL_MAX(largest[j], fabs(value));
             largest[columns + j] = BL_MAX(largest[columns + j], fabs(value));
         }
-    if (!bl_allreduce(ctx, largest, 2 * (int64_t)columns, MPI_DOUBLE, MPI_MAX))
+    if (!bl_allreduce(ctx, largest, 2 * (int64_t)columns, BL_MAX_DOUBLE))
         return NULL;
     for (int j = 0; j < 2 * columns; j++) {
         frexp(largest[j], &exponents[j]);

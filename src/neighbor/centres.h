@@ -2,8 +2,8 @@
 #ifndef BL_NEIGHBOR_CENTRES_H
 #define BL_NEIGHBOR_CENTRES_H
 
-#include "core/moments.h"
 #include "neighbor/search.h"
+#include "stats/moments.h"
 
 /** Collective. Two lists with an entry per column, in pool: the powers of two that take the points'
  * values to just below 2^62, first without their gross outliers and then with them. NULL on

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "comm/collective.h"
+
 /* A batch of wide rows must still be long enough to repay reading a leaf. */
 enum { SHORTEST_BATCH = 128, BATCH_BYTES = 4 << 20 };
 

@@ -2,10 +2,10 @@
 #ifndef BL_NEIGHBOR_ENGINE_H
 #define BL_NEIGHBOR_ENGINE_H
 
-#include "core/checkpoint.h"
 #include "kernel/tile.h"
 #include "neighbor/lists.h"
 #include "neighbor/space.h"
+#include "table/checkpoint.h"
 
 enum {
     BL_SCAN_SLOTS = 512,                      /* the most that one call of the filter covers */

@@ -2,7 +2,7 @@
  * The centres only decide how fast a search is, so they need not be good to the last step. */
 #include <string.h>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "neighbor/level.h"
 
 enum { ORIGIN_SAMPLE = 64, SAMPLE_PER_CELL = 16, SEEDS_PER_ROUND = 8, LLOYD_STEPS = 3 };

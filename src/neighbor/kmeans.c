@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "core/checkpoint.h"
-#include "core/collective.h"
-#include "core/exchange.h"
-#include "core/sort.h"
-#include "core/sum.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "neighbor/centres.h"
 #include "neighbor/space.h"
+#include "stats/sort.h"
+#include "stats/sum.h"
+#include "table/checkpoint.h"
 
 /* A round of seeding adds one centre for every SEED_GROWTH that are there already. */
 enum { MAX_STEPS = 300, SEED_GROWTH = 8 };
@@ -85,25 +85,25 @@ typedef struct seeding {
 
 static void describe_seeding(bl_state *state, void *user)
 {
-    seeding *sown = user;
-    BL_STATE(state, sown->seeds);
-    bl_state_rows(state, sown->seed, sown->points, sizeof *sown->seed);
-    bl_state_rows(state, sown->weight, sown->points, sizeof *sown->weight);
+    seeding *seeded = user;
+    BL_STATE(state, seeded->seeds);
+    bl_state_rows(state, seeded->seed, seeded->points, sizeof *seeded->seed);
+    bl_state_rows(state, seeded->weight, seeded->points, sizeof *seeded->weight);
 }
 
-static bool add_seeds(const problem *task, int64_t wanted, bl_stream stream, seeding *sown)
+static bool add_seeds(const problem *task, int64_t wanted, bl_stream stream, seeding *seeded)
 {
     BL_SCRATCH(scratch, task->ctx);
-    const int64_t earlier = sown->seeds;
+    const int64_t earlier = seeded->seeds;
     const int64_t more = BL_MIN(BL_MAX(1, earlier / SEED_GROWTH), wanted - earlier);
-    uint8_t *drawn = BL_NEW(scratch, uint8_t, sown->points);
+    uint8_t *drawn = BL_NEW(scratch, uint8_t, seeded->points);
     if (!drawn ||
-        !draw_seeds(task, bl_substream(stream, earlier), sown->weight, sown->seed, more, drawn))
+        !draw_seeds(task, bl_substream(stream, earlier), seeded->weight, seeded->seed, more, drawn))
         return false;
-    for (int64_t i = 0; i < sown->points; i++)
-        sown->seed[i] |= drawn[i];
-    sown->seeds += more;
-    if (sown->seeds == wanted)
+    for (int64_t i = 0; i < seeded->points; i++)
+        seeded->seed[i] |= drawn[i];
+    seeded->seeds += more;
+    if (seeded->seeds == wanted)
         return true;
     bl_layout layout = {0};
     const double *rows = marked_rows(task, scratch, drawn, &layout);
@@ -111,9 +111,9 @@ static bool add_seeds(const problem *task, int64_t wanted, bl_stream stream, see
     bl_neighbors nearest;
     if (!rows || !find_nearest(task, scratch, &added, &nearest))
         return false;
-    for (int64_t i = 0; i < sown->points; i++)
-        if (earlier == 0 || nearest.squared_distance[i] < sown->weight[i])
-            sown->weight[i] = nearest.squared_distance[i];
+    for (int64_t i = 0; i < seeded->points; i++)
+        if (earlier == 0 || nearest.squared_distance[i] < seeded->weight[i])
+            seeded->weight[i] = nearest.squared_distance[i];
     return true;
 }
 
@@ -122,17 +122,17 @@ static double *seed_centres(const problem *task, bl_pool *pool, int64_t wanted, 
     BL_SCRATCH(scratch, task->ctx);
     BL_LOOP(loop);
     int64_t count = bl_point_count(task->points);
-    seeding sown = {0, count, BL_NEW(scratch, uint8_t, count), BL_NEW(scratch, double, count)};
-    if (!sown.seed || !sown.weight)
+    seeding seeded = {0, count, BL_NEW(scratch, uint8_t, count), BL_NEW(scratch, double, count)};
+    if (!seeded.seed || !seeded.weight)
         return NULL;
     for (int64_t i = 0; i < count; i++)
-        sown.weight[i] = 1;
-    if (!bl_loop_open(task->ctx, &loop, "seeding", describe_seeding, &sown))
+        seeded.weight[i] = 1;
+    if (!bl_loop_open(task->ctx, &loop, "seeding", describe_seeding, &seeded))
         return NULL;
-    while (sown.seeds < wanted)
-        if (!add_seeds(task, wanted, stream, &sown) || !bl_loop_pause(&loop))
+    while (seeded.seeds < wanted)
+        if (!add_seeds(task, wanted, stream, &seeded) || !bl_loop_pause(&loop))
             return NULL;
-    return bl_loop_finish(&loop) ? marked_rows(task, pool, sown.seed, &(bl_layout){0}) : NULL;
+    return bl_loop_finish(&loop) ? marked_rows(task, pool, seeded.seed, &(bl_layout){0}) : NULL;
 }
 
 /* The squared distance from the centre of all points, averaged over points and columns. */

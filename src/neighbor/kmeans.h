@@ -2,7 +2,7 @@
 #ifndef BL_NEIGHBOR_KMEANS_H
 #define BL_NEIGHBOR_KMEANS_H
 
-#include "core/random.h"
+#include "base/random.h"
 #include "neighbor/search.h"
 
 typedef struct bl_clusters {

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
-#include "core/missing.h"
-#include "core/sum.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "neighbor/search.h"
+#include "stats/missing.h"
+#include "stats/sum.h"
 
 enum { DEFAULT_K = 5 };
 

@@ -2,9 +2,9 @@
 #ifndef BL_NEIGHBOR_NEIGHBORS_H
 #define BL_NEIGHBOR_NEIGHBORS_H
 
-#include "core/options.h"
-#include "core/result.h"
-#include "core/table.h"
+#include "base/options.h"
+#include "table/result.h"
+#include "table/table.h"
 
 /** Local. The option "k". */
 int bl_option_neighbor_count(bl_options *options);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/random.h"
+#include "base/random.h"
+#include "comm/collective.h"
 
 enum {
     REGIONS_PER_RANK = 32,
@@ -84,7 +84,7 @@ static bool cover_all_members(bl_context *ctx, const bl_tree *tree)
         return false;
     for (int64_t n = 0; n < tree->node_count; n++)
         spreads[n] = tree->nodes[n]->level.spread;
-    if (!bl_allreduce(ctx, spreads, tree->node_count * (BL_MAX_CELLS + 1), MPI_FLOAT, MPI_MAX))
+    if (!bl_allreduce(ctx, spreads, tree->node_count * (BL_MAX_CELLS + 1), BL_MAX_FLOAT))
         return false;
     for (int64_t n = 0; n < tree->node_count; n++) {
         tree->nodes[n]->level.spread = spreads[n];
@@ -147,40 +147,41 @@ bool bl_regions_draw(bl_engine *engine, bl_pool *pool, bl_rows base, bl_rows que
     return bl_ok(ctx);
 }
 
-bool bl_errands_reserve(bl_errands *errands, int64_t more)
+bool bl_reserve_remote_queries(bl_remote_queries *remote, int64_t more)
 {
-    errands->entries = bl_grow(errands->pool, errands->entries, &errands->capacity,
-                               errands->count + more, sizeof(bl_errand));
-    return errands->entries != NULL;
+    remote->entries = bl_grow(remote->pool, remote->entries, &remote->capacity,
+                              remote->count + more, sizeof(bl_remote_query));
+    return remote->entries != NULL;
 }
 
 /* In the copies of queries that go down the tree, id is the position from `first`. */
-typedef struct survey {
+typedef struct reach_test {
     bl_engine *engine;
     const bl_regions *regions;
     bl_lists lists;
     const int *home;
     int64_t first;
-    int *latest; /* per query: the rank of its last errand, plus one */
-    bl_errands *errands;
-} survey;
+    int *latest; /* per query: the rank of its last entry, plus one */
+    bl_remote_queries *remote;
+} reach_test;
 
 /* Ranks come in ascending order, so a repeat follows at once. */
-static bool add_errands(const survey *look, bl_rows queries, int rank)
+static bool add_remote_queries(const reach_test *look, bl_rows queries, int rank)
 {
-    if (!bl_errands_reserve(look->errands, queries.count))
+    if (!bl_reserve_remote_queries(look->remote, queries.count))
         return false;
     for (int64_t i = 0; i < queries.count; i++) {
         int64_t query = queries.row[i].id;
         int home = look->home ? look->home[look->first + query] : look->engine->ctx->rank;
         if (rank != home && look->latest[query] != rank + 1)
-            look->errands->entries[look->errands->count++] = (bl_errand){look->first + query, rank};
+            look->remote->entries[look->remote->count++] =
+                (bl_remote_query){look->first + query, rank};
         look->latest[query] = rank + 1;
     }
     return true;
 }
 
-static bool survey_node(const survey *look, const bl_node *node, bl_rows queries)
+static bool test_node(const reach_test *look, const bl_node *node, bl_rows queries)
 {
     const int *owner = look->regions->owner + node->first_leaf;
     if (!look->home && owner[0] == look->engine->ctx->rank && owner[node->leaves - 1] == owner[0])
@@ -196,8 +197,8 @@ static bool survey_node(const survey *look, const bl_node *node, bl_rows queries
     for (; any; any &= any - 1) {
         int cell = __builtin_ctzll(any);
         bl_rows some = bl_rows_reaching(queries, reached, cell, room);
-        if (node->child ? !survey_node(look, &node->child[cell], some)
-                        : !add_errands(look, some, owner[cell]))
+        if (node->child ? !test_node(look, &node->child[cell], some)
+                        : !add_remote_queries(look, some, owner[cell]))
             return false;
     }
     return true;
@@ -205,15 +206,15 @@ static bool survey_node(const survey *look, const bl_node *node, bl_rows queries
 
 bool bl_regions_reached(bl_engine *engine, const bl_regions *regions, bl_rows queries,
                         const int *home, int64_t first, int64_t count, bl_lists lists,
-                        bl_errands *errands)
+                        bl_remote_queries *remote)
 {
     BL_SCRATCH(scratch, engine->ctx);
-    survey look = {engine, regions, lists, home, first, BL_NEW(scratch, int, count), errands};
+    reach_test look = {engine, regions, lists, home, first, BL_NEW(scratch, int, count), remote};
     bl_rows some = {bl_copy(scratch, queries.row + first, count, sizeof(bl_row)), count,
                     queries.single};
     if (!look.latest || !some.row)
         return false;
     for (int64_t i = 0; i < count; i++)
         some.row[i].id = i;
-    return survey_node(&look, regions->tree.root, some);
+    return test_node(&look, regions->tree.root, some);
 }

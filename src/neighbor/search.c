@@ -4,8 +4,8 @@
 #include <math.h>
 #include <xxhash.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "neighbor/stages.h"
 
 /* A base is small if indexing all of it takes a rank less time than its queries will. */
@@ -46,8 +46,8 @@ static bool check_k(bl_context *ctx, const bl_search *search, census all)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "there is no row that could be a neighbour; give more rows");
     return bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "only %" PRId64 " rows can be neighbours, too few for k = %d; use -k %" PRId64
-                   " or less",
+                   "only %" PRId64 " rows can be neighbours, too few for k = %d; use {k=%" PRId64
+                   "} or less",
                    candidates, search->k, candidates);
 }
 

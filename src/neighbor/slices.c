@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 
 enum { FEWEST_SLICES = 16, FEWEST_ROWS = 256, MOST_FIRST_ROWS = 1 << 14 };
 
@@ -30,10 +30,10 @@ static bool run_slices(bl_engine *engine, int64_t most, bl_slice_fn *search, voi
         BL_SCRATCH(scratch, ctx);
         int64_t parts = bl_divide_up(engine->slice_rows * BL_SLICE_PARTS, BL_MAX(most, 1));
         slice = (bl_slice){slice.to, (int)BL_MIN(slice.to + parts, BL_SLICE_PARTS)};
-        double started = MPI_Wtime();
+        double started = bl_now();
         bl_rows queries = {0};
         search(job, scratch, slice, &queries);
-        int64_t votes[] = {bl_loop_due(engine->loop), MPI_Wtime() - started >= quick_seconds};
+        int64_t votes[] = {bl_loop_due(engine->loop), bl_now() - started >= quick_seconds};
         if (!bl_total(ctx, votes, BL_COUNT(votes)))
             return end_early(ctx);
         for (int64_t i = 0; i < queries.count; i++)
@@ -53,7 +53,7 @@ bool bl_search_slices(bl_engine *engine, int64_t queries, bl_slice_fn *search, v
     BL_SCRATCH(scratch, ctx);
     if (!engine->loop)
         return search(job, scratch, (bl_slice){0, BL_SLICE_PARTS}, &(bl_rows){0});
-    if (!bl_allreduce(ctx, &queries, 1, MPI_INT64_T, MPI_MAX) ||
+    if (!bl_allreduce(ctx, &queries, 1, BL_MAX_INT64) ||
         !run_slices(engine, queries, search, job, lists, standing))
         return false;
     /* What is left is to bring the lists home and save them. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/moments.h"
+#include "stats/moments.h"
 
 bool bl_option_standardize(bl_options *options)
 {

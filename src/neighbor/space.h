@@ -1,9 +1,38 @@
-/* From tables and metrics to what the distance kernels take. All local; results are in pool. */
+/* Metrics, and the way from tables to what the distance kernels take. Functions are local unless
+ * stated, and put their results in pool. */
 #ifndef BL_NEIGHBOR_SPACE_H
 #define BL_NEIGHBOR_SPACE_H
 
+#include "base/options.h"
 #include "kernel/distance.h"
-#include "neighbor/search.h"
+#include "table/points.h"
+
+/* The squared distance adds ((a - b) * scale)^2 per continuous column, and `mismatch` for each
+ * categorical column that differs. */
+typedef struct bl_metric {
+    const double *scale; /* per column; NULL means 1 */
+    double mismatch;
+} bl_metric;
+
+typedef struct bl_search {
+    bl_points base;
+    bl_points queries; /* with the same table pointer, a row is left out of its own list */
+    bl_metric metric;
+    int k;         /* every query must have this many candidates */
+    bool farthest; /* the k farthest instead, farthest first */
+    bool silent;   /* the caller reports progress and saves it itself */
+    /* Unless it is 0, different rows at one distance are ordered by a hash of their values under
+     * this key, so that only identical ones are ordered by id. */
+    uint64_t tie_key;
+} bl_search;
+
+/** Local. The option "scale": true for "standard", the default. */
+bool bl_option_standardize(bl_options *options);
+
+/** Collective. The usual metric over the pooled rows of table and other (which may be NULL), in
+ * pool: continuous columns standardised or left alone, and a mismatch of 1. */
+bool bl_metric_for(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_table *other,
+                   bool standardize, bl_metric *metric);
 
 bool bl_space_of(bl_pool *pool, const bl_table *table, bl_metric metric, bl_space *space);
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "neighbor/strategy.h"
 
 typedef struct ledger {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "neighbor/slices.h"
 #include "neighbor/twins.h"
 #include "neighbor/visits.h"
@@ -84,12 +84,12 @@ static bool try_pruning(bl_engine *engine, const bl_index *index, const bl_regio
     quiet.silent = true;
     int64_t pairs_before = engine->ctx->pairs_compared;
     bl_lists lists = bl_engine_lists(engine, scratch, count);
-    bl_errands errands = {.pool = scratch};
+    bl_remote_queries remote = {.pool = scratch};
     if (!lists.entries || !bl_index_search(&quiet, index, trial, lists, true) ||
-        (regions && !bl_regions_reached(&quiet, regions, trial, NULL, 0, count, lists, &errands)))
+        (regions && !bl_regions_reached(&quiet, regions, trial, NULL, 0, count, lists, &remote)))
         return false;
     *rows_filtered = (double)(engine->ctx->pairs_compared - pairs_before) / (double)count *
-                     (double)(count + errands.count) / (double)count;
+                     (double)(count + remote.count) / (double)count;
     return true;
 }
 
@@ -110,33 +110,33 @@ static bool choose_pairing(bl_engine *engine, const bl_index *index, const bl_re
 /* What the slices of one search share. */
 typedef struct sweep {
     bl_engine *engine;
-    bl_tour tour; /* of all the queries */
-    bool travels; /* whether they visit other ranks */
+    bl_visit_plan visiting; /* of all the queries */
+    bool travels;           /* whether they visit other ranks */
 } sweep;
 
-static bool take_tour(const sweep *all, bl_rows queries)
+static bool visit_ranks(const sweep *all, bl_rows queries)
 {
-    bl_tour tour = all->tour;
-    tour.queries = queries;
-    return !all->travels || bl_make_tour(all->engine, &tour);
+    bl_visit_plan visiting = all->visiting;
+    visiting.queries = queries;
+    return !all->travels || bl_run_visits(all->engine, &visiting);
 }
 
 static bool search_slice(void *job, bl_pool *pool, bl_slice slice, bl_rows *queries)
 {
     (void)pool;
     const sweep *all = job;
-    *queries = bl_slice_of(all->tour.queries, slice);
-    return bl_index_search(all->engine, all->tour.index, *queries, all->tour.lists, true) &&
-           take_tour(all, *queries);
+    *queries = bl_slice_of(all->visiting.queries, slice);
+    return bl_index_search(all->engine, all->visiting.index, *queries, all->visiting.lists, true) &&
+           visit_ranks(all, *queries);
 }
 
 static bool pair_slice(void *job, bl_pool *pool, bl_slice slice, bl_rows *queries)
 {
     (void)pool;
     const sweep *all = job;
-    *queries = bl_index_blocks_from(all->tour.index, bl_slice_of(all->tour.queries, slice));
-    return bl_index_pair_itself(all->engine, all->tour.index, *queries, all->tour.lists) &&
-           take_tour(all, *queries);
+    *queries = bl_index_blocks_from(all->visiting.index, bl_slice_of(all->visiting.queries, slice));
+    return bl_index_pair_itself(all->engine, all->visiting.index, *queries, all->visiting.lists) &&
+           visit_ranks(all, *queries);
 }
 
 /* The rows are where they belong, and `places` counts those set aside too. */
@@ -154,7 +154,7 @@ static bool search_settled_rows(bl_engine *engine, bl_pool *pool, bl_rows rows, 
     if (!lists->entries)
         return false;
     sweep all = {engine,
-                 {paired ? BL_TOUR_PAIRED : BL_TOUR_REACHED, &index, regions, rows, *lists},
+                 {paired ? BL_VISIT_PAIRED : BL_VISIT_REACHED, &index, regions, rows, *lists},
                  regions != NULL};
     engine->work_total = paired ? rows.count * all_rows / 2 : rows.count * (regions ? 2 : 1);
     if (!paired)
@@ -210,15 +210,15 @@ static bool search_in_place(bl_engine *engine, bl_rows base, bool copy, bl_rows 
         return false;
     int ranks_searched = copy ? 1 : engine->ctx->ranks;
     engine->work_total = queries.count * ranks_searched;
-    sweep all = {engine, {BL_TOUR_ALL, &index, NULL, queries, lists}, ranks_searched > 1};
+    sweep all = {engine, {BL_VISIT_ALL, &index, NULL, queries, lists}, ranks_searched > 1};
     return bl_index_build(engine, scratch, base, &index) &&
            bl_search_slices(engine, queries.count, search_slice, &all, lists, BL_ANSWERED);
 }
 
 /* The queries are in the order of their homes, so a run of them would keep only one host busy. */
-static bool thin_out(bl_pool *pool, bl_slice slice, bl_tour *tour)
+static bool thin_out(bl_pool *pool, bl_slice slice, bl_visit_plan *visiting)
 {
-    const bl_rows all = tour->queries;
+    const bl_rows all = visiting->queries;
     int64_t room = bl_divide_up(all.count, BL_SLICE_PARTS) * (slice.to - slice.from), count = 0;
     bl_row *rows = BL_NEW(pool, bl_row, room);
     int *home = BL_NEW(pool, int, room);
@@ -227,24 +227,24 @@ static bool thin_out(bl_pool *pool, bl_slice slice, bl_tour *tour)
     for (int64_t start = 0; start < all.count; start += BL_SLICE_PARTS) {
         for (int64_t i = start + slice.from; i < BL_MIN(start + slice.to, all.count); i++) {
             rows[count] = all.row[i];
-            home[count++] = tour->home[i];
+            home[count++] = visiting->home[i];
         }
     }
-    tour->queries = (bl_rows){rows, count, all.single};
-    tour->home = home;
+    visiting->queries = (bl_rows){rows, count, all.single};
+    visiting->home = home;
     return true;
 }
 
 static bool send_slice(void *job, bl_pool *pool, bl_slice slice, bl_rows *queries)
 {
     const sweep *all = job;
-    bl_tour home = all->tour;
+    bl_visit_plan home = all->visiting;
     if (!bl_slice_is_whole(slice) && !thin_out(pool, slice, &home))
         return false;
-    bl_tour others = home;
-    others.kind = BL_TOUR_REACHED;
+    bl_visit_plan others = home;
+    others.kind = BL_VISIT_REACHED;
     *queries = home.queries;
-    return bl_make_tour(all->engine, &home) && bl_make_tour(all->engine, &others);
+    return bl_run_visits(all->engine, &home) && bl_run_visits(all->engine, &others);
 }
 
 static bool visit_regions(bl_engine *engine, const bl_table *table, bl_rows base, bl_rows queries,
@@ -262,7 +262,7 @@ static bool visit_regions(bl_engine *engine, const bl_table *table, bl_rows base
         return false;
     engine->work_total = 2 * queries.count;
     sweep all = {
-        engine, {BL_TOUR_HOME, &index, &regions, queries, lists, regions.query_home}, true};
+        engine, {BL_VISIT_HOME, &index, &regions, queries, lists, regions.query_home}, true};
     return bl_search_slices(engine, queries.count, send_slice, &all, lists, BL_ANSWERED);
 }
 

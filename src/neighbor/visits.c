@@ -5,21 +5,21 @@
 
 #include <string.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 
 enum {
     ROUND_BYTES = 4 << 20,
     FEWEST_VISITS = 16,
     ROUNDS_IN_FLIGHT = 3,
     PLANNED_AT_ONCE = 4096,
-    MOST_ERRANDS_AT_ONCE = 1 << 20
+    MOST_REMOTE_QUERIES = 1 << 20
 };
 
 /* The row's values follow. */
 typedef struct visitor {
     double bound;
     int64_t id;
-    int64_t half; /* of the host's index, on a paired tour */
+    int64_t half; /* of the host's index, on a paired visit */
 } visitor;
 
 typedef struct flow {
@@ -38,7 +38,7 @@ typedef struct visit_round {
 
 typedef struct traffic {
     bl_engine *engine;
-    const bl_tour *tour;
+    const bl_visit_plan *plan;
     bl_pool *pool;
     size_t row_bytes, visitor_bytes, answer_bytes;
     MPI_Datatype visitor_type, answer_type;
@@ -46,28 +46,29 @@ typedef struct traffic {
     const uint8_t *half;
 
     int64_t first_query, planned; /* planning goes round from first_query */
-    bl_errands errands;
-    int64_t *queue, queue_room; /* the errands' queries, rank by rank */
+    bl_remote_queries remote;
+    int64_t *queue, queue_room; /* the remote' queries, rank by rank */
     int64_t *next, *end;        /* per rank: what is left of the queue */
     visit_round rounds[ROUNDS_IN_FLIGHT];
 } traffic;
 
-static bool plan_errands(traffic *all, int64_t first, int64_t count)
+static bool list_remote_queries(traffic *all, int64_t first, int64_t count)
 {
-    const bl_tour *tour = all->tour;
+    const bl_visit_plan *plan = all->plan;
     const bl_context *ctx = all->engine->ctx;
-    bl_errands *errands = &all->errands;
-    if (tour->kind == BL_TOUR_REACHED)
-        return bl_regions_reached(all->engine, tour->regions, tour->queries, tour->home, first,
-                                  count, tour->lists, errands);
-    if (!bl_errands_reserve(errands, tour->kind == BL_TOUR_HOME ? count : count * ctx->ranks))
+    bl_remote_queries *remote = &all->remote;
+    if (plan->kind == BL_VISIT_REACHED)
+        return bl_regions_reached(all->engine, plan->regions, plan->queries, plan->home, first,
+                                  count, plan->lists, remote);
+    if (!bl_reserve_remote_queries(remote,
+                                   plan->kind == BL_VISIT_HOME ? count : count * ctx->ranks))
         return false;
     for (int64_t query = first; query < first + count; query++) {
-        if (tour->kind == BL_TOUR_HOME)
-            errands->entries[errands->count++] = (bl_errand){query, tour->home[query]};
-        for (int rank = 0; tour->kind != BL_TOUR_HOME && rank < ctx->ranks; rank++)
+        if (plan->kind == BL_VISIT_HOME)
+            remote->entries[remote->count++] = (bl_remote_query){query, plan->home[query]};
+        for (int rank = 0; plan->kind != BL_VISIT_HOME && rank < ctx->ranks; rank++)
             if (rank != ctx->rank)
-                errands->entries[errands->count++] = (bl_errand){query, rank};
+                remote->entries[remote->count++] = (bl_remote_query){query, rank};
     }
     return true;
 }
@@ -75,32 +76,32 @@ static bool plan_errands(traffic *all, int64_t first, int64_t count)
 static bool refill_queue(traffic *all)
 {
     int ranks = all->engine->ctx->ranks;
-    int64_t queries = all->tour->queries.count;
-    int64_t step = BL_MAX(1, BL_MIN(PLANNED_AT_ONCE, MOST_ERRANDS_AT_ONCE / ranks));
-    all->errands.count = 0;
+    int64_t queries = all->plan->queries.count;
+    int64_t step = BL_MAX(1, BL_MIN(PLANNED_AT_ONCE, MOST_REMOTE_QUERIES / ranks));
+    all->remote.count = 0;
     while (all->planned < queries &&
-           all->errands.count < all->budget - step * (all->errands.count > 0)) {
+           all->remote.count < all->budget - step * (all->remote.count > 0)) {
         int64_t first = (all->first_query + all->planned) % queries;
         int64_t count = BL_MIN(step, BL_MIN(queries - first, queries - all->planned));
-        if (!plan_errands(all, first, count))
+        if (!list_remote_queries(all, first, count))
             return false;
         all->planned += count;
-        bl_engine_advance(all->engine, all->tour->kind == BL_TOUR_REACHED ? count : 0);
+        bl_engine_advance(all->engine, all->plan->kind == BL_VISIT_REACHED ? count : 0);
     }
     all->queue =
-        bl_grow(all->pool, all->queue, &all->queue_room, all->errands.count, sizeof(int64_t));
+        bl_grow(all->pool, all->queue, &all->queue_room, all->remote.count, sizeof(int64_t));
     if (!all->queue)
         return false;
     memset(all->end, 0, (size_t)ranks * sizeof *all->end);
-    for (int64_t i = 0; i < all->errands.count; i++)
-        all->end[all->errands.entries[i].rank]++;
+    for (int64_t i = 0; i < all->remote.count; i++)
+        all->end[all->remote.entries[i].rank]++;
     for (int64_t rank = 0, start = 0; rank < ranks; rank++) {
         all->next[rank] = start;
         start += all->end[rank];
         all->end[rank] = all->next[rank];
     }
-    for (int64_t i = 0; i < all->errands.count; i++)
-        all->queue[all->end[all->errands.entries[i].rank]++] = all->errands.entries[i].query;
+    for (int64_t i = 0; i < all->remote.count; i++)
+        all->queue[all->end[all->remote.entries[i].rank]++] = all->remote.entries[i].query;
     return true;
 }
 
@@ -163,14 +164,14 @@ static bool arrange(traffic *all, visit_round *now)
 
 static void pack_visitors(traffic *all, visit_round *now, int rank)
 {
-    const bl_tour *tour = all->tour;
+    const bl_visit_plan *plan = all->plan;
     /* The higher of two ranks pairs unlike halves, and the lower like ones. */
     int crossed = rank > all->engine->ctx->rank;
     for (int64_t at = now->out.start[rank], end = at + now->out.count[rank]; at < end; at++) {
         int64_t query = all->queue[all->next[rank]++];
-        const bl_row *row = &tour->queries.row[query];
+        const bl_row *row = &plan->queries.row[query];
         visitor *out = (visitor *)(now->out.visitors + at * all->visitor_bytes);
-        *out = (visitor){bl_list_at(tour->lists, row->place)->key, row->id,
+        *out = (visitor){bl_list_at(plan->lists, row->place)->key, row->id,
                          all->half ? all->half[query] ^ crossed : 0};
         memcpy(out + 1, row->values, all->row_bytes);
         now->place[at] = row->place;
@@ -196,12 +197,12 @@ static bool send_visitors(traffic *all, visit_round *now)
 static bool serve(const traffic *all, const visit_round *now)
 {
     BL_SCRATCH(scratch, all->engine->ctx);
-    const bl_tour *tour = all->tour;
+    const bl_visit_plan *plan = all->plan;
     bl_lists lists = {now->in.answers, all->engine->k};
     bl_rows halves[2];
     for (int h = 0; h < 2; h++)
         halves[h] = (bl_rows){BL_NEW(scratch, bl_row, h && !all->half ? 0 : now->in.total), 0,
-                              tour->queries.single};
+                              plan->queries.single};
     if (!halves[0].row || !halves[1].row)
         return false;
     for (int64_t i = 0; i < now->in.total; i++) {
@@ -210,10 +211,10 @@ static bool serve(const traffic *all, const visit_round *now)
         half->row[half->count++] = (bl_row){guest + 1, guest->id, i};
         bl_list_reset(bl_list_at(lists, i), lists.k, guest->bound);
     }
-    if (tour->kind == BL_TOUR_PAIRED)
-        return bl_index_pair_up(all->engine, tour->index, tour->lists, tour->queries, all->half,
+    if (plan->kind == BL_VISIT_PAIRED)
+        return bl_index_pair_up(all->engine, plan->index, plan->lists, plan->queries, all->half,
                                 halves, lists);
-    return bl_index_search(all->engine, tour->index, halves[0], lists, tour->kind == BL_TOUR_HOME);
+    return bl_index_search(all->engine, plan->index, halves[0], lists, plan->kind == BL_VISIT_HOME);
 }
 
 static void merge_answers(const traffic *all, visit_round *done)
@@ -223,7 +224,7 @@ static void merge_answers(const traffic *all, visit_round *done)
         return;
     bl_lists answers = {done->out.answers, all->engine->k};
     for (int64_t i = 0; i < done->out.total; i++) {
-        bl_candidate *list = bl_list_at(all->tour->lists, done->place[i]);
+        bl_candidate *list = bl_list_at(all->plan->lists, done->place[i]);
         for (int j = 0; j < answers.k; j++)
             bl_list_offer(list, answers.k, bl_list_at(answers, i)[j]);
     }
@@ -266,18 +267,18 @@ static bool new_record_type(bl_context *ctx, size_t bytes, MPI_Datatype *type)
 static bool prepare(traffic *all)
 {
     bl_context *ctx = all->engine->ctx;
-    const bl_tour *tour = all->tour;
-    all->row_bytes = bl_space_row_bytes(&all->engine->space, tour->queries.single);
+    const bl_visit_plan *plan = all->plan;
+    all->row_bytes = bl_space_row_bytes(&all->engine->space, plan->queries.single);
     all->visitor_bytes = sizeof(visitor) + (all->row_bytes + 7) / 8 * 8;
     all->answer_bytes = (size_t)all->engine->k * sizeof(bl_candidate);
     all->budget =
         (int)BL_MAX(FEWEST_VISITS, ROUND_BYTES / (all->visitor_bytes + all->answer_bytes));
     /* Each rank begins with the queries that are at home on it, so that all call on other hosts. */
-    while (tour->home && all->first_query < tour->queries.count &&
-           tour->home[all->first_query] < ctx->rank)
+    while (plan->home && all->first_query < plan->queries.count &&
+           plan->home[all->first_query] < ctx->rank)
         all->first_query++;
-    all->half = tour->kind == BL_TOUR_PAIRED
-                    ? bl_index_halves(all->pool, tour->index, tour->queries)
+    all->half = plan->kind == BL_VISIT_PAIRED
+                    ? bl_index_halves(all->pool, plan->index, plan->queries)
                     : NULL;
     all->next = BL_NEW(all->pool, int64_t, ctx->ranks);
     all->end = BL_NEW(all->pool, int64_t, ctx->ranks);
@@ -291,11 +292,11 @@ static bool prepare(traffic *all)
     return bl_agree(ctx);
 }
 
-bool bl_make_tour(bl_engine *engine, const bl_tour *tour)
+bool bl_run_visits(bl_engine *engine, const bl_visit_plan *plan)
 {
     bl_context *ctx = engine->ctx;
     BL_SCRATCH(scratch, ctx);
-    traffic all = {.engine = engine, .tour = tour, .pool = scratch, .errands = {.pool = scratch}};
+    traffic all = {.engine = engine, .plan = plan, .pool = scratch, .remote = {.pool = scratch}};
     if (!prepare(&all) || !new_record_type(ctx, all.visitor_bytes, &all.visitor_type))
         return false;
     if (new_record_type(ctx, all.answer_bytes, &all.answer_type)) {

@@ -1,9 +1,9 @@
 /* A diagnosis with its evidence, and a comparison of remedies. */
 #include <string.h>
 
-#include "core/result.h"
 #include "report/listing.h"
 #include "report/sections.h"
+#include "table/result.h"
 
 static void put_evidence(bl_page *page)
 {

@@ -1,6 +1,6 @@
 #include "report/listing.h"
 
-#include "core/sort.h"
+#include "stats/sort.h"
 
 enum { MAX_ROWS = 24, WIDTH = 608, NAME_ROOM = 190, TOP = 52, BOTTOM = 44 };
 

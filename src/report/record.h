@@ -6,8 +6,8 @@
 
 #include <math.h>
 
-#include "core/json.h"
-#include "core/pool.h"
+#include "base/json.h"
+#include "base/pool.h"
 
 typedef struct bl_series {
     int count;

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/result.h"
-#include "core/texts.h"
+#include "base/texts.h"
 #include "report/sections.h"
 #include "report/verdict.h"
+#include "table/result.h"
 
 enum { LISTED_INPUTS = 20 };
 

@@ -2,7 +2,7 @@
 #ifndef BL_REPORT_REPORT_H
 #define BL_REPORT_REPORT_H
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 /* As bl_stored_json gives them. They may hold anything; settings and inputs may be NULL. */
 typedef struct bl_report_source {

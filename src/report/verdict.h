@@ -2,7 +2,7 @@
 #ifndef BL_REPORT_VERDICT_H
 #define BL_REPORT_VERDICT_H
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 /** Local, from any job's summary; in pool and never NULL. */
 const char *bl_verdict_of(bl_pool *pool, const json_t *summary);

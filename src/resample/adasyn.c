@@ -1,5 +1,5 @@
 /* ADASYN (He et al. 2008): a row seeds in proportion to its neighbours of other classes. */
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "resample/draw.h"
 #include "resample/interpolate.h"
 
@@ -7,17 +7,17 @@ bool bl_sample_adasyn(bl_step *step, int label)
 {
     BL_SCRATCH(scratch, step->ctx);
     int k = step->settings->k;
-    bl_sowing sowing = bl_sow_class(step, label);
-    int64_t count = sowing.seeds.count;
+    bl_interpolation between = bl_interpolation_in_class(step, label);
+    int64_t count = between.seeds.count;
     int64_t *weight = BL_NEW(scratch, int64_t, count);
-    bl_survey survey;
+    bl_neighborhoods around;
     if (!bl_check_k_in_class(step, label) ||
-        !bl_survey_rows(step, scratch, bl_step_rows(step), sowing.seeds, k, &survey))
+        !bl_find_neighborhoods(step, scratch, bl_step_rows(step), between.seeds, k, &around))
         return false;
 
     int64_t all_weights = 0;
     for (int64_t i = 0; i < count; i++) {
-        weight[i] = bl_survey_foreign(&survey, i, k);
+        weight[i] = bl_foreign_neighbors(&around, i, k);
         all_weights += weight[i];
     }
     if (!bl_total(step->ctx, &all_weights, 1))
@@ -31,5 +31,5 @@ bool bl_sample_adasyn(bl_step *step, int label)
     }
     int64_t *times = bl_share_out(step->ctx, scratch, bl_step_stream(step, "adasyn.share", label),
                                   weight, count, bl_step_growth(step, label));
-    return times && bl_interpolate(step, &sowing, times);
+    return times && bl_interpolate(step, &between, times);
 }

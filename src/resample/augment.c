@@ -1,5 +1,5 @@
 /* Copies of images under seeded flips, shifts, rotations and changes of light. */
-#include "core/elementary.h"
+#include "base/elementary.h"
 #include "resample/step.h"
 
 static const double MAX_ANGLE = 0.2617993877991494; /* 15 degrees */
@@ -123,29 +123,29 @@ bool bl_sample_augment(bl_step *step, int label)
                        "x height x width x channels; for other data use noise or smote");
     int *every_column = BL_NEW(scratch, int, table->columns);
     double *pixels = BL_NEW(scratch, double, table->columns);
-    bl_brood brood = {.origin = BL_ORIGIN_MADE,
-                      .note_bytes = bl_row_bytes(table),
-                      .value_count = table->columns,
-                      .value_columns = every_column};
-    if (!bl_ok(step->ctx) || !bl_draw_parents(step, scratch, label, &brood))
+    bl_additions additions = {.origin = BL_ORIGIN_MADE,
+                              .note_bytes = bl_row_bytes(table),
+                              .value_count = table->columns,
+                              .value_columns = every_column};
+    if (!bl_ok(step->ctx) || !bl_draw_parents(step, scratch, label, &additions))
         return false;
     for (int j = 0; j < table->columns; j++)
         every_column[j] = j;
-    brood.notes = bl_points_values(scratch, brood.parents);
-    bl_new_rows born;
-    if (!brood.notes || !bl_step_add(step, scratch, &brood, &born))
+    additions.notes = bl_points_values(scratch, additions.parents);
+    bl_new_rows made;
+    if (!additions.notes || !bl_step_add(step, scratch, &additions, &made))
         return false;
 
     bl_stream stream = bl_step_stream(step, "augment.warp", label);
     picture shape = picture_of(step);
     bl_table parent = *table;
-    for (int64_t i = 0; i < born.rows.count; i++) {
-        parent.values = born.note[i];
+    for (int64_t i = 0; i < made.rows.count; i++) {
+        parent.values = made.note[i];
         bl_table_rows(&parent, 0, 1, pixels);
-        warp change = draw_warp(step, shape, stream, born.rows.first + i, pixels);
+        warp change = draw_warp(step, shape, stream, made.rows.first + i, pixels);
         for (int at = 0; at < table->columns; at += table->columns / shape.planes)
-            warp_plane(shape, &change, pixels + at, born.values + i * table->columns + at);
-        bl_progress(step->ctx, i + 1, born.rows.count);
+            warp_plane(shape, &change, pixels + at, made.values + i * table->columns + at);
+        bl_progress(step->ctx, i + 1, made.rows.count);
     }
     return true;
 }

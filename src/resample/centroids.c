@@ -1,7 +1,7 @@
 /* Cluster centroids: a class gives way to its k-means centres or, by hard voting, to a row near
  * each of them. */
-#include "core/collective.h"
-#include "core/exchange.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "neighbor/kmeans.h"
 #include "resample/step.h"
 
@@ -71,7 +71,7 @@ static bool keep_nearest_rows(bl_step *step, bl_points members, const bl_table *
         int64_t choices = 0;
         for (int64_t i = 0; i < centres->rows.count; i++)
             choices = BL_MAX(choices, ahead[i] + 1);
-        if (!bl_allreduce(step->ctx, &choices, 1, MPI_INT64_T, MPI_MAX))
+        if (!bl_allreduce(step->ctx, &choices, 1, BL_MAX_INT64))
             return false;
         if (choices == 0)
             return true;

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "core/texts.h"
+#include "base/texts.h"
 #include "energy/train.h"
 #include "neighbor/search.h"
 #include "resample/draw.h"
@@ -64,14 +64,14 @@ static bool refuse_method(bl_context *ctx, const char *name)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "a method's name is missing; write it as in smote or smote,tomek");
     if (starts_with(name, "smote-n") || starts_with(name, "smoten"))
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "there is no method '%s'; smote itself votes on the columns that "
-                       "--categorical names",
-                       name);
-    return bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "there is no method '%s'; the nearest name is %s, and `ballast resample --help` "
-                   "lists them all",
-                   name, nearest->name);
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "there is no method '%s'; smote itself votes on the columns that {categorical} names",
+            name);
+    return bl_fail(
+        ctx, BALLAST_ERR_INPUT,
+        "there is no method '%s'; the nearest name is %s, and the help on resample lists them all",
+        name, nearest->name);
 }
 
 static bool list_defaults(bl_pool *pool, const bl_sampler *sampler, const char *strategy,
@@ -136,7 +136,7 @@ static bool take_flags(bl_pool *pool, bl_options *flags, entry_list *list)
     }
     /* Job scripts give this flag to every command. */
     if (!has_folds && bl_option_text(flags, "folds", NULL))
-        bl_warn(pool->ctx, "--folds has no effect on %s", list->sampler->name);
+        bl_warn(pool->ctx, "{folds} has no effect on %s", list->sampler->name);
     return true;
 }
 

@@ -2,10 +2,10 @@
 #ifndef BL_RESAMPLE_CHAIN_H
 #define BL_RESAMPLE_CHAIN_H
 
-#include "core/missing.h"
-#include "core/options.h"
+#include "base/options.h"
 #include "learn/crossfit.h"
 #include "resample/samplers.h"
+#include "stats/missing.h"
 
 typedef enum bl_transform {
     BL_TRANSFORM_FLIP = 1,

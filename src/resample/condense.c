@@ -1,8 +1,8 @@
 #include "resample/condense.h"
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "resample/draw.h"
-#include "resample/survey.h"
+#include "resample/neighborhoods.h"
 
 /* `stored` has one entry per row of the table. The round's members are first, first + rounds... */
 static bool visit_round(const bl_step *step, bl_points members, int64_t first, int rounds,
@@ -15,13 +15,13 @@ static bool visit_round(const bl_step *step, bl_points members, int64_t first, i
     for (int64_t i = first; rows && i < members.count; i += rounds)
         if (!stored[members.rows[i]])
             rows[visited.count++] = members.rows[i];
-    bl_survey survey;
+    bl_neighborhoods around;
     if (!rows ||
-        !bl_survey_rows(step, scratch, bl_points_where(scratch, bl_step_rows(step), stored),
-                        visited, k, &survey))
+        !bl_find_neighborhoods(step, scratch, bl_points_where(scratch, bl_step_rows(step), stored),
+                               visited, k, &around))
         return false;
     for (int64_t i = 0; i < visited.count; i++)
-        stored[rows[i]] = bl_survey_vote(&survey, i, k, false) != bl_survey_label(&survey, i);
+        stored[rows[i]] = bl_neighbor_vote(&around, i, k, false) != bl_query_label(&around, i);
     return true;
 }
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
-#include "core/random.h"
+#include "base/random.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 
 static size_t value_bytes(const bl_draft *draft)
 {

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
-#include "core/sort.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
+#include "stats/sort.h"
 
 enum { MOST_COINS_TOSSED = 1 << 20 };
 

@@ -4,9 +4,9 @@
 #ifndef BL_RESAMPLE_DRAW_H
 #define BL_RESAMPLE_DRAW_H
 
-#include "core/layout.h"
-#include "core/pool.h"
-#include "core/random.h"
+#include "base/pool.h"
+#include "base/random.h"
+#include "comm/layout.h"
 
 /* Draws times weights must fit 64 bits. */
 #define BL_MAX_DRAWS (INT64_C(1) << 37)

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 
 enum { KIND_MODE = 1 };
 
@@ -14,9 +14,9 @@ bool bl_editor_start(bl_step *step, bl_editor *editor)
                           .left = bl_copy(step->pool, step->count, classes, sizeof *step->count),
                           .all_left = step->table->rows.total};
     return bl_check_k_in_table(step, "k", step->settings->k) &&
-           bl_survey_rows(step, step->pool, bl_step_rows(step),
-                          bl_targeted_rows(step, step->pool, -1), step->settings->k,
-                          &editor->survey);
+           bl_find_neighborhoods(step, step->pool, bl_step_rows(step),
+                                 bl_targeted_rows(step, step->pool, -1), step->settings->k,
+                                 &editor->around);
 }
 
 static bool is_listed(const int64_t *ids, int count, int64_t id)
@@ -29,16 +29,16 @@ static bool is_listed(const int64_t *ids, int count, int64_t id)
 
 /* The neighbours that survive stay, since drawing among tied ones again in every pass would in the
  * end find a foreign one for any row. */
-static void fill_gaps(const bl_survey *survey, int64_t query, const uint8_t *kept,
-                      const bl_survey *fresh, int64_t fresh_query)
+static void fill_gaps(const bl_neighborhoods *around, int64_t query, const uint8_t *kept,
+                      const bl_neighborhoods *fresh, int64_t fresh_query)
 {
-    int64_t *id = survey->id + query * survey->k;
-    int32_t *label = survey->label + query * survey->k;
+    int64_t *id = around->id + query * around->k;
+    int32_t *label = around->label + query * around->k;
     int count = 0;
-    for (int j = 0; j < survey->k; j++) {
+    for (int j = 0; j < around->k; j++) {
         id[count] = id[j];
         label[count] = label[j];
-        count += kept[query * survey->k + j];
+        count += kept[query * around->k + j];
     }
     const int survivors = count;
     for (int64_t from = fresh_query * fresh->k; count < fresh->k; from++) {
@@ -53,24 +53,25 @@ static bool refresh(bl_editor *editor, int k)
 {
     const bl_step *step = editor->step;
     BL_SCRATCH(scratch, step->ctx);
-    const bl_survey *survey = &editor->survey;
-    const int64_t count = survey->queries.count;
+    const bl_neighborhoods *around = &editor->around;
+    const int64_t count = around->queries.count;
     uint8_t *stale = BL_NEW(scratch, uint8_t, count);
-    uint8_t *kept = BL_NEW(scratch, uint8_t, count * survey->k);
+    uint8_t *kept = BL_NEW(scratch, uint8_t, count * around->k);
     if (!stale || !kept ||
-        !bl_fetch(step->ctx, step->table->rows, step->keep, 1, survey->id, count * survey->k, kept))
+        !bl_fetch(step->ctx, step->table->rows, step->keep, 1, around->id, count * around->k, kept))
         return false;
     for (int64_t i = 0; i < count; i++)
-        stale[i] = step->keep[survey->queries.rows[i]] &&
-                   memchr(kept + i * survey->k, 0, (size_t)k) != NULL;
-    bl_survey fresh;
-    if (!bl_survey_rows(step, scratch, bl_points_where(scratch, bl_step_rows(step), step->keep),
-                        bl_points_where(scratch, survey->queries, stale),
-                        (int)BL_MIN(survey->k, editor->all_left - 1), &fresh))
+        stale[i] = step->keep[around->queries.rows[i]] &&
+                   memchr(kept + i * around->k, 0, (size_t)k) != NULL;
+    bl_neighborhoods fresh;
+    if (!bl_find_neighborhoods(step, scratch,
+                               bl_points_where(scratch, bl_step_rows(step), step->keep),
+                               bl_points_where(scratch, around->queries, stale),
+                               (int)BL_MIN(around->k, editor->all_left - 1), &fresh))
         return false;
     for (int64_t i = 0, next = 0; i < count; i++)
         if (stale[i])
-            fill_gaps(survey, i, kept, &fresh, next++);
+            fill_gaps(around, i, kept, &fresh, next++);
     return true;
 }
 
@@ -78,17 +79,17 @@ bool bl_editor_pass(bl_editor *editor, int k)
 {
     bl_step *step = editor->step;
     BL_SCRATCH(scratch, step->ctx);
-    const bl_survey *survey = &editor->survey;
+    const bl_neighborhoods *around = &editor->around;
     int classes = step->table->classes.count;
     int64_t *lost = BL_NEW(scratch, int64_t, classes);
     if (!lost || (editor->all_left < step->table->rows.total && !refresh(editor, k)))
         return false;
-    for (int64_t i = 0; i < survey->queries.count; i++) {
-        int64_t row = survey->queries.rows[i];
+    for (int64_t i = 0; i < around->queries.count; i++) {
+        int64_t row = around->queries.rows[i];
         int32_t own = step->table->label[row];
         if (step->keep[row] &&
-            (step->settings->kind == KIND_MODE ? bl_survey_vote(survey, i, k, false) != own
-                                               : bl_survey_foreign(survey, i, k) > 0)) {
+            (step->settings->kind == KIND_MODE ? bl_neighbor_vote(around, i, k, false) != own
+                                               : bl_foreign_neighbors(around, i, k) > 0)) {
             step->keep[row] = 0;
             lost[own]++;
         }

@@ -3,12 +3,12 @@
 #ifndef BL_RESAMPLE_EDIT_H
 #define BL_RESAMPLE_EDIT_H
 
-#include "resample/survey.h"
+#include "resample/neighborhoods.h"
 
 typedef struct bl_editor {
     bl_step *step;
-    bl_survey survey; /* of the targeted rows, kept from pass to pass */
-    int64_t *left;    /* per class: the rows that survive */
+    bl_neighborhoods around; /* of the targeted rows, kept from pass to pass */
+    int64_t *left;           /* per class: the rows that survive */
     int64_t all_left;
     int64_t removed; /* by the last pass */
 } bl_editor;

@@ -2,8 +2,8 @@
  * parent, which lends it the rest, is the nearest row of the class in those columns. */
 #include <inttypes.h>
 
-#include "core/exchange.h"
-#include "energy/course.h"
+#include "comm/exchange.h"
+#include "energy/data.h"
 #include "energy/train.h"
 #include "resample/step.h"
 

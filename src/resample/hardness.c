@@ -1,7 +1,7 @@
 /* Instance hardness (Smith et al. 2014) and its mirror, hard negatives (Sung and Poggio 1998). A
  * row's score is the probability of its own class under a model that has not seen it. */
-#include "core/sort.h"
 #include "resample/step.h"
+#include "stats/sort.h"
 
 /* Per row. With two classes it is the log-odds, which orders rows whose probability rounds to 1. */
 static double *own_class_scores(const bl_step *step, bl_pool *pool)

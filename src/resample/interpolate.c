@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
-#include "core/moments.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "resample/draw.h"
 #include "resample/nominal.h"
 #include "resample/ties.h"
+#include "stats/moments.h"
 
 /* A seed's note is the ids of its k neighbours, complemented where one is of another class, and
  * then the category codes of each neighbour and of the seed itself. */
@@ -58,17 +58,17 @@ static bool set_mismatch(const bl_step *step, int label, bl_metric *metric)
     return true;
 }
 
-static bool find_partners(const bl_step *step, bl_pool *pool, const bl_sowing *sowing,
+static bool find_partners(const bl_step *step, bl_pool *pool, const bl_interpolation *between,
                           bl_points seeds, const note_format *format, bl_neighbors *found)
 {
-    bl_search search = bl_step_search(step, sowing->partners, seeds, format->k);
+    bl_search search = bl_step_search(step, between->partners, seeds, format->k);
     if (format->category_count == step->table->columns)
         return bl_find_nominal_neighbors(step->ctx, pool, &search, found);
-    if (format->category_count > 0 && !set_mismatch(step, sowing->label, &search.metric))
+    if (format->category_count > 0 && !set_mismatch(step, between->label, &search.metric))
         return false;
     /* Within one class it makes no difference which of several identical rows is the partner. */
-    return sowing->any_class ? bl_find_drawn_neighbors(step, pool, search, found)
-                             : bl_find_neighbors(step->ctx, pool, &search, found);
+    return between->any_class ? bl_find_drawn_neighbors(step, pool, search, found)
+                              : bl_find_neighbors(step->ctx, pool, &search, found);
 }
 
 static bool note_categories(const bl_step *step, bl_points partners, bl_points seeds,
@@ -98,25 +98,25 @@ static bool note_categories(const bl_step *step, bl_points partners, bl_points s
     return true;
 }
 
-static const void *write_notes(const bl_step *step, bl_pool *pool, const bl_sowing *sowing,
+static const void *write_notes(const bl_step *step, bl_pool *pool, const bl_interpolation *between,
                                bl_points seeds, const note_format *format)
 {
     BL_SCRATCH(scratch, step->ctx);
     bl_neighbors found;
-    if (!find_partners(step, scratch, sowing, seeds, format, &found))
+    if (!find_partners(step, scratch, between, seeds, format, &found))
         return NULL;
     const int32_t *label =
-        sowing->any_class ? bl_neighbor_labels(step->ctx, scratch, step->table, &found) : NULL;
+        between->any_class ? bl_neighbor_labels(step->ctx, scratch, step->table, &found) : NULL;
     char *notes = bl_alloc(pool, seeds.count, format->bytes);
     if (!bl_ok(step->ctx))
         return NULL;
     for (int64_t i = 0; i < seeds.count; i++) {
         int64_t *ids = (int64_t *)(notes + (size_t)i * format->bytes);
         for (int64_t j = 0, at = i * format->k; j < format->k; j++, at++)
-            ids[j] = label && label[at] != sowing->label ? ~found.id[at] : found.id[at];
+            ids[j] = label && label[at] != between->label ? ~found.id[at] : found.id[at];
     }
     if (format->category_count > 0 &&
-        !note_categories(step, sowing->partners, seeds, &found, format, notes))
+        !note_categories(step, between->partners, seeds, &found, format, notes))
         return NULL;
     return notes;
 }
@@ -156,72 +156,72 @@ static double vote(const note_format *format, const int64_t *note, int column, b
     return commonest(ballots, count, nominal ? 0 : luck);
 }
 
-bl_sowing bl_sow_class(const bl_step *step, int label)
+bl_interpolation bl_interpolation_in_class(const bl_step *step, int label)
 {
     bl_points members = bl_step_class(step, label);
-    return (bl_sowing){.label = label, .seeds = members, .partners = members, .reach = 1};
+    return (bl_interpolation){.label = label, .seeds = members, .partners = members, .reach = 1};
 }
 
-bool bl_interpolate(bl_step *step, const bl_sowing *sowing, int64_t *times)
+bool bl_interpolate(bl_step *step, const bl_interpolation *between, int64_t *times)
 {
     BL_SCRATCH(scratch, step->ctx);
     note_format format;
-    bl_points seeds = bl_points_drawn(scratch, sowing->seeds, times);
+    bl_points seeds = bl_points_drawn(scratch, between->seeds, times);
     double *ballots = BL_NEW(scratch, double, step->settings->k + 1);
     if (!bl_ok(step->ctx) || !choose_format(step, scratch, &format))
         return false;
     bool nominal = format.category_count == step->table->columns;
     bl_stream stream = bl_step_stream(step, "smote.row", (int)step->added_count);
-    bl_brood brood = {.origin = nominal ? BL_ORIGIN_MADE : BL_ORIGIN_INTERPOLATED,
-                      .parents = seeds,
-                      .times = times,
-                      .notes = write_notes(step, scratch, sowing, seeds, &format),
-                      .note_bytes = format.bytes,
-                      .value_count = format.category_count,
-                      .value_columns = format.categories};
-    bl_new_rows born;
-    if (!brood.notes || !bl_step_add(step, scratch, &brood, &born))
+    bl_additions additions = {.origin = nominal ? BL_ORIGIN_MADE : BL_ORIGIN_INTERPOLATED,
+                              .parents = seeds,
+                              .times = times,
+                              .notes = write_notes(step, scratch, between, seeds, &format),
+                              .note_bytes = format.bytes,
+                              .value_count = format.category_count,
+                              .value_columns = format.categories};
+    bl_new_rows made;
+    if (!additions.notes || !bl_step_add(step, scratch, &additions, &made))
         return false;
 
-    for (int64_t i = 0; i < born.rows.count; i++) {
-        const int64_t *note = born.note[i];
-        int64_t id = born.rows.first + i;
+    for (int64_t i = 0; i < made.rows.count; i++) {
+        const int64_t *note = made.note[i];
+        int64_t id = made.rows.first + i;
         for (int j = 0; j < format.category_count; j++)
-            born.values[i * format.category_count + j] =
+            made.values[i * format.category_count + j] =
                 vote(&format, note, j, nominal, bl_random_uniform(stream, id, 2 + j), ballots);
         if (nominal)
             continue;
         int64_t partner = note[bl_random_below(stream, id, 0, format.k)];
-        double reach = partner < 0 ? sowing->reach / 2 : sowing->reach;
-        born.recipe[i].partner = partner < 0 ? ~partner : partner;
-        born.recipe[i].step = reach * bl_random_uniform(stream, id, 1);
+        double reach = partner < 0 ? between->reach / 2 : between->reach;
+        made.recipe[i].partner = partner < 0 ? ~partner : partner;
+        made.recipe[i].step = reach * bl_random_uniform(stream, id, 1);
     }
     return true;
 }
 
-bool bl_interpolate_uniformly(bl_step *step, const bl_sowing *sowing, int64_t total)
+bool bl_interpolate_uniformly(bl_step *step, const bl_interpolation *between, int64_t total)
 {
     BL_SCRATCH(scratch, step->ctx);
     if (total == 0)
         return true;
     bl_stream stream = bl_step_stream(step, "smote.seed", (int)step->added_count);
     int64_t *times =
-        bl_draw_uniformly(step->ctx, scratch, stream, bl_point_count(sowing->seeds), total);
-    return times && bl_interpolate(step, sowing, times);
+        bl_draw_uniformly(step->ctx, scratch, stream, bl_point_count(between->seeds), total);
+    return times && bl_interpolate(step, between, times);
 }
 
 bool bl_grade_rows(const bl_step *step, bl_pool *pool, bl_points rows, bl_grades *grades)
 {
     BL_SCRATCH(scratch, step->ctx);
     int k = step->settings->danger_k;
-    bl_survey survey;
+    bl_neighborhoods around;
     uint8_t *danger = BL_NEW(scratch, uint8_t, rows.count);
     uint8_t *safe = BL_NEW(scratch, uint8_t, rows.count);
     if (!bl_check_k_in_table(step, "danger-k", k) ||
-        !bl_survey_rows(step, scratch, bl_step_rows(step), rows, k, &survey))
+        !bl_find_neighborhoods(step, scratch, bl_step_rows(step), rows, k, &around))
         return false;
     for (int64_t i = 0; i < rows.count; i++) {
-        int foreign = bl_survey_foreign(&survey, i, k);
+        int foreign = bl_foreign_neighbors(&around, i, k);
         safe[i] = 2 * foreign < k;
         danger[i] = !safe[i] && foreign < k;
     }

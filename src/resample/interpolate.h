@@ -3,24 +3,24 @@
 #ifndef BL_RESAMPLE_INTERPOLATE_H
 #define BL_RESAMPLE_INTERPOLATE_H
 
-#include "resample/survey.h"
+#include "resample/neighborhoods.h"
 
-typedef struct bl_sowing {
+typedef struct bl_interpolation {
     int label;
     bl_points seeds;
     bl_points partners; /* where a seed's k neighbours are sought; holds the seeds */
     bool any_class;     /* partners may be of other classes, and are then approached half way */
     double reach;       /* steps are uniform between 0 and this; negative to move away */
-} bl_sowing;
+} bl_interpolation;
 
 /** Local. Plain SMOTE: the whole class as seeds and as partners. */
-bl_sowing bl_sow_class(const bl_step *step, int label);
+bl_interpolation bl_interpolation_in_class(const bl_step *step, int label);
 
 /** Seed i makes times[i] rows. Overwrites times. */
-bool bl_interpolate(bl_step *step, const bl_sowing *sowing, int64_t *times);
+bool bl_interpolate(bl_step *step, const bl_interpolation *between, int64_t *times);
 
 /** Seeds drawn uniformly make `total` rows. */
-bool bl_interpolate_uniformly(bl_step *step, const bl_sowing *sowing, int64_t total);
+bool bl_interpolate_uniformly(bl_step *step, const bl_interpolation *between, int64_t total);
 
 /* Rows graded by how many of their danger-k neighbours are of another class. Those with no
  * neighbour of their own class are noise, and in neither set. */

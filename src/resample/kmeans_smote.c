@@ -2,12 +2,12 @@
  * more rows for the clusters where it is sparse. */
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
-#include "core/sum.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
 #include "neighbor/kmeans.h"
 #include "resample/draw.h"
 #include "resample/interpolate.h"
+#include "stats/sum.h"
 
 typedef struct clustering {
     int count;
@@ -105,8 +105,8 @@ static bool log_sparsities(const bl_step *step, const clustering *clusters, int 
     }
     return any ||
            bl_fail(step->ctx, BALLAST_ERR_INPUT,
-                   "in none of the %d clusters does class %s have %d rows and reach the "
-                   "threshold, a share of %g; lower --threshold or raise --clusters",
+                   "in none of the %d clusters does class %s have %d rows and reach the threshold, "
+                   "a share of %g; lower {threshold} or raise {clusters}",
                    clusters->count, bl_step_class_name(step, label), step->settings->k + 1, needed);
 }
 
@@ -141,10 +141,10 @@ static bool grow_class(bl_step *step, const clustering *clusters, int label)
     const int64_t *share = share_among(step, scratch, label, sparsity, clusters->count);
     for (int g = 0; share && g < clusters->count; g++) {
         BL_SCRATCH(round, step->ctx);
-        bl_sowing sowing = bl_sow_class(step, label);
-        sowing.partners = cluster_members(round, clusters, sowing.seeds, g);
-        sowing.seeds = sowing.partners;
-        if (!bl_interpolate_uniformly(step, &sowing, share[g]))
+        bl_interpolation between = bl_interpolation_in_class(step, label);
+        between.partners = cluster_members(round, clusters, between.seeds, g);
+        between.seeds = between.partners;
+        if (!bl_interpolate_uniformly(step, &between, share[g]))
             return false;
     }
     return share != NULL;

@@ -1,6 +1,6 @@
 /* The neighbourhood cleaning rule (Laurikkala 2001). A minority row has a vote on its own class
  * in place of its k-th neighbour, as in imbalanced-learn. */
-#include "resample/survey.h"
+#include "resample/neighborhoods.h"
 
 bool bl_sample_ncr(bl_step *step)
 {
@@ -9,21 +9,21 @@ bool bl_sample_ncr(bl_step *step)
     int minority = step->targets.minority;
     int k = step->settings->k;
     bl_points queries = bl_targeted_rows(step, step->pool, minority);
-    bl_survey survey;
+    bl_neighborhoods around;
     if (!bl_check_k_in_table(step, "k", k) ||
-        !bl_survey_rows(step, step->pool, bl_step_rows(step), queries, k, &survey))
+        !bl_find_neighborhoods(step, step->pool, bl_step_rows(step), queries, k, &around))
         return false;
 
     for (int64_t i = 0; i < queries.count; i++) {
-        int32_t own = bl_survey_label(&survey, i);
-        if (targeted[own] && bl_survey_vote(&survey, i, k, false) != own)
+        int32_t own = bl_query_label(&around, i);
+        if (targeted[own] && bl_neighbor_vote(&around, i, k, false) != own)
             step->keep[queries.rows[i]] = 0;
-        if (own != minority || bl_survey_vote(&survey, i, k - 1, true) == own)
+        if (own != minority || bl_neighbor_vote(&around, i, k - 1, true) == own)
             for (int j = 0; j < k; j++)
-                survey.id[i * k + j] = -1;
+                around.id[i * k + j] = -1;
     }
 
-    const uint8_t *misleads = bl_mark_rows(step, step->pool, survey.id, queries.count * k);
+    const uint8_t *misleads = bl_mark_rows(step, step->pool, around.id, queries.count * k);
     double threshold = step->settings->threshold < 0 ? 0.5 : step->settings->threshold;
     for (int64_t row = 0; misleads && row < table->rows.count; row++) {
         int32_t label = table->label[row];

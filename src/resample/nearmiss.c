@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/sort.h"
-#include "resample/survey.h"
+#include "comm/collective.h"
+#include "resample/neighborhoods.h"
 #include "resample/ties.h"
+#include "stats/sort.h"
 
 enum { KIND_NEAREST, KIND_FARTHEST, KIND_POOL };
 
@@ -60,7 +60,7 @@ static bool keep_from_pool(bl_step *step, int label)
         return keep_by_score(step, pool, true, wanted);
     bl_warn(step->ctx,
             "nearmiss 3 pooled %" PRId64 " rows of class %s, short of %" PRId64
-            ", and filled up with those nearest the minority; --pool-k enlarges the pool",
+            ", and filled up with those nearest the minority; {pool-k} enlarges the pool",
             pool_size, bl_step_class_name(step, label), wanted);
     return keep_by_score(step, bl_points_where(scratch, members, outside), false,
                          wanted - pool_size);

@@ -1,9 +1,9 @@
 /* The smoothed bootstrap, ROSE (Menardi and Torelli 2014): copies with Gaussian noise, as wide as
  * Silverman's rule gives for each column of the class. */
-#include "core/elementary.h"
-#include "core/moments.h"
-#include "core/normals.h"
+#include "base/elementary.h"
+#include "base/normals.h"
 #include "resample/step.h"
+#include "stats/moments.h"
 
 /* Per column: the noise's standard deviation. */
 static double *bandwidths(const bl_step *step, bl_pool *pool, int label)
@@ -29,32 +29,32 @@ bool bl_sample_noise(bl_step *step, int label)
     float *normal = BL_NEW(scratch, float, table->columns);
     if (!moved || !normal)
         return false;
-    bl_brood brood = {
+    bl_additions additions = {
         .origin = BL_ORIGIN_MADE, .note_bytes = bl_row_bytes(table), .value_columns = moved};
     for (int j = 0; j < table->columns; j++)
         if (!table->column[j].categorical && !table->column[j].integer)
-            moved[brood.value_count++] = j;
-    if (brood.value_count == 0)
+            moved[additions.value_count++] = j;
+    if (additions.value_count == 0)
         bl_warn(step->ctx, "noise copies integer and categorical columns, and there are no others, "
                            "so the new rows are plain copies");
-    if (brood.value_count == 0 || step->settings->shrinkage == 0)
+    if (additions.value_count == 0 || step->settings->shrinkage == 0)
         return bl_sample_over(step, label);
 
     const double *width = bandwidths(step, scratch, label);
-    if (!width || !bl_draw_parents(step, scratch, label, &brood))
+    if (!width || !bl_draw_parents(step, scratch, label, &additions))
         return false;
-    brood.notes = bl_points_values(scratch, brood.parents);
-    bl_new_rows born;
-    if (!brood.notes || !bl_step_add(step, scratch, &brood, &born))
+    additions.notes = bl_points_values(scratch, additions.parents);
+    bl_new_rows made;
+    if (!additions.notes || !bl_step_add(step, scratch, &additions, &made))
         return false;
     bl_stream stream = bl_step_stream(step, "noise.value", label);
     bl_table parent = *table;
-    for (int64_t i = 0; i < born.rows.count; i++) {
-        parent.values = born.note[i];
-        bl_fill_normals(step->ctx, bl_substream(stream, born.rows.first + i), normal,
-                        brood.value_count);
-        for (int v = 0; v < brood.value_count; v++)
-            born.values[i * brood.value_count + v] =
+    for (int64_t i = 0; i < made.rows.count; i++) {
+        parent.values = made.note[i];
+        bl_fill_normals(step->ctx, bl_substream(stream, made.rows.first + i), normal,
+                        additions.value_count);
+        for (int v = 0; v < additions.value_count; v++)
+            made.values[i * additions.value_count + v] =
                 bl_value(&parent, 0, moved[v]) + width[moved[v]] * (double)normal[v];
     }
     return true;

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/exchange.h"
-#include "core/random.h"
-#include "core/sort.h"
+#include "base/random.h"
+#include "comm/exchange.h"
+#include "stats/sort.h"
 
 enum { BATCH_BYTES = 1 << 20 };
 

@@ -4,8 +4,8 @@
 bool bl_sample_over(bl_step *step, int label)
 {
     BL_SCRATCH(scratch, step->ctx);
-    bl_brood copies = {.origin = BL_ORIGIN_COPY};
-    bl_new_rows born;
+    bl_additions copies = {.origin = BL_ORIGIN_COPY};
+    bl_new_rows made;
     return bl_draw_parents(step, scratch, label, &copies) &&
-           bl_step_add(step, scratch, &copies, &born);
+           bl_step_add(step, scratch, &copies, &made);
 }

@@ -2,7 +2,7 @@
 #ifndef BL_RESAMPLE_PLAN_H
 #define BL_RESAMPLE_PLAN_H
 
-#include "core/table.h"
+#include "table/table.h"
 
 typedef enum bl_origin {
     BL_ORIGIN_KEPT = 0,

@@ -3,14 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/classes.h"
-#include "core/collective.h"
-#include "core/exchange.h"
-#include "core/random.h"
-#include "core/result.h"
-#include "core/sort.h"
+#include "base/random.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "linalg/plane.h"
 #include "resample/realize.h"
+#include "stats/sort.h"
+#include "table/classes.h"
+#include "table/result.h"
 
 enum { KEPT, DROPPED, NEW, FATES };
 enum { MAX_GROUPS = 4, STRATA = FATES * MAX_GROUPS, NO_STRATUM = STRATA };

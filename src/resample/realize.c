@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/band.h"
-#include "core/exchange.h"
-#include "core/precision.h"
+#include "comm/exchange.h"
+#include "table/band.h"
+#include "table/precision.h"
 
 enum { PREFETCH_ROWS = 8, CACHE_LINE = 64, PREFETCH_BYTES = 512 };
 

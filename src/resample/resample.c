@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "core/classes.h"
-#include "core/collective.h"
-#include "core/exchange.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "resample/realize.h"
 #include "resample/step.h"
+#include "table/classes.h"
 
 /* The rows inside the split. Their input ids are row ids of table, even if it is itself a part. */
 static bool active_rows(bl_context *ctx, bl_pool *pool, const bl_table *table,
@@ -157,7 +157,7 @@ static bool draft_rows(bl_context *ctx, bl_pool *pool, const bl_table *table, co
         return false;
     if (used.rows.total == 0)
         return bl_fail(ctx, BALLAST_ERR_INPUT, "there are no rows to resample%s",
-                       table->passive ? "; check --split" : "");
+                       table->passive ? bl_phrase(scratch, "; check {split}") : "");
     if (chain->missing == BL_MISSING_IMPUTE) {
         out->plan.imputed = bl_imputed_values(ctx, pool, &active);
         if (!out->plan.imputed)

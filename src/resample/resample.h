@@ -2,9 +2,9 @@
 #ifndef BL_RESAMPLE_RESAMPLE_H
 #define BL_RESAMPLE_RESAMPLE_H
 
-#include "core/result.h"
 #include "resample/chain.h"
 #include "resample/plan.h"
+#include "table/result.h"
 
 typedef struct bl_resampled {
     bl_plan plan;           /* parents and partners are row ids of the table */

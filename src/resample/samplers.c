@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/context.h"
+#include "base/context.h"
 
 static const bl_sampler samplers[] = {
     {"over", BL_FAMILY_ADD, .summary = "repeat rows drawn at random", .ignores_features = true,
@@ -50,7 +50,7 @@ static const bl_sampler samplers[] = {
     {"cnn", BL_FAMILY_CLEAN, .summary = "keep just enough rows to classify the rest",
      .settings = "k=1:seed-rows=1", .each_class = bl_sample_cnn},
 
-    {"weighted", BL_FAMILY_FOLLOW, .summary = "draw rows in proportion to --weight",
+    {"weighted", BL_FAMILY_FOLLOW, .summary = "draw rows in proportion to their weights",
      .settings = "rows=auto", .ignores_features = true, .run = bl_sample_weighted},
 };
 

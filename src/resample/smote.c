@@ -3,7 +3,7 @@
 
 bool bl_sample_smote(bl_step *step, int label)
 {
-    bl_sowing sowing = bl_sow_class(step, label);
+    bl_interpolation between = bl_interpolation_in_class(step, label);
     return bl_check_k_in_class(step, label) &&
-           bl_interpolate_uniformly(step, &sowing, bl_step_growth(step, label));
+           bl_interpolate_uniformly(step, &between, bl_step_growth(step, label));
 }

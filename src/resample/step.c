@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "core/classes.h"
-#include "core/collective.h"
-#include "core/exchange.h"
-#include "core/sort.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "resample/draw.h"
+#include "stats/sort.h"
+#include "table/classes.h"
 
 static bool group_by_class(bl_step *step)
 {
@@ -85,57 +85,58 @@ bl_points bl_step_class(const bl_step *step, int label)
     return (bl_points){step->table, step->by_class + start, step->class_start[label + 1] - start};
 }
 
-bool bl_draw_parents(const bl_step *step, bl_pool *pool, int label, bl_brood *brood)
+bool bl_draw_parents(const bl_step *step, bl_pool *pool, int label, bl_additions *additions)
 {
     bl_points members = bl_step_class(step, label);
     int64_t *times = bl_draw_uniformly(step->ctx, pool, bl_step_stream(step, "over.parent", label),
                                        members.count, bl_step_growth(step, label));
     if (!times)
         return false;
-    brood->parents = bl_points_drawn(pool, members, times);
-    brood->times = times;
+    additions->parents = bl_points_drawn(pool, members, times);
+    additions->times = times;
     return bl_ok(step->ctx);
 }
 
 /* Consecutive new rows of one parent that fall to one rank. The parent's note follows it. */
-typedef struct litter {
+typedef struct sibling_run {
     int64_t parent, rows;
     int64_t label;
-} litter;
+} sibling_run;
 
-static size_t litter_bytes(const bl_brood *brood)
+static size_t run_bytes(const bl_additions *additions)
 {
-    return sizeof(litter) + (brood->note_bytes + 7) / 8 * 8;
+    return sizeof(sibling_run) + (additions->note_bytes + 7) / 8 * 8;
 }
 
 /* `mine` places the new rows of this rank's parents among all new rows. */
-static const char *send_litters(bl_context *ctx, bl_pool *pool, const bl_brood *brood,
-                                bl_layout mine, int64_t *received)
+static const char *send_runs(bl_context *ctx, bl_pool *pool, const bl_additions *additions,
+                             bl_layout mine, int64_t *received)
 {
     BL_SCRATCH(scratch, ctx);
-    const bl_table *table = brood->parents.table;
-    int64_t most = BL_MIN(bl_point_count(brood->parents), mine.count) + ctx->ranks;
-    char *records = bl_alloc(scratch, most, litter_bytes(brood));
+    const bl_table *table = additions->parents.table;
+    int64_t most = BL_MIN(bl_point_count(additions->parents), mine.count) + ctx->ranks;
+    char *records = bl_alloc(scratch, most, run_bytes(additions));
     int *destination = BL_NEW(scratch, int, most);
     if (!bl_ok(ctx))
         return NULL;
     int64_t count = 0;
     int64_t next = mine.first;
-    for (int64_t i = 0; i < bl_point_count(brood->parents); i++) {
-        int64_t row = bl_point_row(brood->parents, i);
-        for (int64_t end = next + brood->times[i]; next < end; count++) {
+    for (int64_t i = 0; i < bl_point_count(additions->parents); i++) {
+        int64_t row = bl_point_row(additions->parents, i);
+        for (int64_t end = next + additions->times[i]; next < end; count++) {
             destination[count] = bl_layout_owner(ctx, mine.total, next);
             int64_t stop = BL_MIN(end, bl_layout_first(ctx, mine.total, destination[count] + 1));
-            litter *record = (litter *)(records + (size_t)count * litter_bytes(brood));
-            *record = (litter){table->rows.first + row, stop - next,
-                               table->label ? table->label[row] : 0};
-            if (brood->notes)
-                memcpy(record + 1, (const char *)brood->notes + (size_t)i * brood->note_bytes,
-                       brood->note_bytes);
+            sibling_run *record = (sibling_run *)(records + (size_t)count * run_bytes(additions));
+            *record = (sibling_run){table->rows.first + row, stop - next,
+                                    table->label ? table->label[row] : 0};
+            if (additions->notes)
+                memcpy(record + 1,
+                       (const char *)additions->notes + (size_t)i * additions->note_bytes,
+                       additions->note_bytes);
             next = stop;
         }
     }
-    return bl_exchange(ctx, pool, records, count, litter_bytes(brood), destination, received);
+    return bl_exchange(ctx, pool, records, count, run_bytes(additions), destination, received);
 }
 
 bl_draft *bl_step_append(bl_step *step, int64_t total, const int *value_columns, int value_count)
@@ -156,34 +157,36 @@ bl_draft *bl_step_append(bl_step *step, int64_t total, const int *value_columns,
     return bl_ok(step->ctx) ? draft : NULL;
 }
 
-bool bl_step_add(bl_step *step, bl_pool *pool, const bl_brood *brood, bl_new_rows *born)
+bool bl_step_add(bl_step *step, bl_pool *pool, const bl_additions *additions, bl_new_rows *made)
 {
     int64_t rows = 0;
-    for (int64_t i = 0; i < bl_point_count(brood->parents); i++)
-        rows += brood->times[i];
+    for (int64_t i = 0; i < bl_point_count(additions->parents); i++)
+        rows += additions->times[i];
     bl_layout mine;
     if (!bl_number_items(step->ctx, rows, &mine))
         return false;
     int64_t received = 0;
-    const char *records = send_litters(step->ctx, pool, brood, mine, &received);
+    const char *records = send_runs(step->ctx, pool, additions, mine, &received);
     bl_draft *draft =
-        records ? bl_step_append(step, mine.total, brood->value_columns, brood->value_count) : NULL;
+        records ? bl_step_append(step, mine.total, additions->value_columns, additions->value_count)
+                : NULL;
     if (!draft)
         return false;
-    *born = (bl_new_rows){draft->rows, draft->recipe, draft->values, NULL};
-    if (brood->notes) {
-        born->note = BL_NEW(pool, const void *, draft->rows.count);
-        if (!born->note)
+    *made = (bl_new_rows){draft->rows, draft->recipe, draft->values, NULL};
+    if (additions->notes) {
+        made->note = BL_NEW(pool, const void *, draft->rows.count);
+        if (!made->note)
             return false;
     }
     int64_t at = 0;
     for (int64_t i = 0; i < received; i++) {
-        const litter *record = (const litter *)(records + (size_t)i * litter_bytes(brood));
+        const sibling_run *record =
+            (const sibling_run *)(records + (size_t)i * run_bytes(additions));
         for (int64_t end = at + record->rows; at < end; at++) {
-            born->recipe[at] = (bl_row_recipe){record->parent, -1, 0, (int32_t)record->label,
-                                               (int32_t)brood->origin};
-            if (born->note)
-                born->note[at] = record + 1;
+            made->recipe[at] = (bl_row_recipe){record->parent, -1, 0, (int32_t)record->label,
+                                               (int32_t)additions->origin};
+            if (made->note)
+                made->note[at] = record + 1;
         }
     }
     return true;
@@ -196,9 +199,9 @@ bool bl_step_repeat(bl_step *step, bl_points points, int64_t *times)
         step->keep[bl_point_row(points, i)] = times[i] > 0;
         times[i] -= times[i] > 0;
     }
-    bl_brood copies = {.origin = BL_ORIGIN_COPY, .parents = points, .times = times};
-    bl_new_rows born;
-    return bl_step_add(step, scratch, &copies, &born);
+    bl_additions copies = {.origin = BL_ORIGIN_COPY, .parents = points, .times = times};
+    bl_new_rows made;
+    return bl_step_add(step, scratch, &copies, &made);
 }
 
 bool bl_step_keep_lowest(bl_step *step, bl_points points, const uint64_t *key, int64_t wanted)

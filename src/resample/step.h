@@ -3,7 +3,7 @@
 #ifndef BL_RESAMPLE_STEP_H
 #define BL_RESAMPLE_STEP_H
 
-#include "core/random.h"
+#include "base/random.h"
 #include "neighbor/search.h"
 #include "resample/chain.h"
 #include "resample/draft.h"
@@ -55,7 +55,7 @@ static inline const char *bl_step_class_name(const bl_step *step, int label)
 bl_draft *bl_step_append(bl_step *step, int64_t total, const int *value_columns, int value_count);
 
 /* Rows to be added: times[i] of them from parent i. */
-typedef struct bl_brood {
+typedef struct bl_additions {
     bl_origin origin;
     bl_points parents;
     const int64_t *times;
@@ -63,7 +63,7 @@ typedef struct bl_brood {
     size_t note_bytes;
     int value_count; /* as in bl_plan */
     const int *value_columns;
-} bl_brood;
+} bl_additions;
 
 /* This rank's share of the new rows. They are dealt evenly, wherever their parents are. */
 typedef struct bl_new_rows {
@@ -73,12 +73,12 @@ typedef struct bl_new_rows {
     const void **note;     /* per row: that of its parent */
 } bl_new_rows;
 
-/** Collective. Sets brood's parents and times, in pool, by drawing from the class uniformly and
- * with replacement, once for each row that it is to gain. */
-bool bl_draw_parents(const bl_step *step, bl_pool *pool, int label, bl_brood *brood);
+/** Collective. Sets the additions' parents and times, in pool, by drawing from the class uniformly
+ * and with replacement, once for each row that it is to gain. */
+bool bl_draw_parents(const bl_step *step, bl_pool *pool, int label, bl_additions *additions);
 
 /** Collective. Appends the rows in the order of their parents. The notes are put in pool. */
-bool bl_step_add(bl_step *step, bl_pool *pool, const bl_brood *brood, bl_new_rows *born);
+bool bl_step_add(bl_step *step, bl_pool *pool, const bl_additions *additions, bl_new_rows *made);
 
 /** Collective. Point i appears times[i] times in the output: it is kept or dropped, and copied.
  * Overwrites times. */

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/classes.h"
-#include "core/options.h"
+#include "base/options.h"
 #include "resample/draw.h"
+#include "table/classes.h"
 
 __extension__ typedef __int128 wide_integer;
 
@@ -39,7 +39,7 @@ static bool find_extremes(const request *ask)
                        ask->sampler->name);
     if (present == 1)
         return bl_fail(ask->ctx, BALLAST_ERR_INPUT,
-                       "the rows have only one class, %s, and %s needs two or more; check --label",
+                       "the rows have only one class, %s, and %s needs two or more; check {label}",
                        ask->classes->names[targets->majority], ask->sampler->name);
     return true;
 }

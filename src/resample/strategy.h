@@ -2,8 +2,8 @@
 #ifndef BL_RESAMPLE_STRATEGY_H
 #define BL_RESAMPLE_STRATEGY_H
 
-#include "core/table.h"
 #include "resample/samplers.h"
+#include "table/table.h"
 
 /* Arrays are per class. A class without rows is never the minority, and never targeted. */
 typedef struct bl_targets {

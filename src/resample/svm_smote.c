@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/moments.h"
-#include "core/sum.h"
 #include "learn/lbfgs.h"
 #include "resample/interpolate.h"
+#include "stats/moments.h"
+#include "stats/sum.h"
 
 enum { BETA_SHAPE = 10, MAX_EVALUATIONS = 200 };
 
@@ -142,8 +142,8 @@ bool bl_sample_svm_smote(bl_step *step, int label)
     if (grades.danger_total > 0 && grades.safe_total > 0)
         from_danger = (int64_t)rint(draw_beta(bl_step_stream(step, "svm-smote.share", label)) *
                                     (double)growth);
-    bl_sowing inward = bl_sow_class(step, label);
-    bl_sowing outward = inward;
+    bl_interpolation inward = bl_interpolation_in_class(step, label);
+    bl_interpolation outward = inward;
     inward.seeds = grades.danger;
     outward.seeds = grades.safe;
     outward.reach = -step->settings->out_step;

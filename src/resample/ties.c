@@ -2,9 +2,9 @@
 
 #include <xxhash.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
-#include "core/sort.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
+#include "stats/sort.h"
 
 bl_search bl_step_search(const bl_step *step, bl_points base, bl_points queries, int k)
 {

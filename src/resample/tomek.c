@@ -3,8 +3,8 @@
  *
  * Every link has an end outside the majority. So only those rows are searched, and then the few
  * majority rows that they point to. */
-#include "core/exchange.h"
-#include "resample/survey.h"
+#include "comm/exchange.h"
+#include "resample/neighborhoods.h"
 
 /* Notes in foreign_nearest the nearest row of each query, where that is of another class. */
 static bool point_at_nearest(const bl_step *step, bl_points alive, const uint8_t *asked,
@@ -12,12 +12,12 @@ static bool point_at_nearest(const bl_step *step, bl_points alive, const uint8_t
 {
     BL_SCRATCH(scratch, step->ctx);
     bl_points queries = bl_points_where(scratch, bl_step_rows(step), asked);
-    bl_survey survey;
-    if (!bl_survey_rows(step, scratch, alive, queries, 1, &survey))
+    bl_neighborhoods around;
+    if (!bl_find_neighborhoods(step, scratch, alive, queries, 1, &around))
         return false;
     for (int64_t i = 0; i < queries.count; i++)
-        if (bl_survey_foreign(&survey, i, 1))
-            foreign_nearest[queries.rows[i]] = survey.id[i];
+        if (bl_foreign_neighbors(&around, i, 1))
+            foreign_nearest[queries.rows[i]] = around.id[i];
     return true;
 }
 

@@ -1,5 +1,5 @@
 /* Random under-sampling, with or without replacement. */
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "resample/draw.h"
 #include "resample/step.h"
 

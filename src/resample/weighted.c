@@ -2,17 +2,17 @@
  * exact, with far less noise than independent draws have. */
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/frequency.h"
-#include "core/sum.h"
+#include "comm/collective.h"
 #include "resample/step.h"
+#include "stats/frequency.h"
+#include "stats/sum.h"
 
 static bool total_weight(bl_step *step, double *total)
 {
     const bl_table *table = step->table;
     if (!table->weight)
         return bl_fail(step->ctx, BALLAST_ERR_INPUT,
-                       "weighted needs the rows' weights; name them with --weight");
+                       "weighted needs the rows' weights; name them with {weight}");
     int64_t negative = 0;
     for (int64_t row = 0; row < table->rows.count; row++)
         negative += table->weight[row] < 0;
@@ -26,7 +26,7 @@ static bool total_weight(bl_step *step, double *total)
                        (long long)negative);
     if (!(*total > 0) || !isfinite(*total))
         return bl_fail(step->ctx, BALLAST_ERR_INPUT,
-                       "the weights add up to %g, so no row can be drawn; check --weight", *total);
+                       "the weights add up to %g, so no row can be drawn; check {weight}", *total);
     return true;
 }
 

@@ -4,13 +4,13 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
-#include "core/exchange.h"
-#include "core/frequency.h"
-#include "core/sum.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
+#include "stats/frequency.h"
 #include "stats/merge.h"
 #include "stats/sample.h"
+#include "stats/sum.h"
 
 enum {
     SEARCHED_WHOLE = 1 << 17, /* rows; more are first searched for repeats in part */
@@ -108,7 +108,7 @@ static bool measure_repeats(bl_context *ctx, const bl_table *tables, int count,
         sums[1] += BL_MIN(rows[i], MOST_CELLS);
         found->most = BL_MAX(found->most, rows[i]);
     }
-    if (!bl_total(ctx, sums, 2) || !bl_allreduce(ctx, &found->most, 1, MPI_INT64_T, MPI_MAX))
+    if (!bl_total(ctx, sums, 2) || !bl_allreduce(ctx, &found->most, 1, BL_MAX_INT64))
         return false;
     found->mean = (double)sums[1] / (double)BL_MAX(sums[0], 1);
     return true;

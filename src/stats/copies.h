@@ -3,7 +3,7 @@
 #ifndef BL_STATS_COPIES_H
 #define BL_STATS_COPIES_H
 
-#include "core/table.h"
+#include "table/table.h"
 
 enum { BL_MAX_TABLES = 2 };
 

@@ -2,9 +2,10 @@
 
 #include <math.h>
 
-#include "core/classes.h"
-#include "core/sum.h"
+#include "stats/frequency.h"
 #include "stats/student.h"
+#include "stats/sum.h"
+#include "table/classes.h"
 
 /* Signed weights can give a bundle any share; this bounds what is made of it. */
 static const double LARGEST_SHARE = 0.9;

@@ -4,8 +4,8 @@
 #ifndef BL_STATS_FIGURE_H
 #define BL_STATS_FIGURE_H
 
-#include "core/table.h"
 #include "stats/merge.h"
+#include "table/table.h"
 
 enum { BL_BUNDLES = 256 };
 

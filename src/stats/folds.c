@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "stats/merge.h"
 #include "stats/sample.h"
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 
 /* Many keys are merged a slice at a time, since that takes over 100 bytes for each. */
 enum { SLICE_KEYS = 1 << 17, MOST_SLICES = 32 };
@@ -90,7 +90,7 @@ bool bl_merge_by_key(bl_context *ctx, const uint64_t *keys, void *records, int64
     BL_SCRATCH(scratch, ctx);
     int64_t slices = BL_MIN(bl_divide_up(count, SLICE_KEYS), MOST_SLICES),
             start[MOST_SLICES + 1] = {0}, next[MOST_SLICES];
-    if (!bl_allreduce(ctx, &slices, 1, MPI_INT64_T, MPI_MAX))
+    if (!bl_allreduce(ctx, &slices, 1, BL_MAX_INT64))
         return false;
     if (slices <= 1)
         return merge_at_once(ctx, keys, records, count, size, merge);

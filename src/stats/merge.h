@@ -2,7 +2,7 @@
 #ifndef BL_STATS_MERGE_H
 #define BL_STATS_MERGE_H
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 /** Its result must not depend on the order in which records are merged. */
 typedef void bl_merge_fn(void *into, const void *from);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "core/exchange.h"
-#include "core/sum.h"
+#include "comm/exchange.h"
+#include "stats/sum.h"
 
 static bool absolute_total(bl_context *ctx, const bl_table *table, double *total)
 {

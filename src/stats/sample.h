@@ -2,9 +2,9 @@
 #ifndef BL_STATS_SAMPLE_H
 #define BL_STATS_SAMPLE_H
 
-#include "core/random.h"
-#include "core/sort.h"
-#include "core/table.h"
+#include "base/random.h"
+#include "stats/sort.h"
+#include "table/table.h"
 
 /** Collective. About `rows` rows, in pool, that stand for the whole table; the table itself if it
  * has no more. A row's chance goes with the size of its weight, times its class's boost unless that

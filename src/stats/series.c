@@ -7,8 +7,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
 #include "kernel/columns.h"
 #include "stats/sample.h"
 
@@ -76,7 +76,7 @@ static bool share_probed(const probe *p, bl_pool *pool, const int64_t *ids, int6
         for (int c = 0; c < p->levels.columns && bl_layout_holds(p->table->rows, ids[i]); c++)
             values[i * p->levels.columns + c] =
                 bl_value(p->table, ids[i] - p->table->rows.first, p->levels.column[c]);
-    return bl_allreduce(p->ctx, values, count * (int64_t)bl_row_bytes(out), MPI_BYTE, MPI_BOR);
+    return bl_allreduce(p->ctx, values, count * (int64_t)bl_row_bytes(out), BL_OR_BYTES);
 }
 
 /* Whether the pairs that are still tied run one way in this column. If so, it breaks their ties. */
@@ -285,7 +285,7 @@ bool bl_run_length(bl_context *ctx, const bl_table *table, bool unalike, int64_t
         const int64_t own = reach_of(&p, c);
         reach = BL_MAX(reach, own);
     }
-    if (!bl_allreduce(ctx, &reach, 1, MPI_INT64_T, MPI_MAX))
+    if (!bl_allreduce(ctx, &reach, 1, BL_MAX_INT64))
         return false;
     if (reach == 0)
         return true;

@@ -2,7 +2,7 @@
 #ifndef BL_STATS_SERIES_H
 #define BL_STATS_SERIES_H
 
-#include "core/table.h"
+#include "table/table.h"
 
 /** Collective. The length of runs of consecutive rows that are nearly independent of each other: 1
  * unless the table is a series. Rows that are merely sorted, by columns or by class, are none.

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/elementary.h"
+#include "base/elementary.h"
 
 /* With t = sqrt(degrees) cot(angle), the angle's density is sin^(degrees - 1); Simpson's rule. */
 static double mass_below(double angle, int degrees)

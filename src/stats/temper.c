@@ -2,8 +2,8 @@
  * all heavier rows cut down to it. So fewer than HANDFUL rows of a class are ever touched. */
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/sum.h"
+#include "comm/collective.h"
+#include "stats/sum.h"
 #include "stats/units.h"
 
 enum { HANDFUL = 16, MOST_STEPS = 2 * HANDFUL, ROWS_PER_CUT = 4, FEWEST_ROWS = 8 };

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/classes.h"
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "stats/merge.h"
 #include "stats/series.h"
+#include "table/classes.h"
 
 enum { MOST_ROUNDS = 8, FEW_COPIES_IN = 20 };
 
@@ -88,7 +88,7 @@ static int64_t *sizes_of(bl_pool *pool, const linking *l, int64_t *largest)
     *largest = 0;
     for (int64_t i = 0; i < l->held; i++)
         *largest = BL_MAX(*largest, size[i]);
-    return bl_allreduce(l->ctx, largest, 1, MPI_INT64_T, MPI_MAX) ? size : NULL;
+    return bl_allreduce(l->ctx, largest, 1, BL_MAX_INT64) ? size : NULL;
 }
 
 static bool link_repeats(bl_pool *pool, linking *l, const uint64_t *copies, const uint64_t *parents)
@@ -267,12 +267,12 @@ bool bl_prepare_units(bl_context *ctx, bl_pool *pool, bl_table *tables, int coun
         if (cut > 0)
             bl_warn(ctx,
                     "%" PRId64 " row%s of the %s would outweigh all the others, and so count%s for "
-                    "less in fitting and testing; check %s",
+                    "less in fitting and testing; check {%s}",
                     cut, cut == 1 ? "" : "s",
                     count == 1 ? "input"
                     : t == 0   ? "source"
                                : "target",
-                    cut == 1 ? "s" : "", t == 0 ? "--weight" : "--target-weight");
+                    cut == 1 ? "s" : "", t == 0 ? "weight" : "target-weight");
     }
     return true;
 }

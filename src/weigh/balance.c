@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
-#include "core/exchange.h"
-#include "core/sort.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
+#include "stats/sort.h"
 
 /* Of n rows drawn like the source, hardly ever more than this many fall outside the range of n. */
 enum { OUTSIDE_BY_CHANCE = 10 };
@@ -162,7 +162,7 @@ static bool share_bundles(bl_context *ctx, const bl_table *table, uint8_t *bundl
 {
     for (int64_t row = 0; row < table->rows.count; row++)
         bundle[table->rows.first + row] = (uint8_t)bl_bundle_of(table, row);
-    return bl_allreduce(ctx, bundle, table->rows.total, MPI_BYTE, MPI_BOR);
+    return bl_allreduce(ctx, bundle, table->rows.total, BL_OR_BYTES);
 }
 
 /* Rank r receives all of column first + r, if there is one. */
@@ -211,7 +211,7 @@ bl_column_gap *bl_column_gaps(bl_context *ctx, bl_pool *pool, const bl_table sam
              !compare_column(ctx, &column, source->column[own].categorical, &gaps[own])))
             return NULL;
     }
-    return bl_allreduce(ctx, gaps, 3 * (int64_t)source->columns, MPI_DOUBLE, MPI_MAX) ? gaps : NULL;
+    return bl_allreduce(ctx, gaps, 3 * (int64_t)source->columns, BL_MAX_DOUBLE) ? gaps : NULL;
 }
 
 /* Smirnov's tail bound, shared among the columns. */

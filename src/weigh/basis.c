@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/exchange.h"
-#include "core/random.h"
-#include "core/sum.h"
+#include "base/random.h"
+#include "comm/exchange.h"
 #include "kernel/dense.h"
 #include "kernel/elementary.h"
+#include "stats/sum.h"
 
 enum { DRAWS_PER_CENTRE = 4, SPARE_DRAWS = 1000, MEDIAN_CENTRES = 100 };
 
@@ -204,7 +204,7 @@ double *bl_basis_training_means(bl_pool *pool, const bl_basis *basis, const bl_t
         if (!(totals[fold] > 0)) {
             bl_record_failure(basis->ctx, BALLAST_ERR_INPUT,
                               "holding out one of %d folds leaves a side without rows, or without "
-                              "a positive weight; give more rows, or a --fold-by with more values",
+                              "a positive weight; give more rows, or a {fold-by} with more values",
                               folds);
             return NULL;
         }

@@ -3,7 +3,7 @@
 #ifndef BL_WEIGH_BASIS_H
 #define BL_WEIGH_BASIS_H
 
-#include "core/table.h"
+#include "table/table.h"
 
 /* Rows of the target, the same on every rank. */
 typedef struct bl_centres {

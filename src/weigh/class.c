@@ -1,6 +1,6 @@
 /* Class weights: balanced, by effective number, by cost, or to known shares. */
-#include "core/classes.h"
-#include "core/elementary.h"
+#include "base/elementary.h"
+#include "table/classes.h"
 #include "weigh/groups.h"
 
 typedef enum scheme { BALANCED, EFFECTIVE, NO_SCHEME } scheme;
@@ -53,22 +53,24 @@ bool bl_weigh_class(bl_context *ctx, const bl_table *table, bl_options *options,
     double beta = chosen == EFFECTIVE ? bl_option_real(options, "beta", DEFAULT_BETA, 0, 1) : 0;
     bl_missing missing = bl_option_missing(options);
     bl_option_seed(options);
-    if (!bl_options_finish(options, chosen == EFFECTIVE ? "weigh class"
-                                                        : "weigh class without --scheme effective"))
+    if (!bl_options_finish(options,
+                           chosen == EFFECTIVE
+                               ? "weigh class"
+                               : bl_phrase(scratch, "weigh class without {scheme=effective}")))
         return false;
     if (shares && chosen != NO_SCHEME)
         return bl_fail(
             ctx, BALLAST_ERR_INPUT,
-            "--scheme and --class-shares both set the classes' shares; give one of them");
+            "{scheme} and {class-shares} both set the classes' shares; give one of them");
 
     bl_phase(ctx, "weigh");
     bl_groups classes;
     if (!bl_groups_of(ctx, scratch, table, "class", missing, &classes))
         return false;
     if (classes.filled < 2)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the input has only one class, so there is nothing to weigh it against; "
-                       "check --label");
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "the input has only one class, so there is nothing to weigh it against; check {label}");
     if (!shares)
         apply_scheme(&classes, chosen, beta);
     return (!shares || apply_shares(scratch, &classes, shares)) &&

@@ -2,8 +2,8 @@
  * whenever k doubles. In a clump it jumps once, where the clump is used up. */
 #include "weigh/clumps.h"
 
-#include "core/collective.h"
-#include "core/elementary.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
 #include "neighbor/search.h"
 #include "stats/sample.h"
 #include "weigh/standardize.h"
@@ -78,11 +78,10 @@ bool bl_warn_of_clumps(bl_context *ctx, uint64_t seed, const bl_table *table)
     }
     if (growth[calmest] > 0 && growth[jump] > bl_log(LEAST_JUMP) &&
         growth[jump] > JUMP_POWER * growth[calmest])
-        bl_warn(
-            ctx,
-            "most rows lie in tight clumps of about %d to %d; if each clump is one person, run or "
-            "the like, name that column with --fold-by, or a model may score well by recognising "
-            "the clumps",
-            (1 << jump) + 1, 2 << jump);
+        bl_warn(ctx,
+                "most rows lie in tight clumps of about %d to %d; if each clump is one person, run "
+                "or the like, name that column with {fold-by}, or a model may score well by "
+                "recognising the clumps",
+                (1 << jump) + 1, 2 << jump);
     return bl_ok(ctx);
 }

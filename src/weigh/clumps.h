@@ -2,7 +2,7 @@
 #ifndef BL_WEIGH_CLUMPS_H
 #define BL_WEIGH_CLUMPS_H
 
-#include "core/table.h"
+#include "table/table.h"
 
 /** Collective. If the table has no fold keys and most of its rows lie in tight clumps, warns that
  * they may be groups, which --fold-by would keep together. A large table is judged by a sample, in

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/sum.h"
 #include "linalg/solver.h"
+#include "stats/sum.h"
 
 /* For each group (a class, or the whole table if label is NULL): the weighted sums of its
  * predictions, and then of its weights. */

@@ -2,8 +2,8 @@
 #ifndef BL_WEIGH_CONFUSION_H
 #define BL_WEIGH_CONFUSION_H
 
-#include "core/table.h"
 #include "linalg/inverse.h"
+#include "table/table.h"
 
 enum { BL_MAX_SHIFT_CLASSES = 1000 };
 

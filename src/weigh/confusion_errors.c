@@ -4,9 +4,9 @@
  */
 #include <string.h>
 
-#include "core/sum.h"
 #include "kernel/dense.h"
 #include "stats/figure.h"
+#include "stats/sum.h"
 #include "weigh/confusion.h"
 #include "weigh/weights.h"
 

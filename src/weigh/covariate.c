@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/missing.h"
+#include "comm/collective.h"
 #include "kernel/elementary.h"
+#include "stats/missing.h"
 #include "stats/sample.h"
 #include "weigh/clumps.h"
 #include "weigh/covariate_report.h"
@@ -75,7 +75,7 @@ static bool read_clip(bl_options *options, double *clip)
     if (strcmp(text, "none") == 0 || (bl_parse_real(text, clip) && *clip >= 1))
         return true;
     return bl_fail(options->ctx, BALLAST_ERR_INPUT,
-                   "--clip is '%s', but must be a number of 1 or more, or none", text);
+                   "{clip} is '%s', but must be a number of 1 or more, or none", text);
 }
 
 static const char *method_name(const covariate_job *job)
@@ -96,11 +96,11 @@ static bool read_options(covariate_job *job, bl_options *options)
     if (job->keep_model && job->method)
         return bl_fail(
             job->ctx, BALLAST_ERR_INPUT,
-            "--method %s has no model to save; use auto, logistic, squares, mlp or boost",
+            "{method=%s} has no model to save; use auto, logistic, squares, mlp or boost",
             job->method->name);
     job->scale = bl_option_standardize(options);
     job->missing = job->method ? bl_option_missing(options) : bl_option_missing_or_keep(options);
-    const char *name = bl_format(job->pool, "weigh covariate --method %s", method_name(job));
+    const char *name = bl_phrase(job->pool, "weigh covariate {method=%s}", method_name(job));
     return name && bl_options_finish(options, name);
 }
 
@@ -110,7 +110,7 @@ static bool prepare_sides(covariate_job *job, const bl_table *source, const bl_t
     if (source->columns != target->columns || source->columns == 0)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the source has %d features and the target %d; give both the same columns, "
-                       "with --features and --target-features",
+                       "with {features} and {target-features}",
                        source->columns, target->columns);
     if (!bl_handle_missing_sides(ctx, job->pool, source, target, job->missing,
                                  &job->sides[BL_SOURCE], &job->sides[BL_TARGET]))
@@ -127,8 +127,8 @@ static bool prepare_sides(covariate_job *job, const bl_table *source, const bl_t
         const char *name = side == BL_SOURCE ? "source" : "target";
         if (job->sides[side].rows.total < job->training.folds)
             return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "the %s has %" PRId64 " rows, too few for %d folds; give it more rows, "
-                           "or lower --folds",
+                           "the %s has %" PRId64
+                           " rows, too few for %d folds; give it more rows, or lower {folds}",
                            name, job->sides[side].rows.total, job->training.folds);
     }
     job->findings.source = &job->sides[BL_SOURCE];

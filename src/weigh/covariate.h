@@ -3,9 +3,9 @@
 #ifndef BL_WEIGH_COVARIATE_H
 #define BL_WEIGH_COVARIATE_H
 
-#include "core/result.h"
 #include "learn/learner.h"
 #include "neighbor/search.h"
+#include "table/result.h"
 
 /* What a method is given. Each side has rows, and prior weights with a positive sum. */
 typedef struct bl_shift {

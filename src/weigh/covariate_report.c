@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "core/elementary.h"
-#include "core/texts.h"
+#include "base/elementary.h"
+#include "base/texts.h"
 
 static const double MUCH_OUTSIDE = 0.5;
 static const double SIGNIFICANT_ERRORS = 3;
@@ -23,12 +23,12 @@ static const char *overlap_remedy(bl_pool *pool, const bl_covariate_findings *fi
         return collect;
     const char *described = bl_describe_column(pool, table, column);
     if (table->columns == 1)
-        return bl_format(pool, "%s alone separates them; %s", described, collect);
+        return bl_phrase(pool, "%s alone separates them; %s", described, collect);
     const char *name = table->column[column].name;
-    const char *word = name ? bl_shell_word(pool, name) : bl_format(pool, "%d", column);
-    return word ? bl_format(pool,
+    const char *word = name ? name : bl_format(pool, "%d", column);
+    return word ? bl_phrase(pool,
                             "%s alone separates them; if it is a counter, a date or the like, "
-                            "leave it out with --exclude %s",
+                            "leave it out with {exclude=%s}",
                             described, word)
                 : NULL;
 }
@@ -49,7 +49,7 @@ bool bl_require_overlap(bl_context *ctx, const bl_covariate_findings *findings)
     return remedy && evidence &&
            bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                    "source and target barely overlap, so no weights can correct the shift: %s; %s "
-                   "(--allow-poor-overlap writes weights regardless)",
+                   "({allow-poor-overlap} writes weights regardless)",
                    evidence, remedy);
 }
 
@@ -111,10 +111,11 @@ bool bl_require_better_match(bl_context *ctx, const bl_covariate_findings *findi
                         findings->gaps_after[column].ks, largest_ks_before(findings));
     return evidence &&
            bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
-                   "%sthe weights would leave the match worse than it was: %s; try %s or a lower "
-                   "--clip (--allow-poor-overlap writes them regardless)",
+                   "%sthe weights would leave the match worse than it was: %s; try %s{%s} or a "
+                   "lower {clip} ({allow-poor-overlap} writes them regardless)",
                    barely_overlap(findings) ? "source and target barely overlap, and " : "",
-                   evidence, findings->flexible ? "another --method" : "--method auto");
+                   evidence, findings->flexible ? "another " : "",
+                   findings->flexible ? "method" : "method=auto");
 }
 
 /* Once a shift is known, weights must show that they removed it; until then it must show itself. */
@@ -165,7 +166,7 @@ static void warn_of_overlap(bl_context *ctx, const bl_covariate_findings *findin
 static void warn_of_weights(bl_context *ctx, const bl_covariate_findings *findings)
 {
     BL_SCRATCH(scratch, ctx);
-    const char *remedy = findings->flexible ? "" : "; try --method auto";
+    const char *remedy = findings->flexible ? "" : bl_phrase(scratch, "; try {method=auto}");
     const int column = unmatched_column(findings);
     if (classifier_sees_shift(findings))
         bl_warn(ctx,
@@ -183,7 +184,7 @@ static void warn_of_weights(bl_context *ctx, const bl_covariate_findings *findin
                 findings->auc_after, findings->auc_after_se);
     if (findings->clipped_mass > NOTABLE_CLIPPED_MASS)
         bl_warn(ctx,
-                "clipping at %g removed %.0f%% of the weight; a higher --clip corrects more, but "
+                "clipping at %g removed %.0f%% of the weight; a higher {clip} corrects more, but "
                 "leaves noisier weights",
                 findings->clip, 100 * findings->clipped_mass);
 
@@ -195,7 +196,7 @@ static void warn_of_weights(bl_context *ctx, const bl_covariate_findings *findin
         findings->tail.largest < findings->clip)
         bl_warn(ctx,
                 "the ratios have a heavy tail (Pareto index %.2f): a few rows decide weighted "
-                "means, which are then unreliable; use a lower --clip",
+                "means, which are then unreliable; use a lower {clip}",
                 findings->tail.index);
 }
 

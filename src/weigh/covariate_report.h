@@ -2,7 +2,7 @@
 #ifndef BL_WEIGH_COVARIATE_REPORT_H
 #define BL_WEIGH_COVARIATE_REPORT_H
 
-#include "core/result.h"
+#include "table/result.h"
 #include "weigh/overlap.h"
 #include "weigh/ratios.h"
 

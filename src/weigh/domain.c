@@ -83,10 +83,10 @@ bool bl_fit_domain(bl_context *ctx, bl_pool *pool, const bl_training *training,
     /* Between two densities neither can be below 0. */
     if (domain->calibration.loss < 0 ||
         (sums.final < 0 && bl_gap_exceeds(domain->gap, SURE_ERRORS)))
-        return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
-                       "the prior weights are negative on balance in a whole region, so there is "
-                       "no density ratio to estimate; leave that region out, or check --weight "
-                       "and --target-weight");
+        return bl_fail(
+            ctx, BALLAST_ERR_UNCORRECTABLE,
+            "the prior weights are negative on balance in a whole region, so there is no density "
+            "ratio to estimate; leave that region out, or check {weight} and {target-weight}");
     return true;
 }
 

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/classes.h"
-#include "core/elementary.h"
-#include "core/sum.h"
+#include "base/elementary.h"
 #include "kernel/elementary.h"
 #include "linalg/vector.h"
+#include "stats/sum.h"
+#include "table/classes.h"
 #include "weigh/label_shift.h"
 #include "weigh/mixture.h"
 #include "weigh/weights.h"
@@ -86,7 +86,7 @@ static bool estimate(bl_context *ctx, const bl_predictions *target, bl_label_shi
         if (!(state.mean_score[j] > 0))
             return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                            "negative prior weights leave a class with a mean probability of %g; "
-                           "use --method bbse",
+                           "use {method=bbse}",
                            state.mean_score[j]);
         shift->target_prior[j] = state.mean_score[j];
     }
@@ -100,7 +100,7 @@ static bool estimate(bl_context *ctx, const bl_predictions *target, bl_label_shi
         return false;
     shift->steps = mixture.steps;
     if (!mixture.converged)
-        bl_warn(ctx, "EM had not settled after %d steps; compare with --method bbse", MAX_STEPS);
+        bl_warn(ctx, "EM had not settled after %d steps; compare with {method=bbse}", MAX_STEPS);
     return true;
 }
 

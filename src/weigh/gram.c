@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/sum.h"
+#include "comm/collective.h"
 #include "kernel/dense.h"
+#include "stats/sum.h"
 #include "weigh/weights.h"
 
 /* A band of this many basis functions, for a block of rows, stays in the second-level cache. */

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#include "core/classes.h"
+#include "stats/frequency.h"
+#include "table/classes.h"
 #include "weigh/weights.h"
 
 /* Shares that were typed to add up to 1 may miss it by this. */
@@ -45,7 +46,7 @@ static bool read_number(bl_context *ctx, const bl_groups *groups, int group, con
                         const char *text, double *number)
 {
     return (bl_parse_real(text, number) && *number >= 0) ||
-           bl_fail(ctx, BALLAST_ERR_INPUT, "--%s gives '%s' for %s %s; use a number, 0 or more",
+           bl_fail(ctx, BALLAST_ERR_INPUT, "{%s} gives '%s' for %s %s; use a number, 0 or more",
                    option, text, groups->noun, groups->used.classes.names[group]);
 }
 
@@ -61,7 +62,7 @@ bool bl_groups_give_shares(bl_context *ctx, bl_groups *groups, const char *optio
             return false;
         if (share > 0 && groups->total[g] == 0)
             return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "--%s gives a share of %g to %s %s, which is empty, and weights cannot "
+                           "{%s} gives a share of %g to %s %s, which is empty, and weights cannot "
                            "make rows; give it 0",
                            option, share, groups->noun, groups->used.classes.names[g]);
         groups->factor[g] = share > 0 ? share / groups->total[g] : 0;
@@ -69,7 +70,7 @@ bool bl_groups_give_shares(bl_context *ctx, bl_groups *groups, const char *optio
     }
     if (unlisted_total > 0 && listed > 1 + ROUNDING)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "--%s adds up to %g and leaves nothing for the rest; use fractions of 1, or "
+                       "{%s} adds up to %g and leaves nothing for the rest; use fractions of 1, or "
                        "list every %s",
                        option, listed, groups->noun);
     for (int g = 0; g < groups->count; g++)

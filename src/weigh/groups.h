@@ -2,8 +2,8 @@
 #ifndef BL_WEIGH_GROUPS_H
 #define BL_WEIGH_GROUPS_H
 
-#include "core/missing.h"
-#include "core/result.h"
+#include "stats/missing.h"
+#include "table/result.h"
 
 /* Arrays have one entry per group. A group is empty if its total is 0. */
 typedef struct bl_groups {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/elementary.h"
+#include "base/elementary.h"
 #include "kernel/elementary.h"
 #include "weigh/weights.h"
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "core/checkpoint.h"
 #include "stats/sample.h"
+#include "table/checkpoint.h"
 
 enum {
     SCOUT_ROWS = 16384, /* a side, for the search over all widths */

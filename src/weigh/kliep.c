@@ -3,9 +3,9 @@
  * those densities, and fitting it is EM on the mixture's shares. All folds step together. */
 #include <math.h>
 
-#include "core/classes.h"
-#include "core/elementary.h"
+#include "base/elementary.h"
 #include "kernel/elementary.h"
+#include "table/classes.h"
 #include "weigh/kernel_ratio.h"
 #include "weigh/mixture.h"
 #include "weigh/weights.h"

@@ -107,7 +107,7 @@ static bool renew_hessian(kmm *state)
     bool regular;
     return bl_solver_factor(state->solver, &regular) &&
            (regular || bl_fail(fit->basis->ctx, BALLAST_ERR_UNCORRECTABLE,
-                               "kernel mean matching met a singular system; use fewer --centres"));
+                               "kernel mean matching met a singular system; use fewer {centres}"));
 }
 
 /* Move to the fold's trial point if it is better, and else halve the step. */

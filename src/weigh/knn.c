@@ -6,10 +6,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
-#include "core/sort.h"
-#include "core/sum.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
+#include "stats/sort.h"
+#include "stats/sum.h"
 #include "weigh/covariate.h"
 #include "weigh/twins.h"
 #include "weigh/weights.h"
@@ -137,7 +137,7 @@ static bool collect_votes(const election *e)
     for (;; length *= LIST_GROWTH) {
         length = BL_MIN(length, BL_MIN(e->point_total, INT32_MAX));
         int64_t batch = BL_MAX(1, entries / length), batches = bl_divide_up(waiting, batch);
-        if (!bl_allreduce(e->ctx, &batches, 1, MPI_INT64_T, MPI_MAX))
+        if (!bl_allreduce(e->ctx, &batches, 1, BL_MAX_INT64))
             return false;
         if (batches == 0)
             return true;
@@ -178,8 +178,8 @@ static bool nominate(election *e, bl_pool *pool, const bl_twins *twins)
     e->point_total = counts[POINTS];
     if (counts[THEIR_ROWS] < e->k)
         return bl_fail(e->ctx, BALLAST_ERR_INPUT,
-                       "the source has %" PRId64 " rows with weight, too few for k = %d; use -k "
-                       "%" PRId64 " or less",
+                       "the source has %" PRId64
+                       " rows with weight, too few for k = %d; use {k=%" PRId64 "} or less",
                        counts[THEIR_ROWS], e->k, counts[THEIR_ROWS]);
     if (counts[NEGATIVE_ROWS] > 0)
         bl_warn(e->ctx,

@@ -1,7 +1,7 @@
 #include "weigh/label.h"
 
-#include "core/classes.h"
-#include "core/missing.h"
+#include "stats/missing.h"
+#include "table/classes.h"
 #include "weigh/domain.h"
 #include "weigh/label_shift.h"
 #include "weigh/predictions.h"
@@ -39,11 +39,12 @@ static bool read_settings(bl_pool *pool, bl_options *options, settings *s)
         s->training.seed = bl_option_seed(options);
     else
         s->training = bl_option_training(options, "logistic");
-    if (!bl_options_finish(options, s->given ? "weigh label with --predictions" : "weigh label"))
+    if (!bl_options_finish(options, s->given ? bl_phrase(pool, "weigh label with {predictions}")
+                                             : "weigh label"))
         return false;
     if (s->given && s->missing == BL_MISSING_IMPUTE)
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                       "missing predictions cannot be imputed; use --missing drop");
+                       "missing predictions cannot be imputed; use {missing=drop}");
     return true;
 }
 
@@ -51,7 +52,7 @@ static bool check_tables(bl_context *ctx, const bl_table *source, const bl_table
 {
     if (!source->label)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "label shift needs the source's labels; name them with --label");
+                       "label shift needs the source's labels; name them with {label}");
     if (source->columns != target->columns || source->columns == 0)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the source has %d columns and the target has %d; they need the same "

@@ -3,12 +3,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "core/classes.h"
-#include "core/elementary.h"
+#include "base/elementary.h"
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
 #include "linalg/vector.h"
 #include "stats/figure.h"
+#include "stats/frequency.h"
+#include "table/classes.h"
 #include "weigh/weights.h"
 
 static const bl_label_method *const methods[] = {&bl_em_method, &bl_bbse_method, &bl_rlls_method,
@@ -50,14 +51,14 @@ bool bl_classes_for_shift(bl_context *ctx, bl_pool *pool, const bl_table *source
         names[k++] = source->classes.names[j];
     }
     if (k < 2)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the source has only one class (%s), and label shift needs two or more; "
-                       "check --label",
-                       names[0]);
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "the source has only one class (%s), and label shift needs two or more; check {label}",
+            names[0]);
     if (k > BL_MAX_SHIFT_CLASSES)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the source has %d classes, and label shift takes at most %d; check "
-                       "--label, or merge rare classes",
+                       "{label}, or merge rare classes",
                        k, BL_MAX_SHIFT_CLASSES);
     *out = *source;
     if (k == declared)
@@ -189,7 +190,7 @@ static bool warn_of_conflicts(bl_context *ctx, const bl_label_method *method,
         bl_warn(ctx,
                 "%s and the confusion matrix disagree on the share of %s: the probabilities are "
                 "poorly calibrated, or more than the class shares has changed; compare with "
-                "--method bbse or another learner",
+                "{method=bbse} or another learner",
                 method->name, named);
     return true;
 }
@@ -269,8 +270,8 @@ bool bl_estimate_label_shift(bl_context *ctx, bl_pool *pool, const bl_label_meth
     BL_SCRATCH(scratch, ctx);
     if (method->calibrates && source.choice)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "--method %s needs probabilities, and these predictions are classes; use "
-                       "--method bbse or rlls",
+                       "{method=%s} needs probabilities, and these predictions are classes; use "
+                       "{method=bbse} or rlls",
                        method->name);
     int k = source.table->classes.count;
     *shift = (bl_label_shift){0};

@@ -1,9 +1,9 @@
 #include <math.h>
 
-#include "core/exchange.h"
-#include "core/moments.h"
-#include "core/sum.h"
+#include "comm/exchange.h"
 #include "kernel/balance.h"
+#include "stats/moments.h"
+#include "stats/sum.h"
 #include "weigh/balance.h"
 
 /* A column whose sd is this much wider than in a sample may hold gross outliers. */

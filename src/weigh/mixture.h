@@ -3,7 +3,7 @@
 #ifndef BL_WEIGH_MIXTURE_H
 #define BL_WEIGH_MIXTURE_H
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 /** Collective. The mean log-likelihood at shares, and the EM step from there. The shares are not
  * negative, but need not add up to 1. */

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/sort.h"
+#include "comm/collective.h"
 #include "neighbor/search.h"
 #include "stats/sample.h"
+#include "stats/sort.h"
 #include "weigh/standardize.h"
 
 enum { SOURCE_ROWS = 8192, TARGET_ROWS = 4096, NEIGHBORS = 5, FEWEST_ROWS = 20 };

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
-#include "core/sort.h"
-#include "core/sum.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
+#include "stats/sort.h"
+#include "stats/sum.h"
 #include "weigh/weights.h"
 
 enum { PLOTTED_COLUMNS = 60, SCOUTS = 1000, BINS = 32, NAMED_CATEGORIES = 15, RATIO_BINS = 40 };
@@ -234,7 +234,7 @@ json_t *bl_ratio_histogram(bl_context *ctx, const double *log_ratio, int64_t cou
         reach[0] = BL_MAX(-log_ratio[row], reach[0]);
         reach[1] = BL_MAX(log_ratio[row], reach[1]);
     }
-    if (!bl_allreduce(ctx, reach, 2, MPI_DOUBLE, MPI_MAX))
+    if (!bl_allreduce(ctx, reach, 2, BL_MAX_DOUBLE))
         return NULL;
     const double from = fmax(-reach[0], bl_log(LOWEST_RATIO));
     const double to = fmin(reach[1], bl_log(HIGHEST_RATIO)), per_unit = RATIO_BINS / (to - from);

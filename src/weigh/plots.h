@@ -1,5 +1,5 @@
 /* What a report draws of a shift. Each function gives a new JSON value, the same on every rank, or
- * NULL on failure. docs/report.md describes the shapes. */
+ * NULL on failure. The manual's page on reports describes the shapes. */
 #ifndef BL_WEIGH_PLOTS_H
 #define BL_WEIGH_PLOTS_H
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "kernel/elementary.h"
 
 static const double LEAST_PROBABILITY = 1e-12;

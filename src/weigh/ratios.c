@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/elementary.h"
-#include "core/sort.h"
-#include "core/sum.h"
+#include "base/elementary.h"
+#include "comm/collective.h"
 #include "kernel/elementary.h"
+#include "stats/sort.h"
+#include "stats/sum.h"
 #include "weigh/weights.h"
 
 enum { LOG_LIMIT = 300, SHORTEST_TAIL = 5, EXTRA_GRID_POINTS = 30 };

@@ -1,6 +1,6 @@
 #include "weigh/reach.h"
 
-#include "core/collective.h"
+#include "comm/collective.h"
 
 /* Target rows in a cell that the source leaves empty. The tail of an ordinary shift often has a few
  * cells with the smaller number, so those count only if they hold a large share between them. */

@@ -5,7 +5,7 @@
  * and since ridge |w - 1| / |G w - mu| rises with the ridge, bisection finds it. */
 #include <math.h>
 
-#include "core/elementary.h"
+#include "base/elementary.h"
 #include "linalg/nonnegative.h"
 #include "linalg/vector.h"
 #include "weigh/label_shift.h"

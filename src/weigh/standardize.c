@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "core/moments.h"
 #include "learn/encoding.h"
+#include "stats/moments.h"
 
 typedef struct mapping {
     bl_moments moments;

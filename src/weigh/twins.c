@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "core/exchange.h"
-#include "core/sum.h"
+#include "comm/exchange.h"
+#include "stats/sum.h"
 
 typedef struct hashed {
     XXH128_hash_t hash;

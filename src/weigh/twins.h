@@ -2,7 +2,7 @@
 #ifndef BL_WEIGH_TWINS_H
 #define BL_WEIGH_TWINS_H
 
-#include "core/table.h"
+#include "table/table.h"
 
 typedef struct bl_twin_group {
     int64_t first; /* the lowest id in it */

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/classes.h"
-#include "core/elementary.h"
+#include "base/elementary.h"
+#include "table/classes.h"
 #include "weigh/groups.h"
 
 static const double COLDEST = 0.01, HOTTEST = 1e9;
@@ -33,7 +33,7 @@ static bool apply_shares(bl_pool *pool, bl_groups *sources, const char *list)
         return false;
     if (count != sources->count)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "--shares has %d value%s and there are %d sources; give one number for "
+                       "{shares} has %d value%s and there are %d sources; give one number for "
                        "each, SOURCE=SHARE pairs, or 'equal'",
                        count, count == 1 ? "" : "s", sources->count);
     return bl_groups_give_shares(ctx, sources, "shares", texts);
@@ -45,7 +45,7 @@ bool bl_weigh_volume(bl_context *ctx, const bl_table *table, bl_options *options
     bool tempered = bl_option_given(options, "temperature");
     if (tempered && bl_option_given(options, "shares"))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "--shares and --temperature both set the sources' shares; give one of them");
+                       "{shares} and {temperature} both set the sources' shares; give one of them");
     const char *shares = tempered ? NULL : bl_option_text(options, "shares", "equal");
     double exponent =
         tempered ? 1 / bl_option_real(options, "temperature", 1, COLDEST, HOTTEST) : 0;
@@ -60,7 +60,7 @@ bool bl_weigh_volume(bl_context *ctx, const bl_table *table, bl_options *options
         return false;
     if (sources.filled < 2)
         bl_warn(ctx, "there is only one source, so the weights change nothing; give each source "
-                     "its own -i, or name their column with --group");
+                     "its own {input}, or name their column with {group}");
     if (!shares || strcmp(shares, "equal") == 0)
         temper(&sources, exponent);
     else if (!apply_shares(scratch, &sources, shares))

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "core/sum.h"
+#include "stats/sum.h"
 #include "stats/units.h"
 
 static const double FEW_EFFECTIVE_ROWS = 0.1;

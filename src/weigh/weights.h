@@ -3,9 +3,9 @@
 #ifndef BL_WEIGH_WEIGHTS_H
 #define BL_WEIGH_WEIGHTS_H
 
-#include "core/missing.h"
-#include "core/result.h"
-#include "core/table.h"
+#include "stats/missing.h"
+#include "table/result.h"
+#include "table/table.h"
 
 typedef struct bl_weight_sums {
     double prior;   /* of a */

@@ -146,7 +146,7 @@ static uint64_t mistakes_reach_all_ranks(bl_context *ctx, bl_pool *pool, const v
     assert_refused(ctx, ballast_table_set_categorical(ctx, table, 1), "no column 1");
     assert_refused(ctx, ballast_weigh_class(ctx, last ? NULL : table, NULL, &result), "'table'");
     assert_refused(ctx, ballast_weigh_class(ctx, table, (const char *[]){"k=3", NULL}, &result),
-                   "-k");
+                   "\"k\"");
     if (ctx->ranks > 1) {
         const char *options[] = {last ? "seed=1" : "seed=2", NULL};
         assert_refused(ctx, ballast_weigh_class(ctx, table, options, &result), "different options");

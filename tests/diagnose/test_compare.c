@@ -1,7 +1,7 @@
 /* Comparing remedies: equal bits, and the statistics against closed forms. */
 #include <math.h>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "diagnose/compare.h"
 #include "stats/student.h"
 #include "support/harness.h"

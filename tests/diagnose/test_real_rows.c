@@ -2,7 +2,7 @@
  * missing and full of junk, all at once. */
 #include <math.h>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "model/trained.h"
 #include "support/harness.h"
 

@@ -1,10 +1,10 @@
 /* log Z and samples, against a grid and against Gaussians. */
 #include <math.h>
 
-#include "core/sum.h"
 #include "energy/anneal.h"
 #include "energy/density.h"
 #include "energy/fields.h"
+#include "stats/sum.h"
 
 enum { SIDE = BL_BLOCK_ROWS };
 

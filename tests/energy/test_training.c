@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "energy/course.h"
+#include "energy/data.h"
 #include "energy/estimators.h"
 #include "energy/plots.h"
 #include "support/harness.h"
@@ -123,9 +123,9 @@ static uint64_t check_space(bl_context *ctx, bl_pool *pool, const void *argument
     (void)argument;
     enum { D = 4 };
     const bl_table table = curved_table(pool, 3000, D);
-    bl_course course;
-    assert_ok(ctx, bl_course_of(ctx, pool, pool, &table, (bl_stream){1}, &course));
-    const bl_energy_axis *axis = course.space.axis;
+    bl_energy_data data;
+    assert_ok(ctx, bl_prepare_energy_data(ctx, pool, pool, &table, (bl_stream){1}, &data));
+    const bl_energy_axis *axis = data.space.axis;
     assert_true(axis[0].warp.strength == 0 && axis[2].warp.strength > 0);
     assert_true(axis[2].discrete == 0 && axis[3].discrete == 1);
     for (int64_t row = 0; row < 100; row++) {
@@ -138,9 +138,9 @@ static uint64_t check_space(bl_context *ctx, bl_pool *pool, const void *argument
             rows[2 + 2 * j][j] -= 2e-4 * axis[j].sd;
         }
         const bl_table around = {.columns = D, .type = BALLAST_FLOAT64, .values = rows};
-        assert_ok(ctx, bl_space_encode(ctx, &course.space, &around, 0, 1 + 2 * D, points[0],
-                                       log_jacobian));
-        bl_space_decode(&course.space, points[0], back);
+        assert_ok(
+            ctx, bl_space_encode(ctx, &data.space, &around, 0, 1 + 2 * D, points[0], log_jacobian));
+        bl_space_decode(&data.space, points[0], back);
         for (int j = 0; j < D; j++) {
             assert_near(back[j], rows[0][j], 1e-5 * axis[j].sd);
             numeric += log((points[1 + 2 * j][j] - points[2 + 2 * j][j]) / (4e-4 * axis[j].sd));

@@ -17,7 +17,7 @@ static void check_round_trip(bl_pool *pool, const bl_column_spec *spec)
     require(!spec->part || spec->part[0]);
     const char *text = bl_spell_columns(pool, spec, 1);
     int count = 0;
-    const bl_column_spec *again = bl_parse_columns(pool, "--features", text, &count);
+    const bl_column_spec *again = bl_parse_columns(pool, "features", text, &count);
     require(again && count == 1 && same_text(again->file, spec->file) &&
             same_text(again->path, spec->path) && same_text(again->part, spec->part));
 }
@@ -37,15 +37,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         memcpy(text, data, size);
 
     int count = 0;
-    const bl_column_spec *specs = bl_parse_columns(pool, "--features", text, &count);
+    const bl_column_spec *specs = bl_parse_columns(pool, "features", text, &count);
     check_verdict(&ctx, specs != NULL);
     for (int i = 0; specs && i < count; i++)
         check_round_trip(pool, &specs[i]);
 
     bl_texts names = {0};
-    check_verdict(&ctx, bl_parse_names(pool, "--exclude", text, &names));
+    check_verdict(&ctx, bl_parse_names(pool, "exclude", text, &names));
     const char *column = NULL, *value = NULL;
-    check_verdict(&ctx, bl_parse_condition(pool, "--split", text, &column, &value));
+    check_verdict(&ctx, bl_parse_condition(pool, "split", text, &column, &value));
     int64_t first = 0, last = 0;
     require(!bl_parse_range(text, &first, &last) || (first >= 0 && last >= 0));
     return 0;

@@ -1,5 +1,5 @@
 /* Any bytes, imported as a CSV file, give a table or a refusal: never a crash, and never rows that
- * contradict what the survey found. The first byte chooses the flags. Runs without mpirun. */
+ * contradict what the profile found. The first byte chooses the flags. Runs without mpirun. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +46,7 @@ static void check_table(bl_pool *pool, const bl_csv_table *table)
                     bl_alloc(pool, 1, bl_csv_label_bytes(table)), 0,
                     BL_NEW(pool, int64_t, columns->feature_count)};
     require(bl_ok(pool->ctx) && bl_csv_scan(&table->share, check_row, &seen));
-    require(seen.rows == table->survey.rows.total);
+    require(seen.rows == table->profile.rows.total);
     for (int j = 0; j < columns->feature_count; j++)
         require(seen.missing[j] == columns->all[columns->features[j]].missing);
 }

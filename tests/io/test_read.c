@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/read/digest.h"
 #include "io/read/read.h"
 #include "io/read/rows.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/random.h"
+#include "base/random.h"
+#include "comm/collective.h"
 #include "io/checkpoint/checkpoints.h"
 #include "model/trained.h"
 #include "support/harness.h"

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/read/digest.h"
 #include "io/write/atomic.h"
 #include "io/write/write.h"

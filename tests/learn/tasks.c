@@ -1,6 +1,6 @@
 #include "learn/tasks.h"
 
-#include "core/random.h"
+#include "base/random.h"
 
 double uniform(int64_t id, int draw)
 {

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/random.h"
+#include "base/random.h"
+#include "comm/collective.h"
 #include "learn/bins.h"
 #include "learn/boost.h"
 #include "learn/calibrate.h"

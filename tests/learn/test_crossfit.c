@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
 #include "support/harness.h"

@@ -2,12 +2,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/random.h"
-#include "core/sum.h"
+#include "base/random.h"
+#include "comm/collective.h"
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
 #include "learn/task.h"
+#include "stats/sum.h"
 #include "support/harness.h"
 
 enum { CATEGORY = 3, COLUMNS = 5 };

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/random.h"
+#include "base/random.h"
+#include "comm/collective.h"
 #include "learn/crossfit.h"
 #include "learn/holdout.h"
 #include "learn/tasks.h"

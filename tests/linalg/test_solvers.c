@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "core/elementary.h"
-#include "core/random.h"
+#include "base/elementary.h"
+#include "base/random.h"
 #include "linalg/cholesky.h"
 #include "linalg/inverse.h"
 #include "linalg/nonnegative.h"

@@ -1,7 +1,7 @@
 /* Every kind of model, its predictions and its metrics, through the public functions. */
 #include <string.h>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "ensemble/ensemble.h"
 #include "model/trained.h"
 #include "support/harness.h"

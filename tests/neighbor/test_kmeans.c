@@ -1,9 +1,9 @@
 #include <math.h>
 
-#include "core/collective.h"
-#include "core/sum.h"
+#include "comm/collective.h"
 #include "neighbor/kmeans.h"
 #include "shapes.h"
+#include "stats/sum.h"
 
 typedef struct trial {
     recipe data;

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/collective.h"
-#include "core/random.h"
+#include "base/random.h"
+#include "comm/collective.h"
 #include "neighbor/search.h"
 #include "shapes.h"
 
@@ -248,7 +248,7 @@ static uint64_t refuse_and_fetch(bl_context *ctx, bl_pool *pool, const void *arg
     bl_search search = {.base = {&table}, .queries = {&table}, .k = 600};
     bl_neighbors found;
     assert_false(bl_find_neighbors(ctx, pool, &search, &found));
-    assert_failure(ctx, BALLAST_ERR_INPUT, "use -k 599 or less");
+    assert_failure(ctx, BALLAST_ERR_INPUT, "use \"k=599\" or less");
 
     search.k = 3;
     assert_ok(ctx, bl_find_neighbors(ctx, pool, &search, &found));

@@ -1,6 +1,6 @@
 #include "resample/outcome.h"
 
-#include "core/collective.h"
+#include "comm/collective.h"
 
 static const char *const *option_list(bl_pool *pool, const char *options)
 {

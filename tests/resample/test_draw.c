@@ -1,7 +1,7 @@
 /* Draws too many to make one by one, against the normal limit of their counts. */
 #include <math.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "resample/draw.h"
 #include "support/harness.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "resample/realize.h"
 
 enum { ROWS = 12000, OUTPUT_ROWS = 30000 };

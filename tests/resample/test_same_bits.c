@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "resample/outcome.h"
 #include "resample/plan.h"
 #include "resample/samplers.h"

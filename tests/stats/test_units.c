@@ -2,7 +2,7 @@
  * leave ranks empty. */
 #include <math.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "stats/figure.h"
 #include "stats/folds.h"
 #include "stats/sample.h"

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <xxhash.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "kernel/kernels.h"
 
 /* Ranks that sit a case out sleep, and leave the cores to the others. */
@@ -128,7 +128,7 @@ uint64_t digest_rows(bl_context *ctx, bl_layout rows, const void *records, size_
     for (int64_t row = 0; row < rows.count; row++)
         digest +=
             XXH64((const char *)records + (size_t)row * size, size, (uint64_t)(rows.first + row));
-    assert_ok(ctx, bl_allreduce(ctx, &digest, 1, MPI_UINT64_T, MPI_SUM));
+    assert_ok(ctx, bl_allreduce(ctx, &digest, 1, BL_SUM_INT64));
     return digest;
 }
 

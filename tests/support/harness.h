@@ -10,9 +10,9 @@
 
 #include <cmocka.h>
 
-#include "core/result.h"
-#include "core/table.h"
 #include "learn/model.h"
+#include "table/result.h"
+#include "table/table.h"
 
 /* Sanitized builds are slow, and look for bad accesses, not for other bits: they run on 1 and
  * 3 ranks only. */

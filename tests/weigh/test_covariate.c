@@ -1,7 +1,7 @@
 /* The covariate job on any number of ranks, and its diagnostics against known values. */
 #include <math.h>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "learn/model.h"
 #include "support/harness.h"
 #include "weigh/balance.h"

@@ -1,8 +1,8 @@
 #include <math.h>
 
-#include "core/elementary.h"
-#include "core/random.h"
-#include "core/sum.h"
+#include "base/elementary.h"
+#include "base/random.h"
+#include "stats/sum.h"
 #include "support/harness.h"
 #include "weigh/covariate.h"
 #include "weigh/gram.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "support/harness.h"
 #include "weigh/label_shift.h"
 

@@ -2,10 +2,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/texts.h"
 #include "cli/files.h"
 #include "cli/stopping.h"
-#include "core/collective.h"
-#include "core/texts.h"
+#include "comm/collective.h"
 #include "generate/examples.h"
 #include "io/hdf5/plain_file.h"
 #include "io/write/atomic.h"

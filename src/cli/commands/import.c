@@ -102,7 +102,7 @@ static void summarise(const bl_csv_table *table, json_t *summary)
         if (column->kind == BL_CSV_DATE)
             json_array_append_new(dates, column_json(table, columns->features[j]));
     }
-    json_object_set_new(summary, "rows", json_integer(table->survey.rows.total));
+    json_object_set_new(summary, "rows", json_integer(table->profile.rows.total));
     json_object_set_new(summary, "columns", json_integer(columns->feature_count));
     json_object_set_new(summary, "label",
                         columns->label < 0 ? json_null() : column_json(table, columns->label));

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/texts.h"
 #include "cli/command.h"
-#include "core/texts.h"
 #include "io/read/inspect.h"
 
 enum { NEIGHBORS = 5, NAMES_SHOWN = 40, CLASSES_SHOWN = 20, LINE_WIDTH = 100, MAX_PATH_WIDTH = 48 };

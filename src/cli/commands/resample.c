@@ -132,8 +132,8 @@ static bool run(bl_job *job)
     request.describe_only = chain.missing == BL_MISSING_KEEP;
     request.streamed = !chain.reads_features && chain.missing == BL_MISSING_DROP && !request.split;
     bl_input input;
-    const bl_cargo *cargo = bl_job_read_cargo(job, &request, &destination, &input);
-    if (!cargo ||
+    const bl_carried *carried = bl_job_read_carried(job, &request, &destination, &input);
+    if (!carried ||
         ballast_resample(ctx, &input.table, job->operands[0], job->options, &job->result) !=
             BALLAST_OK ||
         !add_plots(job, &input, chain.seed, request.describe_only || request.streamed))
@@ -142,7 +142,7 @@ static bool run(bl_job *job)
     bl_phase(ctx, "write");
     json_object_del(job->result->settings, "plan-only");
     bl_record record = bl_job_record(job, &input, NULL);
-    return bl_write_rows(ctx, &destination, &record, cargo, job->result);
+    return bl_write_rows(ctx, &destination, &record, carried, job->result);
 }
 
 static void print_classes(const bl_job *job, FILE *out)

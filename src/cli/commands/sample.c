@@ -1,5 +1,5 @@
+#include "base/texts.h"
 #include "cli/models.h"
-#include "core/texts.h"
 #include "io/write/predictions.h"
 
 static const bl_flag flags[] = {

@@ -1,11 +1,11 @@
 #include <string.h>
 
+#include "base/texts.h"
 #include "cli/models.h"
 #include "cli/summary.h"
-#include "core/classes.h"
-#include "core/texts.h"
 #include "io/hdf5/stored.h"
 #include "io/write/model_file.h"
+#include "table/classes.h"
 #include "weigh/weights.h"
 
 static const bl_flag flags[] = {

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/outcome.h"
 #include "cli/rerun.h"
+#include "comm/collective.h"
 #include "io/hdf5/stored.h"
 #include "io/write/atomic.h"
 
@@ -70,9 +71,9 @@ static const char *workspace_neighbour(bl_job *job, const bl_found_output *outpu
     const char *folder = bl_job_text(job, "scratch", NULL);
     char path[PATH_MAX];
     if (!folder && realpath(output->path, path)) {
-        const json_t *card = json_array_get(output->cards, 0);
-        folder =
-            dirname(output->folder || bl_integer_at(card, "parts") == 0 ? path : dirname(path));
+        const json_t *description = json_array_get(output->descriptions, 0);
+        folder = dirname(
+            output->folder || bl_integer_at(description, "parts") == 0 ? path : dirname(path));
     }
     if (folder && access(folder, W_OK | X_OK) == 0)
         return bl_format(job->pool, "%s/rerun", folder);
@@ -85,7 +86,7 @@ static const char *workspace_neighbour(bl_job *job, const bl_found_output *outpu
 /* The file has passed its checks by now, so another version is the cause of what differs. */
 static bool blame_version(bl_audit *audit, const bl_found_output *output, int64_t known)
 {
-    const char *version = bl_text_at(json_array_get(output->cards, 0), "version");
+    const char *version = bl_text_at(json_array_get(output->descriptions, 0), "version");
     bl_texts *found = &audit->differences;
     if (found->count == known || strcmp(version, ballast_version()) == 0)
         return true;

@@ -16,7 +16,7 @@ static bool run(bl_job *job)
 {
     bl_read_request request = bl_job_featureless_request(job);
     request.label = bl_job_text(job, "group", NULL);
-    request.label_flag = "--group";
+    request.label_option = "group";
     if (!request.label && !request.features) {
         /* Their length is all that is needed of them. */
         request.features = bl_job_text(job, "features", "/X");

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/checkpoint/state_file.h"
 #include "io/hdf5/plain_file.h"
 
@@ -145,12 +145,12 @@ static bool prepare_folder(bl_context *ctx, const char *folder)
     if (mkdir(folder, 0777) != 0 && errno != EEXIST)
         return errno == ENOENT || errno == ENOTDIR
                    ? bl_fail(ctx, BALLAST_ERR_INPUT,
-                             "the folder above --checkpoint %s does not exist; create it first",
+                             "the folder above {checkpoint=%s} does not exist; create it first",
                              folder)
                    : bl_fail_writing(ctx, folder);
     if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "--checkpoint %s is not a folder; name a new or an empty one", folder);
+                       "{checkpoint=%s} is not a folder; name a new or an empty one", folder);
     return access(folder, R_OK | W_OK | X_OK) == 0 || bl_fail_writing(ctx, folder);
 }
 

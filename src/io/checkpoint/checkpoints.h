@@ -3,8 +3,8 @@
 #ifndef BL_IO_CHECKPOINT_CHECKPOINTS_H
 #define BL_IO_CHECKPOINT_CHECKPOINTS_H
 
-#include "core/checkpoint.h"
 #include "io/read/read.h"
+#include "table/checkpoint.h"
 
 /** Creates the folder if need be, and refuses one of other settings. Sets ctx->store, which lives
  * in pool. */

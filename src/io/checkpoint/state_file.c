@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/hdf5/plain_file.h"
 #include "io/read/digest.h"
 #include "io/write/pages.h"

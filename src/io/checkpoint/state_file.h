@@ -3,7 +3,7 @@
 #ifndef BL_IO_CHECKPOINT_STATE_FILE_H
 #define BL_IO_CHECKPOINT_STATE_FILE_H
 
-#include "core/state.h"
+#include "table/state.h"
 
 /** Creates or replaces the file, and flushes it. `owner` is any number that the reader knows. */
 bool bl_write_state_file(bl_context *ctx, const char *path, uint64_t owner,

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/collective.h"
-#include "core/table.h"
+#include "comm/collective.h"
 #include "io/csv/columns.h"
+#include "table/table.h"
 
 enum { MAX_CATEGORIES = BL_MAX_CLASSES, MAX_TABLE_BYTES = 64 << 20, FEW_CATEGORIES = 20 };
 
@@ -15,7 +15,7 @@ typedef struct text_set {
 } text_set;
 
 typedef struct collector {
-    const bl_csv_survey *survey;
+    const bl_csv_profile *profile;
     text_set *sets;
     int count;
 } collector;
@@ -41,8 +41,8 @@ static bool collect_row(const bl_csv_file *file, const bl_csv_record *row, void 
     for (int s = 0; s < found->count; s++) {
         text_set *set = &found->sets[s];
         const char *text = bl_record_field(row, set->column);
-        if (!json_object_get(set->texts, text) && !bl_csv_text_is_missing(found->survey, text) &&
-            !add_text(found->survey->share->ctx, set, text))
+        if (!json_object_get(set->texts, text) && !bl_csv_text_is_missing(found->profile, text) &&
+            !add_text(found->profile->share->ctx, set, text))
             return false;
     }
     return true;
@@ -81,7 +81,7 @@ static bool unite(bl_context *ctx, const text_set *own, text_set *known)
     return true;
 }
 
-static bool make_table(bl_pool *pool, const bl_csv_survey *survey, const text_set *own,
+static bool make_table(bl_pool *pool, const bl_csv_profile *profile, const text_set *own,
                        bl_texts *table)
 {
     bl_context *ctx = pool->ctx;
@@ -89,11 +89,11 @@ static bool make_table(bl_pool *pool, const bl_csv_survey *survey, const text_se
     text_set known = {own->column, texts};
     if (!unite(ctx, own, &known))
         return false;
-    const bl_csv_shape *shape = &survey->share->shape;
+    const bl_csv_shape *shape = &profile->share->shape;
     if (is_overfull(&known))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "%s has too many different texts for categories (the limit is %d, or 64 "
-                       "MiB); leave it out with --exclude %s",
+                       "MiB); leave it out with {exclude=%s}",
                        bl_csv_describe_column(pool, shape, own->column), MAX_CATEGORIES,
                        bl_csv_column_word(pool, shape, own->column));
     for (void *at = json_object_iter(texts); at; at = json_object_iter_next(texts, at))
@@ -134,44 +134,44 @@ static void warn_of_lookalikes(bl_context *ctx, const char *column, const bl_tex
     }
 }
 
-static void warn_of_doubts(const bl_csv_survey *survey, const bl_csv_columns *columns, int c)
+static void warn_of_doubts(const bl_csv_profile *profile, const bl_csv_columns *columns, int c)
 {
-    bl_context *ctx = survey->share->ctx;
+    bl_context *ctx = profile->share->ctx;
     BL_SCRATCH(scratch, ctx);
     const bl_texts *table = &columns->all[c].categories;
-    const char *column = bl_csv_describe_column(scratch, &survey->share->shape, c);
+    const char *column = bl_csv_describe_column(scratch, &profile->share->shape, c);
     warn_of_lookalikes(ctx, column, table);
     if (table->count == 0 || columns->all[c].categorical)
         return;
     const char *doubt = NULL;
-    if (2 * bl_csv_count(survey, c, BL_DATE_SPELLINGS) > survey->rows.total)
+    if (2 * bl_csv_count(profile, c, BL_DATE_SPELLINGS) > profile->rows.total)
         doubt = "holds dates";
-    else if (table->count >= FEW_CATEGORIES && 2 * table->count > survey->rows.total)
+    else if (table->count >= FEW_CATEGORIES && 2 * table->count > profile->rows.total)
         doubt = "has a different text in most rows";
     if (doubt && c == columns->label)
-        bl_warn(ctx, "the label, %s, %s; choose another with --label", column, doubt);
+        bl_warn(ctx, "the label, %s, %s; choose another with {label}", column, doubt);
     else if (doubt)
-        bl_warn(ctx, "%s %s, and is stored as categories with no order; --exclude %s leaves it out",
-                column, doubt, bl_csv_column_word(scratch, &survey->share->shape, c));
+        bl_warn(ctx, "%s %s, and is stored as categories with no order; {exclude=%s} leaves it out",
+                column, doubt, bl_csv_column_word(scratch, &profile->share->shape, c));
 }
 
-bool bl_csv_find_categories(bl_pool *pool, const bl_csv_survey *survey, bl_csv_columns *columns)
+bool bl_csv_find_categories(bl_pool *pool, const bl_csv_profile *profile, bl_csv_columns *columns)
 {
     BL_SCRATCH(scratch, pool->ctx);
-    int count = survey->share->shape.columns;
-    collector found = {survey, BL_NEW(scratch, text_set, count), 0};
+    int count = profile->share->shape.columns;
+    collector found = {profile, BL_NEW(scratch, text_set, count), 0};
     if (!found.sets)
         return false;
     for (int c = 0; c < count; c++)
         if (columns->all[c].kind == BL_CSV_TEXT)
             found.sets[found.count++] = (text_set){c, json_object()};
     if (found.count > 0)
-        bl_csv_scan(survey->share, collect_row, &found);
+        bl_csv_scan(profile->share, collect_row, &found);
     for (int s = 0; s < found.count; s++) {
         int c = found.sets[s].column;
         if (bl_ok(pool->ctx) &&
-            make_table(pool, survey, &found.sets[s], &columns->all[c].categories))
-            warn_of_doubts(survey, columns, c);
+            make_table(pool, profile, &found.sets[s], &columns->all[c].categories))
+            warn_of_doubts(profile, columns, c);
         json_decref(found.sets[s].texts);
     }
     return bl_ok(pool->ctx);

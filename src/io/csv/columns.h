@@ -2,8 +2,8 @@
 #ifndef BL_IO_CSV_COLUMNS_H
 #define BL_IO_CSV_COLUMNS_H
 
-#include "core/texts.h"
-#include "io/csv/survey.h"
+#include "base/texts.h"
+#include "io/csv/profile.h"
 
 /* The text of the flags; NULL if not given. */
 typedef struct bl_csv_choices {
@@ -34,19 +34,19 @@ typedef struct bl_csv_columns {
     char decimal;
 } bl_csv_columns;
 
-/** Collective. Fails, naming a value and a flag, rather than guess. Arrays are in pool. */
-bool bl_csv_decide(bl_pool *pool, const bl_csv_survey *survey, const bl_csv_choices *choices,
+/** Collective. Fails, naming a value and a option, rather than guess. Arrays are in pool. */
+bool bl_csv_decide(bl_pool *pool, const bl_csv_profile *profile, const bl_csv_choices *choices,
                    bl_csv_columns *columns);
 
 /** Collective. Make the features that are mostly dates
  * BL_CSV_DATE, each with its order of day and month. */
-bool bl_csv_find_dates(const bl_csv_survey *survey, bl_csv_columns *columns);
+bool bl_csv_find_dates(const bl_csv_profile *profile, bl_csv_columns *columns);
 
 /** Collective. Fill in the categories of the text columns, in pool. */
-bool bl_csv_find_categories(bl_pool *pool, const bl_csv_survey *survey, bl_csv_columns *columns);
+bool bl_csv_find_categories(bl_pool *pool, const bl_csv_profile *profile, bl_csv_columns *columns);
 
 /** Local. Whether a value of a text column is missing. */
-bool bl_csv_text_is_missing(const bl_csv_survey *survey, const char *text);
+bool bl_csv_text_is_missing(const bl_csv_profile *profile, const char *text);
 
 /** Local. The position of a text among a column's categories, or -1. */
 int64_t bl_csv_code(const bl_csv_column *column, const char *text);

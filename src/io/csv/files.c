@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/hdf5/plain_file.h"
 #include "io/read/digest.h"
 
@@ -61,7 +61,7 @@ static bool convert_blocks(bl_context *ctx, iconv_t converter, const char *encod
         iconv(converter, &in, &size, &out, &room);
         if (in == block)
             return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "byte %" PRId64 " of %s is not %s text; check --encoding", done,
+                           "byte %" PRId64 " of %s is not %s text; check {encoding}", done,
                            file->name, encoding);
         if (!bl_write_at(to, block + BLOCK_BYTES, (int64_t)(BLOCK_BYTES - room), written))
             return bl_fail_writing(ctx, file->path);
@@ -77,7 +77,7 @@ static bool convert(bl_context *ctx, const char *encoding, bl_csv_file *file)
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "--encoding %s is unknown; `iconv -l` lists the names, such as UTF-16, "
+                       "{encoding=%s} is unknown; `iconv -l` lists the names, such as UTF-16, "
                        "WINDOWS-1252 and LATIN1",
                        encoding);
     bool converted = convert_blocks(ctx, converter, encoding, file);

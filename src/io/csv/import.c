@@ -4,11 +4,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/band.h"
 #include "io/csv/files.h"
 #include "io/write/object.h"
 #include "io/write/output.h"
 #include "io/write/sink.h"
+#include "table/band.h"
 
 enum { FEATURES, LABELS };
 
@@ -17,8 +17,8 @@ static void warn_of_titles(const bl_csv_share *share)
     for (int f = 0; f < share->file_count; f++) {
         if (share->files[f].title_lines > 0) {
             bl_warn(share->ctx,
-                    "title rows above the table were passed over (%" PRId64 " in %s); --skip-rows "
-                    "sets their number",
+                    "title rows above the table were passed over (%" PRId64
+                    " in %s); {skip-rows} sets their number",
                     share->files[f].title_lines, share->files[f].name);
             return;
         }
@@ -28,13 +28,13 @@ static void warn_of_titles(const bl_csv_share *share)
 /* A file's last row holds its totals if it alone is called so. They end the file from then on. */
 static bool drop_totals(bl_pool *pool, bl_csv_file *files, bl_csv_table *table)
 {
-    const bl_csv_survey *survey = &table->survey;
+    const bl_csv_profile *profile = &table->profile;
     const char *dropped = NULL, *kept = NULL;
-    for (int f = table->share.file_count - 1; f >= 0 && !survey->hints->keep_totals; f--) {
-        if (survey->total_rows[f] == 1 && survey->last_total[f] > 0) {
-            files[f].size = survey->last_total[f];
+    for (int f = table->share.file_count - 1; f >= 0 && !profile->hints->keep_totals; f--) {
+        if (profile->total_rows[f] == 1 && profile->last_total[f] > 0) {
+            files[f].size = profile->last_total[f];
             dropped = files[f].name;
-        } else if (survey->total_rows[f] > 0) {
+        } else if (profile->total_rows[f] > 0) {
             kept = files[f].name;
         }
     }
@@ -45,10 +45,10 @@ static bool drop_totals(bl_pool *pool, bl_csv_file *files, bl_csv_table *table)
                 kept);
     if (!dropped)
         return true;
-    bl_warn(pool->ctx, "a last row of totals was passed over, as in %s; --keep-totals keeps it",
+    bl_warn(pool->ctx, "a last row of totals was passed over, as in %s; {keep-totals} keeps it",
             dropped);
     return bl_csv_divide(&table->share) &&
-           bl_csv_take_survey(pool, &table->share, survey->hints, &table->survey);
+           bl_csv_profile_columns(pool, &table->share, profile->hints, &table->profile);
 }
 
 bool bl_csv_study(bl_pool *pool, const bl_csv_request *request, bl_csv_table *table)
@@ -57,16 +57,16 @@ bool bl_csv_study(bl_pool *pool, const bl_csv_request *request, bl_csv_table *ta
                                            request->workspace);
     if (!files ||
         !bl_csv_share_files(pool, &request->hints, files, request->count, &table->share) ||
-        !bl_csv_take_survey(pool, &table->share, &request->hints, &table->survey) ||
+        !bl_csv_profile_columns(pool, &table->share, &request->hints, &table->profile) ||
         !drop_totals(pool, files, table))
         return false;
-    if (table->survey.rows.total == 0)
+    if (table->profile.rows.total == 0)
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                       "%s has a header but no rows; if that line is a row, add --no-header",
+                       "%s has a header but no rows; if that line is a row, add {no-header}",
                        files[0].name);
     warn_of_titles(&table->share);
-    return bl_csv_decide(pool, &table->survey, &request->choices, &table->columns) &&
-           bl_csv_find_categories(pool, &table->survey, &table->columns);
+    return bl_csv_decide(pool, &table->profile, &request->choices, &table->columns) &&
+           bl_csv_find_categories(pool, &table->profile, &table->columns);
 }
 
 static double value_of(const bl_csv_table *table, int c, const char *text)
@@ -76,7 +76,7 @@ static double value_of(const bl_csv_table *table, int c, const char *text)
         int64_t code = bl_csv_code(column, text);
         return code < 0 ? (double)NAN : (double)code;
     }
-    if (column->missing > 0 && bl_spelling_of(text, table->survey.hints->marks) >= BL_SPELT_BLANK)
+    if (column->missing > 0 && bl_spelling_of(text, table->profile.hints->marks) >= BL_SPELT_BLANK)
         return NAN;
     if (column->kind == BL_CSV_DATE) {
         bl_date date;
@@ -92,7 +92,7 @@ size_t bl_csv_label_bytes(const bl_csv_table *table)
     int c = table->columns.label;
     if (c < 0)
         return 0;
-    return table->columns.all[c].kind == BL_CSV_TEXT ? (size_t)table->survey.longest[c] : 8;
+    return table->columns.all[c].kind == BL_CSV_TEXT ? (size_t)table->profile.longest[c] : 8;
 }
 
 void bl_csv_convert_row(const bl_csv_table *table, const bl_csv_record *row, double *features,
@@ -107,7 +107,7 @@ void bl_csv_convert_row(const bl_csv_table *table, const bl_csv_record *row, dou
     const char *text = bl_record_field(row, columns->label);
     bl_csv_kind kind = columns->all[columns->label].kind;
     if (kind == BL_CSV_TEXT)
-        strncpy(label, bl_csv_text_is_missing(&table->survey, text) ? "" : text,
+        strncpy(label, bl_csv_text_is_missing(&table->profile, text) ? "" : text,
                 bl_csv_label_bytes(table));
     else if (kind == BL_CSV_WHOLE)
         *(int64_t *)label = bl_csv_whole(text, columns->decimal);
@@ -136,7 +136,7 @@ static bool convert_row(const bl_csv_file *file, const bl_csv_record *row, void 
     (void)file;
     conversion *rows = user;
     const bl_csv_table *table = rows->table;
-    if (++rows->done > table->survey.rows.count)
+    if (++rows->done > table->profile.rows.count)
         return false;
     bl_csv_convert_row(table, row, rows->features + rows->held * table->columns.feature_count,
                        rows->labels + (size_t)rows->held * bl_csv_label_bytes(table));
@@ -147,8 +147,8 @@ static bool fill(bl_output *output, void *user)
 {
     const bl_csv_table *table = ((conversion *)user)->table;
     BL_SCRATCH(scratch, output->ctx);
-    BL_SINK(features, output, FEATURES, table->survey.rows);
-    BL_SINK(labels, output, LABELS, table->survey.rows);
+    BL_SINK(features, output, FEATURES, table->profile.rows);
+    BL_SINK(labels, output, LABELS, table->profile.rows);
     size_t row_bytes = (size_t)table->columns.feature_count * sizeof(double);
     conversion rows = {table, {&features, &labels}};
     rows.room = bl_band_length(row_bytes + bl_csv_label_bytes(table));
@@ -157,7 +157,7 @@ static bool fill(bl_output *output, void *user)
     if (!rows.features || !rows.labels)
         return false;
     bl_csv_scan(&table->share, convert_row, &rows);
-    if (rows.done != table->survey.rows.count)
+    if (rows.done != table->profile.rows.count)
         return bl_fail(output->ctx, BALLAST_ERR_INPUT,
                        "an input changed while it was read; run this again");
     return bl_ok(output->ctx) && put_held(&rows) && bl_sink_end(&features) && bl_sink_end(&labels);
@@ -228,9 +228,9 @@ static bool describe_source(bl_pool *pool, const bl_csv_table *table, bl_input *
     if (!shards)
         return false;
     for (int64_t f = 0, first = 0; f < count; first += shards[f++].rows)
-        shards[f] = (bl_shard){table->share.files[f].name, first, table->survey.file_rows[f]};
+        shards[f] = (bl_shard){table->share.files[f].name, first, table->profile.file_rows[f]};
     *source =
-        (bl_input){.table = {.rows = table->survey.rows, .shards = shards, .shard_count = count},
+        (bl_input){.table = {.rows = table->profile.rows, .shards = shards, .shard_count = count},
                    .digests = bl_csv_digests(pool, &table->share)};
     return source->digests != NULL;
 }
@@ -245,7 +245,7 @@ bool bl_csv_write(const bl_csv_table *table, const bl_destination *destination, 
     record.source = &source;
     const bl_csv_columns *columns = &table->columns;
     bl_csv_kind kind = columns->label < 0 ? BL_CSV_LEFT_OUT : columns->all[columns->label].kind;
-    int64_t rows = table->survey.rows.total;
+    int64_t rows = table->profile.rows.total;
     bl_output_dataset datasets[] = {
         [FEATURES] = bl_plain_dataset("/X", BALLAST_FLOAT64, rows, columns->feature_count),
         [LABELS] = bl_plain_dataset("/y", kind == BL_CSV_WHOLE ? BALLAST_INT64 : BALLAST_FLOAT64,

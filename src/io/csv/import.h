@@ -16,7 +16,7 @@ typedef struct bl_csv_request {
 
 typedef struct bl_csv_table {
     bl_csv_share share;
-    bl_csv_survey survey;
+    bl_csv_profile profile;
     bl_csv_columns columns;
 } bl_csv_table;
 

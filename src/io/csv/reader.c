@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/table.h"
+#include "table/table.h"
 
 enum { PIECE_BYTES = 4096, STREAM_BYTES = 1 << 16 };
 
@@ -110,13 +110,11 @@ bool bl_csv_check_text(bl_context *ctx, const bl_csv_file *file, int64_t line, c
     bool ascii = is_ascii(text, size);
     json_auto_t *decoded = ascii || memchr(text, '\0', size) ? NULL : json_stringn(text, size);
     return ascii || decoded ||
-           bl_fail(
-               ctx, BALLAST_ERR_INPUT,
-               "line %" PRId64
-               " of %s is not UTF-8 text, or holds a zero byte; name its encoding with --encoding, "
-               "such as UTF-16 or WINDOWS-1252. A workbook or an archive must be saved as CSV "
-               "first",
-               line, file->name);
+           bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "line %" PRId64 " of %s is not UTF-8 text, or holds a zero byte; name its "
+                   "encoding with {encoding}, such as UTF-16 or WINDOWS-1252. A "
+                   "workbook or an archive must be saved as CSV first",
+                   line, file->name);
 }
 
 static const char *trim(const char *text, size_t *size)

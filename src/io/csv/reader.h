@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 enum { BL_MAX_FIELD_BYTES = 1 << 20, BL_MAX_RECORD_BYTES = 64 << 20 };
 

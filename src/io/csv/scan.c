@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/csv/value.h"
 
 /* The part of a share that lies in one file, as offsets in that file. */
@@ -130,8 +130,9 @@ static bool scan_piece(const bl_csv_share *share, piece part, int64_t lines_befo
             continue;
         if (!bl_record_fits(record, &share->shape))
             return bl_fail(share->ctx, BALLAST_ERR_INPUT,
-                           "line %" PRId64 " of %s has %d field%s where the table has %d columns; "
-                           "mend or remove that line, or check --delimiter and --skip-rows",
+                           "line %" PRId64
+                           " of %s has %d field%s where the table has %d columns; mend or remove "
+                           "that line, or check {delimiter} and {skip-rows}",
                            record->line, file->name, record->count, record->count == 1 ? "" : "s",
                            share->shape.columns);
         if (!visit(file, record, user))

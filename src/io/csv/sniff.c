@@ -138,9 +138,10 @@ static bool choose_delimiter(bl_pool *pool, const bl_csv_hints *hints, bl_csv_fi
     if (best->count == 0 && count == 0)
         return true;
     if (count == 0)
-        return fail_without_table(pool->ctx, &file,
-                                  "has no comma, semicolon or tab in most of its rows; say what "
-                                  "separates the columns with --delimiter");
+        return fail_without_table(
+            pool->ctx, &file,
+            bl_phrase(pool, "has no comma, semicolon or tab in most of its rows; say what "
+                            "separates the columns with {delimiter}"));
     for (int a = 0; a < count; a++) {
         int outdone = 0;
         for (int b = 0; b < count; b++)
@@ -149,10 +150,10 @@ static bool choose_delimiter(bl_pool *pool, const bl_csv_hints *hints, bl_csv_fi
         if (outdone == count - 1)
             return true;
     }
-    return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                   "the columns of %s could be separated by '%c' or by '%c'; say which with "
-                   "--delimiter",
-                   file.name, samples[count - 1].file.delimiter, samples[count - 2].file.delimiter);
+    return bl_fail(
+        pool->ctx, BALLAST_ERR_INPUT,
+        "the columns of %s could be separated by '%c' or by '%c'; say which with {delimiter}",
+        file.name, samples[count - 1].file.delimiter, samples[count - 2].file.delimiter);
 }
 
 static int filled_fields(const bl_csv_record *record)
@@ -253,13 +254,14 @@ static bool refuse_first_row(bl_context *ctx, const sample *rows, int first)
     if (word)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "line %" PRId64
-                       " of %s has \"%.60s\" among numbers, so it could be a header "
-                       "or a damaged row; mend it, or say which with --header or --no-header",
+                       " of %s has \"%.60s\" among numbers, so it could be a header or a damaged "
+                       "row; mend it, or say which with {header} or {no-header}",
                        line, rows->file.name, word);
-    return bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "line %" PRId64 " of %s could be a header or a row of data; say which with "
-                   "--header or --no-header",
-                   line, rows->file.name);
+    return bl_fail(
+        ctx, BALLAST_ERR_INPUT,
+        "line %" PRId64
+        " of %s could be a header or a row of data; say which with {header} or {no-header}",
+        line, rows->file.name);
 }
 
 static bool take_names(bl_pool *pool, const sample *rows, int first, bl_csv_shape *shape)
@@ -267,8 +269,9 @@ static bool take_names(bl_pool *pool, const sample *rows, int first, bl_csv_shap
     const bl_csv_record *header = &rows->records[first];
     if (!bl_record_fits(header, shape))
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                       "the header on line %" PRId64 " of %s has %d fields, but the rows have %d; "
-                       "mend it, or pass over it with --skip-rows %" PRId64 " --no-header",
+                       "the header on line %" PRId64
+                       " of %s has %d fields, but the rows have %d; mend it, or pass over it with "
+                       "{skip-rows=%" PRId64 "} {no-header}",
                        header->line, rows->file.name, header->count, shape->columns, header->line);
     shape->names = BL_NEW(pool, const char *, shape->columns);
     for (int c = 0; shape->names && c < shape->columns; c++) {
@@ -294,9 +297,9 @@ static bool check_last_title(bl_context *ctx, const sample *rows, int titles)
     if (title->fields[0][0] == '#' || !(is_wide || has_number))
         return true;
     return bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "line %" PRId64 " of %s has %d values where the rows have %d, so it could be a "
-                   "title, a header or a row; mend it, or say how many lines lie above the table "
-                   "with --skip-rows",
+                   "line %" PRId64
+                   " of %s has %d values where the rows have %d, so it could be a title, a header "
+                   "or a row; mend it, or say how many lines lie above the table with {skip-rows}",
                    title->line, rows->file.name, filled_fields(title), rows->shape.columns);
 }
 
@@ -309,8 +312,8 @@ bool bl_csv_sniff(bl_pool *pool, const bl_csv_hints *hints, bl_csv_file *file, b
     if (!pass_preamble(ctx, hints, file) || !choose_delimiter(scratch, hints, *file, &rows))
         return false;
     if (rows.count == 0)
-        return fail_without_table(ctx, &rows.file,
-                                  "has no rows; leave it out, or check --skip-rows");
+        return fail_without_table(
+            ctx, &rows.file, bl_phrase(scratch, "has no rows; leave it out, or check {skip-rows}"));
     int titles = count_titles(&rows);
     bl_header header = hints->header ? hints->header : guess_header(&rows, titles);
     if (header == BL_HEADER_UNKNOWN)

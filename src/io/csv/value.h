@@ -2,7 +2,7 @@
 #ifndef BL_IO_CSV_VALUE_H
 #define BL_IO_CSV_VALUE_H
 
-#include "core/context.h"
+#include "base/context.h"
 
 typedef enum bl_reading { BL_NO_NUMBER, BL_WHOLE, BL_REAL, BL_READINGS } bl_reading;
 
@@ -13,7 +13,7 @@ typedef enum bl_spelling {
     BL_SPELT_MARK,      /* says that the value is missing */
     BL_SPELT_WEAK_MARK, /* says so among numbers, but could be a category: "none", "-" */
     BL_SPELT_DRESSED,   /* a number with a currency, a percent sign or brackets */
-    /* Texts that a survey finds to be dates: in a form that has one order, in one that only these
+    /* Texts that a profile finds to be dates: in a form that has one order, in one that only these
      * values can have, or in either. */
     BL_SPELT_DATE,
     BL_SPELT_DAY_FIRST,

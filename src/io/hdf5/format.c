@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/sort.h"
-#include "core/texts.h"
+#include "base/texts.h"
+#include "stats/sort.h"
 
 static const double max_row_bytes = 0x1p40;
 

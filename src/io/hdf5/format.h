@@ -5,8 +5,8 @@
 #ifndef BL_IO_HDF5_FORMAT_H
 #define BL_IO_HDF5_FORMAT_H
 
-#include "core/table.h"
 #include "io/hdf5/h5.h"
+#include "table/table.h"
 
 typedef enum bl_kind {
     BL_KIND_SIGNED, /* enums and booleans count as the integers beneath them */

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/texts.h"
+#include "base/texts.h"
 #include "io/hdf5/lzf_filter.h"
 #include "io/hdf5/plain_file.h"
 

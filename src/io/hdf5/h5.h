@@ -4,7 +4,7 @@
 
 #include <hdf5.h>
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 /** Close a handle of any kind, unless it is negative, and make it negative. The result is not
  * checked, so what was written to needs its own H5Dclose and H5Fclose. */

@@ -2,7 +2,7 @@
 #ifndef BL_IO_HDF5_PLAIN_FILE_H
 #define BL_IO_HDF5_PLAIN_FILE_H
 
-#include "core/context.h"
+#include "base/context.h"
 
 /** Whole transfers at an offset of an open file; false with errno set otherwise. */
 bool bl_write_at(int file, const void *bytes, int64_t size, int64_t offset);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/sort.h"
+#include "stats/sort.h"
 
 /* CSC is read in passes over the whole matrix, each of which keeps the entries of some rows. */
 enum { PIECE_ENTRIES = 1 << 16, WINDOW_ENTRIES = 1 << 22 };

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/layout.h"
+#include "comm/layout.h"
 
 enum { MAX_NESTING = 8, MAX_OPEN_SOURCES = 64, FILTER_NAME_BYTES = 80 };
 

@@ -2,7 +2,7 @@
 #ifndef BL_IO_HDF5_STORAGE_H
 #define BL_IO_HDF5_STORAGE_H
 
-#include "core/texts.h"
+#include "base/texts.h"
 #include "io/hdf5/format.h"
 
 /* Each figure is the largest over a dataset's files and virtual sources; 0 where none applies. */

@@ -2,7 +2,7 @@
 #ifndef BL_IO_HDF5_STORED_H
 #define BL_IO_HDF5_STORED_H
 
-#include "core/json.h"
+#include "base/json.h"
 #include "io/hdf5/h5.h"
 
 /* AnnData allows no strange group at its root, so there the record lies below this one. */

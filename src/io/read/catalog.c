@@ -110,7 +110,7 @@ static bool list_candidates(bl_pool *pool, hid_t file, bl_texts *candidates)
     return bl_ok(pool->ctx);
 }
 
-bool bl_fail_missing_dataset(bl_context *ctx, hid_t file, const char *file_name, const char *flag,
+bool bl_fail_missing_dataset(bl_context *ctx, hid_t file, const char *file_name, const char *option,
                              const char *path)
 {
     BL_SCRATCH(scratch, ctx);
@@ -127,9 +127,9 @@ bool bl_fail_missing_dataset(bl_context *ctx, hid_t file, const char *file_name,
     }
     if (access(path + 1, F_OK) == 0 && strchr(path, '.'))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "%s: %s is a file, not a dataset in %s; to take a column from it, write "
+                       "{%s}: %s is a file, not a dataset in %s; to take a column from it, write "
                        "%s:/path",
-                       flag, path + 1, file_name, path + 1);
+                       option, path + 1, file_name, path + 1);
     bl_texts candidates = {0};
     const char *word = bl_shell_word(scratch, file_name);
     if (!word || !list_candidates(scratch, file, &candidates))
@@ -138,7 +138,7 @@ bool bl_fail_missing_dataset(bl_context *ctx, hid_t file, const char *file_name,
         return bl_fail(ctx, BALLAST_ERR_INPUT, "%s has no dataset %s, nor any other", file_name,
                        path);
     return bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "%s has no dataset %s; the nearest are %s. Name one with %s, or see: ballast "
+                   "%s has no dataset %s; the nearest are %s. Name one with {%s}, or see: ballast "
                    "inspect -i %s",
-                   file_name, path, bl_nearest_texts(scratch, path, &candidates), flag, word);
+                   file_name, path, bl_nearest_texts(scratch, path, &candidates), option, word);
 }

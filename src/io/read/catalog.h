@@ -2,7 +2,7 @@
 #ifndef BL_IO_READ_CATALOG_H
 #define BL_IO_READ_CATALOG_H
 
-#include "core/texts.h"
+#include "base/texts.h"
 #include "io/hdf5/format.h"
 
 typedef struct bl_catalog_entry {
@@ -32,8 +32,9 @@ bool bl_file_is_empty(bl_context *ctx, hid_t file);
 /** "(100, 3)", never NULL. */
 const char *bl_describe_shape(bl_pool *pool, const bl_row_format *format);
 
-/** Record why path, which flag asked for, is no dataset in file, and what is near. Gives false. */
-bool bl_fail_missing_dataset(bl_context *ctx, hid_t file, const char *file_name, const char *flag,
+/** Record why path, which option asked for, is no dataset in file, and what is near. Gives false.
+ */
+bool bl_fail_missing_dataset(bl_context *ctx, hid_t file, const char *file_name, const char *option,
                              const char *path);
 
 #endif

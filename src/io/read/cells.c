@@ -1,7 +1,7 @@
 #include "io/read/cells.h"
 
-#include "core/sort.h"
 #include "io/read/rows.h"
+#include "stats/sort.h"
 
 typedef struct request {
     const bl_schema *schema;

@@ -65,17 +65,17 @@ static const char *tidy_path(bl_pool *pool, span text)
 }
 
 /* Takes the next item off the front of rest, whose start is NULL after the last. */
-static bool next_item(bl_pool *pool, const char *flag, span *rest, span *item)
+static bool next_item(bl_pool *pool, const char *option, span *rest, span *item)
 {
     const char *comma = find(*rest, ",");
     *item = trimmed((span){rest->start, comma});
     rest->start = comma < rest->end ? comma + 1 : NULL;
     return item->start < item->end ||
-           bl_fail(pool->ctx, BALLAST_ERR_INPUT, "%s has an empty entry; look for a stray comma",
-                   flag);
+           bl_fail(pool->ctx, BALLAST_ERR_INPUT, "{%s} has an empty entry; look for a stray comma",
+                   option);
 }
 
-static bool parse_item(bl_pool *pool, const char *flag, span item, const bl_column_spec *previous,
+static bool parse_item(bl_pool *pool, const char *option, span item, const bl_column_spec *previous,
                        bl_column_spec *spec)
 {
     if (previous && previous->part && *item.start != '/' && find(item, ":") == item.end) {
@@ -90,39 +90,39 @@ static bool parse_item(bl_pool *pool, const char *flag, span item, const bl_colu
     if (file_end == item.start || colon == rest.start ||
         (colon < rest.end && part.start == part.end))
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                       "%s: '%.*s' has nothing on one side of a colon; a column is written "
+                       "{%s}: '%.*s' has nothing on one side of a colon; a column is written "
                        "[FILE:]/path[:PART]",
-                       flag, (int)(item.end - item.start), item.start);
+                       option, (int)(item.end - item.start), item.start);
     spec->file = has_file ? unescaped(pool, (span){item.start, file_end}) : NULL;
     spec->path = tidy_path(pool, (span){rest.start, colon});
     spec->part = colon < rest.end ? unescaped(pool, part) : NULL;
     return bl_ok(pool->ctx);
 }
 
-bl_column_spec *bl_parse_columns(bl_pool *pool, const char *flag, const char *text, int *count)
+bl_column_spec *bl_parse_columns(bl_pool *pool, const char *option, const char *text, int *count)
 {
     bl_column_spec *specs = NULL;
     int64_t capacity = 0;
     *count = 0;
     for (span rest = span_of(text), item; rest.start; ++*count) {
         specs = bl_grow(pool, specs, &capacity, *count + 1, sizeof *specs);
-        if (!specs || !next_item(pool, flag, &rest, &item) ||
-            !parse_item(pool, flag, item, *count ? &specs[*count - 1] : NULL, &specs[*count]))
+        if (!specs || !next_item(pool, option, &rest, &item) ||
+            !parse_item(pool, option, item, *count ? &specs[*count - 1] : NULL, &specs[*count]))
             return NULL;
     }
     return specs;
 }
 
-bool bl_parse_names(bl_pool *pool, const char *flag, const char *text, bl_texts *names)
+bool bl_parse_names(bl_pool *pool, const char *option, const char *text, bl_texts *names)
 {
     for (span rest = span_of(text), item; rest.start;)
-        if (!next_item(pool, flag, &rest, &item) ||
+        if (!next_item(pool, option, &rest, &item) ||
             !bl_texts_add(pool, names, unescaped(pool, item)))
             return false;
     return true;
 }
 
-bool bl_parse_condition(bl_pool *pool, const char *flag, const char *text, const char **column,
+bool bl_parse_condition(bl_pool *pool, const char *option, const char *text, const char **column,
                         const char **value)
 {
     /* Folders are often named like day=3, so the search starts after any FILE. */
@@ -132,7 +132,7 @@ bool bl_parse_condition(bl_pool *pool, const char *flag, const char *text, const
         equals = find(whole, "=");
     if (equals == whole.start || equals == whole.end)
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                       "%s takes COL=VALUE, such as /split=train, not '%s'", flag, text);
+                       "{%s} takes COL=VALUE, such as /split=train, not '%s'", option, text);
     *column = bl_format(pool, "%.*s", (int)(equals - text), text);
     *value = unescaped(pool, trimmed((span){equals + 1, whole.end}));
     return *column && *value;

@@ -3,7 +3,7 @@
 #ifndef BL_IO_READ_COLUMN_SPEC_H
 #define BL_IO_READ_COLUMN_SPEC_H
 
-#include "core/texts.h"
+#include "base/texts.h"
 
 typedef struct bl_column_spec {
     const char *file; /* NULL for the input itself */
@@ -12,14 +12,14 @@ typedef struct bl_column_spec {
 } bl_column_spec;
 
 /** At least one spec, or NULL on failure. After a PART, a bare word is a further part of the same
- * dataset, as in "/X:0,2,5-7". flag is for messages. */
-bl_column_spec *bl_parse_columns(bl_pool *pool, const char *flag, const char *text, int *count);
+ * dataset, as in "/X:0,2,5-7". option is for messages. */
+bl_column_spec *bl_parse_columns(bl_pool *pool, const char *option, const char *text, int *count);
 
 /** The items of a list of names, none of them empty. */
-bool bl_parse_names(bl_pool *pool, const char *flag, const char *text, bl_texts *names);
+bool bl_parse_names(bl_pool *pool, const char *option, const char *text, bl_texts *names);
 
 /** "COL=VALUE". The column is still to be parsed. */
-bool bl_parse_condition(bl_pool *pool, const char *flag, const char *text, const char **column,
+bool bl_parse_condition(bl_pool *pool, const char *option, const char *text, const char **column,
                         const char **value);
 
 /** Whether text is an index or "a-b". Both ends count; they are not checked. */

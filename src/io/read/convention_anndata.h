@@ -2,7 +2,7 @@
 #ifndef BL_IO_READ_CONVENTION_ANNDATA_H
 #define BL_IO_READ_CONVENTION_ANNDATA_H
 
-#include "core/context.h"
+#include "base/context.h"
 #include "io/hdf5/h5.h"
 
 /** Whether the file as a whole is an .h5ad. */

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/classes.h"
 #include "io/read/convention.h"
 #include "io/read/time_unit.h"
+#include "table/classes.h"
 
 static const char *const name_holders[] = {"feature_names", "column_names", "columns", "names"};
 

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/classes.h"
-#include "core/collective.h"
-#include "core/options.h"
-#include "core/texts.h"
+#include "base/options.h"
+#include "base/texts.h"
+#include "comm/collective.h"
+#include "table/classes.h"
 
 enum { FIRST_SLOTS = 64 };
 
@@ -89,7 +89,7 @@ static ranked_text *share_texts(const bl_dictionary *dictionary, bl_pool *pool, 
             ranked[position[i]].text = slot_of(dictionary, hashes[i])->text;
     for (int c = 0; c < distinct; c++)
         sender[c] = ranked[c].text ? ctx->rank : ctx->ranks;
-    if (!bl_allreduce(ctx, sender, distinct, MPI_INT, MPI_MIN))
+    if (!bl_allreduce(ctx, sender, distinct, BL_MIN_INT32))
         return NULL;
     bl_texts own = {0}, all = {0};
     for (int c = 0; c < distinct; c++) {

@@ -2,7 +2,7 @@
 #ifndef BL_IO_READ_DICTIONARY_H
 #define BL_IO_READ_DICTIONARY_H
 
-#include "core/table.h"
+#include "table/table.h"
 
 /* Set pool and column, and zero the rest. */
 typedef struct bl_dictionary {

@@ -6,7 +6,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 
 /* XXH3 derives a whole new secret from the seed for anything longer. */
 enum { MAX_SEEDED_BYTES = 240 };
@@ -104,7 +104,7 @@ bool bl_digest_total(bl_context *ctx, bl_digest *digests, int64_t count)
         digits[3 * i + 1] = digests[i].low >> 32;
         digits[3 * i + 2] = digests[i].high;
     }
-    if (!bl_allreduce(ctx, digits, 3 * count, MPI_UINT64_T, MPI_SUM))
+    if (!bl_allreduce(ctx, digits, 3 * count, BL_SUM_INT64))
         return false;
     for (int64_t i = 0; i < count; i++) {
         digests[i] = (bl_digest){digits[3 * i], digits[3 * i + 2]};

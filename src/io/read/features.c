@@ -69,20 +69,20 @@ static int64_t choose_listed(bl_context *ctx, const bl_sources *columns, const c
 
 /* The columns that a list means. It may also name those in `dropped`, and anything if `lenient`. */
 static bool *mark_listed(bl_pool *scratch, const bl_sources *columns, const bl_sources *dropped,
-                         const char *flag, const char *list, bool lenient)
+                         const char *option, const char *list, bool lenient)
 {
     bl_context *ctx = scratch->ctx;
     bl_texts words = {0};
     bool *marked = BL_NEW(scratch, bool, columns->count);
     bool *ignored = BL_NEW(scratch, bool, dropped->count);
-    if (!marked || !ignored || (list && !bl_parse_names(scratch, flag, list, &words)))
+    if (!marked || !ignored || (list && !bl_parse_names(scratch, option, list, &words)))
         return NULL;
     for (int64_t i = 0, first = 0, last = 0; i < words.count; i++) {
         const char *word = words.items[i];
         if (choose_listed(ctx, columns, word, marked) > 0 || lenient ||
             (!bl_parse_range(word, &first, &last) && choose_listed(ctx, dropped, word, ignored)))
             continue;
-        bl_fail_missing_column(ctx, columns->items, columns->count, flag, "the features", word);
+        bl_fail_missing_column(ctx, columns->items, columns->count, option, "the features", word);
         return NULL;
     }
     return marked;
@@ -126,9 +126,9 @@ static bool refuse_unpaired(bl_context *ctx, const bl_sources *columns, const bl
     return bl_fail(ctx, BALLAST_ERR_INPUT, "%s lacks the %s's column '%s'%s%s; %s",
                    bl_reference_file(files), model ? "model" : "source", name,
                    spare.count ? ", but has " : "", bl_nearest_texts(scratch, name, &spare),
-                   model ? "name the columns one by one in --features"
-                         : "leave it out with --exclude, or name the columns one by one in "
-                           "--target-features");
+                   model ? bl_phrase(scratch, "name the columns one by one in {features}")
+                         : bl_phrase(scratch, "leave it out with {exclude}, or name the columns "
+                                              "one by one in {target-features}"));
 }
 
 static bool pair_by_name(bl_pool *pool, bl_sources *columns, const bl_table *match)
@@ -164,23 +164,24 @@ static bool pair_by_name(bl_pool *pool, bl_sources *columns, const bl_table *mat
 
 static bool pair_by_position(bl_context *ctx, const bl_sources *columns, const bl_table *match)
 {
+    BL_SCRATCH(scratch, ctx);
     const bl_file_set *files = columns->items->dataset->files;
     const bool model = match->rows.total == 0;
     return columns->count == match->columns ||
-           bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "%s has %" PRId64 " feature columns, but the %s has %d; choose the same "
-                   "columns %s",
-                   bl_reference_file(files), columns->count, model ? "model" : "source",
-                   match->columns,
-                   model ? "with --features or --exclude"
-                         : "on both sides with --features and --target-features");
+           bl_fail(
+               ctx, BALLAST_ERR_INPUT,
+               "%s has %" PRId64 " feature columns, but the %s has %d; choose the same "
+               "columns %s",
+               bl_reference_file(files), columns->count, model ? "model" : "source", match->columns,
+               model ? bl_phrase(scratch, "with {features} or {exclude}")
+                     : bl_phrase(scratch, "on both sides with {features} and {target-features}"));
 }
 
-const char *bl_features_flag(const bl_read_request *request)
+const char *bl_features_option(const bl_read_request *request)
 {
-    if (request->features_flag)
-        return request->features_flag;
-    return request->is_target ? "--target-features" : "--features";
+    if (request->features_option)
+        return request->features_option;
+    return request->is_target ? "target-features" : "features";
 }
 
 bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_sources columns,
@@ -188,7 +189,7 @@ bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_so
 {
     bl_context *ctx = schema->pool->ctx;
     BL_SCRATCH(scratch, ctx);
-    const char *flag = bl_features_flag(request);
+    const char *option = bl_features_option(request);
     const bl_table *match = request->match && request->match->columns ? request->match : NULL;
     const bl_sources all = {bl_copy(scratch, columns.items, columns.count, sizeof(bl_source)),
                             columns.count};
@@ -198,9 +199,9 @@ bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_so
     /* The lists were written for the source, whose columns settle those of the target. */
     bool by_name = match && names_can_pair(&columns, match);
     bool settled = by_name || (match && columns.count == match->columns);
-    const bool *categorical = mark_listed(scratch, &columns, &all, "--categorical",
+    const bool *categorical = mark_listed(scratch, &columns, &all, "categorical",
                                           match ? NULL : request->categorical, false);
-    bool *excluded = mark_listed(scratch, &columns, &all, "--exclude",
+    bool *excluded = mark_listed(scratch, &columns, &all, "exclude",
                                  settled ? NULL : request->exclude, match != NULL);
     if (!categorical || !excluded)
         return false;
@@ -210,10 +211,11 @@ bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_so
     }
     remove_marked(&columns, excluded);
     if (columns.count == 0)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "%s %s leaves no column of numbers, besides the label, the weight and what "
-                       "is excluded; `ballast inspect` shows what there is",
-                       flag, request->features);
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "{%s} %s leaves no column of numbers, besides the label, the weight and what "
+            "is excluded; `ballast inspect` shows what there is",
+            option, request->features);
     if (match && !(by_name ? pair_by_name(schema->pool, &columns, match)
                            : pair_by_position(ctx, &columns, match)))
         return false;

@@ -7,9 +7,9 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "core/collective.h"
-#include "core/sort.h"
+#include "comm/collective.h"
 #include "io/read/digest.h"
+#include "stats/sort.h"
 
 static const char *const temporary_endings[] = {".tmp", ".part", ".partial", ".bak", "~", NULL};
 static const char *const hdf5_endings[] = {".h5", ".hdf5", ".hdf", ".h5ad", ".nc", ".nc4", NULL};

@@ -2,7 +2,7 @@
 #ifndef BL_IO_READ_FILE_LIST_H
 #define BL_IO_READ_FILE_LIST_H
 
-#include "core/texts.h"
+#include "base/texts.h"
 
 typedef struct bl_file_list {
     bl_texts paths;

@@ -3,10 +3,10 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "core/sort.h"
 #include "io/read/column_spec.h"
 #include "io/read/conventions.h"
 #include "io/read/resolve.h"
+#include "stats/sort.h"
 
 enum { MAX_LABEL_GUESSES = 8, MAX_SEARCHED_CELLS = 4096 };
 
@@ -119,7 +119,7 @@ static bool add_guesses(bl_schema *schema, const bl_catalog_entry *entry, guesse
 {
     const char *path = bl_escape_name(list->pool, entry->path);
     bl_sources columns = {0};
-    if (!path || !bl_find_columns(schema, "--label", path, &columns))
+    if (!path || !bl_find_columns(schema, "label", path, &columns))
         return false;
     bool several = columns.count > 1 || bl_has_records(&entry->format);
     for (const bl_source *column = columns.items; column < columns.items + columns.count;

@@ -2,16 +2,16 @@
 #ifndef BL_IO_READ_INPUT_H
 #define BL_IO_READ_INPUT_H
 
-#include "core/table.h"
+#include "table/table.h"
 
 #define BL_PARENTS "/ballast/parent"
 #define BL_ORIGINS "/ballast/origin"
 
 /* The text of the command-line flags; NULL where there is nothing to read. */
 typedef struct bl_read_request {
-    const char *const *specs;               /* files, folders and globs; NULL-terminated */
-    bool is_target;                         /* messages then name --target-features and the like */
-    const char *features_flag, *label_flag; /* other flags for messages to name; may be NULL */
+    const char *const *specs; /* files, folders and globs; NULL-terminated */
+    bool is_target;           /* messages then name --target-features and the like */
+    const char *features_option, *label_option; /* other flags for messages to name; may be NULL */
     const char *features, *exclude, *categorical;
     const char *label, *weight, *fold_by, *time, *split;
     bool parents;        /* read those two as well, if the files have them */

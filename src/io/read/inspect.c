@@ -2,13 +2,14 @@
 
 #include <string.h>
 
-#include "core/classes.h"
-#include "core/result.h"
+#include "comm/collective.h"
 #include "io/read/column_spec.h"
 #include "io/read/conventions.h"
 #include "io/read/features.h"
 #include "io/read/guess.h"
-#include "io/read/survey.h"
+#include "io/read/join.h"
+#include "table/classes.h"
+#include "table/result.h"
 
 enum { MAX_GUESSED_CLASSES = 100, MAX_NAMED_CELLS = 1 << 16, FILTER_NAME_BYTES = 40 };
 
@@ -164,7 +165,7 @@ static const char *misfits(bl_pool *pool, const bl_sources *columns, int64_t row
 static bool check_features(bl_schema *schema, bl_sources columns, const bl_read_request *request)
 {
     bl_sources label = {0};
-    return (!request->label || bl_find_columns(schema, "--label", request->label, &label)) &&
+    return (!request->label || bl_find_columns(schema, "label", request->label, &label)) &&
            bl_choose_features(schema, request, columns, (bl_sources[2]){label},
                               (bl_sources[2]){{0}}) &&
            bl_join_columns(schema, schema->features, schema->feature_count);
@@ -212,7 +213,7 @@ bool bl_inspect(bl_pool *pool, const bl_read_request *request, json_t *summary,
          entry++) {
         json_array_append_new(datasets, dataset_json(ctx, file, entry));
         if (!entry->format.fields &&
-            !bl_fail_missing_dataset(ctx, file, bl_reference_file(files), "--features",
+            !bl_fail_missing_dataset(ctx, file, bl_reference_file(files), "features",
                                      entry->path) &&
             !excuse(pool, true))
             return false;
@@ -226,7 +227,7 @@ bool bl_inspect(bl_pool *pool, const bl_read_request *request, json_t *summary,
     bl_sources columns = {0};
     if (!request->features)
         found->features = bl_guess_features(pool, file, &catalog, &rows);
-    if (found->features && bl_find_columns(schema, "--features", found->features, &columns)) {
+    if (found->features && bl_find_columns(schema, "features", found->features, &columns)) {
         if (request->features)
             rows = (int64_t)columns.items->dataset->format.dims[0];
         if (!request->features && !request->exclude)

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "comm/collective.h"
 #include "io/read/catalog.h"
 #include "io/read/convention_anndata.h"
 #include "io/read/conventions.h"
+#include "io/read/join.h"
 #include "io/read/resolve.h"
-#include "io/read/survey.h"
 
 enum { MAX_LEGEND_ENTRIES = 1 << 20, MAX_LEGEND_BYTES = 1 << 28 };
 
@@ -60,7 +61,7 @@ static bool set_aside(bl_pool *pool, hid_t file, const bl_catalog_entry *entry, 
 /* Files can disagree on what their columns mean only once those are listed. */
 static bl_dataset *candidate_at(bl_schema *schema, hid_t file, const char *path)
 {
-    bl_dataset *dataset = bl_find_dataset(schema, schema->file_sets[0], "--carry", path);
+    bl_dataset *dataset = bl_find_dataset(schema, schema->file_sets[0], "carry", path);
     if (dataset && !dataset->columns && dataset->files->count > 1 && dataset->format.rank <= 2 &&
         !bl_list_columns(schema->pool, file, dataset) && dataset->format.cells > BL_MAX_COLUMNS)
         bl_take_input_fault(schema->pool);
@@ -74,7 +75,7 @@ static bool suggest_carry(bl_context *ctx)
     bl_agree(ctx);
     const char *reason = bl_take_input_fault(scratch);
     return reason && bl_fail(ctx, BALLAST_ERR_INPUT,
-                             "%s. To resample without it, name what to keep with --carry", reason);
+                             "%s. To resample without it, name what to keep with {carry}", reason);
 }
 
 static bool note_latecomers(const bl_schema *schema, const bl_shard *shard, bool all, bl_pool *pool,

@@ -2,8 +2,8 @@
 #ifndef BL_IO_READ_PICKLE_H
 #define BL_IO_READ_PICKLE_H
 
-#include "core/json.h"
-#include "core/pool.h"
+#include "base/json.h"
+#include "base/pool.h"
 
 /** A new JSON value, with lists for tuples. NULL if text is NULL, or holds anything but lists,
  * tuples, texts, numbers and None; no failure is recorded. */

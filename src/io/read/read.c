@@ -2,13 +2,14 @@
 
 #include <string.h>
 
+#include "comm/collective.h"
 #include "io/read/catalog.h"
 #include "io/read/column_spec.h"
 #include "io/read/digest.h"
 #include "io/read/features.h"
+#include "io/read/join.h"
 #include "io/read/roles.h"
 #include "io/read/side_files.h"
-#include "io/read/survey.h"
 #include "io/read/values.h"
 
 enum { LABEL, WEIGHT, FOLD_BY, TIME, PARENT, ORIGIN, SPLIT, ROLES };
@@ -40,14 +41,14 @@ static bool forgive(reading *work, int role, bool aloud)
     return true;
 }
 
-static bool find_role(reading *work, int role, const char *flag, const char *text, bool optional)
+static bool find_role(reading *work, int role, const char *option, const char *text, bool optional)
 {
-    work->roles[role].flag = flag;
+    work->roles[role].option = option;
     work->optional[role] = optional;
     /* What the target inherits from the source cannot come from the source's side file. */
     if (!text || (optional && strstr(text, ":/")))
         return true;
-    if (bl_find_columns(work->schema, flag, text, &work->roles[role].columns))
+    if (bl_find_columns(work->schema, option, text, &work->roles[role].columns))
         bl_role_check(work->ctx, &work->roles[role], role != WEIGHT && role != TIME, role == LABEL);
     return forgive(work, role, role == FOLD_BY);
 }
@@ -58,23 +59,23 @@ static bool find_columns(reading *work)
     const bool target = request->is_target;
     const char *split = NULL;
     if (request->split &&
-        !bl_parse_condition(work->scratch, "--split", request->split, &split, &work->split_value))
+        !bl_parse_condition(work->scratch, "split", request->split, &split, &work->split_value))
         return false;
     /* The features choose the reference file and are the first mistake reported, though which of
      * them stay depends on the label and weight. */
     bl_sources features = {0};
     if (request->features &&
-        !bl_find_columns(work->schema, bl_features_flag(request), request->features, &features))
+        !bl_find_columns(work->schema, bl_features_option(request), request->features, &features))
         return false;
-    const char *label_flag = target ? "--target-label" : "--label";
-    if (!find_role(work, LABEL, request->label_flag ? request->label_flag : label_flag,
+    const char *label_option = target ? "target-label" : "label";
+    if (!find_role(work, LABEL, request->label_option ? request->label_option : label_option,
                    request->label, request->label_optional) ||
-        !find_role(work, WEIGHT, target ? "--target-weight" : "--weight", request->weight, false) ||
-        !find_role(work, FOLD_BY, "--fold-by", request->fold_by, target) ||
-        !find_role(work, TIME, "--time", request->time, false) ||
+        !find_role(work, WEIGHT, target ? "target-weight" : "weight", request->weight, false) ||
+        !find_role(work, FOLD_BY, "fold-by", request->fold_by, target) ||
+        !find_role(work, TIME, "time", request->time, false) ||
         !find_role(work, PARENT, BL_PARENTS, request->parents ? BL_PARENTS : NULL, true) ||
         !find_role(work, ORIGIN, BL_ORIGINS, request->parents ? BL_ORIGINS : NULL, true) ||
-        !find_role(work, SPLIT, "--split", split, false))
+        !find_role(work, SPLIT, "split", split, false))
         return false;
     const bl_sources taken[] = {work->roles[LABEL].columns, work->roles[WEIGHT].columns};
     const bl_sources aside[] = {work->roles[FOLD_BY].columns, work->roles[TIME].columns};
@@ -92,7 +93,7 @@ static bl_dataset *main_dataset(reading *work)
             return NULL;
         const bl_catalog_entry *entry = bl_main_dataset(&catalog);
         if (entry)
-            return bl_find_dataset(work->schema, files, "--features", entry->path);
+            return bl_find_dataset(work->schema, files, "features", entry->path);
     }
     bl_record_failure(work->ctx, BALLAST_ERR_INPUT, "%s holds no dataset with rows",
                       files->shards->name);

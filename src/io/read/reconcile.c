@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/options.h"
-#include "core/texts.h"
+#include "base/options.h"
+#include "base/texts.h"
 #include "io/read/dictionary.h"
 
 /* Categories that the other side has no number for count down from here, as a float32 can. */
@@ -97,7 +97,7 @@ static bool refuse_text(bl_context *ctx, const char *column, const bl_meaning *t
 {
     return bl_fail(
         ctx, BALLAST_ERR_INPUT,
-        "%s holds text %s but numbers %s; store it alike, or leave it out with --exclude", column,
+        "%s holds text %s but numbers %s; store it alike, or leave it out with {exclude}", column,
         text->where, numbers->where);
 }
 

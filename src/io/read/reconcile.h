@@ -4,8 +4,8 @@
 #ifndef BL_IO_READ_RECONCILE_H
 #define BL_IO_READ_RECONCILE_H
 
-#include "core/table.h"
 #include "io/read/time_unit.h"
+#include "table/table.h"
 
 /* The unit of codes whose list of categories is lost. They can only be matched as codes. */
 #define BL_BARE_CODES "codes of unlisted categories"

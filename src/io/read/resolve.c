@@ -16,7 +16,7 @@ typedef struct lookup {
     bl_pool *scratch;
     bl_file_set *files;
     hid_t file;
-    const char *flag;
+    const char *option;
 } lookup;
 
 static bl_file_set *file_set_of(bl_schema *schema, const char *const *specs, bool is_side)
@@ -104,7 +104,7 @@ static bl_dataset *dataset_at(const lookup *at, const char *path)
     bl_row_format format;
     if (!path || !bl_format_at(pool, at->file, path, &format)) {
         if (bl_ok(pool->ctx))
-            bl_fail_missing_dataset(pool->ctx, at->file, reference_name(at), at->flag, path);
+            bl_fail_missing_dataset(pool->ctx, at->file, reference_name(at), at->option, path);
         return NULL;
     }
     bl_measure_rows(pool->ctx, at->file, &at->files->dimension, &format);
@@ -119,11 +119,11 @@ static bl_dataset *dataset_at(const lookup *at, const char *path)
     return schema->known[schema->known_count++] = dataset;
 }
 
-bl_dataset *bl_find_dataset(bl_schema *schema, bl_file_set *files, const char *flag,
+bl_dataset *bl_find_dataset(bl_schema *schema, bl_file_set *files, const char *option,
                             const char *path)
 {
     BL_HANDLE file = open_reference(schema->pool->ctx, files, path);
-    return file < 0 ? NULL : dataset_at(&(lookup){schema, NULL, files, file, flag}, path);
+    return file < 0 ? NULL : dataset_at(&(lookup){schema, NULL, files, file, option}, path);
 }
 
 static bool append(bl_pool *pool, bl_sources *list, bl_source column)
@@ -144,8 +144,8 @@ static bool add_dataset(const lookup *at, const char *path, bool implied, bl_sou
         return false;
     if (dataset->format.rank == 0)
         return implied || bl_fail(at->scratch->ctx, BALLAST_ERR_INPUT,
-                                  "%s: %s in %s is a single value, not one for each row", at->flag,
-                                  path, reference_name(at));
+                                  "{%s}: %s in %s is a single value, not one for each row",
+                                  at->option, path, reference_name(at));
     if (!dataset->columns && !bl_list_columns(at->schema->pool, at->file, dataset))
         return false;
     for (int i = 0; i < dataset->column_count; i++) {
@@ -230,9 +230,9 @@ static bool add_group(const lookup *at, const char *group, const char *pattern, 
         return add_frame(at, group, found);
     if (!pattern && !has_part)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "%s in %s is a group, not a dataset; %s '%s/*' takes each numeric dataset "
+                       "%s in %s is a group, not a dataset; {%s} '%s/*' takes each numeric dataset "
                        "in it",
-                       group, reference_name(at), at->flag, group[1] ? group : "");
+                       group, reference_name(at), at->option, group[1] ? group : "");
     return add_members(at, group, pattern ? pattern : "*", found);
 }
 
@@ -278,7 +278,7 @@ int64_t bl_choose_columns(const bl_source *columns, int64_t count, const char *w
 }
 
 bool bl_fail_missing_column(bl_context *ctx, const bl_source *columns, int64_t count,
-                            const char *flag, const char *owner, const char *word)
+                            const char *option, const char *owner, const char *word)
 {
     BL_SCRATCH(scratch, ctx);
     bl_texts names = {0};
@@ -289,14 +289,15 @@ bool bl_fail_missing_column(bl_context *ctx, const bl_source *columns, int64_t c
     bool range = bl_parse_range(word, &first, &last);
     if (range || names.count == 0)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "%s: there is no column '%s' in %s; %s 0 to %" PRId64, flag, word, owner,
+                       "{%s}: there is no column '%s' in %s; %s 0 to %" PRId64, option, word, owner,
                        range ? "indices run upwards from" : "they have no names, only the indices",
                        count - 1);
-    return bl_fail(ctx, BALLAST_ERR_INPUT, "%s: there is no column '%s' in %s; the nearest are %s",
-                   flag, word, owner, bl_nearest_texts(scratch, word, &names));
+    return bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "{%s}: there is no column '%s' in %s; the nearest are %s", option, word, owner,
+                   bl_nearest_texts(scratch, word, &names));
 }
 
-static bool add_spec(bl_schema *schema, const char *flag, const bl_column_spec *spec,
+static bool add_spec(bl_schema *schema, const char *option, const bl_column_spec *spec,
                      bl_sources *columns)
 {
     bl_context *ctx = schema->pool->ctx;
@@ -304,19 +305,19 @@ static bool add_spec(bl_schema *schema, const char *flag, const bl_column_spec *
     bl_file_set *files = spec->file ? file_set_of(schema, (const char *[]){spec->file, NULL}, true)
                                     : schema->file_sets[0];
     BL_HANDLE file = files ? open_reference(ctx, files, spec->path) : H5I_INVALID_HID;
-    const lookup at = {schema, scratch, files, file, flag};
+    const lookup at = {schema, scratch, files, file, option};
     bl_sources found = {0};
     if (file < 0 || !add_path(&at, spec, &found))
         return false;
     if (found.count == 0)
-        return bl_fail(ctx, BALLAST_ERR_INPUT, "%s: %s in %s has no columns", flag, spec->path,
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "{%s}: %s in %s has no columns", option, spec->path,
                        reference_name(&at));
     bool *chosen = BL_NEW(scratch, bool, found.count);
     const char *owner = bl_format(scratch, "%s of %s", spec->path, reference_name(&at));
     if (!chosen || !owner)
         return false;
     if (spec->part && bl_choose_columns(found.items, found.count, spec->part, chosen) == 0)
-        return bl_fail_missing_column(ctx, found.items, found.count, flag, owner, spec->part);
+        return bl_fail_missing_column(ctx, found.items, found.count, option, owner, spec->part);
     const int64_t before = columns->count;
     for (bl_source *column = found.items; column < found.items + found.count; column++) {
         if (spec->part ? !chosen[column - found.items]
@@ -324,24 +325,24 @@ static bool add_spec(bl_schema *schema, const char *flag, const bl_column_spec *
             continue;
         if (!column->dataset)
             return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "%s: the column '%s' of %s is stored as Python objects or complex "
+                           "{%s}: the column '%s' of %s is stored as Python objects or complex "
                            "numbers; for text, save the frame with format='table'",
-                           flag, column->name, owner);
+                           option, column->name, owner);
         column->implied &= !spec->part;
         if (!append(schema->pool, columns, *column))
             return false;
     }
     if (columns->count == before)
-        return bl_fail(ctx, BALLAST_ERR_INPUT, "%s: %s has no columns of numbers", flag, owner);
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "{%s}: %s has no columns of numbers", option, owner);
     return true;
 }
 
-bool bl_find_columns(bl_schema *schema, const char *flag, const char *text, bl_sources *columns)
+bool bl_find_columns(bl_schema *schema, const char *option, const char *text, bl_sources *columns)
 {
     int count = 0;
-    const bl_column_spec *specs = bl_parse_columns(schema->pool, flag, text, &count);
+    const bl_column_spec *specs = bl_parse_columns(schema->pool, option, text, &count);
     for (int i = 0; specs && i < count; i++)
-        if (!add_spec(schema, flag, &specs[i], columns))
+        if (!add_spec(schema, option, &specs[i], columns))
             return false;
     return specs != NULL;
 }

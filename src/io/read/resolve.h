@@ -1,4 +1,4 @@
-/* From the text of a flag to columns, going by each file set's reference file alone. */
+/* From the text of an option to columns, going by each file set's reference file alone. */
 #ifndef BL_IO_READ_RESOLVE_H
 #define BL_IO_READ_RESOLVE_H
 
@@ -14,11 +14,11 @@ typedef struct bl_sources {
 bl_schema *bl_schema_create(bl_pool *pool, const char *const *specs);
 
 /** Local. The dataset at path in a set's reference file, not yet joined; NULL on failure. */
-bl_dataset *bl_find_dataset(bl_schema *schema, bl_file_set *files, const char *flag,
+bl_dataset *bl_find_dataset(bl_schema *schema, bl_file_set *files, const char *option,
                             const char *path);
 
 /** Collective. Append the columns that "COL[,COL...]" names. Their datasets have yet to join. */
-bool bl_find_columns(bl_schema *schema, const char *flag, const char *text, bl_sources *columns);
+bool bl_find_columns(bl_schema *schema, const char *option, const char *text, bl_sources *columns);
 
 /** Local. Set chosen[i] for the columns that word means: a name, a field, an index or a range.
  * Returns how many there are. */
@@ -26,6 +26,6 @@ int64_t bl_choose_columns(const bl_source *columns, int64_t count, const char *w
 
 /** Local. Record that word means none of the columns of `owner`, and what is near. Gives false. */
 bool bl_fail_missing_column(bl_context *ctx, const bl_source *columns, int64_t count,
-                            const char *flag, const char *owner, const char *word);
+                            const char *option, const char *owner, const char *word);
 
 #endif

@@ -6,14 +6,14 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/classes.h"
-#include "core/collective.h"
-#include "core/options.h"
-#include "core/sort.h"
+#include "base/options.h"
+#include "comm/collective.h"
 #include "io/read/digest.h"
 #include "io/read/reconcile.h"
 #include "io/read/rows.h"
 #include "resample/plan.h"
+#include "stats/sort.h"
+#include "table/classes.h"
 
 bool bl_role_check(bl_context *ctx, const bl_role *role, bool takes_text, bool takes_several)
 {
@@ -21,14 +21,14 @@ bool bl_role_check(bl_context *ctx, const bl_role *role, bool takes_text, bool t
     const bl_sources *columns = &role->columns;
     if (columns->count > (takes_several ? BL_MAX_CLASSES : 1))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "%s names %" PRId64 " columns, but takes one; choose it as in %s",
-                       role->flag, columns->count, bl_describe_source(scratch, columns->items));
+                       "{%s} names %" PRId64 " columns, but takes one; choose it as in %s",
+                       role->option, columns->count, bl_describe_source(scratch, columns->items));
     for (int64_t i = 0; i < columns->count; i++) {
         const bl_field *field = bl_source_field(&columns->items[i]);
         bool text_allowed = takes_text && columns->count == 1;
         if (!bl_field_is_number(field) && !(text_allowed && bl_field_is_text(field)))
             return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "%s takes one column of numbers%s, but %s holds %s", role->flag,
+                           "{%s} takes one column of numbers%s, but %s holds %s", role->option,
                            takes_text ? " or text" : "",
                            bl_describe_source(scratch, &columns->items[i]),
                            !bl_field_is_text(field) ? "ragged arrays, references or opaque bytes"
@@ -70,7 +70,7 @@ static bool refuse_row(bl_context *ctx, const bl_role *role, const bl_table *tab
     const bl_file_set *files = source->dataset->files;
     int64_t id = bl_input_id(table, row);
     const bl_shard *shard = &files->shards[bl_shard_holding(files->shards, files->count, id)];
-    return bl_fail(ctx, BALLAST_ERR_INPUT, "%s %s: row %" PRId64 " of %s %s", role->flag,
+    return bl_fail(ctx, BALLAST_ERR_INPUT, "{%s} %s: row %" PRId64 " of %s %s", role->option,
                    role->columns.count > 1 ? source->dataset->path
                                            : bl_describe_source(scratch, source),
                    id - shard->first, shard->name, fault ? fault : "");
@@ -313,7 +313,8 @@ bool bl_finish_split(bl_pool *pool, const bl_role *role, const char *value, bl_t
     table->passive = passive;
     if (!bl_total(pool->ctx, &active, 1))
         return false;
-    return active > 0 || bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                                 "%s: no row has the value '%s' in %s; give one that occurs there",
-                                 role->flag, value, role->dictionary.column);
+    return active > 0 ||
+           bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                   "{%s}: no row has the value '%s' in %s; give one that occurs there",
+                   role->option, value, role->dictionary.column);
 }

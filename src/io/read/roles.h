@@ -7,7 +7,7 @@
 
 /* One such column, on its way from the files to the table. */
 typedef struct bl_role {
-    const char *flag;
+    const char *option;
     bl_sources columns; /* none if it is not read; several for one-hot labels */
     bl_tap_kind kind;
     void *values; /* per row: 8 bytes, as kind says */

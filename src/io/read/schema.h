@@ -3,7 +3,7 @@
 #ifndef BL_IO_READ_SCHEMA_H
 #define BL_IO_READ_SCHEMA_H
 
-#include "core/texts.h"
+#include "base/texts.h"
 #include "io/hdf5/format.h"
 #include "io/hdf5/storage.h"
 #include "io/read/input.h"

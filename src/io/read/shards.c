@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "comm/collective.h"
 #include "io/read/conventions.h"
 
 enum { MAX_UNITED_NAMES = 1 << 20 };

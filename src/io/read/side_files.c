@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/hdf5/stored.h"
 #include "io/read/digest.h"
+#include "io/read/join.h"
 #include "io/read/resolve.h"
 #include "io/read/scan.h"
-#include "io/read/survey.h"
 
 enum { DIGEST_TEXT_BYTES = 33 };
 

@@ -3,7 +3,7 @@
 #ifndef BL_IO_READ_TIME_UNIT_H
 #define BL_IO_READ_TIME_UNIT_H
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 /* new = old * times / over + plus, where times or over is 1. */
 typedef struct bl_unit_change {

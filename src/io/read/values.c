@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/band.h"
-#include "core/collective.h"
-#include "core/precision.h"
+#include "comm/collective.h"
 #include "io/read/reconcile.h"
+#include "table/band.h"
+#include "table/precision.h"
 
 typedef struct coding {
     bl_dictionary texts;        /* of a text column */
@@ -118,7 +118,7 @@ static bool refuse_rounded(const bl_decoder *decoder, int column)
     const bl_source *source = &decoder->schema->features[column];
     return bl_fail(scratch->ctx, BALLAST_ERR_INPUT,
                    "%s holds integers beyond 2^53, which a float64 would round; store it in a "
-                   "coarser unit or from a nearer origin, or leave it out with --exclude",
+                   "coarser unit or from a nearer origin, or leave it out with {exclude}",
                    bl_describe_source(scratch, source));
 }
 
@@ -130,14 +130,14 @@ static bool lie_far_apart(bl_context *ctx, const bl_table *table, int column)
         ends[0] = fmax(ends[0], -bl_value(table, row, column));
         ends[1] = fmax(ends[1], bl_value(table, row, column));
     }
-    return bl_allreduce(ctx, ends, 2, MPI_DOUBLE, MPI_MAX) && !table->column[column].categorical &&
+    return bl_allreduce(ctx, ends, 2, BL_MAX_DOUBLE) && !table->column[column].categorical &&
            ends[0] + ends[1] >= fmax(fabs(ends[0]), fabs(ends[1])) * 0x1p-29;
 }
 
 static bool check_rounding(const bl_decoder *decoder, const bl_table *table)
 {
     bl_context *ctx = decoder->schema->pool->ctx;
-    if (!bl_allreduce(ctx, decoder->rounded, table->columns, MPI_UINT8_T, MPI_MAX))
+    if (!bl_allreduce(ctx, decoder->rounded, table->columns, BL_MAX_UINT8))
         return false;
     for (int column = 0; column < table->columns; column++)
         if (decoder->rounded[column] &&

@@ -3,7 +3,7 @@
 #ifndef BL_IO_VERIFY_AUDIT_H
 #define BL_IO_VERIFY_AUDIT_H
 
-#include "core/texts.h"
+#include "base/texts.h"
 
 /* Where the files that a job named are now. */
 typedef struct bl_moves {
@@ -26,7 +26,7 @@ typedef struct bl_found_output {
     /* Per file, null if its record is unfit for use: its "part" of "parts" (0 outside a folder),
      * its "version", its "digests", a "job" text that the files of one output share, and under
      * --per-shard its "source". */
-    json_t *cards;
+    json_t *descriptions;
     int64_t lead;     /* the file whose record speaks for all; -1 if there is none */
     json_t *settings; /* of that file */
 } bl_found_output;

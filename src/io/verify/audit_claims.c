@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/read/conventions.h"
 #include "io/read/digest.h"
 #include "io/read/rows.h"
@@ -49,8 +49,8 @@ static bool find_format(bl_pool *pool, hid_t file, const bl_claim *claim, const 
     return bl_ok(pool->ctx);
 }
 
-static bool survey_dataset(bl_context *ctx, hid_t file, const bl_claim *claim, const char *path,
-                           claim_facts *facts)
+static bool examine_dataset(bl_context *ctx, hid_t file, const bl_claim *claim, const char *path,
+                            claim_facts *facts)
 {
     BL_SCRATCH(scratch, ctx);
     bl_row_format format;
@@ -65,7 +65,8 @@ static bool survey_dataset(bl_context *ctx, hid_t file, const bl_claim *claim, c
            bl_check_storage(scratch, file, path, &format, path, &facts->access, &(bl_texts){0});
 }
 
-static bool survey(bl_audit *audit, const bl_claim *claims, int64_t count, claim_facts *facts)
+static bool examine_claims(bl_audit *audit, const bl_claim *claims, int64_t count,
+                           claim_facts *facts)
 {
     bl_context *ctx = audit->pool->ctx;
     BL_SCRATCH(scratch, ctx);
@@ -74,7 +75,7 @@ static bool survey(bl_audit *audit, const bl_claim *claims, int64_t count, claim
          c < bl_share_start(ctx, count, ctx->rank + 1); c++) {
         BL_HANDLE file = bl_h5_open(ctx, claims[c].file);
         for (size_t d = 0; bl_ok(ctx) && d < json_array_size(claims[c].datasets); d++)
-            survey_dataset(ctx, file, &claims[c], path_at(&claims[c], d), &facts[c]);
+            examine_dataset(ctx, file, &claims[c], path_at(&claims[c], d), &facts[c]);
         facts[c].refuted = !bl_ok(ctx);
         if (!bl_note_fault(scratch, claims[c].subject, &found))
             return false;
@@ -148,8 +149,8 @@ static bool sum_rows(bl_context *ctx, const bl_claim *claims, int64_t count, cla
 
 static bool merge_facts(bl_context *ctx, claim_facts *facts, int64_t count)
 {
-    return bl_allreduce(ctx, facts, count * (int64_t)(sizeof *facts / sizeof(int64_t)), MPI_INT64_T,
-                        MPI_MAX);
+    return bl_allreduce(ctx, facts, count * (int64_t)(sizeof *facts / sizeof(int64_t)),
+                        BL_MAX_INT64);
 }
 
 bool bl_check_claims(bl_audit *audit, const bl_claim *claims, int64_t count)
@@ -158,8 +159,9 @@ bool bl_check_claims(bl_audit *audit, const bl_claim *claims, int64_t count)
     BL_SCRATCH(scratch, ctx);
     claim_facts *facts = BL_NEW(scratch, claim_facts, count);
     bl_digest *digests = BL_NEW(scratch, bl_digest, count);
-    if (!bl_ok(ctx) || !survey(audit, claims, count, facts) || !merge_facts(ctx, facts, count) ||
-        !sum_rows(ctx, claims, count, facts, digests) || !merge_facts(ctx, facts, count))
+    if (!bl_ok(ctx) || !examine_claims(audit, claims, count, facts) ||
+        !merge_facts(ctx, facts, count) || !sum_rows(ctx, claims, count, facts, digests) ||
+        !merge_facts(ctx, facts, count))
         return false;
     for (int64_t c = 0; c < count && bl_ok(ctx); c++) {
         const char *digest = bl_digest_text(scratch, digests[c]);

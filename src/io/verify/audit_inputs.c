@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/csv/files.h"
 #include "io/hdf5/stored.h"
 #include "io/read/digest.h"
@@ -76,8 +76,8 @@ static bool add_entry(input_list *list, const json_t *entry)
 static bool list_inputs(input_list *list, const bl_found_output *output, const json_t *inputs)
 {
     bool per_shard = false;
-    for (size_t i = 0; i < json_array_size(output->cards); i++) {
-        const json_t *source = json_object_get(json_array_get(output->cards, i), "source");
+    for (size_t i = 0; i < json_array_size(output->descriptions); i++) {
+        const json_t *source = json_object_get(json_array_get(output->descriptions, i), "source");
         per_shard |= source != NULL;
         if (source && !add_entry(list, source))
             return false;
@@ -105,11 +105,13 @@ static bool drop_missing(input_list *list)
         if (!missing[c])
             list->claims[kept++] = list->claims[c];
         else
-            bl_texts_add(audit->pool, &audit->differences,
-                         bl_format(audit->pool, "%s: it is missing%s", list->claims[c].subject,
-                                   c > kept ? ""
-                                            : "; give the folder that the job ran in with --from "
-                                              "DIR, or a new place with --moved OLD=NEW"));
+            bl_texts_add(
+                audit->pool, &audit->differences,
+                bl_format(audit->pool, "%s: it is missing%s", list->claims[c].subject,
+                          c > kept ? ""
+                                   : bl_phrase(audit->pool,
+                                               "; give the folder that the job ran in with "
+                                               "{from=DIR}, or a new place with {moved=OLD=NEW}")));
     }
     list->count = kept;
     return bl_ok(ctx);

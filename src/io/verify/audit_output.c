@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/hdf5/stored.h"
 #include "io/read/file_list.h"
 #include "io/verify/audit_claims.h"
@@ -15,7 +15,7 @@ enum { MAX_PARTS = 1 << 24 };
 
 void bl_found_output_release(bl_found_output *output)
 {
-    json_decref(output->cards);
+    json_decref(output->descriptions);
     json_decref(output->settings);
 }
 
@@ -85,8 +85,8 @@ static bool compare_objects(bl_pool *pool, const char *name, json_t *recorded, j
     return sound;
 }
 
-static json_t *make_card(bl_context *ctx, hid_t file, const char *name, json_t *digests,
-                         const json_t *objects)
+static json_t *describe_file(bl_context *ctx, hid_t file, const char *name, json_t *digests,
+                             const json_t *objects)
 {
     BL_SCRATCH(scratch, ctx);
     int64_t numbers = 0, versions = 0;
@@ -106,12 +106,13 @@ static json_t *make_card(bl_context *ctx, hid_t file, const char *name, json_t *
         "%.0f %s %s %s %zu", place[1], bl_text_at(objects, "/ballast/settings"),
         bl_text_at(objects, "/ballast/summary"),
         per_shard ? "" : bl_text_at(objects, "/ballast/inputs"), json_array_size(digests));
-    json_t *card = json_pack("{s:i, s:i, s:o, s:O, s:o, s:O*}", "part", (int)place[0], "parts",
-                             (int)place[1], "version", bl_json_text(*version), "digests", digests,
-                             "job", job, "source", json_array_get(inputs, 0));
-    if (!card)
+    json_t *description =
+        json_pack("{s:i, s:i, s:o, s:O, s:o, s:O*}", "part", (int)place[0], "parts", (int)place[1],
+                  "version", bl_json_text(*version), "digests", digests, "job", job, "source",
+                  json_array_get(inputs, 0));
+    if (!description)
         bl_record_failure(ctx, BALLAST_ERR_MEMORY, "no memory left for the record of %s", name);
-    return card;
+    return description;
 }
 
 /* NULL after a failure, or a finding that the record has changed. */
@@ -134,19 +135,20 @@ static json_t *examine_file(bl_pool *pool, const char *name, bl_texts *found)
     if (!actual && ctx->status == BALLAST_ERR_INPUT)
         bl_note_fault(pool, name, found);
     return actual && compare_objects(pool, name, recorded, actual, found)
-               ? make_card(ctx, file, name, digests, recorded)
+               ? describe_file(ctx, file, name, digests, recorded)
                : NULL;
 }
 
-static bool read_cards(bl_audit *audit, bl_found_output *output)
+static bool describe_files(bl_audit *audit, bl_found_output *output)
 {
     bl_context *ctx = audit->pool->ctx;
     BL_SCRATCH(scratch, ctx);
     bl_texts found = {0}, own = {0}, all = {0};
     for (int64_t i = bl_share_start(ctx, output->files.count, ctx->rank);
          i < bl_share_start(ctx, output->files.count, ctx->rank + 1); i++) {
-        json_auto_t *card = examine_file(scratch, output->files.items[i], &found);
-        char *text = json_dumps(card ? card : json_null(), JSON_COMPACT | JSON_ENCODE_ANY);
+        json_auto_t *description = examine_file(scratch, output->files.items[i], &found);
+        char *text =
+            json_dumps(description ? description : json_null(), JSON_COMPACT | JSON_ENCODE_ANY);
         bool kept = bl_note_fault(scratch, NULL, &found) &&
                     bl_texts_add(scratch, &own, bl_format(scratch, "%s", text ? text : ""));
         free(text);
@@ -156,26 +158,29 @@ static bool read_cards(bl_audit *audit, bl_found_output *output)
     if (!bl_texts_gather(audit->pool, &found, &audit->differences) ||
         !bl_texts_gather(scratch, &own, &all))
         return false;
-    output->cards = json_array();
+    output->descriptions = json_array();
     for (int64_t i = 0; i < all.count; i++)
-        if (json_array_append_new(output->cards, json_loads(all.items[i], JSON_DECODE_ANY, NULL)))
+        if (json_array_append_new(output->descriptions,
+                                  json_loads(all.items[i], JSON_DECODE_ANY, NULL)))
             return bl_fail(ctx, BALLAST_ERR_MEMORY, "no memory left for the records of %s",
                            output->path);
     return true;
 }
 
 /* A file of the job that most files are from, so that a stray one is the one to be named. */
-static int64_t elect_lead(const json_t *cards)
+static int64_t elect_lead(const json_t *descriptions)
 {
     int64_t lead = -1, margin = 0;
-    for (size_t i = 0; i < json_array_size(cards); i++) {
-        const json_t *job = json_object_get(json_array_get(cards, i), "job");
+    for (size_t i = 0; i < json_array_size(descriptions); i++) {
+        const json_t *job = json_object_get(json_array_get(descriptions, i), "job");
         if (!job)
             continue;
         if (margin == 0)
             lead = (int64_t)i;
         margin +=
-            json_equal(job, json_object_get(json_array_get(cards, (size_t)lead), "job")) ? 1 : -1;
+            json_equal(job, json_object_get(json_array_get(descriptions, (size_t)lead), "job"))
+                ? 1
+                : -1;
     }
     return lead;
 }
@@ -190,13 +195,14 @@ static const char *part_name(bl_pool *pool, const bl_found_output *output, int64
 /* Why a file with a sound record has no place in its folder; NULL if it has. */
 static const char *misplacement(bl_pool *pool, const bl_found_output *output, size_t i, bool *seen)
 {
-    const json_t *card = json_array_get(output->cards, i);
-    const json_t *lead = json_array_get(output->cards, (size_t)output->lead);
-    int64_t part = bl_integer_at(card, "part");
-    if (strcmp(bl_text_at(card, "job"), bl_text_at(lead, "job")) != 0)
+    const json_t *description = json_array_get(output->descriptions, i);
+    const json_t *lead = json_array_get(output->descriptions, (size_t)output->lead);
+    int64_t part = bl_integer_at(description, "part");
+    if (strcmp(bl_text_at(description, "job"), bl_text_at(lead, "job")) != 0)
         return "it is from another job than the rest of the folder";
     const char *name = part_name(pool, output, part);
-    if (name && !json_object_get(card, "source") && strcmp(name, output->files.items[i]) != 0)
+    if (name && !json_object_get(description, "source") &&
+        strcmp(name, output->files.items[i]) != 0)
         return bl_format(pool, "it was written as %s", name);
     if (seen[part])
         return "it is a second copy of another file in the folder";
@@ -207,7 +213,7 @@ static const char *misplacement(bl_pool *pool, const bl_found_output *output, si
 static bool check_folder(bl_audit *audit, bl_found_output *output)
 {
     bl_pool *pool = audit->pool;
-    const json_t *lead = json_array_get(output->cards, (size_t)output->lead);
+    const json_t *lead = json_array_get(output->descriptions, (size_t)output->lead);
     const int64_t parts = bl_integer_at(lead, "parts");
     const bool per_shard = json_object_get(lead, "source");
     if (parts == 0)
@@ -219,8 +225,8 @@ static bool check_folder(bl_audit *audit, bl_found_output *output)
     if (!places)
         return false;
     bool *seen = places - BL_INDEX_PART;
-    for (size_t i = 0; i < json_array_size(output->cards); i++) {
-        const char *why = json_is_object(json_array_get(output->cards, i))
+    for (size_t i = 0; i < json_array_size(output->descriptions); i++) {
+        const char *why = json_is_object(json_array_get(output->descriptions, i))
                               ? misplacement(pool, output, i, seen)
                               : NULL;
         if (why)
@@ -243,10 +249,10 @@ bool bl_audit_records(bl_audit *audit, const char *path, bl_found_output *output
 {
     bl_context *ctx = audit->pool->ctx;
     *output = (bl_found_output){path, has_kind(path, S_IFDIR)};
-    if (!list_files(audit->pool, output) || !read_cards(audit, output))
+    if (!list_files(audit->pool, output) || !describe_files(audit, output))
         return false;
     audit->files += output->files.count;
-    output->lead = elect_lead(output->cards);
+    output->lead = elect_lead(output->descriptions);
     if (output->lead < 0)
         return true;
     output->settings = bl_stored_json(ctx, output->files.items[output->lead], "settings");
@@ -261,11 +267,11 @@ bool bl_audit_rows(bl_audit *audit, const bl_found_output *output)
     int64_t count = 0, capacity = 0;
     for (int64_t i = 0; i < output->files.count; i++) {
         const char *file = output->files.items[i];
-        const json_t *card = json_array_get(output->cards, (size_t)i);
+        const json_t *description = json_array_get(output->descriptions, (size_t)i);
         /* The rows that an index shows are those of the parts beside it. */
-        if (output->folder && bl_integer_at(card, "part") == BL_INDEX_PART)
+        if (output->folder && bl_integer_at(description, "part") == BL_INDEX_PART)
             continue;
-        const json_t *digests = json_object_get(card, "digests");
+        const json_t *digests = json_object_get(description, "digests");
         audit->rows += bl_integer_at(json_array_get(digests, 0), "rows");
         for (size_t d = 0; d < json_array_size(digests); d++) {
             const json_t *entry = json_array_get(digests, d);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "comm/collective.h"
 #include "io/hdf5/stored.h"
 #include "io/verify/audit_claims.h"
 
@@ -85,14 +86,15 @@ static bool is_record(const char *path)
     return false;
 }
 
-static void compare_contents(comparison *pair, const json_t *card, const json_t *rerun_card)
+static void compare_contents(comparison *pair, const json_t *description,
+                             const json_t *rerun_description)
 {
     json_auto_t *old = bl_stored_json(pair->pool->ctx, pair->file, "objects");
     json_auto_t *new = bl_stored_json(pair->pool->ctx, pair->rerun_file, "objects");
-    const json_t *digests = json_object_get(card, "digests");
+    const json_t *digests = json_object_get(description, "digests");
     for (size_t d = 0; d < json_array_size(digests); d++)
         if (!json_equal(json_array_get(digests, d),
-                        json_array_get(json_object_get(rerun_card, "digests"), d)))
+                        json_array_get(json_object_get(rerun_description, "digests"), d)))
             DIFFER(pair, "%s in %s: the rerun gives other rows",
                    bl_text_at(json_array_get(digests, d), "dataset"), pair->file);
     const char *path;
@@ -110,14 +112,14 @@ static void compare_contents(comparison *pair, const json_t *card, const json_t 
     }
 }
 
-static const json_t *card_at(const bl_found_output *output, int64_t i)
+static const json_t *description_at(const bl_found_output *output, int64_t i)
 {
-    return json_array_get(output->cards, (size_t)i);
+    return json_array_get(output->descriptions, (size_t)i);
 }
 
 static size_t dataset_count(const bl_found_output *output)
 {
-    return json_array_size(json_object_get(card_at(output, output->lead), "digests"));
+    return json_array_size(json_object_get(description_at(output, output->lead), "digests"));
 }
 
 /* Of a generated pair, the source is the one with a dataset more. */
@@ -148,8 +150,8 @@ bool bl_audit_rerun(bl_audit *audit, const bl_found_output *output, const char *
     BL_FOUND_OUTPUT(rerun);
     if (!open_rerun(&(bl_audit){scratch}, output, path, &rerun))
         return false;
-    int64_t parts = bl_integer_at(card_at(output, output->lead), "parts");
-    int64_t rerun_parts = bl_integer_at(card_at(&rerun, rerun.lead), "parts");
+    int64_t parts = bl_integer_at(description_at(output, output->lead), "parts");
+    int64_t rerun_parts = bl_integer_at(description_at(&rerun, rerun.lead), "parts");
     if (parts != rerun_parts)
         return bl_texts_add(audit->pool, &audit->differences,
                             bl_format(audit->pool,
@@ -160,16 +162,17 @@ bool bl_audit_rerun(bl_audit *audit, const bl_found_output *output, const char *
     for (int64_t i = bl_share_start(ctx, output->files.count, ctx->rank);
          i < bl_share_start(ctx, output->files.count, ctx->rank + 1); i++) {
         /* In two folders the search ends where it starts. */
-        int64_t twin = i % rerun.files.count, part = bl_integer_at(card_at(output, i), "part");
-        for (int64_t tried = 0;
-             tried < rerun.files.count && bl_integer_at(card_at(&rerun, twin), "part") != part;
+        int64_t twin = i % rerun.files.count,
+                part = bl_integer_at(description_at(output, i), "part");
+        for (int64_t tried = 0; tried < rerun.files.count &&
+                                bl_integer_at(description_at(&rerun, twin), "part") != part;
              tried++)
             twin = (twin + 1) % rerun.files.count;
         pair.file = output->files.items[i];
         pair.rerun_file = rerun.files.items[twin];
         if (i == 0)
             compare_inputs(&pair);
-        compare_contents(&pair, card_at(output, i), card_at(&rerun, twin));
+        compare_contents(&pair, description_at(output, i), description_at(&rerun, twin));
         if (i == 0)
             compare_summaries(&pair);
     }

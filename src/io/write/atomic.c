@@ -31,7 +31,7 @@ static const char *without_final_slashes(bl_pool *pool, const char *path)
 static bool refuse_existing(bl_context *ctx, const char *path)
 {
     return bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "output %s already exists; choose another name, or replace it with --force",
+                   "output %s already exists; choose another name, or replace it with {force}",
                    path);
 }
 
@@ -100,7 +100,7 @@ static bool check_folder_is_output(bl_context *ctx, const char *path)
         if (member && !is_ballast_file(member))
             bl_record_failure(ctx, BALLAST_ERR_INPUT,
                               "output %s is a folder that holds %s, which ballast did not write, "
-                              "so --force will not replace it; choose another name",
+                              "so {force} will not replace it; choose another name",
                               path, entry->d_name);
     }
     closedir(folder);
@@ -119,7 +119,7 @@ static bool check_replaceable(bl_context *ctx, const char *path, bool force)
         return check_folder_is_output(ctx, path);
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "output %s is neither a plain file nor a folder, so --force will not "
+                       "output %s is neither a plain file nor a folder, so {force} will not "
                        "replace it; choose another name",
                        path);
     return true;
@@ -129,7 +129,8 @@ bool bl_check_path(bl_context *ctx, const char *path, bool force, const char *co
 {
     BL_SCRATCH(scratch, ctx);
     if (path[0] == '\0')
-        return bl_fail(ctx, BALLAST_ERR_INPUT, "the output's name is empty; give one with -o");
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the output's name is empty; give one with {output}");
     const char *name = without_final_slashes(scratch, path);
     const char *folder = folder_of(scratch, path);
     if (!name || !folder || !check_not_input(ctx, name, inputs))

@@ -2,7 +2,7 @@
 #ifndef BL_IO_WRITE_ATOMIC_H
 #define BL_IO_WRITE_ATOMIC_H
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 /* Where two folders cannot be swapped at once, the old one waits as `built` with this ending. */
 #define BL_SET_ASIDE ".old"

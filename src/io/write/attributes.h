@@ -2,7 +2,7 @@
 #ifndef BL_IO_WRITE_ATTRIBUTES_H
 #define BL_IO_WRITE_ATTRIBUTES_H
 
-#include "core/context.h"
+#include "base/context.h"
 #include "io/hdf5/h5.h"
 
 /** Those that the object at `path` lacks. References come to point at the same paths in `to`, and

@@ -4,18 +4,18 @@
 #define BL_IO_WRITE_CONVENTION_H
 
 #include "io/read/convention.h"
-#include "io/write/cargo.h"
+#include "io/write/carried.h"
 
 typedef struct bl_amending {
     bl_pool *pool; /* for temporaries */
-    const bl_cargo *cargo;
+    const bl_carried *carried;
     hid_t from, to; /* a reference file, and the output */
 } bl_amending;
 
 typedef struct bl_writing_convention {
     /** For a dataset whose type, unit, categories or arrangement may not be the reference file's.
      */
-    bool (*amend)(const bl_amending *work, const bl_carried *carried);
+    bool (*amend)(const bl_amending *work, const bl_carried_dataset *carried);
     /** Last; may be NULL. Mend the tables that have lost or gained columns. */
     bool (*finish)(const bl_amending *work);
 } bl_writing_convention;

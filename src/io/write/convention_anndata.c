@@ -28,7 +28,7 @@ bool bl_mark_for_anndata(bl_context *ctx, hid_t file, const char *path)
 }
 
 /* Any sparse matrix is written as CSR. 10x counts its cells as the columns of CSC. */
-static bool put_shape(const bl_amending *work, const bl_carried *carried)
+static bool put_shape(const bl_amending *work, const bl_carried_dataset *carried)
 {
     bl_context *ctx = work->pool->ctx;
     const char *pointers = bl_member_path(work->pool, carried->path, "indptr");
@@ -49,11 +49,11 @@ static bool put_shape(const bl_amending *work, const bl_carried *carried)
            bl_put_integers(ctx, work->to, carried->path, "shape", (int64_t[]){rows, columns}, 2);
 }
 
-static bool amend(const bl_amending *work, const bl_carried *carried)
+static bool amend(const bl_amending *work, const bl_carried_dataset *carried)
 {
     if (bl_is_sparse(&carried->dataset->format))
         return put_shape(work, carried);
-    return !*work->cargo->record_home || !carried->dataset->files->spec ||
+    return !*work->carried->record_home || !carried->dataset->files->spec ||
            bl_mark_for_anndata(work->pool->ctx, work->to, carried->path);
 }
 
@@ -85,8 +85,8 @@ static bool put_column_order(const bl_amending *work, const char *frame)
         if (has_column(work, frame, old[i]))
             bl_texts_add(pool, &order, old[i]);
     bool changed = order.count < count;
-    for (int i = 0; i < work->cargo->count; i++) {
-        const bl_carried *carried = &work->cargo->carried[i];
+    for (int i = 0; i < work->carried->count; i++) {
+        const bl_carried_dataset *carried = &work->carried->each[i];
         const bl_place at = bl_place_of(pool, work->to, carried->path);
         if (carried->dataset->files->spec && !strcmp(at.group, frame) &&
             !is_listed(&order, at.name))
@@ -99,7 +99,7 @@ static bool put_column_order(const bl_amending *work, const char *frame)
 static bool finish(const bl_amending *work)
 {
     bl_pool *pool = work->pool;
-    const char *home = work->cargo->record_home;
+    const char *home = work->carried->record_home;
     if (!*home)
         return true;
     if (bl_h5_kind(work->to, "/raw/X") == H5I_BADID && bl_h5_kind(work->to, "/raw") == H5I_GROUP)

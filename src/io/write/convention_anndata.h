@@ -2,7 +2,7 @@
 #ifndef BL_IO_WRITE_CONVENTION_ANNDATA_H
 #define BL_IO_WRITE_CONVENTION_ANNDATA_H
 
-#include "core/context.h"
+#include "base/context.h"
 #include "io/hdf5/h5.h"
 
 /** Say what the group or dataset at path is, as AnnData expects, unless it says so already. */

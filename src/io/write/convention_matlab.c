@@ -2,7 +2,7 @@
 #include "io/write/convention.h"
 #include "io/write/object.h"
 
-static bool amend(const bl_amending *work, const bl_carried *carried)
+static bool amend(const bl_amending *work, const bl_carried_dataset *carried)
 {
     bl_remove_attributes(work->to, carried->path, "MATLAB_*");
     return true;

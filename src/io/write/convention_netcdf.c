@@ -5,8 +5,8 @@
 #include "io/write/convention.h"
 #include "io/write/object.h"
 
-static bool put_numbers(const bl_amending *work, const bl_carried *carried, const char *name,
-                        const long double *numbers, int count)
+static bool put_numbers(const bl_amending *work, const bl_carried_dataset *carried,
+                        const char *name, const long double *numbers, int count)
 {
     const bl_field *field = carried->dataset->format.fields;
     const bl_field bare = {
@@ -31,7 +31,7 @@ static bool has_new_type(const bl_amending *work, const bl_dataset *dataset)
     return old >= 0 && H5Tequal(old, type) == 0;
 }
 
-static bool amend(const bl_amending *work, const bl_carried *carried)
+static bool amend(const bl_amending *work, const bl_carried_dataset *carried)
 {
     const bl_dataset *dataset = carried->dataset;
     const char *path = carried->path;

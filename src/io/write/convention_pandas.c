@@ -59,7 +59,7 @@ static bool strike_out(const bl_place *at, const char *name, const json_t *lost)
                                       bl_pickle(at->pool, pickled), H5T_CSET_ASCII);
 }
 
-static bool forget_fields(const bl_place *at, const bl_carried *carried)
+static bool forget_fields(const bl_place *at, const bl_carried_dataset *carried)
 {
     const bl_row_format *format = &carried->dataset->format;
     json_auto_t *fields = json_array();
@@ -84,7 +84,7 @@ static bool forget_fields(const bl_place *at, const bl_carried *carried)
            strike_out(at, "non_index_axes", labels);
 }
 
-static bool amend(const bl_amending *work, const bl_carried *carried)
+static bool amend(const bl_amending *work, const bl_carried_dataset *carried)
 {
     const bl_dataset *dataset = carried->dataset;
     const bl_place at = bl_place_of(work->pool, work->to, carried->path);
@@ -177,8 +177,8 @@ static bool forget_blocks(const bl_amending *work, const bl_place *index)
 
 static bool finish(const bl_amending *work)
 {
-    for (int i = 0; i < work->cargo->count; i++) {
-        const bl_place at = bl_place_of(work->pool, work->to, work->cargo->carried[i].path);
+    for (int i = 0; i < work->carried->count; i++) {
+        const bl_place at = bl_place_of(work->pool, work->to, work->carried->each[i].path);
         const bool index = !strcmp(at.name, "axis1") || !strcmp(at.name, "axis1_label0");
         if (index && bl_is_in_frame(&at) && !forget_blocks(work, &at))
             return false;

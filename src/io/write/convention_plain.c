@@ -19,7 +19,7 @@ bool bl_put_categories(bl_context *ctx, hid_t file, const char *path, int column
             bl_put_integers(ctx, file, path, codes, categories->codes, categories->count));
 }
 
-static bool put_units(const bl_amending *work, const bl_carried *carried)
+static bool put_units(const bl_amending *work, const bl_carried_dataset *carried)
 {
     const bl_dataset *dataset = carried->dataset;
     const char **units = BL_NEW(work->pool, const char *, dataset->column_count);
@@ -37,7 +37,7 @@ static bool put_units(const bl_amending *work, const bl_carried *carried)
                : bl_put_texts(ctx, work->to, carried->path, "units", units, dataset->column_count);
 }
 
-static bool put_new_names(const bl_amending *work, const bl_carried *carried)
+static bool put_new_names(const bl_amending *work, const bl_carried_dataset *carried)
 {
     bl_context *ctx = work->pool->ctx;
     const bl_dataset *dataset = carried->dataset;
@@ -54,7 +54,7 @@ static bool put_new_names(const bl_amending *work, const bl_carried *carried)
                                                       marked, count));
 }
 
-static bool amend(const bl_amending *work, const bl_carried *carried)
+static bool amend(const bl_amending *work, const bl_carried_dataset *carried)
 {
     const bl_place at = bl_place_of(work->pool, work->from, carried->dataset->path);
     return !carried->dataset->translated || carried->dataset->format.compound ||

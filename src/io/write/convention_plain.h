@@ -2,8 +2,8 @@
 #ifndef BL_IO_WRITE_CONVENTION_PLAIN_H
 #define BL_IO_WRITE_CONVENTION_PLAIN_H
 
-#include "core/table.h"
 #include "io/hdf5/h5.h"
+#include "table/table.h"
 
 /** Name the codes in one column of the dataset at path. It must also be listed as "categorical". */
 bool bl_put_categories(bl_context *ctx, hid_t file, const char *path, int column,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "comm/collective.h"
 #include "io/write/atomic.h"
 
 bool bl_check_destination(bl_context *ctx, const bl_destination *destination,
@@ -31,8 +32,8 @@ bool bl_check_shard_names(bl_context *ctx, const bl_table *source)
     for (int i = 1; i < source->shard_count; i++)
         if (strcmp(basename(sorted[i - 1].name), basename(sorted[i].name)) == 0)
             return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "--per-shard would give the outputs for %s and %s the same name; rename "
-                           "one, or leave out --per-shard",
+                           "{per-shard} would give the outputs for %s and %s the same name; rename "
+                           "one, or leave out {per-shard}",
                            sorted[i - 1].name, sorted[i].name);
     return true;
 }

@@ -2,7 +2,7 @@
 #ifndef BL_IO_WRITE_DESTINATION_H
 #define BL_IO_WRITE_DESTINATION_H
 
-#include "core/json.h"
+#include "base/json.h"
 #include "io/read/input.h"
 
 typedef struct bl_destination {

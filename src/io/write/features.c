@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 
 typedef struct bl_stored_feature {
     int feature;
@@ -23,9 +23,9 @@ static int compare_places(const void *a, const void *b)
 
 static bool find_features(bl_pool *pool, const bl_schema *schema, bl_stored_features *features)
 {
-    const bl_row_format *format = &features->load->format;
+    const bl_row_format *format = &features->transfer->format;
     for (int j = 0; j < schema->feature_count; j++)
-        features->count += schema->features[j].dataset == features->load->dataset;
+        features->count += schema->features[j].dataset == features->transfer->dataset;
     features->unmasks = features->count > 0 && features->plan->imputed &&
                         format->arrangement == BL_MASKED && format->fields->length == 0;
     features->stored = BL_NEW(pool, bl_stored_feature, features->count);
@@ -34,7 +34,8 @@ static bool find_features(bl_pool *pool, const bl_schema *schema, bl_stored_feat
     features->count = 0;
     for (int j = 0; j < schema->feature_count; j++) {
         const bl_source *source = &schema->features[j];
-        if (source->dataset != features->load->dataset || format->fields[source->field].length == 0)
+        if (source->dataset != features->transfer->dataset ||
+            format->fields[source->field].length == 0)
             continue;
         const bl_field *field = &format->fields[source->field];
         features->stored[features->count++] =
@@ -67,16 +68,16 @@ static bool makes_values(const bl_plan *plan)
 /* Whether the rows are the features and nothing else, in a type that HDF5 converts to at speed. */
 static bool fills_rows(const bl_stored_features *features)
 {
-    const bl_load *load = features->load;
-    const bl_field *field = &load->format.fields[0];
-    H5T_class_t kind = H5Tget_class(load->type);
+    const bl_transfer *transfer = features->transfer;
+    const bl_field *field = &transfer->format.fields[0];
+    H5T_class_t kind = H5Tget_class(transfer->type);
     /* Floats that the table has widened or rounded would not come back with their own bits. */
     bool plain = kind == H5T_INTEGER
-                     ? (H5Tget_sign(load->type) == H5T_SGN_2) == (field->kind == BL_KIND_SIGNED)
+                     ? (H5Tget_sign(transfer->type) == H5T_SGN_2) == (field->kind == BL_KIND_SIGNED)
                      : kind == H5T_FLOAT && field->size == bl_type_size(features->table->type) &&
-                           !(load->dataset->least_bits && *load->dataset->least_bits);
+                           !(transfer->dataset->least_bits && *transfer->dataset->least_bits);
     if (!plain || field->big_endian || field->packing.scaled || field->packing.filled ||
-        features->count != load->format.cells)
+        features->count != transfer->format.cells)
         return false;
     for (int i = 0; i < features->count; i++)
         if (features->stored[i].offset != (size_t)i * field->size)
@@ -84,10 +85,10 @@ static bool fills_rows(const bl_stored_features *features)
     return true;
 }
 
-bool bl_stored_features_of(bl_pool *pool, const bl_input *input, const bl_load *load,
+bool bl_stored_features_of(bl_pool *pool, const bl_input *input, const bl_transfer *transfer,
                            const bl_plan *plan, bl_stored_features *features)
 {
-    *features = (bl_stored_features){load, plan, &input->table};
+    *features = (bl_stored_features){transfer, plan, &input->table};
     if (!input->table.values)
         return true;
     if (!find_features(pool, input->schema, features))
@@ -101,10 +102,11 @@ bool bl_stored_features_of(bl_pool *pool, const bl_input *input, const bl_load *
     features->whole = found[0] == 0 && fills_rows(features);
     if (!features->whole && found[1] == 0)
         return true;
-    /* Such a load cannot tell which of its parents' values are missing, or has no dense partners.
+    /* Such a dataset cannot tell which of its parents' values are missing, or has no dense
+     * partners.
      */
-    const bool blind =
-        bl_is_sparse(&load->format) || (load->format.arrangement == BL_MASKED && plan->imputed);
+    const bool blind = bl_is_sparse(&transfer->format) ||
+                       (transfer->format.arrangement == BL_MASKED && plan->imputed);
     features->wide = found[0] > 0 && !blind;
     for (int i = 0; i < features->count; i++)
         list[i] = features->stored[i].feature;
@@ -115,7 +117,7 @@ bool bl_stored_features_of(bl_pool *pool, const bl_input *input, const bl_load *
 size_t bl_working_row_bytes(const bl_stored_features *features)
 {
     size_t realized = (size_t)features->count * bl_type_size(features->table->type);
-    return BL_MAX(realized, features->load->form.row_bytes);
+    return BL_MAX(realized, features->transfer->form.row_bytes);
 }
 
 bool bl_make_features(bl_context *ctx, const bl_stored_features *features, bl_band band, char *rows)
@@ -123,9 +125,9 @@ bool bl_make_features(bl_context *ctx, const bl_stored_features *features, bl_ba
     hid_t type = features->table->type == BALLAST_FLOAT32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
     size_t values = (size_t)band.count * (size_t)features->count;
     return bl_realize_rows(ctx, features->realizer, band.row, band.count, rows) &&
-           (H5Tconvert(type, features->load->type, values, rows, NULL, H5P_DEFAULT) >= 0 ||
+           (H5Tconvert(type, features->transfer->type, values, rows, NULL, H5P_DEFAULT) >= 0 ||
             bl_h5_fail(ctx, BALLAST_ERR_IO, "cannot convert to the type of %s",
-                       features->load->dataset->path));
+                       features->transfer->dataset->path));
 }
 
 static void patch_text(const bl_stored_features *features, const bl_stored_feature *stored,
@@ -133,7 +135,7 @@ static void patch_text(const bl_stored_features *features, const bl_stored_featu
 {
     const char *text = features->table->column[stored->feature].categories.names[(int64_t)code];
     if (stored->field->kind == BL_KIND_VARIABLE_TEXT) {
-        bl_flat_set_text(&features->load->form, row, stored->offset, text);
+        bl_flat_set_text(&features->transfer->form, row, stored->offset, text);
         return;
     }
     size_t length;
@@ -205,7 +207,7 @@ bool bl_patch_features(bl_context *ctx, const bl_stored_features *features, bl_b
             continue;
         const char *partner = partners && origin == BL_ORIGIN_INTERPOLATED ? partners[i] : NULL;
         patch_row(features, realized + (size_t)i * size, partner, plan->step[band.row + i],
-                  rows + (size_t)i * features->load->form.row_bytes);
+                  rows + (size_t)i * features->transfer->form.row_bytes);
     }
     return true;
 }

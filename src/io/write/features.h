@@ -2,12 +2,12 @@
 #ifndef BL_IO_WRITE_FEATURES_H
 #define BL_IO_WRITE_FEATURES_H
 
-#include "core/band.h"
-#include "io/write/load.h"
+#include "io/write/transfer.h"
 #include "resample/realize.h"
+#include "table/band.h"
 
 typedef struct bl_stored_features {
-    const bl_load *load;
+    const bl_transfer *transfer;
     const bl_plan *plan;
     const bl_table *table;
     int count;
@@ -19,7 +19,7 @@ typedef struct bl_stored_features {
 } bl_stored_features;
 
 /** Collective. Arrays are in pool; the rest is borrowed. */
-bool bl_stored_features_of(bl_pool *pool, const bl_input *input, const bl_load *load,
+bool bl_stored_features_of(bl_pool *pool, const bl_input *input, const bl_transfer *transfer,
                            const bl_plan *plan, bl_stored_features *features);
 
 /** Local. Room for one row, as bl_make_features and bl_patch_features work on it. */

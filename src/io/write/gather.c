@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/hdf5/plain_file.h"
 
 enum { SEGMENT_BYTES = 16 << 20, NARROW_BYTES = 8 };
@@ -20,7 +20,7 @@ void bl_gather_release(bl_gather *gather)
 
 static int64_t row_bytes(const bl_gather *gather)
 {
-    return (int64_t)gather->load->transit_bytes;
+    return (int64_t)gather->transfer->transit_bytes;
 }
 
 /* A whole number of units, so that segments start where blocks or bands do. */
@@ -106,7 +106,7 @@ static bool serve_round(bl_gather *gather, const schedule *rounds, int64_t round
     bl_layout layout = bl_layout_of(ctx, ctx->ranks * rounds->input.length);
     int64_t wanted = rounds->start[round + 1] - rounds->start[round];
     int64_t most = wanted;
-    if (!bl_allreduce(ctx, &most, 1, MPI_INT64_T, MPI_MAX))
+    if (!bl_allreduce(ctx, &most, 1, BL_MAX_INT64))
         return false;
     for (int64_t done = 0; done < most; done += gather->segment_length) {
         BL_SCRATCH(scratch, ctx);
@@ -143,7 +143,8 @@ static bool spill(bl_gather *gather, bl_row_reader *reader, bl_bands input, bl_b
         return false;
     for (int64_t round = 0; round < input.rounds; round++) {
         bl_band band = bl_band_at(input, round);
-        if (!bl_load_read(gather->load, reader, input.rows.first + band.row, band.count, segment) ||
+        if (!bl_transfer_read(gather->transfer, reader, input.rows.first + band.row, band.count,
+                              segment) ||
             !serve_round(gather, &rounds, round, segment))
             return false;
         bl_progress(scratch->ctx, round + 1, input.rounds);
@@ -151,20 +152,20 @@ static bool spill(bl_gather *gather, bl_row_reader *reader, bl_bands input, bl_b
     return true;
 }
 
-bool bl_gather_start(bl_gather *gather, const bl_output *output, const bl_load *load,
+bool bl_gather_start(bl_gather *gather, const bl_output *output, const bl_transfer *transfer,
                      int64_t input_rows, const int64_t *ids, bl_bands bands)
 {
-    BL_ROW_READER(reader, output->ctx, load->dataset);
+    BL_ROW_READER(reader, output->ctx, transfer->dataset);
     gather->output = output;
-    gather->load = load;
+    gather->transfer = transfer;
     gather->ids = ids;
     bl_bands input = bl_bands_of(output->ctx, input_rows, segment_length(gather, BL_BLOCK_ROWS));
     gather->input = input.rows;
     if (input.rounds > 1 && row_bytes(gather) > NARROW_BYTES)
         return spill(gather, &reader, input, bands);
-    gather->rows = bl_alloc(&gather->pool, input.rows.count, load->transit_bytes);
+    gather->rows = bl_alloc(&gather->pool, input.rows.count, transfer->transit_bytes);
     return gather->rows &&
-           bl_load_read(load, &reader, input.rows.first, input.rows.count, gather->rows);
+           bl_transfer_read(transfer, &reader, input.rows.first, input.rows.count, gather->rows);
 }
 
 const char **bl_gather_band(bl_gather *gather, bl_pool *pool, bl_band band)

@@ -6,14 +6,14 @@
 #ifndef BL_IO_WRITE_GATHER_H
 #define BL_IO_WRITE_GATHER_H
 
-#include "core/band.h"
-#include "io/write/load.h"
+#include "io/write/transfer.h"
+#include "table/band.h"
 
 /* Members are private. */
 typedef struct bl_gather {
     bl_pool pool;
     const bl_output *output;
-    const bl_load *load;
+    const bl_transfer *transfer;
     const int64_t *ids;
     bl_layout input;
     char *rows; /* this rank's range of the input, or one segment of the scratch file */
@@ -30,7 +30,7 @@ void bl_gather_release(bl_gather *gather);
     __attribute__((cleanup(bl_gather_release))) bl_gather name = {{ctx, NULL}, .file = -1}
 
 /** Collective. ids has an entry for each of this rank's rows in bands, and is borrowed. */
-bool bl_gather_start(bl_gather *gather, const bl_output *output, const bl_load *load,
+bool bl_gather_start(bl_gather *gather, const bl_output *output, const bl_transfer *transfer,
                      int64_t input_rows, const int64_t *ids, bl_bands bands);
 
 /** Collective. The rows of a band as they travel, or NULL for negative ids, valid until the next

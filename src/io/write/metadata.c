@@ -14,10 +14,10 @@ static const bl_writing_convention *const conventions[] = {
     &bl_plain_writer, &bl_netcdf_writer, &bl_matlab_writer, &bl_anndata_writer, &bl_pandas_writer};
 
 /* The column whose categories a legend lists, if other files have added some. */
-static const bl_source *column_outgrowing(const bl_cargo *cargo, const char *legend)
+static const bl_source *column_outgrowing(const bl_carried *carried, const char *legend)
 {
-    for (int i = 0; i < cargo->count; i++) {
-        const bl_dataset *dataset = cargo->carried[i].dataset;
+    for (int i = 0; i < carried->count; i++) {
+        const bl_dataset *dataset = carried->each[i].dataset;
         for (int c = 0; dataset->translated && !dataset->files->spec && c < dataset->column_count;
              c++)
             if (dataset->columns[c].new_names && dataset->columns[c].legend &&
@@ -76,7 +76,7 @@ static bool put_longer_legend(const bl_amending *work, const char *path, const b
     else
         bl_record_failure(pool->ctx, BALLAST_ERR_INPUT,
                           "the files give %s categories of different types; store them alike, or "
-                          "name what to keep with --carry",
+                          "name what to keep with {carry}",
                           bl_describe_source(pool, column));
     bl_rows_reclaim(&format, rows, names->count);
     return bl_ok(pool->ctx);
@@ -117,10 +117,10 @@ static bool copy_legend(const bl_amending *work, const char *path)
 
 /* The empty shell of a group that lost its datasets would only mislead the programs that read it.
  */
-static bool is_intact(const bl_cargo *cargo, const char *path)
+static bool is_intact(const bl_carried *carried, const char *path)
 {
-    for (int64_t i = 0; i < cargo->left_out.count; i++)
-        if (bl_path_within(cargo->left_out.items[i], path))
+    for (int64_t i = 0; i < carried->left_out.count; i++)
+        if (bl_path_within(carried->left_out.items[i], path))
             return false;
     return true;
 }
@@ -145,7 +145,7 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
     if (kind == H5I_DATATYPE && bl_is_netcdf(root))
         copy_object(work, path);
     if (kind == H5I_GROUP && bl_texts_add(work->pool, &walk->groups, path) &&
-        is_intact(work->cargo, path))
+        is_intact(work->carried, path))
         bl_create_parents(work->pool->ctx, work->to, inside);
     return bl_ok(work->pool->ctx) ? 0 : -1;
 }
@@ -157,9 +157,9 @@ static bool copy_attributes(const bl_amending *work, const char *path)
 
 static bool copy_surroundings(const bl_amending *work)
 {
-    const bl_texts *legends = &work->cargo->legends;
+    const bl_texts *legends = &work->carried->legends;
     for (int64_t i = 0; i < legends->count; i++) {
-        const bl_source *column = column_outgrowing(work->cargo, legends->items[i]);
+        const bl_source *column = column_outgrowing(work->carried, legends->items[i]);
         if (!(column ? put_longer_legend(work, legends->items[i], column)
                      : copy_legend(work, legends->items[i])))
             return false;
@@ -177,44 +177,44 @@ static bool copy_surroundings(const bl_amending *work)
     return copied;
 }
 
-static bool describe_dataset(const bl_amending *work, const bl_carried *carried)
+static bool describe_dataset(const bl_amending *work, const bl_carried_dataset *each)
 {
     bl_pool *pool = work->pool;
-    const bl_dataset *dataset = carried->dataset;
+    const bl_dataset *dataset = each->dataset;
     const bl_row_format *format = &dataset->format;
-    bl_copy_attributes(pool->ctx, work->from, dataset->path, work->to, carried->path);
+    bl_copy_attributes(pool->ctx, work->from, dataset->path, work->to, each->path);
     for (int m = 0; format->arrangement == BL_MASKED && m < bl_member_count(format); m++)
         bl_copy_attributes(pool->ctx, work->from, bl_stored_path(pool, dataset->path, format, m),
-                           work->to, bl_stored_path(pool, carried->path, format, m));
+                           work->to, bl_stored_path(pool, each->path, format, m));
     for (int c = 0; c < BL_COUNT(conventions) && bl_ok(pool->ctx); c++)
-        conventions[c]->amend(work, carried);
+        conventions[c]->amend(work, each);
     return bl_ok(pool->ctx);
 }
 
-static bool copy_from(bl_context *ctx, const bl_cargo *cargo, const bl_file_set *files, hid_t file)
+static bool copy_from(bl_context *ctx, const bl_carried *carried, const bl_file_set *files,
+                      hid_t file)
 {
     BL_SCRATCH(scratch, ctx);
     BL_HANDLE input = bl_h5_open(ctx, bl_reference_file(files));
-    const bl_amending work = {scratch, cargo, input, file};
+    const bl_amending work = {scratch, carried, input, file};
     if (input < 0 || (!files->spec && !copy_surroundings(&work)))
         return false;
-    for (int i = 0; i < cargo->count; i++)
-        if (cargo->carried[i].dataset->files == files &&
-            !describe_dataset(&work, &cargo->carried[i]))
+    for (int i = 0; i < carried->count; i++)
+        if (carried->each[i].dataset->files == files && !describe_dataset(&work, &carried->each[i]))
             return false;
     return true;
 }
 
-bool bl_copy_metadata(bl_context *ctx, const bl_cargo *cargo, hid_t file)
+bool bl_copy_metadata(bl_context *ctx, const bl_carried *carried, hid_t file)
 {
     BL_SCRATCH(scratch, ctx);
-    const bl_schema *schema = cargo->input->schema;
+    const bl_schema *schema = carried->input->schema;
     for (int64_t s = 0; s < schema->file_set_count; s++)
-        if (!copy_from(ctx, cargo, schema->file_sets[s], file))
+        if (!copy_from(ctx, carried, schema->file_sets[s], file))
             return false;
     BL_HANDLE input = bl_h5_open(ctx, bl_reference_file(schema->file_sets[0]));
     for (int c = 0; c < BL_COUNT(conventions) && bl_ok(ctx); c++)
         if (conventions[c]->finish)
-            conventions[c]->finish(&(bl_amending){scratch, cargo, input, file});
+            conventions[c]->finish(&(bl_amending){scratch, carried, input, file});
     return bl_ok(ctx);
 }

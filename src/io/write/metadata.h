@@ -2,10 +2,10 @@
 #ifndef BL_IO_WRITE_METADATA_H
 #define BL_IO_WRITE_METADATA_H
 
-#include "io/write/cargo.h"
+#include "io/write/carried.h"
 
 /** Local. Give an output file the legends, groups and attributes of the input, made true of its own
  * rows. */
-bool bl_copy_metadata(bl_context *ctx, const bl_cargo *cargo, hid_t file);
+bool bl_copy_metadata(bl_context *ctx, const bl_carried *carried, hid_t file);
 
 #endif

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "comm/collective.h"
 #include "io/write/model_json.h"
 #include "io/write/object.h"
 #include "io/write/output.h"
@@ -104,7 +105,7 @@ static bool read_file(bl_context *ctx, bl_pool *pool, const char *path, ballast_
     if (texts != 1 || versions != 1)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "%s is not a ballast model; make one with ballast train, or with weigh "
-                       "covariate --save-model",
+                       "covariate {save-model}",
                        path);
     if (*version > 1)
         return bl_fail(ctx, BALLAST_ERR_INPUT,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/result.h"
+#include "table/result.h"
 
 static const char *const kinds[] = {"classifier", "scorer", "covariate"};
 static const char *const policies[] = {"refuse", "drop", "impute", "keep"};

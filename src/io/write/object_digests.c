@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "core/result.h"
 #include "io/hdf5/stored.h"
 #include "io/write/flat.h"
+#include "table/result.h"
 
 enum { NAME_BYTES = 4096 };
 

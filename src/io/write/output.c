@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "core/collective.h"
-#include "core/exchange.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
 #include "io/hdf5/plain_file.h"
 #include "io/write/atomic.h"
 #include "io/write/file.h"
@@ -27,7 +27,7 @@ static bool count_parts(bl_output *output)
         aligned = (int64_t)output->contents->datasets[d].dims[0] == source->table.rows.total;
     if (!aligned)
         return bl_fail(output->ctx, BALLAST_ERR_INPUT,
-                       "--per-shard needs an output with one row per input row; leave it out");
+                       "{per-shard} needs an output with one row per input row; leave it out");
     output->parts = source->table.shard_count;
     return bl_check_shard_names(output->ctx, &source->table);
 }

@@ -8,8 +8,8 @@
 #ifndef BL_IO_WRITE_OUTPUT_H
 #define BL_IO_WRITE_OUTPUT_H
 
-#include "core/result.h"
 #include "io/write/parts.h"
+#include "table/result.h"
 
 /** Collective. */
 bool bl_write_output(bl_context *ctx, const bl_destination *destination, const bl_record *record,

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/exchange.h"
+#include "comm/exchange.h"
 #include "io/hdf5/plain_file.h"
 #include "io/read/digest.h"
 

@@ -7,7 +7,7 @@
 #ifndef BL_IO_WRITE_PAGES_H
 #define BL_IO_WRITE_PAGES_H
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 /* The largest page of any node; Arm and POWER clusters use it. */
 enum { BL_PAGE_BYTES = 64 << 10 };

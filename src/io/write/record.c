@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/options.h"
+#include "base/options.h"
 #include "io/read/schema.h"
 #include "io/write/convention_anndata.h"
 #include "io/write/object.h"
@@ -103,10 +103,10 @@ static bool put_settings(const bl_output *output, hid_t file, const json_t *give
     json_t *words = json_object_get(settings, "words");
     bool whole = settings || !given;
     for (size_t i = 1; whole && i < json_array_size(words); i++) {
-        const char *flag = json_string_value(json_array_get(words, i - 1));
-        const json_t *number = json_object_get(settings, flag + strspn(flag, "-"));
+        const char *option = json_string_value(json_array_get(words, i - 1));
+        const json_t *number = json_object_get(settings, option + strspn(option, "-"));
         double typed = 0;
-        if (flag[0] != '-' || !json_is_number(number) ||
+        if (option[0] != '-' || !json_is_number(number) ||
             !bl_parse_real(json_string_value(json_array_get(words, i)), &typed) ||
             typed != json_number_value(number))
             continue;

@@ -1,4 +1,4 @@
-/* The group /ballast, which says how a file was made. docs/output.md describes it. */
+/* The group /ballast, which says how a file was made. The manual describes it. */
 #ifndef BL_IO_WRITE_RECORD_H
 #define BL_IO_WRITE_RECORD_H
 

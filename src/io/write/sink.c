@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/band.h"
 #include "io/hdf5/plain_file.h"
 #include "io/write/chunk.h"
+#include "table/band.h"
 
 /* The disk starts on each stretch as soon as it is written, which keeps the final flush short.
  * Pages that have reached it are then given up, so that the same few are used over and over. */

@@ -2,23 +2,24 @@
 
 #include <string.h>
 
-#include "core/collective.h"
+#include "comm/collective.h"
 #include "io/hdf5/sparse.h"
 
 static const char *const members[] = {"data", "indices", "indptr"};
 
-bool bl_sparse_rows_of(bl_pool *pool, const bl_load *load, const char *path, bl_layout rows,
+bool bl_sparse_rows_of(bl_pool *pool, const bl_transfer *transfer, const char *path, bl_layout rows,
                        const char *whole_pointers, bl_output_dataset *datasets, int *count,
                        bl_sparse_rows *matrix)
 {
     datasets += *count;
-    *matrix = (bl_sparse_rows){pool,   load, datasets,
-                               *count, rows, .ends = BL_NEW(pool, int64_t, rows.count)};
+    *matrix = (bl_sparse_rows){pool,   transfer, datasets,
+                               *count, rows,     .ends = BL_NEW(pool, int64_t, rows.count)};
     for (int m = 0; m < BL_MAX_MEMBERS; m++)
         datasets[m] = bl_plain_dataset(bl_format(pool, "%s/%s", path, members[m]),
                                        m == BL_INDICES ? BALLAST_INT32 : BALLAST_INT64, 0, 0);
-    datasets[BL_VALUES].type = load->type;
-    datasets[BL_VALUES].form = (bl_flat_form){load->format.cell_bytes, load->format.cell_bytes};
+    datasets[BL_VALUES].type = transfer->type;
+    datasets[BL_VALUES].form =
+        (bl_flat_form){transfer->format.cell_bytes, transfer->format.cell_bytes};
     if (whole_pointers) {
         datasets[BL_WHOLE_POINTERS] =
             bl_plain_dataset(whole_pointers, BALLAST_INT64, rows.total + 1, 0);
@@ -32,9 +33,9 @@ bool bl_sparse_rows_of(bl_pool *pool, const bl_load *load, const char *path, bl_
 static bool count_entries(void *user, const void *rows, int64_t count)
 {
     bl_sparse_rows *matrix = user;
-    const bl_row_format *format = &matrix->load->format;
+    const bl_row_format *format = &matrix->transfer->format;
     for (const char *row = rows; count-- > 0; row += format->row_bytes) {
-        matrix->entries.count += bl_list_entries(format, row, matrix->load->columns);
+        matrix->entries.count += bl_list_entries(format, row, matrix->transfer->columns);
         matrix->ends[matrix->counted++] = matrix->entries.count;
     }
     return true;
@@ -81,7 +82,7 @@ static bool put_entries(void *user, const void *rows, int64_t count)
 {
     bl_sparse_rows *matrix = user;
     BL_SCRATCH(scratch, matrix->pool->ctx);
-    const bl_row_format *format = &matrix->load->format;
+    const bl_row_format *format = &matrix->transfer->format;
     const size_t size = format->cell_bytes;
     const int64_t room =
         entries_before(matrix, matrix->counted + count) - entries_before(matrix, matrix->counted);
@@ -90,8 +91,8 @@ static bool put_entries(void *user, const void *rows, int64_t count)
     int64_t found = 0;
     matrix->counted += count;
     for (const char *row = rows; values && indices && count-- > 0; row += format->row_bytes) {
-        const int32_t *columns = matrix->load->columns;
-        const int32_t entries = bl_list_entries(format, row, matrix->load->columns);
+        const int32_t *columns = matrix->transfer->columns;
+        const int32_t entries = bl_list_entries(format, row, matrix->transfer->columns);
         for (int32_t i = 0; found + entries <= room && i < entries; i++) {
             indices[found + i] = columns[i];
             memcpy(values + (size_t)(found + i) * size, row + (size_t)columns[i] * size, size);
@@ -101,7 +102,7 @@ static bool put_entries(void *user, const void *rows, int64_t count)
     if (found != room)
         return bl_fail(scratch->ctx, BALLAST_ERR_INPUT,
                        "%s changed while it was being read; run again when it is complete",
-                       matrix->load->dataset->path);
+                       matrix->transfer->dataset->path);
     return bl_sink_put(matrix->values, values, found) &&
            bl_sink_put(matrix->indices, indices, found);
 }

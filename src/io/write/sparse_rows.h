@@ -3,8 +3,8 @@
 #ifndef BL_IO_WRITE_SPARSE_ROWS_H
 #define BL_IO_WRITE_SPARSE_ROWS_H
 
-#include "io/write/load.h"
 #include "io/write/sink.h"
+#include "io/write/transfer.h"
 
 /* The datasets are the members of bl_row_format. A folder has one more: each part's pointers start
  * from 0, so it also keeps its stretch of the whole matrix's, for the index to show. */
@@ -13,7 +13,7 @@ enum { BL_WHOLE_POINTERS = BL_MAX_MEMBERS };
 /* Members are private. */
 typedef struct bl_sparse_rows {
     bl_pool *pool;
-    const bl_load *load;
+    const bl_transfer *transfer;
     bl_output_dataset *datasets;
     int first_dataset; /* the position of those in the output */
     bl_layout rows, entries;
@@ -24,7 +24,7 @@ typedef struct bl_sparse_rows {
 
 /** Local. Describe the datasets of a matrix at path, from datasets[*count] on, and raise *count.
  * Arrays are in pool. */
-bool bl_sparse_rows_of(bl_pool *pool, const bl_load *load, const char *path, bl_layout rows,
+bool bl_sparse_rows_of(bl_pool *pool, const bl_transfer *transfer, const char *path, bl_layout rows,
                        const char *whole_pointers, bl_output_dataset *datasets, int *count,
                        bl_sparse_rows *matrix);
 

@@ -2,8 +2,8 @@
 #ifndef BL_IO_WRITE_WRITE_H
 #define BL_IO_WRITE_WRITE_H
 
-#include "core/result.h"
 #include "io/write/destination.h"
+#include "table/result.h"
 
 /** One dataset per array, named after it, and the record. Arrays are in the standard layout. */
 bool bl_write_arrays(bl_context *ctx, const bl_destination *destination, const bl_record *record,

@@ -1,0 +1,104 @@
+#include "learn/shuffled.h"
+
+#include <string.h>
+
+#include "base/random.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
+
+enum { ROUND_BYTES = 8 << 20 };
+
+typedef struct sent_row {
+    int64_t position; /* on the rank that it is dealt to */
+    bl_training_row example;
+    float values[];
+} sent_row;
+
+typedef struct dealer {
+    const bl_encoding *encoding;
+    bl_stream stream;
+    int64_t total;
+    size_t record_bytes;
+
+    /* The part being dealt. */
+    const bl_table *table;
+    const bl_training_row *examples;
+    int64_t rows_before; /* in earlier parts */
+} dealer;
+
+static bool deal_rows(bl_context *ctx, const dealer *d, int64_t first, int64_t count,
+                      bl_shuffled_rows *shuffled)
+{
+    BL_SCRATCH(scratch, ctx);
+    char *records = bl_alloc(scratch, count + 1, d->record_bytes);
+    int *destination = BL_NEW(scratch, int, count);
+    if (!records || !destination)
+        return false;
+    bl_encode_rows(ctx, d->encoding, d->table, first, count, ((sent_row *)records)->values,
+                   (int64_t)(d->record_bytes / sizeof(float)));
+    for (int64_t i = 0; i < count; i++) {
+        int64_t id = d->rows_before + d->table->rows.first + first + i;
+        int64_t place = bl_random_permute(d->stream, id, d->total), block = place / BL_BLOCK_ROWS;
+        sent_row *next = (sent_row *)(records + (size_t)i * d->record_bytes);
+        next->position = block / ctx->ranks * BL_BLOCK_ROWS + place % BL_BLOCK_ROWS;
+        next->example = d->examples[first + i];
+        destination[i] = (int)(block % ctx->ranks);
+    }
+
+    int64_t received;
+    records = bl_exchange(ctx, scratch, records, count, d->record_bytes, destination, &received);
+    if (!records)
+        return false;
+    for (int64_t i = 0; i < received; i++) {
+        const sent_row *next = (const sent_row *)(records + (size_t)i * d->record_bytes);
+        shuffled->examples[next->position] = next->example;
+        memcpy(shuffled->values + next->position * shuffled->inputs, next->values,
+               (size_t)shuffled->inputs * sizeof(float));
+    }
+    return true;
+}
+
+static bool deal_part(bl_context *ctx, const dealer *d, bl_shuffled_rows *shuffled)
+{
+    const int64_t own = d->table->rows.count;
+    const int64_t step = BL_MAX(ROUND_BYTES / (int64_t)d->record_bytes, 1);
+    int64_t most = own;
+    if (!bl_allreduce(ctx, &most, 1, BL_MAX_INT64))
+        return false;
+    for (int64_t done = 0; done < most; done += step) {
+        int64_t first = BL_MIN(done, own);
+        if (!deal_rows(ctx, d, first, BL_MIN(step, own - first), shuffled))
+            return false;
+    }
+    return true;
+}
+
+bool bl_shuffle_rows(bl_context *ctx, bl_pool *pool, const bl_task *task,
+                     const bl_encoding *encoding, bl_shuffled_rows *shuffled)
+{
+    BL_SCRATCH(scratch, ctx);
+    int32_t count;
+    dealer d = {.encoding = encoding,
+                .stream = bl_stream_for(task->seed, "deck.shuffle"),
+                .total = bl_task_rows(task),
+                .record_bytes = sizeof(sent_row) + (size_t)bl_divide_up(encoding->inputs, 2) * 8,
+                .examples = bl_examples_of(ctx, scratch, task, &count)};
+    if (!d.examples)
+        return false;
+    *shuffled = (bl_shuffled_rows){.blocks = bl_divide_up(d.total, BL_BLOCK_ROWS),
+                                   .inputs = encoding->inputs};
+    shuffled->count =
+        (int32_t)(bl_divide_up(shuffled->blocks - ctx->rank, ctx->ranks) * BL_BLOCK_ROWS);
+    shuffled->values = BL_NEW(pool, float, (int64_t)shuffled->count * shuffled->inputs);
+    shuffled->examples = BL_NEW(pool, bl_training_row, shuffled->count);
+    if (!shuffled->values || !shuffled->examples)
+        return false;
+    for (int p = 0; p < task->parts; p++) {
+        d.table = task->part[p].table;
+        if (!deal_part(ctx, &d, shuffled))
+            return false;
+        d.examples += d.table->rows.count;
+        d.rows_before += d.table->rows.total;
+    }
+    return true;
+}

@@ -1,0 +1,120 @@
+#include "table/table.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "comm/collective.h"
+#include "comm/exchange.h"
+
+size_t bl_type_size(ballast_type type)
+{
+    static const size_t sizes[] = {
+        [BALLAST_FLOAT32] = 4, [BALLAST_FLOAT64] = 8, [BALLAST_INT8] = 1,  [BALLAST_INT16] = 2,
+        [BALLAST_INT32] = 4,   [BALLAST_INT64] = 8,   [BALLAST_UINT8] = 1, [BALLAST_UINT16] = 2,
+        [BALLAST_UINT32] = 4,  [BALLAST_UINT64] = 8};
+    return sizes[type];
+}
+
+void bl_table_rows(const bl_table *table, int64_t row, int64_t count, double *out)
+{
+    int64_t first = row * table->columns, cells = count * table->columns;
+    if (table->type == BALLAST_FLOAT32) {
+        for (int64_t i = 0; i < cells; i++)
+            out[i] = ((const float *)table->values)[first + i];
+    } else if (cells > 0) {
+        memcpy(out, (const double *)table->values + first, (size_t)cells * sizeof *out);
+    }
+}
+
+/* These feed messages, so running out of memory must still give text. */
+static const char *or_else(const char *text, const char *fallback)
+{
+    return text ? text : fallback;
+}
+
+const char *bl_describe_row(bl_pool *pool, const bl_table *table, int64_t row)
+{
+    int64_t id = bl_input_id(table, row);
+    for (int i = 0; i < table->shard_count; i++) {
+        const bl_shard *shard = &table->shards[i];
+        if (id < shard->first + shard->rows)
+            return or_else(bl_format(pool, "row %" PRId64 " of %s", id - shard->first, shard->name),
+                           "a row");
+    }
+    return or_else(bl_format(pool, "row %" PRId64, id), "a row");
+}
+
+const char *bl_describe_column(bl_pool *pool, const bl_table *table, int column)
+{
+    const char *name = table->column[column].name;
+    return or_else(name ? bl_format(pool, "column %d (%s)", column, name)
+                        : bl_format(pool, "column %d", column),
+                   "a column");
+}
+
+void bl_take_row_roles(bl_pool *pool, const bl_table *table, const int64_t *ids, bl_table *out)
+{
+    const bl_layout rows = table->rows;
+    const int64_t count = out->rows.count;
+    out->label = bl_fetch_optional(pool, rows, table->label, sizeof *out->label, ids, count);
+    out->weight = bl_fetch_optional(pool, rows, table->weight, sizeof *out->weight, ids, count);
+    out->fold_key =
+        bl_fetch_optional(pool, rows, table->fold_key, sizeof *out->fold_key, ids, count);
+    out->passive = bl_fetch_optional(pool, rows, table->passive, sizeof *out->passive, ids, count);
+    out->parent = bl_fetch_optional(pool, rows, table->parent, sizeof *out->parent, ids, count);
+    out->synthetic = bl_fetch_optional(pool, rows, table->synthetic, 1, ids, count);
+    out->time = bl_fetch_optional(pool, rows, table->time, sizeof *out->time, ids, count);
+    out->unit = bl_fetch_optional(pool, rows, table->unit, sizeof *out->unit, ids, count);
+    out->copies = bl_fetch_optional(pool, rows, table->copies, sizeof *out->copies, ids, count);
+}
+
+bool bl_table_take(bl_context *ctx, bl_pool *pool, const bl_table *table, const int64_t *ids,
+                   int64_t total, bl_table *out)
+{
+    bl_table taken = *table;
+    taken.rows = bl_layout_of(ctx, total);
+    taken.caller_rows = NULL;
+    taken.feed = NULL;
+    taken.columns = table->feed ? 0 : table->columns;
+    int64_t count = taken.rows.count;
+    taken.values =
+        bl_fetch_optional(pool, table->rows, table->values, bl_row_bytes(table), ids, count);
+    bl_take_row_roles(pool, table, ids, &taken);
+    taken.input_id = table->input_id ? bl_fetch_optional(pool, table->rows, table->input_id,
+                                                         sizeof *ids, ids, count)
+                                     : bl_copy(pool, ids, count, sizeof *ids);
+    *out = taken;
+    return bl_agree(ctx);
+}
+
+bool bl_table_filter(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
+                     bl_table *out)
+{
+    BL_SCRATCH(scratch, ctx);
+    int64_t *kept = BL_NEW(scratch, int64_t, table->rows.count);
+    if (!kept)
+        return false;
+    int64_t count = 0;
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        if (keep[row])
+            kept[count++] = table->rows.first + row;
+    }
+    bl_layout layout;
+    const int64_t *ids = bl_rebalance(ctx, scratch, kept, count, sizeof *kept, &layout);
+    return ids && bl_table_take(ctx, pool, table, ids, layout.total, out);
+}
+
+bool bl_table_sample(bl_context *ctx, bl_pool *pool, const bl_table *table, uint64_t seed,
+                     int64_t rows, bl_table *out)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_layout layout = bl_layout_of(ctx, BL_MIN(rows, table->rows.total));
+    int64_t *ids = BL_NEW(scratch, int64_t, layout.count);
+    if (!ids)
+        return false;
+    bl_stream stream = bl_stream_for(seed, "table.sample");
+    for (int64_t i = 0; i < layout.count; i++)
+        ids[i] = bl_random_permute(stream, layout.first + i, table->rows.total);
+    return bl_table_take(ctx, pool, table, ids, layout.total, out);
+}
