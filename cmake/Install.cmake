@@ -33,8 +33,8 @@ install(FILES packaging/completion.bash RENAME ballast
   DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
 install(DIRECTORY jobs examples DESTINATION "${CMAKE_INSTALL_DATADIR}/ballast"
   USE_SOURCE_PERMISSIONS)
-install(DIRECTORY docs TYPE DOC)
-install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC PATTERN "*.css" EXCLUDE)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md CITATION.cff LICENSE TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The ballast maintainers")

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Print the tables of docs/energy.md: every estimator, and resample energy beside smote.
+"""Print the tables of docs/internals/energy.md: each estimator, and resample energy beside smote.
 
 The figures are the same on any machine. Both tables together take a few minutes on 2 cores.
 """

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write docs/commands.md and the man page from the program's own help, or --check them."""
+"""Write docs/reference/commands.md and the man page from the program's help, or --check them."""
 
 import argparse
 import re
@@ -46,7 +46,7 @@ def main() -> int:
     overview = help_text()
     listing = overview.split("Commands:\n")[1].split("\n\n")[0]
     helps = {name: help_text(name) for name in re.findall(r"^  (\S+(?: \S+)?)  ", listing, re.M)}
-    pages = {"docs/commands.md": markdown, "packaging/ballast.1": man_page}
+    pages = {"docs/reference/commands.md": markdown, "packaging/ballast.1": man_page}
     for name, render in pages.items():
         if not check:
             (ROOT / name).write_text(render(overview, helps))

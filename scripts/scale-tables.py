@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure a few jobs on 1 to 64 ranks, and rewrite the tables of docs/scale.md."""
+"""Measure a few jobs on 1 to 64 ranks, and rewrite the tables of docs/internals/scale.md."""
 
 import argparse
 import re
@@ -71,7 +71,7 @@ def projection(job: str, runs: Runs, sizes: tuple[int, int]) -> str:
 
 def replace_section(page: str, name: str, text: str) -> str:
     marks = rf"(<!-- {name} -->\n).*?(<!-- end -->)"
-    return re.sub(marks, lambda found: f"{found[1]}{text}\n{found[2]}", page, flags=re.DOTALL)
+    return re.sub(marks, lambda found: f"{found[1]}\n{text}\n\n{found[2]}", page, flags=re.S)
 
 
 def main() -> None:
@@ -85,7 +85,7 @@ def main() -> None:
     head = "| job | memory per rank | there | sent per rank | there | time's power | work there |"
     far = [head, "|---|---|--:|---|--:|--:|--:|"]
     far += [projection(job, runs, sizes) for job, runs in results.items()]
-    path = ROOT / "docs" / "scale.md"
+    path = ROOT / "docs" / "internals" / "scale.md"
     measured = "\n\n".join(table(job, runs, sizes) for job, runs in results.items())
     page = replace_section(path.read_text(), "measured", measured)
     path.write_text(replace_section(page, "projected", "\n".join(far)))

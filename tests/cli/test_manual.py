@@ -9,7 +9,8 @@ import pytest
 from launch import DATA, ROOT
 from support import ballast, load, run, save
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
+TUTORIAL = "docs/start/tutorial.md"
 REAL = [DATA / f"{name}.h5" for name in ("california_source", "california_target", "mammography")]
 CENSUS = "housing_median_age total_rooms total_bedrooms population households median_income"
 
@@ -42,7 +43,7 @@ def tutorial(tmp_path_factory):
     pd.concat(districts).to_csv(folder / "housing.csv", columns=columns, index=False)
     table = pd.DataFrame(regions[0]).assign(label=np.where(regions[1], "'1'", "'-1'"))
     table.to_csv(folder / "mammography.csv", header=False, index=False)
-    return folder, run("sh", "-ec", "".join(blocks("docs/tutorial.md", "sh")), cwd=folder)
+    return folder, run("sh", "-ec", "".join(blocks(TUTORIAL, "sh")), cwd=folder)
 
 
 def test_the_readme_runs(tmp_path):
@@ -54,12 +55,13 @@ def test_the_tutorial_prints_what_it_shows(tutorial):
     assert any(line.startswith("Verified") for line in printed)
     if not all(path.exists() for path in REAL):
         pytest.skip("the tutorial ran on stand-ins, as BALLAST_DATA lacks its data sets")
-    shown = "".join(blocks("docs/tutorial.md", "text")).splitlines()
+    shown = "".join(blocks(TUTORIAL, "text")).splitlines()
     assert [line for line in shown if line not in printed] == [], tutorial[1]
 
 
 def test_the_python_examples_restore_the_class_shares(tutorial):
-    code = [block for block in blocks("docs/using-output.md", "python") if "torch" not in block]
+    examples = blocks("docs/guides/using-output.md", "python")
+    code = [block for block in examples if "torch" not in block]
     check = "print(probability[~synthetic, 1].mean(), (labels[~synthetic] == 1).mean())"
     printed = run(sys.executable, "-c", "".join(code) + check, cwd=tutorial[0])
     stated, true = map(float, printed.splitlines()[-1].split())
@@ -69,7 +71,7 @@ def test_the_python_examples_restore_the_class_shares(tutorial):
 def test_every_translation_from_another_tool_runs(tmp_path):
     x, y = stand_in(300, 0, 1)
     save(tmp_path / "s.h5", X=np.c_[x[:, 0].round(), x[:, 1], x[:, 2].round()], y=y)
-    page = (ROOT / "docs" / "from-other-tools.md").read_text()
+    page = (ROOT / "docs" / "start" / "from-other-tools.md").read_text()
     commands = re.findall(r"\| `((?:resample|train|weigh|predict|compare) .*?)`", page)
     assert len(commands) > 30
     for command in commands:

@@ -279,7 +279,7 @@ def test_one_class_and_unknown_names_are_refused(tmp_path, rare):
 
 
 def test_the_manuals_python_reads_a_model(tmp_path, rare):
-    page = (ROOT / "docs" / "model-format.md").read_text()
+    page = (ROOT / "docs" / "reference" / "model-format.md").read_text()
     code, names = re.search(r"```python\n(.*?)```", page, re.S)[1], {}
     assert len([line for line in code.splitlines() if line]) <= 20
     exec(code, names)

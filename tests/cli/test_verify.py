@@ -208,7 +208,7 @@ class Hash(ctypes.Structure):
 
 
 def digest(pieces, first=0):
-    """As docs/output.md defines it, for pieces of up to 240 bytes."""
+    """As docs/reference/output.md defines it, for pieces of up to 240 bytes."""
     xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_128bits_withSeed
     xxh3.restype, xxh3.argtypes = Hash, (ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64)
     hashes = [xxh3(piece, len(piece), seed) for seed, piece in enumerate(pieces, first)]

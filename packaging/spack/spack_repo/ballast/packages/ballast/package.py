@@ -1,11 +1,13 @@
-"""Built from a checkout with `spack dev-build`; see docs/install.md."""
+"""Built from a checkout with `spack dev-build`; see docs/start/install.md."""
 
-from spack.package import depends_on, version
+from spack.package import depends_on, license, version
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
 class Ballast(CMakePackage):
     """Corrects distribution shift and class imbalance in HDF5 data, on MPI."""
+
+    license("BSD-3-Clause")
 
     version("0.2.0")
 
