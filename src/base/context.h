@@ -4,7 +4,7 @@
  * false, on its own rank alone if need be. Every collective in comm/ begins with bl_agree, and so
  * does the way out of the library, so the other ranks meet the failure at their next collective
  * and nobody is left waiting. From then on collectives return false without communicating.
- * Code that calls MPI or ScaLAPACK itself must call bl_agree first. */
+ * Code that posts messages or calls ScaLAPACK must call bl_agree first. */
 #ifndef BL_BASE_CONTEXT_H
 #define BL_BASE_CONTEXT_H
 
@@ -29,7 +29,8 @@ typedef struct bl_phase_time {
 } bl_phase_time;
 
 typedef struct ballast_context {
-    MPI_Comm comm;
+    const struct bl_transport *transport;
+    void *link; /* the transport's own */
     int rank, ranks;
     const struct bl_kernels *kernels;
 
@@ -43,7 +44,8 @@ typedef struct ballast_context {
     bl_phase_time phases[BL_MAX_PHASES];
     int phase_count, phase;
     double phase_started;
-    int64_t bytes_sent, pairs_compared;
+    int64_t collectives, messages, bytes_sent; /* by this rank, as comm/collective.c counts them */
+    int64_t pairs_compared;
     void (*notify)(void *user, const char *text);
     void *notify_user;
     ballast_spell_fn *spell;

@@ -3,19 +3,41 @@
 #include <limits.h>
 #include <string.h>
 
+#include "comm/transport.h"
+
 /* MPI counts are int, and its temporary buffers grow with the message. */
 enum { PIECE_BYTES = 64 << 20 };
 
-bool bl_mpi_ok(bl_context *ctx, int code)
+/* The transport, for one collective to which this rank gives that many bytes. */
+static const bl_transport *counted(bl_context *ctx, int64_t bytes)
 {
-    if (code == MPI_SUCCESS)
-        return true;
-    char text[MPI_MAX_ERROR_STRING] = "";
-    int length = 0;
-    MPI_Error_string(code, text, &length);
-    /* With MPI itself broken there is no agreeing; each rank reports what it saw. */
-    ctx->failure_agreed = true;
-    return bl_fail(ctx, BALLAST_ERR_MPI, "MPI failed: %s; check the nodes and the network", text);
+    ctx->collectives++;
+    ctx->bytes_sent += ctx->ranks > 1 ? bytes : 0;
+    return ctx->transport;
+}
+
+static bool reduce(bl_context *ctx, void *items, int64_t count, bl_combining how)
+{
+    const int64_t size = (int64_t)how.size, piece = BL_MAX(1, PIECE_BYTES / size);
+    for (int64_t done = 0; done < count; done += piece) {
+        const int now = (int)BL_MIN(piece, count - done);
+        if (!counted(ctx, now * size)->reduce(ctx, (char *)items + done * size, now, &how))
+            return false;
+    }
+    if (how.ranks_below && ctx->rank == 0 && count > 0)
+        memset(items, 0, (size_t)(count * size));
+    return true;
+}
+
+static bool broadcast(bl_context *ctx, void *bytes, int64_t size, int root)
+{
+    for (int64_t done = 0; done < size; done += PIECE_BYTES) {
+        const int now = (int)BL_MIN(PIECE_BYTES, size - done);
+        if (!counted(ctx, ctx->rank == root ? now : 0)
+                 ->broadcast(ctx, (char *)bytes + done, now, root))
+            return false;
+    }
+    return true;
 }
 
 bool bl_agree(bl_context *ctx)
@@ -24,47 +46,38 @@ bool bl_agree(bl_context *ctx)
         return false;
     /* A lack of memory comes first, as callers may forgive bad input and would hide it. */
     const int nobody = 2 * ctx->ranks;
-    int culprit =
+    int32_t culprit =
         bl_go_on(ctx) ? nobody : ctx->rank + (ctx->status == BALLAST_ERR_MEMORY ? 0 : ctx->ranks);
-    if (!bl_mpi_ok(ctx, MPI_Allreduce(MPI_IN_PLACE, &culprit, 1, MPI_INT, MPI_MIN, ctx->comm)))
+    if (!reduce(ctx, &culprit, 1, (bl_combining){sizeof culprit, .reduction = BL_MIN_INT32}))
         return false;
     if (culprit == nobody)
         return true;
-
-    culprit %= ctx->ranks;
-    int status = (int)ctx->status;
-    if (bl_mpi_ok(ctx, MPI_Bcast(&status, 1, MPI_INT, culprit, ctx->comm)) &&
-        bl_mpi_ok(ctx, MPI_Bcast(ctx->message, BL_MESSAGE_BYTES, MPI_CHAR, culprit, ctx->comm)))
-        ctx->status = (ballast_status)status;
+    if (broadcast(ctx, &ctx->status, sizeof ctx->status, culprit % ctx->ranks))
+        broadcast(ctx, ctx->message, BL_MESSAGE_BYTES, culprit % ctx->ranks);
     ctx->failure_agreed = true;
     return false;
 }
 
+void bl_barrier(bl_context *ctx)
+{
+    if (!bl_agree(ctx) && ctx->status != BALLAST_ERR_MPI)
+        reduce(ctx, &(char){0}, 1, (bl_combining){1, .reduction = BL_OR_BYTES});
+}
+
 bool bl_allreduce(bl_context *ctx, void *values, int64_t count, bl_reduction reduction)
 {
-    const struct {
-        MPI_Datatype type;
-        MPI_Op op;
-    } kinds[] = {[BL_SUM_INT64] = {MPI_UINT64_T, MPI_SUM}, [BL_MAX_INT64] = {MPI_INT64_T, MPI_MAX},
-                 [BL_MAX_INT32] = {MPI_INT32_T, MPI_MAX},  [BL_MIN_INT32] = {MPI_INT32_T, MPI_MIN},
-                 [BL_MAX_UINT8] = {MPI_UINT8_T, MPI_MAX},  [BL_MAX_DOUBLE] = {MPI_DOUBLE, MPI_MAX},
-                 [BL_MIN_DOUBLE] = {MPI_DOUBLE, MPI_MIN},  [BL_MAX_FLOAT] = {MPI_FLOAT, MPI_MAX},
-                 [BL_OR_BYTES] = {MPI_BYTE, MPI_BOR}};
-    MPI_Datatype type = kinds[reduction].type;
-    MPI_Op op = kinds[reduction].op;
-    int size = 0;
-    if (!bl_agree(ctx) || !bl_mpi_ok(ctx, MPI_Type_size(type, &size)))
-        return false;
-    if (ctx->ranks == 1)
-        return true;
-    int64_t piece = BL_MAX(1, PIECE_BYTES / size);
-    for (int64_t done = 0; done < count; done += piece) {
-        if (!bl_mpi_ok(ctx, MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * size,
-                                          (int)BL_MIN(piece, count - done), type, op, ctx->comm)))
-            return false;
-    }
-    ctx->bytes_sent += count * size;
-    return true;
+    static const size_t sizes[] = {[BL_SUM_INT64] = 8,  [BL_MAX_INT64] = 8, [BL_MAX_INT32] = 4,
+                                   [BL_MIN_INT32] = 4,  [BL_MAX_UINT8] = 1, [BL_MAX_DOUBLE] = 8,
+                                   [BL_MIN_DOUBLE] = 8, [BL_MAX_FLOAT] = 4, [BL_OR_BYTES] = 1};
+    return bl_agree(ctx) &&
+           reduce(ctx, values, count, (bl_combining){sizes[reduction], .reduction = reduction});
+}
+
+bool bl_combine(bl_context *ctx, void *items, int64_t count, size_t size, bl_combine_fn *merge,
+                bool ranks_below)
+{
+    return bl_agree(ctx) &&
+           reduce(ctx, items, count, (bl_combining){size, merge, .ranks_below = ranks_below});
 }
 
 bool bl_total(bl_context *ctx, int64_t *values, int64_t count)
@@ -74,26 +87,13 @@ bool bl_total(bl_context *ctx, int64_t *values, int64_t count)
 
 bool bl_total_before(bl_context *ctx, int64_t *values, int count)
 {
-    if (!bl_agree(ctx) ||
-        !bl_mpi_ok(ctx, MPI_Exscan(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, ctx->comm)))
-        return false;
-    if (ctx->rank == 0)
-        memset(values, 0, (size_t)count * sizeof *values);
-    return true;
+    return bl_agree(ctx) &&
+           reduce(ctx, values, count, (bl_combining){sizeof *values, NULL, BL_SUM_INT64, true});
 }
 
 bool bl_broadcast(bl_context *ctx, void *bytes, int64_t size, int root)
 {
-    if (!bl_agree(ctx))
-        return false;
-    for (int64_t done = 0; done < size; done += PIECE_BYTES) {
-        if (!bl_mpi_ok(ctx, MPI_Bcast((char *)bytes + done, (int)BL_MIN(PIECE_BYTES, size - done),
-                                      MPI_BYTE, root, ctx->comm)))
-            return false;
-    }
-    if (ctx->rank == root && ctx->ranks > 1)
-        ctx->bytes_sent += size;
-    return true;
+    return bl_agree(ctx) && broadcast(ctx, bytes, size, root);
 }
 
 /* Each rank's part of `all` is in place already. */
@@ -116,22 +116,25 @@ static bool share_parts(bl_context *ctx, char *all, const int64_t *start)
         bytes[rank] = (int)(start[rank + 1] - start[rank]);
     }
     /* As in a ring, where a rank passes on every part but its successor's. */
-    ctx->bytes_sent += start[ctx->ranks] - bytes[(ctx->rank + 1) % ctx->ranks];
-    return bl_mpi_ok(
-        ctx, MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all, bytes, offsets, MPI_BYTE, ctx->comm));
+    return counted(ctx, start[ctx->ranks] - bytes[(ctx->rank + 1) % ctx->ranks])
+        ->gather(ctx, all, bytes, offsets);
 }
 
 void *bl_allgather(bl_context *ctx, bl_pool *pool, const void *items, int64_t count, size_t size,
                    int64_t *total)
 {
     BL_SCRATCH(scratch, ctx);
+    int64_t *counts = BL_NEW(scratch, int64_t, ctx->ranks), items_in_all = 0;
     int64_t *start = BL_NEW(scratch, int64_t, ctx->ranks + 1);
-    if (!bl_agree(ctx) || !bl_mpi_ok(ctx, MPI_Allgather(&count, 1, MPI_INT64_T, start + 1, 1,
-                                                        MPI_INT64_T, ctx->comm)))
+    if (!counts || !start)
         return NULL;
-    int64_t items_in_all = 0;
+    counts[ctx->rank] = count;
+    for (int rank = 0; rank < ctx->ranks; rank++)
+        start[rank + 1] = start[rank] + (int64_t)sizeof count;
+    if (!share_parts(ctx, (char *)counts, start))
+        return NULL;
     for (int rank = 0; rank < ctx->ranks; rank++) {
-        items_in_all += start[rank + 1];
+        items_in_all += counts[rank];
         start[rank + 1] = items_in_all * (int64_t)size;
     }
     char *all = bl_alloc(pool, items_in_all, size);
@@ -171,4 +174,47 @@ bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all)
         if (!bl_texts_add(pool, all, text))
             return false;
     return true;
+}
+
+bool bl_trade_counts(bl_context *ctx, const int64_t *out, int64_t *in)
+{
+    return counted(ctx, (ctx->ranks - 1) * (int64_t)sizeof *out)->trade_counts(ctx, out, in);
+}
+
+bool bl_count_sharers(bl_context *ctx, uint64_t group, bl_sharers *sharers)
+{
+    return bl_agree(ctx) && counted(ctx, 0)->count_sharers(ctx, group, sharers);
+}
+
+void bl_post(bl_context *ctx, bl_message *messages, int count)
+{
+    for (bl_message *each = messages; count > 0; each++, count--) {
+        const bool leaves = each->outgoing && each->size > 0 && each->peer != ctx->rank;
+        ctx->messages += leaves;
+        ctx->bytes_sent += leaves ? each->size : 0;
+        each->finished = each->size == 0 || !ctx->transport->post(ctx, each);
+    }
+}
+
+bool bl_finish(bl_context *ctx, bl_message *messages, int count, bool wait)
+{
+    /* From the last, which tends to end last: a rank then sleeps or asks only once. */
+    while (count-- > 0) {
+        bl_message *each = &messages[count];
+        each->finished = each->finished || ctx->transport->finish(ctx, each, wait);
+        if (!each->finished)
+            break;
+    }
+    return bl_ok(ctx);
+}
+
+void bl_take_turns(bl_context *ctx, bool begin)
+{
+    if (ctx->transport->take_turns)
+        ctx->transport->take_turns(ctx, begin);
+}
+
+int bl_blacs_handle(const bl_context *ctx)
+{
+    return ctx->transport->blacs_handle ? ctx->transport->blacs_handle(ctx) : -1;
 }

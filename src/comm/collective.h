@@ -1,5 +1,6 @@
-/* Collectives on data that does not grow with the rows. Counts are 64-bit, and equal on all ranks
- * unless stated. There is no floating-point sum here on purpose: see sum.h. */
+/* Collectives on data that does not grow with the rows, and messages between two ranks. All are
+ * collective unless marked local. Counts are 64-bit, and equal on all ranks unless stated. There is
+ * no floating-point sum here on purpose: see stats/sum.h. */
 #ifndef BL_COMM_COLLECTIVE_H
 #define BL_COMM_COLLECTIVE_H
 
@@ -21,11 +22,19 @@ typedef enum bl_reduction {
 /** True if no rank has failed; otherwise all take the lowest failed rank's message. */
 bool bl_agree(bl_context *ctx);
 
-/** Local. Turn an MPI return code into a failure. */
-bool bl_mpi_ok(bl_context *ctx, int code);
+/** Waits for all ranks, even after a failure that they have agreed on. */
+void bl_barrier(bl_context *ctx);
 
 /** In place. */
 bool bl_allreduce(bl_context *ctx, void *values, int64_t count, bl_reduction reduction);
+
+/** Merges *count items into as many others, with a result that no order can change. MPI calls it,
+ * and so fixes the arguments. */
+typedef void bl_combine_fn(const void *from, void *into, const int *count, void *unused);
+
+/** In place: the items merged over all ranks, or over those below this one; none give zero bits. */
+bool bl_combine(bl_context *ctx, void *items, int64_t count, size_t size, bl_combine_fn *merge,
+                bool ranks_below);
 
 /** In place: the totals over all ranks. */
 bool bl_total(bl_context *ctx, int64_t *values, int64_t count);
@@ -44,5 +53,44 @@ bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all);
 
 /** Where this rank's count items stand among those of all ranks. */
 bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items);
+
+/** in[r] becomes what rank r has in out[this rank]. Call bl_agree first. */
+bool bl_trade_counts(bl_context *ctx, const int64_t *out, int64_t *in);
+
+/* The ranks that share this rank's node, those of them that give the same group, and its process.
+ */
+typedef struct bl_sharers {
+    int node, group, process;
+} bl_sharers;
+
+bool bl_count_sharers(bl_context *ctx, uint64_t group, bl_sharers *sharers);
+
+/* One half of a message. Between two ranks, sends and receives pair up in the order in which they
+ * are posted. A half of size 0 is skipped. */
+typedef struct bl_message {
+    void *bytes;
+    int64_t size; /* below 2 GiB; a receive may have more room than is sent */
+    int peer;
+    bool outgoing;
+
+    bool finished;
+    bool delivered; /* this and the rest are the transport's */
+    int rank;
+    void *link;
+} bl_message;
+
+/** Local. Starts the messages, which with their bytes must stay in place until they are finished.
+ * Call bl_agree first; from then on a rank must post what its peers expect, even if it fails. */
+void bl_post(bl_context *ctx, bl_message *messages, int count);
+
+/** Local. Waits for posted messages, or without `wait` only moves them along. Gives bl_ok. */
+bool bl_finish(bl_context *ctx, bl_message *messages, int count, bool wait);
+
+/** Local. Brackets calls to a library that is not thread-safe; pairs may nest. In between, threads
+ * run one at a time, and give way wherever they wait for each other. Does nothing on MPI. */
+void bl_take_turns(bl_context *ctx, bool begin);
+
+/** Local. The ranks as a BLACS system, for the caller to free; negative on threads. */
+int bl_blacs_handle(const bl_context *ctx);
 
 #endif

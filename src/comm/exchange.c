@@ -7,8 +7,7 @@
 enum {
     MESSAGE_BYTES = 512 << 10, /* packed and unpacked while still in cache */
     IDS_PER_ROUND = 1 << 20,
-    PREFETCH_AHEAD = 16,
-    TRANSFER_TAG = 1
+    PREFETCH_AHEAD = 16
 };
 
 /* One end of a transfer. Peer p's records are those numbered start[p] to start[p + 1], and record
@@ -80,18 +79,16 @@ static bool transfer(bl_context *ctx, side from, side to, size_t size)
             int64_t in = BL_MIN(most, to.start[down + 1] - received);
             if (from.order)
                 copy_records(from, sent, outbox, 0, out, size);
-            int code = MPI_Sendrecv(message_bytes(from, outbox, sent, out, size),
-                                    (int)((size_t)out * size), MPI_BYTE, out ? up : MPI_PROC_NULL,
-                                    TRANSFER_TAG, message_bytes(to, inbox, received, in, size),
-                                    (int)((size_t)in * size), MPI_BYTE, in ? down : MPI_PROC_NULL,
-                                    TRANSFER_TAG, ctx->comm, MPI_STATUS_IGNORE);
-            if (!bl_mpi_ok(ctx, code))
+            bl_message pair[] = {
+                {message_bytes(to, inbox, received, in, size), in * (int64_t)size, down},
+                {message_bytes(from, outbox, sent, out, size), out * (int64_t)size, up, true}};
+            bl_post(ctx, pair, 2);
+            if (!bl_finish(ctx, pair, 2, true))
                 return false;
             if (to.order)
                 copy_records(inbox, 0, to, received, in, size);
             sent += out;
             received += in;
-            ctx->bytes_sent += out * (int64_t)size;
         }
     }
     return true;
@@ -111,8 +108,7 @@ bool bl_route_plan(bl_context *ctx, bl_pool *pool, const int *destination, int64
         if (destination[i] >= 0)
             send[destination[i] + 1]++;
     }
-    if (!bl_mpi_ok(ctx,
-                   MPI_Alltoall(send + 1, 1, MPI_INT64_T, receive + 1, 1, MPI_INT64_T, ctx->comm)))
+    if (!bl_trade_counts(ctx, send + 1, receive + 1))
         return false;
     for (int rank = 0; rank < ctx->ranks; rank++) {
         next[rank] = send[rank];

@@ -15,6 +15,9 @@ static const double SETTLED = 0x1p-70, TRUSTED = 0x1p-52;
 
 static const int ZERO = 0, ONE = 1, BLOCK_SIZE = BLOCK;
 
+/* A macro, so that a build without MPI refers to no ScaLAPACK even when it is not optimised. */
+#define USES_SCALAPACK(solver) (BALLAST_HAS_MPI && (solver)->system >= 0)
+
 /* As square as the ranks allow, with a block at least for each. */
 static void choose_grid(int ranks, int n, int *rows, int *columns)
 {
@@ -25,18 +28,23 @@ static void choose_grid(int ranks, int n, int *rows, int *columns)
 
 static void join_grid(const bl_context *ctx, bl_solver *solver)
 {
-    choose_grid(ctx->ranks, solver->n, &solver->grid_rows, &solver->grid_columns);
-    solver->system = Csys2blacs_handle(ctx->comm);
-    solver->grid = solver->system;
-    Cblacs_gridinit(&solver->grid, "Row", solver->grid_rows, solver->grid_columns);
-    if (solver->grid < 0)
-        return;
-    Cblacs_gridinfo(solver->grid, &solver->grid_rows, &solver->grid_columns, &solver->grid_row,
-                    &solver->grid_column);
-    solver->local_rows =
-        numroc_(&solver->n, &BLOCK_SIZE, &solver->grid_row, &ZERO, &solver->grid_rows);
-    solver->local_columns =
-        numroc_(&solver->n, &BLOCK_SIZE, &solver->grid_column, &ZERO, &solver->grid_columns);
+    solver->grid = solver->system = bl_blacs_handle(ctx);
+    if (USES_SCALAPACK(solver)) {
+        choose_grid(ctx->ranks, solver->n, &solver->grid_rows, &solver->grid_columns);
+        Cblacs_gridinit(&solver->grid, "Row", solver->grid_rows, solver->grid_columns);
+        if (solver->grid < 0)
+            return;
+        Cblacs_gridinfo(solver->grid, &solver->grid_rows, &solver->grid_columns, &solver->grid_row,
+                        &solver->grid_column);
+        solver->local_rows =
+            numroc_(&solver->n, &BLOCK_SIZE, &solver->grid_row, &ZERO, &solver->grid_rows);
+        solver->local_columns =
+            numroc_(&solver->n, &BLOCK_SIZE, &solver->grid_column, &ZERO, &solver->grid_columns);
+    } else if (ctx->rank == 0) {
+        solver->grid = 0;
+        solver->grid_rows = solver->grid_columns = 1;
+        solver->local_rows = solver->local_columns = solver->n;
+    }
 }
 
 bool bl_solver_open(bl_context *ctx, int n, bl_matrix_kind kind, bl_solver *solver)
@@ -44,9 +52,12 @@ bool bl_solver_open(bl_context *ctx, int n, bl_matrix_kind kind, bl_solver *solv
     if (!bl_agree(ctx))
         return false;
     *solver = (bl_solver){.pool = {ctx, NULL}, .n = n, .kind = kind, .open = true};
-    solver->blas_threads = openblas_get_num_threads();
-    openblas_set_num_threads(1);
     join_grid(ctx, solver);
+    /* The setting is the whole process's. A solver that finds it at 1 leaves it alone, so that
+     * solvers on other threads cannot make it stay there. */
+    solver->blas_threads = solver->grid >= 0 ? openblas_get_num_threads() : 1;
+    if (solver->blas_threads > 1)
+        openblas_set_num_threads(1);
 
     bl_pool *pool = &solver->pool;
     solver->matrix = BL_NEW(pool, double, (int64_t)n *n);
@@ -60,10 +71,12 @@ void bl_solver_close(bl_solver *solver)
 {
     if (!solver->open)
         return;
-    if (solver->grid >= 0)
+    if (USES_SCALAPACK(solver) && solver->grid >= 0)
         Cblacs_gridexit(solver->grid);
-    Cfree_blacs_system_handle(solver->system);
-    openblas_set_num_threads(solver->blas_threads);
+    if (USES_SCALAPACK(solver))
+        Cfree_blacs_system_handle(solver->system);
+    if (solver->blas_threads > 1)
+        openblas_set_num_threads(solver->blas_threads);
     bl_pool_clear(&solver->pool);
     solver->open = false;
 }
@@ -92,11 +105,16 @@ static int factor_on_grid(bl_solver *solver)
     }
     int descriptor[DESCRIPTOR_LENGTH], info = 0;
     describe(solver, solver->n, descriptor);
-    if (solver->kind == BL_MATRIX_POSITIVE_DEFINITE)
-        pdpotrf_("L", &solver->n, solver->factor, &ONE, &ONE, descriptor, &info, 1);
+    const int *n = &solver->n;
+    const bool definite = solver->kind == BL_MATRIX_POSITIVE_DEFINITE;
+    if (USES_SCALAPACK(solver) && definite)
+        pdpotrf_("L", n, solver->factor, &ONE, &ONE, descriptor, &info, 1);
+    else if (USES_SCALAPACK(solver))
+        pdgetrf_(n, n, solver->factor, &ONE, &ONE, descriptor, solver->pivots, &info);
+    else if (definite)
+        dpotrf_("L", n, solver->factor, n, &info, 1);
     else
-        pdgetrf_(&solver->n, &solver->n, solver->factor, &ONE, &ONE, descriptor, solver->pivots,
-                 &info);
+        dgetrf_(n, n, solver->factor, n, solver->pivots, &info);
     return info;
 }
 
@@ -118,7 +136,7 @@ static bool share(const bl_solver *solver, double *vector)
     return bl_allreduce(solver->pool.ctx, vector, solver->n * (int64_t)sizeof *vector, BL_OR_BYTES);
 }
 
-/* In place, with ScaLAPACK's own accuracy. */
+/* In place, with the factors' own accuracy. */
 static bool solve_roughly(const bl_solver *solver, double *x)
 {
     if (!bl_agree(solver->pool.ctx))
@@ -130,12 +148,18 @@ static bool solve_roughly(const bl_solver *solver, double *x)
         int matrix[DESCRIPTOR_LENGTH], vector[DESCRIPTOR_LENGTH], info = 0;
         describe(solver, solver->n, matrix);
         describe(solver, 1, vector);
-        if (solver->kind == BL_MATRIX_POSITIVE_DEFINITE)
-            pdpotrs_("L", &solver->n, &ONE, solver->factor, &ONE, &ONE, matrix, solver->column,
-                     &ONE, &ONE, vector, &info, 1);
-        else
-            pdgetrs_("T", &solver->n, &ONE, solver->factor, &ONE, &ONE, matrix, solver->pivots,
+        const int *n = &solver->n;
+        const bool definite = solver->kind == BL_MATRIX_POSITIVE_DEFINITE;
+        if (USES_SCALAPACK(solver) && definite)
+            pdpotrs_("L", n, &ONE, solver->factor, &ONE, &ONE, matrix, solver->column, &ONE, &ONE,
+                     vector, &info, 1);
+        else if (USES_SCALAPACK(solver))
+            pdgetrs_("T", n, &ONE, solver->factor, &ONE, &ONE, matrix, solver->pivots,
                      solver->column, &ONE, &ONE, vector, &info, 1);
+        else if (definite)
+            dpotrs_("L", n, &ONE, solver->factor, n, solver->column, n, &info, 1);
+        else
+            dgetrs_("T", n, &ONE, solver->factor, n, solver->pivots, solver->column, n, &info, 1);
     }
     memset(x, 0, (size_t)solver->n * sizeof *x);
     for (int i = 0; i < held; i++)

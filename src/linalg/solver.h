@@ -1,4 +1,5 @@
-/* Dense linear systems, factorised by ScaLAPACK on a block-cyclic grid of the context's ranks.
+/* Dense linear systems, factorised by ScaLAPACK on a block-cyclic grid of the context's ranks. On
+ * threads the grid is rank 0 alone, with LAPACK, so OpenBLAS has one caller however many they are.
  *
  * ScaLAPACK rounds differently on every grid and CPU. So a solution is refined in twice the
  * precision, until the difference is far below float64, and then rounded to about 40 bits of its
@@ -19,7 +20,7 @@ typedef struct bl_solver {
 
     bool open;
     int blas_threads; /* to restore */
-    int system, grid; /* BLACS handles; grid is negative on ranks that a small system leaves out */
+    int system, grid; /* BLACS handles: negative on threads, and on ranks outside the grid */
     int grid_rows, grid_columns, grid_row, grid_column;
     int local_rows, local_columns;
     double *factor, *column; /* this rank's blocks of the factors, and of one right-hand side */

@@ -88,10 +88,7 @@ bool bl_engine_advance(bl_engine *engine, int64_t work)
     engine->work_done += work;
     if (work > 0 && !engine->silent)
         report_progress(engine);
-    for (int i = 0; i < BL_COUNT(engine->transfers); i++) {
-        int done = 0;
-        if (engine->transfers[i])
-            bl_mpi_ok(engine->ctx, MPI_Test(engine->transfers[i], &done, MPI_STATUS_IGNORE));
-    }
+    for (int i = 0; i < BL_COUNT(engine->transfers); i++)
+        bl_finish(engine->ctx, engine->transfers[i].messages, engine->transfers[i].count, false);
     return bl_go_on(engine->ctx);
 }

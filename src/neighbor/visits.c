@@ -23,8 +23,8 @@ typedef struct visitor {
 } visitor;
 
 typedef struct flow {
-    int *count, *start; /* per rank */
-    int total;
+    int64_t *count, *start; /* per rank */
+    int64_t total;
     char *visitors;
     bl_candidate *answers;
     int64_t visitor_room, answer_room;
@@ -33,7 +33,8 @@ typedef struct flow {
 typedef struct visit_round {
     flow out, in;
     int64_t *place, place_room; /* of each visitor sent */
-    MPI_Request visitors_moved, answers_moved;
+    bl_posted moving;           /* first the visitors, and then their answers */
+    int64_t message_room;
 } visit_round;
 
 typedef struct traffic {
@@ -41,7 +42,6 @@ typedef struct traffic {
     const bl_visit_plan *plan;
     bl_pool *pool;
     size_t row_bytes, visitor_bytes, answer_bytes;
-    MPI_Datatype visitor_type, answer_type;
     int budget; /* visitors per visit_round */
     const uint8_t *half;
 
@@ -105,11 +105,11 @@ static bool refill_queue(traffic *all)
     return true;
 }
 
-static int64_t count_waiting(const traffic *all, int *waiting)
+static int64_t count_waiting(const traffic *all, int64_t *waiting)
 {
     int64_t total = 0;
     for (int rank = 0; rank < all->engine->ctx->ranks; rank++)
-        total += waiting[rank] = (int)(all->end[rank] - all->next[rank]);
+        total += waiting[rank] = all->end[rank] - all->next[rank];
     return total;
 }
 
@@ -125,7 +125,7 @@ static void ration(const traffic *all, flow *side)
         if (asked > all->budget)
             share = BL_MIN(bl_divide_up(share * all->budget, asked), all->budget - side->total);
         side->start[rank] = side->total;
-        side->total += side->count[rank] = (int)share;
+        side->total += side->count[rank] = share;
     }
 }
 
@@ -148,18 +148,41 @@ static bool arrange(traffic *all, visit_round *now)
     if (!bl_total(ctx, &waiting, 1) || waiting == 0)
         return false;
     ration(all, &now->out);
-    if (!bl_mpi_ok(ctx,
-                   MPI_Alltoall(now->out.count, 1, MPI_INT, now->in.count, 1, MPI_INT, ctx->comm)))
+    if (!bl_trade_counts(ctx, now->out.count, now->in.count))
         return false;
     ration(all, &now->in);
-    if (!bl_mpi_ok(ctx,
-                   MPI_Alltoall(now->in.count, 1, MPI_INT, now->out.count, 1, MPI_INT, ctx->comm)))
+    if (!bl_trade_counts(ctx, now->in.count, now->out.count))
         return false;
     ration(all, &now->out);
+    const int64_t peers = BL_MIN(now->in.total, ctx->ranks) + BL_MIN(now->out.total, ctx->ranks);
+    now->moving = (bl_posted){
+        bl_grow(all->pool, now->moving.messages, &now->message_room, peers, sizeof(bl_message))};
     if (make_room(all, &now->in) && make_room(all, &now->out))
         now->place =
             bl_grow(all->pool, now->place, &now->place_room, now->out.total, sizeof(int64_t));
     return bl_agree(ctx);
+}
+
+/* Each rank begins with the next one up, so that they do not all call on the same host. */
+static void post_records(bl_context *ctx, bl_posted *moving, const flow *side, void *records,
+                         size_t size, bool outgoing)
+{
+    for (int step = 1; step <= ctx->ranks; step++) {
+        const int rank = (ctx->rank + step) % ctx->ranks;
+        if (side->count[rank] == 0)
+            continue;
+        bl_message *half = &moving->messages[moving->count++];
+        *half = (bl_message){(char *)records + side->start[rank] * size,
+                             side->count[rank] * (int64_t)size, rank, outgoing};
+        bl_post(ctx, half, 1);
+    }
+}
+
+static bool wait_for(bl_context *ctx, bl_posted *moving)
+{
+    bl_finish(ctx, moving->messages, moving->count, true);
+    moving->count = 0;
+    return bl_ok(ctx);
 }
 
 static void pack_visitors(traffic *all, visit_round *now, int rank)
@@ -186,12 +209,9 @@ static bool send_visitors(traffic *all, visit_round *now)
         return false;
     for (int rank = 0; rank < ctx->ranks; rank++)
         pack_visitors(all, now, rank);
-    ctx->bytes_sent += (now->out.total - now->out.count[ctx->rank]) * (int64_t)all->visitor_bytes +
-                       (now->in.total - now->in.count[ctx->rank]) * (int64_t)all->answer_bytes;
-    return bl_mpi_ok(ctx, MPI_Ialltoallv(now->out.visitors, now->out.count, now->out.start,
-                                         all->visitor_type, now->in.visitors, now->in.count,
-                                         now->in.start, all->visitor_type, ctx->comm,
-                                         &now->visitors_moved));
+    post_records(ctx, &now->moving, &now->in, now->in.visitors, all->visitor_bytes, false);
+    post_records(ctx, &now->moving, &now->out, now->out.visitors, all->visitor_bytes, true);
+    return bl_ok(ctx);
 }
 
 static bool serve(const traffic *all, const visit_round *now)
@@ -219,8 +239,7 @@ static bool serve(const traffic *all, const visit_round *now)
 
 static void merge_answers(const traffic *all, visit_round *done)
 {
-    bl_context *ctx = all->engine->ctx;
-    if (!bl_mpi_ok(ctx, MPI_Wait(&done->answers_moved, MPI_STATUS_IGNORE)) || !bl_ok(ctx))
+    if (!wait_for(all->engine->ctx, &done->moving))
         return;
     bl_lists answers = {done->out.answers, all->engine->k};
     for (int64_t i = 0; i < done->out.total; i++) {
@@ -239,16 +258,13 @@ static void run_rounds(traffic *all)
     visit_round *last = &all->rounds[0], *now = &all->rounds[1], *next = &all->rounds[2];
     for (bool more = send_visitors(all, now); more;) {
         more = send_visitors(all, next);
-        bl_mpi_ok(ctx, MPI_Wait(&now->visitors_moved, MPI_STATUS_IGNORE));
-        engine->transfers[0] = &next->visitors_moved;
-        engine->transfers[1] = &last->answers_moved;
-        if (bl_ok(ctx))
+        engine->transfers[0] = next->moving;
+        engine->transfers[1] = last->moving;
+        if (wait_for(ctx, &now->moving))
             serve(all, now);
-        engine->transfers[0] = engine->transfers[1] = NULL;
-        bl_mpi_ok(ctx,
-                  MPI_Ialltoallv(now->in.answers, now->in.count, now->in.start, all->answer_type,
-                                 now->out.answers, now->out.count, now->out.start, all->answer_type,
-                                 ctx->comm, &now->answers_moved));
+        engine->transfers[0] = engine->transfers[1] = (bl_posted){0};
+        post_records(ctx, &now->moving, &now->out, now->out.answers, all->answer_bytes, false);
+        post_records(ctx, &now->moving, &now->in, now->in.answers, all->answer_bytes, true);
         merge_answers(all, last);
         visit_round *free_again = last;
         last = now;
@@ -256,12 +272,6 @@ static void run_rounds(traffic *all)
         next = free_again;
     }
     merge_answers(all, last);
-}
-
-static bool new_record_type(bl_context *ctx, size_t bytes, MPI_Datatype *type)
-{
-    return bl_mpi_ok(ctx, MPI_Type_contiguous((int)bytes, MPI_BYTE, type)) &&
-           bl_mpi_ok(ctx, MPI_Type_commit(type));
 }
 
 static bool prepare(traffic *all)
@@ -283,11 +293,10 @@ static bool prepare(traffic *all)
     all->next = BL_NEW(all->pool, int64_t, ctx->ranks);
     all->end = BL_NEW(all->pool, int64_t, ctx->ranks);
     for (visit_round *each = all->rounds; each < all->rounds + ROUNDS_IN_FLIGHT; each++) {
-        each->visitors_moved = each->answers_moved = MPI_REQUEST_NULL;
-        each->out.count = BL_NEW(all->pool, int, ctx->ranks);
-        each->out.start = BL_NEW(all->pool, int, ctx->ranks);
-        each->in.count = BL_NEW(all->pool, int, ctx->ranks);
-        each->in.start = BL_NEW(all->pool, int, ctx->ranks);
+        each->out.count = BL_NEW(all->pool, int64_t, ctx->ranks);
+        each->out.start = BL_NEW(all->pool, int64_t, ctx->ranks);
+        each->in.count = BL_NEW(all->pool, int64_t, ctx->ranks);
+        each->in.start = BL_NEW(all->pool, int64_t, ctx->ranks);
     }
     return bl_agree(ctx);
 }
@@ -297,12 +306,7 @@ bool bl_run_visits(bl_engine *engine, const bl_visit_plan *plan)
     bl_context *ctx = engine->ctx;
     BL_SCRATCH(scratch, ctx);
     traffic all = {.engine = engine, .plan = plan, .pool = scratch, .remote = {.pool = scratch}};
-    if (!prepare(&all) || !new_record_type(ctx, all.visitor_bytes, &all.visitor_type))
-        return false;
-    if (new_record_type(ctx, all.answer_bytes, &all.answer_type)) {
+    if (prepare(&all))
         run_rounds(&all);
-        MPI_Type_free(&all.answer_type);
-    }
-    MPI_Type_free(&all.visitor_type);
     return bl_agree(ctx);
 }

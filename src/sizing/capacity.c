@@ -108,23 +108,6 @@ static int count_cores(void)
     return cores > 0 ? cores : get_nprocs();
 }
 
-/* The ranks on this node, and those of them in the same control group. */
-static bool count_sharers(bl_context *ctx, uint64_t group, int *on_node, int *in_group)
-{
-    MPI_Comm node = MPI_COMM_NULL, members = MPI_COMM_NULL;
-    bool counted = bl_agree(ctx) &&
-                   bl_mpi_ok(ctx, MPI_Comm_split_type(ctx->comm, MPI_COMM_TYPE_SHARED, 0,
-                                                      MPI_INFO_NULL, &node)) &&
-                   bl_mpi_ok(ctx, MPI_Comm_split(node, (int)(group % INT32_MAX), 0, &members)) &&
-                   bl_mpi_ok(ctx, MPI_Comm_size(node, on_node)) &&
-                   bl_mpi_ok(ctx, MPI_Comm_size(members, in_group));
-    if (members != MPI_COMM_NULL)
-        MPI_Comm_free(&members);
-    if (node != MPI_COMM_NULL)
-        MPI_Comm_free(&node);
-    return counted;
-}
-
 bool bl_measure_capacity(bl_context *ctx, bl_capacity *capacity)
 {
     BL_SCRATCH(scratch, ctx);
@@ -133,13 +116,14 @@ bool bl_measure_capacity(bl_context *ctx, bl_capacity *capacity)
     double memory = (double)node.totalram * node.mem_unit;
     double swap = (double)node.totalswap * node.mem_unit;
     group_limit group = control_group_limit(scratch);
-    int on_node = 1, in_group = 1;
-    if (!count_sharers(ctx, group.id, &on_node, &in_group))
+    bl_sharers sharers;
+    if (!bl_count_sharers(ctx, group.id, &sharers))
         return false;
-    double limits[LIMITS] = {[NODE] = (memory + swap) / on_node,
-                             [CGROUP] = (group.bytes + swap) / in_group,
-                             [SLURM] = (slurm_limit() + swap) / on_node,
-                             [RLIMIT] = fmin(process_limit(RLIMIT_AS), process_limit(RLIMIT_DATA))};
+    double process = fmin(process_limit(RLIMIT_AS), process_limit(RLIMIT_DATA));
+    double limits[LIMITS] = {[NODE] = (memory + swap) / sharers.node,
+                             [CGROUP] = (group.bytes + swap) / sharers.group,
+                             [SLURM] = (slurm_limit() + swap) / sharers.node,
+                             [RLIMIT] = process / sharers.process};
     *capacity = (bl_capacity){.node_memory = fmin(memory, group.bytes),
                               .node_cores = ctx->rank == 0 ? count_cores() : 0};
     if (!bl_allreduce(ctx, limits, LIMITS, BL_MIN_DOUBLE) ||

@@ -101,38 +101,16 @@ double bl_sum_value(const bl_sum *sum)
     return ldexp(negative ? -value : value, (int)plain.lowest * DIGIT_BITS - EXPONENT_BIAS);
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature.
-static void merge_operation(void *in, void *in_out, int *count, MPI_Datatype *type)
+static void merge_sums(const void *from, void *into, const int *count, void *unused)
 {
-    (void)type;
+    (void)unused;
     for (int i = 0; i < *count; i++)
-        bl_sum_merge((bl_sum *)in_out + i, (const bl_sum *)in + i);
-}
-
-static bool combine(bl_context *ctx, bl_sum *sums, int64_t count, bool ranks_below)
-{
-    MPI_Datatype type = MPI_DATATYPE_NULL;
-    MPI_Op merge = MPI_OP_NULL;
-    bool ok = bl_mpi_ok(ctx, MPI_Type_contiguous(1 + BL_SUM_DIGITS, MPI_INT64_T, &type)) &&
-              bl_mpi_ok(ctx, MPI_Type_commit(&type)) &&
-              bl_mpi_ok(ctx, MPI_Op_create(merge_operation, 1, &merge));
-    if (ranks_below)
-        ok = ok && bl_agree(ctx) &&
-             bl_mpi_ok(ctx, MPI_Exscan(MPI_IN_PLACE, sums, (int)count, type, merge, ctx->comm));
-    else
-        ok = ok && bl_agree(ctx) &&
-             bl_mpi_ok(ctx, MPI_Allreduce(MPI_IN_PLACE, sums, (int)count, type, merge, ctx->comm));
-    ctx->bytes_sent += ctx->ranks > 1 ? count * (int64_t)sizeof *sums : 0;
-    if (merge != MPI_OP_NULL)
-        MPI_Op_free(&merge);
-    if (type != MPI_DATATYPE_NULL)
-        MPI_Type_free(&type);
-    return ok;
+        bl_sum_merge((bl_sum *)into + i, (const bl_sum *)from + i);
 }
 
 bool bl_sum_reduce(bl_context *ctx, bl_sum *sums, int64_t count, double *totals)
 {
-    if (!combine(ctx, sums, count, false))
+    if (!bl_combine(ctx, sums, count, sizeof *sums, merge_sums, false))
         return false;
     for (int64_t i = 0; totals && i < count; i++)
         totals[i] = bl_sum_value(&sums[i]);
@@ -141,11 +119,7 @@ bool bl_sum_reduce(bl_context *ctx, bl_sum *sums, int64_t count, double *totals)
 
 bool bl_sum_before(bl_context *ctx, bl_sum *sums, int count)
 {
-    if (!combine(ctx, sums, count, true))
-        return false;
-    if (ctx->rank == 0)
-        memset(sums, 0, (size_t)count * sizeof *sums);
-    return true;
+    return bl_combine(ctx, sums, count, sizeof *sums, merge_sums, true);
 }
 
 bool bl_sum_all(bl_context *ctx, const double *terms, int64_t count, double *total)

@@ -47,16 +47,14 @@ static bool unite(bl_context *ctx, value_set *set)
     if (!bl_agree(ctx))
         return false;
     for (int step = 1; step < ctx->ranks && ctx->rank % step == 0; step *= 2) {
-        int code = MPI_SUCCESS;
-        if (ctx->rank % (2 * step)) {
-            code = MPI_Send(set, (int)set->count + 1, MPI_INT64_T, ctx->rank - step, 0, ctx->comm);
-        } else if (ctx->rank + step < ctx->ranks) {
-            code = MPI_Recv(other, BL_MAX_CLASSES + 2, MPI_INT64_T, ctx->rank + step, 0, ctx->comm,
-                            MPI_STATUS_IGNORE);
+        const bool sends = ctx->rank % (2 * step);
+        bl_message half = {set, (set->count + 1) * (int64_t)sizeof(int64_t), ctx->rank - step,
+                           true};
+        if (!sends)
+            half = (bl_message){other, sizeof *other, ctx->rank + step};
+        bl_post(ctx, &half, half.peer < ctx->ranks);
+        if (half.peer < ctx->ranks && bl_finish(ctx, &half, 1, true) && !sends)
             insert_all(set, other->values, other->count);
-        }
-        if (!bl_mpi_ok(ctx, code))
-            return false;
     }
     return bl_broadcast(ctx, &set->count, sizeof set->count, 0) &&
            bl_broadcast(ctx, set->values, set->count * (int64_t)sizeof *set->values, 0);

@@ -120,9 +120,7 @@ const char *bl_workspace_create(bl_pool *pool, const char *path)
 bool bl_workspace_remove(bl_context *ctx, const char *workspace)
 {
     /* NFS cannot remove open files, so wait for ranks that a failure caught in mid-write. */
-    bl_agree(ctx);
-    if (ctx->status != BALLAST_ERR_MPI)
-        bl_mpi_ok(ctx, MPI_Barrier(ctx->comm));
+    bl_barrier(ctx);
     if (ctx->rank == 0 && workspace)
         remove_tree(workspace);
     return bl_ok(ctx);

@@ -1,0 +1,47 @@
+/* What carries bytes between ranks: MPI, or threads of one process. Only collective.c calls these
+ * operations, and counts them; it also agrees on failures and keeps each size below INT_MAX bytes.
+ * An operation that fails has called bl_lose_contact. */
+#ifndef BL_COMM_TRANSPORT_H
+#define BL_COMM_TRANSPORT_H
+
+#include "comm/collective.h"
+
+typedef struct bl_combining {
+    size_t size;          /* of an item */
+    bl_combine_fn *merge; /* or NULL, for the reduction */
+    bl_reduction reduction;
+    bool ranks_below; /* alone take part in a rank's result; that of rank 0 is undefined */
+} bl_combining;
+
+typedef struct bl_transport {
+    /* Collective, and in place. For gather, each rank's own part of `all` is filled in. */
+    bool (*reduce)(bl_context *ctx, void *items, int count, const bl_combining *how);
+    bool (*broadcast)(bl_context *ctx, void *bytes, int size, int root);
+    bool (*gather)(bl_context *ctx, void *all, const int *sizes, const int *offsets);
+    /* Collective. */
+    bool (*trade_counts)(bl_context *ctx, const int64_t *out, int64_t *in);
+    bool (*count_sharers)(bl_context *ctx, uint64_t group, bl_sharers *sharers);
+    /* Local. Without `wait`, finish only moves messages along, and may give false to say that it
+     * must be called again. */
+    bool (*post)(bl_context *ctx, bl_message *message);
+    bool (*finish)(bl_context *ctx, bl_message *message, bool wait);
+    void (*take_turns)(bl_context *ctx, bool begin); /* may be NULL */
+    int (*blacs_handle)(const bl_context *ctx);      /* may be NULL */
+    /* Collective on MPI, and local on threads. */
+    void (*leave)(bl_context *ctx);
+} bl_transport;
+
+/** Local. Records a failure that cannot be agreed on, nor recovered from, and returns false. */
+#define bl_lose_contact(ctx, ...)                                                                  \
+    ((ctx)->failure_agreed = true, (ctx)->status = BALLAST_OK,                                     \
+     bl_fail(ctx, BALLAST_ERR_MPI, __VA_ARGS__))
+
+#if BALLAST_HAS_MPI
+/** Collective. Makes ctx a rank of a duplicate of comm. */
+bool bl_join_mpi(bl_context *ctx, MPI_Comm comm);
+#endif
+
+/** Local. Makes the contexts the ranks of one team of threads. False for lack of memory. */
+bool bl_join_threads(bl_context *const *contexts, int ranks);
+
+#endif
