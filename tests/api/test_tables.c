@@ -116,7 +116,7 @@ static uint64_t another_context_refuses_a_table(bl_context *ctx, bl_pool *pool,
     ballast_table *table = labelled_table(ctx, pool, callers_rows(ctx));
     ballast_context *other = NULL;
     ballast_result *result = NULL;
-    assert_int_equal(ballast_context_create(MPI_COMM_SELF, &other), BALLAST_OK);
+    assert_int_equal(ballast_context_create_threads(1, &other), BALLAST_OK);
     assert_refused(other, ballast_weigh_class(other, table, NULL, &result), "another context");
     assert_refused(other, ballast_table_set_categorical(other, table, 0), "another context");
     ballast_table *own = labelled_table(other, pool, (bl_layout){ROWS, 0, ROWS});

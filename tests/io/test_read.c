@@ -141,5 +141,6 @@ int main(void)
         cmocka_unit_test(shards_give_one_table_and_one_digest_on_any_rank_count),
         cmocka_unit_test(a_digest_notices_rows_that_swap_places),
     };
+    cases_call_hdf5();
     return run_distributed_tests(tests, BL_COUNT(tests));
 }

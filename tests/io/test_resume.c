@@ -304,5 +304,6 @@ int main(void)
         cmocka_unit_test_setup(searches_resume_among_copies, name_folder),
         cmocka_unit_test_setup(stopped_at_70_percent_a_search_redoes_little, name_folder),
         cmocka_unit_test(an_embedder_can_stop_a_call_and_make_another)};
+    cases_call_hdf5();
     return run_distributed_tests(tests, BL_COUNT(tests));
 }

@@ -133,8 +133,6 @@ static void files_have_the_same_bytes_on_any_ranks(void **state)
 /* The command-line tests fail the owner of a file, which must then end its process. */
 static uint64_t fail_on_the_last_rank(bl_context *ctx, bl_pool *pool, const void *argument)
 {
-    if (ctx->ranks == 1)
-        return 0;
     const char *folder = make_folder(pool);
     bl_destination destination = *(const bl_destination *)argument;
     destination.path = bl_format(pool, "%s/out", folder);
@@ -156,8 +154,13 @@ static uint64_t fail_on_the_last_rank(bl_context *ctx, bl_pool *pool, const void
 static void a_write_that_fails_on_one_rank_leaves_nothing(void **state)
 {
     (void)state;
-    on_every_rank_count(fail_on_the_last_rank, &(bl_destination){0});
-    on_every_rank_count(fail_on_the_last_rank, &(bl_destination){.compress = true, .shards = 1});
+    /* Threads would all share the limit on file sizes. */
+    const int counts[] = {3, 2, 4, 7};
+    for (int i = 0; i < (SANITIZED ? 1 : BL_COUNT(counts)); i++) {
+        on_processes(counts[i], fail_on_the_last_rank, &(bl_destination){0});
+        on_processes(counts[i], fail_on_the_last_rank,
+                     &(bl_destination){.compress = true, .shards = 1});
+    }
 }
 
 static uint64_t lose_to_a_rival(bl_context *ctx, bl_pool *pool, const void *argument)
@@ -180,8 +183,8 @@ static uint64_t lose_to_a_rival(bl_context *ctx, bl_pool *pool, const void *argu
 static void an_output_that_appears_during_the_job_is_kept(void **state)
 {
     (void)state;
-    on_two_ranks(lose_to_a_rival, &(bl_destination){0});
-    on_two_ranks(lose_to_a_rival, &(bl_destination){.shards = 2});
+    on_both_transports(lose_to_a_rival, &(bl_destination){0});
+    on_both_transports(lose_to_a_rival, &(bl_destination){.shards = 2});
 }
 
 int main(void)
@@ -190,5 +193,6 @@ int main(void)
         cmocka_unit_test(files_have_the_same_bytes_on_any_ranks),
         cmocka_unit_test(a_write_that_fails_on_one_rank_leaves_nothing),
         cmocka_unit_test(an_output_that_appears_during_the_job_is_kept)};
+    cases_call_hdf5();
     return run_distributed_tests(tests, BL_COUNT(tests));
 }

@@ -20,7 +20,47 @@ static void wait_for_all(void)
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }
 
-/* Gives every rank the digest of the first `ranks`, which must agree on it. */
+typedef struct trial {
+    distributed_case *run;
+    const void *argument;
+    const bl_kernels *kernels; /* or NULL, for the fastest */
+    uint64_t digest;           /* set by rank 0 */
+} trial;
+
+static bool in_turns;
+
+void cases_call_hdf5(void)
+{
+    in_turns = true;
+}
+
+static ballast_status run_rank(bl_context *ctx, void *user)
+{
+    trial *test = user;
+    if (test->kernels)
+        ctx->kernels = test->kernels;
+    bl_pool pool = {ctx, NULL};
+    if (in_turns)
+        bl_take_turns(ctx, true);
+    uint64_t digest = test->run(ctx, &pool, test->argument), first = digest;
+    if (in_turns)
+        bl_take_turns(ctx, false);
+    assert_ok(ctx, bl_broadcast(ctx, &first, sizeof first, 0));
+    if (digest != first)
+        fail_msg("rank %d of %d disagrees with rank 0", ctx->rank, ctx->ranks);
+    if (ctx->rank == 0)
+        test->digest = digest;
+    bl_pool_clear(&pool);
+    return BALLAST_OK;
+}
+
+static uint64_t share_digest(trial *test)
+{
+    wait_for_all();
+    MPI_Bcast(&test->digest, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+    return test->digest;
+}
+
 static uint64_t run_on(int ranks, const bl_kernels *kernels, distributed_case *run,
                        const void *argument)
 {
@@ -30,34 +70,53 @@ static uint64_t run_on(int ranks, const bl_kernels *kernels, distributed_case *r
     assert_true(ranks <= size);
     MPI_Comm comm;
     MPI_Comm_split(MPI_COMM_WORLD, rank < ranks ? 0 : MPI_UNDEFINED, rank, &comm);
-    uint64_t digest = 0;
+    trial test = {run, argument, kernels};
     if (rank < ranks) {
         bl_context *ctx = NULL;
         assert_int_equal(ballast_context_create(comm, &ctx), BALLAST_OK);
-        if (kernels)
-            ctx->kernels = kernels;
-        bl_pool pool = {ctx, NULL};
-        digest = run(ctx, &pool, argument);
-        assert_ok(ctx, bl_agree(ctx));
-        bl_pool_clear(&pool);
+        run_rank(ctx, &test);
         ballast_context_destroy(ctx);
         MPI_Comm_free(&comm);
     }
-    wait_for_all();
-    uint64_t first = digest;
-    MPI_Bcast(&first, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
-    if (rank < ranks && digest != first)
-        fail_msg("rank %d of %d disagrees with rank 0", rank, ranks);
-    return first;
+    return share_digest(&test);
+}
+
+uint64_t on_processes(int ranks, distributed_case *run, const void *argument)
+{
+    return run_on(ranks, NULL, run, argument);
+}
+
+bool is_first_process(void)
+{
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return rank == 0;
+}
+
+uint64_t on_threads(int ranks, distributed_case *run, const void *argument)
+{
+    trial test = {run, argument};
+    if (is_first_process())
+        assert_int_equal(ballast_run_on_threads(ranks, run_rank, &test), BALLAST_OK);
+    return share_digest(&test);
+}
+
+void on_both_transports(distributed_case *run, const void *argument)
+{
+    const uint64_t processes = on_processes(2, run, argument);
+    if (on_threads(3, run, argument) != processes)
+        fail_msg("3 threads give other bits than 2 processes");
 }
 
 void on_every_rank_count(distributed_case *run, const void *argument)
 {
-    const int counts[] = {3, 2, 4, 7};
-    uint64_t alone = run_on(1, NULL, run, argument);
+    const int counts[] = {SANITIZED ? 3 : 2, 4, 7};
+    const uint64_t alone = (SANITIZED ? on_threads : on_processes)(1, run, argument);
+    if (!SANITIZED && on_threads(3, run, argument) != alone)
+        fail_msg("3 threads give other bits than 1 process");
     for (int i = 0; i < (SANITIZED ? 1 : BL_COUNT(counts)); i++) {
-        if (run_on(counts[i], NULL, run, argument) != alone)
-            fail_msg("%d ranks give other bits than 1", counts[i]);
+        if (on_processes(counts[i], run, argument) != alone)
+            fail_msg("%d processes give other bits than 1 rank", counts[i]);
     }
 }
 
@@ -78,12 +137,11 @@ void on_two_ranks(distributed_case *run, const void *argument)
 
 int run_distributed_tests(const struct CMUnitTest *tests, int count)
 {
-    int rank = 0;
+    /* A failed assertion would otherwise jump, which it cannot do from another thread. */
     setenv("CMOCKA_TEST_ABORT", "1", 1);
-    MPI_Init(NULL, NULL);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &(int){0});
     /* cmocka prints its totals on standard error, where only one rank should. */
-    if (rank > 0) {
+    if (!is_first_process()) {
         setenv("CMOCKA_MESSAGE_OUTPUT", "TAP", 1);
         if (!freopen("/dev/null", "w", stdout))
             return EXIT_FAILURE;

@@ -1,5 +1,6 @@
-/* For cmocka tests of distributed code. A test program starts on 7 ranks and runs each case on the
- * first 1, 2, 3, 4 and 7 of them, so one launch covers every rank count. */
+/* For cmocka tests of distributed code. A test program starts as 7 MPI processes, and runs each
+ * case on the first 1, 2, 4 and 7 of them, and on 3 threads of the first. So one launch covers
+ * every rank count and both transports. A case must not call MPI, nor write to static variables. */
 #ifndef TESTS_SUPPORT_HARNESS_H
 #define TESTS_SUPPORT_HARNESS_H
 
@@ -14,8 +15,8 @@
 #include "table/result.h"
 #include "table/table.h"
 
-/* Sanitized builds are slow, and look for bad accesses, not for other bits: they run on 1 and
- * 3 ranks only. */
+/* Sanitized builds are slow, and look for bad accesses, not for other bits: they run on 1 thread
+ * and on 3 processes only. */
 #ifdef BL_SANITIZE
 enum { SANITIZED = 1 };
 #else
@@ -25,7 +26,14 @@ enum { SANITIZED = 0 };
 /** Asserts what it likes, and returns a digest of its results (or 0). pool is cleared after it. */
 typedef uint64_t distributed_case(bl_context *ctx, bl_pool *pool, const void *argument);
 
-/** Asserts that the digest is the same on every rank of every rank count. */
+/** Each gives the digest, after asserting that all ranks have the same. At most 7 processes. */
+uint64_t on_processes(int ranks, distributed_case *run, const void *argument);
+uint64_t on_threads(int ranks, distributed_case *run, const void *argument);
+
+/** Asserts that the digest is the same on 2 processes and on 3 threads: for long lists of jobs. */
+void on_both_transports(distributed_case *run, const void *argument);
+
+/** Asserts that the digest is the same on every rank count. */
 void on_every_rank_count(distributed_case *run, const void *argument);
 
 /** Asserts that the digest is the same on every kernel set that this CPU has, on 2 ranks. */
@@ -33,6 +41,12 @@ void on_every_kernel_set(distributed_case *run, const void *argument);
 
 /** Once, on 2 ranks, for slower checks of accuracy. */
 void on_two_ranks(distributed_case *run, const void *argument);
+
+/** From now on threads take turns during a case, as direct calls to HDF5 or to src/io require. */
+void cases_call_hdf5(void);
+
+/** For a test that starts threads of its own, and need not do so in every process. */
+bool is_first_process(void);
 
 /** The body of main. Only rank 0 prints progress; a failed assertion ends all ranks. */
 int run_distributed_tests(const struct CMUnitTest *tests, int count);
