@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.21)
 project(ballast VERSION 0.2.0 LANGUAGES C
   DESCRIPTION "Corrects distribution shift and class imbalance in HDF5 data, on MPI")
 
+option(BALLAST_WITH_MPI "Let ranks be MPI processes, and solve with ScaLAPACK" ON)
+option(BALLAST_WITH_HDF5 "Build libballast_io, which reads and writes files" ON)
 option(BALLAST_WERROR "Treat warnings as errors" OFF)
 option(BALLAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BALLAST_KERNELS_ONLY "Build only the kernels and their tests, as when cross-compiling" OFF)
@@ -39,44 +41,15 @@ if(BALLAST_SANITIZE)
 endif()
 include_directories(src "${PROJECT_BINARY_DIR}/generated")
 
-set(BALLAST_HAS_MPI ON)
-set(BALLAST_HAS_HDF5 ON)
+set(BALLAST_HAS_MPI ${BALLAST_WITH_MPI})
+set(BALLAST_HAS_HDF5 ${BALLAST_WITH_HDF5})
 configure_file(cmake/config.h.in generated/ballast/config.h)
 
 include(cmake/Kernels.cmake)
 
 if(NOT BALLAST_KERNELS_ONLY)
   include(cmake/Dependencies.cmake)
-
-  file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
-  list(FILTER library_sources EXCLUDE REGEX "/src/(kernel|io|report|cli)/[^/]*$")
-  add_library(libballast STATIC ${library_sources} ${kernel_objects})
-  set_target_properties(libballast PROPERTIES OUTPUT_NAME ballast_internal)
-  target_include_directories(libballast PUBLIC include)
-  target_include_directories(libballast SYSTEM PRIVATE "${RANDOM123_INCLUDE_DIR}"
-    "${SLEEF_INCLUDE_DIR}")
-  target_compile_definitions(libballast PUBLIC BL_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(libballast PUBLIC MPI::MPI_C PkgConfig::JANSSON PkgConfig::XXHASH
-    "${SLEEF_LIBRARY}" "${SCALAPACK_LIBRARY}" "${OPENBLAS_LIBRARY}" m)
-
-  # Files are the program's business, so a program that embeds the library needs no HDF5.
-  file(GLOB file_sources CONFIGURE_DEPENDS src/io/*/*.c src/report/*.c)
-  add_library(ballast_files STATIC ${file_sources})
-  target_link_libraries(ballast_files PUBLIC libballast HDF5::HDF5 PkgConfig::DEFLATE ZLIB::ZLIB
-    PkgConfig::UTF8PROC "${LZF_LIBRARY}" "${CSV_LIBRARY}"
-    $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
-  target_include_directories(ballast_files SYSTEM PUBLIC "${CSV_INCLUDE_DIR}" "${LZF_INCLUDE_DIR}")
-
-  if(BALLAST_FUZZ)
-    target_compile_options(ballast_files PRIVATE -fsanitize=fuzzer-no-link)
-  endif()
-
-  file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
-  file(GLOB command_sources CONFIGURE_DEPENDS src/cli/commands/*.c)
-  write_name_list(cli/commands.h "BL_COMMANDS(X)" "" ${command_sources})
-  add_executable(ballast ${program_sources} ${command_sources})
-  target_link_libraries(ballast PRIVATE ballast_files PkgConfig::POPT)
-
+  include(cmake/Targets.cmake)
   include(cmake/Install.cmake)
 endif()
 

@@ -10,7 +10,7 @@ declare -A packages=(
         libutf8proc-dev libcmocka-dev"
     [example]="hdf5-tools"
     [python]="python3 python3-venv"
-    [test]="hdf5-tools slurm-wlm munge iproute2 git dpkg-dev file"
+    [test]="hdf5-tools slurm-wlm munge iproute2 git dpkg-dev file gfortran"
     [browser]="chromium"
     [lint]="git clang-tidy shellcheck"
     [sanitize]="clang libclang-rt-dev"

@@ -16,7 +16,8 @@ foreach(file IN LISTS kernel_tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS "kernel;c")
 endforeach()
-if(BALLAST_KERNELS_ONLY)
+# The other tests need both MPI and HDF5, as the program does.
+if(NOT TARGET ballast)
   return()
 endif()
 
@@ -75,8 +76,9 @@ endforeach()
 
 # Compiled here for the warnings; the tests that use them build their own.
 add_library(fault_injection OBJECT support/faults.c)
-add_library(embedding_example OBJECT "${PROJECT_SOURCE_DIR}/examples/embed/simulation.c")
-target_link_libraries(embedding_example PRIVATE libballast)
+file(GLOB examples CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/*/*.c")
+add_library(examples OBJECT ${examples})
+target_link_libraries(examples PRIVATE libballast)
 
 add_library(nfs_model MODULE support/nfs_model.c)
 target_link_libraries(nfs_model PRIVATE MPI::MPI_C)
