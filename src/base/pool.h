@@ -30,6 +30,12 @@ void *bl_copy(bl_pool *pool, const void *items, int64_t count, size_t size);
  * Returns the array, perhaps moved; new items are zero. */
 void *bl_grow(bl_pool *pool, void *items, int64_t *capacity, int64_t needed, size_t size);
 
+/** Add an item to an array that bl_grow keeps, and raise count. False on failure. */
+#define BL_APPEND(pool, items, count, capacity, item)                                              \
+    (((items) = bl_grow(pool, (void *)(items), &(capacity), (count) + 1,                           \
+                        sizeof(__typeof__(*(items))))) &&                                          \
+     ((items)[(count)++] = (item), true))
+
 /** Free one allocation early. NULL is allowed. */
 void bl_release(bl_pool *pool, const void *memory);
 

@@ -89,18 +89,18 @@ static void offer_to_queries(const scan *state, bl_rows members, const bl_row_pa
                              const double *squared, int count)
 {
     /* About half will fail, so a loop without branches sorts them out first. */
-    int hopeful[MOST_PAIRS], hopefuls = 0;
+    int passing[MOST_PAIRS], passed = 0;
     double sign = state->engine->farthest ? -1 : 1;
     for (int i = 0; i < count; i++) {
-        hopeful[hopefuls] = i;
-        hopefuls += sign * squared[i] <= bound_of(state, pairs[i].query);
+        passing[passed] = i;
+        passed += sign * squared[i] <= bound_of(state, pairs[i].query);
     }
-    for (int h = 0; h < hopefuls; h++) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): set for h < hopefuls */
-        bl_row_pair pair = pairs[hopeful[h]];
+    for (int h = 0; h < passed; h++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): set for h < passed */
+        bl_row_pair pair = pairs[passing[h]];
         bl_list_offer(bl_list_at(state->lists, state->queries.row[pair.query].place),
                       state->lists.k,
-                      (bl_candidate){sign * squared[hopeful[h]], members.row[pair.base].id});
+                      (bl_candidate){sign * squared[passing[h]], members.row[pair.base].id});
         refresh_query(state, pair.query);
     }
 }
@@ -335,7 +335,7 @@ bool bl_block_outermost_first(bl_engine *engine, bl_pool *pool, bl_rows rows, bl
 
 /* Drops the queries for which no member from `offset` on can be far enough. A negated panel begins
  * each group with half the squared length of its first, and so longest, code. */
-static int keep_hopeful(const scan *state, int64_t offset, int count)
+static int keep_open_queries(const scan *state, int64_t offset, int count)
 {
     const bl_engine *engine = state->engine;
     double longest = sqrt(2.0 * *bl_panel_part(state->block->panel, offset, 0).data + 1);
@@ -359,7 +359,7 @@ void bl_block_search_farthest(bl_engine *engine, const bl_node *block, bl_rows q
         for (int i = 0; i < count; i++)
             refresh_query(&state, i);
         for (int64_t offset = 0; count > 0 && offset < block->rows.count; offset += BL_SCAN_SLOTS) {
-            count = keep_hopeful(&state, offset, count);
+            count = keep_open_queries(&state, offset, count);
             scan_part(&state, 0, offset, visitors_of(engine, 0, count));
         }
         if (!bl_engine_advance(engine, state.queries.count))

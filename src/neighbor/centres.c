@@ -8,6 +8,7 @@
 
 #include "comm/collective.h"
 #include "comm/exchange.h"
+#include "stats/merge.h"
 #include "stats/sort.h"
 
 __extension__ typedef __int128 wide_sum;
@@ -59,35 +60,13 @@ static void *send_to_owners(bl_context *ctx, bl_pool *pool, const void *records,
     return owner ? bl_exchange(ctx, pool, records, count, size, owner, received) : NULL;
 }
 
-/* Numbers the distinct groups of this rank's points, through an open hash table. */
-static int64_t *number_groups(bl_pool *pool, const int64_t *group, int64_t count, int64_t groups,
-                              int64_t *distinct)
-{
-    int64_t slots = 2 * BL_MIN(count, groups) + 1;
-    int64_t *first_member = BL_NEW(pool, int64_t, slots), *number = BL_NEW(pool, int64_t, count);
-    if (!first_member || !number)
-        return NULL;
-    *distinct = 0;
-    for (int64_t i = 0; i < count; i++) {
-        int64_t slot = group[i] < slots ? group[i] : group[i] % slots;
-        while (first_member[slot] && group[first_member[slot] - 1] != group[i])
-            slot = (slot + 1) % slots;
-        if (!first_member[slot]) {
-            first_member[slot] = i + 1;
-            number[i] = (*distinct)++;
-        }
-        number[i] = number[first_member[slot] - 1];
-    }
-    return number;
-}
-
 /* Sums the values that the first exponents keep in range or, if `gross`, the others. */
 static char *sum_own_members(bl_pool *pool, bl_points points, const int *exponents, bool gross,
                              const int64_t *group, int64_t groups, size_t size, int64_t *distinct)
 {
     int columns = points.table->columns;
     int64_t count = bl_point_count(points);
-    const int64_t *number = number_groups(pool, group, count, groups, distinct);
+    const int64_t *number = bl_number_keys(pool, (const uint64_t *)group, count, groups, distinct);
     char *partials = number ? bl_alloc(pool, *distinct, size) : NULL;
     double *factor = BL_NEW(pool, double, 2 * columns), *row = BL_NEW(pool, double, columns);
     if (!partials || !factor || !row)

@@ -22,8 +22,7 @@ static bool search_homes(bl_engine *engine, const bl_node *node, bl_rows queries
                          uint8_t *home, bl_row *grouped)
 {
     int64_t first[BL_MAX_CELLS + 1];
-    bl_level_assign(engine, &node->level, queries, NULL, home);
-    bl_group_by_cell(queries, home, node->level.cells, grouped, first);
+    bl_level_group(engine, &node->level, queries, NULL, home, grouped, first);
     for (int c = 0; c < node->level.cells; c++) {
         bl_rows some = {grouped + first[c], first[c + 1] - first[c], queries.single};
         if (!search_node(engine, &node->child[c], some, lists, true))

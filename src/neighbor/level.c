@@ -32,24 +32,21 @@ static void widen(const bl_engine *engine, const bl_level *level, int count, bl_
     }
 }
 
-void bl_level_assign(bl_engine *engine, const bl_level *level, bl_rows rows, bl_spread *spread,
-                     uint8_t *cell)
+void bl_level_group(bl_engine *engine, const bl_level *level, bl_rows rows, bl_spread *spread,
+                    uint8_t *cell, bl_row *out, int64_t *first)
 {
-    for (int64_t first = 0; first < rows.count; first += engine->batch) {
-        int count = bl_level_locate(engine, level, bl_engine_batch(engine, rows, first)).count;
-        memcpy(cell + first, engine->nearest, (size_t)count);
+    for (int64_t done = 0; done < rows.count; done += engine->batch) {
+        int count = bl_level_locate(engine, level, bl_engine_batch(engine, rows, done)).count;
+        memcpy(cell + done, engine->nearest, (size_t)count);
         if (spread)
             widen(engine, level, count, spread);
     }
-}
 
-void bl_group_by_cell(bl_rows rows, const uint8_t *cell, int cells, bl_row *out, int64_t *first)
-{
     int64_t next[BL_MAX_CELLS] = {0};
     for (int64_t i = 0; i < rows.count; i++)
         next[cell[i]]++;
     first[0] = 0;
-    for (int c = 0; c < cells; c++) {
+    for (int c = 0; c < level->cells; c++) {
         first[c + 1] = first[c] + next[c];
         next[c] = first[c];
     }

@@ -36,12 +36,10 @@ bool bl_level_fit(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_code code, 
 /** Encode a batch, and leave its scores with the centres and its cells in the engine. */
 bl_picks bl_level_locate(bl_engine *engine, const bl_level *level, bl_rows batch);
 
-/** The cell of each row. Unless spread is NULL, it is widened to cover the rows. */
-void bl_level_assign(bl_engine *engine, const bl_level *level, bl_rows rows, bl_spread *spread,
-                     uint8_t *cell);
-
-/** Copy rows to out, cell by cell, keeping their order; first gets cells + 1 offsets. */
-void bl_group_by_cell(bl_rows rows, const uint8_t *cell, int cells, bl_row *out, int64_t *first);
+/** Find the cell of each row, and copy the rows to out, cell by cell and keeping their order; first
+ * gets cells + 1 offsets. Unless spread is NULL, it is widened to cover the rows. */
+void bl_level_group(bl_engine *engine, const bl_level *level, bl_rows rows, bl_spread *spread,
+                    uint8_t *cell, bl_row *out, int64_t *first);
 
 /** A bound on a squared distance, widened by more than its float64 rounding. */
 static inline double bl_safely_above(double squared)

@@ -51,8 +51,8 @@ static void descend(const descent *way, bl_node *node, bl_rows rows)
 {
     int64_t first[BL_MAX_CELLS + 1];
     bl_level *level = &node->level;
-    bl_level_assign(way->engine, level, rows, way->widens ? &level->spread : NULL, way->cell);
-    bl_group_by_cell(rows, way->cell, level->cells, way->spare, first);
+    bl_level_group(way->engine, level, rows, way->widens ? &level->spread : NULL, way->cell,
+                   way->spare, first);
     memcpy(rows.row, way->spare, (size_t)rows.count * sizeof(bl_row));
     for (int c = 0; c < level->cells; c++) {
         if (node->child)
@@ -95,7 +95,7 @@ static bool cover_all_members(bl_context *ctx, const bl_tree *tree)
 
 /* Cuts the regions, in order, into runs of equal cost. Base and queries weigh the same, so no rank
  * gets much more than twice its share of either. */
-static bool deal(bl_context *ctx, int64_t count, const int64_t *const own[2], int *owner)
+static bool assign_regions(bl_context *ctx, int64_t count, const int64_t *const own[2], int *owner)
 {
     BL_SCRATCH(scratch, ctx);
     double *cost = BL_NEW(scratch, double, count), whole = 0, before = 0;
@@ -140,7 +140,8 @@ bool bl_regions_draw(bl_engine *engine, bl_pool *pool, bl_rows base, bl_rows que
     const int64_t *in_region[2] = {locate(engine, scratch, &regions->tree, base, true),
                                    locate(engine, scratch, &regions->tree, queries, false)};
     regions->owner = BL_NEW(pool, int, count);
-    if (!cover_all_members(ctx, &regions->tree) || !deal(ctx, count, in_region, regions->owner))
+    if (!cover_all_members(ctx, &regions->tree) ||
+        !assign_regions(ctx, count, in_region, regions->owner))
         return false;
     regions->base_home = homes_of(pool, regions, in_region[0], base.count);
     regions->query_home = homes_of(pool, regions, in_region[1], queries.count);
@@ -166,39 +167,39 @@ typedef struct reach_test {
 } reach_test;
 
 /* Ranks come in ascending order, so a repeat follows at once. */
-static bool add_remote_queries(const reach_test *look, bl_rows queries, int rank)
+static bool add_remote_queries(const reach_test *test, bl_rows queries, int rank)
 {
-    if (!bl_reserve_remote_queries(look->remote, queries.count))
+    if (!bl_reserve_remote_queries(test->remote, queries.count))
         return false;
     for (int64_t i = 0; i < queries.count; i++) {
         int64_t query = queries.row[i].id;
-        int home = look->home ? look->home[look->first + query] : look->engine->ctx->rank;
-        if (rank != home && look->latest[query] != rank + 1)
-            look->remote->entries[look->remote->count++] =
-                (bl_remote_query){look->first + query, rank};
-        look->latest[query] = rank + 1;
+        int home = test->home ? test->home[test->first + query] : test->engine->ctx->rank;
+        if (rank != home && test->latest[query] != rank + 1)
+            test->remote->entries[test->remote->count++] =
+                (bl_remote_query){test->first + query, rank};
+        test->latest[query] = rank + 1;
     }
     return true;
 }
 
-static bool test_node(const reach_test *look, const bl_node *node, bl_rows queries)
+static bool test_node(const reach_test *test, const bl_node *node, bl_rows queries)
 {
-    const int *owner = look->regions->owner + node->first_leaf;
-    if (!look->home && owner[0] == look->engine->ctx->rank && owner[node->leaves - 1] == owner[0])
+    const int *owner = test->regions->owner + node->first_leaf;
+    if (!test->home && owner[0] == test->engine->ctx->rank && owner[node->leaves - 1] == owner[0])
         return true;
-    BL_SCRATCH(scratch, look->engine->ctx);
+    BL_SCRATCH(scratch, test->engine->ctx);
     bl_row *room = BL_NEW(scratch, bl_row, queries.count);
     uint64_t *reached = BL_NEW(scratch, uint64_t, queries.count), any = 0;
     if (!room || !reached)
         return false;
-    bl_level_reach_all(look->engine, &node->level, queries, look->lists, reached);
+    bl_level_reach_all(test->engine, &node->level, queries, test->lists, reached);
     for (int64_t i = 0; i < queries.count; i++)
         any |= reached[i];
     for (; any; any &= any - 1) {
         int cell = __builtin_ctzll(any);
         bl_rows some = bl_rows_reaching(queries, reached, cell, room);
-        if (node->child ? !test_node(look, &node->child[cell], some)
-                        : !add_remote_queries(look, some, owner[cell]))
+        if (node->child ? !test_node(test, &node->child[cell], some)
+                        : !add_remote_queries(test, some, owner[cell]))
             return false;
     }
     return true;
@@ -209,12 +210,12 @@ bool bl_regions_reached(bl_engine *engine, const bl_regions *regions, bl_rows qu
                         bl_remote_queries *remote)
 {
     BL_SCRATCH(scratch, engine->ctx);
-    reach_test look = {engine, regions, lists, home, first, BL_NEW(scratch, int, count), remote};
+    reach_test test = {engine, regions, lists, home, first, BL_NEW(scratch, int, count), remote};
     bl_rows some = {bl_copy(scratch, queries.row + first, count, sizeof(bl_row)), count,
                     queries.single};
-    if (!look.latest || !some.row)
+    if (!test.latest || !some.row)
         return false;
     for (int64_t i = 0; i < count; i++)
         some.row[i].id = i;
-    return test_node(&look, regions->tree.root, some);
+    return test_node(&test, regions->tree.root, some);
 }

@@ -14,10 +14,10 @@ enum { SMALL_BASE_BYTES = 8 << 20, ALWAYS_SMALL_ROWS = 1024, QUERIES_PER_SMALL_R
 /* With this share of the base among the queries, it pays to answer for all of it. */
 static const double OWN_ROWS_SHARE = 0.7;
 
-typedef struct census {
+typedef struct row_counts {
     int64_t base, queries;
     int64_t own_queries; /* those that are rows of the base */
-} census;
+} row_counts;
 
 /* The place in the base of each query, or -1. */
 static int64_t *find_in_base(bl_pool *pool, const bl_search *search, int64_t *found)
@@ -34,7 +34,7 @@ static int64_t *find_in_base(bl_pool *pool, const bl_search *search, int64_t *fo
     return place;
 }
 
-static bool check_k(bl_context *ctx, const bl_search *search, census all)
+static bool check_k(bl_context *ctx, const bl_search *search, row_counts all)
 {
     int64_t candidates = all.base - (all.own_queries > 0);
     if (search->k < 1 || search->k > BL_MAX_NEIGHBORS)
@@ -51,7 +51,7 @@ static bool check_k(bl_context *ctx, const bl_search *search, census all)
                    candidates, search->k, candidates);
 }
 
-static bool is_small(const bl_context *ctx, const bl_table *table, census all)
+static bool is_small(const bl_context *ctx, const bl_table *table, row_counts all)
 {
     return all.base * (int64_t)bl_row_bytes(table) <= SMALL_BASE_BYTES &&
            all.base <= BL_MAX(ALWAYS_SMALL_ROWS, all.queries / ctx->ranks / QUERIES_PER_SMALL_ROW);
@@ -104,7 +104,7 @@ static bool checked_rows(const bl_engine *engine, bl_pool *pool, bl_points point
            bl_check_magnitudes(engine->ctx, &engine->space, points.table, *rows);
 }
 
-static bool fill_lists(bl_context *ctx, bl_pool *pool, const bl_search *search, census all,
+static bool fill_lists(bl_context *ctx, bl_pool *pool, const bl_search *search, row_counts all,
                        bool own_rows, bl_lists *lists)
 {
     BL_SCRATCH(scratch, ctx);
@@ -128,7 +128,7 @@ bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, 
         place = find_in_base(scratch, search, &counts[2]);
     if (!bl_total(ctx, counts, BL_COUNT(counts)))
         return false;
-    census all = {counts[0], counts[1], counts[2]};
+    row_counts all = {counts[0], counts[1], counts[2]};
     bool own_rows = !search->farthest && all.own_queries == all.queries &&
                     (double)all.queries >= OWN_ROWS_SHARE * (double)all.base;
     bl_lists lists = {0};

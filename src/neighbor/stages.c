@@ -8,11 +8,11 @@
 #include "comm/collective.h"
 #include "neighbor/strategy.h"
 
-typedef struct ledger {
+typedef struct saved_lists {
     bl_rows queries;
     bl_lists lists;
     int64_t total[BL_STANDINGS]; /* over all ranks */
-} ledger;
+} saved_lists;
 
 static bool search_once(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
                         bl_lists *lists)
@@ -26,10 +26,10 @@ static bool search_once(bl_engine *engine, bl_pool *pool, const bl_search_plan *
 
 static void describe(bl_state *state, void *user)
 {
-    const ledger *book = user;
-    bl_state_rows(state, book->lists.standing, book->queries.count, 1);
-    bl_state_rows(state, book->lists.entries, book->queries.count,
-                  (size_t)book->lists.k * sizeof(bl_candidate));
+    const saved_lists *saved = user;
+    bl_state_rows(state, saved->lists.standing, saved->queries.count, 1);
+    bl_state_rows(state, saved->lists.entries, saved->queries.count,
+                  (size_t)saved->lists.k * sizeof(bl_candidate));
 }
 
 /* By its inputs, since how a job cuts its work into searches may depend on the ranks. */
@@ -48,12 +48,12 @@ static bool key_of(const bl_engine *engine, const bl_search_plan *plan, uint64_t
     return true;
 }
 
-static bool take_stock(bl_context *ctx, ledger *book)
+static bool count_standings(bl_context *ctx, saved_lists *saved)
 {
-    memset(book->total, 0, sizeof book->total);
-    for (int64_t i = 0; i < book->queries.count; i++)
-        book->total[book->lists.standing[i]]++;
-    return bl_total(ctx, book->total, BL_STANDINGS);
+    memset(saved->total, 0, sizeof saved->total);
+    for (int64_t i = 0; i < saved->queries.count; i++)
+        saved->total[saved->lists.standing[i]]++;
+    return bl_total(ctx, saved->total, BL_STANDINGS);
 }
 
 /* The rows whose standing is at most `highest`, or all if they have none, with new places. */
@@ -84,43 +84,43 @@ static void merge_list(bl_candidate *list, bl_candidate *more, int k, bl_candida
     memcpy(list, spare, (size_t)k * sizeof *list);
 }
 
-static bool enter_lists(bl_context *ctx, const ledger *book, bl_lists found)
+static bool merge_lists(bl_context *ctx, const saved_lists *saved, bl_lists found)
 {
     BL_SCRATCH(scratch, ctx);
     bl_candidate *spare = BL_NEW(scratch, bl_candidate, found.k);
-    for (int64_t i = 0, next = 0; spare && i < book->queries.count; i++) {
-        if (book->lists.standing[i] != BL_OPEN)
+    for (int64_t i = 0, next = 0; spare && i < saved->queries.count; i++) {
+        if (saved->lists.standing[i] != BL_OPEN)
             continue;
-        merge_list(bl_list_at(book->lists, i), bl_list_at(found, next), found.k, spare);
-        book->lists.standing[i] = found.standing[next++];
+        merge_list(bl_list_at(saved->lists, i), bl_list_at(found, next), found.k, spare);
+        saved->lists.standing[i] = found.standing[next++];
     }
     return spare != NULL;
 }
 
-static double share_done(const ledger *book)
+static double share_done(const saved_lists *saved)
 {
-    const int64_t *total = book->total;
+    const int64_t *total = saved->total;
     double all = (double)(total[BL_OPEN] + total[BL_ANSWERED] + total[BL_RETIRED]);
     return 1 - (double)total[BL_OPEN] / all * (1 - (double)total[BL_RETIRED] / all);
 }
 
-static bool run_stage(bl_engine *engine, const bl_search_plan *plan, ledger *book)
+static bool run_stage(bl_engine *engine, const bl_search_plan *plan, saved_lists *saved)
 {
     bl_context *ctx = engine->ctx;
     BL_SCRATCH(scratch, ctx);
-    const uint8_t *standing = book->lists.standing;
+    const uint8_t *standing = saved->lists.standing;
     bl_search_plan stage = *plan;
-    stage.own_rows &= book->total[BL_ANSWERED] == 0;
+    stage.own_rows &= saved->total[BL_ANSWERED] == 0;
     stage.base = rows_up_to(scratch, plan->base, plan->own_rows ? standing : NULL, BL_ANSWERED);
     if (!stage.own_rows)
-        stage.queries = rows_up_to(scratch, book->queries, standing, BL_OPEN);
-    engine->share_before = share_done(book);
+        stage.queries = rows_up_to(scratch, saved->queries, standing, BL_OPEN);
+    engine->share_before = share_done(saved);
     engine->work_done = 0;
     /* Until the first slice there is nothing new to save, and slices keep what they have. */
     ctx->stop_patience = 0;
     bl_lists found;
     return bl_ok(ctx) && search_once(engine, scratch, &stage, &found) &&
-           enter_lists(ctx, book, found) && take_stock(ctx, book);
+           merge_lists(ctx, saved, found) && count_standings(ctx, saved);
 }
 
 static bool search_in_stages(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
@@ -129,14 +129,14 @@ static bool search_in_stages(bl_engine *engine, bl_pool *pool, const bl_search_p
     bl_context *ctx = engine->ctx;
     BL_LOOP(loop);
     engine->loop = &loop;
-    ledger book = {.queries = plan->own_rows ? plan->base : plan->queries};
-    *lists = book.lists = bl_engine_lists(engine, pool, book.queries.count);
+    saved_lists saved = {.queries = plan->own_rows ? plan->base : plan->queries};
+    *lists = saved.lists = bl_engine_lists(engine, pool, saved.queries.count);
     uint64_t key;
     bool ok = lists->entries && key_of(engine, plan, &key) &&
-              bl_loop_open_keyed(ctx, &loop, key, describe, &book) && take_stock(ctx, &book);
-    while (ok && book.total[BL_OPEN] > 0)
-        ok = run_stage(engine, plan, &book) &&
-             (book.total[BL_OPEN] > 0 ? bl_loop_pause(&loop) : bl_loop_finish(&loop));
+              bl_loop_open_keyed(ctx, &loop, key, describe, &saved) && count_standings(ctx, &saved);
+    while (ok && saved.total[BL_OPEN] > 0)
+        ok = run_stage(engine, plan, &saved) &&
+             (saved.total[BL_OPEN] > 0 ? bl_loop_pause(&loop) : bl_loop_finish(&loop));
     engine->loop = NULL;
     return ok;
 }

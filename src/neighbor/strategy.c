@@ -4,8 +4,8 @@
 
 #include "comm/collective.h"
 #include "comm/exchange.h"
+#include "neighbor/duplicates.h"
 #include "neighbor/slices.h"
-#include "neighbor/twins.h"
 #include "neighbor/visits.h"
 
 enum { TRIAL_QUERIES = 64 };
@@ -170,14 +170,14 @@ static bool search_in_regions(bl_engine *engine, bl_pool *pool, const bl_table *
     BL_SCRATCH(scratch, ctx);
     bl_regions regions;
     bl_route route;
-    bl_twin_rows twins;
+    bl_duplicates duplicates;
     bl_lists found;
     if (!bl_regions_draw(engine, scratch, base, bl_rows_part(base, 0, 0), &regions) ||
         !move_home(ctx, scratch, table, regions.base_home, &base, &route) ||
-        !bl_set_twins_aside(engine, scratch, engine->k, &base, &twins) ||
+        !bl_remove_duplicates(engine, scratch, engine->k, &base, &duplicates) ||
         !search_settled_rows(engine, scratch, base, route.received, &regions, &found))
         return false;
-    bl_answer_twins(twins, found);
+    bl_answer_duplicates(duplicates, found);
     *lists = bl_engine_room(engine, pool, places);
     return bl_route_reply(ctx, &route, found.entries, engine->k * sizeof(bl_candidate),
                           lists->entries) &&
@@ -189,12 +189,12 @@ bool bl_search_own_rows(bl_engine *engine, bl_pool *pool, const bl_table *table,
 {
     BL_SCRATCH(scratch, engine->ctx);
     int64_t places = base.count;
-    bl_twin_rows twins;
-    if (!bl_set_twins_aside(engine, scratch, engine->k, &base, &twins) ||
+    bl_duplicates duplicates;
+    if (!bl_remove_duplicates(engine, scratch, engine->k, &base, &duplicates) ||
         !(engine->ctx->ranks == 1 ? search_settled_rows(engine, pool, base, places, NULL, lists)
                                   : search_in_regions(engine, pool, table, base, places, lists)))
         return false;
-    bl_answer_twins(twins, *lists);
+    bl_answer_duplicates(duplicates, *lists);
     return true;
 }
 
@@ -203,10 +203,10 @@ static bool search_in_place(bl_engine *engine, bl_rows base, bool copy, bl_rows 
                             bl_lists lists)
 {
     BL_SCRATCH(scratch, engine->ctx);
-    bl_twin_rows unused;
+    bl_duplicates unused;
     bl_index index;
     if (copy && (!copy_to_all(engine, scratch, &base) ||
-                 !bl_set_twins_aside(engine, scratch, engine->k, &base, &unused)))
+                 !bl_remove_duplicates(engine, scratch, engine->k, &base, &unused)))
         return false;
     int ranks_searched = copy ? 1 : engine->ctx->ranks;
     engine->work_total = queries.count * ranks_searched;
@@ -216,7 +216,7 @@ static bool search_in_place(bl_engine *engine, bl_rows base, bool copy, bl_rows 
 }
 
 /* The queries are in the order of their homes, so a run of them would keep only one host busy. */
-static bool thin_out(bl_pool *pool, bl_slice slice, bl_visit_plan *visiting)
+static bool take_interleaved(bl_pool *pool, bl_slice slice, bl_visit_plan *visiting)
 {
     const bl_rows all = visiting->queries;
     int64_t room = bl_divide_up(all.count, BL_SLICE_PARTS) * (slice.to - slice.from), count = 0;
@@ -239,7 +239,7 @@ static bool send_slice(void *job, bl_pool *pool, bl_slice slice, bl_rows *querie
 {
     const sweep *all = job;
     bl_visit_plan home = all->visiting;
-    if (!bl_slice_is_whole(slice) && !thin_out(pool, slice, &home))
+    if (!bl_slice_is_whole(slice) && !take_interleaved(pool, slice, &home))
         return false;
     bl_visit_plan others = home;
     others.kind = BL_VISIT_REACHED;
@@ -253,11 +253,11 @@ static bool visit_regions(bl_engine *engine, const bl_table *table, bl_rows base
     BL_SCRATCH(scratch, engine->ctx);
     bl_regions regions;
     bl_route route;
-    bl_twin_rows unused;
+    bl_duplicates unused;
     bl_index index;
     if (!bl_regions_draw(engine, scratch, base, queries, &regions) ||
         !move_home(engine->ctx, scratch, table, regions.base_home, &base, &route) ||
-        !bl_set_twins_aside(engine, scratch, engine->k, &base, &unused) ||
+        !bl_remove_duplicates(engine, scratch, engine->k, &base, &unused) ||
         !bl_index_build(engine, scratch, base, &index))
         return false;
     engine->work_total = 2 * queries.count;
@@ -270,17 +270,17 @@ bool bl_search_other_rows(bl_engine *engine, bl_pool *pool, const bl_table *tabl
                           bool small_base, bl_rows queries, bl_lists *lists)
 {
     BL_SCRATCH(scratch, engine->ctx);
-    bl_twin_rows unused, twins = {0};
+    bl_duplicates unused, duplicates = {0};
     *lists = bl_engine_lists(engine, pool, queries.count);
     /* Copies of a query would all call on one rank. With a small base they call on none. */
-    if (!lists->entries || !bl_set_twins_aside(engine, scratch, engine->k, &base, &unused) ||
-        (!small_base && !bl_set_twins_aside(engine, scratch, 1, &queries, &twins)))
+    if (!lists->entries || !bl_remove_duplicates(engine, scratch, engine->k, &base, &unused) ||
+        (!small_base && !bl_remove_duplicates(engine, scratch, 1, &queries, &duplicates)))
         return false;
     bool alone = engine->ctx->ranks == 1;
     if (alone || small_base || engine->farthest
             ? !search_in_place(engine, base, small_base && !alone, queries, *lists)
             : !visit_regions(engine, table, base, queries, *lists))
         return false;
-    bl_answer_twins(twins, *lists);
+    bl_answer_duplicates(duplicates, *lists);
     return true;
 }

@@ -63,8 +63,8 @@ static bool divide(const builder *build, bl_pool *pool, bl_node *node, bl_code c
     if (!bl_level_fit(build->engine, pool, node->rows, code, (int)BL_MIN(cells, BL_MAX_CELLS),
                       level))
         return false;
-    bl_level_assign(build->engine, level, node->rows, &level->spread, build->cell);
-    bl_group_by_cell(node->rows, build->cell, level->cells, build->spare, node->first);
+    bl_level_group(build->engine, level, node->rows, &level->spread, build->cell, build->spare,
+                   node->first);
     memcpy(node->rows.row, build->spare, (size_t)node->rows.count * sizeof(bl_row));
     return true;
 }
@@ -128,11 +128,9 @@ static bool finish_block(builder *build, bl_node *block)
 static bool grow(builder *build, bl_node *node, bl_rows rows, int depth)
 {
     bl_tree *tree = build->tree;
-    tree->nodes = bl_grow(build->pool, tree->nodes, &build->node_capacity, tree->node_count + 1,
-                          sizeof(bl_node *));
-    if (!tree->nodes || !bl_go_on(build->engine->ctx))
+    if (!BL_APPEND(build->pool, tree->nodes, tree->node_count, build->node_capacity, node) ||
+        !bl_go_on(build->engine->ctx))
         return false;
-    tree->nodes[tree->node_count++] = node;
     node->rows = rows;
     node->first_leaf = build->leaves;
     int64_t block_rows = (int64_t)BLOCK_LEAVES * build->leaf_rows;

@@ -35,7 +35,7 @@ typedef struct value_set {
     int32_t lowest_kind, highest_kind;
 } value_set;
 
-typedef struct census {
+typedef struct row_values {
     bl_context *ctx;
     const bl_table *tables;
     int count;
@@ -47,11 +47,11 @@ typedef struct census {
     int64_t sampled;
     bl_keyed *sampled_hash, *sorted;
     int64_t *finite;
-} census;
+} row_values;
 
-static bool hash_rows(bl_pool *pool, const bl_table *tables, int count, census *c)
+static bool hash_rows(bl_pool *pool, const bl_table *tables, int count, row_values *c)
 {
-    *c = (census){.ctx = pool->ctx, .tables = tables, .count = count};
+    *c = (row_values){.ctx = pool->ctx, .tables = tables, .count = count};
     for (int t = 0; t < count; t++) {
         c->held += tables[t].rows.count;
         c->total += tables[t].rows.total;
@@ -97,18 +97,11 @@ static bool measure_repeats(bl_context *ctx, const bl_table *tables, int count,
             keys[chosen++] = *hash;
         }
     }
-    int64_t *rows = BL_NEW(scratch, int64_t, chosen);
-    for (int64_t i = 0; rows && i < chosen; i++)
-        rows[i] = 1;
-    if (!rows || !bl_merge_by_key(ctx, keys, rows, chosen, sizeof *rows, bl_merge_total))
-        return false;
+    const int64_t *rows = bl_count_by_key(scratch, keys, chosen, &found->most);
     int64_t sums[2] = {chosen, 0};
-    found->most = 0;
-    for (int64_t i = 0; i < chosen; i++) {
+    for (int64_t i = 0; rows && i < chosen; i++)
         sums[1] += BL_MIN(rows[i], MOST_CELLS);
-        found->most = BL_MAX(found->most, rows[i]);
-    }
-    if (!bl_total(ctx, sums, 2) || !bl_allreduce(ctx, &found->most, 1, BL_MAX_INT64))
+    if (!rows || !bl_total(ctx, sums, 2))
         return false;
     found->mean = (double)sums[1] / (double)BL_MAX(sums[0], 1);
     return true;
@@ -123,7 +116,7 @@ static void merge_sets(void *into, const void *from)
                        BL_MAX(set->highest_kind, other->highest_kind)};
 }
 
-static bool gather_sets(bl_pool *pool, census *c, const bool *counted)
+static bool gather_sets(bl_pool *pool, row_values *c, const bool *counted)
 {
     value_set *next = c->set = BL_NEW(pool, value_set, c->held);
     for (int t = 0; next && t < c->count; t++) {
@@ -137,7 +130,7 @@ static bool gather_sets(bl_pool *pool, census *c, const bool *counted)
     return c->set && bl_merge_by_key(c->ctx, c->hash, c->set, c->held, sizeof *c->set, merge_sets);
 }
 
-static bool sample_columns(bl_pool *pool, census *c)
+static bool sample_columns(bl_pool *pool, row_values *c)
 {
     BL_SCRATCH(scratch, c->ctx);
     const int columns = c->tables->columns;
@@ -147,7 +140,7 @@ static bool sample_columns(bl_pool *pool, census *c)
         if (!bl_share_sample(c->ctx, scratch, &c->tables[t], bl_stream_for(0, "copies.sample"),
                              wanted, &shared[t]))
             return false;
-    census sample;
+    row_values sample;
     if (!hash_rows(scratch, shared, c->count, &sample))
         return false;
     const int64_t rows = c->sampled = sample.held;
@@ -166,7 +159,7 @@ static int64_t count_equal(const bl_keyed *sorted, int64_t count, uint64_t key)
     return bl_keys_below(sorted, count, key + 1) - bl_keys_below(sorted, count, key);
 }
 
-static int64_t sampled_with(const census *c, int column, double value)
+static int64_t sampled_with(const row_values *c, int column, double value)
 {
     return isfinite(value) ? count_equal(c->sorted + column * c->sampled, c->finite[column],
                                          bl_key_of_double(value))
@@ -175,7 +168,7 @@ static int64_t sampled_with(const census *c, int column, double value)
 
 /* A value that only these rows have owes its frequency to them. A fraction is then a measurement
  * that was copied. A whole number may be a level, if chance explains that all else agrees too. */
-static bool is_common(const census *c, const bl_table *table, int64_t row, int64_t held)
+static bool is_common(const row_values *c, const bl_table *table, int64_t row, int64_t held)
 {
     const value_set set = c->set[held];
     if (set.draws >= SEVERAL && set.lowest_kind != set.highest_kind)
@@ -200,7 +193,7 @@ bool bl_find_copies(bl_context *ctx, bl_pool *pool, const bl_table *tables, int 
                     const uint64_t **keys)
 {
     BL_SCRATCH(scratch, ctx);
-    census c;
+    row_values c;
     repeats found;
     *keys = NULL;
     if (!hash_rows(scratch, tables, count, &c) ||
@@ -244,7 +237,7 @@ static bool holds_counts(bl_context *ctx, const bl_table *table, bool *counts)
     BL_SCRATCH(scratch, ctx);
     if (!bl_weights_are_counts(ctx, table, counts) || !*counts)
         return bl_ok(ctx);
-    census c;
+    row_values c;
     repeats found;
     if (!hash_rows(scratch, table, 1, &c))
         return false;
@@ -256,33 +249,29 @@ static bool holds_counts(bl_context *ctx, const bl_table *table, bool *counts)
     return true;
 }
 
-/* count[row] is how many draws a row may be split into, and is overwritten. */
-static bool split_rows(bl_context *ctx, bl_pool *pool, double *count, bl_table *table, bool *split)
+/* count[row] is how many draws a row may be split into. */
+static bool split_rows(bl_context *ctx, bl_pool *pool, const double *count, bl_table *table,
+                       bool *split)
 {
     BL_SCRATCH(scratch, ctx);
     const int64_t rows = table->rows.count;
     double draws = 0;
     double *weight = BL_NEW(scratch, double, rows);
-    if (!weight || !bl_sum_all(ctx, count, rows, &draws))
+    int64_t *times = BL_NEW(scratch, int64_t, rows);
+    if (!weight || !times || !bl_sum_all(ctx, count, rows, &draws))
         return false;
     *split = draws > 0;
     if (!*split)
         return true;
     const double piece = fmax(draws / MOST_PIECES, 1);
-    int64_t made = 0;
     for (int64_t row = 0; row < rows; row++) {
-        count[row] = fmax(rint(count[row] / piece), 1);
-        weight[row] = table->weight[row] / count[row];
-        made += (int64_t)count[row];
+        times[row] = (int64_t)fmax(rint(count[row] / piece), 1);
+        weight[row] = table->weight[row] / (double)times[row];
     }
-    int64_t *ids = BL_NEW(scratch, int64_t, made);
-    for (int64_t row = 0, next = 0; ids && row < rows; row++)
-        for (int64_t i = 0; i < (int64_t)count[row]; i++)
-            ids[next++] = table->rows.first + row;
     bl_layout layout;
     bl_table whole = *table;
     whole.weight = weight;
-    const int64_t *own = ids ? bl_rebalance(ctx, scratch, ids, made, sizeof *ids, &layout) : NULL;
+    const int64_t *own = bl_list_draws(ctx, scratch, table->rows, times, &layout);
     return own && bl_table_take(ctx, pool, &whole, own, layout.total, table);
 }
 
@@ -297,7 +286,7 @@ bool bl_split_counts(bl_context *ctx, bl_pool *pool, bl_table *tables, int count
     }
     if (!counted[0] && !counted[1])
         return true;
-    census c;
+    row_values c;
     if (!hash_rows(scratch, tables, count, &c) || !gather_sets(scratch, &c, counted) ||
         !sample_columns(scratch, &c))
         return false;

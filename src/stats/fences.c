@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/random.h"
-#include "comm/exchange.h"
+#include "stats/sample.h"
 
 enum {
     MOST_ROWS = 1024,
@@ -17,48 +17,20 @@ enum {
     WIDE_GAP = 100
 };
 
-typedef struct sample {
-    bl_table part[2];
-    int parts;
-} sample;
-
-static bool share_sample(bl_context *ctx, bl_pool *pool, const bl_table *tables[2], sample *shared)
+/* Each table has its part of the sample by its rows. */
+static bool share_sample(bl_context *ctx, bl_pool *pool, const bl_table *tables[2],
+                         bl_table *shared)
 {
     const int64_t total = tables[0]->rows.total + (tables[1] ? tables[1]->rows.total : 0);
     const int64_t affordable = SAMPLE_VALUES / BL_MAX(tables[0]->columns, 1);
     const int64_t wanted = BL_MIN(BL_MIN(BL_MAX(affordable, LEAST_ROWS), MOST_ROWS), total);
-    const bl_stream stream = bl_stream_for(0, "fences.sample");
-    for (shared->parts = 0; shared->parts < 2 && tables[shared->parts]; shared->parts++) {
-        const bl_table *table = tables[shared->parts];
-        const int64_t rows = bl_divide_up(wanted * table->rows.total, BL_MAX(total, 1));
-        int64_t *ids = BL_NEW(pool, int64_t, rows);
-        void *values = bl_alloc(pool, rows, bl_row_bytes(table));
-        for (int64_t i = 0; ids && i < rows; i++)
-            ids[i] = bl_random_permute(stream, i, table->rows.total);
-        if (!ids || !values ||
-            !bl_fetch_shared(ctx, table->rows, table->values, bl_row_bytes(table), ids, rows,
-                             values))
+    for (int t = 0; t < 2 && tables[t]; t++) {
+        const int64_t rows = bl_divide_up(wanted * tables[t]->rows.total, BL_MAX(total, 1));
+        if (!bl_share_sample(ctx, pool, tables[t], bl_stream_for(0, "fences.sample"), rows,
+                             &shared[t]))
             return false;
-        shared->part[shared->parts] = (bl_table){.rows = {rows, 0, rows},
-                                                 .columns = table->columns,
-                                                 .type = table->type,
-                                                 .values = values};
     }
     return true;
-}
-
-/* The finite values of a column in order; returns their number, or -1 on failure. */
-static int sort_column(bl_context *ctx, const sample *shared, int column, bl_keyed *sorted)
-{
-    int count = 0;
-    for (int p = 0; p < shared->parts; p++) {
-        for (int64_t row = 0; row < shared->part[p].rows.count; row++) {
-            const double value = bl_value(&shared->part[p], row, column);
-            sorted[count] = (bl_keyed){bl_key_of_double(value), count};
-            count += isfinite(value) != 0;
-        }
-    }
-    return bl_sort_local(ctx, sorted, count) ? count : -1;
 }
 
 /* The distances from the median in ascending order, by merging the two halves. */
@@ -118,13 +90,13 @@ bool bl_find_fences(bl_context *ctx, const bl_table *table, const bl_table *othe
                     double *high)
 {
     BL_SCRATCH(scratch, ctx);
-    sample shared;
+    bl_table shared[2] = {0};
     bl_keyed *sorted = BL_NEW(scratch, bl_keyed, MOST_ROWS + 2);
-    if (!sorted || !share_sample(ctx, scratch, (const bl_table *[]){table, other}, &shared))
+    if (!sorted || !share_sample(ctx, scratch, (const bl_table *[]){table, other}, shared))
         return false;
     for (int j = 0; j < table->columns; j++) {
         const bool categorical = table->column && table->column[j].categorical;
-        const int count = categorical ? 0 : sort_column(ctx, &shared, j, sorted);
+        const int count = categorical ? 0 : (int)bl_sort_shared_column(ctx, shared, 2, j, sorted);
         low[j] = -HUGE_VAL;
         high[j] = HUGE_VAL;
         if (count < 0 || (count > 0 && !bl_fences_of_sample(ctx, sorted, count, &low[j], &high[j])))

@@ -5,7 +5,6 @@
 #include "stats/frequency.h"
 #include "stats/student.h"
 #include "stats/sum.h"
-#include "table/classes.h"
 
 /* Signed weights can give a bundle any share; this bounds what is made of it. */
 static const double LARGEST_SHARE = 0.9;

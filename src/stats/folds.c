@@ -2,10 +2,11 @@
 
 #include <math.h>
 
+#include "base/random.h"
 #include "comm/collective.h"
 #include "comm/exchange.h"
 #include "stats/merge.h"
-#include "stats/sample.h"
+#include "stats/sort.h"
 
 enum {
     MOST_BUNDLES = 2048,
@@ -15,12 +16,12 @@ enum {
 };
 
 /* A stratum is a class of a table, or a whole table without labels. */
-typedef struct dealing {
+typedef struct assignment {
     bl_context *ctx;
     const bl_table *tables;
     int count;
     bl_stream stream;
-    int piles;    /* folds or lots */
+    int parts;    /* folds or lots */
     bool in_turn; /* folds are dealt in turn, and lots as stretches */
     int64_t strata;
     int64_t first_stratum[BL_MAX_TABLES];
@@ -29,15 +30,15 @@ typedef struct dealing {
     /* Units are dealt in seeded bundles, so that every rank can work out where all of them go. */
     int64_t bundles;
     int64_t *rows; /* bundles x strata */
-} dealing;
+} assignment;
 
-static int64_t stratum_of(const dealing *d, int t, int64_t row)
+static int64_t stratum_of(const assignment *d, int t, int64_t row)
 {
     return d->first_stratum[t] + (d->tables[t].label ? d->tables[t].label[row] : 0);
 }
 
 /* The rows of each stratum are shuffled and dealt, going on where the last stratum ended. */
-static bool deal_rows(dealing *d, uint8_t **pile)
+static bool assign_rows(assignment *d, uint8_t **part)
 {
     BL_SCRATCH(scratch, d->ctx);
     int64_t *next = BL_NEW(scratch, int64_t, d->strata),
@@ -58,20 +59,20 @@ static bool deal_rows(dealing *d, uint8_t **pile)
         for (int64_t row = 0; row < d->tables[t].rows.count; row++) {
             const int64_t s = stratum_of(d, t, row);
             const int64_t place = bl_random_permute(order[s], next[s]++, d->size[s]);
-            pile[t][row] = (uint8_t)(d->in_turn ? (start[s] + place) % d->piles
-                                                : (place * d->piles + d->piles / 2) / d->size[s]);
+            part[t][row] = (uint8_t)(d->in_turn ? (start[s] + place) % d->parts
+                                                : (place * d->parts + d->parts / 2) / d->size[s]);
         }
     }
     return true;
 }
 
-static double share_of(const dealing *d, int64_t bundle, int64_t stratum)
+static double share_of(const assignment *d, int64_t bundle, int64_t stratum)
 {
     return (double)d->rows[bundle * d->strata + stratum] / (double)BL_MAX(d->size[stratum], 1);
 }
 
 /* The stratum that a bundle holds the largest share of. */
-static int64_t main_stratum(const dealing *d, int64_t bundle)
+static int64_t main_stratum(const assignment *d, int64_t bundle)
 {
     int64_t best = 0;
     for (int64_t s = 1; s < d->strata; s++)
@@ -81,11 +82,11 @@ static int64_t main_stratum(const dealing *d, int64_t bundle)
 
 /* Larger bundles first, each to the fold that has least of what it brings. The order is shaken, so
  * that another seed gives other folds. */
-static bool place_in_folds(const dealing *d, uint8_t *fold)
+static bool place_in_folds(const assignment *d, uint8_t *fold)
 {
     BL_SCRATCH(scratch, d->ctx);
     bl_keyed *order = BL_NEW(scratch, bl_keyed, d->bundles);
-    double *load = BL_NEW(scratch, double, d->piles * d->strata), total[BL_MAX_FOLDS] = {0};
+    double *load = BL_NEW(scratch, double, d->parts * d->strata), total[BL_MAX_FOLDS] = {0};
     for (int64_t b = 0; order && b < d->bundles; b++) {
         const double size = share_of(d, b, main_stratum(d, b));
         order[b] =
@@ -97,14 +98,14 @@ static bool place_in_folds(const dealing *d, uint8_t *fold)
         const int64_t b = order[i].id;
         double clash[BL_MAX_FOLDS] = {0};
         for (int64_t s = 0; s < d->strata; s++)
-            for (int k = 0; d->rows[b * d->strata + s] > 0 && k < d->piles; k++)
-                clash[k] += load[s * d->piles + k] * share_of(d, b, s);
+            for (int k = 0; d->rows[b * d->strata + s] > 0 && k < d->parts; k++)
+                clash[k] += load[s * d->parts + k] * share_of(d, b, s);
         int best = 0;
-        for (int k = 1; k < d->piles; k++)
+        for (int k = 1; k < d->parts; k++)
             if (clash[k] < clash[best] || (clash[k] == clash[best] && total[k] < total[best]))
                 best = k;
         for (int64_t s = 0; s < d->strata; s++) {
-            load[s * d->piles + best] += share_of(d, b, s);
+            load[s * d->parts + best] += share_of(d, b, s);
             total[best] += share_of(d, b, s);
         }
         fold[b] = (uint8_t)best;
@@ -113,7 +114,7 @@ static bool place_in_folds(const dealing *d, uint8_t *fold)
 }
 
 /* Bundles line up by their main stratum, and take the lot at which their middle stands. */
-static bool place_in_lots(const dealing *d, uint8_t *lot)
+static bool place_in_lots(const assignment *d, uint8_t *lot)
 {
     BL_SCRATCH(scratch, d->ctx);
     double *length = BL_NEW(scratch, double, d->strata),
@@ -126,13 +127,13 @@ static bool place_in_lots(const dealing *d, uint8_t *lot)
         const int64_t s = main_stratum(d, b);
         const double own = share_of(d, b, s);
         lot[b] =
-            own > 0 ? (uint8_t)fmin((passed[s] + own / 2) / length[s] * d->piles, d->piles - 1) : 0;
+            own > 0 ? (uint8_t)fmin((passed[s] + own / 2) / length[s] * d->parts, d->parts - 1) : 0;
         passed[s] += own;
     }
     return true;
 }
 
-static bool deal_units(dealing *d, uint8_t **pile)
+static bool assign_units(assignment *d, uint8_t **part)
 {
     BL_SCRATCH(scratch, d->ctx);
     const int64_t units = d->tables->unit_count;
@@ -160,29 +161,29 @@ static bool deal_units(dealing *d, uint8_t **pile)
         return false;
     for (int t = 0; t < d->count; t++)
         for (int64_t row = 0; row < d->tables[t].rows.count; row++)
-            pile[t][row] = placed[bundle[t][row]];
+            part[t][row] = placed[bundle[t][row]];
     return true;
 }
 
-static bool deal(bl_pool *pool, dealing d, uint8_t **pile)
+static bool deal(bl_pool *pool, assignment d, uint8_t **part)
 {
     BL_SCRATCH(scratch, d.ctx);
     for (int t = 0; t < d.count; t++) {
         d.first_stratum[t] = d.strata;
         d.strata += d.tables[t].label ? d.tables[t].classes.count : 1;
-        if (!(pile[t] = BL_NEW(pool, uint8_t, d.tables[t].rows.count)))
+        if (!(part[t] = BL_NEW(pool, uint8_t, d.tables[t].rows.count)))
             return false;
     }
-    if (d.piles == 1)
+    if (d.parts == 1)
         return true;
     d.size = BL_NEW(scratch, int64_t, d.strata);
-    return d.size && (d.tables->unit ? deal_units(&d, pile) : deal_rows(&d, pile));
+    return d.size && (d.tables->unit ? assign_units(&d, part) : assign_rows(&d, part));
 }
 
 bool bl_deal_folds(bl_context *ctx, bl_pool *pool, const bl_table *tables, int count, uint64_t seed,
                    int folds, uint8_t **fold)
 {
-    return deal(pool, (dealing){ctx, tables, count, bl_stream_for(seed, "fold"), folds, true},
+    return deal(pool, (assignment){ctx, tables, count, bl_stream_for(seed, "fold"), folds, true},
                 fold);
 }
 
@@ -233,5 +234,5 @@ bool bl_deal_lots(bl_context *ctx, bl_pool *pool, const bl_table *tables, int co
 {
     if (count == 1 && tables->time)
         return (*lot = lots_by_time(ctx, pool, tables)) != NULL;
-    return deal(pool, (dealing){ctx, tables, count, bl_stream_for(seed, "lot"), BL_LOTS}, lot);
+    return deal(pool, (assignment){ctx, tables, count, bl_stream_for(seed, "lot"), BL_LOTS}, lot);
 }

@@ -67,9 +67,8 @@ int64_t *bl_count_draws(bl_context *ctx, bl_pool *pool, const bl_table *table, d
     return times;
 }
 
-/* Each row's id as often as it was drawn, in the standard layout and in pool. */
-static int64_t *list_draws(bl_context *ctx, bl_pool *pool, bl_layout rows, const int64_t *times,
-                           bl_layout *layout)
+int64_t *bl_list_draws(bl_context *ctx, bl_pool *pool, bl_layout rows, const int64_t *times,
+                       bl_layout *layout)
 {
     BL_SCRATCH(scratch, ctx);
     int64_t count = 0;
@@ -95,7 +94,7 @@ bool bl_draw_by_weight(bl_context *ctx, bl_pool *pool, const bl_table *table, bl
     bl_layout layout = {0};
     const int64_t *times =
         bl_count_draws(ctx, scratch, table, total, bl_substream(stream, 0), draws);
-    const int64_t *listed = times ? list_draws(ctx, scratch, table->rows, times, &layout) : NULL;
+    const int64_t *listed = times ? bl_list_draws(ctx, scratch, table->rows, times, &layout) : NULL;
     int64_t *places = BL_NEW(scratch, int64_t, layout.count);
     int64_t *ids = BL_NEW(scratch, int64_t, layout.count);
     if (!listed || !places || !ids)

@@ -19,6 +19,10 @@ bool bl_without_weightless_rows(bl_context *ctx, bl_pool *pool, const bl_table *
 int64_t *bl_count_draws(bl_context *ctx, bl_pool *pool, const bl_table *table, double total,
                         bl_stream stream, int64_t draws);
 
+/** Each row's id as often as it was drawn, in the standard layout and in pool; NULL on failure. */
+int64_t *bl_list_draws(bl_context *ctx, bl_pool *pool, bl_layout rows, const int64_t *times,
+                       bl_layout *layout);
+
 /** Such a draw as a shuffled table without weights, in pool. One rank may have to list all draws,
  * so their number must be bounded. */
 bool bl_draw_by_weight(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_stream stream,

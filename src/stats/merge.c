@@ -16,31 +16,43 @@ typedef struct merged {
     int64_t *place; /* per entry of the list */
 } merged;
 
-static bool merge_locally(bl_pool *pool, const uint64_t *keys, const char *records, int64_t count,
-                          size_t size, bl_merge_fn *merge, merged *out)
+int64_t *bl_number_keys(bl_pool *pool, const uint64_t *keys, int64_t count, int64_t most,
+                        int64_t *distinct)
 {
     BL_SCRATCH(scratch, pool->ctx);
     int bits = 1;
-    while ((int64_t)1 << bits < 2 * count)
+    while ((int64_t)1 << bits < 2 * BL_MIN(count, most))
         bits++;
-    int64_t *slots = BL_NEW(scratch, int64_t, (int64_t)1 << bits); /* a place plus 1, or 0 */
-    *out = (merged){.keys = BL_NEW(pool, uint64_t, count),
-                    .records = bl_alloc(pool, count, size),
-                    .place = BL_NEW(pool, int64_t, count)};
-    if (!slots || !out->keys || !out->records || !out->place)
-        return false;
-    for (int64_t i = 0; i < count; i++) {
+    int64_t *slots = BL_NEW(scratch, int64_t, (int64_t)1 << bits); /* a first entry plus 1, or 0 */
+    int64_t *number = slots ? BL_NEW(pool, int64_t, count) : NULL;
+    *distinct = 0;
+    for (int64_t i = 0; number && i < count; i++) {
         uint64_t at = bl_mix_key(keys[i]) >> (64 - bits);
-        while (slots[at] && out->keys[slots[at] - 1] != keys[i])
+        while (slots[at] && keys[slots[at] - 1] != keys[i])
             at = (at + 1) & (((uint64_t)1 << bits) - 1);
-        if (slots[at]) {
-            merge(out->records + (size_t)(slots[at] - 1) * size, records + (size_t)i * size);
+        number[i] = slots[at] ? number[slots[at] - 1] : (*distinct)++;
+        if (!slots[at])
+            slots[at] = i + 1;
+    }
+    return number;
+}
+
+static bool merge_locally(bl_pool *pool, const uint64_t *keys, const char *records, int64_t count,
+                          size_t size, bl_merge_fn *merge, merged *out)
+{
+    out->place = bl_number_keys(pool, keys, count, count, &out->count);
+    out->keys = BL_NEW(pool, uint64_t, out->count);
+    out->records = bl_alloc(pool, out->count, size);
+    if (!out->place || !out->keys || !out->records)
+        return false;
+    for (int64_t i = 0, seen = 0; i < count; i++) {
+        char *into = out->records + (size_t)out->place[i] * size;
+        if (out->place[i] < seen) {
+            merge(into, records + (size_t)i * size);
         } else {
-            memcpy(out->records + (size_t)out->count * size, records + (size_t)i * size, size);
-            out->keys[out->count] = keys[i];
-            slots[at] = ++out->count;
+            memcpy(into, records + (size_t)i * size, size);
+            out->keys[seen++] = keys[i];
         }
-        out->place[i] = slots[at] - 1;
     }
     return true;
 }
@@ -129,4 +141,17 @@ void bl_merge_lowest(void *into, const void *from)
 void bl_merge_total(void *into, const void *from)
 {
     *(int64_t *)into += *(const int64_t *)from;
+}
+
+int64_t *bl_count_by_key(bl_pool *pool, const uint64_t *keys, int64_t count, int64_t *most)
+{
+    int64_t *equal = BL_NEW(pool, int64_t, count);
+    for (int64_t i = 0; equal && i < count; i++)
+        equal[i] = 1;
+    if (!equal || !bl_merge_by_key(pool->ctx, keys, equal, count, sizeof *equal, bl_merge_total))
+        return NULL;
+    *most = 0;
+    for (int64_t i = 0; i < count; i++)
+        *most = BL_MAX(*most, equal[i]);
+    return bl_allreduce(pool->ctx, most, 1, BL_MAX_INT64) ? equal : NULL;
 }

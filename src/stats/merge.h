@@ -12,6 +12,15 @@ typedef void bl_merge_fn(void *into, const void *from);
 bool bl_merge_by_key(bl_context *ctx, const uint64_t *keys, void *records, int64_t count,
                      size_t size, bl_merge_fn *merge);
 
+/** Collective. For each key, how many of all ranks' keys equal it, in pool; NULL on failure. *most
+ * gets the largest of those counts. */
+int64_t *bl_count_by_key(bl_pool *pool, const uint64_t *keys, int64_t count, int64_t *most);
+
+/** Local. For each key, its number among the distinct ones in the order of their first entries, in
+ * pool; NULL on failure. There are no more than `most` of those. */
+int64_t *bl_number_keys(bl_pool *pool, const uint64_t *keys, int64_t count, int64_t most,
+                        int64_t *distinct);
+
 /* For records that are one int64_t. */
 bl_merge_fn bl_merge_lowest, bl_merge_total;
 

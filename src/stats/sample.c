@@ -17,24 +17,24 @@ static bool absolute_total(bl_context *ctx, const bl_table *table, double *total
     return bl_sum_reduce(ctx, &sum, 1, total);
 }
 
-typedef struct lottery {
+typedef struct inclusion {
     double per_weight; /* the chance of a row of weight 1 */
     const double *boost;
-} lottery;
+} inclusion;
 
-static double chance_of(lottery odds, const bl_table *table, int64_t row)
+static double chance_of(inclusion rule, const bl_table *table, int64_t row)
 {
-    const double boost = odds.boost ? odds.boost[table->label[row]] : 1;
-    return BL_MIN(odds.per_weight * fabs(bl_row_weight(table, row)) * boost, 1);
+    const double boost = rule.boost ? rule.boost[table->label[row]] : 1;
+    return BL_MIN(rule.per_weight * fabs(bl_row_weight(table, row)) * boost, 1);
 }
 
-static int64_t *draw_by_chance(bl_pool *pool, const bl_table *table, bl_stream stream, lottery odds,
-                               bl_layout *layout)
+static int64_t *draw_by_chance(bl_pool *pool, const bl_table *table, bl_stream stream,
+                               inclusion rule, bl_layout *layout)
 {
     BL_SCRATCH(scratch, pool->ctx);
     int64_t *drawn = BL_NEW(scratch, int64_t, table->rows.count), count = 0;
     for (int64_t row = 0; drawn && row < table->rows.count; row++)
-        if (bl_random_uniform(stream, table->rows.first + row, 0) < chance_of(odds, table, row))
+        if (bl_random_uniform(stream, table->rows.first + row, 0) < chance_of(rule, table, row))
             drawn[count++] = table->rows.first + row;
     return drawn ? bl_rebalance(pool->ctx, pool, drawn, count, sizeof *drawn, layout) : NULL;
 }
@@ -64,9 +64,9 @@ bool bl_sample_by_weight(bl_context *ctx, bl_pool *pool, const bl_table *table, 
     double total = 0;
     if (!even && !absolute_total(ctx, &whole, &total))
         return false;
-    const lottery odds = {total > 0 ? (double)rows / total : 0, boost};
+    const inclusion rule = {total > 0 ? (double)rows / total : 0, boost};
     const int64_t *drawn = even ? draw_evenly(pool, stream, layout, whole.rows.total)
-                                : draw_by_chance(pool, &whole, stream, odds, &layout);
+                                : draw_by_chance(pool, &whole, stream, rule, &layout);
     if (!drawn || !bl_table_take(ctx, pool, &whole, drawn, layout.total, out))
         return false;
     if (ids)
@@ -76,7 +76,7 @@ bool bl_sample_by_weight(bl_context *ctx, bl_pool *pool, const bl_table *table, 
     const double kept = (double)layout.total / (double)whole.rows.total;
     double *weight = BL_NEW(pool, double, layout.count);
     for (int64_t row = 0; weight && row < layout.count; row++)
-        weight[row] = bl_row_weight(out, row) / chance_of(odds, out, row) * kept;
+        weight[row] = bl_row_weight(out, row) / chance_of(rule, out, row) * kept;
     out->weight = weight;
     return weight != NULL;
 }

@@ -5,7 +5,6 @@
 #include "stats/series.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/elementary.h"
 #include "comm/collective.h"

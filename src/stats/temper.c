@@ -1,4 +1,4 @@
-/* A class's bar is the weight at which a row would hold 1 / HANDFUL of the squared weights, were
+/* A class's cap is the weight at which a row would hold 1 / HANDFUL of the squared weights, were
  * all heavier rows cut down to it. So fewer than HANDFUL rows of a class are ever touched. */
 #include <math.h>
 
@@ -8,34 +8,34 @@
 
 enum { HANDFUL = 16, MOST_STEPS = 2 * HANDFUL, ROWS_PER_CUT = 4, FEWEST_ROWS = 8 };
 
-/* Weights are left alone up to this multiple of the bar, which ordinary long tails stay under. */
+/* Weights are left alone up to this multiple of the cap, which ordinary long tails stay under. */
 static const double SLACK = 2, ROUNDING = 1e-9;
 
-typedef struct bars {
+typedef struct caps {
     const bl_table *table;
     int classes;
-    double *bar; /* per class */
-} bars;
+    double *cap; /* per class */
+} caps;
 
 static int class_of(const bl_table *table, int64_t row)
 {
     return table->label ? table->label[row] : 0;
 }
 
-/* One Newton step from above. *moved says whether some bar fell. */
-static bool lower_bars(bl_context *ctx, const bars *b, bool *moved)
+/* One Newton step from above. *moved says whether some cap fell. */
+static bool lower_caps(bl_context *ctx, const caps *b, bool *moved)
 {
     BL_SCRATCH(scratch, ctx);
     const bl_table *table = b->table;
-    bl_sum *squares = BL_NEW(scratch, bl_sum, b->classes);           /* of the rows below the bar */
+    bl_sum *squares = BL_NEW(scratch, bl_sum, b->classes);           /* of the rows below the cap */
     int64_t(*rows)[2] = bl_alloc(scratch, b->classes, sizeof *rows); /* below and above it */
     if (!squares || !rows)
         return false;
     for (int64_t row = 0; row < table->rows.count; row++) {
         const int c = class_of(table, row);
         const double size = fabs(table->weight[row]);
-        rows[c][size > b->bar[c]] += size > 0;
-        if (size <= b->bar[c])
+        rows[c][size > b->cap[c]] += size > 0;
+        if (size <= b->cap[c])
             bl_sum_add(&squares[c], size * size);
     }
     if (!bl_sum_reduce(ctx, squares, b->classes, NULL) ||
@@ -45,20 +45,20 @@ static bool lower_bars(bl_context *ctx, const bars *b, bool *moved)
     for (int c = 0; c < b->classes; c++) {
         const double room =
             fmin(HANDFUL, (double)(rows[c][0] + rows[c][1]) / ROWS_PER_CUT) - (double)rows[c][1];
-        const double bar = sqrt(bl_sum_value(&squares[c]) / room);
-        if (room > 0 && rows[c][0] + rows[c][1] >= FEWEST_ROWS && bar > 0 && bar < b->bar[c]) {
-            b->bar[c] = bar;
+        const double cap = sqrt(bl_sum_value(&squares[c]) / room);
+        if (room > 0 && rows[c][0] + rows[c][1] >= FEWEST_ROWS && cap > 0 && cap < b->cap[c]) {
+            b->cap[c] = cap;
             *moved = true;
         }
     }
     return true;
 }
 
-static bool count_above(bl_context *ctx, const bars *b, double factor, int64_t *count)
+static bool count_above(bl_context *ctx, const caps *b, double factor, int64_t *count)
 {
     *count = 0;
     for (int64_t row = 0; row < b->table->rows.count; row++)
-        *count += fabs(b->table->weight[row]) > factor * b->bar[class_of(b->table, row)];
+        *count += fabs(b->table->weight[row]) > factor * b->cap[class_of(b->table, row)];
     return bl_total(ctx, count, 1);
 }
 
@@ -68,15 +68,15 @@ bool bl_temper_weights(bl_context *ctx, bl_pool *pool, bl_table *table, int64_t 
     *cut = 0;
     if (!table->weight)
         return true;
-    bars b = {table, table->label ? table->classes.count : 1};
-    if (!(b.bar = BL_NEW(scratch, double, b.classes)))
+    caps b = {table, table->label ? table->classes.count : 1};
+    if (!(b.cap = BL_NEW(scratch, double, b.classes)))
         return false;
     for (int c = 0; c < b.classes; c++)
-        b.bar[c] = INFINITY;
+        b.cap[c] = INFINITY;
     bool moved = true;
     int64_t above = 1;
     for (int step = 0; moved && above > 0 && step < MOST_STEPS; step++)
-        if (!lower_bars(ctx, &b, &moved) || !count_above(ctx, &b, 1, &above))
+        if (!lower_caps(ctx, &b, &moved) || !count_above(ctx, &b, 1, &above))
             return false;
     if (above > 0 && !count_above(ctx, &b, SLACK * (1 + ROUNDING), cut))
         return false;
@@ -84,7 +84,7 @@ bool bl_temper_weights(bl_context *ctx, bl_pool *pool, bl_table *table, int64_t 
         return true;
     double *weight = BL_NEW(pool, double, table->rows.count);
     for (int64_t row = 0; weight && row < table->rows.count; row++) {
-        const double most = SLACK * b.bar[class_of(table, row)];
+        const double most = SLACK * b.cap[class_of(table, row)];
         weight[row] = BL_MIN(BL_MAX(table->weight[row], -most), most);
     }
     table->weight = weight;

@@ -79,16 +79,7 @@ static bool follow_links(linking *l, const uint64_t *keys, const uint64_t *other
 /* Per row, how many have its leader; in pool. *largest gets the most. */
 static int64_t *sizes_of(bl_pool *pool, const linking *l, int64_t *largest)
 {
-    int64_t *size = BL_NEW(pool, int64_t, l->held);
-    for (int64_t i = 0; size && i < l->held; i++)
-        size[i] = 1;
-    if (!size || !bl_merge_by_key(l->ctx, (const uint64_t *)l->leader, size, l->held, sizeof *size,
-                                  bl_merge_total))
-        return NULL;
-    *largest = 0;
-    for (int64_t i = 0; i < l->held; i++)
-        *largest = BL_MAX(*largest, size[i]);
-    return bl_allreduce(l->ctx, largest, 1, BL_MAX_INT64) ? size : NULL;
+    return bl_count_by_key(pool, (const uint64_t *)l->leader, l->held, largest);
 }
 
 static bool link_repeats(bl_pool *pool, linking *l, const uint64_t *copies, const uint64_t *parents)

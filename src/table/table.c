@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "comm/collective.h"
 #include "comm/exchange.h"
+#include "table/points.h"
 
 size_t bl_type_size(ballast_type type)
 {
@@ -27,30 +28,22 @@ void bl_table_rows(const bl_table *table, int64_t row, int64_t count, double *ou
     }
 }
 
-/* These feed messages, so running out of memory must still give text. */
-static const char *or_else(const char *text, const char *fallback)
-{
-    return text ? text : fallback;
-}
-
 const char *bl_describe_row(bl_pool *pool, const bl_table *table, int64_t row)
 {
     int64_t id = bl_input_id(table, row);
     for (int i = 0; i < table->shard_count; i++) {
         const bl_shard *shard = &table->shards[i];
         if (id < shard->first + shard->rows)
-            return or_else(bl_format(pool, "row %" PRId64 " of %s", id - shard->first, shard->name),
-                           "a row");
+            return bl_phrase(pool, "row %" PRId64 " of %s", id - shard->first, shard->name);
     }
-    return or_else(bl_format(pool, "row %" PRId64, id), "a row");
+    return bl_phrase(pool, "row %" PRId64, id);
 }
 
 const char *bl_describe_column(bl_pool *pool, const bl_table *table, int column)
 {
     const char *name = table->column[column].name;
-    return or_else(name ? bl_format(pool, "column %d (%s)", column, name)
-                        : bl_format(pool, "column %d", column),
-                   "a column");
+    return name ? bl_phrase(pool, "column %d (%s)", column, name)
+                : bl_phrase(pool, "column %d", column);
 }
 
 void bl_take_row_roles(bl_pool *pool, const bl_table *table, const int64_t *ids, bl_table *out)
@@ -92,17 +85,7 @@ bool bl_table_filter(bl_context *ctx, bl_pool *pool, const bl_table *table, cons
                      bl_table *out)
 {
     BL_SCRATCH(scratch, ctx);
-    int64_t *kept = BL_NEW(scratch, int64_t, table->rows.count);
-    if (!kept)
-        return false;
-    int64_t count = 0;
-    for (int64_t row = 0; row < table->rows.count; row++) {
-        if (keep[row])
-            kept[count++] = table->rows.first + row;
-    }
-    bl_layout layout;
-    const int64_t *ids = bl_rebalance(ctx, scratch, kept, count, sizeof *kept, &layout);
-    return ids && bl_table_take(ctx, pool, table, ids, layout.total, out);
+    return bl_points_table(ctx, pool, bl_points_where(scratch, (bl_points){table}, keep), out);
 }
 
 bool bl_table_sample(bl_context *ctx, bl_pool *pool, const bl_table *table, uint64_t seed,

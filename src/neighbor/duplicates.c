@@ -1,4 +1,4 @@
-#include "neighbor/twins.h"
+#include "neighbor/duplicates.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -25,14 +25,14 @@ static group *find_group(group *table, int64_t slots, uint64_t hash, const bl_ro
     }
 }
 
-bool bl_set_twins_aside(const bl_engine *engine, bl_pool *pool, int keep, bl_rows *rows,
-                        bl_twin_rows *twins)
+bool bl_remove_duplicates(const bl_engine *engine, bl_pool *pool, int keep, bl_rows *rows,
+                          bl_duplicates *duplicates)
 {
     BL_SCRATCH(scratch, engine->ctx);
     size_t bytes = bl_space_row_bytes(&engine->space, rows->single);
     int64_t slots = 2 * rows->count + 1, kept = 0, capacity = 0;
     group *table = BL_NEW(scratch, group, slots);
-    *twins = (bl_twin_rows){0};
+    *duplicates = (bl_duplicates){0};
     for (int64_t first = 0; table && first < rows->count; first += LOOKAHEAD) {
         int count = (int)BL_MIN(LOOKAHEAD, rows->count - first);
         uint64_t hash[LOOKAHEAD];
@@ -40,16 +40,16 @@ bool bl_set_twins_aside(const bl_engine *engine, bl_pool *pool, int keep, bl_row
             hash[i] = XXH3_64bits(rows->row[first + i].values, bytes);
             __builtin_prefetch(&table[hash[i] % (uint64_t)slots]);
         }
-        twins->places =
-            bl_grow(pool, twins->places, &capacity, twins->count + count, sizeof *twins->places);
-        if (!twins->places)
+        duplicates->places = bl_grow(pool, duplicates->places, &capacity, duplicates->count + count,
+                                     sizeof *duplicates->places);
+        if (!duplicates->places)
             return false;
         for (int i = 0; i < count; i++) {
             bl_row row = rows->row[first + i];
             group *entry = find_group(table, slots, hash[i], rows->row, row.values, bytes);
             if (entry->members == (uint32_t)keep) {
-                twins->places[twins->count][0] = row.place;
-                twins->places[twins->count++][1] = rows->row[entry->first].place;
+                duplicates->places[duplicates->count][0] = row.place;
+                duplicates->places[duplicates->count++][1] = rows->row[entry->first].place;
                 continue;
             }
             if (entry->members++ == 0)
@@ -61,10 +61,10 @@ bool bl_set_twins_aside(const bl_engine *engine, bl_pool *pool, int keep, bl_row
     return table != NULL;
 }
 
-void bl_answer_twins(bl_twin_rows twins, bl_lists lists)
+void bl_answer_duplicates(bl_duplicates duplicates, bl_lists lists)
 {
-    for (int64_t i = 0; i < twins.count; i++) {
-        const int64_t *places = twins.places[i];
+    for (int64_t i = 0; i < duplicates.count; i++) {
+        const int64_t *places = duplicates.places[i];
         memcpy(bl_list_at(lists, places[0]), bl_list_at(lists, places[1]),
                (size_t)lists.k * sizeof(bl_candidate));
         if (lists.standing)
