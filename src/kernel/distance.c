@@ -9,18 +9,6 @@ enum { PREFETCH_ROWS = 8 };
 /* The slack that covers every float64 rounding on the way to a code. */
 static const double RELATIVE_SLACK = 1e-9, STEP_SLACK = 0.01;
 
-/* Eight values from column on, or the `count` that are left and then zeros. */
-INLINE lanes load(const void *values, bool single, int column, int count)
-{
-    if (count < GROUP)
-        return load_some(values, single, column, count);
-    lanes all;
-    for (int p = 0; p < PARTS; p++)
-        all.part[p] = single ? vd_widen((const float *)values + column + p * BL_D_LANES)
-                             : vd_load((const double *)values + column + p * BL_D_LANES);
-    return all;
-}
-
 INLINE lanes scaled_difference(lanes a, lanes b, const double *scale)
 {
     for (int p = 0; p < PARTS; p++)

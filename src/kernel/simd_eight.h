@@ -115,4 +115,16 @@ INLINE bl_vd clamp(bl_vd value, bl_vd low, bl_vd high)
 }
 #endif
 
+/* Eight values from column on, or the `count` that are left and then zeros. */
+INLINE lanes load(const void *values, bool single, int column, int count)
+{
+    if (count < GROUP)
+        return load_some(values, single, column, count);
+    lanes all;
+    for (int p = 0; p < PARTS; p++)
+        all.part[p] = single ? vd_widen((const float *)values + column + p * BL_D_LANES)
+                             : vd_load((const double *)values + column + p * BL_D_LANES);
+    return all;
+}
+
 #endif

@@ -22,11 +22,6 @@ typedef struct tile {
     bl_vi score[QUERIES][2];
 } tile;
 
-static bl_code best_code(void)
-{
-    return vi_best_code();
-}
-
 INLINE int32_t *slot_data(bl_tile_panel panel, uint64_t slot)
 {
     return panel.data + slot / GROUP * GROUP * (panel.words + 1) + slot % GROUP;
@@ -345,5 +340,5 @@ static uint64_t reach(bl_ball ball, int slots, const float *radius, const float 
     return ~missed;
 }
 
-const struct bl_tile_kernels BL_KERNELS(tile) = {best_code, pack, score, filter,
-                                                 highest,   kth,  reach};
+const struct bl_tile_kernels BL_KERNELS(tile) = {vi_best_code, pack, score, filter,
+                                                 highest,      kth,  reach};
