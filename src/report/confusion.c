@@ -1,7 +1,6 @@
 /* The confusion matrix. Many classes are drawn in blocks, with a list of the worst mistakes. */
 #include "report/listing.h"
 #include "report/sections.h"
-#include "table/result.h"
 
 enum { MAX_BLOCKS = 50, MAX_NAMED = 25, MAX_NUMBERED = 10, MISTAKES = 12, NAME_ROOM = 100 };
 

@@ -3,7 +3,6 @@
 
 #include "report/listing.h"
 #include "report/sections.h"
-#include "table/result.h"
 
 static void put_evidence(bl_page *page)
 {

@@ -47,7 +47,7 @@ static void draw_cloud(const bl_panel *panel, bl_style style, const json_t *clou
                   bl_series_at(pool, cloud, "y", HUNDRED));
 }
 
-static void draw_fate(bl_page *page, const json_t *projection, const char *rows, const char *title)
+static void draw_rows(bl_page *page, const json_t *projection, const char *rows, const char *title)
 {
     bl_pool *pool = page->pool;
     const json_t *clouds = json_object_get(projection, "clouds");
@@ -92,13 +92,13 @@ void bl_draw_projection(bl_page *page)
                  "features. Rare classes get as many points as common ones, so the "
                  "pictures show where rows are, and not how many.",
                  bl_number_words(pool, bl_number_at(projection, "features"))));
-    draw_fate(page, projection, "kept",
+    draw_rows(page, projection, "kept",
               bl_words(pool, "Kept: %s rows",
                        bl_number_words(pool, bl_number_at(page->summary, "kept"))));
-    draw_fate(page, projection, "dropped",
+    draw_rows(page, projection, "dropped",
               bl_words(pool, "Dropped: %s rows",
                        bl_number_words(pool, bl_number_at(page->summary, "dropped"))));
-    draw_fate(page, projection, "new",
+    draw_rows(page, projection, "new",
               bl_words(pool, "New: %s %s", bl_number_words(pool, copied + made),
                        made > 0 ? "rows" : "copies"));
     bl_section_end(page);

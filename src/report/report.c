@@ -6,7 +6,6 @@
 #include "base/texts.h"
 #include "report/sections.h"
 #include "report/verdict.h"
-#include "table/result.h"
 
 enum { LISTED_INPUTS = 20 };
 

@@ -6,7 +6,7 @@
 #include "base/options.h"
 
 static const bl_spellings absent = BL_SPELT(BL_SPELT_BLANK) | BL_SPELT(BL_SPELT_MARK);
-static const bl_spellings wordy = BL_SPELT(BL_SPELT_TEXT) | BL_DATE_SPELLINGS;
+static const bl_spellings textual = BL_SPELT(BL_SPELT_TEXT) | BL_DATE_SPELLINGS;
 
 static bl_spellings numbers_with(char decimal)
 {
@@ -15,7 +15,7 @@ static bl_spellings numbers_with(char decimal)
 
 static bl_spellings numeric_looking(void)
 {
-    return numbers_with('.') | numbers_with(',') | BL_SPELT(BL_SPELT_DRESSED);
+    return numbers_with('.') | numbers_with(',') | BL_SPELT(BL_SPELT_FORMATTED);
 }
 
 static bool has_name(const bl_csv_shape *shape, int column)
@@ -117,7 +117,7 @@ static bool choose_columns(bl_pool *pool, const bl_csv_profile *profile,
 static bool is_mostly_numeric(const bl_csv_profile *profile, int column)
 {
     int64_t numbers = bl_csv_count(profile, column, numeric_looking());
-    int64_t words = bl_csv_count(profile, column, wordy);
+    int64_t words = bl_csv_count(profile, column, textual);
     int64_t weak_marks = bl_csv_count(profile, column, BL_SPELT(BL_SPELT_WEAK_MARK));
     return numbers >= words && (numbers > 0 || weak_marks == 0);
 }
@@ -174,21 +174,18 @@ static bool choose_decimal(const bl_csv_profile *profile, bl_csv_columns *column
 static bool refuse_stray(const bl_csv_profile *profile, int c, bl_spellings strays)
 {
     BL_SCRATCH(scratch, profile->share->ctx);
-    const char *word = bl_csv_column_word(scratch, &profile->share->shape, c);
-    bl_spellings dressed = BL_SPELT(BL_SPELT_DRESSED);
+    bl_spellings formatted = BL_SPELT(BL_SPELT_FORMATTED);
     const char *cause =
         bl_phrase(scratch, "which has the other decimal mark; mend it, check {decimal}");
-    if (bl_csv_count(profile, c, wordy) > 0) {
-        strays = wordy;
+    if (bl_csv_count(profile, c, textual) > 0) {
+        strays = textual;
         cause = bl_phrase(scratch, "which otherwise holds numbers; mend it, list it in "
                                    "{missing-values}, pass over a second header with {skip-rows}");
-    } else if (bl_csv_count(profile, c, dressed) > 0) {
-        strays = dressed;
+    } else if (bl_csv_count(profile, c, formatted) > 0) {
+        strays = formatted;
         cause = "which is not a plain number; save the column without units or brackets";
     }
-    return bl_csv_refuse_value(
-        profile, c, strays,
-        bl_phrase(scratch, "%s, or add {categorical=%s} or {exclude=%s}", cause, word, word));
+    return bl_csv_refuse_stray(profile, c, strays, cause);
 }
 
 static bool choose_kind(const bl_csv_profile *profile, int c, bl_csv_columns *columns)
@@ -204,7 +201,7 @@ static bool choose_kind(const bl_csv_profile *profile, int c, bl_csv_columns *co
     if (has_strays)
         return refuse_stray(profile, c, strays);
     column->missing = bl_csv_count(profile, c, BL_MISSING_SPELLINGS);
-    bool whole = !bl_csv_has_fractions(profile, c, columns->decimal);
+    bool whole = profile->tallies[c].fractions[columns->decimal == ','] == 0;
     bool needs_nan =
         column->missing == profile->rows.total || (c == columns->label && column->missing);
     column->kind = whole && !needs_nan ? BL_CSV_WHOLE : BL_CSV_REAL;

@@ -4,6 +4,7 @@
 
 #include "base/texts.h"
 #include "io/csv/profile.h"
+#include "io/read/dictionary.h"
 
 /* The text of the flags; NULL if not given. */
 typedef struct bl_csv_choices {
@@ -23,7 +24,8 @@ typedef struct bl_csv_column {
     bool categorical;
     int64_t missing;
     bl_date_order date_order;
-    bl_texts categories; /* of a text column, in byte order */
+    bl_dictionary texts;   /* of a text column */
+    bl_classes categories; /* likewise; in byte order, since some text is no integer */
 } bl_csv_column;
 
 typedef struct bl_csv_columns {
@@ -34,7 +36,7 @@ typedef struct bl_csv_columns {
     char decimal;
 } bl_csv_columns;
 
-/** Collective. Fails, naming a value and a option, rather than guess. Arrays are in pool. */
+/** Collective. Fails, naming a value and an option, rather than guess. Arrays are in pool. */
 bool bl_csv_decide(bl_pool *pool, const bl_csv_profile *profile, const bl_csv_choices *choices,
                    bl_csv_columns *columns);
 
@@ -47,8 +49,5 @@ bool bl_csv_find_categories(bl_pool *pool, const bl_csv_profile *profile, bl_csv
 
 /** Local. Whether a value of a text column is missing. */
 bool bl_csv_text_is_missing(const bl_csv_profile *profile, const char *text);
-
-/** Local. The position of a text among a column's categories, or -1. */
-int64_t bl_csv_code(const bl_csv_column *column, const char *text);
 
 #endif

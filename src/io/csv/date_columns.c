@@ -3,15 +3,6 @@
 
 static const bl_spellings others = ~(BL_DATE_SPELLINGS | BL_MISSING_SPELLINGS);
 
-static bool refuse(const bl_csv_profile *profile, int c, bl_spellings spellings, const char *cause)
-{
-    BL_SCRATCH(scratch, profile->share->ctx);
-    const char *word = bl_csv_column_word(scratch, &profile->share->shape, c);
-    return bl_csv_refuse_value(
-        profile, c, spellings,
-        bl_phrase(scratch, "%s, or add {categorical=%s} or {exclude=%s}", cause, word, word));
-}
-
 /* The order that a column's own values show, as 31/01/2024 does. */
 static bl_date_order order_shown(const bl_csv_profile *profile, int c)
 {
@@ -29,16 +20,17 @@ static bool check_dates(const bl_csv_profile *profile, int c, bl_date_order orde
     const bl_spellings contrary =
         BL_SPELT(order == BL_DAY_FIRST ? BL_SPELT_MONTH_FIRST : BL_SPELT_DAY_FIRST);
     if (bl_csv_count(profile, c, others) > 0)
-        return refuse(
+        return bl_csv_refuse_stray(
             profile, c, others,
             bl_phrase(scratch,
                       "which otherwise holds dates; mend it, list it in {missing-values}"));
     if (order == BL_ANY_ORDER && bl_csv_count(profile, c, doubtful) > 0)
-        return refuse(profile, c, doubtful,
-                      bl_phrase(scratch, "where the day or the month could come first; say which "
-                                         "with {date-order=dmy} or {date-order=mdy}"));
+        return bl_csv_refuse_stray(
+            profile, c, doubtful,
+            bl_phrase(scratch, "where the day or the month could come first; say which "
+                               "with {date-order=dmy} or {date-order=mdy}"));
     if (bl_csv_count(profile, c, contrary) > 0)
-        return refuse(
+        return bl_csv_refuse_stray(
             profile, c, contrary,
             profile->hints->date_order
                 ? bl_phrase(scratch,

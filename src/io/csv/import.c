@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "io/csv/files.h"
+#include "io/read/digest.h"
+#include "io/write/convention.h"
 #include "io/write/object.h"
 #include "io/write/output.h"
 #include "io/write/sink.h"
@@ -73,7 +75,7 @@ static double value_of(const bl_csv_table *table, int c, const char *text)
 {
     const bl_csv_column *column = &table->columns.all[c];
     if (column->kind == BL_CSV_TEXT) {
-        int64_t code = bl_csv_code(column, text);
+        int code = bl_dictionary_position(&column->texts, bl_hash_bytes(text, strlen(text)));
         return code < 0 ? (double)NAN : (double)code;
     }
     if (column->missing > 0 && bl_spelling_of(text, table->profile.hints->marks) >= BL_SPELT_BLANK)
@@ -145,7 +147,7 @@ static bool convert_row(const bl_csv_file *file, const bl_csv_record *row, void 
 
 static bool fill(bl_output *output, void *user)
 {
-    const bl_csv_table *table = ((conversion *)user)->table;
+    const bl_csv_table *table = user;
     BL_SCRATCH(scratch, output->ctx);
     BL_SINK(features, output, FEATURES, table->profile.rows);
     BL_SINK(labels, output, LABELS, table->profile.rows);
@@ -197,7 +199,7 @@ static bool put_units(const bl_csv_table *table, hid_t file)
 
 static bool decorate(bl_context *ctx, hid_t file, const void *user)
 {
-    const bl_csv_table *table = ((const conversion *)user)->table;
+    const bl_csv_table *table = user;
     BL_SCRATCH(scratch, ctx);
     int count = table->columns.feature_count;
     int64_t *categorical = BL_NEW(scratch, int64_t, count);
@@ -211,8 +213,7 @@ static bool decorate(bl_context *ctx, hid_t file, const void *user)
         else if (column->kind == BL_CSV_WHOLE)
             whole[whole_count++] = j;
         if (column->kind == BL_CSV_TEXT)
-            bl_put_texts(ctx, file, "/X", bl_format(scratch, "categories_%d", j),
-                         column->categories.items, column->categories.count);
+            bl_put_categories(ctx, file, "/X", j, &column->categories);
     }
     return bl_ok(ctx) && put_names(table, file) && put_units(table, file) &&
            (categorical_count == 0 ||
@@ -256,7 +257,7 @@ bool bl_csv_write(const bl_csv_table *table, const bl_destination *destination, 
         datasets[LABELS].type = text;
         datasets[LABELS].form = (bl_flat_form){size, size};
     }
-    conversion job = {table};
-    bl_contents contents = {datasets, columns->label < 0 ? 1 : 2, fill, decorate, &job};
+    bl_contents contents = {datasets, columns->label < 0 ? 1 : 2, fill, (void *)table, decorate,
+                            table};
     return bl_write_output(ctx, destination, &record, &contents);
 }

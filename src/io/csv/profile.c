@@ -6,7 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/texts.h"
 #include "comm/collective.h"
 
 enum { EXACT_DIGITS = 15, SHOWN_BYTES = 60 };
@@ -109,11 +108,6 @@ bool bl_csv_profile_columns(bl_pool *pool, const bl_csv_share *share, const bl_c
            bl_allreduce(ctx, profile->longest, columns, BL_MAX_INT64);
 }
 
-bool bl_csv_has_fractions(const bl_csv_profile *profile, int column, char decimal)
-{
-    return profile->tallies[column].fractions[decimal == ','] > 0;
-}
-
 int64_t bl_csv_count(const bl_csv_profile *profile, int column, bl_spellings spellings)
 {
     int64_t count = 0;
@@ -132,18 +126,16 @@ bl_spellings bl_spellings_read_as(char decimal, bl_reading reading)
 
 const char *bl_csv_describe_column(bl_pool *pool, const bl_csv_shape *shape, int column)
 {
-    const char *text = shape->names && *shape->names[column]
-                           ? bl_format(pool, "column %d (%.200s)", column, shape->names[column])
-                           : bl_format(pool, "column %d", column);
-    return text ? text : "a column";
+    return shape->names && *shape->names[column]
+               ? bl_phrase(pool, "column %d (%.200s)", column, shape->names[column])
+               : bl_phrase(pool, "column %d", column);
 }
 
 const char *bl_csv_column_word(bl_pool *pool, const bl_csv_shape *shape, int column)
 {
     const char *name = shape->names ? shape->names[column] : "";
     bool usable = *name && !strpbrk(name, ",\n") && strlen(name) <= SHOWN_BYTES;
-    const char *word = usable ? name : bl_format(pool, "%d", column);
-    return word ? word : "COLUMN";
+    return usable ? name : bl_phrase(pool, "%d", column);
 }
 
 typedef struct search {
@@ -175,8 +167,17 @@ bool bl_csv_refuse_value(const bl_csv_profile *profile, int column, bl_spellings
 {
     search sought = {profile, column, spellings, rest};
     bl_context *ctx = profile->share->ctx;
-    if (rest)
-        bl_csv_scan(profile->share, refuse_if_spelt, &sought);
+    bl_csv_scan(profile->share, refuse_if_spelt, &sought);
     return bl_agree(ctx) &&
            bl_fail(ctx, BALLAST_ERR_INPUT, "an input changed while it was read; run this again");
+}
+
+bool bl_csv_refuse_stray(const bl_csv_profile *profile, int column, bl_spellings spellings,
+                         const char *cause)
+{
+    BL_SCRATCH(scratch, profile->share->ctx);
+    const char *word = bl_csv_column_word(scratch, &profile->share->shape, column);
+    return bl_csv_refuse_value(
+        profile, column, spellings,
+        bl_phrase(scratch, "%s, or add {categorical=%s} or {exclude=%s}", cause, word, word));
 }

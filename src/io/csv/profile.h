@@ -38,16 +38,13 @@ typedef unsigned bl_spellings;
 bool bl_csv_profile_columns(bl_pool *pool, const bl_csv_share *share, const bl_csv_hints *hints,
                             bl_csv_profile *profile);
 
-/** Local. Whether a column has a number that is not whole with this decimal mark. */
-bool bl_csv_has_fractions(const bl_csv_profile *profile, int column, char decimal);
-
 /** Local. The values of a column that are spelt in one of these ways. */
 int64_t bl_csv_count(const bl_csv_profile *profile, int column, bl_spellings spellings);
 
 /** Local. The spellings that have this reading with a decimal mark. */
 bl_spellings bl_spellings_read_as(char decimal, bl_reading reading);
 
-/** Local. "column 2 (age)", and the name or index for a option, as a shell word; in pool. */
+/** Local. "column 2 (age)", and the name or index for an option, as a shell word; in pool. */
 const char *bl_csv_describe_column(bl_pool *pool, const bl_csv_shape *shape, int column);
 const char *bl_csv_column_word(bl_pool *pool, const bl_csv_shape *shape, int column);
 
@@ -55,5 +52,10 @@ const char *bl_csv_column_word(bl_pool *pool, const bl_csv_shape *shape, int col
  * for the column's first value that is spelt in one of these ways. */
 bool bl_csv_refuse_value(const bl_csv_profile *profile, int column, bl_spellings spellings,
                          const char *rest);
+
+/** The same for a value that is unlike the rest of its column, with the two ways to import such a
+ * column all the same. */
+bool bl_csv_refuse_stray(const bl_csv_profile *profile, int column, bl_spellings spellings,
+                         const char *cause);
 
 #endif

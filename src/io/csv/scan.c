@@ -61,11 +61,6 @@ static ending find_ending(const bl_csv_share *share, int64_t begin, int64_t end)
     return (ending){BL_MAX(reader.offset + last.shift, end), last.file, reader.line};
 }
 
-static int64_t even_cut(const bl_context *ctx, int64_t total, int rank)
-{
-    return total / ctx->ranks * rank + BL_MIN(rank, total % ctx->ranks);
-}
-
 /* A line break within quotes looks like any other from the middle of a file. So each rank parses
  * from a guess, and again if its neighbour ends elsewhere. The first rank is always right, and a
  * parser that starts wrongly soon falls into step, so two rounds are nearly always enough. */
@@ -75,8 +70,9 @@ bool bl_csv_divide(bl_csv_share *share)
     int64_t total = 0;
     for (int f = 0; f < share->file_count; f++)
         total += data_bytes(&share->files[f]);
-    share->end = even_cut(ctx, total, ctx->rank + 1);
-    share->begin = guess_start(share, even_cut(ctx, total, ctx->rank));
+    const bl_layout bytes = bl_even_share(ctx, total);
+    share->end = bytes.first + bytes.count;
+    share->begin = guess_start(share, bytes.first);
     ending own = find_ending(share, share->begin, share->end);
     for (int64_t corrected = 1; corrected > 0;) {
         BL_SCRATCH(scratch, ctx);

@@ -15,9 +15,8 @@ static const char *const weak_marks[] = {"None",    "nil",    "missing", "n.a.",
                                          "#VALUE!", "#NULL!", "#NUM!",   "#REF!", NULL};
 static const char *const minus_signs[] = {"-", "\u2212", NULL};
 static const char *const group_gaps[] = {" ", "'", "\u2019", NULL};
-static const char *const dressings[] = {"$",      "\u20ac", "\u00a3", "\u00a5", "\u20b9", "%",
-                                        "(",      ")",      " ",      "-",      "+",      "=",
-                                        "\u2212", "\"",     "'",      NULL};
+static const char *const affixes[] = {"$", "\u20ac", "\u00a3", "\u00a5", "\u20b9", "%",  "(", ")",
+                                      " ", "-",      "+",      "=",      "\u2212", "\"", "'", NULL};
 
 /* The length of the entry that text starts with; 0 if there is none. */
 static size_t prefix_among(const char *text, const char *const *list)
@@ -128,15 +127,15 @@ static bl_spelling readings_of(const char *text)
     return bl_spelling_of_readings(scan_number(text, '.', plain), scan_number(text, ',', plain));
 }
 
-static bool is_dressed_number(const char *text)
+static bool is_formatted_number(const char *text)
 {
-    for (size_t gap; (gap = prefix_among(text, dressings)) > 0;)
+    for (size_t gap; (gap = prefix_among(text, affixes)) > 0;)
         text += gap;
     size_t length = strlen(text);
     while (length > 0 && !is_digit(text[length - 1]))
         length--;
     const char *rest = text + length;
-    for (size_t gap; (gap = prefix_among(rest, dressings)) > 0;)
+    for (size_t gap; (gap = prefix_among(rest, affixes)) > 0;)
         rest += gap;
     /* "5+" is the name of a range. */
     if (*rest || length == 0 || length >= MAX_NUMBER_BYTES || text[length] == '+')
@@ -160,7 +159,7 @@ bl_spelling bl_spelling_of(const char *text, const char *const *marks)
         return BL_SPELT_MARK;
     if (!marks && is_among(text, weak_marks, strcasecmp))
         return BL_SPELT_WEAK_MARK;
-    return is_dressed_number(text) ? BL_SPELT_DRESSED : BL_SPELT_TEXT;
+    return is_formatted_number(text) ? BL_SPELT_FORMATTED : BL_SPELT_TEXT;
 }
 
 double bl_csv_real(const char *text, char decimal)

@@ -12,7 +12,7 @@ typedef enum bl_spelling {
     BL_SPELT_BLANK = BL_READINGS * BL_READINGS,
     BL_SPELT_MARK,      /* says that the value is missing */
     BL_SPELT_WEAK_MARK, /* says so among numbers, but could be a category: "none", "-" */
-    BL_SPELT_DRESSED,   /* a number with a currency, a percent sign or brackets */
+    BL_SPELT_FORMATTED, /* a number with a currency, a percent sign or brackets */
     /* Texts that a profile finds to be dates: in a form that has one order, in one that only these
      * values can have, or in either. */
     BL_SPELT_DATE,
@@ -38,7 +38,8 @@ static inline bl_reading bl_reading_of(bl_spelling spelling, char decimal)
 /** Whether it is a number in anybody's spelling. */
 static inline bool bl_looks_numeric(bl_spelling spelling)
 {
-    return spelling == BL_SPELT_DRESSED || (spelling != BL_SPELT_TEXT && spelling < BL_SPELT_BLANK);
+    return spelling == BL_SPELT_FORMATTED ||
+           (spelling != BL_SPELT_TEXT && spelling < BL_SPELT_BLANK);
 }
 
 /** marks lists the marks of missing values, NULL-terminated, or is NULL for the usual ones. */

@@ -88,14 +88,6 @@ typedef struct field_walk {
     bool unaddressable;
 } field_walk;
 
-static bool stop(hid_t type, size_t offset, void *user)
-{
-    (void)type;
-    (void)offset;
-    (void)user;
-    return false;
-}
-
 static bool add_field(field_walk *walk, hid_t type, const char *name, size_t offset)
 {
     bl_row_format *format = walk->format;
@@ -113,7 +105,7 @@ static bool add_field(field_walk *walk, hid_t type, const char *name, size_t off
         field->ragged_size = kind_of(item) <= BL_KIND_FLOAT ? H5Tget_size(item) : 0;
     }
     if (!bl_field_is_number(field)) {
-        field->pointers = !bl_visit_pointers(element, 0, stop, NULL);
+        field->pointers = bl_has_pointers(element);
         format->variable |= field->kind == BL_KIND_VARIABLE_TEXT ||
                             (field->kind == BL_KIND_OTHER && H5Tget_class(element) != H5T_OPAQUE);
         return true;

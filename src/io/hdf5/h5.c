@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/texts.h"
 #include "io/hdf5/lzf_filter.h"
 #include "io/hdf5/plain_file.h"
 
@@ -127,30 +126,44 @@ bool bl_h5_has_attribute(hid_t location, const char *path, const char *name)
                                    : H5Aexists_by_name(location, path, name, H5P_DEFAULT)) > 0;
 }
 
-typedef struct member_list {
-    bl_pool *pool;
-    bl_texts names;
-} member_list;
+bool bl_path_within(const char *path, const char *group)
+{
+    size_t length = strlen(group);
+    return strncmp(path, group, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
 
-static herr_t add_member(hid_t group, const char *name, const H5L_info_t *link, void *user)
+typedef struct link_list {
+    bl_pool *pool;
+    const char *prefix;
+    bl_texts *names;
+} link_list;
+
+static herr_t add_link(hid_t group, const char *name, const H5L_info_t *link, void *user)
 {
     (void)group;
     (void)link;
-    member_list *list = user;
-    return bl_texts_add(list->pool, &list->names, bl_format(list->pool, "%s", name)) ? 0 : -1;
+    const link_list *list = user;
+    const char *text = bl_format(list->pool, "%s%s", list->prefix, name);
+    return bl_texts_add(list->pool, list->names, text) ? 0 : -1;
+}
+
+bool bl_h5_paths(bl_pool *pool, hid_t file, bl_texts *paths)
+{
+    return H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, add_link, &(link_list){pool, "/", paths}) >=
+           0;
 }
 
 const char **bl_h5_members(bl_pool *pool, hid_t location, const char *path, int64_t *count)
 {
-    member_list list = {.pool = pool};
-    if (H5Literate_by_name(location, path, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_member, &list,
-                           H5P_DEFAULT) < 0) {
+    bl_texts names = {0};
+    if (H5Literate_by_name(location, path, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_link,
+                           &(link_list){pool, "", &names}, H5P_DEFAULT) < 0) {
         bl_h5_record_failure(pool->ctx, BALLAST_ERR_INPUT, "cannot list the group %s", path);
         return NULL;
     }
-    bl_sort_naturally(list.names.items, list.names.count);
-    *count = list.names.count;
-    return list.names.items ? list.names.items : BL_NEW(pool, const char *, 1);
+    bl_sort_naturally(names.items, names.count);
+    *count = names.count;
+    return names.items ? names.items : BL_NEW(pool, const char *, 1);
 }
 
 /* An attribute or a dataset that is read whole. */
@@ -280,7 +293,7 @@ bool bl_visit_pointers(hid_t type, size_t offset, bl_pointer_visitor *visit, voi
     H5T_class_t kind = H5Tget_class(type);
     if (kind == H5T_VLEN || kind == H5T_REFERENCE ||
         (kind == H5T_STRING && H5Tis_variable_str(type) > 0))
-        return visit(type, offset, user);
+        return visit && visit(type, offset, user);
     bool going = true;
     if (kind == H5T_ARRAY) {
         BL_HANDLE element = H5Tget_super(type);
@@ -295,4 +308,9 @@ bool bl_visit_pointers(hid_t type, size_t offset, bl_pointer_visitor *visit, voi
         going = bl_visit_pointers(member, offset + H5Tget_member_offset(type, m), visit, user);
     }
     return going;
+}
+
+bool bl_has_pointers(hid_t type)
+{
+    return !bl_visit_pointers(type, 0, NULL, NULL);
 }

@@ -4,7 +4,7 @@
 
 #include <hdf5.h>
 
-#include "base/pool.h"
+#include "base/texts.h"
 
 /** Close a handle of any kind, unless it is negative, and make it negative. The result is not
  * checked, so what was written to needs its own H5Dclose and H5Fclose. */
@@ -29,6 +29,13 @@ H5I_type_t bl_h5_kind(hid_t location, const char *path);
 
 bool bl_h5_has_attribute(hid_t location, const char *path, const char *name);
 
+/** Whether path is a group or lies below it. */
+bool bl_path_within(const char *path, const char *group);
+
+/** Add the path of every link in a file, by name and depth first. If HDF5 fails, the caller records
+ * that. */
+bool bl_h5_paths(bl_pool *pool, hid_t file, bl_texts *paths);
+
 /** The names in a group, in natural order, NULL-terminated and in pool; NULL on failure. */
 const char **bl_h5_members(bl_pool *pool, hid_t location, const char *path, int64_t *count);
 
@@ -51,5 +58,8 @@ bool bl_h5_read_slab(hid_t dataset, hid_t type, int axis, int64_t first, int64_t
 /** Calls visit for each variable-length value and each reference in a type, until it says false. */
 typedef bool bl_pointer_visitor(hid_t type, size_t offset, void *user);
 bool bl_visit_pointers(hid_t type, size_t offset, bl_pointer_visitor *visit, void *user);
+
+/** Whether a type has any for bl_visit_pointers. */
+bool bl_has_pointers(hid_t type);
 
 #endif

@@ -2,16 +2,10 @@
 
 #include <string.h>
 
-static bool starts_with_record(const char *path)
-{
-    const size_t length = strlen("/ballast");
-    return strncmp(path, "/ballast", length) == 0 && (!path[length] || path[length] == '/');
-}
-
 bool bl_is_in_record(const char *path)
 {
-    const size_t length = strlen(BL_ANNDATA_RECORD_HOME);
-    return starts_with_record(strncmp(path, BL_ANNDATA_RECORD_HOME, length) ? path : path + length);
+    return bl_path_within(path, "/ballast") ||
+           bl_path_within(path, BL_ANNDATA_RECORD_HOME "/ballast");
 }
 
 const char *bl_record_home(hid_t file)
@@ -24,14 +18,16 @@ const char *bl_record_home(hid_t file)
 
 const char *bl_record_path(bl_pool *pool, hid_t file, const char *path)
 {
-    return path && starts_with_record(path) ? bl_format(pool, "%s%s", bl_record_home(file), path)
-                                            : path;
+    return path && bl_path_within(path, "/ballast")
+               ? bl_format(pool, "%s%s", bl_record_home(file), path)
+               : path;
 }
 
 const char *bl_path_without_home(hid_t file, const char *path)
 {
-    return bl_is_in_record(path) && !starts_with_record(path) ? path + strlen(bl_record_home(file))
-                                                              : path;
+    return bl_path_within(path, BL_ANNDATA_RECORD_HOME "/ballast")
+               ? path + strlen(bl_record_home(file))
+               : path;
 }
 
 json_t *bl_stored_json(bl_context *ctx, const char *path, const char *name)

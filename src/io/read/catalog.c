@@ -6,25 +6,11 @@
 #include "io/hdf5/stored.h"
 #include "io/read/conventions.h"
 
-typedef struct link_list {
-    bl_pool *pool;
-    bl_texts paths;
-} link_list;
-
 bool bl_is_private(hid_t file, const char *path)
 {
     const char *search = strstr(path, "/_i_");
     return bl_is_in_record(path) || bl_path_within(path, "/#refs#") ||
            (search && (strchr(search + 1, '/') || bl_h5_kind(file, path) == H5I_GROUP));
-}
-
-static herr_t add_link(hid_t root, const char *name, const H5L_info_t *link, void *user)
-{
-    (void)link;
-    link_list *list = user;
-    const char *path = bl_format(list->pool, "/%s", name);
-    return (path && bl_is_private(root, path)) || bl_texts_add(list->pool, &list->paths, path) ? 0
-                                                                                               : -1;
 }
 
 static bool note_members(bl_pool *pool, const bl_catalog_entry *entry, json_t *members)
@@ -37,16 +23,16 @@ static bool note_members(bl_pool *pool, const bl_catalog_entry *entry, json_t *m
 
 bool bl_catalog_of(bl_pool *pool, hid_t file, bl_catalog *catalog)
 {
-    link_list links = {.pool = pool};
-    if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, add_link, &links) < 0)
+    bl_texts paths = {0};
+    if (!bl_h5_paths(pool, file, &paths))
         return bl_h5_fail(pool->ctx, BALLAST_ERR_INPUT, "cannot list a file, which may be corrupt");
-    bl_sort_naturally(links.paths.items, links.paths.count);
-    *catalog = (bl_catalog){BL_NEW(pool, bl_catalog_entry, links.paths.count), 0};
+    bl_sort_naturally(paths.items, paths.count);
+    *catalog = (bl_catalog){BL_NEW(pool, bl_catalog_entry, paths.count), 0};
     json_auto_t *members = json_object();
     bl_dimension dimension = {0};
-    for (int64_t i = 0; catalog->entries && i < links.paths.count; i++) {
-        bl_catalog_entry entry = {links.paths.items[i]};
-        if (json_object_get(members, entry.path))
+    for (int64_t i = 0; catalog->entries && i < paths.count; i++) {
+        bl_catalog_entry entry = {paths.items[i]};
+        if (json_object_get(members, entry.path) || bl_is_private(file, entry.path))
             continue;
         const bool found = bl_format_at(pool, file, entry.path, &entry.format);
         bl_measure_rows(pool->ctx, file, &dimension, &entry.format);
@@ -88,11 +74,10 @@ bool bl_file_is_empty(bl_context *ctx, hid_t file)
 const char *bl_describe_shape(bl_pool *pool, const bl_row_format *format)
 {
     const char *dims = "";
-    for (int axis = 0; dims && axis < format->rank; axis++)
-        dims = bl_format(pool, "%s%s%llu", dims, axis ? ", " : "",
+    for (int axis = 0; axis < format->rank; axis++)
+        dims = bl_phrase(pool, "%s%s%llu", dims, axis ? ", " : "",
                          (unsigned long long)format->dims[axis]);
-    const char *shape = dims ? bl_format(pool, "(%s)", dims) : NULL;
-    return shape ? shape : "";
+    return bl_phrase(pool, "(%s)", dims);
 }
 
 static bool list_candidates(bl_pool *pool, hid_t file, bl_texts *candidates)

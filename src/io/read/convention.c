@@ -1,7 +1,6 @@
 #include "io/read/convention.h"
 
 #include <float.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,12 +19,6 @@ bl_place bl_place_of(bl_pool *pool, hid_t file, const char *path)
 const char *bl_member_path(bl_pool *pool, const char *group, const char *name)
 {
     return bl_format(pool, "%s/%s", strcmp(group, "/") == 0 ? "" : group, name);
-}
-
-bool bl_path_within(const char *path, const char *group)
-{
-    size_t length = strlen(group);
-    return strncmp(path, group, length) == 0 && (path[length] == '/' || path[length] == '\0');
 }
 
 static const char *spell(bl_pool *pool, const bl_field *field, const char *at)

@@ -53,13 +53,16 @@ typedef struct bl_convention {
 
 extern const bl_convention bl_plain, bl_pandas, bl_anndata, bl_netcdf, bl_matlab;
 
+/** Whether the file as a whole is an .h5ad. */
+bool bl_is_anndata(bl_context *ctx, hid_t file);
+
+/** Whether netCDF wrote the file, rather than some program that only uses its attributes. */
+bool bl_is_netcdf(hid_t file);
+
 /* For the conventions. Texts are in pool. */
 
 bl_place bl_place_of(bl_pool *pool, hid_t file, const char *path);
 const char *bl_member_path(bl_pool *pool, const char *group, const char *name);
-
-/** Whether path is a group or lies below it. */
-bool bl_path_within(const char *path, const char *group);
 
 /** The texts, or numbers written out, in a dataset or in its member or field "values". NULL if
  * there are none; a missing filter is a failure. */

@@ -1,5 +1,4 @@
 /* AnnData's .h5ad files, and the count matrices of 10x Genomics, whose rows are the cells. */
-#include "io/read/convention_anndata.h"
 
 #include <string.h>
 

@@ -1,5 +1,4 @@
 /* netCDF-4, and CF's attributes for packed and missing values wherever they occur. */
-#include "io/read/convention_netcdf.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -187,16 +186,10 @@ static void read_packing(const bl_place *at, hid_t dataset, bl_field *field)
     read_bounds(at, field, wrapped);
 }
 
-static herr_t stop(hid_t object, const char *name, const H5A_info_t *info, void *user)
-{
-    (void)object, (void)name, (void)info, (void)user;
-    return 1;
-}
-
 static void explain(const bl_place *at, hid_t dataset, bl_row_format *format)
 {
     bl_field *field = format->fields;
-    if (H5Aiterate2(dataset, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop, NULL) == 0)
+    if (H5Aget_num_attrs(dataset) == 0)
         return;
     /* Attributes are found sooner in an open dataset than by its path. */
     if (!format->compound && bl_field_is_number(field))

@@ -22,7 +22,7 @@ static const char *attribute_of(const bl_place *at, const char *path, const char
     return name ? bl_h5_text(at->pool, at->file, path, name) : NULL;
 }
 
-static json_t *pickle_of(const bl_place *at, const char *path, const char *name)
+json_t *bl_pandas_pickle(const bl_place *at, const char *path, const char *name)
 {
     return bl_unpickle(at->pool->ctx, attribute_of(at, path, name));
 }
@@ -124,7 +124,7 @@ static void explain(const bl_place *at, hid_t dataset, bl_row_format *format)
     const bool table = strcmp(at->name, "table") == 0;
     if (format->compound && !table)
         return;
-    json_auto_t *levels = pickle_of(at, at->group, "levels");
+    json_auto_t *levels = bl_pandas_pickle(at, at->group, "levels");
     for (bl_field *field = format->fields; field < format->fields + format->field_count; field++) {
         field->aside =
             field->name && (!strcmp(field->name, "index") || is_level(levels, field->name));
@@ -213,7 +213,8 @@ static void describe_fixed(const bl_place *at, bl_dataset *dataset)
 static void describe_field(const bl_place *at, const bl_field *field, bl_source *columns)
 {
     int64_t count = 0;
-    json_auto_t *labels = pickle_of(at, at->path, bl_format(at->pool, "%s_kind", field->name));
+    json_auto_t *labels =
+        bl_pandas_pickle(at, at->path, bl_format(at->pool, "%s_kind", field->name));
     const char **names = spell_all(at->pool, labels, NULL, &count);
     bl_set_names(columns, field->length, names, count);
     if (!holds_codes(at, field))
@@ -257,8 +258,8 @@ static const char **column_order(const bl_place *at, int64_t *count)
         return NULL;
     if (!bl_h5_has_attribute(at->file, at->path, "non_index_axes"))
         return bl_read_pandas_index(at, bl_member_path(at->pool, at->path, "axis0"), count);
-    json_auto_t *axes = pickle_of(at, at->path, "non_index_axes");
-    json_auto_t *levels = pickle_of(at, at->path, "levels");
+    json_auto_t *axes = bl_pandas_pickle(at, at->path, "non_index_axes");
+    json_auto_t *levels = bl_pandas_pickle(at, at->path, "levels");
     if (!axes)
         bl_record_failure(
             at->pool->ctx, BALLAST_ERR_INPUT,

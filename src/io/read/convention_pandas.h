@@ -7,6 +7,9 @@
 /** Whether the place is a dataset of a frame or a series, in either format. */
 bool bl_is_in_frame(const bl_place *at);
 
+/** bl_unpickle for an attribute, whose name may be NULL. */
+json_t *bl_pandas_pickle(const bl_place *at, const char *path, const char *name);
+
 /** The attribute that gives the NumPy type of a field of such a dataset. */
 const char *bl_pandas_type_attribute(const bl_place *at, const bl_field *field);
 

@@ -8,7 +8,8 @@
 #include "base/options.h"
 #include "base/texts.h"
 #include "comm/collective.h"
-#include "table/classes.h"
+#include "io/read/digest.h"
+#include "stats/merge.h"
 
 enum { FIRST_SLOTS = 64 };
 
@@ -40,9 +41,19 @@ static bool enlarge(bl_dictionary *dictionary)
     return true;
 }
 
+static bool is_overfull(const bl_dictionary *dictionary, int64_t count, int64_t bytes)
+{
+    return count > BL_MAX_CLASSES || (dictionary->most_bytes > 0 && bytes > dictionary->most_bytes);
+}
+
+bool bl_dictionary_has(const bl_dictionary *dictionary, uint64_t hash)
+{
+    return dictionary->slots > 0 && slot_of(dictionary, hash)->text;
+}
+
 bool bl_dictionary_learn(bl_dictionary *dictionary, uint64_t hash, const char *text, size_t length)
 {
-    if (dictionary->count > BL_MAX_CLASSES)
+    if (is_overfull(dictionary, dictionary->count, dictionary->bytes))
         return true;
     if (2 * dictionary->count >= dictionary->slots && !enlarge(dictionary))
         return false;
@@ -50,6 +61,7 @@ bool bl_dictionary_learn(bl_dictionary *dictionary, uint64_t hash, const char *t
     if (slot->text)
         return true;
     dictionary->count++;
+    dictionary->bytes += (int64_t)length;
     *slot = (entry){hash, bl_format(dictionary->pool, "%.*s", (int)length, text)};
     return slot->text != NULL;
 }
@@ -61,106 +73,74 @@ bool bl_is_plain_integer(const char *text, int64_t *value)
            snprintf(written, sizeof written, "%" PRId64, *value) > 0 && !strcmp(written, text);
 }
 
-typedef struct ranked_text {
-    const char *text;
-    int64_t number; /* 0 unless all texts are integers */
-    int32_t unsorted;
-} ranked_text;
-
-static int compare_ranked(const void *left, const void *right)
+static int compare_texts(const void *left, const void *right)
 {
-    const ranked_text *a = left, *b = right;
-    return a->number != b->number ? (a->number > b->number ? 1 : -1) : strcmp(a->text, b->text);
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* The text of each distinct hash, sent by the lowest rank that has it. */
-static ranked_text *share_texts(const bl_dictionary *dictionary, bl_pool *pool, bl_pool *scratch,
-                                const uint64_t *hashes, const int32_t *position, int64_t count,
-                                int distinct)
+static int compare_integers(const void *left, const void *right)
 {
-    bl_context *ctx = pool->ctx;
-    int *sender = BL_NEW(scratch, int, distinct);
-    int32_t *sent = BL_NEW(scratch, int32_t, distinct);
-    ranked_text *ranked = BL_NEW(scratch, ranked_text, distinct);
-    if (!sender || !sent || !ranked)
-        return NULL;
-    for (int64_t i = 0; i < count; i++)
-        if (!ranked[position[i]].text)
-            ranked[position[i]].text = slot_of(dictionary, hashes[i])->text;
-    for (int c = 0; c < distinct; c++)
-        sender[c] = ranked[c].text ? ctx->rank : ctx->ranks;
-    if (!bl_allreduce(ctx, sender, distinct, BL_MIN_INT32))
-        return NULL;
-    bl_texts own = {0}, all = {0};
-    for (int c = 0; c < distinct; c++) {
-        if (sender[c] == ctx->rank) {
-            sent[own.count] = c;
-            bl_texts_add(scratch, &own, ranked[c].text);
-        }
-    }
-    int64_t total = 0;
-    const int32_t *which = bl_allgather(ctx, scratch, sent, own.count, sizeof *sent, &total);
-    if (!which || !bl_texts_gather(pool, &own, &all))
-        return NULL;
-    for (int64_t i = 0; i < total; i++)
-        ranked[i] = (ranked_text){all.items[i], 0, which[i]};
-    return ranked;
+    const long long a = strtoll(*(const char *const *)left, NULL, 10);
+    const long long b = strtoll(*(const char *const *)right, NULL, 10);
+    return (a > b) - (a < b);
 }
 
-bool bl_dictionary_classes(const bl_dictionary *dictionary, bl_pool *pool, const uint64_t *hashes,
-                           int64_t count, bl_classes *classes, int32_t *position)
+/* Each text is sent by the lowest rank that has it. */
+static bool gather_texts(const bl_dictionary *dictionary, bl_pool *pool, bl_texts *all)
 {
     bl_context *ctx = pool->ctx;
     BL_SCRATCH(scratch, ctx);
-    bl_classes unsorted;
-    if (!bl_agree(ctx))
+    uint64_t *hashes = BL_NEW(scratch, uint64_t, dictionary->count);
+    int64_t *sender = BL_NEW(scratch, int64_t, dictionary->count), count = 0;
+    if (!hashes || !sender)
         return false;
-    if (!bl_classes_of_integers(ctx, scratch, (const int64_t *)hashes, count, &unsorted,
-                                position)) {
-        if (ctx->status != BALLAST_ERR_INPUT)
-            return false;
-        bl_recover(ctx);
-        return bl_fail(
-            ctx, BALLAST_ERR_INPUT,
-            "%s holds more than %d different texts, the limit for classes and categories; "
-            "choose another column",
-            dictionary->column, BL_MAX_CLASSES);
+    for (int64_t i = 0; i < dictionary->slots; i++) {
+        if (dictionary->entries[i].text) {
+            hashes[count] = dictionary->entries[i].hash;
+            sender[count++] = ctx->rank;
+        }
     }
-    int distinct = unsorted.count;
-    ranked_text *ranked = share_texts(dictionary, pool, scratch, hashes, position, count, distinct);
-    int32_t *sorted = BL_NEW(scratch, int32_t, distinct);
-    *classes = (bl_classes){distinct, BL_NEW(pool, const char *, distinct), true};
-    if (!ranked || !sorted || !classes->names)
+    if (!bl_merge_by_key(ctx, hashes, sender, count, sizeof *sender, bl_merge_lowest))
         return false;
-    for (int c = 0; c < distinct; c++)
-        classes->numeric &= bl_is_plain_integer(ranked[c].text, &ranked[c].number);
-    for (int c = 0; !classes->numeric && c < distinct; c++)
-        ranked[c].number = 0;
-    qsort(ranked, (size_t)distinct, sizeof *ranked, compare_ranked);
-    for (int c = 0; c < distinct; c++) {
-        classes->names[c] = ranked[c].text;
-        sorted[ranked[c].unsorted] = c;
+
+    bl_texts own = {0};
+    int64_t bytes = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const char *text = slot_of(dictionary, hashes[i])->text;
+        if (sender[i] == ctx->rank && bl_texts_add(scratch, &own, text))
+            bytes += (int64_t)strlen(text);
     }
-    for (int64_t i = 0; i < count; i++)
-        position[i] = sorted[position[i]];
-    return true;
+    int64_t totals[] = {own.count, bytes};
+    if (!bl_total(ctx, totals, BL_COUNT(totals)))
+        return false;
+    if (!is_overfull(dictionary, totals[0], totals[1]))
+        return bl_texts_gather(pool, &own, all);
+    if (dictionary->refusal)
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "%s", dictionary->refusal);
+    return bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "%s holds more than %d different texts, the limit for classes and categories; "
+                   "choose another column",
+                   dictionary->column, BL_MAX_CLASSES);
 }
 
 bool bl_dictionary_settle(bl_dictionary *dictionary, bl_pool *pool, bl_classes *classes)
 {
-    BL_SCRATCH(scratch, pool->ctx);
-    uint64_t *hashes = BL_NEW(scratch, uint64_t, dictionary->count);
-    int32_t *position = BL_NEW(scratch, int32_t, dictionary->count);
-    if (!hashes || !position)
+    bl_texts all = {0};
+    if (!gather_texts(dictionary, pool, &all))
         return false;
-    int64_t count = 0;
-    for (int64_t i = 0; i < dictionary->slots; i++)
-        if (dictionary->entries[i].text)
-            hashes[count++] = dictionary->entries[i].hash;
-    if (!bl_dictionary_classes(dictionary, pool, hashes, count, classes, position))
+    const char **names = bl_copy(pool, (const void *)all.items, all.count, sizeof *names);
+    if (!names)
         return false;
-    for (int64_t i = 0; i < count; i++)
-        slot_of(dictionary, hashes[i])->place = position[i] + 1;
+    *classes = (bl_classes){(int)all.count, names, true};
+    for (int64_t c = 0, number = 0; c < all.count; c++)
+        classes->numeric &= bl_is_plain_integer(names[c], &number);
+    qsort((void *)names, (size_t)all.count, sizeof *names,
+          classes->numeric ? compare_integers : compare_texts);
+    for (int c = 0; c < classes->count; c++) {
+        const uint64_t hash = bl_hash_bytes(names[c], strlen(names[c]));
+        if (bl_dictionary_has(dictionary, hash))
+            slot_of(dictionary, hash)->place = c + 1;
+    }
     return true;
 }
 

@@ -4,24 +4,26 @@
 
 #include "table/table.h"
 
-/* Set pool and column, and zero the rest. */
+/* Set pool and column, and perhaps the limit; zero the rest. */
 typedef struct bl_dictionary {
     bl_pool *pool;
-    const char *column; /* for messages */
+    const char *column;  /* for messages */
+    int64_t most_bytes;  /* of all its texts together; 0 for no limit */
+    const char *refusal; /* the message for too many texts; NULL for the usual one */
     struct bl_dictionary_entry *entries;
-    int64_t count, slots;
+    int64_t count, bytes, slots;
 } bl_dictionary;
 
-/** Local. Stops learning just above BL_MAX_CLASSES texts. The refusal waits for the two functions
- * below, where it is the same on any number of ranks. */
+/** Local. hash is the text's bl_hash_bytes. Stops learning just above BL_MAX_CLASSES texts, or the
+ * limit. The refusal waits for bl_dictionary_settle, where it is the same on any number of ranks.
+ */
 bool bl_dictionary_learn(bl_dictionary *dictionary, uint64_t hash, const char *text, size_t length);
 
-/** Collective. All ranks' texts in ascending order, in pool, and each hash's position among them.
- * Texts that are all integers ascend as numbers. */
-bool bl_dictionary_classes(const bl_dictionary *dictionary, bl_pool *pool, const uint64_t *hashes,
-                           int64_t count, bl_classes *classes, int32_t *position);
+/** Local. */
+bool bl_dictionary_has(const bl_dictionary *dictionary, uint64_t hash);
 
-/** Collective. The same classes, for texts that are looked up later. */
+/** Collective. All ranks' texts in ascending order, in pool. Texts that are all integers ascend as
+ * numbers. */
 bool bl_dictionary_settle(bl_dictionary *dictionary, bl_pool *pool, bl_classes *classes);
 
 /** Local. The position of a text in a settled dictionary; -1 if this rank never learned it. */

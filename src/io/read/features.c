@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "io/read/column_spec.h"
+#include "io/read/reconcile.h"
 
 static bool same_column(const bl_source *a, const bl_source *b)
 {
@@ -122,7 +123,7 @@ static bool refuse_unpaired(bl_context *ctx, const bl_sources *columns, const bl
             bl_texts_add(scratch, &spare, columns->items[i].name);
     const char *name = match->column[lacking].name;
     const bl_file_set *files = columns->items->dataset->files;
-    const bool model = match->rows.total == 0;
+    const bool model = bl_match_is_model(match);
     return bl_fail(ctx, BALLAST_ERR_INPUT, "%s lacks the %s's column '%s'%s%s; %s",
                    bl_reference_file(files), model ? "model" : "source", name,
                    spare.count ? ", but has " : "", bl_nearest_texts(scratch, name, &spare),
@@ -166,7 +167,7 @@ static bool pair_by_position(bl_context *ctx, const bl_sources *columns, const b
 {
     BL_SCRATCH(scratch, ctx);
     const bl_file_set *files = columns->items->dataset->files;
-    const bool model = match->rows.total == 0;
+    const bool model = bl_match_is_model(match);
     return columns->count == match->columns ||
            bl_fail(
                ctx, BALLAST_ERR_INPUT,

@@ -14,12 +14,6 @@
 static const char *const temporary_endings[] = {".tmp", ".part", ".partial", ".bak", "~", NULL};
 static const char *const hdf5_endings[] = {".h5", ".hdf5", ".hdf", ".h5ad", ".nc", ".nc4", NULL};
 
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static bool ends_in_any(const char *name, const char *const *endings)
 {
     size_t length = strlen(name);
@@ -38,7 +32,7 @@ static bool is_folder(const char *path)
 /* A file that is named like HDF5 counts even if it is damaged, so that it is refused, not lost. */
 static bool is_shard(const char *path)
 {
-    const char *name = base_name(path);
+    const char *name = basename(path);
     if (name[0] == '.' || ends_in_any(name, temporary_endings))
         return false;
     if (ends_in_any(name, hdf5_endings))
@@ -105,11 +99,11 @@ static bool add_spec(bl_pool *pool, const char *spec, bl_texts *paths)
 /* The index of a --shards folder shows the rows of the parts once more. */
 static bool is_redundant_index(const bl_texts *paths, const char *path)
 {
-    if (strcmp(base_name(path), BL_INDEX_NAME) != 0)
+    if (strcmp(basename(path), BL_INDEX_NAME) != 0)
         return false;
     char first_part[sizeof BL_PART_NAME + 1];
     snprintf(first_part, sizeof first_part, BL_PART_NAME, 0);
-    size_t folder = (size_t)(base_name(path) - path);
+    size_t folder = (size_t)(basename(path) - path);
     for (int64_t i = 0; i < paths->count; i++)
         if (strncmp(paths->items[i], path, folder) == 0 &&
             strcmp(paths->items[i] + folder, first_part) == 0)

@@ -6,7 +6,6 @@
 #include "io/read/column_spec.h"
 #include "io/read/conventions.h"
 #include "io/read/resolve.h"
-#include "stats/sort.h"
 
 enum { MAX_LABEL_GUESSES = 8, MAX_SEARCHED_CELLS = 4096 };
 
@@ -85,70 +84,52 @@ const char *bl_guess_features(bl_pool *pool, hid_t file, const bl_catalog *catal
     return best ? bl_escape_name(pool, best) : NULL;
 }
 
-/* Lower is likelier; negative for no sign of a label. */
-static int label_rank(const char *name, bool holds_categories)
+enum { GRADES = BL_COUNT(label_patterns) + 1 };
+
+/* The list for a column, of GRADES lists from the likeliest on; NULL for no sign of a label. */
+static bl_texts *list_for(bl_texts *graded, const char *name, bool holds_categories)
 {
     for (int i = 0; name && i < BL_COUNT(label_patterns); i++)
         if (fnmatch(label_patterns[i], name, FNM_CASEFOLD) == 0)
-            return i;
-    return holds_categories ? BL_COUNT(label_patterns) : -1;
+            return &graded[i];
+    return holds_categories ? &graded[GRADES - 1] : NULL;
 }
 
-typedef struct guesses {
-    bl_pool *pool;
-    bl_texts texts;
-    bl_keyed *order;
-    int64_t capacity;
-} guesses;
-
-static bool add_guess(guesses *list, int rank, const char *path, const char *part)
+static bool add_guesses(bl_schema *schema, const bl_catalog_entry *entry, bl_texts *graded)
 {
-    if (rank < 0)
-        return true;
-    int64_t position = list->texts.count;
-    list->order = bl_grow(list->pool, list->order, &list->capacity, position + 1, sizeof(bl_keyed));
-    const char *escaped = part ? bl_escape_name(list->pool, part) : "";
-    if (!list->order || !escaped)
-        return false;
-    list->order[position] = (bl_keyed){(uint64_t)rank, position};
-    return bl_texts_add(list->pool, &list->texts,
-                        bl_format(list->pool, "%s%s%s", path, part ? ":" : "", escaped));
-}
-
-static bool add_guesses(bl_schema *schema, const bl_catalog_entry *entry, guesses *list)
-{
-    const char *path = bl_escape_name(list->pool, entry->path);
+    bl_pool *pool = schema->pool;
+    const char *path = bl_escape_name(pool, entry->path);
     bl_sources columns = {0};
     if (!path || !bl_find_columns(schema, "label", path, &columns))
         return false;
     bool several = columns.count > 1 || bl_has_records(&entry->format);
     for (const bl_source *column = columns.items; column < columns.items + columns.count;
          column++) {
-        int rank =
-            label_rank(column->name, column->categorical || bl_source_field(column)->boolean);
-        if ((column->name || !several) &&
-            !add_guess(list, rank, path, several ? column->name : NULL))
-            return false;
+        bl_texts *list =
+            list_for(graded, column->name, column->categorical || bl_source_field(column)->boolean);
+        const char *part = list && column->name ? bl_escape_name(pool, column->name) : NULL;
+        if (several ? part != NULL : list != NULL)
+            bl_texts_add(pool, list, several ? bl_format(pool, "%s:%s", path, part) : path);
     }
     /* The dataset's own name counts for a matrix too, which may be one-hot. */
-    return entry->format.rank != 2 ||
-           add_guess(list, label_rank(strrchr(entry->path, '/') + 1, false), path, NULL);
+    bl_texts *list = list_for(graded, strrchr(entry->path, '/') + 1, false);
+    if (list && entry->format.rank == 2)
+        bl_texts_add(pool, list, path);
+    return bl_ok(pool->ctx);
 }
 
 bool bl_guess_labels(bl_schema *schema, const bl_catalog *catalog, int64_t rows, bl_texts *labels)
 {
-    guesses list = {.pool = schema->pool};
+    bl_texts graded[GRADES] = {0};
     for (int64_t i = 0; i < catalog->count; i++) {
         const bl_row_format *format = &catalog->entries[i].format;
         if (format->rank > 0 && format->rank <= 2 && (int64_t)format->dims[0] == rows &&
             format->cells > 0 && format->cells <= MAX_SEARCHED_CELLS &&
-            !add_guesses(schema, &catalog->entries[i], &list))
+            !add_guesses(schema, &catalog->entries[i], graded))
             return false;
     }
-    if (list.order && !bl_sort_local(schema->pool->ctx, list.order, list.texts.count))
-        return false;
-    for (int64_t i = 0; list.order && i < BL_MIN(list.texts.count, MAX_LABEL_GUESSES); i++)
-        if (!bl_texts_add(schema->pool, labels, list.texts.items[list.order[i].id]))
-            return false;
-    return true;
+    for (const bl_texts *list = graded; list < graded + GRADES; list++)
+        for (int64_t i = 0; i < list->count && labels->count < MAX_LABEL_GUESSES; i++)
+            bl_texts_add(schema->pool, labels, list->items[i]);
+    return bl_ok(schema->pool->ctx);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/json.h"
 #include "comm/collective.h"
 #include "io/read/column_spec.h"
 #include "io/read/conventions.h"
@@ -9,7 +10,6 @@
 #include "io/read/guess.h"
 #include "io/read/join.h"
 #include "table/classes.h"
-#include "table/result.h"
 
 enum { MAX_GUESSED_CLASSES = 100, MAX_NAMED_CELLS = 1 << 16, FILTER_NAME_BYTES = 40 };
 
@@ -20,10 +20,9 @@ static const char *type_text(bl_pool *pool, const bl_field *field)
         return field->boolean ? "bool" : "enum";
     if (!bl_field_is_number(field))
         return field->ragged_size ? "ragged" : kinds[field->kind];
-    const char *text = bl_format(pool, "%s%zu%s%s", kinds[field->kind], 8 * field->size,
-                                 field->big_endian && field->size > 1 ? " big-endian" : "",
-                                 field->packing.scaled ? " packed" : "");
-    return text ? text : "";
+    return bl_phrase(pool, "%s%zu%s%s", kinds[field->kind], 8 * field->size,
+                     field->big_endian && field->size > 1 ? " big-endian" : "",
+                     field->packing.scaled ? " packed" : "");
 }
 
 static json_t *storage_json(bl_pool *pool, hid_t file, const bl_catalog_entry *entry)
@@ -96,7 +95,7 @@ static hid_t open_first_filled(bl_pool *pool, bl_file_set *files, bl_catalog *ca
 }
 
 /* After a guess failed: true if only the input was at fault. */
-static bool excuse(bl_pool *pool, bool aloud)
+static bool tolerate_input_fault(bl_pool *pool, bool aloud)
 {
     bl_context *ctx = pool->ctx;
     bl_agree(ctx);
@@ -115,7 +114,7 @@ static bool try_label(bl_pool *pool, const char *label, bool given, json_t *summ
     const bl_read_request request = {.specs = inspection->request.specs, .label = label};
     const bool usual = strcmp(label, "/y") == 0;
     if (!bl_read_input(ctx, scratch, &request, &input))
-        return !given && excuse(pool, usual);
+        return !given && tolerate_input_fault(pool, usual);
     const bl_classes *classes = &input.table.classes;
     const int64_t *counts = bl_class_counts(ctx, scratch, &input.table);
     int present = 0;
@@ -138,7 +137,7 @@ static bool settle_label(bl_schema *schema, const bl_catalog *catalog, int64_t r
         return try_label(schema->pool, inspection->request.label, true, summary, inspection);
     bl_texts labels = {0};
     if (!bl_guess_labels(schema, catalog, rows, &labels))
-        return excuse(schema->pool, false);
+        return tolerate_input_fault(schema->pool, false);
     for (int64_t i = 0; i < labels.count && !inspection->request.label; i++)
         if (strcmp(labels.items[i], inspection->request.features) != 0 &&
             !try_label(schema->pool, labels.items[i], false, summary, inspection))
@@ -148,7 +147,7 @@ static bool settle_label(bl_schema *schema, const bl_catalog *catalog, int64_t r
 
 /* The text for --exclude that keeps a group's datasets of other lengths out; NULL if it has none.
  */
-static const char *misfits(bl_pool *pool, const bl_sources *columns, int64_t rows)
+static const char *other_lengths(bl_pool *pool, const bl_sources *columns, int64_t rows)
 {
     const char *list = NULL;
     for (const bl_source *column = columns->items; column < columns->items + columns->count;
@@ -215,7 +214,7 @@ bool bl_inspect(bl_pool *pool, const bl_read_request *request, json_t *summary,
         if (!entry->format.fields &&
             !bl_fail_missing_dataset(ctx, file, bl_reference_file(files), "features",
                                      entry->path) &&
-            !excuse(pool, true))
+            !tolerate_input_fault(pool, true))
             return false;
     }
     bl_row_format matrix;
@@ -231,14 +230,14 @@ bool bl_inspect(bl_pool *pool, const bl_read_request *request, json_t *summary,
         if (request->features)
             rows = (int64_t)columns.items->dataset->format.dims[0];
         if (!request->features && !request->exclude)
-            found->exclude = misfits(pool, &columns, rows);
+            found->exclude = other_lengths(pool, &columns, rows);
         if (!settle_label(schema, &catalog, rows, summary, inspection))
             return false;
         check_features(schema, columns, found);
     }
     if (!bl_agree(ctx)) {
         found->features = NULL;
-        if (request->features || request->exclude || !excuse(pool, true))
+        if (request->features || request->exclude || !tolerate_input_fault(pool, true))
             return false;
     }
     add_totals(schema, summary, inspection);

@@ -1,7 +1,6 @@
 #include "io/read/join.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "comm/collective.h"
 #include "io/read/catalog.h"
@@ -37,19 +36,20 @@ typedef struct joining {
 } joining;
 
 /* A dataset as one file has it. */
-typedef struct sighting {
+typedef struct file_dataset {
     bl_pool *pool;
     hid_t file;
     const char *name, *reference; /* "/X in a.h5", and the reference file */
     bl_dataset dataset;
-} sighting;
+} file_dataset;
 
 static int family_of(const bl_field *field)
 {
     return bl_field_is_number(field) ? 0 : bl_field_is_text(field) ? 1 : 2;
 }
 
-static bool compare_fields(const sighting *seen, const bl_row_format *expected, field_facts *facts)
+static bool compare_fields(const file_dataset *seen, const bl_row_format *expected,
+                           field_facts *facts)
 {
     bl_context *ctx = seen->pool->ctx;
     const bl_row_format *format = &seen->dataset.format;
@@ -88,7 +88,7 @@ static bool compare_fields(const sighting *seen, const bl_row_format *expected, 
     return true;
 }
 
-static bool count_rows(joining *work, const sighting *seen, int position)
+static bool count_rows(joining *work, const file_dataset *seen, int position)
 {
     const bl_row_format *format = &seen->dataset.format;
     int64_t *rows = &work->rows[position], own = (int64_t)format->dims[0];
@@ -115,8 +115,8 @@ static bool examine(joining *work, hid_t file, int position, int64_t index, fiel
     BL_SCRATCH(scratch, ctx);
     const bl_dataset *expected = work->datasets[index];
     const char *file_name = work->files->shards[position].name;
-    sighting seen = {scratch, file, bl_format(scratch, "%s in %s", expected->path, file_name),
-                     bl_reference_file(work->files), .dataset = {.path = expected->path}};
+    file_dataset seen = {scratch, file, bl_format(scratch, "%s in %s", expected->path, file_name),
+                         bl_reference_file(work->files), .dataset = {.path = expected->path}};
     /* While this is open, opening it again costs little. */
     BL_HANDLE held = H5Oopen(file, expected->path, H5P_DEFAULT);
     (void)held;
@@ -212,11 +212,9 @@ static bool join(joining *work, bl_dataset *dataset, const dataset_facts *facts,
     dataset->repacked = facts->repacked;
     dataset->translated = facts->translated;
     dataset->access = facts->access;
-    schema->datasets = bl_grow(schema->pool, (void *)schema->datasets, &schema->dataset_capacity,
-                               schema->dataset_count + 1, sizeof(bl_dataset *));
-    if (!schema->datasets)
+    if (!BL_APPEND(schema->pool, schema->datasets, schema->dataset_count, schema->dataset_capacity,
+                   dataset))
         return false;
-    schema->datasets[schema->dataset_count++] = dataset;
     if (dataset->access.band_bytes > TALL_BAND_BYTES)
         bl_warn(schema->pool->ctx,
                 "%s has chunks so tall that a rank must hold %" PRId64

@@ -4,7 +4,7 @@
 
 #include "comm/collective.h"
 #include "io/read/catalog.h"
-#include "io/read/convention_anndata.h"
+#include "io/read/convention.h"
 #include "io/read/conventions.h"
 #include "io/read/join.h"
 #include "io/read/resolve.h"
@@ -78,7 +78,7 @@ static bool suggest_carry(bl_context *ctx)
                              "%s. To resample without it, name what to keep with {carry}", reason);
 }
 
-static bool note_latecomers(const bl_schema *schema, const bl_shard *shard, bool all, bl_pool *pool,
+static bool note_later_only(const bl_schema *schema, const bl_shard *shard, bool all, bl_pool *pool,
                             json_t *known, bl_texts *found)
 {
     bl_context *ctx = pool->ctx;
@@ -101,8 +101,8 @@ static bool note_latecomers(const bl_schema *schema, const bl_shard *shard, bool
     return bl_ok(ctx);
 }
 
-static bool find_latecomers(const bl_schema *schema, const bl_catalog *catalog, bool all,
-                            bl_texts *latecomers)
+static bool find_later_only(const bl_schema *schema, const bl_catalog *catalog, bool all,
+                            bl_texts *later_only)
 {
     BL_SCRATCH(scratch, schema->pool->ctx);
     const bl_file_set *files = schema->file_sets[0];
@@ -113,14 +113,14 @@ static bool find_latecomers(const bl_schema *schema, const bl_catalog *catalog, 
     const bl_layout share = bl_even_share(scratch->ctx, files->count);
     for (int64_t i = share.first; i < share.first + share.count; i++)
         if (i != files->reference && files->shards[i].rows > 0 &&
-            !note_latecomers(schema, &files->shards[i], all, scratch, known, &own))
+            !note_later_only(schema, &files->shards[i], all, scratch, known, &own))
             return false;
     if (!bl_texts_gather(schema->pool, &own, &found))
         return false;
     bl_sort_naturally(found.items, found.count);
     for (int64_t i = 0; i < found.count; i++)
         if (i == 0 || strcmp(found.items[i], found.items[i - 1]) != 0)
-            bl_texts_add(schema->pool, latecomers, found.items[i]);
+            bl_texts_add(schema->pool, later_only, found.items[i]);
     return bl_ok(scratch->ctx);
 }
 
@@ -154,7 +154,7 @@ bool bl_join_other_datasets(bl_schema *schema, bool all, bl_other_datasets *othe
         (!all && !bl_join_datasets(schema, indexes, others->index_count, BL_PER_ROW)))
         return false;
     if (!bl_join_datasets(schema, candidates, count, all ? BL_PER_ROW : BL_OPTIONAL) ||
-        !find_latecomers(schema, &catalog, all, &others->latecomers))
+        !find_later_only(schema, &catalog, all, &others->later_only))
         return suggest_carry(ctx);
     for (int64_t i = 0; i < catalog.count && bl_ok(ctx); i++)
         if (!of_entry[i] || !of_entry[i]->joined)

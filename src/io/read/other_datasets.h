@@ -9,7 +9,7 @@ typedef struct bl_other_datasets {
     int64_t index_count;
     bl_texts legends;    /* they do not depend on the rows, and are small enough to copy */
     bl_texts left_out;   /* the rest of the reference file, but for what is private */
-    bl_texts latecomers; /* what only other files have */
+    bl_texts later_only; /* what only other files have */
     bool anndata;        /* the reference file is an .h5ad */
 } bl_other_datasets;
 

@@ -27,7 +27,7 @@ typedef struct reading {
 } reading;
 
 /* After a step on an optional column: if the input was at fault, do without the column. */
-static bool forgive(reading *work, int role, bool aloud)
+static bool drop_if_optional(reading *work, int role, bool aloud)
 {
     bl_context *ctx = work->ctx;
     if (bl_agree(ctx))
@@ -50,7 +50,7 @@ static bool find_role(reading *work, int role, const char *option, const char *t
         return true;
     if (bl_find_columns(work->schema, option, text, &work->roles[role].columns))
         bl_role_check(work->ctx, &work->roles[role], role != WEIGHT && role != TIME, role == LABEL);
-    return forgive(work, role, role == FOLD_BY);
+    return drop_if_optional(work, role, role == FOLD_BY);
 }
 
 static bool find_columns(reading *work)
@@ -125,7 +125,7 @@ static bool join_datasets(reading *work)
     for (int role = 0; role < ROLES; role++) {
         const bl_sources *columns = &work->roles[role].columns;
         if (!bl_join_columns(schema, columns->items, columns->count) &&
-            !forgive(work, role, role < PARENT))
+            !drop_if_optional(work, role, role < PARENT))
             return false;
     }
     return true;
@@ -135,12 +135,12 @@ static bool finish_roles(reading *work)
 {
     bl_pool *pool = work->schema->pool;
     bl_table *table = work->table;
-    const bl_role *roles = work->roles;
+    bl_role *roles = work->roles;
     if (roles[LABEL].columns.count &&
         !bl_finish_labels(pool, &roles[LABEL], work->request->match, table)) {
         table->label = NULL;
         table->classes = (bl_classes){0};
-        if (!forgive(work, LABEL, true))
+        if (!drop_if_optional(work, LABEL, true))
             return false;
     }
     bl_source *sources[ROLES] = {[LABEL] = &work->schema->label,
@@ -160,19 +160,19 @@ static bool finish_roles(reading *work)
             bl_finish_split(pool, &roles[SPLIT], work->split_value, table));
 }
 
-/* Room for `before` taps, and then those of the roles; count includes both. */
-static bl_tap *tap_roles(reading *work, int64_t before, int64_t *count)
+/* Room for `before` extractors, and then those of the roles; count includes both. */
+static bl_extractor *role_extractors(reading *work, int64_t before, int64_t *count)
 {
     int64_t room = before;
     for (int role = 0; role < ROLES; role++)
         room += work->roles[role].columns.count;
-    bl_tap *taps = BL_NEW(work->scratch, bl_tap, room);
+    bl_extractor *extractors = BL_NEW(work->scratch, bl_extractor, room);
     *count = before;
-    for (int role = 0; taps && role < ROLES; *count += work->roles[role++].columns.count)
-        if (!bl_role_taps(work->scratch, &work->roles[role], work->table->rows.count,
-                          role == WEIGHT, role == LABEL, taps + *count))
+    for (int role = 0; extractors && role < ROLES; *count += work->roles[role++].columns.count)
+        if (!bl_role_extractors(work->scratch, &work->roles[role], work->table->rows.count,
+                                role == WEIGHT, role == LABEL, extractors + *count))
             return NULL;
-    return taps;
+    return extractors;
 }
 
 static bool read_values(reading *work)
@@ -180,24 +180,27 @@ static bool read_values(reading *work)
     bl_schema *schema = work->schema;
     bl_table *table = work->table;
     bl_decoder *decoder = NULL;
-    bl_tap *feature_taps = BL_NEW(work->scratch, bl_tap, schema->feature_count);
-    int64_t feature_tap_count = 0, count = 0;
+    bl_extractor *feature_extractors = BL_NEW(work->scratch, bl_extractor, schema->feature_count);
+    int64_t feature_extractor_count = 0, count = 0;
     if (schema->feature_count > 0 && !work->request->describe_only) {
         decoder = bl_decoder_of(schema, table, work->request->copies_integers);
         if (!work->request->streamed)
             table->values = bl_alloc(schema->pool, table->rows.count, bl_row_bytes(table));
         if (bl_ok(work->ctx))
-            feature_tap_count = bl_feature_taps(decoder, work->scratch, table, feature_taps);
+            feature_extractor_count =
+                bl_feature_extractors(decoder, work->scratch, table, feature_extractors);
     }
-    bl_tap *taps = bl_ok(work->ctx) ? tap_roles(work, feature_tap_count, &count) : NULL;
-    if (!taps)
+    bl_extractor *extractors =
+        bl_ok(work->ctx) ? role_extractors(work, feature_extractor_count, &count) : NULL;
+    if (!extractors)
         return false;
-    memcpy(taps, feature_taps, (size_t)feature_tap_count * sizeof *taps);
+    memcpy(extractors, feature_extractors, (size_t)feature_extractor_count * sizeof *extractors);
     for (int64_t i = 0; i < schema->dataset_count; i++)
-        if (!bl_scan_dataset(schema, schema->datasets[i], taps, count))
+        if (!bl_scan_dataset(schema, schema->datasets[i], extractors, count))
             return false;
-    return finish_roles(work) && (!decoder || bl_finish_features(decoder, taps, feature_tap_count,
-                                                                 work->request->match, table));
+    return finish_roles(work) &&
+           (!decoder || bl_finish_features(decoder, extractors, feature_extractor_count,
+                                           work->request->match, table));
 }
 
 /* Evenly spaced stretches of this rank's rows. */
@@ -215,21 +218,21 @@ static bool sample_rows(bl_pool *pool, bl_table *table)
     return ids != NULL;
 }
 
-static bool outline_dataset(const reading *work, const bl_dataset *dataset, const bl_tap *taps,
-                            int64_t tap_count)
+static bool outline_dataset(const reading *work, const bl_dataset *dataset,
+                            const bl_extractor *extractors, int64_t extractor_count)
 {
     BL_SCRATCH(scratch, work->ctx);
     BL_ROW_READER(reader, work->ctx, dataset);
     const bl_table *table = work->table;
-    bl_tap *own = BL_NEW(scratch, bl_tap, tap_count);
+    bl_extractor *own = BL_NEW(scratch, bl_extractor, extractor_count);
     int64_t count = 0;
-    for (int64_t i = 0; own && i < tap_count; i++)
-        if (taps[i].source->dataset == dataset)
-            own[count++] = taps[i];
+    for (int64_t i = 0; own && i < extractor_count; i++)
+        if (extractors[i].source->dataset == dataset)
+            own[count++] = extractors[i];
     for (int64_t row = 0; count > 0 && row < table->rows.count; row += STRETCH_ROWS) {
         bl_layout stretch = {table->rows.total, bl_input_id(table, row),
                              BL_MIN(STRETCH_ROWS, table->rows.count - row)};
-        if (!bl_feed_taps(&reader, stretch, own, count))
+        if (!bl_feed_extractors(&reader, stretch, own, count))
             return false;
         for (int64_t i = 0; i < count; i++)
             own[i].out = (int64_t *)own[i].out + stretch.count;
@@ -241,11 +244,12 @@ static bool read_outline(reading *work)
 {
     bl_schema *schema = work->schema;
     int64_t count = 0;
-    const bl_tap *taps = sample_rows(schema->pool, work->table) ? tap_roles(work, 0, &count) : NULL;
-    for (int64_t i = 0; taps && i < schema->dataset_count; i++)
-        if (!outline_dataset(work, schema->datasets[i], taps, count))
+    const bl_extractor *extractors =
+        sample_rows(schema->pool, work->table) ? role_extractors(work, 0, &count) : NULL;
+    for (int64_t i = 0; extractors && i < schema->dataset_count; i++)
+        if (!outline_dataset(work, schema->datasets[i], extractors, count))
             return false;
-    return taps && finish_roles(work);
+    return extractors && finish_roles(work);
 }
 
 static bool sum_digests(const bl_schema *schema, bl_file_set *files)

@@ -28,6 +28,12 @@ typedef struct bl_translation {
     double unknown; /* for any other value */
 } bl_translation;
 
+/** Whether the table that rows are matched to stands for a model, which has columns but no rows. */
+static inline bool bl_match_is_model(const bl_table *match)
+{
+    return match->rows.total == 0;
+}
+
 /** Whether the two say the same, to the letter. */
 bool bl_same_meaning(const bl_meaning *a, const bl_meaning *b);
 

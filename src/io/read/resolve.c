@@ -36,9 +36,7 @@ static bl_file_set *file_set_of(bl_schema *schema, const char *const *specs, boo
     bl_shard *shards = BL_NEW(pool, bl_shard, list.paths.count);
     bl_digest *digests = BL_NEW(pool, bl_digest, list.paths.count);
     const char **digested = BL_NEW(pool, const char *, 1);
-    schema->file_sets = bl_grow(pool, (void *)schema->file_sets, &schema->file_set_capacity,
-                                schema->file_set_count + 1, sizeof(bl_file_set *));
-    if (!files || !shards || !digests || !digested || !schema->file_sets)
+    if (!files || !shards || !digests || !digested)
         return NULL;
     for (int64_t i = 0; i < list.paths.count; i++)
         shards[i].name = list.paths.items[i];
@@ -50,7 +48,10 @@ static bl_file_set *file_set_of(bl_schema *schema, const char *const *specs, boo
                            .shard_spec = list.spec,
                            .identity = list.identity,
                            .checked = !is_side};
-    return schema->file_sets[schema->file_set_count++] = files;
+    return BL_APPEND(pool, schema->file_sets, schema->file_set_count, schema->file_set_capacity,
+                     files)
+               ? files
+               : NULL;
 }
 
 bl_schema *bl_schema_create(bl_pool *pool, const char *const *specs)
@@ -108,15 +109,12 @@ static bl_dataset *dataset_at(const lookup *at, const char *path)
         return NULL;
     }
     bl_measure_rows(pool->ctx, at->file, &at->files->dimension, &format);
-    bl_dataset *dataset = BL_NEW(pool, bl_dataset, 1);
-    schema->known = bl_grow(pool, (void *)schema->known, &schema->known_capacity,
-                            schema->known_count + 1, sizeof(bl_dataset *));
-    if (!dataset || !schema->known)
-        return NULL;
-    *dataset = (bl_dataset){at->files, bl_format(pool, "%s", path), format};
-    if (!dataset->path)
-        return NULL;
-    return schema->known[schema->known_count++] = dataset;
+    const bl_dataset found = {at->files, bl_format(pool, "%s", path), format};
+    bl_dataset *dataset = found.path ? bl_copy(pool, &found, 1, sizeof found) : NULL;
+    return dataset && BL_APPEND(pool, schema->known, schema->known_count, schema->known_capacity,
+                                dataset)
+               ? dataset
+               : NULL;
 }
 
 bl_dataset *bl_find_dataset(bl_schema *schema, bl_file_set *files, const char *option,
@@ -131,10 +129,7 @@ static bool append(bl_pool *pool, bl_sources *list, bl_source column)
     if (list->count == BL_MAX_COLUMNS)
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
                        "more than %d columns are named, which is the limit", BL_MAX_COLUMNS);
-    list->items = bl_grow(pool, list->items, &list->capacity, list->count + 1, sizeof column);
-    if (list->items)
-        list->items[list->count++] = column;
-    return list->items != NULL;
+    return BL_APPEND(pool, list->items, list->count, list->capacity, column);
 }
 
 static bool add_dataset(const lookup *at, const char *path, bool implied, bl_sources *found)

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -38,27 +37,28 @@ bool bl_role_check(bl_context *ctx, const bl_role *role, bool takes_text, bool t
     return true;
 }
 
-bool bl_role_taps(bl_pool *pool, bl_role *role, int64_t rows, bool real, bool spelled, bl_tap *taps)
+bool bl_role_extractors(bl_pool *pool, bl_role *role, int64_t rows, bool real, bool spelled,
+                        bl_extractor *extractors)
 {
     const bl_sources *columns = &role->columns;
     if (columns->count == 0)
         return true;
     const bl_field *field = bl_source_field(columns->items);
     bool exact = !real && bl_field_is_integer(field) && !field->packing.scaled;
-    role->kind = columns->count > 1        ? BL_TAP_ONE_HOT
-                 : bl_field_is_text(field) ? BL_TAP_TEXT
-                 : exact                   ? BL_TAP_INTEGER
-                                           : BL_TAP_FLOAT64;
+    role->kind = columns->count > 1        ? BL_EXTRACT_ONE_HOT
+                 : bl_field_is_text(field) ? BL_EXTRACT_TEXT
+                 : exact                   ? BL_EXTRACT_INTEGER
+                                           : BL_EXTRACT_FLOAT64;
     role->values = BL_NEW(pool, int64_t, rows);
     role->dictionary = (bl_dictionary){pool, bl_describe_source(pool, columns->items)};
     for (int64_t i = 0; i < columns->count; i++)
-        taps[i] = (bl_tap){.source = &columns->items[i],
-                           .width = 1,
-                           .kind = role->kind,
-                           .out = role->values,
-                           .stride = 1,
-                           .dictionary = spelled ? &role->dictionary : NULL,
-                           .mark = i + 1};
+        extractors[i] = (bl_extractor){.source = &columns->items[i],
+                                       .width = 1,
+                                       .kind = role->kind,
+                                       .out = role->values,
+                                       .stride = 1,
+                                       .dictionary = spelled ? &role->dictionary : NULL,
+                                       .mark = i + 1};
     return role->values != NULL;
 }
 
@@ -85,10 +85,10 @@ static bool refuse_value(bl_context *ctx, const bl_role *role, const bl_table *t
                                    : bl_format(scratch, "is %.15g; %s", value, remedy));
 }
 
-/* Taps of reals show what is missing as NaN instead. */
+/* Extractors of reals show what is missing as NaN instead. */
 static bool refuse_missing(bl_context *ctx, const bl_role *role, const bl_table *table)
 {
-    const bool keyed = role->kind == BL_TAP_INTEGER || role->kind == BL_TAP_TEXT;
+    const bool keyed = role->kind == BL_EXTRACT_INTEGER || role->kind == BL_EXTRACT_TEXT;
     const int64_t rows = keyed && role->columns.items->dataset->packed ? table->rows.count : 0;
     for (int64_t row = 0; row < rows; row++)
         if (((const int64_t *)role->values)[row] == BL_MISSING_KEY)
@@ -106,16 +106,17 @@ static bool make_labels_integers(bl_context *ctx, const bl_role *role, const bl_
 {
     int64_t *labels = role->values;
     bool wraps = bl_source_field(role->columns.items)->kind == BL_KIND_UNSIGNED;
-    for (int64_t row = 0; role->kind == BL_TAP_INTEGER && wraps && row < table->rows.count; row++)
+    for (int64_t row = 0; role->kind == BL_EXTRACT_INTEGER && wraps && row < table->rows.count;
+         row++)
         if (labels[row] < 0)
             return refuse_value(ctx, role, table, row, (double)(uint64_t)labels[row],
                                 "labels must be below 2^63");
-    for (int64_t row = 0; role->kind == BL_TAP_ONE_HOT && row < table->rows.count; row++)
+    for (int64_t row = 0; role->kind == BL_EXTRACT_ONE_HOT && row < table->rows.count; row++)
         if (--labels[row] < 0)
             return refuse_row(ctx, role, table, row,
                               "is not one-hot (a single 1 among zeros); to use one column as the "
                               "label, add :INDEX or :NAME");
-    for (int64_t row = 0; role->kind == BL_TAP_FLOAT64 && row < table->rows.count; row++) {
+    for (int64_t row = 0; role->kind == BL_EXTRACT_FLOAT64 && row < table->rows.count; row++) {
         double value = 0;
         memcpy(&value, &labels[row], sizeof value);
         if (!is_whole(value))
@@ -131,7 +132,7 @@ static bool use_declared_classes(bl_pool *pool, const bl_role *role, bl_table *t
                                  int32_t *label)
 {
     bl_classes classes = role->columns.items->names;
-    if (role->kind == BL_TAP_ONE_HOT) {
+    if (role->kind == BL_EXTRACT_ONE_HOT) {
         int count = (int)role->columns.count;
         classes = (bl_classes){count, BL_NEW(pool, const char *, count), true};
         for (int c = 0; classes.names && c < count; c++)
@@ -169,27 +170,30 @@ static bool adopt_classes(bl_context *ctx, const bl_classes *known, bl_table *ta
     return true;
 }
 
-static bool use_text_classes(bl_pool *pool, const bl_role *role, bl_table *table, int32_t *label)
+static bool use_text_classes(bl_pool *pool, bl_role *role, bl_table *table, int32_t *label)
 {
     const uint64_t *hashes = role->values, blank = bl_hash_bytes("", 0);
     for (int64_t row = 0; row < table->rows.count; row++)
         if (hashes[row] == blank)
             return refuse_row(pool->ctx, role, table, row,
                               "is missing (empty); fill it in, or remove the row");
-    return bl_dictionary_classes(&role->dictionary, pool, hashes, table->rows.count,
-                                 &table->classes, label);
+    if (!bl_dictionary_settle(&role->dictionary, pool, &table->classes))
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        label[row] = bl_dictionary_position(&role->dictionary, hashes[row]);
+    return true;
 }
 
-bool bl_finish_labels(bl_pool *pool, const bl_role *role, const bl_table *match, bl_table *table)
+bool bl_finish_labels(bl_pool *pool, bl_role *role, const bl_table *match, bl_table *table)
 {
     bl_context *ctx = pool->ctx;
     int32_t *label = BL_NEW(pool, int32_t, table->rows.count);
     if (!label || !refuse_missing(ctx, role, table) || !make_labels_integers(ctx, role, table))
         return false;
     table->label = label;
-    bool declared = role->kind == BL_TAP_ONE_HOT || role->columns.items->names.count > 0;
-    bool found = role->kind == BL_TAP_TEXT ? use_text_classes(pool, role, table, label)
-                 : declared                ? use_declared_classes(pool, role, table, label)
+    bool declared = role->kind == BL_EXTRACT_ONE_HOT || role->columns.items->names.count > 0;
+    bool found = role->kind == BL_EXTRACT_TEXT ? use_text_classes(pool, role, table, label)
+                 : declared                    ? use_declared_classes(pool, role, table, label)
                             : bl_classes_of_integers(ctx, pool, role->values, table->rows.count,
                                                      &table->classes, label);
     if (!found || !bl_agree(ctx))
@@ -230,7 +234,7 @@ bool bl_finish_fold_keys(bl_pool *pool, const bl_role *role, bl_table *table)
     uint64_t *keys = role->values;
     table->fold_key = keys;
     bl_adopt(pool, role->dictionary.pool, keys);
-    for (int64_t row = 0; role->kind == BL_TAP_FLOAT64 && row < table->rows.count; row++) {
+    for (int64_t row = 0; role->kind == BL_EXTRACT_FLOAT64 && row < table->rows.count; row++) {
         double value = 0;
         memcpy(&value, &keys[row], sizeof value);
         if (isnan(value))
@@ -254,10 +258,10 @@ bool bl_finish_times(bl_pool *pool, const bl_role *role, bl_table *table)
     for (int64_t row = 0; row < table->rows.count; row++) {
         double value = 0;
         memcpy(&value, &keys[row], sizeof value);
-        if (role->kind == BL_TAP_FLOAT64 && isnan(value))
+        if (role->kind == BL_EXTRACT_FLOAT64 && isnan(value))
             return refuse_value(pool->ctx, role, table, row, value, "");
-        keys[row] = role->kind == BL_TAP_FLOAT64 ? bl_key_of_double(value)
-                                                 : keys[row] ^ (uint64_t)has_sign << 63;
+        keys[row] = role->kind == BL_EXTRACT_FLOAT64 ? bl_key_of_double(value)
+                                                     : keys[row] ^ (uint64_t)has_sign << 63;
     }
     return bl_agree(pool->ctx);
 }
@@ -281,7 +285,7 @@ static bool parse_split_value(const bl_role *role, const char *text, int64_t *ke
     const bl_source *source = role->columns.items;
     const bl_field *field = bl_source_field(source);
     int named = bl_class_find(&source->names, text);
-    if (role->kind == BL_TAP_TEXT) {
+    if (role->kind == BL_EXTRACT_TEXT) {
         *key = (int64_t)bl_hash_bytes(text, strlen(text));
     } else if (named >= 0) {
         *key = source->names.codes[named];
@@ -293,7 +297,7 @@ static bool parse_split_value(const bl_role *role, const char *text, int64_t *ke
         if (field->kind == BL_KIND_FLOAT && field->size == 4)
             *number = (double)(float)*number;
         *key = is_whole(*number) ? (int64_t)*number : 0;
-        return role->kind == BL_TAP_FLOAT64 || is_whole(*number);
+        return role->kind == BL_EXTRACT_FLOAT64 || is_whole(*number);
     }
     *number = (double)*key;
     return true;
@@ -306,8 +310,9 @@ bool bl_finish_split(bl_pool *pool, const bl_role *role, const char *value, bl_t
     bool possible = parse_split_value(role, value, &key, &number);
     uint8_t *passive = BL_NEW(pool, uint8_t, table->rows.count);
     for (int64_t row = 0; passive && possible && row < table->rows.count; row++) {
-        passive[row] = role->kind == BL_TAP_FLOAT64 ? ((const double *)role->values)[row] != number
-                                                    : ((const int64_t *)role->values)[row] != key;
+        passive[row] = role->kind == BL_EXTRACT_FLOAT64
+                           ? ((const double *)role->values)[row] != number
+                           : ((const int64_t *)role->values)[row] != key;
         active += !passive[row];
     }
     table->passive = passive;

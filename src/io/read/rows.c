@@ -77,14 +77,6 @@ static bool seek(bl_row_reader *reader, int64_t id, int64_t *count)
     return bl_ok(reader->ctx);
 }
 
-/* Rows that seek allowed, in the open file's own format. */
-static bool fetch(bl_row_reader *reader, int64_t id, int64_t count, void *rows)
-{
-    const bl_shard *shard = &reader->dataset->files->shards[reader->shard];
-    reader->rows_until_reopening -= count;
-    return bl_fetch_rows(&reader->fetcher, id - shard->first, count, rows);
-}
-
 static int64_t band_rows(const bl_dataset *dataset)
 {
     int64_t row_bytes = (int64_t)BL_MAX(dataset->format.row_bytes, 1);
@@ -109,10 +101,13 @@ bool bl_visit_rows(bl_row_reader *reader, int64_t first, int64_t total, char *ke
         if (!keep)
             buffer = bl_grow(scratch, buffer, &capacity, count * (int64_t)format->row_bytes + 1, 1);
         char *rows = keep ? keep + (size_t)done * format->row_bytes : buffer;
-        if (!rows || !fetch(reader, first + done, count, rows))
+        const bl_shard *shard = &reader->dataset->files->shards[reader->shard];
+        reader->rows_until_reopening -= count;
+        if (!rows || !bl_fetch_rows(&reader->fetcher, first + done - shard->first, count, rows))
             return false;
-        bool ok = visit(user, format, rows, first + done, count);
-        bl_rows_reclaim(format, rows, count);
+        bool ok = !visit || visit(user, format, rows, first + done, count);
+        if (!keep)
+            bl_rows_reclaim(format, rows, count);
         if (!ok)
             return false;
     }
@@ -145,15 +140,8 @@ bool bl_read_rows(bl_row_reader *reader, int64_t first, int64_t count, void *row
     const bl_dataset *dataset = reader->dataset;
     if (dataset->format.variable)
         memset(rows, 0, (size_t)count * dataset->format.row_bytes);
-    if (!dataset->uniform)
-        return bl_visit_rows(reader, first, count, NULL, convert_band,
-                             &(converting){reader, first, rows});
-    for (int64_t done = 0, step = 0; done < count; done += step) {
-        step = count - done;
-        if (!seek(reader, first + done, &step) ||
-            !fetch(reader, first + done, step,
-                   (char *)rows + (size_t)done * dataset->format.row_bytes))
-            return false;
-    }
-    return true;
+    if (dataset->uniform)
+        return bl_visit_rows(reader, first, count, rows, NULL, NULL);
+    return bl_visit_rows(reader, first, count, NULL, convert_band,
+                         &(converting){reader, first, rows});
 }

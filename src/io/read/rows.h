@@ -33,8 +33,8 @@ bool bl_read_rows(bl_row_reader *reader, int64_t first, int64_t count, void *row
 typedef bool bl_band_visitor(void *user, const bl_row_format *format, const char *rows,
                              int64_t first, int64_t count);
 
-/** Show visit these rows in order, a few at a time. They are read into `keep` unless that is NULL;
- * the dataset must then be uniform and hold no pointers. */
+/** Show visit, unless it is NULL, these rows in order, a few at a time. Unless `keep` is NULL they
+ * are read into it, as by bl_read_rows; the dataset must then be uniform. */
 bool bl_visit_rows(bl_row_reader *reader, int64_t first, int64_t total, char *keep,
                    bl_band_visitor *visit, void *user);
 

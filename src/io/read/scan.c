@@ -6,13 +6,13 @@
 
 #include "io/read/digest.h"
 
-enum { BATCH = 256, WIDE_TAP = 16 };
+enum { BATCH = 256, WIDE_EXTRACTOR = 16 };
 
 typedef struct scan {
     bl_context *ctx;
     bl_layout rows;
-    const bl_tap *taps;
-    int64_t tap_count;
+    const bl_extractor *extractors;
+    int64_t extractor_count;
     const bl_shard *cut;
     int cut_count;
     bl_digest *digests; /* NULL if none are wanted */
@@ -33,10 +33,10 @@ static bool any_from_2_53(const double *values, int64_t count)
     return carried & sign;
 }
 
-/* count numbers, `step` bytes apart, to the positions at, at + stride, ... of the tap's array.
- * Returns whether some may have been rounded. */
-static bool move_reals(const bl_tap *tap, const bl_field *field, const char *from, size_t step,
-                       int64_t count, int64_t at, int64_t stride)
+/* count numbers, `step` bytes apart, to the positions at, at + stride, ... of the extractor's
+ * array. Returns whether some may have been rounded. */
+static bool move_reals(const bl_extractor *extractor, const bl_field *field, const char *from,
+                       size_t step, int64_t count, int64_t at, int64_t stride)
 {
     double values[BATCH];
     bool large = false;
@@ -44,30 +44,30 @@ static bool move_reals(const bl_tap *tap, const bl_field *field, const char *fro
         int64_t batch = BL_MIN(BATCH, count - done);
         bl_elements_real(field, from + (size_t)done * step, step, batch, values);
         large |= bl_field_is_long(field) && any_from_2_53(values, batch);
-        if (tap->kind == BL_TAP_FLOAT32) {
+        if (extractor->kind == BL_EXTRACT_FLOAT32) {
             for (int64_t i = 0; i < batch; i++)
-                ((float *)tap->out)[at + i * stride] = (float)values[i];
-        } else if (tap->kind == BL_TAP_FLOAT64) {
+                ((float *)extractor->out)[at + i * stride] = (float)values[i];
+        } else if (extractor->kind == BL_EXTRACT_FLOAT64) {
             for (int64_t i = 0; i < batch; i++)
-                ((double *)tap->out)[at + i * stride] = values[i];
+                ((double *)extractor->out)[at + i * stride] = values[i];
         } else {
-            int64_t *seen = (int64_t *)tap->out + at;
+            int64_t *seen = (int64_t *)extractor->out + at;
             for (int64_t i = 0; i < batch; i++)
                 if (values[i] != 0)
-                    seen[i] = values[i] == 1 && seen[i] == 0 ? tap->mark : -1;
+                    seen[i] = values[i] == 1 && seen[i] == 0 ? extractor->mark : -1;
         }
     }
     return large;
 }
 
-static void note_rounded(const bl_tap *tap, const bl_field *field, const char *from, size_t step,
-                         int64_t count)
+static void note_rounded(const bl_extractor *extractor, const bl_field *field, const char *from,
+                         size_t step, int64_t count)
 {
     for (int64_t row = 0; row < count; row++, from += step) {
-        for (int i = 0; i < tap->width; i++) {
+        for (int i = 0; i < extractor->width; i++) {
             const char *at = from + (size_t)i * field->size;
             const double value = bl_element_real(field, at);
-            tap->rounded[i] |= !isnan(value) && value != bl_element_stored(field, at);
+            extractor->rounded[i] |= !isnan(value) && value != bl_element_stored(field, at);
         }
     }
 }
@@ -82,60 +82,61 @@ static void move_integers(const bl_field *field, const char *from, size_t step, 
             out[i] = BL_MISSING_KEY;
 }
 
-static bool move_texts(const bl_tap *tap, const bl_field *field, const char *from, size_t step,
-                       int64_t count, int64_t at)
+static bool move_texts(const bl_extractor *extractor, const bl_field *field, const char *from,
+                       size_t step, int64_t count, int64_t at)
 {
     for (int64_t i = 0; i < count; i++, from += step) {
         size_t length = 0;
         const char *text = bl_element_text(field, from, &length);
         const bool missing = field->packing.filled && bl_element_is_missing(field, from);
         uint64_t hash = missing ? (uint64_t)BL_MISSING_KEY : bl_hash_bytes(text, length);
-        if (tap->out)
-            ((uint64_t *)tap->out)[at + i] = hash;
-        if (tap->dictionary && !missing &&
-            !bl_dictionary_learn(tap->dictionary, hash, text, length))
+        if (extractor->out)
+            ((uint64_t *)extractor->out)[at + i] = hash;
+        if (extractor->dictionary && !missing &&
+            !bl_dictionary_learn(extractor->dictionary, hash, text, length))
             return false;
     }
     return true;
 }
 
-static bool feed(const bl_tap *tap, const bl_row_format *format, const char *rows, int64_t row,
-                 int64_t count)
+static bool feed(const bl_extractor *extractor, const bl_row_format *format, const char *rows,
+                 int64_t row, int64_t count)
 {
-    const bl_source *source = tap->source;
+    const bl_source *source = extractor->source;
     const bl_field *field =
         &format->fields[source->dataset->uniform
                             ? source->field
                             : bl_format_find(format, bl_source_field(source)->name)];
     const char *from = rows + bl_element_offset(format, field, source->element);
     const size_t step = format->row_bytes;
-    const int64_t at = row * tap->stride;
-    if (tap->kind == BL_TAP_TEXT)
-        return move_texts(tap, field, from, step, count, at);
+    const int64_t at = row * extractor->stride;
+    if (extractor->kind == BL_EXTRACT_TEXT)
+        return move_texts(extractor, field, from, step, count, at);
     bool large = false;
-    if (tap->kind == BL_TAP_INTEGER) {
-        move_integers(field, from, step, count, (int64_t *)tap->out + at);
-    } else if (tap->width == tap->stride && (size_t)tap->width * field->size == step) {
-        large |= move_reals(tap, field, from, field->size, count * tap->width, at, 1);
-    } else if (tap->width >= WIDE_TAP) {
+    if (extractor->kind == BL_EXTRACT_INTEGER) {
+        move_integers(field, from, step, count, (int64_t *)extractor->out + at);
+    } else if (extractor->width == extractor->stride &&
+               (size_t)extractor->width * field->size == step) {
+        large |= move_reals(extractor, field, from, field->size, count * extractor->width, at, 1);
+    } else if (extractor->width >= WIDE_EXTRACTOR) {
         for (int64_t i = 0; i < count; i++)
-            large |= move_reals(tap, field, from + (size_t)i * step, field->size, tap->width,
-                                at + i * tap->stride, 1);
+            large |= move_reals(extractor, field, from + (size_t)i * step, field->size,
+                                extractor->width, at + i * extractor->stride, 1);
     } else {
-        for (int i = 0; i < tap->width; i++)
-            large |= move_reals(tap, field, from + (size_t)i * field->size, step, count, at + i,
-                                tap->stride);
+        for (int i = 0; i < extractor->width; i++)
+            large |= move_reals(extractor, field, from + (size_t)i * field->size, step, count,
+                                at + i, extractor->stride);
     }
-    if (large && tap->rounded)
-        note_rounded(tap, field, from, step, count);
+    if (large && extractor->rounded)
+        note_rounded(extractor, field, from, step, count);
     return true;
 }
 
 static bool feed_all(const scan *work, const bl_row_format *format, const char *rows, int64_t first,
                      int64_t count)
 {
-    for (int64_t i = 0; i < work->tap_count; i++)
-        if (!feed(&work->taps[i], format, rows, first - work->rows.first, count))
+    for (int64_t i = 0; i < work->extractor_count; i++)
+        if (!feed(&work->extractors[i], format, rows, first - work->rows.first, count))
             return false;
     return true;
 }
@@ -157,7 +158,7 @@ static bool visit_band(void *user, const bl_row_format *format, const char *rows
                        int64_t count)
 {
     const scan *work = user;
-    if (work->tap_count > 0 && work->reader->dataset->translated
+    if (work->extractor_count > 0 && work->reader->dataset->translated
             ? !feed_translated(work, rows, first, count)
             : !feed_all(work, format, rows, first, count))
         return false;
@@ -174,37 +175,39 @@ static bool visit_band(void *user, const bl_row_format *format, const char *rows
     return bl_progress(work->ctx, first + count - work->rows.first, work->rows.count);
 }
 
-/* Whether the stored rows are, byte for byte, what the tap wants. */
-static bool is_verbatim(const bl_tap *tap)
+/* Whether the stored rows are, byte for byte, what the extractor wants. */
+static bool is_verbatim(const bl_extractor *extractor)
 {
-    const bl_dataset *dataset = tap->source->dataset;
-    const bl_field *field = bl_source_field(tap->source);
-    size_t size = tap->kind == BL_TAP_FLOAT32 ? 4 : tap->kind == BL_TAP_FLOAT64 ? 8 : 0;
+    const bl_dataset *dataset = extractor->source->dataset;
+    const bl_field *field = bl_source_field(extractor->source);
+    size_t size = extractor->kind == BL_EXTRACT_FLOAT32   ? 4
+                  : extractor->kind == BL_EXTRACT_FLOAT64 ? 8
+                                                          : 0;
     return dataset->uniform && !dataset->packed && field->kind == BL_KIND_FLOAT &&
-           !field->big_endian && field->size == size && tap->width == tap->stride &&
-           (size_t)tap->width * size == dataset->format.row_bytes;
+           !field->big_endian && field->size == size && extractor->width == extractor->stride &&
+           (size_t)extractor->width * size == dataset->format.row_bytes;
 }
 
-/* Rows are read straight into a tap that takes them verbatim. */
+/* Rows are read straight into an extractor that takes them verbatim. */
 static bool run(bl_row_reader *reader, scan work)
 {
     BL_SCRATCH(scratch, work.ctx);
-    bl_tap *own = BL_NEW(scratch, bl_tap, work.tap_count);
+    bl_extractor *own = BL_NEW(scratch, bl_extractor, work.extractor_count);
     if (!own)
         return false;
     void *keep = NULL;
     int64_t count = 0;
-    for (const bl_tap *tap = work.taps; work.tap_count-- > 0; tap++) {
-        if (tap->source->dataset != reader->dataset)
+    for (const bl_extractor *extractor = work.extractors; work.extractor_count-- > 0; extractor++) {
+        if (extractor->source->dataset != reader->dataset)
             continue;
-        if (!keep && is_verbatim(tap))
-            keep = tap->out;
+        if (!keep && is_verbatim(extractor))
+            keep = extractor->out;
         else
-            own[count++] = *tap;
+            own[count++] = *extractor;
     }
     work.reader = reader;
-    work.taps = own;
-    work.tap_count = count;
+    work.extractors = own;
+    work.extractor_count = count;
     return bl_visit_rows(reader, work.rows.first, work.rows.count, keep, visit_band, &work);
 }
 
@@ -215,18 +218,20 @@ static bool run_with_digests(const bl_dataset *dataset, scan work)
            bl_digest_total(work.ctx, work.digests, work.cut_count);
 }
 
-bool bl_feed_taps(bl_row_reader *reader, bl_layout rows, const bl_tap *taps, int64_t tap_count)
+bool bl_feed_extractors(bl_row_reader *reader, bl_layout rows, const bl_extractor *extractors,
+                        int64_t extractor_count)
 {
-    return run(reader, (scan){reader->ctx, rows, taps, tap_count});
+    return run(reader, (scan){reader->ctx, rows, extractors, extractor_count});
 }
 
-bool bl_scan_dataset(bl_schema *schema, bl_dataset *dataset, const bl_tap *taps, int64_t tap_count)
+bool bl_scan_dataset(bl_schema *schema, bl_dataset *dataset, const bl_extractor *extractors,
+                     int64_t extractor_count)
 {
     bl_context *ctx = schema->pool->ctx;
     dataset->digests = BL_NEW(schema->pool, bl_digest, dataset->files->count);
-    return run_with_digests(dataset, (scan){ctx, bl_layout_of(ctx, schema->rows), taps, tap_count,
-                                            dataset->files->shards, dataset->files->count,
-                                            dataset->digests});
+    return run_with_digests(dataset, (scan){ctx, bl_layout_of(ctx, schema->rows), extractors,
+                                            extractor_count, dataset->files->shards,
+                                            dataset->files->count, dataset->digests});
 }
 
 bool bl_add_digests_as_cut(bl_schema *schema, bl_dataset *dataset, const bl_shard *cut, int count,

@@ -16,12 +16,13 @@ typedef struct bl_changed_column {
 
 static bl_meaning meaning_of(bl_pool *pool, const bl_source *column, const char *file_name)
 {
-    const char *where = file_name ? bl_format(pool, "in %s", file_name) : NULL;
-    return (bl_meaning){column->unit, column->categorical, column->names, where ? where : ""};
+    const char *where = file_name ? bl_phrase(pool, "in %s", file_name) : "";
+    return (bl_meaning){column->unit, column->categorical, column->names, where};
 }
 
 /* The column of `seen` that stands for expected's at index; files may order their fields freely. */
-static const bl_source *twin_of(const bl_dataset *seen, const bl_dataset *expected, int index)
+static const bl_source *counterpart_of(const bl_dataset *seen, const bl_dataset *expected,
+                                       int index)
 {
     const bl_source *column = &expected->columns[index];
     const int field = bl_format_find(&seen->format, bl_source_field(column)->name);
@@ -38,7 +39,7 @@ bool bl_compare_meanings(bl_pool *pool, hid_t file, const char *name, bl_dataset
         return false;
     const char *reference = bl_reference_file(expected->files);
     for (int i = 0; i < expected->column_count; i++) {
-        const bl_source *column = &expected->columns[i], *other = twin_of(seen, expected, i);
+        const bl_source *column = &expected->columns[i], *other = counterpart_of(seen, expected, i);
         if (column->name && other->name && strcmp(column->name, other->name) != 0)
             return bl_fail(
                 pool->ctx, BALLAST_ERR_INPUT,
@@ -83,7 +84,7 @@ static bool note_file(bl_pool *pool, const bl_dataset *dataset, const char *name
         !bl_list_columns(scratch, file, &seen))
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT, "%s changed while it was being read", name);
     for (int i = 0; i < dataset->column_count && bl_ok(pool->ctx); i++) {
-        const bl_source *own = twin_of(&seen, dataset, i), *usual = &dataset->columns[i];
+        const bl_source *own = counterpart_of(&seen, dataset, i), *usual = &dataset->columns[i];
         if (own->unit && !bl_same_text(own->unit, usual->unit))
             note(pool, noted, notes, i, UNIT, own->unit);
         const int64_t *known = own->names.count
@@ -187,7 +188,7 @@ bool bl_conversion_of(bl_pool *pool, hid_t file, const char *name, const bl_row_
         return false;
     for (int i = 0; i < dataset->column_count; i++) {
         const bl_source *column = &dataset->columns[i];
-        const bl_meaning own = meaning_of(pool, twin_of(&seen, dataset, i), NULL);
+        const bl_meaning own = meaning_of(pool, counterpart_of(&seen, dataset, i), NULL);
         bl_meaning common = meaning_of(pool, column, NULL);
         changed_column *next = &conversion->changed[conversion->changed_count];
         next->column = column;

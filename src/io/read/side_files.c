@@ -57,12 +57,10 @@ static bool add_claims(bl_pool *pool, const bl_file_set *side, int position, cla
         int64_t rows = bl_integer_at(entry, "rows");
         if (!digested_by(entry) || rows <= 0)
             continue;
-        list->items = bl_grow(pool, list->items, &list->capacity, list->count + 1, sizeof(claim));
-        if (!list->items)
+        claim next = {shard->first + covered, rows, position, hash_of_paths(digested_by(entry))};
+        strncpy(next.digest, bl_text_at(entry, "digest"), DIGEST_TEXT_BYTES - 1);
+        if (!BL_APPEND(pool, list->items, list->count, list->capacity, next))
             return false;
-        claim *next = &list->items[list->count++];
-        *next = (claim){shard->first + covered, rows, position, hash_of_paths(digested_by(entry))};
-        strncpy(next->digest, bl_text_at(entry, "digest"), DIGEST_TEXT_BYTES - 1);
         covered += BL_MIN(rows, shard->rows + 1);
     }
     /* Rows that were not one for one with their input claim nothing. */

@@ -38,34 +38,36 @@ bl_decoder *bl_decoder_of(const bl_schema *schema, const bl_table *table, bool c
     return decoder.codings ? bl_copy(pool, &decoder, 1, sizeof decoder) : NULL;
 }
 
-static bool continues(const bl_tap *tap, const bl_source *source)
+static bool continues(const bl_extractor *extractor, const bl_source *source)
 {
-    const bl_source *first = tap->source;
+    const bl_source *first = extractor->source;
     const bl_row_format *format = &source->dataset->format;
-    return tap->kind != BL_TAP_TEXT && source->dataset == first->dataset &&
-           source->field == first->field && source->element == first->element + tap->width &&
+    return extractor->kind != BL_EXTRACT_TEXT && source->dataset == first->dataset &&
+           source->field == first->field && source->element == first->element + extractor->width &&
            (!format->compound || format->cells == 1);
 }
 
-int64_t bl_feature_taps(bl_decoder *decoder, bl_pool *scratch, const bl_table *table, bl_tap *taps)
+int64_t bl_feature_extractors(bl_decoder *decoder, bl_pool *scratch, const bl_table *table,
+                              bl_extractor *extractors)
 {
     char *values = (char *)table->values;
     int64_t count = 0;
     for (int i = 0; i < table->columns; i++) {
         const bl_source *source = &decoder->schema->features[i];
-        if (count > 0 && continues(&taps[count - 1], source)) {
-            taps[count - 1].width++;
+        if (count > 0 && continues(&extractors[count - 1], source)) {
+            extractors[count - 1].width++;
         } else if (bl_field_is_text(bl_source_field(source))) {
             uint64_t *hashes = values ? BL_NEW(scratch, uint64_t, table->rows.count) : NULL;
-            taps[count++] = (bl_tap){source, 1, BL_TAP_TEXT, hashes, 1, &decoder->codings[i].texts};
+            extractors[count++] =
+                (bl_extractor){source, 1, BL_EXTRACT_TEXT, hashes, 1, &decoder->codings[i].texts};
         } else if (values) {
-            taps[count++] =
-                (bl_tap){source,
-                         1,
-                         table->type == BALLAST_FLOAT32 ? BL_TAP_FLOAT32 : BL_TAP_FLOAT64,
-                         values + (size_t)i * bl_type_size(table->type),
-                         table->columns,
-                         .rounded = &decoder->rounded[i]};
+            extractors[count++] = (bl_extractor){
+                source,
+                1,
+                table->type == BALLAST_FLOAT32 ? BL_EXTRACT_FLOAT32 : BL_EXTRACT_FLOAT64,
+                values + (size_t)i * bl_type_size(table->type),
+                table->columns,
+                .rounded = &decoder->rounded[i]};
         }
     }
     return bl_ok(scratch->ctx) ? count : -1;
@@ -86,19 +88,22 @@ static bl_classes *categories_of(bl_table *table, int column)
     return (bl_classes *)&table->column[column].categories;
 }
 
-static int column_of(const bl_decoder *decoder, const bl_tap *tap)
+static int column_of(const bl_decoder *decoder, const bl_extractor *extractor)
 {
-    return (int)(tap->source - decoder->schema->features);
+    return (int)(extractor->source - decoder->schema->features);
 }
 
-/* From what the taps left in table to its values. */
-static void decode(const bl_decoder *decoder, const bl_tap *taps, int64_t tap_count,
-                   bl_table *table)
+/* From what the extractors left in table to its values. */
+static void decode(const bl_decoder *decoder, const bl_extractor *extractors,
+                   int64_t extractor_count, bl_table *table)
 {
-    for (const bl_tap *tap = taps; tap < taps + tap_count; tap++) {
-        for (int64_t row = 0; tap->kind == BL_TAP_TEXT && row < table->rows.count; row++) {
-            int at = bl_dictionary_position(tap->dictionary, ((const uint64_t *)tap->out)[row]);
-            set_value(table, row, column_of(decoder, tap), at < 0 ? (double)NAN : at);
+    for (const bl_extractor *extractor = extractors; extractor < extractors + extractor_count;
+         extractor++) {
+        for (int64_t row = 0; extractor->kind == BL_EXTRACT_TEXT && row < table->rows.count;
+             row++) {
+            int at = bl_dictionary_position(extractor->dictionary,
+                                            ((const uint64_t *)extractor->out)[row]);
+            set_value(table, row, column_of(decoder, extractor), at < 0 ? (double)NAN : at);
         }
     }
     for (int column = 0; column < table->columns; column++) {
@@ -169,22 +174,23 @@ static bool stream(const bl_feed *feed, bl_band range, int64_t length, bl_table_
     length = BL_MIN(length, range.count);
     bl_table band = bl_table_of_band(table, (bl_band){0, length},
                                      bl_alloc(scratch, length, bl_row_bytes(table)));
-    bl_tap *taps = BL_NEW(scratch, bl_tap, table->columns);
+    bl_extractor *extractors = BL_NEW(scratch, bl_extractor, table->columns);
     bl_row_reader *readers = BL_NEW(scratch, bl_row_reader, decoder->schema->dataset_count);
-    int64_t tap_count = bl_ok(scratch->ctx) ? bl_feature_taps(decoder, scratch, &band, taps) : -1;
-    if (tap_count < 0)
+    int64_t extractor_count =
+        bl_ok(scratch->ctx) ? bl_feature_extractors(decoder, scratch, &band, extractors) : -1;
+    if (extractor_count < 0)
         return false;
     int64_t reader_count = open_readers(decoder->schema, readers);
     bool ok = true;
     for (int64_t row = range.row, end = row + range.count; ok && row < end; row += length) {
         band = bl_table_of_band(table, (bl_band){row, BL_MIN(length, end - row)}, band.values);
         for (int64_t r = 0; ok && r < reader_count; r++)
-            ok = bl_feed_taps(&readers[r], band.rows, taps, tap_count);
+            ok = bl_feed_extractors(&readers[r], band.rows, extractors, extractor_count);
         const uint8_t *rounded = memchr(decoder->rounded, 1, (size_t)table->columns);
         if (rounded && !decoder->copies_integers && !decoder->for_model)
             ok = refuse_rounded(decoder, (int)(rounded - decoder->rounded));
         if (ok)
-            decode(decoder, taps, tap_count, &band);
+            decode(decoder, extractors, extractor_count, &band);
         ok = ok && visit(user, &band, row);
     }
     for (int64_t r = 0; r < reader_count; r++)
@@ -200,7 +206,7 @@ static bool adopt_meaning(bl_decoder *decoder, const bl_table *match, bl_table *
     bl_column *column = (bl_column *)&table->column[index];
     bl_meaning own = {column->unit, column->categorical, column->categories};
     bl_meaning common = {known->unit, known->categorical, known->categories,
-                         match->rows.total ? "in the source" : "in the model"};
+                         bl_match_is_model(match) ? "in the model" : "in the source"};
     /* Text that is all missing has no names, and yet no numbers. */
     if (bl_same_meaning(&own, &common) ||
         (own.names.count == 0 && bl_field_is_text(bl_source_field(source))))
@@ -215,22 +221,23 @@ static bool adopt_meaning(bl_decoder *decoder, const bl_table *match, bl_table *
     return true;
 }
 
-bool bl_finish_features(bl_decoder *decoder, const bl_tap *taps, int64_t tap_count,
-                        const bl_table *match, bl_table *table)
+bool bl_finish_features(bl_decoder *decoder, const bl_extractor *extractors,
+                        int64_t extractor_count, const bl_table *match, bl_table *table)
 {
-    for (const bl_tap *tap = taps; tap < taps + tap_count; tap++)
-        if (tap->kind == BL_TAP_TEXT &&
-            !bl_dictionary_settle(tap->dictionary, decoder->schema->pool,
-                                  categories_of(table, column_of(decoder, tap))))
+    for (const bl_extractor *extractor = extractors; extractor < extractors + extractor_count;
+         extractor++)
+        if (extractor->kind == BL_EXTRACT_TEXT &&
+            !bl_dictionary_settle(extractor->dictionary, decoder->schema->pool,
+                                  categories_of(table, column_of(decoder, extractor))))
             return false;
     for (int i = 0; match && i < match->columns; i++)
         if (!adopt_meaning(decoder, match, table, i))
             return false;
-    decoder->for_model = match && match->rows.total == 0;
+    decoder->for_model = match && bl_match_is_model(match);
     if (table->values) {
         if (!decoder->for_model && !check_rounding(decoder, table))
             return false;
-        decode(decoder, taps, tap_count, table);
+        decode(decoder, extractors, extractor_count, table);
     } else {
         decoder->feed.visit = stream;
         table->feed = &decoder->feed;

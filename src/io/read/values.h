@@ -11,13 +11,15 @@ typedef struct bl_decoder bl_decoder;
  * bl_read_request. */
 bl_decoder *bl_decoder_of(const bl_schema *schema, const bl_table *table, bool copies_integers);
 
-/** Local. Write at most one tap for each feature, to fill table->values; without values, the taps
- * only learn the texts. What only the taps need is in scratch. Returns their count, or -1. */
-int64_t bl_feature_taps(bl_decoder *decoder, bl_pool *scratch, const bl_table *table, bl_tap *taps);
+/** Local. Write at most one extractor for each feature, to fill table->values; without values, the
+ * extractors only learn the texts. What only the extractors need is in scratch. Returns their
+ * count, or -1. */
+int64_t bl_feature_extractors(bl_decoder *decoder, bl_pool *scratch, const bl_table *table,
+                              bl_extractor *extractors);
 
-/** Collective, once the taps were fed. Turn texts into codes, and give columns the codes and
+/** Collective, once the extractors were fed. Turn texts into codes, and give columns the codes and
  * units that they have in match, which may be NULL. A table without values gets a feed. */
-bool bl_finish_features(bl_decoder *decoder, const bl_tap *taps, int64_t tap_count,
-                        const bl_table *match, bl_table *table);
+bool bl_finish_features(bl_decoder *decoder, const bl_extractor *extractors,
+                        int64_t extractor_count, const bl_table *match, bl_table *table);
 
 #endif

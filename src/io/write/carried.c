@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "io/hdf5/stored.h"
-#include "io/read/conventions.h"
 #include "io/read/join.h"
 #include "io/read/other_datasets.h"
 #include "io/read/resolve.h"
@@ -294,6 +293,6 @@ const bl_carried *bl_choose_carried(bl_context *ctx, bl_pool *pool, const bl_inp
     if (!bl_ok(ctx) || !sort_out_the_rest(&chosen))
         return NULL;
     warn_of_left_out(ctx, "not one entry per row, or not carried", &chosen.carried->left_out);
-    warn_of_left_out(ctx, "in later files, but not in the first", &others.latecomers);
+    warn_of_left_out(ctx, "in later files, but not in the first", &others.later_only);
     return chosen.carried;
 }

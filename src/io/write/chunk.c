@@ -47,11 +47,6 @@ static int64_t place_of(const bl_chunker *chunker, int64_t row)
     return chunker->start + row / chunker->rows * place_bytes(chunker->dataset, chunker->rows);
 }
 
-static bool fail_io(const bl_chunker *chunker)
-{
-    return bl_fail_writing(chunker->output->ctx, chunker->output->destination->path);
-}
-
 /* HDF5's shuffle and deflate filters, from buffer to behind the header of packed. 0 on failure. */
 static int64_t compress(const bl_chunker *chunker)
 {
@@ -86,12 +81,12 @@ bool bl_stage_rows(const bl_chunker *chunker, int stage, bl_own_range range, int
         range.begin = alone ? place : offset;
         range.end = alone ? place_of(chunker, row + count) : offset + count * row_bytes;
         return bl_write_own(stage, range, chunker->buffer, count * row_bytes, offset) ||
-               fail_io(chunker);
+               bl_fail_output(chunker->output);
     }
     int64_t size = compress(chunker);
     memcpy(chunker->packed, &size, sizeof size);
-    return size > 0 &&
-           (bl_write_at(stage, chunker->packed, HEADER_BYTES + size, place) || fail_io(chunker));
+    return size > 0 && (bl_write_at(stage, chunker->packed, HEADER_BYTES + size, place) ||
+                        bl_fail_output(chunker->output));
 }
 
 static bool load_raw(const bl_chunker *chunker, int stage, int64_t row, int64_t count)
@@ -100,7 +95,7 @@ static bool load_raw(const bl_chunker *chunker, int stage, int64_t row, int64_t 
     memset(chunker->buffer, 0, (size_t)chunker->rows * row_bytes);
     return bl_read_at(stage, chunker->buffer, count * (int64_t)row_bytes,
                       place_of(chunker, row) + HEADER_BYTES) ||
-           fail_io(chunker);
+           bl_fail_output(chunker->output);
 }
 
 static bool store_compressed(const bl_chunker *chunker, int stage, hid_t dataset, int64_t row,
@@ -111,7 +106,7 @@ static bool store_compressed(const bl_chunker *chunker, int stage, hid_t dataset
     int64_t size = 0;
     if (!bl_read_at(stage, &size, sizeof size, place) ||
         !bl_read_at(stage, packed, size, place + HEADER_BYTES))
-        return fail_io(chunker);
+        return bl_fail_output(chunker->output);
     if (size == 0 && load_raw(chunker, stage, row, count))
         size = compress(chunker);
     const hsize_t corner[H5S_MAX_RANK] = {(hsize_t)row};

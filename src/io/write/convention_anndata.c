@@ -1,4 +1,3 @@
-#include "io/write/convention_anndata.h"
 
 #include <string.h>
 

@@ -1,7 +1,6 @@
 /* CF's attributes for packed and missing values must have the type of their variable. */
 #include <math.h>
 
-#include "io/read/convention_netcdf.h"
 #include "io/write/convention.h"
 #include "io/write/object.h"
 

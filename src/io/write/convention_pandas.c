@@ -39,15 +39,10 @@ static bool restate_field(const bl_place *at, const bl_source *column)
     return bl_ok(ctx);
 }
 
-static json_t *pickle_of(const bl_place *at, const char *path, const char *name)
-{
-    return bl_unpickle(at->pool->ctx, name ? bl_h5_text(at->pool, at->file, path, name) : NULL);
-}
-
 /* Take the items of `lost` out of a list within one of the frame's pickles. */
-static bool strike_out(const bl_place *at, const char *name, const json_t *lost)
+static bool remove_from_pickle(const bl_place *at, const char *name, const json_t *lost)
 {
-    json_auto_t *pickled = pickle_of(at, at->group, name);
+    json_auto_t *pickled = bl_pandas_pickle(at, at->group, name);
     json_t *list =
         strcmp(name, "non_index_axes") ? pickled : json_array_get(json_array_get(pickled, 0), 1);
     for (size_t i = json_array_size(list); i-- > 0;)
@@ -59,7 +54,7 @@ static bool strike_out(const bl_place *at, const char *name, const json_t *lost)
                                       bl_pickle(at->pool, pickled), H5T_CSET_ASCII);
 }
 
-static bool forget_fields(const bl_place *at, const bl_carried_dataset *carried)
+static bool drop_fields(const bl_place *at, const bl_carried_dataset *carried)
 {
     const bl_row_format *format = &carried->dataset->format;
     json_auto_t *fields = json_array();
@@ -70,7 +65,7 @@ static bool forget_fields(const bl_place *at, const bl_carried_dataset *carried)
         /* A complex number is two fields. */
         const char *name = format->fields[f].name;
         for (int pass = 0; name && pass < 2; pass++) {
-            json_auto_t *own = pickle_of(at, at->path, bl_format(at->pool, "%s_kind", name));
+            json_auto_t *own = bl_pandas_pickle(at, at->path, bl_format(at->pool, "%s_kind", name));
             json_array_append_new(fields, bl_json_text(name));
             json_array_extend(labels, own);
             const char *dot = own ? NULL : strrchr(name, '.');
@@ -80,8 +75,9 @@ static bool forget_fields(const bl_place *at, const bl_carried_dataset *carried)
     if (json_array_size(fields) == 0)
         return true;
     bl_remove_attributes(at->file, at->path, "FIELD_*");
-    return strike_out(at, "values_cols", fields) && strike_out(at, "data_columns", labels) &&
-           strike_out(at, "non_index_axes", labels);
+    return remove_from_pickle(at, "values_cols", fields) &&
+           remove_from_pickle(at, "data_columns", labels) &&
+           remove_from_pickle(at, "non_index_axes", labels);
 }
 
 static bool amend(const bl_amending *work, const bl_carried_dataset *carried)
@@ -98,11 +94,11 @@ static bool amend(const bl_amending *work, const bl_carried_dataset *carried)
     for (int i = 0; !dataset->uniform && i < dataset->column_count; i++)
         if (dataset->columns[i].element == 0 && !restate_field(&at, &dataset->columns[i]))
             return false;
-    return !dataset->format.compound || forget_fields(&at, carried);
+    return !dataset->format.compound || drop_fields(&at, carried);
 }
 
 /* Write a list of labels again, with only those to keep. */
-static bool thin_out(const bl_amending *work, const char *path, const bool *keep)
+static bool filter_labels(const bl_amending *work, const char *path, const bool *keep)
 {
     bl_context *ctx = work->pool->ctx;
     BL_HANDLE old = H5Dopen2(work->from, path, H5P_DEFAULT);
@@ -125,12 +121,12 @@ static bool thin_out(const bl_amending *work, const char *path, const bool *keep
 }
 
 /* An index of labels is one dataset, or one of codes for each level. */
-static bool thin_out_index(const bl_amending *work, const char *path, const bool *keep)
+static bool filter_index(const bl_amending *work, const char *path, const bool *keep)
 {
     const char *member = path;
     for (int level = 0; member && (level == 0 || bl_h5_kind(work->from, member) == H5I_DATASET);
          member = bl_format(work->pool, "%s_label%d", path, level++))
-        if (!thin_out(work, member, keep))
+        if (!filter_labels(work, member, keep))
             return false;
     return bl_ok(work->pool->ctx);
 }
@@ -143,10 +139,10 @@ static bool empty_block(const bl_amending *work, const char *values, const char 
     return bl_put_dataset(work->pool->ctx, work->to, values, H5T_NATIVE_DOUBLE, space, NULL) &&
            bl_put_integers(work->pool->ctx, work->to, values, "transposed", &(int64_t){1},
                            BL_SCALAR) &&
-           thin_out_index(work, items, NULL);
+           filter_index(work, items, NULL);
 }
 
-static bool forget_blocks(const bl_amending *work, const bl_place *index)
+static bool drop_blocks(const bl_amending *work, const bl_place *index)
 {
     bl_pool *pool = work->pool;
     const bl_place input = bl_place_of(pool, work->from, index->path);
@@ -172,7 +168,7 @@ static bool forget_blocks(const bl_amending *work, const bl_place *index)
                 keep[position[i]] = false;
         lost = empty_block(work, values, items, (hsize_t)H5Sget_simple_extent_npoints(space));
     }
-    return bl_ok(pool->ctx) && (!lost || thin_out_index(work, axis, keep));
+    return bl_ok(pool->ctx) && (!lost || filter_index(work, axis, keep));
 }
 
 static bool finish(const bl_amending *work)
@@ -180,7 +176,7 @@ static bool finish(const bl_amending *work)
     for (int i = 0; i < work->carried->count; i++) {
         const bl_place at = bl_place_of(work->pool, work->to, work->carried->each[i].path);
         const bool index = !strcmp(at.name, "axis1") || !strcmp(at.name, "axis1_label0");
-        if (index && bl_is_in_frame(&at) && !forget_blocks(work, &at))
+        if (index && bl_is_in_frame(&at) && !drop_blocks(work, &at))
             return false;
     }
     return true;

@@ -1,4 +1,3 @@
-#include "io/write/convention_plain.h"
 
 #include "io/read/convention_pandas.h"
 #include "io/write/convention.h"

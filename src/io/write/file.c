@@ -101,14 +101,6 @@ static bool lay_out_dataset(const bl_output *output, hid_t file, int dataset, in
     return bl_close_dataset(output->ctx, &handle, description->path);
 }
 
-static bool create_stage(const bl_output *output, int part, int64_t bytes)
-{
-    BL_SCRATCH(scratch, output->ctx);
-    const char *path = bl_stage_path(scratch, output, part);
-    return path && (bl_create_sized(path, bytes) ||
-                    bl_fail_writing(output->ctx, output->destination->path));
-}
-
 bool bl_lay_out_part(const bl_output *output, int part)
 {
     BL_SCRATCH(scratch, output->ctx);
@@ -118,8 +110,10 @@ bool bl_lay_out_part(const bl_output *output, int part)
     int64_t staged_bytes = 0;
     for (int d = 0; d < output->contents->count && bl_ok(output->ctx); d++)
         lay_out_dataset(output, file, d, part, &staged_bytes);
+    const char *stage_path = bl_stage_path(scratch, output, part);
     return close_file(output, file) &&
-           (staged_bytes == 0 || create_stage(output, part, staged_bytes));
+           (staged_bytes == 0 || bl_create_sized(stage_path, staged_bytes) ||
+            bl_fail_output(output));
 }
 
 static bool store_staged(const bl_output *output, hid_t file, int dataset, int part,
@@ -133,7 +127,7 @@ static bool store_staged(const bl_output *output, hid_t file, int dataset, int p
         return bl_fail_storing(output->ctx, path);
     int stage = open(stage_path, O_RDONLY | O_CLOEXEC);
     if (stage < 0)
-        return bl_fail_writing(output->ctx, output->destination->path);
+        return bl_fail_output(output);
     bool stored = bl_store_chunks(chunker, stage, handle, bl_part_rows(output, dataset, part));
     close(stage);
     return stored && bl_close_dataset(output->ctx, &handle, path);
@@ -144,8 +138,7 @@ static bool complete_file(const bl_output *output, hid_t file, const char *path,
 {
     if (bl_ok(output->ctx))
         bl_put_record(output, file, part, digests);
-    return close_file(output, file) &&
-           (bl_flush_path(path) || bl_fail_writing(output->ctx, output->destination->path));
+    return close_file(output, file) && (bl_flush_path(path) || bl_fail_output(output));
 }
 
 bool bl_finish_part(const bl_output *output, int part, const bl_digest *digests)

@@ -2,20 +2,13 @@
 
 #include <string.h>
 
-static bool stop(hid_t type, size_t offset, void *user)
-{
-    (void)type;
-    (void)offset;
-    (void)user;
-    return false;
-}
-
 static bool is_simple(hid_t type, size_t offset, void *user)
 {
+    (void)offset, (void)user;
     if (H5Tget_class(type) != H5T_VLEN)
         return H5Tget_class(type) == H5T_STRING;
     BL_HANDLE element = H5Tget_super(type);
-    return bl_visit_pointers(element, offset, stop, user);
+    return !bl_has_pointers(element);
 }
 
 bool bl_can_flatten(hid_t type)
@@ -33,13 +26,9 @@ static bool add_slot(hid_t type, size_t offset, void *user)
 {
     slot_list *list = user;
     bl_flat_form *form = list->form;
-    form->slots =
-        bl_grow(list->pool, form->slots, &list->capacity, form->slot_count + 1, sizeof(bl_slot));
-    if (!form->slots)
-        return false;
     BL_HANDLE element = H5Tget_class(type) == H5T_VLEN ? H5Tget_super(type) : H5I_INVALID_HID;
-    form->slots[form->slot_count++] = (bl_slot){offset, element >= 0 ? H5Tget_size(element) : 0, 0};
-    return true;
+    const bl_slot slot = {offset, element >= 0 ? H5Tget_size(element) : 0};
+    return BL_APPEND(list->pool, form->slots, form->slot_count, list->capacity, slot);
 }
 
 bool bl_flat_form_of(bl_pool *pool, hid_t type, const bl_row_format *format, bl_flat_form *form)

@@ -30,18 +30,13 @@ static int64_t segment_length(const bl_gather *gather, int64_t unit)
     return unit * BL_MAX(units, 1);
 }
 
-static bool fail_io(const bl_gather *gather)
-{
-    return bl_fail_writing(gather->pool.ctx, gather->output->destination->path);
-}
-
 static bool open_scratch_file(bl_gather *gather)
 {
     char *path = bl_format(&gather->pool, "%s/rows-XXXXXX", gather->output->workspace);
     if (!path)
         return false;
     gather->file = mkostemp(path, O_CLOEXEC);
-    return (gather->file >= 0 && unlink(path) == 0) || fail_io(gather);
+    return (gather->file >= 0 && unlink(path) == 0) || bl_fail_output(gather->output);
 }
 
 /* In each round the ranks' segments of the input, side by side, form a small table of their own. */
@@ -94,7 +89,7 @@ static bool file_rows(bl_gather *gather, const int64_t *positions, const char *c
             gather->place[positions[next]] = (int32_t)gather->filled[segment]++;
         }
         if (!bl_write_at(gather->file, buffer, run * size, offset))
-            return fail_io(gather);
+            return bl_fail_output(gather->output);
     }
     return true;
 }
@@ -180,7 +175,7 @@ const char **bl_gather_band(bl_gather *gather, bl_pool *pool, bl_band band)
         gather->loaded_segment = segment;
         if (!bl_read_at(gather->file, gather->rows, gather->filled[segment] * size,
                         segment * gather->segment_length * size)) {
-            fail_io(gather);
+            bl_fail_output(gather->output);
             return NULL;
         }
     }

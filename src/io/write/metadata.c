@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "io/read/catalog.h"
-#include "io/read/convention_netcdf.h"
 #include "io/write/attributes.h"
 #include "io/write/convention.h"
 #include "io/write/flat.h"
@@ -14,7 +13,7 @@ static const bl_writing_convention *const conventions[] = {
     &bl_plain_writer, &bl_netcdf_writer, &bl_matlab_writer, &bl_anndata_writer, &bl_pandas_writer};
 
 /* The column whose categories a legend lists, if other files have added some. */
-static const bl_source *column_outgrowing(const bl_carried *carried, const char *legend)
+static const bl_source *column_with_new_names(const bl_carried *carried, const char *legend)
 {
     for (int i = 0; i < carried->count; i++) {
         const bl_dataset *dataset = carried->each[i].dataset;
@@ -125,29 +124,27 @@ static bool is_intact(const bl_carried *carried, const char *path)
     return true;
 }
 
-typedef struct group_walk {
-    const bl_amending *work;
-    bl_texts groups;
-} group_walk;
-
 /* Groups, and the named types without which netCDF cannot read its enums and compounds. */
-static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *user)
+static bool copy_groups(const bl_amending *work, bl_texts *groups)
 {
-    group_walk *walk = user;
-    const bl_amending *work = walk->work;
-    const H5I_type_t kind = link->type == H5L_TYPE_HARD ? bl_h5_kind(root, name) : H5I_BADID;
-    if (kind != H5I_GROUP && kind != H5I_DATATYPE)
-        return 0;
-    const char *path = bl_format(work->pool, "/%s", name);
-    const char *inside = bl_format(work->pool, "/%s/", name);
-    if (!path || !inside || bl_is_private(root, path))
-        return bl_ok(work->pool->ctx) ? 0 : -1;
-    if (kind == H5I_DATATYPE && bl_is_netcdf(root))
-        copy_object(work, path);
-    if (kind == H5I_GROUP && bl_texts_add(work->pool, &walk->groups, path) &&
-        is_intact(work->carried, path))
-        bl_create_parents(work->pool->ctx, work->to, inside);
-    return bl_ok(work->pool->ctx) ? 0 : -1;
+    bl_pool *pool = work->pool;
+    bl_texts paths = {0};
+    if (!bl_h5_paths(pool, work->from, &paths))
+        return bl_h5_fail(pool->ctx, BALLAST_ERR_INPUT, "cannot list the groups of the input");
+    for (int64_t i = 0; i < paths.count && bl_ok(pool->ctx); i++) {
+        const char *path = paths.items[i];
+        H5L_info_t link;
+        if (H5Lget_info(work->from, path, &link, H5P_DEFAULT) < 0 || link.type != H5L_TYPE_HARD ||
+            bl_is_private(work->from, path))
+            continue;
+        const H5I_type_t kind = bl_h5_kind(work->from, path);
+        if (kind == H5I_DATATYPE && bl_is_netcdf(work->from))
+            copy_object(work, path);
+        const char *inside = kind == H5I_GROUP ? bl_format(pool, "%s/", path) : NULL;
+        if (inside && bl_texts_add(pool, groups, path) && is_intact(work->carried, path))
+            bl_create_parents(pool->ctx, work->to, inside);
+    }
+    return bl_ok(pool->ctx);
 }
 
 static bool copy_attributes(const bl_amending *work, const char *path)
@@ -159,19 +156,16 @@ static bool copy_surroundings(const bl_amending *work)
 {
     const bl_texts *legends = &work->carried->legends;
     for (int64_t i = 0; i < legends->count; i++) {
-        const bl_source *column = column_outgrowing(work->carried, legends->items[i]);
+        const bl_source *column = column_with_new_names(work->carried, legends->items[i]);
         if (!(column ? put_longer_legend(work, legends->items[i], column)
                      : copy_legend(work, legends->items[i])))
             return false;
     }
-    group_walk walk = {work};
-    if (H5Lvisit(work->from, H5_INDEX_NAME, H5_ITER_INC, visit_link, &walk) < 0)
-        return bl_h5_fail(work->pool->ctx, BALLAST_ERR_INPUT,
-                          "cannot list the groups of the input");
-    bool copied = copy_attributes(work, "/");
-    for (int64_t i = 0; copied && i < walk.groups.count; i++)
-        if (bl_h5_kind(work->to, walk.groups.items[i]) == H5I_GROUP)
-            copied = copy_attributes(work, walk.groups.items[i]);
+    bl_texts groups = {0};
+    bool copied = copy_groups(work, &groups) && copy_attributes(work, "/");
+    for (int64_t i = 0; copied && i < groups.count; i++)
+        if (bl_h5_kind(work->to, groups.items[i]) == H5I_GROUP)
+            copied = copy_attributes(work, groups.items[i]);
     for (int64_t i = 0; copied && i < legends->count; i++)
         copied = copy_attributes(work, legends->items[i]);
     return copied;
@@ -205,8 +199,9 @@ static bool copy_from(bl_context *ctx, const bl_carried *carried, const bl_file_
     return true;
 }
 
-bool bl_copy_metadata(bl_context *ctx, const bl_carried *carried, hid_t file)
+bool bl_copy_metadata(bl_context *ctx, hid_t file, const void *user)
 {
+    const bl_carried *carried = user;
     BL_SCRATCH(scratch, ctx);
     const bl_schema *schema = carried->input->schema;
     for (int64_t s = 0; s < schema->file_set_count; s++)

@@ -4,8 +4,8 @@
 
 #include "io/write/carried.h"
 
-/** Local. Give an output file the legends, groups and attributes of the input, made true of its own
- * rows. */
-bool bl_copy_metadata(bl_context *ctx, const bl_carried *carried, hid_t file);
+/** Local, and a bl_decorator whose user is a bl_carried. Give an output file the legends, groups
+ * and attributes of the input, made true of its own rows. */
+bool bl_copy_metadata(bl_context *ctx, hid_t file, const void *user);
 
 #endif

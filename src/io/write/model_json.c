@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "table/result.h"
+#include "base/json.h"
 
 static const char *const kinds[] = {"classifier", "scorer", "covariate"};
 static const char *const policies[] = {"refuse", "drop", "impute", "keep"};

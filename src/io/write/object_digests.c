@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "base/json.h"
 #include "io/hdf5/stored.h"
-#include "io/write/flat.h"
-#include "table/result.h"
+#include "io/read/digest.h"
 
 enum { NAME_BYTES = 4096 };
 
@@ -150,12 +150,6 @@ static void add_virtual_sources(hasher *hash, hid_t dataset)
     }
 }
 
-typedef struct file_walk {
-    bl_context *ctx;
-    const json_t *per_row, *only; /* objects with paths for keys */
-    json_t *digests;
-} file_walk;
-
 static const char *digest_of(bl_pool *pool, hid_t file, const char *path, bool per_row)
 {
     hasher hash = {pool->ctx};
@@ -170,29 +164,11 @@ static const char *digest_of(bl_pool *pool, hid_t file, const char *path, bool p
     return bl_digest_text(pool, hash.digest);
 }
 
-static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *user)
-{
-    (void)link;
-    const file_walk *walk = user;
-    BL_SCRATCH(scratch, walk->ctx);
-    const char *path = bl_format(scratch, "/%s", name);
-    const char *listed = path ? bl_path_without_home(root, path) : NULL;
-    if (listed && strcmp(listed, BL_OBJECTS_PATH) == 0)
-        return 0;
-    json_auto_t *text = bl_json_text(listed);
-    const char *key = json_string_value(text);
-    bool wanted = key && (!walk->only || json_object_get(walk->only, key));
-    const char *digest =
-        wanted ? digest_of(scratch, root, path, json_object_get(walk->per_row, key)) : "";
-    if (json_object_set_new(walk->digests, key, json_string(digest)) != 0)
-        bl_record_failure(walk->ctx, BALLAST_ERR_MEMORY, "no memory left to list the digests");
-    return bl_ok(walk->ctx) ? 0 : -1;
-}
-
 json_t *bl_object_digests(bl_context *ctx, hid_t file, const json_t *row_digests,
                           const json_t *only)
 {
-    json_auto_t *per_row = json_object();
+    BL_SCRATCH(scratch, ctx);
+    json_auto_t *per_row = json_object(); /* a set of paths */
     json_auto_t *digests = json_object();
     for (size_t i = 0; i < json_array_size(row_digests); i++)
         if (json_object_set_new(
@@ -200,10 +176,19 @@ json_t *bl_object_digests(bl_context *ctx, hid_t file, const json_t *row_digests
                 bl_path_without_home(file, bl_text_at(json_array_get(row_digests, i), "dataset")),
                 json_true()) != 0)
             bl_record_failure(ctx, BALLAST_ERR_MEMORY, "no memory left to list the digests");
-    file_walk walk = {ctx, per_row, only, digests};
-    if (bl_ok(ctx) && visit_link(file, "", NULL, &walk) == 0 &&
-        H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &walk) >= 0)
-        return json_incref(digests);
-    bl_h5_record_failure(ctx, BALLAST_ERR_INPUT, "cannot list the groups of a file");
-    return NULL;
+    bl_texts paths = {0};
+    if (!bl_texts_add(scratch, &paths, "/") || !bl_h5_paths(scratch, file, &paths))
+        bl_h5_record_failure(ctx, BALLAST_ERR_INPUT, "cannot list the groups of a file");
+    for (int64_t i = 0; i < paths.count && bl_ok(ctx); i++) {
+        const char *listed = bl_path_without_home(file, paths.items[i]);
+        if (strcmp(listed, BL_OBJECTS_PATH) == 0)
+            continue;
+        json_auto_t *text = bl_json_text(listed);
+        const char *key = json_string_value(text), *digest = "";
+        if (key && (!only || json_object_get(only, key)))
+            digest = digest_of(scratch, file, paths.items[i], json_object_get(per_row, key));
+        if (json_object_set_new(digests, key, json_string(digest)) != 0)
+            bl_record_failure(ctx, BALLAST_ERR_MEMORY, "no memory left to list the digests");
+    }
+    return bl_ok(ctx) ? json_incref(digests) : NULL;
 }

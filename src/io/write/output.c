@@ -1,6 +1,5 @@
 #include "io/write/output.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 #include "comm/collective.h"
@@ -41,7 +40,7 @@ static bool open_workspace(bl_output *output)
     output->built = bl_format(output->pool, "%s/output", output->workspace);
     if (output->built && ctx->rank == 0 && bl_is_folder(output->destination) &&
         mkdir(output->built, 0777) != 0)
-        bl_fail_writing(ctx, output->destination->path);
+        bl_fail_output(output);
     return bl_agree(ctx);
 }
 
@@ -86,7 +85,7 @@ static bool flush_rows(const bl_output *output)
         flushed[part] = true;
         const char *path = bl_part_path(scratch, output, part);
         if (path && !bl_flush_path(path))
-            return bl_fail_writing(output->ctx, output->destination->path);
+            return bl_fail_output(output);
     }
     return bl_ok(output->ctx);
 }
@@ -146,7 +145,7 @@ static bool publish(const bl_output *output)
 {
     const bl_destination *destination = output->destination;
     if (bl_is_folder(destination) && !bl_flush_path(output->built))
-        return bl_fail_writing(output->ctx, destination->path);
+        return bl_fail_output(output);
     return bl_publish(output->ctx, output->built, destination->path, destination->force);
 }
 

@@ -2,6 +2,7 @@
 #ifndef BL_IO_WRITE_PARTS_H
 #define BL_IO_WRITE_PARTS_H
 
+#include "io/hdf5/plain_file.h"
 #include "io/write/destination.h"
 #include "io/write/flat.h"
 #include "io/write/pages.h"
@@ -28,8 +29,9 @@ typedef struct bl_contents {
     int count;
     /** Collective. Put every row of every dataset into a sink, on one rank or another. */
     bool (*fill)(bl_output *output, void *user);
-    bl_decorator *decorate;
     void *user;
+    bl_decorator *decorate; /* may be NULL */
+    const void *decoration; /* its user */
     /** Collective; may be NULL. Settle the datasets' lengths and cuts, with the workspace at hand.
      */
     bool (*measure)(bl_output *output, void *user);
@@ -56,6 +58,12 @@ struct bl_output {
     bl_written *written;
     int64_t written_count, written_capacity;
 };
+
+/** Record that writing the output failed for the reason in errno. Returns false. */
+static inline bool bl_fail_output(const bl_output *output)
+{
+    return bl_fail_writing(output->ctx, output->destination->path);
+}
 
 /** Describe a dataset of plain numbers; columns is 0 for a vector. */
 bl_output_dataset bl_plain_dataset(const char *path, ballast_type type, int64_t rows,

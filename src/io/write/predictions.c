@@ -1,21 +1,19 @@
 #include "io/write/predictions.h"
 
-#include "io/write/convention_plain.h"
+#include "io/write/convention.h"
 #include "io/write/object.h"
 #include "io/write/output.h"
 #include "io/write/sink.h"
 
 typedef struct predictions {
     bl_layout rows;
-    const bl_classes *classes;
     bl_classifying *classify;
     void *user;
 } predictions;
 
 static bool put_class_names(bl_context *ctx, hid_t file, const void *user)
 {
-    const predictions *work = user;
-    const bl_classes *classes = work->classes;
+    const bl_classes *classes = user;
     if (!bl_put_texts(ctx, file, "/probability", "classes", classes->names, classes->count))
         return false;
     /* Predictions that are codes take their names along, for wherever they meet labels. */
@@ -42,11 +40,12 @@ bool bl_write_predictions(bl_context *ctx, const bl_destination *destination,
                           const bl_record *record, const bl_classes *classes,
                           bl_classifying *classify, void *user)
 {
-    predictions work = {record->source->table.rows, classes, classify, user};
+    predictions work = {record->source->table.rows, classify, user};
     const bl_output_dataset datasets[] = {
         bl_plain_dataset("/probability", BALLAST_FLOAT64, work.rows.total, classes->count),
         bl_plain_dataset("/prediction", BALLAST_INT64, work.rows.total, 0)};
-    bl_contents contents = {datasets, BL_COUNT(datasets), put_predictions, put_class_names, &work};
+    bl_contents contents = {datasets, BL_COUNT(datasets), put_predictions,
+                            &work,    put_class_names,    classes};
     return bl_write_output(ctx, destination, record, &contents);
 }
 

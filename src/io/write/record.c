@@ -7,7 +7,7 @@
 
 #include "base/options.h"
 #include "io/read/schema.h"
-#include "io/write/convention_anndata.h"
+#include "io/write/convention.h"
 #include "io/write/object.h"
 #include "io/write/object_digests.h"
 
@@ -122,6 +122,7 @@ static bool put_settings(const bl_output *output, hid_t file, const json_t *give
 bool bl_put_record(const bl_output *output, hid_t file, int part, const bl_digest *digests)
 {
     bl_context *ctx = output->ctx;
+    const bl_contents *contents = output->contents;
     const char *version = ballast_version();
     const int64_t place[] = {part, bl_is_folder(output->destination) ? output->parts : 0};
     char group[PATH_BYTES];
@@ -133,7 +134,7 @@ bool bl_put_record(const bl_output *output, hid_t file, int part, const bl_diges
         !put_inputs(output, file, part) || !put_digests(output, file, part, digests, row_digests) ||
         !bl_put_texts(ctx, file, group, "version", &version, BL_SCALAR) ||
         !bl_put_integers(ctx, file, group, "part", place, BL_COUNT(place)) ||
-        !output->contents->decorate(output->ctx, file, output->contents->user))
+        (contents->decorate && !contents->decorate(ctx, file, contents->decoration)))
         return false;
     json_auto_t *objects = bl_object_digests(ctx, file, row_digests, NULL);
     return objects && put_member(output, file, "objects", objects);

@@ -120,12 +120,6 @@ static bool fill(bl_output *output, void *user)
     return true;
 }
 
-static bool decorate(bl_context *ctx, hid_t file, const void *user)
-{
-    const row_output *job = user;
-    return bl_copy_metadata(ctx, job->carried, file);
-}
-
 static bl_transfer *add_transfer(bl_pool *pool, row_output *job, const bl_carried_dataset *each)
 {
     bl_transfer *transfer = &job->transfers[job->transfer_count++];
@@ -206,10 +200,11 @@ bool bl_write_rows(bl_context *ctx, const bl_destination *destination, const bl_
                       .transfers = BL_NEW(scratch, bl_transfer, room),
                       .matrices = BL_NEW(scratch, bl_sparse_rows, room),
                       .datasets = BL_NEW(scratch, bl_output_dataset, room)};
-    bool ok = bl_ok(ctx) && describe(scratch, &job, destination) &&
-              bl_write_output(ctx, destination, record,
-                              &(bl_contents){job.datasets, job.dataset_count, fill, decorate, &job,
-                                             measure, carried->record_home});
+    bool ok =
+        bl_ok(ctx) && describe(scratch, &job, destination) &&
+        bl_write_output(ctx, destination, record,
+                        &(bl_contents){job.datasets, job.dataset_count, fill, &job,
+                                       bl_copy_metadata, carried, measure, carried->record_home});
     for (int d = 0; d < job.transfer_count; d++)
         bl_h5_close(&job.transfers[d].type);
     return ok;

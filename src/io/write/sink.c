@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "io/hdf5/plain_file.h"
 #include "io/write/chunk.h"
 #include "table/band.h"
 
@@ -55,11 +54,6 @@ static int64_t next_offset(const bl_sink *sink)
            row_in_part(sink) * (int64_t)form_of(sink)->row_bytes;
 }
 
-static bool fail_io(const bl_sink *sink)
-{
-    return bl_fail_writing(sink->output->ctx, sink->output->destination->path);
-}
-
 /* The rank that holds back no edges. Any would do, but this one probably writes the most, so that
  * a rank with many parts does not pile up the edges of them all. */
 static int main_writer(const bl_output *output, int part)
@@ -94,7 +88,7 @@ static bool enter_part(bl_sink *sink)
     sink->range = range_in_part(sink, staged);
     sink->unflushed_from = sink->range.begin;
     sink->file = open(path, O_WRONLY | O_CLOEXEC);
-    return sink->file >= 0 || fail_io(sink);
+    return sink->file >= 0 || bl_fail_output(sink->output);
 }
 
 static void start_writeback(bl_sink *sink, int64_t least_bytes)
@@ -130,15 +124,11 @@ bool bl_sink_end(bl_sink *sink)
     int file = sink->file;
     sink->file = -1;
     if (close(file) != 0)
-        return fail_io(sink);
+        return bl_fail_output(sink->output);
     bl_sink_release(sink);
-    output->written = bl_grow(output->pool, output->written, &output->written_capacity,
-                              output->written_count + 1, sizeof(bl_written));
-    if (!output->written)
-        return false;
-    output->written[output->written_count++] =
-        (bl_written){sink->part, sink->dataset, sink->digest};
-    return true;
+    const bl_written written = {sink->part, sink->dataset, sink->digest};
+    return BL_APPEND(output->pool, output->written, output->written_count, output->written_capacity,
+                     written);
 }
 
 /* The rows that can go in one piece: to the end of the part, and of the chunk or band. */
@@ -164,7 +154,7 @@ static bool put_piece(bl_sink *sink, const char *rows, int64_t count)
         return row_in_part(sink) % sink->chunker->rows != 0 || stage_held(sink);
     }
     if (!bl_write_own(sink->file, sink->range, rows, (int64_t)bytes, next_offset(sink)))
-        return fail_io(sink);
+        return bl_fail_output(sink->output);
     sink->next += count;
     start_writeback(sink, WRITEBACK_BYTES);
     return true;

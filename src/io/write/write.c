@@ -3,27 +3,15 @@
 #include "io/write/output.h"
 #include "io/write/sink.h"
 
-typedef struct array_list {
-    const bl_array *arrays;
-    bl_decorator *decorate;
-    const void *user;
-} array_list;
-
 static bool put_arrays(bl_output *output, void *user)
 {
-    const bl_array *arrays = ((const array_list *)user)->arrays;
+    const bl_array *arrays = user;
     for (int d = 0; d < output->contents->count; d++) {
         if (!bl_put_rows(output, d, arrays[d].rows, arrays[d].values))
             return false;
         bl_progress(output->ctx, d + 1, output->contents->count);
     }
     return true;
-}
-
-static bool decorate_arrays(bl_context *ctx, hid_t file, const void *user)
-{
-    const array_list *list = user;
-    return !list->decorate || list->decorate(ctx, file, list->user);
 }
 
 bool bl_write_decorated_arrays(bl_context *ctx, const bl_destination *destination,
@@ -35,8 +23,7 @@ bool bl_write_decorated_arrays(bl_context *ctx, const bl_destination *destinatio
     for (int d = 0; datasets && d < array_count; d++)
         datasets[d] = bl_plain_dataset(bl_format(scratch, "/%s", arrays[d].name), arrays[d].type,
                                        arrays[d].rows.total, arrays[d].columns);
-    array_list list = {arrays, decorate, user};
-    bl_contents contents = {datasets, array_count, put_arrays, decorate_arrays, &list};
+    bl_contents contents = {datasets, array_count, put_arrays, (void *)arrays, decorate, user};
     return bl_write_output(ctx, destination, record, &contents);
 }
 
