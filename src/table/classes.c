@@ -39,25 +39,21 @@ static void insert_all(value_set *set, const int64_t *values, int64_t count)
     }
 }
 
-/* Up a binary tree and down again, so that no rank holds more than two sets. */
+static void add_set(const void *from, void *into, const int *count, void *unused)
+{
+    (void)unused;
+    const value_set *other = from;
+    if (*count > 0)
+        insert_all(into, other->values, other->count);
+}
+
+/* Only as much of a set travels as the union can fill. */
 static bool unite(bl_context *ctx, value_set *set)
 {
-    BL_SCRATCH(scratch, ctx);
-    value_set *other = BL_NEW(scratch, value_set, 1);
-    if (!bl_agree(ctx))
-        return false;
-    for (int step = 1; step < ctx->ranks && ctx->rank % step == 0; step *= 2) {
-        const bool sends = ctx->rank % (2 * step);
-        bl_message half = {set, (set->count + 1) * (int64_t)sizeof(int64_t), ctx->rank - step,
-                           true};
-        if (!sends)
-            half = (bl_message){other, sizeof *other, ctx->rank + step};
-        bl_post(ctx, &half, half.peer < ctx->ranks);
-        if (half.peer < ctx->ranks && bl_finish(ctx, &half, 1, true) && !sends)
-            insert_all(set, other->values, other->count);
-    }
-    return bl_broadcast(ctx, &set->count, sizeof set->count, 0) &&
-           bl_broadcast(ctx, set->values, set->count * (int64_t)sizeof *set->values, 0);
+    int64_t most = set->count;
+    return bl_total(ctx, &most, 1) &&
+           bl_combine(ctx, set, 1, (1 + (size_t)BL_MIN(most, BL_MAX_CLASSES + 1)) * sizeof most,
+                      add_set, false);
 }
 
 bool bl_classes_of_integers(bl_context *ctx, bl_pool *pool, const int64_t *values, int64_t count,
