@@ -2,6 +2,7 @@
  * than cores. Bytes are copied straight between the ranks' own buffers: nothing is allocated once
  * the team exists, and so an operation fails only if a rank has left. */
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +17,10 @@ typedef struct member {
     struct team *team;
     char *buffer; /* in the collective under way */
     int turn_depth;
-    pthread_cond_t delivered;
+    sem_t bell;                /* rung once for each sleep; cheaper than a condition variable */
+    uint64_t meeting;          /* the last that it came to, counting from 1 */
+    bool abandoned;            /* by a rank that left before that meeting */
+    const bl_message *awaited; /* or NULL */
     /* Sends to this rank, and its receives, that wait for their other half: oldest first, and
      * spread over the queues by sender. */
     bl_message *unmatched[QUEUES];
@@ -24,7 +28,6 @@ typedef struct member {
 
 typedef struct team {
     pthread_mutex_t lock, turn;
-    pthread_cond_t all_here;
     int ranks, present, arrived, first_to_leave;
     uint64_t meetings;
     member members[];
@@ -46,17 +49,14 @@ static void take_turns(bl_context *ctx, bool begin)
         pthread_mutex_unlock(&self->team->turn);
 }
 
-/* A rank gives up its turn while it holds the lock under which it may sleep. */
-static void begin_waiting(const member *self)
-{
-    if (self->turn_depth > 0)
-        pthread_mutex_unlock(&self->team->turn);
-    pthread_mutex_lock(&self->team->lock);
-}
-
-static void end_waiting(const member *self)
+/* Gives up the team's lock, and for the time being this rank's turn. */
+static void unlock_and_sleep(member *self)
 {
     pthread_mutex_unlock(&self->team->lock);
+    if (self->turn_depth > 0)
+        pthread_mutex_unlock(&self->team->turn);
+    while (sem_wait(&self->bell) != 0)
+        continue; /* after a signal */
     if (self->turn_depth > 0)
         pthread_mutex_lock(&self->team->turn);
 }
@@ -92,25 +92,30 @@ static void do_slice(const team *all, const task *work, int first, int count)
 /* Waits for all ranks. The last to come does the work, if there is any, before they go on. */
 static bool meet(bl_context *ctx, const task *work)
 {
-    team *all = team_of(ctx);
-    begin_waiting(ctx->link);
-    const uint64_t meeting = all->meetings;
-    if (all->present == all->ranks && ++all->arrived == all->ranks) {
-        if (work)
-            do_slice(all, work, 0, work->count);
+    member *self = ctx->link;
+    team *all = self->team;
+    pthread_mutex_lock(&all->lock);
+    self->abandoned = all->present < all->ranks;
+    self->meeting = all->meetings + 1;
+    if (self->abandoned) {
+        pthread_mutex_unlock(&all->lock);
+    } else if (++all->arrived < all->ranks) {
+        unlock_and_sleep(self);
+    } else {
         all->arrived = 0;
         all->meetings++;
-        pthread_cond_broadcast(&all->all_here);
+        pthread_mutex_unlock(&all->lock);
+        if (work)
+            do_slice(all, work, 0, work->count);
+        for (int rank = 0; rank < all->ranks; rank++)
+            if (rank != ctx->rank)
+                sem_post(&all->members[rank].bell);
     }
-    while (all->meetings == meeting && all->present == all->ranks)
-        pthread_cond_wait(&all->all_here, &all->lock);
-    const bool met = all->meetings != meeting;
-    const int gone = all->first_to_leave;
-    end_waiting(ctx->link);
-    return met || bl_lose_contact(ctx,
-                                  "rank %d ended while the others still needed it; make the same "
-                                  "calls on every rank",
-                                  gone);
+    return !self->abandoned ||
+           bl_lose_contact(ctx,
+                           "rank %d ended while the others still needed it; make the same "
+                           "calls on every rank",
+                           all->first_to_leave);
 }
 
 /* Either way each item of each buffer is touched twice at most. */
@@ -232,9 +237,14 @@ static bool post(bl_context *ctx, bl_message *message)
     const bl_message *from = message->outgoing ? message : other;
     memcpy((message->outgoing ? other : message)->bytes, from->bytes, (size_t)from->size);
     pthread_mutex_lock(&all->lock);
+    member *peer = &all->members[message->peer];
+    const bool sleeps = peer->awaited == other;
+    if (sleeps)
+        peer->awaited = NULL;
     message->delivered = other->delivered = true;
     pthread_mutex_unlock(&all->lock);
-    pthread_cond_signal(&all->members[message->peer].delivered);
+    if (sleeps)
+        sem_post(&peer->bell);
     return true;
 }
 
@@ -244,10 +254,12 @@ static bool finish(bl_context *ctx, bl_message *message, bool wait)
     member *self = ctx->link;
     if (!wait)
         return false;
-    begin_waiting(self);
-    while (!message->delivered)
-        pthread_cond_wait(&self->delivered, &self->team->lock);
-    end_waiting(self);
+    pthread_mutex_lock(&self->team->lock);
+    self->awaited = message->delivered ? NULL : message;
+    if (self->awaited)
+        unlock_and_sleep(self);
+    else
+        pthread_mutex_unlock(&self->team->lock);
     return true;
 }
 
@@ -256,18 +268,24 @@ static bool finish(bl_context *ctx, bl_message *message, bool wait)
 static void leave(bl_context *ctx)
 {
     team *all = team_of(ctx);
-    begin_waiting(ctx->link);
+    if (((member *)ctx->link)->turn_depth > 0)
+        pthread_mutex_unlock(&all->turn);
+    pthread_mutex_lock(&all->lock);
     if (all->present-- == all->ranks) {
         all->first_to_leave = ctx->rank;
-        pthread_cond_broadcast(&all->all_here);
+        for (member *each = all->members; each < all->members + all->ranks; each++) {
+            if (each->meeting > all->meetings) {
+                each->abandoned = true;
+                sem_post(&each->bell);
+            }
+        }
     }
     const bool last = all->present == 0;
     pthread_mutex_unlock(&all->lock);
     if (!last)
         return;
     for (int rank = 0; rank < all->ranks; rank++)
-        pthread_cond_destroy(&all->members[rank].delivered);
-    pthread_cond_destroy(&all->all_here);
+        sem_destroy(&all->members[rank].bell);
     pthread_mutex_destroy(&all->turn);
     pthread_mutex_destroy(&all->lock);
     free(all);
@@ -280,10 +298,10 @@ bool bl_join_threads(bl_context *const *contexts, int ranks)
     team *all = ranks > 0 ? malloc(sizeof *all + (size_t)ranks * sizeof(member)) : NULL;
     if (!all)
         return false;
-    *all = (team){PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                  ranks, ranks};
+    *all = (team){PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, ranks, ranks};
     for (int rank = 0; rank < ranks; rank++) {
-        all->members[rank] = (member){all, .delivered = PTHREAD_COND_INITIALIZER};
+        all->members[rank] = (member){all};
+        sem_init(&all->members[rank].bell, 0, 0);
         contexts[rank]->transport = &threads;
         contexts[rank]->link = &all->members[rank];
         contexts[rank]->rank = rank;
