@@ -1,9 +1,10 @@
-/* ballast: importance weights and rebalanced rows for tables spread over MPI ranks.
+/* ballast: importance weights and rebalanced rows for tables spread over ranks, which are MPI
+ * processes or threads. ballast/io.h adds files.
  *
  * Functions that take a context are collective unless marked local: every rank calls them with
  * the same options and gets the same status. Nothing here prints, exits or aborts.
- * Options are a NULL-terminated list of "name=value" strings, or NULL for the defaults. Their
- * names are those of the command-line flags, and a switch is its bare name. */
+ * Options are a NULL-terminated list of "name=value" strings, or NULL for the defaults. A switch is
+ * its bare name. The catalogue, at the end of this file, lists them. */
 #ifndef BALLAST_BALLAST_H
 #define BALLAST_BALLAST_H
 
@@ -77,6 +78,30 @@ void ballast_context_destroy(ballast_context *context);
 /** Local. Cause and remedy of the last failure, borrowed until the next call on the context. */
 const char *ballast_context_message(const ballast_context *context);
 
+/** Local. The instruction set in use: "avx512", "avx2", "neon" or "portable". */
+const char *ballast_context_kernels(const ballast_context *context);
+
+/** Local. This rank's number, from 0, and how many ranks there are. */
+int ballast_context_rank(const ballast_context *context);
+int ballast_context_ranks(const ballast_context *context);
+
+/** Local. Reports a failure of the caller's own, on this rank alone if need be. The call under way,
+ * or else the next one, gives that status and message on all ranks, so that none is left waiting.
+ */
+void ballast_context_fail(ballast_context *context, ballast_status status, const char *message);
+
+/** Does nothing but pass such a failure on. */
+ballast_status ballast_context_agree(ballast_context *context);
+
+/** What the calls so far have cost, in the result's summary: seconds per phase, peak memory and
+ * bytes sent, each as the largest of any rank. */
+ballast_status ballast_context_measure(ballast_context *context, ballast_result **result);
+
+/** Local. notify is called on this rank with remarks that are no part of a result, such as that a
+ * job resumes from a checkpoint. */
+typedef void ballast_notice_fn(void *user, const char *text);
+void ballast_context_set_notice(ballast_context *context, ballast_notice_fn *notify, void *user);
+
 /** Local. report is called on this rank as long phases advance; fraction runs from 0 to 1. */
 typedef void ballast_progress_fn(void *user, const char *phase, double fraction);
 void ballast_context_set_progress(ballast_context *context, ballast_progress_fn *report,
@@ -93,29 +118,101 @@ typedef void ballast_spell_fn(void *user, const char *name, const char *value, c
                               size_t room);
 void ballast_context_set_spelling(ballast_context *context, ballast_spell_fn *spell, void *user);
 
+/** Local. Writes text as one word of a shell command, and gives its length, as snprintf would. */
+size_t ballast_shell_word(const char *text, char *word, size_t room);
+
 /* ---- Tables ---- */
 
-/** Copy this rank's rows (row-major, float32 or float64) into a new table. Ranks may pass any
- * number of rows, 0 included; row ids count through the ranks in order. */
+/** Copy this rank's rows, which are row-major, into a new table. Ranks may pass any number of rows,
+ * 0 included; row ids count through the ranks in order. If the type is an integer one, new rows
+ * hold whole numbers in its range. */
 ballast_status ballast_table_create(ballast_context *context, const void *values, ballast_type type,
                                     int64_t local_rows, int columns, ballast_table **table);
+
+/** The same, but values must stay as they are until the table is destroyed. They are used in place
+ * if they are float32 or float64 and this rank passes the rows that ballast_share gives it, as a
+ * single rank always does. Otherwise this rank holds a copy of its share. */
+ballast_status ballast_table_borrow(ballast_context *context, const void *values, ballast_type type,
+                                    int64_t local_rows, int columns, ballast_table **table);
+
+/** Local. How many of a table's total_rows this rank works on, and the id of the first of them. */
+int64_t ballast_share(const ballast_context *context, int64_t total_rows, int64_t *first);
+
 void ballast_table_destroy(ballast_table *table);
 
-/** Each copies one value for every row that this rank passed to ballast_table_create. */
+/** Each copies one value for every row that this rank passed to the table. */
 ballast_status ballast_table_set_labels(ballast_context *context, ballast_table *table,
                                         const int64_t *labels);
+/** Labels that are text: each is a position among the names, which all ranks pass alike. Options
+ * and summaries then use the names, and arrays the positions. */
+ballast_status ballast_table_set_named_labels(ballast_context *context, ballast_table *table,
+                                              const int64_t *labels, const char *const *names,
+                                              int name_count);
 ballast_status ballast_table_set_weights(ballast_context *context, ballast_table *table,
                                          const double *weights);
-/** Rows with equal keys share a cross-fitting fold. */
+/** Rows with equal keys are one group, and are held out together. */
 ballast_status ballast_table_set_fold_keys(ballast_context *context, ballast_table *table,
                                            const int64_t *keys);
-/** Treat a column's values as category codes. */
+/** train and compare then hold out later rows than they fit on. */
+ballast_status ballast_table_set_times(ballast_context *context, ballast_table *table,
+                                       const double *times);
+/** resample then works on the rows where inside is not 0, and passes the others through. */
+ballast_status ballast_table_set_split(ballast_context *context, ballast_table *table,
+                                       const uint8_t *inside);
+
+typedef enum ballast_column_kind {
+    BALLAST_NUMBERS = 0,
+    BALLAST_WHOLE_NUMBERS = 1, /* new values are rounded */
+    BALLAST_CATEGORIES = 2     /* the values are codes */
+} ballast_column_kind;
+
+/* All zero bits is a column of numbers without a name. */
+typedef struct ballast_column {
+    const char *name, *unit;
+    ballast_column_kind kind;
+    int category_count;
+    const char *const *categories; /* the names of the codes 0, 1 and so on; may be NULL */
+} ballast_column;
+
+/** Copies one description for every column; all ranks pass the same. A job refuses two tables, or a
+ * model and a table, whose columns have different names, units or categories. */
+ballast_status ballast_table_set_columns(ballast_context *context, ballast_table *table,
+                                         const ballast_column *columns);
+/** Treat one column's values as category codes. */
 ballast_status ballast_table_set_categorical(ballast_context *context, ballast_table *table,
                                              int column);
+/** Each row is an image, stored by line, then by pixel, then by channel. */
+ballast_status ballast_table_set_image(ballast_context *context, ballast_table *table, int height,
+                                       int width, int channels);
+
+/** What a table holds, for the rows that this rank passed or read: arrays "features" and, if it has
+ * them, "label" and "weight", with "rows", "column_names" and "classes" in the summary. The result
+ * borrows from the table. */
+ballast_status ballast_table_contents(ballast_context *context, const ballast_table *table,
+                                      ballast_result **result);
 
 /* ---- Jobs ----
  * Tables are borrowed for the call. *result is the caller's to destroy, and NULL on failure.
  * Arrays with one row per input row come back on the ranks that passed those rows. */
+
+/* What a job works on; those that it does not need are NULL. */
+typedef struct ballast_inputs {
+    const ballast_table *table;
+    const ballast_table *target;            /* for neighbors, the queries */
+    const ballast_table *groups, *quantity; /* see ballast_diagnose */
+    const ballast_model *model;
+} ballast_inputs;
+
+/** Runs the job of that name in ballast_jobs, such as "weigh covariate". The functions that follow
+ * are this call for each job, and say what it gives. */
+ballast_status ballast_run(ballast_context *context, const char *job, const ballast_inputs *inputs,
+                           const char *const *options, ballast_result **result);
+
+/** Estimates that call's memory and time without making it, in the summary. Besides the job's own
+ * options it takes "ranks", "node-cores" and "node-memory", which describe another launch. */
+ballast_status ballast_estimate(ballast_context *context, const char *job,
+                                const ballast_inputs *inputs, const char *const *options,
+                                ballast_result **result);
 
 /** What is wrong with the source, in the summary; there are no arrays. The other three tables may
  * be NULL. groups and quantity have a row for each source row: the labels of groups say where it
@@ -144,9 +241,10 @@ ballast_status ballast_weigh_class(ballast_context *context, const ballast_table
 ballast_status ballast_weigh_volume(ballast_context *context, const ballast_table *table,
                                     const char *const *options, ballast_result **result);
 
-/** methods is a name or a chain, such as "smote:k=5,tomek". Arrays "origin", "parent", "partner",
- * "step" and "restore_weight" describe the output rows, which are dealt evenly to the ranks;
- * "features" and "label" hold the rows themselves unless the option "plan-only" is given. */
+/** methods, which ballast_run takes as an option, is a name or a chain such as "smote:k=5,tomek".
+ * Arrays "origin", "parent", "partner", "step" and "restore_weight" describe the output rows, which
+ * are dealt evenly to the ranks; "features" and "label" hold the rows themselves unless the option
+ * "plan-only" is given. */
 ballast_status ballast_resample(ballast_context *context, const ballast_table *table,
                                 const char *methods, const char *const *options,
                                 ballast_result **result);
@@ -190,6 +288,15 @@ ballast_status ballast_sample(ballast_context *context, const ballast_model *mod
 const void *ballast_result_array(const ballast_result *result, const char *name, ballast_type *type,
                                  int64_t *local_rows, int64_t *columns);
 
+/** The name of each array in turn; NULL past the last. */
+const char *ballast_result_array_name(const ballast_result *result, int index);
+
+/** What the job came to, in a plain sentence or two. */
+const char *ballast_result_verdict(const ballast_result *result);
+
+/** Local. The job's report, as one HTML page; NULL on failure. */
+const char *ballast_result_report(ballast_context *context, ballast_result *result);
+
 /** The figures and warnings that `ballast --json` prints, as JSON text. */
 const char *ballast_result_summary(const ballast_result *result);
 
@@ -200,7 +307,103 @@ double ballast_result_number(const ballast_result *result, const char *key);
  * NULL. */
 const ballast_model *ballast_result_model(const ballast_result *result);
 
+/** The columns that a model takes. */
+int ballast_model_features(const ballast_model *model);
+
 void ballast_result_destroy(ballast_result *result);
+
+/* ---- The catalogue: all local and constant ----
+ * Every job and method describes itself. The descriptions form a tree: a job has options, an
+ * option may choose among methods, and those have options of their own. */
+
+typedef enum ballast_option_type {
+    BALLAST_SWITCH,
+    BALLAST_INTEGER,
+    BALLAST_REAL,
+    BALLAST_CHOICE, /* one of its words */
+    BALLAST_METHOD, /* the name of one of its methods */
+    BALLAST_CHAIN,  /* several of those, each with its options: "smote:k=3,enn" */
+    BALLAST_TEXT,
+    BALLAST_LIST, /* texts, parted by commas */
+    BALLAST_PATH,
+    /* Files, folders or globs. Each "name=path" starts a source, and "name+=path" adds to it. */
+    BALLAST_PATHS,
+    BALLAST_COLUMNS,  /* "[FILE:]/path[:PART]", parted by commas */
+    BALLAST_CONDITION /* "COLUMN=VALUE" */
+} ballast_option_type;
+
+enum ballast_option_flag {
+    BALLAST_SAME_RESULT = 1, /* it cannot change the result, so outputs do not record it */
+    BALLAST_OPERAND = 2,     /* what the job acts on, and so may go without its name */
+    BALLAST_IN_MEMORY = 4    /* jobs on files do not take it */
+};
+
+typedef struct ballast_option {
+    const char *name;
+    ballast_option_type type;
+    const char *fallback; /* the default; NULL if there is none, or if help says what it is */
+    const char *help;
+    double least, most;      /* of a number */
+    const char *words;       /* to choose from, as "all|mode"; or one in place of a number */
+    const char *placeholder; /* stands for a value in help, as "CLASS=COST,..."; may be NULL */
+    const struct ballast_method *const *const *methods; /* see ballast_method_at */
+    unsigned flags;
+} ballast_option;
+
+typedef enum ballast_kind {
+    BALLAST_JOB,
+    BALLAST_CLASSIFIER,
+    BALLAST_SCORER, /* a learner that needs no labels */
+    BALLAST_ENSEMBLE,
+    BALLAST_RATIO_METHOD, /* estimates a ratio of densities without a classifier */
+    BALLAST_SHARE_METHOD, /* estimates a target's class shares */
+    BALLAST_ENERGY_ESTIMATOR,
+    BALLAST_OVER_SAMPLER,     /* raises classes to a count */
+    BALLAST_UNDER_SAMPLER,    /* cuts classes to a count */
+    BALLAST_CLEANER,          /* removes the rows that a rule finds */
+    BALLAST_WEIGHTED_SAMPLER, /* follows the rows' weights */
+    BALLAST_EXAMPLE
+} ballast_kind;
+
+enum ballast_trait {
+    BALLAST_NEEDS_TABLE = 1 << 0,
+    BALLAST_NEEDS_TARGET = 1 << 1,
+    BALLAST_NEEDS_MODEL = 1 << 2,
+    BALLAST_NEEDS_LABELS = 1 << 3,
+    BALLAST_NEEDS_WEIGHTS = 1 << 4,
+    BALLAST_NEEDS_COMPLETE_ROWS = 1 << 5, /* it works on features, and none may be missing */
+    BALLAST_NEEDS_IMAGES = 1 << 6,
+    /* These it uses if they are there. */
+    BALLAST_TAKES_TARGET = 1 << 7,
+    BALLAST_TAKES_MODEL = 1 << 8,
+    BALLAST_TAKES_GROUPS = 1 << 9, /* and a quantity */
+    BALLAST_TAKES_TIMES = 1 << 10,
+    BALLAST_TAKES_SPLIT = 1 << 11
+};
+
+typedef struct ballast_method {
+    const char *name;
+    ballast_kind kind;
+    const char *summary; /* NULL if base has it */
+    unsigned traits;
+    const ballast_option *const *options; /* NULL, or NULL-terminated */
+    /* For a job on files: the job in memory that it runs, and whose options it takes too. */
+    const struct ballast_method *base;
+} ballast_method;
+
+/** The jobs of ballast_run; NULL-terminated. */
+const ballast_method *const *ballast_jobs(void);
+
+/** Each method that an option chooses among in turn; NULL past the last. */
+const ballast_method *ballast_method_at(const ballast_option *option, int index);
+
+/** Each option of a job's or method's whole tree in turn, its own first; NULL past the last. A name
+ * comes once for each that declares it, which is stored in *owner unless owner is NULL. */
+const ballast_option *ballast_option_at(const ballast_method *method, int index,
+                                        const ballast_method **owner);
+
+/** The first of those that has this name; NULL if there is none. */
+const ballast_option *ballast_find_option(const ballast_method *method, const char *name);
 
 #ifdef __cplusplus
 }

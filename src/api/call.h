@@ -1,48 +1,40 @@
-/* The way into and out of the library, shared by all public jobs:
- *
- *     bl_call call;
- *     if (bl_call_begin(&call, context, options, result) && bl_call_needs_table(&call, table,
- * "table")) bl_weigh_class(context, table, &call.options, call.result); return bl_call_end(&call,
- * table);
- */
+/* The way into and out of the library, shared by all public functions. */
 #ifndef BL_API_CALL_H
 #define BL_API_CALL_H
 
-#include "base/options.h"
-#include "table/result.h"
-#include "table/table.h"
+#include "table/job.h"
 
-typedef struct bl_call {
-    bl_context *ctx;
-    bl_options options;
-    bl_result *result;
-    ballast_result **out;
-} bl_call;
+/** Local. Forgets the last call's failure. False for a NULL context. */
+bool bl_call_enter(bl_context *ctx);
 
-/** For public functions that are not jobs. Entering is local, and forgets the last call's failure;
- * leaving is collective, and agrees on the status. */
-void bl_call_enter(bl_context *ctx);
+/** Collective. Agrees on the status. */
 ballast_status bl_call_leave(bl_context *ctx);
+
+/** Local. bl_call_enter for a call that gives *out, and the result to fill; NULL on failure. */
+bl_result *bl_call_begin(bl_context *ctx, ballast_result **out);
+
+/** Collective. bl_call_leave that completes the result and hands it over, or else destroys it. Its
+ * arrays go back to the ranks that passed the rows of the table that they are aligned with. */
+ballast_status bl_call_end(bl_context *ctx, bl_result *result, ballast_result **out);
+
+/** Local. Fails if the argument called name is NULL. */
+bool bl_call_needs(bl_context *ctx, const void *argument, const char *name);
 
 /** Collective. Fails if value differs between ranks; `what` is a plural noun for the message. */
 bool bl_same_on_all_ranks(bl_context *ctx, int64_t value, const char *what);
 
-/** Collective. Checks that all ranks gave the same options. */
-bool bl_call_begin(bl_call *call, ballast_context *context, const char *const *options,
-                   ballast_result **result);
+/** Local. The job of that name in the list; NULL on failure. */
+const void *bl_call_find_job(bl_context *ctx, const ballast_method *const *jobs, const char *name);
 
-/** Local. Fails if the argument called name is NULL. */
-bool bl_call_needs(bl_call *call, const void *argument, const char *name);
+/** Collective. The options, in pool, once they are found to be the job's and the same on all ranks;
+ * NULL on failure. */
+bl_options *bl_call_options(bl_pool *pool, const ballast_method *job, const char *const *texts);
 
-/** Local. Fails if a table, which may be NULL, was made with another context. */
-bool bl_call_takes_table(bl_context *ctx, const bl_table *table, const char *name);
+/** Local. A copy of the options without those that `outer` declares itself; NULL on failure. */
+bl_options *bl_options_for_base(const bl_options *options, const ballast_method *outer);
 
-/** Local. Both checks. */
-bool bl_call_needs_table(bl_call *call, const bl_table *table, const char *name);
-
-/** Collective. Agrees on the status and hands over the result, with the warnings. If the result's
- * arrays have a row for each row of a table, name it as aligned_with: they then go back to the
- * ranks that passed those rows. */
-ballast_status bl_call_end(bl_call *call, const bl_table *aligned_with);
+/** Collective. Runs a job on inputs that suit it. */
+bool bl_run_job(const bl_job *job, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result);
 
 #endif

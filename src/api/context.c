@@ -1,4 +1,5 @@
-#include "base/context.h"
+#include "api/call.h"
+#include "kernel/kernels.h"
 
 const char *ballast_version(void)
 {
@@ -26,4 +27,39 @@ void ballast_context_set_spelling(ballast_context *context, ballast_spell_fn *sp
 {
     context->spell = spell;
     context->spell_user = user;
+}
+
+void ballast_context_set_notice(ballast_context *context, ballast_notice_fn *notify, void *user)
+{
+    context->notify = notify;
+    context->notify_user = user;
+}
+
+const char *ballast_context_kernels(const ballast_context *context)
+{
+    return context->kernels->name;
+}
+
+int ballast_context_rank(const ballast_context *context)
+{
+    return context->rank;
+}
+
+int ballast_context_ranks(const ballast_context *context)
+{
+    return context->ranks;
+}
+
+void ballast_context_fail(ballast_context *context, ballast_status status, const char *message)
+{
+    /* Within a call, a failure that the ranks have agreed on stands. */
+    if (!context->in_call && context->failure_agreed)
+        bl_recover(context);
+    bl_record_failure(context, status, "%s", message);
+}
+
+ballast_status ballast_context_agree(ballast_context *context)
+{
+    bl_call_enter(context);
+    return bl_call_leave(context);
 }

@@ -1,101 +1,166 @@
-/* Tables made from the caller's arrays. */
+/* Making tables from the caller's arrays, and showing what they hold. */
+#include "api/table.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "api/call.h"
+#include "base/texts.h"
 #include "comm/collective.h"
 #include "comm/exchange.h"
 #include "table/classes.h"
 
-typedef struct owned_table {
-    bl_table table; /* first, so that the handle is also this struct's address */
-    bl_pool pool;
-    bl_layout caller_rows;
-    bl_column *column;
-} owned_table;
-
-/* The caller's records in the standard layout. */
-static void *take_in(bl_context *ctx, bl_pool *pool, const owned_table *owned, const void *records,
-                     size_t size)
+bl_owned_table *bl_table_begin(bl_context *ctx, ballast_table **out)
 {
-    if (!records && owned->caller_rows.count > 0 && size > 0) {
-        bl_record_failure(ctx, BALLAST_ERR_INPUT, "rank %d has rows but passed NULL for them",
-                          ctx->rank);
+    if (out)
+        *out = NULL;
+    if (!bl_call_enter(ctx) || !bl_call_needs(ctx, out, "table"))
         return NULL;
-    }
-    bl_layout layout;
-    return bl_rebalance(ctx, pool, records, owned->caller_rows.count, size, &layout);
+    bl_owned_table *owned = malloc(sizeof *owned);
+    if (owned)
+        *owned = (bl_owned_table){.pool.ctx = ctx};
+    else
+        bl_record_failure(ctx, BALLAST_ERR_MEMORY, "out of memory; use more nodes");
+    return owned;
 }
 
-static bool fill_table(bl_context *ctx, owned_table *owned, const void *values, ballast_type type,
-                       int64_t local_rows, int columns)
+ballast_status bl_table_end(bl_context *ctx, bl_owned_table *owned, ballast_table **out)
 {
-    if (type != BALLAST_FLOAT32 && type != BALLAST_FLOAT64)
-        return bl_fail(ctx, BALLAST_ERR_INPUT, "a table's values must be float32 or float64");
+    const ballast_status status = bl_call_leave(ctx);
+    if (status == BALLAST_OK && owned) {
+        owned->table.caller_rows = &owned->caller_rows;
+        *out = &owned->table;
+    } else {
+        ballast_table_destroy((ballast_table *)owned);
+    }
+    return status;
+}
+
+void ballast_table_destroy(ballast_table *table)
+{
+    if (table)
+        bl_pool_clear(&((bl_owned_table *)table)->pool);
+    free(table);
+}
+
+int64_t ballast_share(const ballast_context *context, int64_t total_rows, int64_t *first)
+{
+    const bl_layout rows = bl_layout_of(context, total_rows);
+    if (first)
+        *first = rows.first;
+    return rows.count;
+}
+
+static double integer_at(const void *values, ballast_type type, int64_t at)
+{
+    switch (type) {
+    case BALLAST_INT8:
+        return ((const int8_t *)values)[at];
+    case BALLAST_INT16:
+        return ((const int16_t *)values)[at];
+    case BALLAST_INT32:
+        return ((const int32_t *)values)[at];
+    case BALLAST_INT64:
+        return (double)((const int64_t *)values)[at];
+    case BALLAST_UINT8:
+        return ((const uint8_t *)values)[at];
+    case BALLAST_UINT16:
+        return ((const uint16_t *)values)[at];
+    case BALLAST_UINT32:
+        return ((const uint32_t *)values)[at];
+    default:
+        return (double)((const uint64_t *)values)[at];
+    }
+}
+
+static bool widen_integers(bl_owned_table *owned, ballast_type type, bl_column *columns)
+{
+    bl_table *table = &owned->table;
+    const int bits = 8 * (int)bl_type_size(type), sign = type < BALLAST_UINT8;
+    for (int c = 0; c < table->columns; c++)
+        columns[c] = (bl_column){.integer = true,
+                                 .lowest = -sign * ldexp(1, bits - 1),
+                                 .highest = ldexp(1, bits - sign) - 1};
+    table->type = bits <= 16 ? BALLAST_FLOAT32 : BALLAST_FLOAT64;
+    void *wide = bl_alloc(&owned->pool, table->rows.count, bl_row_bytes(table));
+    for (int64_t at = 0; wide && at < table->rows.count * table->columns; at++) {
+        const double value = integer_at(table->values, type, at);
+        if (fabs(value) >= 0x1p53)
+            return bl_fail(owned->pool.ctx, BALLAST_ERR_INPUT,
+                           "row %" PRId64 " has a whole number of 2^53 or more, which float64 "
+                           "would round; use a coarser unit or a nearer origin",
+                           table->rows.first + at / table->columns);
+        if (table->type == BALLAST_FLOAT32)
+            ((float *)wide)[at] = (float)value;
+        else
+            ((double *)wide)[at] = value;
+    }
+    table->values = wide;
+    return wide != NULL;
+}
+
+static bool fill_table(bl_owned_table *owned, const void *values, ballast_type type,
+                       int64_t local_rows, int columns, bool borrow)
+{
+    bl_context *ctx = owned->pool.ctx;
+    BL_SCRATCH(scratch, ctx);
+    if ((unsigned)type > BALLAST_UINT64)
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "there is no type %d; pass a ballast_type",
+                       (int)type);
     if (local_rows < 0 || columns < 0 || columns > BL_MAX_COLUMNS)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "a table cannot have %" PRId64
                        " rows and %d columns; the limit is %d columns",
                        local_rows, columns, BL_MAX_COLUMNS);
+    if (!values && local_rows > 0 && columns > 0)
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "rank %d has rows but passed NULL for them",
+                       ctx->rank);
     bl_layout *caller = &owned->caller_rows;
-    if (!bl_same_on_all_ranks(ctx, 2 * (int64_t)columns + type, "types or numbers of columns") ||
+    if (!bl_same_on_all_ranks(ctx, (int64_t)columns << 8 | type, "types or numbers of columns") ||
         !bl_number_items(ctx, local_rows, caller))
         return false;
     if (caller->total == 0)
         return bl_fail(ctx, BALLAST_ERR_INPUT, "no rank passed any rows");
-    owned->column = BL_NEW(&owned->pool, bl_column, columns);
-    owned->table = (bl_table){.rows = bl_layout_of(ctx, caller->total),
-                              .columns = columns,
-                              .type = type,
-                              .column = owned->column,
-                              .caller_rows = caller};
-    owned->table.values = take_in(ctx, &owned->pool, owned, values, bl_row_bytes(&owned->table));
-    return bl_ok(ctx);
+
+    const bool real = type == BALLAST_FLOAT32 || type == BALLAST_FLOAT64;
+    const bl_layout rows = bl_layout_of(ctx, caller->total);
+    const bool in_place =
+        (borrow || !real) && values && rows.first == caller->first && rows.count == local_rows;
+    const size_t size = (size_t)columns * bl_type_size(type);
+    void *moved = bl_alloc(real ? &owned->pool : scratch, in_place ? 0 : rows.count, size);
+    bl_column *column = BL_NEW(&owned->pool, bl_column, columns);
+    owned->table = (bl_table){rows, columns, type, in_place ? values : moved, .column = column};
+    /* No other rank needs rows that are in place, so the rest line up without them. */
+    return bl_reslice(ctx, values, in_place ? 0 : local_rows, size, moved,
+                      in_place ? 0 : rows.count) &&
+           (real || widen_integers(owned, type, column));
 }
 
 ballast_status ballast_table_create(ballast_context *context, const void *values, ballast_type type,
                                     int64_t local_rows, int columns, ballast_table **table)
 {
-    if (!context)
-        return BALLAST_ERR_INPUT;
-    bl_call_enter(context);
-    owned_table *owned = table ? malloc(sizeof *owned) : NULL;
-    if (owned) {
-        *owned = (owned_table){.pool.ctx = context};
-        fill_table(context, owned, values, type, local_rows, columns);
-    } else if (table) {
-        bl_record_failure(context, BALLAST_ERR_MEMORY, "out of memory; use more nodes");
-    } else {
-        bl_record_failure(context, BALLAST_ERR_INPUT, "the argument 'table' is NULL");
-    }
-    if (bl_call_leave(context) != BALLAST_OK) {
-        ballast_table_destroy((ballast_table *)owned);
-        owned = NULL;
-    }
-    if (table)
-        *table = (ballast_table *)owned;
-    return context->status;
-}
-
-void ballast_table_destroy(ballast_table *table)
-{
-    owned_table *owned = (owned_table *)table;
+    bl_owned_table *owned = bl_table_begin(context, table);
     if (owned)
-        bl_pool_clear(&owned->pool);
-    free(owned);
+        fill_table(owned, values, type, local_rows, columns, false);
+    return bl_table_end(context, owned, table);
 }
 
-bool bl_call_takes_table(bl_context *ctx, const bl_table *table, const char *name)
+ballast_status ballast_table_borrow(ballast_context *context, const void *values, ballast_type type,
+                                    int64_t local_rows, int columns, ballast_table **table)
+{
+    bl_owned_table *owned = bl_table_begin(context, table);
+    if (owned)
+        fill_table(owned, values, type, local_rows, columns, true);
+    return bl_table_end(context, owned, table);
+}
+
+bool bl_check_owner(bl_context *ctx, const bl_table *table, const char *name)
 {
     if (!table || !table->caller_rows)
         return true;
-    /* A view of a table still points into the original. */
-    const owned_table *owned =
-        (const void *)((const char *)table->caller_rows - offsetof(owned_table, caller_rows));
     /* A destroyed context's address may be used again, by one of other ranks. */
-    bl_layout rows = bl_layout_of(ctx, table->rows.total);
-    return (owned->pool.ctx == ctx && rows.first == table->rows.first &&
+    const bl_layout rows = bl_layout_of(ctx, table->rows.total);
+    return (((const bl_owned_table *)table)->pool.ctx == ctx && rows.first == table->rows.first &&
             rows.count == table->rows.count) ||
            bl_fail(ctx, BALLAST_ERR_INPUT,
                    "the argument '%s' is a table of another context; pass the context that it was "
@@ -103,89 +168,69 @@ bool bl_call_takes_table(bl_context *ctx, const bl_table *table, const char *nam
                    name);
 }
 
-typedef bool table_change(bl_context *ctx, owned_table *owned, const void *argument);
-
-/* A failed change leaves the table as it was. */
-static ballast_status change(bl_context *ctx, bl_table *table, table_change *apply,
-                             const void *argument)
+static bool texts_differ(const char *a, const char *b)
 {
-    if (!ctx)
-        return BALLAST_ERR_INPUT;
-    bl_call_enter(ctx);
-    if (!table)
-        bl_record_failure(ctx, BALLAST_ERR_INPUT, "the argument 'table' is NULL");
-    if (!table || !bl_call_takes_table(ctx, table, "table"))
-        return bl_call_leave(ctx);
-    owned_table *owned = (owned_table *)table;
-    bl_table before = *table;
-    apply(ctx, owned, argument);
-    if (bl_call_leave(ctx) != BALLAST_OK)
-        *table = before;
-    return ctx->status;
+    return a && b && !bl_same_text(a, b);
 }
 
-static bool set_labels(bl_context *ctx, owned_table *owned, const void *labels)
+static int64_t code_at(const bl_classes *categories, int position)
+{
+    return categories->codes ? categories->codes[position] : position;
+}
+
+/* Either side may know categories that the other lacks, but no code may have two names. */
+static bool categories_differ(const bl_classes *a, const bl_classes *b)
+{
+    for (int i = 0, j = 0; i < a->count && j < b->count;) {
+        const int64_t left = code_at(a, i), right = code_at(b, j);
+        if (left == right && texts_differ(a->names[i], b->names[j]))
+            return true;
+        i += left <= right;
+        j += right <= left;
+    }
+    return false;
+}
+
+bool bl_check_columns(bl_context *ctx, const bl_table *table, const bl_column *columns, int count,
+                      const char *other)
 {
     BL_SCRATCH(scratch, ctx);
-    bl_table *table = &owned->table;
-    int32_t *label = BL_NEW(&owned->pool, int32_t, table->rows.count);
-    const int64_t *values = take_in(ctx, scratch, owned, labels, sizeof *values);
-    table->label = label;
-    return values && bl_classes_of_integers(ctx, &owned->pool, values, table->rows.count,
-                                            &table->classes, label);
-}
-
-static bool set_weights(bl_context *ctx, owned_table *owned, const void *weights)
-{
-    bl_table *table = &owned->table;
-    table->weight = take_in(ctx, &owned->pool, owned, weights, sizeof *table->weight);
-    for (int64_t row = 0; table->weight && row < table->rows.count; row++) {
-        if (!isfinite(table->weight[row]))
-            return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "the weight of row %" PRId64 " is not finite; use 0 to leave a row out",
-                           table->rows.first + row);
+    for (int c = 0; count == table->columns && c < count; c++) {
+        const bl_column *own = &table->column[c];
+        const char *what = texts_differ(own->name, columns[c].name)   ? "another name"
+                           : texts_differ(own->unit, columns[c].unit) ? "another unit"
+                           : categories_differ(&own->categories, &columns[c].categories)
+                               ? "other names for its codes"
+                               : NULL;
+        if (what)
+            return bl_fail(
+                ctx, BALLAST_ERR_INPUT,
+                "%s has %s in the %s; pass the same columns in the same order, coded alike",
+                bl_describe_column(scratch, table, c), what, other);
     }
-    return table->weight != NULL;
-}
-
-static bool set_fold_keys(bl_context *ctx, owned_table *owned, const void *keys)
-{
-    owned->table.fold_key = take_in(ctx, &owned->pool, owned, keys, sizeof(uint64_t));
-    return owned->table.fold_key != NULL;
-}
-
-static bool set_categorical(bl_context *ctx, owned_table *owned, const void *argument)
-{
-    int column = *(const int *)argument;
-    if (!bl_same_on_all_ranks(ctx, column, "columns"))
-        return false;
-    if (column < 0 || column >= owned->table.columns)
-        return bl_fail(ctx, BALLAST_ERR_INPUT, "there is no column %d; they count from 0 to %d",
-                       column, owned->table.columns - 1);
-    owned->column[column].categorical = true;
     return true;
 }
 
-ballast_status ballast_table_set_labels(ballast_context *context, ballast_table *table,
-                                        const int64_t *labels)
+static bool list_contents(const bl_table *table, bl_result *result)
 {
-    return change(context, table, set_labels, labels);
+    json_t *names = json_array();
+    for (int c = 0; c < table->columns; c++)
+        json_array_append_new(names, table->column[c].name ? bl_json_text(table->column[c].name)
+                                                           : json_null());
+    bl_result_set(result, "rows", json_integer(table->rows.total));
+    bl_result_set(result, "column_names", names);
+    bl_result_set(result, "classes", bl_classes_json(&table->classes));
+    result->aligned_with = table;
+    return bl_result_add_rows(result, table) &&
+           (!table->weight || bl_result_add(result, (bl_array){"weight", BALLAST_FLOAT64,
+                                                               table->rows, 0, table->weight}));
 }
 
-ballast_status ballast_table_set_weights(ballast_context *context, ballast_table *table,
-                                         const double *weights)
+ballast_status ballast_table_contents(ballast_context *context, const ballast_table *table,
+                                      ballast_result **result)
 {
-    return change(context, table, set_weights, weights);
-}
-
-ballast_status ballast_table_set_fold_keys(ballast_context *context, ballast_table *table,
-                                           const int64_t *keys)
-{
-    return change(context, table, set_fold_keys, keys);
-}
-
-ballast_status ballast_table_set_categorical(ballast_context *context, ballast_table *table,
-                                             int column)
-{
-    return change(context, table, set_categorical, &column);
+    bl_result *made = bl_call_begin(context, result);
+    if (made && bl_call_needs(context, table, "table") && bl_check_owner(context, table, "table"))
+        list_contents(table, made);
+    return bl_call_end(context, made, result);
 }

@@ -35,7 +35,7 @@ typedef struct ballast_context {
     const struct bl_kernels *kernels;
 
     ballast_status status;
-    bool failure_agreed;
+    bool failure_agreed, in_call;
     char message[BL_MESSAGE_BYTES];
     json_t *warnings;
 

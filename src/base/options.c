@@ -1,147 +1,291 @@
 #include "base/options.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
+#include "base/texts.h"
 
-bool bl_options_open(bl_context *ctx, bl_pool *pool, const char *const *entries, json_t *settings,
-                     bl_options *options)
+enum { NEAR_MISS = 2 };
+
+const ballast_option bl_seed_option = {
+    "seed", BALLAST_INTEGER, "0", "the seed of every random draw", 0, 0x1p63};
+
+bool bl_options_add(bl_options *options, const char *name, const char *value)
 {
-    int count = 0;
-    while (entries && entries[count])
-        count++;
-    *options = (bl_options){ctx, entries, count, BL_NEW(pool, bool, count), settings};
-    return options->read != NULL;
+    bl_entry *entries = bl_grow(options->pool, options->entries, &options->capacity,
+                                options->count + 1, sizeof *entries);
+    if (!entries)
+        return false;
+    options->entries = entries;
+    if (name && value)
+        entries[options->count++] = (bl_entry){name, value};
+    return name && value;
 }
 
-const char *bl_entry_value(const char *entry, const char *name)
+bl_options *bl_options_open(bl_pool *pool, const ballast_method *job, const char *const *texts)
 {
-    size_t length = strlen(name);
-    if (strncmp(entry, name, length) != 0 || (entry[length] && entry[length] != '='))
-        return NULL;
-    return entry + length + (entry[length] == '=');
-}
-
-static const char *take(bl_options *options, const char *name)
-{
-    const char *last = NULL;
-    for (int i = 0; i < options->count; i++) {
-        const char *value = bl_entry_value(options->entries[i], name);
-        if (value) {
-            options->read[i] = true;
-            last = value;
-        }
+    bl_options *options = bl_copy(pool, &(bl_options){pool, job}, 1, sizeof *options);
+    for (; options && texts && *texts; texts++) {
+        const char *sign = strchrnul(*texts, '=');
+        const bool continues = *sign && sign > *texts && sign[-1] == '+';
+        if (!bl_options_add(options,
+                            bl_format(pool, "%.*s", (int)(sign - *texts) - continues, *texts),
+                            sign + (*sign == '=')))
+            return NULL;
+        options->entries[options->count - 1].continues = continues;
     }
+    return options;
+}
+
+bl_options *bl_options_copy(bl_pool *pool, const bl_options *options)
+{
+    const bl_options copy = {pool, options->job,
+                             bl_copy(pool, options->entries, options->count, sizeof(bl_entry)),
+                             options->count, options->count};
+    return copy.entries ? bl_copy(pool, &copy, 1, sizeof copy) : NULL;
+}
+
+bool bl_option_given(const bl_options *options, const ballast_option *option)
+{
+    return bl_option_value(options, &(ballast_option){option->name}) != NULL;
+}
+
+void bl_options_default(bl_options *options, const ballast_option *option, const char *value)
+{
+    if (!bl_option_given(options, option))
+        bl_options_add(options, option->name, value);
+}
+
+const char *bl_option_value(const bl_options *options, const ballast_option *option)
+{
+    const char *last = option->fallback;
+    for (int64_t i = 0; options && i < options->count; i++)
+        last =
+            strcmp(options->entries[i].name, option->name) == 0 ? options->entries[i].value : last;
     return last;
 }
 
-static void note(const bl_options *options, const char *name, json_t *value)
+static const char *take(bl_options *options, const ballast_option *option)
 {
-    if (options->settings)
-        json_object_set_new(options->settings, name, value);
+    for (int64_t i = 0; options && i < options->count; i++)
+        options->entries[i].read |= strcmp(options->entries[i].name, option->name) == 0;
+    return bl_option_value(options, option);
+}
+
+static void note(const bl_options *options, const ballast_option *option, json_t *value)
+{
+    if (options && options->settings &&
+        !(option->flags & (BALLAST_SAME_RESULT | BALLAST_IN_MEMORY)))
+        json_object_set_new(options->settings, option->name, value);
     else
         json_decref(value);
 }
 
-bool bl_option_given(const bl_options *options, const char *name)
+bool bl_option_switch(bl_options *options, const ballast_option *option)
 {
-    for (int i = 0; i < options->count; i++) {
-        if (bl_entry_value(options->entries[i], name))
-            return true;
-    }
-    return false;
-}
-
-bool bl_option_switch(bl_options *options, const char *name)
-{
-    const char *text = take(options, name);
-    bool on = text && (!*text || strcmp(text, "true") == 0);
+    const char *text = take(options, option);
+    const bool on = text && (!*text || strcmp(text, "true") == 0);
     if (text && !on && strcmp(text, "false") != 0)
-        bl_record_failure(options->ctx, BALLAST_ERR_INPUT,
-                          "%s is a switch and cannot be '%s'; give its bare name", name, text);
-    note(options, name, json_boolean(on));
+        bl_record_failure(options->pool->ctx, BALLAST_ERR_INPUT,
+                          "{%s} is a switch and cannot be '%s'; give its bare name", option->name,
+                          text);
+    note(options, option, json_boolean(on));
     return on;
 }
 
-const char *bl_option_text(bl_options *options, const char *name, const char *fallback)
+const char *bl_option_text(bl_options *options, const ballast_option *option)
 {
-    const char *text = take(options, name);
-    text = text ? text : fallback;
+    const char *text = take(options, option);
     if (text)
-        note(options, name, bl_json_text(text));
+        note(options, option, bl_json_text(text));
     return text;
 }
 
-int64_t bl_option_integer(bl_options *options, const char *name, int64_t fallback, int64_t min,
-                          int64_t max)
+/* What stands in place of a number in range. */
+static double other_than_number(bl_options *options, const ballast_option *option)
 {
-    const char *text = take(options, name);
-    int64_t value = fallback;
-    if (text && (!bl_parse_integer(text, &value) || value < min || value > max)) {
-        bl_record_failure(options->ctx, BALLAST_ERR_INPUT,
-                          "{%s} cannot be '%s'; give a whole number from %" PRId64 " to %" PRId64,
-                          name, text, min, max);
-        return fallback;
-    }
-    note(options, name, json_integer(value));
+    const char *text = bl_option_text(options, option);
+    if (!text || (option->words && strcmp(text, option->words) == 0))
+        return text ? -1 : 0;
+    const char *range =
+        option->least == -INFINITY ? ""
+        : option->most >= 0x1p62
+            ? bl_phrase(options->pool, " of %.15g or more", option->least)
+            : bl_phrase(options->pool, " from %.15g to %.15g", option->least, option->most);
+    bl_record_failure(options->pool->ctx, BALLAST_ERR_INPUT,
+                      "{%s} cannot be '%s'; give a %snumber%s%s%s", option->name, text,
+                      option->type == BALLAST_INTEGER ? "whole " : "", range,
+                      option->words ? ", or " : "", option->words ? option->words : "");
+    return fmax(option->least, 0);
+}
+
+int64_t bl_option_integer(bl_options *options, const ballast_option *option)
+{
+    const char *text = take(options, option);
+    int64_t value = 0;
+    if (!text || !bl_parse_integer(text, &value) || (double)value < option->least ||
+        (double)value > option->most)
+        return (int64_t)other_than_number(options, option);
+    note(options, option, json_integer(value));
     return value;
 }
 
-double bl_option_real(bl_options *options, const char *name, double fallback, double min,
-                      double max)
+double bl_option_real(bl_options *options, const ballast_option *option)
 {
-    const char *text = take(options, name);
-    double value = fallback;
-    if (text && (!bl_parse_real(text, &value) || value < min || value > max)) {
-        bl_record_failure(options->ctx, BALLAST_ERR_INPUT,
-                          "{%s} cannot be '%s'; give a number from %g to %g", name, text, min, max);
-        return fallback;
-    }
-    note(options, name, bl_json_real(value));
+    const char *text = take(options, option);
+    double value = 0;
+    if (!text || !bl_parse_real(text, &value) || value < option->least || value > option->most)
+        return other_than_number(options, option);
+    note(options, option, bl_json_real(value));
     return value;
-}
-
-int bl_option_choice(bl_options *options, const char *name, const char *choices, int fallback)
-{
-    BL_SCRATCH(scratch, options->ctx);
-    const char *text = take(options, name);
-    char **list = choices ? bl_split(scratch, choices, '|', NULL) : NULL;
-    for (int i = 0; list && list[i]; i++) {
-        if (text ? strcmp(text, list[i]) == 0 : i == fallback) {
-            note(options, name, json_string(list[i]));
-            return i;
-        }
-    }
-    if (text && list)
-        bl_record_failure(options->ctx, BALLAST_ERR_INPUT, "{%s} cannot be '%s'; choose from %s",
-                          name, text, choices);
-    return fallback;
-}
-
-const char *bl_add_choice(bl_pool *pool, const char *choices, const char *name)
-{
-    return choices ? bl_format(pool, "%s%s%s", choices, *choices ? "|" : "", name) : NULL;
 }
 
 uint64_t bl_option_seed(bl_options *options)
 {
-    return (uint64_t)bl_option_integer(options, "seed", 0, 0, INT64_MAX);
+    return (uint64_t)bl_option_integer(options, &bl_seed_option);
 }
 
-bool bl_options_finish(const bl_options *options, const char *job)
+static int find_word(bl_options *options, const ballast_option *option, const char *text)
 {
-    for (int i = 0; i < options->count; i++) {
-        size_t length = strcspn(options->entries[i], "=");
-        if (!options->read[i])
-            return bl_fail(options->ctx, BALLAST_ERR_INPUT,
-                           "{%.*s} does not apply to %s; leave it out", (int)length,
-                           options->entries[i], job);
+    const char *word = option->words;
+    for (int position = 0; *word; position++) {
+        const size_t length = strcspn(word, "|");
+        if (strlen(text) == length && strncmp(text, word, length) == 0)
+            return position;
+        word += length + (word[length] == '|');
     }
-    return bl_ok(options->ctx);
+    bl_record_failure(options->pool->ctx, BALLAST_ERR_INPUT,
+                      "{%s} cannot be '%s'; choose from %s (%s)", option->name, text, option->words,
+                      option->help);
+    return 0;
+}
+
+int bl_option_choice(bl_options *options, const ballast_option *option)
+{
+    const char *text = bl_option_text(options, option);
+    return text ? find_word(options, option, text) : 0;
+}
+
+unsigned bl_option_set(bl_options *options, const ballast_option *option)
+{
+    const char *text = bl_option_text(options, option);
+    unsigned set = 0;
+    for (char **each = text && option->words ? bl_split(options->pool, text, ',', NULL) : NULL;
+         each && *each; each++)
+        set |= 1U << find_word(options, option, *each);
+    return set;
+}
+
+const void *bl_option_method(bl_options *options, const ballast_option *option)
+{
+    const char *text = bl_option_text(options, option), *choices = "";
+    const ballast_method *method = NULL;
+    for (int i = 0; text && (method = ballast_method_at(option, i)); i++)
+        if (strcmp(method->name, text) == 0)
+            break;
+    if (method)
+        bl_options_take(options, method);
+    if (method || !text)
+        return method;
+    for (int i = 0; (method = ballast_method_at(option, i)); i++)
+        choices = bl_phrase(options->pool, "%s%s%s", choices, i ? "|" : "", method->name);
+    bl_record_failure(options->pool->ctx, BALLAST_ERR_INPUT, "{%s} cannot be '%s'; choose from %s",
+                      option->name, text, choices);
+    return ballast_method_at(option, 0);
+}
+
+double bl_option_number(bl_options *options, const ballast_option *option)
+{
+    switch (option->type) {
+    case BALLAST_SWITCH:
+        return bl_option_switch(options, option);
+    case BALLAST_INTEGER:
+        return (double)bl_option_integer(options, option);
+    case BALLAST_REAL:
+        return bl_option_real(options, option);
+    case BALLAST_CHOICE:
+        return bl_option_choice(options, option);
+    case BALLAST_METHOD:
+        bl_option_method(options, option);
+        return 0;
+    default:
+        return bl_option_set(options, option);
+    }
+}
+
+void bl_options_take(bl_options *options, const ballast_method *method)
+{
+    for (int i = 0; method->options && method->options[i]; i++)
+        bl_option_number(options, method->options[i]);
+}
+
+const char **bl_option_list(const bl_options *options, const ballast_option *option)
+{
+    bl_texts values = {0};
+    for (int64_t i = 0; i < options->count; i++)
+        if (strcmp(options->entries[i].name, option->name) == 0)
+            bl_texts_add(options->pool, &values, options->entries[i].value);
+    return values.items;
+}
+
+static bool refuse_name(const bl_options *options, const char *name)
+{
+    const char *nearest = NULL, *job = options->job->name;
+    int least = strlen(name) > NEAR_MISS + 1 ? NEAR_MISS + 1 : 0;
+    const ballast_option *option;
+    for (int i = 0; (option = ballast_option_at(options->job, i, NULL)); i++) {
+        if (bl_name_distance(name, option->name) < least) {
+            least = bl_name_distance(name, option->name);
+            nearest = option->name;
+        }
+    }
+    return bl_fail(options->pool->ctx, BALLAST_ERR_INPUT, "%s has no option {%s}; %s", job, name,
+                   nearest ? bl_phrase(options->pool, "did you mean {%s}?", nearest)
+                           : "its help lists those that it takes");
+}
+
+bool bl_options_check(const bl_options *options)
+{
+    BL_SCRATCH(scratch, options->pool->ctx);
+    for (int64_t i = 0; i < options->count; i++)
+        if (!ballast_find_option(options->job, options->entries[i].name))
+            return refuse_name(options, options->entries[i].name);
+    bl_options *copy = bl_options_copy(scratch, options);
+    const ballast_method *owner;
+    const ballast_option *option;
+    for (int i = 0; copy && (option = ballast_option_at(options->job, i, &owner)); i++)
+        if (owner->kind == BALLAST_JOB)
+            bl_option_number(copy, option);
+    return bl_ok(scratch->ctx);
+}
+
+/* "; it is for boost, mlp", if those are methods in the job's tree. */
+static const char *name_owners(const bl_options *options, const char *name)
+{
+    const char *owners = "";
+    const ballast_method *owner;
+    const ballast_option *option;
+    for (int i = 0; options->job && (option = ballast_option_at(options->job, i, &owner)); i++)
+        if (owner->kind != BALLAST_JOB && strcmp(option->name, name) == 0 &&
+            !strstr(bl_phrase(options->pool, "%s,", owners),
+                    bl_phrase(options->pool, " %s,", owner->name)))
+            owners = bl_phrase(options->pool, "%s%s %s", owners, *owners ? "," : ", as it is for",
+                               owner->name);
+    return owners;
+}
+
+bool bl_options_finish(const bl_options *options, const char *subject)
+{
+    for (const bl_entry *each = options->entries; each && each < options->entries + options->count;
+         each++)
+        if (!each->read)
+            return bl_fail(options->pool->ctx, BALLAST_ERR_INPUT,
+                           "{%s} does not apply to %s; leave it out%s", each->name, subject,
+                           name_owners(options, each->name));
+    return bl_ok(options->pool->ctx);
 }
 
 bool bl_parse_integer(const char *text, int64_t *value)

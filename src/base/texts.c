@@ -1,6 +1,7 @@
 #include "base/texts.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,23 +128,28 @@ const char *bl_nearest_texts(bl_pool *pool, const char *name, const bl_texts *ca
     return list ? list : "";
 }
 
-const char *bl_shell_word(bl_pool *pool, const char *text)
+size_t ballast_shell_word(const char *text, char *word, size_t room)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_-+=.,:/@%";
-    size_t length = strlen(text);
-    if (length > 0 && strspn(text, plain) == length)
-        return text;
-    char *word = BL_NEW(pool, char, 4 * (int64_t)length + 3), *end = word;
-    if (!word)
-        return NULL;
-    *end++ = '\'';
-    for (; *text; text++) {
-        if (*text == '\'')
-            end = stpcpy(end, "'\\'");
-        *end++ = *text;
+    if (*text && !text[strspn(text, plain)])
+        return (size_t)snprintf(word, room, "%s", text);
+    size_t used = 0;
+    for (const char *before = "'"; text; before = "\\''") {
+        const int length = (int)strcspn(text, "'");
+        used += (size_t)snprintf(used < room ? word + used : NULL, used < room ? room - used : 0,
+                                 "%s%.*s'", before, length, text);
+        text = text[length] ? text + length + 1 : NULL;
     }
-    *end = '\'';
+    return used;
+}
+
+const char *bl_shell_word(bl_pool *pool, const char *text)
+{
+    const size_t room = ballast_shell_word(text, NULL, 0) + 1;
+    char *word = BL_NEW(pool, char, (int64_t)room);
+    if (word)
+        ballast_shell_word(text, word, room);
     return word;
 }
 

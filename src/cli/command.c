@@ -1,63 +1,43 @@
 #include "cli/command.h"
 
-const char *bl_job_text(const bl_job *job, const char *name, const char *fallback)
+#include <stdarg.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/summary.h"
+
+#define DECLARE(name) extern const bl_command bl_##name##_command;
+#define POINT_AT(name) &bl_##name##_command,
+BL_COMMANDS(DECLARE)
+
+const bl_command *bl_command_for(const ballast_method *job)
 {
-    bl_options given = job->flags;
-    return bl_option_text(&given, name, fallback);
+    static const bl_command plain = {.usage = "[FLAGS]", .examples = "", .print = bl_print_verdict};
+    static const bl_command *const commands[] = {BL_COMMANDS(POINT_AT)};
+    for (int i = 0; i < BL_COUNT(commands); i++)
+        if (strcmp(commands[i]->name, job->name) == 0)
+            return commands[i];
+    return &plain;
 }
 
-const char **bl_job_list(bl_job *job, const char *name)
+const char *bl_given(const bl_invocation *job, const char *name)
 {
-    const char **values = BL_NEW(job->pool, const char *, job->flags.count + 1);
-    int count = 0;
-    for (int i = 0; values && i < job->flags.count; i++) {
-        const char *value = bl_entry_value(job->flags.entries[i], name);
-        if (value)
-            values[count++] = value;
-    }
-    return count > 0 ? values : NULL;
+    const char *last = NULL;
+    const size_t length = strlen(name);
+    for (const char **each = job->options; each && *each; each++)
+        if (strncmp(*each, name, length) == 0 && strchr("=", (*each)[length]))
+            last = *each + length + ((*each)[length] == '=');
+    return last;
 }
 
-bool bl_job_add_option(bl_job *job, const char *option)
+const char *bl_text(const bl_invocation *job, const char *format, ...)
 {
-    int64_t count = 0;
-    while (job->options[count])
-        count++;
-    const char **options =
-        bl_grow(job->pool, job->options, &(int64_t){count}, count + 2, sizeof *options);
-    if (!options || !option)
-        return false;
-    options[count] = option;
-    job->options = options;
-    return true;
-}
-
-double bl_job_number(const bl_job *job, const char *key)
-{
-    return bl_number_at(job->summary, key);
-}
-
-static void add_warnings(json_t *list, json_t *more)
-{
-    for (size_t i = 0; i < json_array_size(more); i++) {
-        size_t at = 0;
-        while (at < json_array_size(list) &&
-               !json_equal(json_array_get(list, at), json_array_get(more, i)))
-            at++;
-        if (at == json_array_size(list))
-            json_array_append(list, json_array_get(more, i));
-    }
-}
-
-void bl_job_collect(bl_job *job)
-{
-    json_t *warnings = json_array();
-    add_warnings(warnings, json_object_get(job->summary, "warnings"));
-    if (job->result) {
-        add_warnings(warnings, json_object_get(job->result->summary, "warnings"));
-        json_object_update_missing(job->summary, job->result->summary);
-        json_object_update(job->settings, job->result->settings);
-    }
-    add_warnings(warnings, job->ctx->warnings);
-    json_object_set_new(job->summary, "warnings", warnings);
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        ballast_context_fail(job->context, BALLAST_ERR_MEMORY, "out of memory");
+    return length < 0 ? "" : text;
 }

@@ -1,78 +1,71 @@
-/* Commands. commands/NAME.c defines `const bl_command bl_NAME_command`, and the build lists them;
- * parsing, help, --json, --stats, progress, warnings and exit codes are shared. */
+/* What the program adds to each job of ballast/io.h: examples, and a summary for people.
+ * commands/NAME.c defines `const bl_command bl_NAME_command`, and the build lists them. A job that
+ * has none still runs, and prints its verdict. */
 #ifndef BL_CLI_COMMAND_H
 #define BL_CLI_COMMAND_H
 
+#include <jansson.h>
+#include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 
-#include "base/options.h"
-#include "table/result.h"
+#include "ballast/io.h"
 
-typedef enum bl_flag_role {
-    BL_FLAG_OPTION,   /* passed on to the library as "name=value", and stored */
-    BL_FLAG_SETTING,  /* read by the command itself, and stored */
-    BL_FLAG_UNSTORED, /* read by the command itself; cannot change the result */
-} bl_flag_role;
+#define BL_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define BL_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define BL_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
-/* Lists of flags end with a zeroed entry. */
-typedef struct bl_flag {
-    const char *name;
-    const char *argument; /* as shown in help; NULL for a switch */
-    const char *help;
-    bl_flag_role role;
-    char letter;
-    bool repeatable; /* a list of paths, which also takes the bare words that follow it */
-} bl_flag;
-
-enum { BL_MAX_FLAG_LISTS = 12 };
-
-typedef struct bl_job bl_job;
+/* One command line, and what came of it. Its texts live until the program ends. */
+typedef struct bl_invocation {
+    ballast_context *context;
+    const char *name;          /* of the job, as it was typed */
+    const ballast_method *job; /* NULL if there is none of that name */
+    const char **options;      /* for the library */
+    bool json, stats, quiet, help;
+    ballast_result *result;
+    json_t *summary;
+} bl_invocation;
 
 typedef struct bl_command {
-    const char *name;     /* "weigh covariate" */
-    int order;            /* its place in the list of commands */
-    const char *operands; /* bare words as shown in help, such as "METHOD"; NULL if none */
-    const char *purpose;  /* one line */
+    const char *name;
     const char *usage;    /* what follows the name and the operands */
+    const char *notes;    /* a paragraph of help; may be NULL */
     const char *examples; /* whole command lines, one per line */
-    /* --help, --json, --stats and --quiet are added to these. */
-    const bl_flag *flags[BL_MAX_FLAG_LISTS];
-    /** More help, such as a table of methods. May be NULL. */
-    void (*describe)(FILE *out);
-    /** Collective. Does the work and fills job->summary, with "rows" at least. */
-    bool (*run)(bl_job *job);
     /** On rank 0, after success: the verdict, a few figures, and what to do next. */
-    void (*print)(const bl_job *job, FILE *out);
+    void (*print)(const bl_invocation *job, FILE *out);
+    /** May be NULL. Before printing, adds the command lines that the job suggests to its summary.
+     */
+    void (*suggest)(const bl_invocation *job, const json_t *calls);
+    /** May be NULL. After printing, fails if what the job found out is bad news. */
+    void (*judge)(const bl_invocation *job);
 } bl_command;
 
-struct bl_job {
-    bl_context *ctx;
-    bl_pool *pool; /* lives until the program ends */
-    const bl_command *command;
-    const char **operands; /* NULL-terminated */
-    int operand_count;
-    const char **options; /* the BL_FLAG_OPTION flags that were given, for the library */
-    bl_options flags;     /* every flag that was given, for the bl_option_ getters */
-    bool *continues;      /* per entry of flags: a bare word that extends the flag before it */
-    json_t *settings, *summary;
-    ballast_result *result; /* destroyed when the program ends */
-    double started;         /* by MPI_Wtime */
-    struct bl_sizing *sizing;
-};
+/** Never NULL. */
+const bl_command *bl_command_for(const ballast_method *job);
 
-/** Local. The last value of a flag, or fallback. */
-const char *bl_job_text(const bl_job *job, const char *name, const char *fallback);
+/** The last value of an option; NULL if it was not given. */
+const char *bl_given(const bl_invocation *job, const char *name);
 
-/** Local. Every value of a repeatable flag, NULL-terminated; NULL if there is none. */
-const char **bl_job_list(bl_job *job, const char *name);
+/** Formatted text; empty, and the job fails, if memory runs out. */
+const char *bl_text(const bl_invocation *job, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
-/** Local. Add "name=value", or a bare name, to job->options. */
-bool bl_job_add_option(bl_job *job, const char *option);
+/* A member of a JSON object; the empty text or NaN if there is none of that type. */
+static inline const char *bl_member_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
 
-/** Local. Merge job->result, if any, and the warnings so far into the summary and settings. */
-void bl_job_collect(bl_job *job);
+static inline double bl_member_number(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : (double)NAN;
+}
 
-/** Local. A number of the summary; NaN if there is none. */
-double bl_job_number(const bl_job *job, const char *key);
+static inline double bl_job_number(const bl_invocation *job, const char *key)
+{
+    return bl_member_number(job->summary, key);
+}
 
 #endif

@@ -29,19 +29,23 @@ static const launcher *find_launcher(void)
     return NULL;
 }
 
-bool bl_check_launcher(bl_context *ctx, bool *speaks)
+bool bl_check_launcher(const bl_invocation *job, bool *speaks)
 {
     const launcher *used = find_launcher();
-    if (ctx->ranks > 1 || !used || number_in(used->count) <= 1 || getenv("BALLAST_ALONE"))
+    if (ballast_context_ranks(job->context) > 1 || !used || number_in(used->count) <= 1 ||
+        getenv("BALLAST_ALONE"))
         return true;
     *speaks = number_in(used->task) == 0;
     /* A launcher kills its tasks once one has failed, and the first must get to speak. */
     if (!*speaks)
         sleep(1);
-    return bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "the launcher started %ld tasks, but MPI sees each alone, so each would do the "
-                   "whole job; use the mpirun of the MPI that ballast was built with, or another "
-                   "type from `srun --mpi=list`. If they are meant as separate jobs, set "
-                   "BALLAST_ALONE=1",
-                   number_in(used->count));
+    ballast_context_fail(
+        job->context, BALLAST_ERR_INPUT,
+        bl_text(job,
+                "the launcher started %ld tasks, but MPI sees each alone, so each would do the "
+                "whole job; use the mpirun of the MPI that ballast was built with, or another "
+                "type from `srun --mpi=list`. If they are meant as separate jobs, set "
+                "BALLAST_ALONE=1",
+                number_in(used->count)));
+    return false;
 }

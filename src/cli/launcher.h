@@ -2,10 +2,10 @@
 #ifndef BL_CLI_LAUNCHER_H
 #define BL_CLI_LAUNCHER_H
 
-#include "base/context.h"
+#include "cli/command.h"
 
-/** Local. Fail if this is one of several tasks that each take themselves for the whole job. Only
+/** Fails if this is one of several tasks that each take themselves for the whole job. Only
  * the first of them has *speaks set, and should report it. */
-bool bl_check_launcher(bl_context *ctx, bool *speaks);
+bool bl_check_launcher(const bl_invocation *job, bool *speaks);
 
 #endif

@@ -3,16 +3,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/texts.h"
 #include "cli/help.h"
 #include "cli/launcher.h"
 #include "cli/outcome.h"
 #include "cli/parse.h"
 #include "cli/progress.h"
-#include "cli/stopping.h"
-#include "comm/collective.h"
-#include "io/checkpoint/checkpoints.h"
-#include "kernel/kernels.h"
+#include "cli/signals.h"
+#include "cli/spelling.h"
 
 enum { EXIT_BAD_INPUT = 2, EXIT_UNCORRECTABLE = 3, EXIT_RESUMABLE = 75 };
 
@@ -37,15 +34,15 @@ static bool is_help(const char *word)
     return word && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0);
 }
 
-static bl_context *json_context;
+static ballast_context *json_context;
 
 /* Few results of Jansson are checked, and a key must not drop out of a record unnoticed. */
 static void *allocate_json(size_t size)
 {
     void *memory = malloc(size);
     if (!memory)
-        bl_record_failure(json_context, BALLAST_ERR_MEMORY,
-                          "out of memory; use more nodes, or ask for more memory per task");
+        ballast_context_fail(json_context, BALLAST_ERR_MEMORY,
+                             "out of memory; use more nodes, or ask for more memory per task");
     return memory;
 }
 
@@ -55,59 +52,73 @@ static void print_notice(void *unused, const char *text)
     fprintf(stderr, "%sballast: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", text);
 }
 
-static void spell_flag(void *user, const char *name, const char *value, char *text, size_t room)
+static ballast_status run_command(bl_invocation *job)
 {
-    const char *word = value ? bl_shell_word(user, value) : NULL;
-    name = strcmp(name, "input") == 0 ? "i" : strcmp(name, "output") == 0 ? "o" : name;
-    snprintf(text, room, "%s%s%s%s", name[1] ? "--" : "-", name, word ? " " : "", word ? word : "");
-}
-
-static void run_command(bl_job *job)
-{
-    bl_context *ctx = job->ctx;
+    ballast_context *context = job->context;
+    const bool speaks = ballast_context_rank(context) == 0;
     bl_meter meter = bl_meter_start();
-    job->started = meter.started;
-    ctx->notify = ctx->rank == 0 ? print_notice : NULL;
-    if (ctx->rank == 0 && !bl_option_switch(&job->flags, "quiet"))
-        ballast_context_set_progress(ctx, bl_meter_report, &meter);
-    json_object_set_new(job->summary, "command", json_string(job->command->name));
-    if (bl_job_make_stoppable(job))
-        job->command->run(job);
-    ballast_context_set_stop(ctx, NULL, NULL);
-    ballast_context_set_progress(ctx, NULL, NULL);
+    ballast_context_set_notice(context, speaks ? print_notice : NULL, NULL);
+    ballast_context_set_progress(context, speaks && !job->quiet ? bl_meter_report : NULL, &meter);
+    ballast_context_set_stop(context, bl_was_signalled, NULL);
+    ballast_status status = ballast_run_on_files(context, job->name, job->options, &job->result);
+    ballast_context_set_stop(context, NULL, NULL);
+    ballast_context_set_progress(context, NULL, NULL);
     bl_meter_clear(&meter);
-    if (bl_agree(ctx) && ctx->store)
-        json_object_set_new(job->summary, "checkpoint", bl_checkpoints_tally(ctx));
-    bl_job_close_checkpoints(job);
-    if (!bl_ok(ctx))
-        return;
-    bl_print_outcome(job);
+
+    ballast_result *stats = NULL;
+    if (status == BALLAST_OK && job->stats)
+        status = ballast_context_measure(context, &stats);
+    if (status != BALLAST_OK)
+        return status;
+    if (speaks)
+        bl_print_outcome(job, MPI_Wtime() - meter.started, stats);
+    ballast_result_destroy(stats);
+    status = ballast_context_agree(context);
     const json_t *warnings = json_object_get(job->summary, "warnings");
-    for (size_t i = 0; ctx->rank == 0 && i < json_array_size(warnings); i++)
+    for (size_t i = 0; status == BALLAST_OK && i < json_array_size(warnings); i++)
         fprintf(stderr, "ballast: warning: %s\n", json_string_value(json_array_get(warnings, i)));
+    return status;
 }
 
-static void run_words(bl_job *job, const char **words)
+static ballast_status run_words(bl_invocation *job, const char **words)
 {
-    bl_context *ctx = job->ctx;
-    bool speaks = ctx->rank == 0;
-    bool wants_help = words[0] && strcmp(words[0], "help") == 0;
+    const bool speaks = ballast_context_rank(job->context) == 0;
+    const bool wants_help = words[0] && strcmp(words[0], "help") == 0;
     words += wants_help;
     if (!words[0] || is_help(words[0]) || (strcmp(words[0], "weigh") == 0 && is_help(words[1]))) {
-        bool asked = wants_help || words[0];
+        const bool asked = wants_help || words[0];
         if (speaks)
             bl_print_overview(asked ? stdout : stderr);
         if (!asked)
-            bl_record_failure(ctx, BALLAST_ERR_INPUT, "no command was given; choose one above");
+            ballast_context_fail(job->context, BALLAST_ERR_INPUT,
+                                 "no command was given; choose one above");
     } else if (strcmp(words[0], "--version") == 0) {
         if (speaks)
-            printf("ballast %s (%s kernels)\n", ballast_version(), ctx->kernels->name);
-    } else if (bl_parse_command_line(job, words)) {
-        if (!wants_help && !bl_option_switch(&job->flags, "help"))
-            run_command(job);
-        else if (speaks)
-            bl_print_help(job->command, stdout);
+            printf("ballast %s (%s kernels)\n", ballast_version(),
+                   ballast_context_kernels(job->context));
+    } else {
+        bl_parse_command_line(job, words);
+        const ballast_status status = ballast_context_agree(job->context);
+        if (status != BALLAST_OK || !job->job || !(wants_help || job->help))
+            return status == BALLAST_OK ? run_command(job) : status;
+        if (speaks)
+            bl_print_help(job, stdout);
     }
+    return ballast_context_agree(job->context);
+}
+
+static void print_failure(const bl_invocation *job, ballast_status status)
+{
+    const char *folder = bl_given(job, "checkpoint");
+    if (status != BALLAST_STOPPED)
+        fprintf(stderr, "ballast: error: %s\n", ballast_context_message(job->context));
+    else if (folder && !bl_given(job, "dry-run"))
+        fprintf(stderr, "ballast: stopped by a signal; the same command will resume from %s\n",
+                folder);
+    else
+        fputs("ballast: stopped by a signal, and wrote nothing; with --checkpoint DIR a job can "
+              "resume\n",
+              stderr);
 }
 
 int main(int argc, char **argv)
@@ -125,34 +136,25 @@ int main(int argc, char **argv)
 
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    bl_context *ctx = NULL;
-    bool resumable = false, speaks = rank == 0;
-    ballast_status status = ballast_context_create(MPI_COMM_WORLD, &ctx);
+    bool speaks = rank == 0;
+    bl_invocation job = {0};
+    ballast_status status = ballast_context_create(MPI_COMM_WORLD, &job.context);
     if (status == BALLAST_OK) {
-        json_context = ctx;
+        json_context = job.context;
         json_set_alloc_funcs(allocate_json, free);
-        BL_SCRATCH(pool, ctx);
-        ballast_context_set_spelling(ctx, spell_flag, pool);
-        bl_job job = {
-            .ctx = ctx, .pool = pool, .settings = json_object(), .summary = json_object()};
-        if (bl_check_launcher(ctx, &speaks))
-            run_words(&job, (const char **)argv + 1);
-        bl_agree(ctx);
-        status = ctx->status;
-        resumable = bl_option_given(&job.flags, "checkpoint");
-        ballast_result_destroy(job.result);
-        json_decref(job.settings);
-        json_decref(job.summary);
+        ballast_context_set_spelling(job.context, bl_spell_flag, NULL);
+        status = bl_check_launcher(&job, &speaks) ? run_words(&job, (const char **)argv + 1)
+                                                  : BALLAST_ERR_INPUT;
     }
     if (status != BALLAST_OK && (speaks || status == BALLAST_ERR_MPI))
-        fprintf(stderr, "ballast: %s%s\n",
-                status == BALLAST_STOPPED ? "" : "error: ", ballast_context_message(ctx));
+        print_failure(&job, status);
     fflush(stdout);
     if (status == BALLAST_ERR_MPI)
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-    ballast_context_destroy(ctx);
+    ballast_result_destroy(job.result);
+    ballast_context_destroy(job.context);
     MPI_Finalize();
     if (status == BALLAST_STOPPED)
         bl_pass_on_interrupt();
-    return exit_code(status, resumable);
+    return exit_code(status, bl_given(&job, "checkpoint"));
 }

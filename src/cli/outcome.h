@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 
-/** Collective. Completes the summary, which rank 0 prints as --json and --stats ask. */
-void bl_print_outcome(bl_job *job);
+/** Completes the summary, and prints it as --json asks. stats may be NULL. */
+void bl_print_outcome(bl_invocation *job, double seconds, const ballast_result *stats);
 
 #endif

@@ -1,23 +1,24 @@
-/* From the words of a command line to a job. All local; every rank comes to the same answer. */
+/* From the words of a command line to a job and its options. Every rank comes to the same answer.
+ */
 #ifndef BL_CLI_PARSE_H
 #define BL_CLI_PARSE_H
 
 #include "cli/command.h"
 
-enum { BL_MAX_FLAGS = 64 };
+/* The program's own flags, which every command takes; the list ends with a zeroed entry. */
+extern const ballast_option bl_program_flags[];
 
-/** All commands, in the order of the help; NULL past the end. */
-const bl_command *bl_command_at(int index);
+/** NULL if there is none. */
+const ballast_method *bl_job_named(const char *name);
 
-/** Fills flags with the command's own and the shared ones, and gives their number. Of two with
- * one name the first counts, so a command can reword a shared flag. */
-int bl_command_flags(const bl_command *command, const bl_flag *flags[BL_MAX_FLAGS]);
+/** The option that bare words go to; NULL if there is none. */
+const ballast_option *bl_operand_of(const ballast_method *job);
 
-/** words is NULL-terminated and follows the program's name. The setting "words" is the same command
- * line in a standard order, without the flags that cannot change the result. */
-bool bl_parse_command_line(bl_job *job, const char **words);
+/** What stands for an option's value in help; NULL for a switch. */
+const char *bl_placeholder(const ballast_option *option);
 
-/** For a job that tells `-i a b` from `-i a -i b`: make the stored words do so too. */
-void bl_store_input_groups(bl_job *job);
+/** words is NULL-terminated and follows the program's name. An unknown job or flag is passed on,
+ * for the library to refuse; any other fault goes to ballast_context_fail. */
+void bl_parse_command_line(bl_invocation *job, const char **words);
 
 #endif

@@ -3,21 +3,21 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/context.h"
+#include "cli/command.h"
 
 enum { BAR_CELLS = 30 };
 static const double quiet_seconds = 1.0, redraw_seconds = 0.1;
 
 bl_meter bl_meter_start(void)
 {
-    double now = bl_now();
+    double now = MPI_Wtime();
     return (bl_meter){isatty(STDERR_FILENO), false, now, now + quiet_seconds};
 }
 
 void bl_meter_report(void *user, const char *phase, double fraction)
 {
     bl_meter *meter = user;
-    double now = bl_now(), elapsed = now - meter->started;
+    double now = MPI_Wtime(), elapsed = now - meter->started;
     if (now < meter->next_report)
         return;
     if (meter->on_terminal) {

@@ -10,22 +10,37 @@
 #include "weigh/clumps.h"
 #include "weigh/weights.h"
 
-enum { MAX_REPEATS = 100, REPEATED_UP_TO_ROWS = 20000 };
+enum { REPEATED_UP_TO_ROWS = 20000 };
 
-int bl_option_repeats(bl_options *options, int64_t rows)
+static const ballast_option remedies_option = {
+    "remedies", BALLAST_LIST,
+    "none,threshold,class-weight,under,over,smote,smote+enn,easy,cascade,rusboost,isolation,one-"
+    "class",
+    "what to try: none, the learner on the rows as they are; threshold, the same model deciding "
+    "where the metric is best; class-weight; a method or chain of resample, as in smote:k=3+tomek; "
+    "an ensemble of train, as in easy:members=20 or hard-negatives-ensemble; or an outlier model "
+    "of the common class, as in one-class:nu=0.05"};
+static const ballast_option learner_option = {
+    BL_LEARNER_OPTION("boost", "the classifier that the remedies serve")};
+static const ballast_option repeats_option = {
+    "repeats", BALLAST_INTEGER,
+    NULL,      "times that the folds are dealt; default 2, or 1 above 20,000 rows",
+    1,         100};
+
+static int read_repeats(bl_options *options, int64_t rows)
 {
-    return (int)bl_option_integer(options, "repeats", rows <= REPEATED_UP_TO_ROWS ? 2 : 1, 1,
-                                  MAX_REPEATS);
+    bl_options_default(options, &repeats_option, rows <= REPEATED_UP_TO_ROWS ? "2" : "1");
+    return (int)bl_option_integer(options, &repeats_option);
 }
 
 static bool read_options(bl_pool *pool, const bl_table *table, bl_options *options,
                          bl_comparison *all)
 {
-    const char *list = bl_option_text(options, "remedies", BL_DEFAULT_REMEDIES);
+    const char *list = bl_option_text(options, &remedies_option);
     all->objective = bl_option_objective(options);
-    all->training = bl_option_training(options, "boost");
-    all->repeats = table->time ? 1 : bl_option_repeats(options, table->rows.total);
-    all->missing = bl_option_missing_or_keep(options);
+    all->training = bl_option_training(options, &learner_option);
+    all->repeats = table->time ? 1 : read_repeats(options, table->rows.total);
+    all->missing = bl_option_missing(options, true);
     bool standardize = bl_option_standardize(options);
     if (!bl_options_finish(options,
                            table->time ? bl_phrase(pool, "compare with {time}") : "compare"))
@@ -304,7 +319,7 @@ static void summarize(const bl_comparison *all, bl_result *result)
     bl_result_set(result, "metric", json_string(all->objective->name));
     bl_result_set(result, "higher_is_better",
                   json_boolean(all->objective->judges != BL_JUDGES_PROBABILITIES));
-    bl_result_set(result, "learner", json_string(all->training.learner->name));
+    bl_result_set(result, "learner", json_string(all->training.learner->about.name));
     bl_result_set(result, "folds", json_integer(all->training.folds));
     bl_result_set(result, "repeats", json_integer(all->repeats));
     bl_result_set(result, "chance", bl_json_real(all->mean_chance));
@@ -313,8 +328,10 @@ static void summarize(const bl_comparison *all, bl_result *result)
     bl_result_set(result, "left_out", left_out);
 }
 
-bool bl_compare(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result)
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
 {
+    const bl_table *table = inputs->table;
     BL_SCRATCH(scratch, ctx);
     bl_comparison all = {0};
     bl_phase(ctx, "compare");
@@ -326,3 +343,27 @@ bool bl_compare(bl_context *ctx, const bl_table *table, bl_options *options, bl_
     summarize(&all, result);
     return bl_advise_remedy(ctx, &all, result);
 }
+
+/* Each split copies the rows into a training and a test table. */
+static void cost(bl_sizing *sizing)
+{
+    const bl_training training = bl_option_training(sizing->options, &learner_option);
+    const double splits =
+        read_repeats(sizing->options, sizing->load->source.rows) * (training.folds - 1);
+    const char *list = bl_option_text(sizing->options, &remedies_option);
+    int count = 0;
+    const bl_remedy *remedies =
+        bl_parse_remedies(sizing->pool, list, training.learner, true, &count);
+    const double split_bytes = bl_rows_per_rank(sizing->source) * (sizing->source.row_bytes + 24);
+    for (int i = 0; remedies && i < count; i++)
+        bl_sizing_add(sizing,
+                      bl_need_beside(split_bytes, splits, bl_need_of_remedy(sizing, &remedies[i])));
+}
+
+const bl_job bl_compare_job = {
+    {"compare", BALLAST_JOB, "cross-validate the remedies for rare classes, and say which to use",
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_TIMES,
+     BL_OPTIONS(&remedies_option, &bl_metric_option, &learner_option, &repeats_option,
+                &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option, &bl_scale_option)},
+    run,
+    cost};

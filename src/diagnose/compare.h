@@ -3,6 +3,7 @@
 #define BL_DIAGNOSE_COMPARE_H
 
 #include "diagnose/remedy.h"
+#include "learn/crossfit.h"
 
 typedef struct bl_contender {
     const bl_remedy *remedy;
@@ -36,12 +37,6 @@ typedef struct bl_comparison {
     double mean_chance, critical_t;
     double interval_t; /* so many errors to each side make a 95% interval */
 } bl_comparison;
-
-/** Local. The option "repeats", for a table of so many rows. */
-int bl_option_repeats(bl_options *options, int64_t rows);
-
-/** Collective. The job behind ballast_compare. */
-bool bl_compare(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result);
 
 /** Local. Orders the contenders, of which one at least has its scores, and judges their gaps. */
 void bl_rank_contenders(bl_comparison *comparison);

@@ -1,7 +1,5 @@
 #include "diagnose/compare_metric.h"
 
-#include <string.h>
-
 #include "base/elementary.h"
 
 static double one_in_classes(const bl_class_mix *mix)
@@ -60,6 +58,7 @@ static double entropy(const bl_class_mix *mix)
     return sum;
 }
 
+/* In the order of the option's words. */
 static const bl_objective objectives[] = {
     {"balanced_accuracy", BL_JUDGES_DECISIONS, one_in_classes},
     {"g_mean", BL_JUDGES_DECISIONS, one_in_classes},
@@ -72,18 +71,13 @@ static const bl_objective objectives[] = {
     {"log_loss", BL_JUDGES_PROBABILITIES, entropy},
 };
 
+const ballast_option bl_metric_option = {
+    "metric", BALLAST_CHOICE, "balanced_accuracy",
+    "what to rank by; not recall or precision, which an extreme threshold wins without learning "
+    "anything",
+    .words = "balanced_accuracy|g_mean|f1|mcc|accuracy|roc_auc|average_precision|brier|log_loss"};
+
 const bl_objective *bl_option_objective(bl_options *options)
 {
-    BL_SCRATCH(scratch, options->ctx);
-    const char *given = bl_option_text(options, "metric", objectives[0].name);
-    if (strcmp(given, "recall") == 0 || strcmp(given, "precision") == 0)
-        bl_record_failure(
-            options->ctx, BALLAST_ERR_INPUT,
-            "%s alone cannot rank remedies, since an extreme threshold wins it without learning "
-            "anything; use {metric=balanced_accuracy}, f1 or average_precision",
-            given);
-    const char *names = "";
-    for (int i = 0; i < BL_COUNT(objectives); i++)
-        names = bl_add_choice(scratch, names, objectives[i].name);
-    return &objectives[bl_option_choice(options, "metric", names, 0)];
+    return &objectives[bl_option_choice(options, &bl_metric_option)];
 }

@@ -26,7 +26,7 @@ typedef struct bl_objective {
     bool of_last_class;   /* when there are two */
 } bl_objective;
 
-/** The option "metric". */
+extern const ballast_option bl_metric_option;
 const bl_objective *bl_option_objective(bl_options *options);
 
 /** How much better the score a is than b. */

@@ -1,5 +1,4 @@
-#include "diagnose/diagnose.h"
-
+/* What is wrong with a training set, and which remedy fits. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -8,10 +7,11 @@
 #include "neighbor/search.h"
 #include "table/classes.h"
 #include "weigh/clumps.h"
+#include "weigh/covariate.h"
 #include "weigh/groups.h"
 #include "weigh/weights.h"
 
-enum { SAMPLE_ROWS = 100000, FEWEST_SAMPLE_ROWS = 1000, COLUMN_ROWS = 20000 };
+enum { COLUMN_ROWS = 20000 };
 enum { IGNORE_NONE, IGNORE_TARGET, IGNORE_ALL };
 
 static const double LOPSIDED_RATIO = 5;
@@ -24,17 +24,23 @@ typedef struct settings {
     bool scale;
 } settings;
 
-int64_t bl_option_sample_rows(bl_options *options)
-{
-    return bl_option_integer(options, "sample", SAMPLE_ROWS, FEWEST_SAMPLE_ROWS, INT64_MAX);
-}
+static const ballast_option ignore_option = {
+    "ignore-labels", BALLAST_CHOICE, "none",
+    "do without the target's labels, as when they are placeholders, or without any, as when they "
+    "are not classes",
+    .words = "none|target|all"};
+static const ballast_option learner_option = {
+    BL_LEARNER_OPTION("auto", "the classifier behind the tests")};
+static const ballast_option sample_option = {"sample", BALLAST_INTEGER,
+                                             "100000", "learn from about so many rows of each side",
+                                             1000,     INFINITY};
 
 static bool read_settings(bl_options *options, settings *s)
 {
-    s->training = bl_option_training(options, "auto");
-    s->missing = bl_option_missing_or_keep(options);
-    s->sample_rows = bl_option_sample_rows(options);
-    s->ignored_labels = bl_option_choice(options, "ignore-labels", "none|target|all", IGNORE_NONE);
+    s->training = bl_option_training(options, &learner_option);
+    s->missing = bl_option_missing(options, true);
+    s->sample_rows = bl_option_integer(options, &sample_option);
+    s->ignored_labels = bl_option_choice(options, &ignore_option);
     s->scale = bl_option_standardize(options);
     return bl_options_finish(options, "diagnose");
 }
@@ -49,31 +55,31 @@ static bool check_beside(bl_context *ctx, const bl_table *source, const bl_table
                    name, table->rows.total, source->rows.total);
 }
 
-static bool check_tables(bl_context *ctx, bl_diagnosed tables, const settings *s)
+static bool check_tables(bl_context *ctx, const ballast_inputs *inputs, const settings *s)
 {
     BL_SCRATCH(scratch, ctx);
-    if (!check_beside(ctx, tables.source, tables.groups, "the table of sources") ||
-        !check_beside(ctx, tables.source, tables.quantity, "the column to expect"))
+    if (!check_beside(ctx, inputs->table, inputs->groups, "the table of sources") ||
+        !check_beside(ctx, inputs->table, inputs->quantity, "the column to expect"))
         return false;
-    if (tables.groups && !tables.groups->label)
+    if (inputs->groups && !inputs->groups->label)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the table of sources has no labels; label each row with its source");
-    if (!tables.quantity)
+    if (!inputs->quantity)
         return true;
-    if (!tables.target)
+    if (!inputs->target)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "{expect} estimates a mean over the target; add {target=SPEC}");
-    if (tables.quantity->columns != 1)
+    if (inputs->quantity->columns != 1)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "{expect} names %d columns, but takes one; add :INDEX or :NAME",
-                       tables.quantity->columns);
-    if (tables.quantity->column->categories.count > 0)
+                       inputs->quantity->columns);
+    if (inputs->quantity->column->categories.count > 0)
         return bl_fail(
             ctx, BALLAST_ERR_INPUT,
             "{expect} names a column of categories, which have no mean; name a column of numbers");
     bl_table checked;
     return s->missing == BL_MISSING_DROP || s->missing == BL_MISSING_IMPUTE ||
-           bl_handle_missing(ctx, scratch, tables.quantity, BL_MISSING_REFUSE, &checked);
+           bl_handle_missing(ctx, scratch, inputs->quantity, BL_MISSING_REFUSE, &checked);
 }
 
 /* The relative error of the ratio of two classes' shares, which pull against each other. */
@@ -217,15 +223,16 @@ static bool diagnose_shift(bl_context *ctx, bl_pool *pool, const bl_table given[
            measure_kept_share(ctx, diagnosis, &shift->kept_share);
 }
 
-bool bl_diagnose(bl_context *ctx, bl_diagnosed tables, bl_options *options, bl_result *result)
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
 {
     BL_SCRATCH(scratch, ctx);
     settings s;
-    if (!read_settings(options, &s) || !check_tables(ctx, tables, &s))
+    if (!read_settings(options, &s) || !check_tables(ctx, inputs, &s))
         return false;
-    bl_table given[BL_SIDES] = {*tables.source};
-    if (tables.target)
-        given[BL_TARGET] = *tables.target;
+    bl_table given[BL_SIDES] = {*inputs->table};
+    if (inputs->target)
+        given[BL_TARGET] = *inputs->target;
     const bl_table *source = &given[BL_SOURCE];
     if (s.ignored_labels == IGNORE_ALL)
         given[BL_SOURCE].label = NULL;
@@ -237,16 +244,39 @@ bool bl_diagnose(bl_context *ctx, bl_diagnosed tables, bl_options *options, bl_r
     if (!bl_require_weight(ctx, source, "source") ||
         !measure_lopsidedness(scratch, source, source, "class", s.missing, &diagnosis.classes,
                               &diagnosis.status[BL_FINDING_IMBALANCE]) ||
-        !measure_lopsidedness(scratch, source, tables.groups, "source", s.missing,
+        !measure_lopsidedness(scratch, source, inputs->groups, "source", s.missing,
                               &diagnosis.sources, &diagnosis.status[BL_FINDING_VOLUME]) ||
-        (tables.target && !diagnose_shift(ctx, scratch, given, &s, &diagnosis)))
+        (inputs->target && !diagnose_shift(ctx, scratch, given, &s, &diagnosis)))
         return false;
     bl_result_set(result, "rows", json_integer(source->rows.total));
-    if (tables.target)
-        bl_result_set(result, "target_rows", json_integer(tables.target->rows.total));
+    if (inputs->target)
+        bl_result_set(result, "target_rows", json_integer(inputs->target->rows.total));
     return bl_summarize_evidence(ctx, &diagnosis, result) &&
            bl_summarize_advice(ctx, &diagnosis, result) &&
            bl_summarize_figures(ctx, &diagnosis, result) &&
-           (!tables.quantity ||
-            bl_summarize_expectation(ctx, s.training.seed, &diagnosis, tables.quantity, result));
+           (!inputs->quantity ||
+            bl_summarize_expectation(ctx, s.training.seed, &diagnosis, inputs->quantity, result));
 }
+
+/* The models are fitted on samples; labels and weights are counted over all rows. */
+static void cost(bl_sizing *sizing)
+{
+    settings s;
+    const double target = (double)sizing->load->target.rows;
+    bl_sizing_add(sizing, bl_need_per_row(sizing->both, 16, 0.1));
+    if (!read_settings(sizing->options, &s) || target == 0)
+        return;
+    const double most = (double)s.sample_rows;
+    const bl_rows_spread sample =
+        bl_with_rows(sizing->both, fmin(most, sizing->source.rows) + fmin(most, target));
+    bl_sizing_add(sizing, bl_need_beside(bl_rows_per_rank(sample) * (sample.row_bytes + 32), 1,
+                                         bl_need_of_ratios(sizing, &s.training, NULL, sample)));
+}
+
+const bl_job bl_diagnose_job = {
+    {"diagnose", BALLAST_JOB, "what is wrong with a training set, and which job mends it",
+     BALLAST_NEEDS_TABLE | BALLAST_TAKES_TARGET | BALLAST_TAKES_GROUPS,
+     BL_OPTIONS(&ignore_option, &learner_option, &sample_option, &bl_missing_or_keep_option,
+                &bl_folds_option, &bl_seed_option, &bl_scale_option)},
+    run,
+    cost};

@@ -2,6 +2,7 @@
 #include "diagnose/remedy.h"
 
 #include "model/predict.h"
+#include "resample/chain_cost.h"
 #include "resample/realize.h"
 #include "resample/resample.h"
 #include "table/classes.h"
@@ -49,7 +50,7 @@ static double *resample(bl_context *ctx, bl_pool *pool, bl_chain chain, uint64_t
                               given.classes.names[c]);
     }
     for (int i = 0; i < chain.count; i++)
-        if (chain.steps[i].sampler->family == BL_FAMILY_FOLLOW)
+        if (chain.steps[i].sampler->about.kind == BALLAST_WEIGHTED_SAMPLER)
             table->weight = NULL;
     bl_scale_to_sum_one(shares, done.classes);
     return bl_ok(ctx) ? shares : NULL;
@@ -101,4 +102,21 @@ bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, const bl_trial *tri
     bl_verdicts verdicts;
     return bl_classify(ctx, scratch, model, &trial->test, rule, &verdicts) &&
            bl_measure_predictions(ctx, &trial->test, &verdicts, figures);
+}
+
+/* A remedy's own failure only leaves it out of the comparison. */
+bl_need bl_need_of_remedy(const bl_sizing *sizing, const bl_remedy *remedy)
+{
+    const bl_shape *input = &sizing->load->source;
+    bl_context trying = *sizing->pool->ctx;
+    bl_chain_cost planned;
+    if (!remedy->methods ||
+        !bl_cost_of_chain(&trying, &remedy->chain, input, sizing->source.ranks, &planned))
+        return bl_need_to_train(&remedy->recipe, sizing->source, input->counts);
+    const bl_rows_spread resampled = bl_with_rows(sizing->source, planned.rows);
+    const double table_bytes =
+        bl_rows_per_rank(resampled) * (resampled.row_bytes + BL_PLAN_BYTES + 4);
+    return bl_need_then(
+        planned.need,
+        bl_need_beside(table_bytes, 1, bl_need_to_train(&remedy->recipe, resampled, NULL)));
 }

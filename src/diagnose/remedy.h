@@ -7,10 +7,6 @@
 #include "model/train.h"
 #include "resample/chain.h"
 
-#define BL_DEFAULT_REMEDIES                                                                        \
-    "none,threshold,class-weight,under,over,smote,smote+enn,easy,cascade,rusboost,"                \
-    "isolation,one-class"
-
 /* From the simplest to use to the most involved. */
 typedef enum bl_remedy_kind {
     BL_REMEDY_NONE,
@@ -33,6 +29,9 @@ typedef struct bl_remedy {
 /** Local. A list such as "none,smote:k=3+tomek,easy:members=20", in pool; NULL on failure. */
 bl_remedy *bl_parse_remedies(bl_pool *pool, const char *list, const bl_learner *learner,
                              bool standardize, int *count);
+
+/** Local. For one split. */
+bl_need bl_need_of_remedy(const bl_sizing *sizing, const bl_remedy *remedy);
 
 /* Both tables have rows of two classes or more. */
 typedef struct bl_trial {

@@ -1,4 +1,4 @@
-/* Reading --remedies. */
+/* Reading the list of remedies. */
 #include <ctype.h>
 #include <string.h>
 
@@ -10,10 +10,10 @@ static const char *const plain_names[] = {[BL_REMEDY_NONE] = "none",
                                           [BL_REMEDY_THRESHOLD] = "threshold",
                                           [BL_REMEDY_CLASS_WEIGHT] = "class-weight"};
 
-/* A name and what it stands for; `value` is what `train` calls it. */
 typedef struct known_name {
-    const char *name, *value;
+    const char *name;
     bl_remedy_kind kind;
+    const ballast_method *method; /* of an ensemble or an outlier model */
 } known_name;
 
 typedef struct catalogue {
@@ -33,20 +33,20 @@ static void know(bl_pool *pool, catalogue *known, known_name entry)
 /* A name that a sampler shares with an ensemble or a learner means the sampler. */
 static bool list_known(bl_pool *pool, catalogue *known)
 {
+    const ballast_method *const *each;
     for (int i = 0; i < BL_COUNT(plain_names); i++)
-        know(pool, known, (known_name){plain_names[i], NULL, (bl_remedy_kind)i});
-    for (int i = 0; bl_sampler_at(i); i++)
-        know(pool, known, (known_name){bl_sampler_at(i)->name, NULL, BL_REMEDY_SAMPLER});
-    for (int i = 0; bl_ensemble_at(i); i++) {
-        const char *value = bl_ensemble_at(i)->name;
-        const char *name = bl_sampler_named(value) ? bl_format(pool, "%s-ensemble", value) : value;
-        know(pool, known, (known_name){name, value, BL_REMEDY_ENSEMBLE});
+        know(pool, known, (known_name){plain_names[i], (bl_remedy_kind)i});
+    for (each = bl_samplers; *each; each++)
+        know(pool, known, (known_name){(*each)->name, BL_REMEDY_SAMPLER});
+    for (each = bl_ensembles; *each; each++) {
+        const char *ending = bl_method_named(bl_samplers, (*each)->name) ? "-ensemble" : "";
+        know(pool, known,
+             (known_name){bl_format(pool, "%s%s", (*each)->name, ending), BL_REMEDY_ENSEMBLE,
+                          *each});
     }
-    for (int i = 0; bl_scorer_at(i); i++) {
-        const char *name = bl_scorer_at(i)->name;
-        if (!bl_scorer_at(i)->evaluate)
-            know(pool, known, (known_name){name, name, BL_REMEDY_OUTLIERS});
-    }
+    for (each = bl_scorers; *each; each++)
+        if (!((const bl_scorer *)*each)->evaluate)
+            know(pool, known, (known_name){(*each)->name, BL_REMEDY_OUTLIERS, *each});
     return bl_ok(pool->ctx);
 }
 
@@ -71,15 +71,15 @@ static bool read_chain(bl_pool *pool, bool standardize, bl_remedy *remedy)
         if (*at == '+' && !isdigit((unsigned char)at[1]))
             *at = ',';
     remedy->methods = methods;
-    bl_options defaults;
-    if (!bl_options_open(pool->ctx, pool, NULL, NULL, &defaults) ||
-        !bl_chain_parse(pool->ctx, pool, methods, &defaults, &remedy->chain))
+    bl_options *options = bl_options_open(pool, NULL, NULL);
+    if (!options || !bl_options_add(options, bl_methods_option.name, methods) ||
+        !bl_chain_parse(options, &remedy->chain))
         return false;
     remedy->chain.standardize = standardize;
     return true;
 }
 
-static bool take_settings(bl_pool *pool, bl_remedy *remedy)
+static bool take_settings(bl_pool *pool, const ballast_method *method, bl_remedy *remedy)
 {
     if (remedy->name[strcspn(remedy->name, ":+")] == '+')
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
@@ -87,8 +87,8 @@ static bool take_settings(bl_pool *pool, bl_remedy *remedy)
                        remedy->name);
     char **words = bl_split(pool, remedy->name, ':', NULL);
     for (int i = 1; words && words[i]; i++) {
-        const char *name = bl_format(pool, ",%.*s,", (int)strcspn(words[i], "="), words[i]);
-        if (name && (remedy->kind < BL_REMEDY_ENSEMBLE || !strstr(",members,nu,centres,", name)))
+        const char *name = bl_format(pool, "%.*s", (int)strcspn(words[i], "="), words[i]);
+        if (name && !(method && bl_own_option(method, name)))
             return bl_fail(
                 pool->ctx, BALLAST_ERR_INPUT,
                 "%s takes no setting '%s'; the help on compare shows some that remedies take",
@@ -101,16 +101,22 @@ static bool take_settings(bl_pool *pool, bl_remedy *remedy)
 static bool read_recipe(bl_pool *pool, const known_name *entry, const bl_learner *learner,
                         bl_remedy *remedy)
 {
-    const char *fits = entry->kind == BL_REMEDY_OUTLIERS ? entry->value : learner->name;
-    bl_texts_add(pool, &remedy->train, bl_format(pool, "learner=%s", fits));
+    const ballast_method *fits =
+        entry->kind == BL_REMEDY_OUTLIERS ? entry->method : &learner->about;
+    bl_texts_add(pool, &remedy->train, bl_format(pool, "learner=%s", fits->name));
+    for (int i = 0; fits == &learner->about && fits->options && fits->options[i]; i++)
+        if (bl_option_given(learner->tuning, fits->options[i]))
+            bl_texts_add(pool, &remedy->train,
+                         bl_format(pool, "%s=%s", fits->options[i]->name,
+                                   bl_option_value(learner->tuning, fits->options[i])));
     if (entry->kind == BL_REMEDY_CLASS_WEIGHT)
         bl_texts_add(pool, &remedy->train, "class-weight=balanced");
     if (entry->kind == BL_REMEDY_ENSEMBLE)
-        bl_texts_add(pool, &remedy->train, bl_format(pool, "ensemble=%s", entry->value));
-    bl_options options;
-    return (entry->kind == BL_REMEDY_SAMPLER || take_settings(pool, remedy)) && bl_ok(pool->ctx) &&
-           bl_options_open(pool->ctx, pool, remedy->train.items, NULL, &options) &&
-           bl_read_recipe(pool, &options, &remedy->recipe);
+        bl_texts_add(pool, &remedy->train, bl_format(pool, "ensemble=%s", entry->method->name));
+    if (entry->kind != BL_REMEDY_SAMPLER && !take_settings(pool, entry->method, remedy))
+        return false;
+    bl_options *options = bl_options_open(pool, NULL, remedy->train.items);
+    return options && bl_read_recipe(options, &remedy->recipe);
 }
 
 /* Commas part the remedies, but also the items of a setting: "under:strategy=0=9,1=5". */
@@ -121,7 +127,8 @@ static bool split_names(bl_pool *pool, const catalogue *known, const char *list,
         const char **last = names->count > 0 ? &names->items[names->count - 1] : NULL;
         if (look_up(known, *pieces))
             bl_texts_add(pool, names, *pieces);
-        else if (last && (strstr(*last, ":strategy=") || strstr(*last, ":transforms=")))
+        else if (last &&
+                 bl_step_ends_in_list(pool, strrchr(*last, '+') ? strrchr(*last, '+') + 1 : *last))
             *last = bl_format(pool, "%s,%s", *last, *pieces);
         else
             return bl_fail(pool->ctx, BALLAST_ERR_INPUT,

@@ -17,7 +17,8 @@ static bool fit_quickly(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_
 {
     bl_task quick = *task;
     quick.quick = true;
-    return bl_learner_named(fit->model.learner)->fit(ctx, pool, &quick, fit);
+    return ((const bl_learner *)bl_method_named(bl_learners, fit->model.learner))
+        ->fit(ctx, pool, &quick, fit);
 }
 
 static double *probabilities_of(bl_pool *pool, const bl_predictions *side, int classes)
@@ -38,8 +39,8 @@ static bool estimate_shares(bl_context *ctx, bl_pool *pool, const bl_prediction_
 {
     const size_t warnings = json_array_size(ctx->warnings);
     bl_label_shift shift;
-    const bool known =
-        bl_estimate_label_shift(ctx, pool, &bl_bbse_method, pair->source, pair->target, &shift);
+    const bool known = bl_estimate_label_shift(ctx, pool, bl_method_named(bl_label_methods, "bbse"),
+                                               pair->source, pair->target, &shift);
     if (!bl_agree(ctx) && ctx->status != BALLAST_ERR_UNCORRECTABLE)
         return false;
     bl_recover(ctx);

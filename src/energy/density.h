@@ -27,7 +27,7 @@ bool bl_density_score(bl_context *ctx, const bl_density *density, const bl_table
 bool bl_density_mean_score(bl_context *ctx, const bl_density *density, const bl_table *table,
                            bl_figure *score);
 
-enum { BL_DEFAULT_REFINEMENT = 16 };
+#define BL_DEFAULT_REFINEMENT 16
 
 /** Local. A float64 table of `total` independent rows, in pool. Each is a draw of the learned
  * sampler, followed by `refinement` jumps to other draws and as many Hamiltonian moves, all under

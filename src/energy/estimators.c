@@ -133,15 +133,42 @@ static void noise_contrastive(const bl_context *ctx, const bl_contrast *c)
     add_log_loss(ctx, c, noise, 1);
 }
 
-static const bl_estimator estimators[] = {
-    {"ade", .learns_dynamics = true, .contrast = adversarial},
-    {"cd", .moves_chains = true, .contrast = contrastive},
-    {"pcd", .moves_chains = true, .contrast = persistent},
-    {"score", .contrast = score_matching},
-    {"nce", .contrast = noise_contrastive},
-};
+static const ballast_option sampler_option = {"sampler", BALLAST_CHOICE, "langevin",
+                                              "the kind of the sampler's layers",
+                                              .words = "hmc|langevin"};
+static const ballast_option layers_option = {
+    "steps", BALLAST_INTEGER,       "3", "how many such layers; 0 leaves them out, and is quicker",
+    0,       BL_MAX_DYNAMICS_LAYERS};
+static const ballast_option moves_option = {"steps", BALLAST_INTEGER,
+                                            "3",     "the moves of a chain in each training step",
+                                            1,       BL_MAX_DYNAMICS_LAYERS};
 
-const bl_estimator *bl_estimator_at(int index)
+bl_dynamics bl_option_dynamics(bl_options *options, const bl_estimator *estimator)
 {
-    return index < BL_COUNT(estimators) ? &estimators[index] : NULL;
+    const ballast_option *steps = bl_own_option(&estimator->about, "steps");
+    return (bl_dynamics){.hamiltonian = steps && bl_option_choice(options, &sampler_option) == 0,
+                         .layers = steps ? (int)bl_option_integer(options, steps) : 0};
 }
+
+static const bl_estimator ade = {{"ade", BALLAST_ENERGY_ESTIMATOR,
+                                  "adversarial dynamics embedding, which learns the sampler too",
+                                  .options = BL_OPTIONS(&sampler_option, &layers_option)},
+                                 .learns_dynamics = true,
+                                 .contrast = adversarial};
+static const bl_estimator cd = {{"cd", BALLAST_ENERGY_ESTIMATOR,
+                                 "contrastive divergence: chains start at the data",
+                                 .options = BL_OPTIONS(&sampler_option, &moves_option)},
+                                .moves_chains = true,
+                                .contrast = contrastive};
+static const bl_estimator pcd = {{"pcd", BALLAST_ENERGY_ESTIMATOR,
+                                  "the same with chains that persist",
+                                  .options = BL_OPTIONS(&sampler_option, &moves_option)},
+                                 .moves_chains = true,
+                                 .contrast = persistent};
+static const bl_estimator score = {{"score", BALLAST_ENERGY_ESTIMATOR, "score matching"},
+                                   .contrast = score_matching};
+static const bl_estimator nce = {{"nce", BALLAST_ENERGY_ESTIMATOR, "noise-contrastive estimation"},
+                                 .contrast = noise_contrastive};
+
+const ballast_method *const bl_estimators[] = {&ade.about,   &cd.about,  &pcd.about,
+                                               &score.about, &nce.about, NULL};

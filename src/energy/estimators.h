@@ -3,6 +3,7 @@
 #ifndef BL_ENERGY_ESTIMATORS_H
 #define BL_ENERGY_ESTIMATORS_H
 
+#include "base/options.h"
 #include "energy/chains.h"
 #include "energy/proposal.h"
 
@@ -31,14 +32,16 @@ typedef struct bl_contrast {
 } bl_contrast;
 
 typedef struct bl_estimator {
-    const char *name;
+    ballast_method about;
     bool learns_dynamics; /* the layers are the learned sampler's */
     bool moves_chains;    /* they are Metropolis moves; with neither, it has no layers */
     /** Writes the gradient of the energy's loss by the network's parameters. */
     void (*contrast)(const bl_context *ctx, const bl_contrast *contrast);
 } bl_estimator;
 
-/** NULL past the end. The first is the default. */
-const bl_estimator *bl_estimator_at(int index);
+extern const ballast_method *const bl_estimators[];
+
+/** The layers that the options ask of an estimator. */
+bl_dynamics bl_option_dynamics(bl_options *options, const bl_estimator *estimator);
 
 #endif

@@ -7,18 +7,18 @@
 #include "energy/plots.h"
 #include "stats/units.h"
 
-static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const void *options,
+static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_options *options,
                 uint64_t seed, bl_model *model, json_t *found)
 {
-    const bl_energy_settings *settings = options;
+    const bl_energy_settings settings = bl_option_energy(options);
     bl_energy_fit fitted;
     json_auto_t *plots = json_object();
-    if (!bl_energy_train(ctx, pool, table, settings, bl_stream_for(seed, "energy.train"), &fitted))
+    if (!bl_energy_train(ctx, pool, table, &settings, bl_stream_for(seed, "energy.train"), &fitted))
         return false;
     bl_phase(ctx, "sample");
     if (!bl_energy_plots(ctx, &fitted, table, seed, plots))
         return false;
-    json_object_set_new(found, "estimator", json_string(settings->estimator->name));
+    json_object_set_new(found, "estimator", json_string(settings.estimator->about.name));
     json_object_set_new(found, "iterations", json_integer(fitted.last_iteration));
     json_object_set_new(found, "kept_iteration", json_integer(fitted.kept_iteration));
     json_object_set_new(found, "log_likelihood", bl_json_real(fitted.log_likelihood));
@@ -63,10 +63,11 @@ static bool evaluate(bl_context *ctx, const bl_model *model, const bl_table *tab
 }
 
 const bl_scorer bl_energy_scorer = {
-    .name = "energy",
-    .summary = "a neural density with a learned sampler, to score rows and to draw new ones",
+    {"energy", BALLAST_SCORER,
+     "a neural density with a learned sampler, to score rows and to draw new ones",
+     BALLAST_NEEDS_COMPLETE_ROWS, BL_ENERGY_OPTIONS},
+    .cost = BL_ENERGY_COST,
     .output = "log_density",
-    .read_options = bl_energy_options,
     .fit = fit,
     .score = score,
     .evaluate = evaluate};

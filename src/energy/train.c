@@ -12,8 +12,6 @@
 
 enum {
     ROWS = BL_CONTRAST_ROWS,
-    DEFAULT_LAYERS = 3,
-    DEFAULT_ITERATIONS = 1500,
     WARM_STEPS = 20,         /* over which the rate rises */
     STEPS_PER_AVERAGED = 10, /* the running average remembers the last tenth of training */
     SHORTEST_ROUND = 25,
@@ -25,7 +23,7 @@ enum {
 enum { DATA_STREAM, START_STREAM, STEP_STREAM, WATCH_STREAM };
 enum { BATCH_STREAM, PROPOSAL_STREAM, CONTRAST_STREAM };
 
-static const double default_rate = 0.005, sampler_rate = 0.01;
+static const double sampler_rate = 0.01;
 
 /* Decay keeps the energy smooth enough for the sampler to follow, and from fitting single rows. */
 static const double decay_factor = 2;
@@ -35,31 +33,20 @@ static const double decay_factor = 2;
  * and it is the harder to find the more dimensions it is thin in. */
 static const float blur_per_dimension = 0.015F, most_blur = 0.12F;
 
-const void *bl_energy_options(bl_pool *pool, bl_options *options)
+const ballast_option bl_estimator_option = {"estimator", BALLAST_METHOD, "ade",
+                                            "how a density is fitted",
+                                            .methods = BL_AMONG(bl_estimators)};
+const ballast_option bl_iterations_option = {
+    "iterations", BALLAST_INTEGER, "1500", "training steps of each density", 0, 1e8};
+const ballast_option bl_energy_rate_option = {"rate", BALLAST_REAL, "0.005", "the learning rate",
+                                              1e-8,   1e3};
+
+bl_energy_settings bl_option_energy(bl_options *options)
 {
-    const char *names = "";
-    for (int i = 0; bl_estimator_at(i); i++)
-        names = bl_add_choice(pool, names, bl_estimator_at(i)->name);
-    bl_energy_settings *settings = BL_NEW(pool, bl_energy_settings, 1);
-    if (!names || !settings)
-        return NULL;
-    const bl_estimator *estimator =
-        bl_estimator_at(bl_option_choice(options, "estimator", names, 0));
-    settings->estimator = estimator;
-    if (estimator->learns_dynamics || estimator->moves_chains) {
-        settings->dynamics.hamiltonian =
-            bl_option_choice(options, "sampler", "hmc|langevin", 1) == 0;
-        settings->dynamics.layers = (int)bl_option_integer(
-            options, "steps", DEFAULT_LAYERS, estimator->moves_chains, BL_MAX_DYNAMICS_LAYERS);
-    } else if (bl_option_given(options, "sampler") || bl_option_given(options, "steps")) {
-        bl_record_failure(pool->ctx, BALLAST_ERR_INPUT,
-                          "the estimator %s has no dynamics; leave out {sampler} and {steps}",
-                          estimator->name);
-    }
-    settings->iterations =
-        (int)bl_option_integer(options, "iterations", DEFAULT_ITERATIONS, 0, 100000000);
-    settings->rate = bl_option_real(options, "rate", default_rate, 1e-8, 1e3);
-    return settings;
+    const bl_estimator *estimator = bl_option_method(options, &bl_estimator_option);
+    return (bl_energy_settings){estimator, bl_option_dynamics(options, estimator),
+                                (int)bl_option_integer(options, &bl_iterations_option),
+                                bl_option_real(options, &bl_energy_rate_option)};
 }
 
 typedef struct trainer {

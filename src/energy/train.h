@@ -13,9 +13,16 @@ typedef struct bl_energy_settings {
     double rate;
 } bl_energy_settings;
 
-/** Local. The options "estimator", "sampler", "steps", "iterations" and "rate", as a
- * bl_energy_settings in pool. */
-const void *bl_energy_options(bl_pool *pool, bl_options *options);
+extern const ballast_option bl_estimator_option, bl_iterations_option, bl_energy_rate_option;
+#define BL_ENERGY_OPTIONS                                                                          \
+    BL_OPTIONS(&bl_estimator_option, &bl_iterations_option, &bl_energy_rate_option)
+#define BL_ENERGY_COST                                                                             \
+    {                                                                                              \
+        .buffer_mb = 12, .row = 16, .cell = 4, .row_us = 40, .cell_us = 2, .model_kb = 200         \
+    }
+
+/** Local. */
+bl_energy_settings bl_option_energy(bl_options *options);
 
 /* Log-likelihoods are per row, of rows kept out of training, and with a rough log Z. */
 typedef struct bl_energy_fit {

@@ -32,9 +32,8 @@ static bool average_probabilities(bl_context *ctx, const bl_tally *tally)
 }
 
 const bl_ensemble bl_easy_ensemble = {
-    "easy",
-    "EasyEnsemble: the mean of fits on independent balanced draws",
-    10,
+    {"easy", BALLAST_ENSEMBLE, "EasyEnsemble: the mean of fits on independent balanced draws",
+     BALLAST_NEEDS_LABELS, BL_OPTIONS(BL_MEMBERS("10"))},
     .calibrated = true,
     .build = build,
     .count = average_probabilities};

@@ -1,7 +1,6 @@
 #include "ensemble/ensemble.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "kernel/elementary.h"
 #include "learn/single_fit.h"
@@ -10,22 +9,10 @@
 #include "table/classes.h"
 #include "weigh/weights.h"
 
-static const bl_ensemble *const ensembles[] = {&bl_easy_ensemble, &bl_cascade_ensemble,
-                                               &bl_rusboost_ensemble, &bl_hard_negatives_ensemble};
+#define ENSEMBLES(X)                                                                               \
+    X(bl_easy_ensemble) X(bl_cascade_ensemble) X(bl_rusboost_ensemble) X(bl_hard_negatives_ensemble)
 
-const bl_ensemble *bl_ensemble_at(int index)
-{
-    return index < BL_COUNT(ensembles) ? ensembles[index] : NULL;
-}
-
-const bl_ensemble *bl_ensemble_named(const char *name)
-{
-    for (int i = 0; i < BL_COUNT(ensembles); i++) {
-        if (strcmp(ensembles[i]->name, name) == 0)
-            return ensembles[i];
-    }
-    return NULL;
-}
+BL_METHOD_LIST(bl_ensembles, bl_ensemble, ENSEMBLES);
 
 uint64_t bl_member_seed(const bl_committee *committee)
 {
@@ -130,7 +117,7 @@ bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble
                      uint64_t seed, int members, bl_model *model)
 {
     BL_SCRATCH(scratch, ctx);
-    *model = (bl_model){learner->name, table->columns, table->classes.count, 1};
+    *model = (bl_model){learner->about.name, table->columns, table->classes.count, 1};
     bl_table rows;
     bl_committee committee = {.ctx = ctx,
                               .pool = pool,

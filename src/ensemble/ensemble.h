@@ -53,20 +53,19 @@ typedef struct bl_tally {
 } bl_tally;
 
 typedef struct bl_ensemble {
-    const char *name, *summary;
-    int members;     /* the default */
-    bool calibrated; /* its probabilities are those of classes with equal rows */
+    ballast_method about; /* with BL_MEMBERS among its options */
+    double boost_effort;  /* if its members of boost are not whole fits, the share of one that each
+                             takes */
+    bool calibrated;      /* its probabilities are those of classes with equal rows */
     bool (*build)(bl_committee *committee);
     /** Local. Adds one member's opinion to the total, which ends as the ensemble's logits. */
     bool (*count)(bl_context *ctx, const bl_tally *tally);
 } bl_ensemble;
 
-extern const bl_ensemble bl_easy_ensemble, bl_cascade_ensemble, bl_rusboost_ensemble,
-    bl_hard_negatives_ensemble;
+#define BL_MEMBERS(fallback)                                                                       \
+    BL_OPTION("members", BALLAST_INTEGER, fallback, "the most fits", 1, 10000)
 
-/** Local. The table of ensembles; NULL past its end, or for an unknown name. */
-const bl_ensemble *bl_ensemble_at(int index);
-const bl_ensemble *bl_ensemble_named(const char *name);
+extern const ballast_method *const bl_ensembles[];
 
 /* How an ensemble grows. A round adds one member, counts a rejected one, or lowers
  * committee->wanted to end early. */

@@ -348,9 +348,15 @@ static bool average_logits(bl_context *ctx, const bl_tally *tally)
 }
 
 const bl_ensemble bl_cascade_ensemble = {
-    "cascade", "BalanceCascade: each stage draws from the rows that earlier ones found hard", 4,
-    .build = build_cascade, .count = count_stage};
+    {"cascade", BALLAST_ENSEMBLE,
+     "BalanceCascade: each stage draws from the rows that earlier ones found hard",
+     BALLAST_NEEDS_LABELS, BL_OPTIONS(BL_MEMBERS("4"))},
+    .build = build_cascade,
+    .count = count_stage};
 
 const bl_ensemble bl_hard_negatives_ensemble = {
-    "hard-negatives", "each round trains on the rows most easily taken for another class", 3,
-    .build = mine_hard_negatives, .count = average_logits};
+    {"hard-negatives", BALLAST_ENSEMBLE,
+     "each round trains on the rows most easily taken for another class", BALLAST_NEEDS_LABELS,
+     BL_OPTIONS(BL_MEMBERS("3"))},
+    .build = mine_hard_negatives,
+    .count = average_logits};

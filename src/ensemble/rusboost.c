@@ -23,9 +23,9 @@ static bool fit_weak(const bl_committee *committee, bl_pool *pool, const bl_tabl
     bl_task task;
     if (!bl_take_drawn(ctx, scratch, weighted, drawn, &rows))
         return false;
-    if (committee->learner != &bl_boost_learner)
+    if (committee->learner->fit != bl_boost_learner.fit)
         return bl_fit_once(ctx, pool, &training, &rows, false, member);
-    *member = (bl_model){committee->learner->name, rows.columns, rows.classes.count, 1};
+    *member = (bl_model){committee->learner->about.name, rows.columns, rows.classes.count, 1};
     return bl_label_task(ctx, scratch, &training, &rows, &task) &&
            bl_boost_fit(ctx, pool, &task, (bl_boost_settings){1, 1, 1.0}, member);
 }
@@ -153,5 +153,9 @@ static bool vote(bl_context *ctx, const bl_tally *tally)
 }
 
 const bl_ensemble bl_rusboost_ensemble = {
-    "rusboost", "RUSBoost: AdaBoost on balanced draws, of stumps if the learner is boost", 50,
-    .count = vote, .build = build};
+    {"rusboost", BALLAST_ENSEMBLE,
+     "RUSBoost: AdaBoost on balanced draws, of stumps if the learner is boost",
+     BALLAST_NEEDS_LABELS, BL_OPTIONS(BL_MEMBERS("50"))},
+    .boost_effort = 0.02,
+    .count = vote,
+    .build = build};

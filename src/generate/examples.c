@@ -184,22 +184,21 @@ static void draw_prior(example_row *row)
     row->log_ratio = bl_log(shares[row->label] * CLASSES);
 }
 
-static const bl_example examples[] = {
-    {"clustered", "64 flat clusters; a tenth of the rows are class 1", false, prepare_clustered,
-     draw_clustered},
-    {"isotropic", "one Gaussian per class; a tenth of the rows are class 1", false, NULL,
-     draw_isotropic},
-    {"mean", "covariate shift: a Gaussian's mean moves", true, NULL, draw_mean},
-    {"spread", "covariate shift: its mean and scales change", true, NULL, draw_spread},
-    {"mixture", "covariate shift: the shares of 8 Gaussians change", true, prepare_mixture,
-     draw_mixture},
-    {"prior", "label shift: the shares of 10 classes change", true, prepare_prior, draw_prior},
-};
+#define EXAMPLE(name, summary, ...)                                                                \
+    (&(const bl_example){{name, BALLAST_EXAMPLE, summary}, __VA_ARGS__}.about)
 
-const bl_example *bl_example_at(int index)
-{
-    return index < BL_COUNT(examples) ? &examples[index] : NULL;
-}
+const ballast_method *const bl_examples[] = {
+    EXAMPLE("clustered", "64 flat clusters; a tenth of the rows are class 1", false,
+            prepare_clustered, draw_clustered),
+    EXAMPLE("isotropic", "one Gaussian per class; a tenth of the rows are class 1", false, NULL,
+            draw_isotropic),
+    EXAMPLE("mean", "covariate shift: a Gaussian's mean moves", true, NULL, draw_mean),
+    EXAMPLE("spread", "covariate shift: its mean and scales change", true, NULL, draw_spread),
+    EXAMPLE("mixture", "covariate shift: the shares of 8 Gaussians change", true, prepare_mixture,
+            draw_mixture),
+    EXAMPLE("prior", "label shift: the shares of 10 classes change", true, prepare_prior,
+            draw_prior),
+    NULL};
 
 bool bl_generate_example(bl_context *ctx, const bl_example_request *request, bl_result *result)
 {

@@ -2,6 +2,7 @@
 #ifndef BL_GENERATE_EXAMPLES_H
 #define BL_GENERATE_EXAMPLES_H
 
+#include "base/catalogue.h"
 #include "base/random.h"
 #include "table/result.h"
 
@@ -10,15 +11,14 @@ enum { BL_FEWEST_EXAMPLE_COLUMNS = 3 };
 struct bl_example_row;
 
 typedef struct bl_example {
-    const char *name, *description;
+    ballast_method about;
     bool shifted; /* it has a source and a target */
     /** The centres, bases or shares that all rows have in common, in pool; may be NULL. */
     double *(*prepare)(bl_pool *pool, bl_stream stream, int columns);
     void (*draw)(struct bl_example_row *row);
 } bl_example;
 
-/** NULL past the end. */
-const bl_example *bl_example_at(int index);
+extern const ballast_method *const bl_examples[];
 
 typedef struct bl_example_request {
     const bl_example *example;

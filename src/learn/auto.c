@@ -240,7 +240,7 @@ static bool predict_auto(bl_context *ctx, const bl_model *model, const bl_table 
         BL_SCRATCH(scratch, ctx);
         const double coefficient = ((const double *)blend->values)[k];
         bl_model inner;
-        if (!bl_model_inner(scratch, model, CANDIDATES[k]->name, &inner))
+        if (!bl_model_inner(scratch, model, CANDIDATES[k]->about.name, &inner))
             return false;
         if (inner.array_count == 0 && coefficient == 0)
             continue;
@@ -274,7 +274,7 @@ static bool describe_auto(bl_context *ctx, const bl_model *model, json_t *object
     json_t *chosen = json_array(), *shares = json_object(), *losses = json_object();
     json_object_set_new(losses, "constant", bl_json_real(loss[0]));
     for (int k = 0; k < CANDIDATE_COUNT; k++) {
-        const char *name = CANDIDATES[k]->name;
+        const char *name = CANDIDATES[k]->about.name;
         json_object_set_new(losses, name, bl_json_real(loss[k + 1]));
         if (coefficient[k] > 0) {
             json_array_append_new(chosen, json_string(name));
@@ -288,8 +288,16 @@ static bool describe_auto(bl_context *ctx, const bl_model *model, json_t *object
 }
 
 const bl_learner bl_auto_learner = {
-    .name = "auto",
-    .summary = "tries logistic, squares, mlp and boost, and blends those that help",
+    {"auto", BALLAST_CLASSIFIER,
+     "tries logistic, squares, mlp and boost, and blends those that help", BALLAST_NEEDS_LABELS},
+    .cost = {.buffer_mb = 17,
+             .histogram_mb = 0.1,
+             .row = 80,
+             .cell = 4,
+             .score = 10,
+             .row_us = 25,
+             .cell_us = 1.5,
+             .model_kb = 2000},
     .stops_early = true,
     .fit = fit_auto,
     .predict = predict_auto,

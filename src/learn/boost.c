@@ -29,6 +29,39 @@ static const double least_curvature = 0.05;
  * where no column tells anything alone, the first trees gain nothing. */
 static const double patience_times_rate = 2;
 
+static const ballast_option trees_option = {
+    "trees",
+    BALLAST_INTEGER,
+    NULL,
+    "the most trees for each class; training stops sooner once they no longer help; default 1000, "
+    "or fewer for many classes",
+    1,
+    100000};
+static const ballast_option depth_option = {
+    "depth", BALLAST_INTEGER,  NULL, "the depth of a tree; default 6, or more for many rows",
+    1,       BL_MAX_TREE_DEPTH};
+static const ballast_option rate_option = {
+    "rate", BALLAST_REAL, NULL, "the learning rate; default 0.1 to 0.3, rising with the rows", 1e-4,
+    1};
+static const ballast_option leaf_size_option = {
+    "leaf-size",
+    BALLAST_INTEGER,
+    NULL,
+    "about the fewest rows in a leaf; rows that are already well predicted count for less",
+    1,
+    1e15};
+static const ballast_option penalty_option = {
+    "penalty", BALLAST_REAL,
+    NULL,      "the ridge on the values of leaves; default 1, or more for many rows",
+    1e-6,      1e12};
+
+/* The value of an option that has no fixed default. */
+static double tuned(const bl_task *task, const ballast_option *option, double otherwise)
+{
+    return bl_option_given(task->tuning, option) ? bl_option_number(task->tuning, option)
+                                                 : otherwise;
+}
+
 /* What the members share. */
 typedef struct booster {
     const bl_task *task;
@@ -85,8 +118,9 @@ static bl_boost_settings complete(const booster *b, const bl_holdout *holdout,
                                   bl_boost_settings settings)
 {
     const bool quick = b->task->quick;
-    if (settings.depth == 0)
-        settings.depth = depth_for(b, holdout);
+    settings.depth =
+        (int)tuned(b->task, &depth_option, settings.depth ? settings.depth : depth_for(b, holdout));
+    settings.rate = tuned(b->task, &rate_option, settings.rate);
     if (settings.rate == 0) {
         const double boldness = b->task->averaged ? 2 : 1;
         const double rate = boldness * fmin(sqrt(sqrt((double)holdout->rare_rows)) / 80, 0.3);
@@ -98,6 +132,7 @@ static bl_boost_settings complete(const booster *b, const bl_holdout *holdout,
             most = quick_settings.rounds;
         settings.rounds = holdout->watching ? most : BLIND_ROUNDS;
     }
+    settings.rounds = (int)tuned(b->task, &trees_option, settings.rounds);
     return settings;
 }
 
@@ -114,6 +149,11 @@ static bool start_run(bl_pool *pool, booster *b, run *r)
     double ridge = fmax(sqrt(fmin((double)holdout->rare_rows, holdout->effective_rows)) / 6, 1);
     /* Among many rows, leaves that the ridge would silence only multiply the histograms to send. */
     double least = holdout->rare_rows > MANY_ROWS ? ridge : least_curvature;
+    ridge = tuned(b->task, &penalty_option, ridge);
+    /* Histograms count no rows, so a size is turned into the curvature of as many at the start. */
+    const double rare = fmin((double)holdout->rare_rows / holdout->effective_rows, 0.5);
+    if (bl_option_given(b->task->tuning, &leaf_size_option))
+        least = bl_option_number(b->task->tuning, &leaf_size_option) * rare * (1 - rare);
     bl_tree_plan plan = {.rows = &b->rows,
                          .train = holdout->train,
                          .watch = holdout->watch,
@@ -248,7 +288,7 @@ bool bl_boost_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_boost_
             return false;
         tree_start[member + 1] = (int32_t)b.forest.tree_count;
     }
-    *model = (bl_model){.learner = bl_boost_learner.name,
+    *model = (bl_model){.learner = bl_boost_learner.about.name,
                         .columns = b.bins.columns,
                         .classes = task->classes,
                         .members = task->folds};
@@ -262,8 +302,17 @@ static bool fit_boost(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fi
 }
 
 const bl_learner bl_boost_learner = {
-    .name = "boost",
-    .summary = "gradient-boosted trees: sharp edges, skewed columns and categories",
+    {"boost", BALLAST_CLASSIFIER,
+     "gradient-boosted trees: sharp edges, skewed columns and categories", BALLAST_NEEDS_LABELS,
+     BL_OPTIONS(&trees_option, &depth_option, &rate_option, &leaf_size_option, &penalty_option)},
+    .cost = {.buffer_mb = 4,
+             .histogram_mb = 0.1,
+             .row = 56,
+             .cell = 1,
+             .score = 10,
+             .row_us = 8,
+             .cell_us = 1.2,
+             .model_kb = 2000},
     .stops_early = true,
     .fit = fit_boost,
     .predict = bl_boost_predict,

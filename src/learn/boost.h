@@ -4,7 +4,8 @@
 
 #include "learn/learner.h"
 
-/* 0 leaves a setting to the learner, which chooses by the number of rows. */
+/* 0 leaves a setting to the learner, which chooses by the number of rows. The task's tuning
+ * overrides both. */
 typedef struct bl_boost_settings {
     int rounds; /* exactly so many, on all training rows; 0 stops on held-out loss */
     int depth;  /* from 1, for stumps, to BL_MAX_TREE_DEPTH */

@@ -133,7 +133,7 @@ bool bl_fit_calibrated(bl_context *ctx, bl_pool *pool, const bl_learner *learner
         return true;
     /* The blend of auto is a calibration. The latest rows set a slope, but have shares of their
      * own. */
-    return (learner == &bl_auto_learner || calibrate_on_watched_rows(&c, model)) &&
+    return (learner->fit == bl_auto_learner.fit || calibrate_on_watched_rows(&c, model)) &&
            (!table->time ||
             calibrate(&c, c.task, bl_predict(ctx, scratch, model, table, NULL), true, 0, model));
 }

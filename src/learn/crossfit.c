@@ -4,23 +4,13 @@
 #include "kernel/elementary.h"
 #include "learn/task.h"
 
-int bl_option_folds(bl_options *options)
-{
-    return (int)bl_option_integer(options, "folds", 5, 2, BL_MAX_FOLDS);
-}
+const ballast_option bl_folds_option = {"folds", BALLAST_INTEGER, "5", "cross-fitting folds",
+                                        2,       BL_MAX_FOLDS};
 
-bl_training bl_option_training(bl_options *options, const char *learner)
+bl_training bl_option_training(bl_options *options, const ballast_option *learner)
 {
-    BL_SCRATCH(scratch, options->ctx);
-    const char *names = "";
-    int fallback = 0;
-    for (int i = 0; bl_learner_at(i); i++) {
-        names = bl_add_choice(scratch, names, bl_learner_at(i)->name);
-        fallback = bl_learner_at(i) == bl_learner_named(learner) ? i : fallback;
-    }
-    bl_training training = {
-        .learner = bl_learner_at(bl_option_choice(options, "learner", names, fallback))};
-    training.folds = bl_option_folds(options);
+    bl_training training = {bl_tuned_learner(bl_option_method(options, learner), options)};
+    training.folds = (int)bl_option_integer(options, &bl_folds_option);
     training.seed = bl_option_seed(options);
     return training;
 }
@@ -48,8 +38,12 @@ static bool require_several_folds(bl_context *ctx, const bl_part *part, int fold
 }
 
 /* Deals the folds, and gives each part an equal share of the weight. */
-static bool complete_task(bl_context *ctx, bl_pool *pool, bl_task *task)
+static bool complete_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
+                          bl_task *task)
 {
+    task->folds = training->folds;
+    task->seed = training->seed;
+    task->tuning = training->learner ? training->learner->tuning : NULL;
     if (!bl_deal_task(ctx, pool, task))
         return false;
     for (int p = 0; p < task->parts; p++)
@@ -73,12 +67,9 @@ bool bl_label_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
                        "the labels have %d classes, and a classifier takes at most %d; check "
                        "{label}, or merge classes",
                        classes, BL_MAX_LEARNED_CLASSES);
-    *task = (bl_task){.part = {{.table = table, .label = table->label}},
-                      .parts = 1,
-                      .classes = classes,
-                      .folds = training->folds,
-                      .seed = training->seed};
-    return complete_task(ctx, pool, task);
+    *task = (bl_task){
+        .part = {{.table = table, .label = table->label}}, .parts = 1, .classes = classes};
+    return complete_task(ctx, pool, training, task);
 }
 
 bool bl_domain_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
@@ -86,10 +77,8 @@ bool bl_domain_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
 {
     *task = (bl_task){.part = {{.table = source}, {.table = target, .common_label = 1}},
                       .parts = 2,
-                      .classes = 2,
-                      .folds = training->folds,
-                      .seed = training->seed};
-    return complete_task(ctx, pool, task);
+                      .classes = 2};
+    return complete_task(ctx, pool, training, task);
 }
 
 bool bl_crossfit(bl_context *ctx, bl_pool *pool, const bl_training *training, const bl_table *table,

@@ -11,11 +11,14 @@ typedef struct bl_training {
     uint64_t seed;
 } bl_training;
 
-/** Local. The option "folds". */
-int bl_option_folds(bl_options *options);
+extern const ballast_option bl_folds_option;
 
-/** Local. The options "learner" (default: the one named), "folds" and "seed". */
-bl_training bl_option_training(bl_options *options, const char *learner);
+/* A job's option "learner". */
+#define BL_LEARNER_OPTION(fallback, help)                                                          \
+    "learner", BALLAST_METHOD, fallback, help, .methods = BL_AMONG(bl_learners)
+
+/** Local. That option, with the learner's own, and "folds" and "seed". */
+bl_training bl_option_training(bl_options *options, const ballast_option *learner);
 
 /** Collective. The task of predicting a table's labels. It borrows the table and lives in pool. */
 bool bl_label_task(bl_context *ctx, bl_pool *pool, const bl_training *training,

@@ -118,7 +118,7 @@ static void add_second_moments(const bl_context *ctx, const bl_design *design, c
 }
 
 bool bl_design_whitener(bl_context *ctx, bl_pool *pool, const bl_design *design,
-                        const bl_task *task, double magnitude, double **factor)
+                        const bl_task *task, double magnitude, double penalty, double **factor)
 {
     BL_SCRATCH(scratch, ctx);
     const int64_t terms = design->terms, rows = bl_task_rows(task);
@@ -141,7 +141,7 @@ bool bl_design_whitener(bl_context *ctx, bl_pool *pool, const bl_design *design,
     for (int64_t i = 0; i < terms * terms; i++)
         moments[i] /= weight;
     for (int64_t j = 0; j < terms; j++)
-        moments[j * terms + j] += 4.0 * (double)every / (double)rows;
+        moments[j * terms + j] += 4.0 * BL_MAX(penalty, 1) * (double)every / (double)rows;
     if (weight > 0 && bl_cholesky_factor(moments, design->terms))
         *factor = moments;
     return true;

@@ -53,6 +53,6 @@ bool bl_term_sums_take(bl_context *ctx, const bl_design *design, const bl_term_s
 /** Collective. The Cholesky factor (terms x terms, in pool) of the terms' second moments in a part
  * of the task's rows. *factor is NULL if there are too many terms for that to pay. */
 bool bl_design_whitener(bl_context *ctx, bl_pool *pool, const bl_design *design,
-                        const bl_task *task, double magnitude, double **factor);
+                        const bl_task *task, double magnitude, double penalty, double **factor);
 
 #endif

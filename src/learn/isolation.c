@@ -14,8 +14,6 @@ enum {
     DEPTH = 8,
     LEAVES = 1 << DEPTH, /* also the rows that a tree is grown on */
     NODES = LEAVES - 1,
-    DEFAULT_TREES = 100,
-    MAX_TREES = 100000,
     MOST_DRAWN = 1 << 16, /* by weight, for the trees to choose from */
     TILE_ROWS = 128,
     ABREAST = 8 /* rows that descend together, hiding each other's latency */
@@ -82,14 +80,11 @@ static void grow(const grower *tree, int node, int depth, int *rows, int count)
     grow(tree, 2 * node + 2, depth + 1, rows + low, count - low);
 }
 
-static const void *read_options(bl_pool *pool, bl_options *options)
-{
-    int64_t trees = bl_option_integer(options, "members", DEFAULT_TREES, 1, MAX_TREES);
-    return bl_copy(pool, &trees, 1, sizeof trees);
-}
+static const ballast_option members_option = {
+    "members", BALLAST_INTEGER, "100", "trees in the forest", 1, 100000};
 
 /* Trees are tiny, so every rank grows them all. */
-static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const void *settings,
+static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_options *options,
                 uint64_t seed, bl_model *model, json_t *found)
 {
     BL_SCRATCH(scratch, ctx);
@@ -99,7 +94,7 @@ static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const voi
             return false;
         table = &drawn;
     }
-    int64_t trees = *(const int64_t *)settings;
+    int64_t trees = bl_option_integer(options, &members_option);
     int size = (int)BL_MIN(LEAVES, table->rows.total);
     int32_t *column = BL_NEW(pool, int32_t, trees * NODES);
     double *cut = BL_NEW(pool, double, trees *NODES), *path = BL_NEW(pool, double, trees *LEAVES);
@@ -194,11 +189,11 @@ static bool score(bl_context *ctx, const bl_model *model, const bl_table *table,
     return true;
 }
 
-const bl_scorer bl_isolation_scorer = {.name = "isolation",
-                                       .summary =
-                                           "isolation forest; a score above 0.5 marks an outlier",
-                                       .output = "score",
-                                       .threshold = 0.5,
-                                       .read_options = read_options,
-                                       .fit = fit,
-                                       .score = score};
+const bl_scorer bl_isolation_scorer = {
+    {"isolation", BALLAST_SCORER, "isolation forest; a score above 0.5 marks an outlier",
+     BALLAST_NEEDS_COMPLETE_ROWS, BL_OPTIONS(&members_option)},
+    .cost = {.buffer_mb = 2, .row = 8, .row_us = 0.3, .cell_us = 0.005, .model_kb = 500},
+    .output = "score",
+    .threshold = 0.5,
+    .fit = fit,
+    .score = score};

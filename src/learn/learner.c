@@ -1,25 +1,21 @@
 #include "learn/learner.h"
 
-#include <string.h>
-
 #include "comm/collective.h"
 #include "table/checkpoint.h"
 
-static const bl_learner *const LEARNERS[] = {&bl_auto_learner,    &bl_logistic_learner,
-                                             &bl_squares_learner, &bl_mlp_learner,
-                                             &bl_boost_learner,   NULL};
+#define LEARNERS(X)                                                                                \
+    X(bl_auto_learner)                                                                             \
+    X(bl_logistic_learner) X(bl_squares_learner) X(bl_mlp_learner) X(bl_boost_learner)
 
-const bl_learner *bl_learner_at(int index)
-{
-    return LEARNERS[index];
-}
+BL_METHOD_LIST(bl_learners, bl_learner, LEARNERS);
 
-const bl_learner *bl_learner_named(const char *name)
+const bl_learner *bl_tuned_learner(const bl_learner *learner, bl_options *options)
 {
-    for (int i = 0; LEARNERS[i]; i++)
-        if (strcmp(LEARNERS[i]->name, name) == 0)
-            return LEARNERS[i];
-    return NULL;
+    bl_learner *tuned = bl_copy(options->pool, learner, 1, sizeof *learner);
+    if (!tuned)
+        return learner;
+    tuned->tuning = options;
+    return tuned;
 }
 
 /* A finished fit is saved whole, which spares a resumed job its preparations and its scoring. */
@@ -45,7 +41,7 @@ static void describe(bl_state *state, void *user)
 bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_task *task,
                  bl_fit *fit)
 {
-    *fit = (bl_fit){.model = {.learner = learner->name,
+    *fit = (bl_fit){.model = {.learner = learner->about.name,
                               .columns = task->part[0].table->columns,
                               .classes = task->classes,
                               .members = task->folds}};
@@ -68,7 +64,7 @@ bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, cons
 double *bl_predict(bl_context *ctx, bl_pool *pool, const bl_model *model, const bl_table *table,
                    const uint8_t *member)
 {
-    const bl_learner *learner = bl_learner_named(model->learner);
+    const bl_learner *learner = bl_method_named(bl_learners, model->learner);
     if (!learner) {
         bl_record_failure(ctx, BALLAST_ERR_INPUT,
                           "the model's learner '%s' is unknown to this version; train it again",

@@ -8,6 +8,7 @@
 #include "learn/model.h"
 #include "stats/folds.h"
 #include "stats/missing.h"
+#include "table/cost.h"
 #include "table/table.h"
 
 enum { BL_MAX_PARTS = BL_MAX_TABLES, BL_MAX_LEARNED_CLASSES = 1000 };
@@ -29,8 +30,9 @@ typedef struct bl_task {
     int classes;
     int folds; /* member k is fitted on the rows of the other folds; 1 means one fit on all rows */
     uint64_t seed;
-    bool quick;    /* for a diagnostic: give up a little accuracy to save most of the time */
-    bool averaged; /* one of many independent fits, whose noise the mean will cancel */
+    bool quick;         /* for a diagnostic: give up a little accuracy to save most of the time */
+    bool averaged;      /* one of many independent fits, whose noise the mean will cancel */
+    bl_options *tuning; /* where the learner reads its own options; NULL for their defaults */
 } bl_task;
 
 static inline int32_t bl_part_label(const bl_part *part, int64_t row)
@@ -59,7 +61,8 @@ typedef struct bl_fit {
 } bl_fit;
 
 typedef struct bl_learner {
-    const char *name, *summary;
+    ballast_method about;
+    bl_fit_cost cost;
     bool stops_early; /* on rows that it sets aside, so one fit may differ much from the next */
     /** Collective. Adds arrays, in pool, to fit->model, whose other members are set. It may fill
      * held_out, in pool, if it has those logits at hand; they must equal predict's to the bit. */
@@ -73,14 +76,16 @@ typedef struct bl_learner {
     void (*rescale)(bl_model *model, double slope, const double *bias);
     /** Local; may be NULL. Adds what the fit chose to a JSON object. */
     bool (*describe)(bl_context *ctx, const bl_model *model, json_t *object);
+    bl_options *tuning; /* NULL but in a copy from bl_tuned_learner */
 } bl_learner;
 
 extern const bl_learner bl_logistic_learner, bl_squares_learner, bl_mlp_learner, bl_boost_learner,
     bl_auto_learner;
 
-/** Local. The table of learners; NULL just past its end, or for an unknown name. */
-const bl_learner *bl_learner_at(int index);
-const bl_learner *bl_learner_named(const char *name);
+extern const ballast_method *const bl_learners[];
+
+/** Local. The learner with those of its options that were given; it lives as long as they do. */
+const bl_learner *bl_tuned_learner(const bl_learner *learner, bl_options *options);
 
 /** Collective. The model and the held-out logits, in pool. */
 bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_task *task,

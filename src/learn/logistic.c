@@ -17,9 +17,15 @@ enum { THINNING = 16, THINNED_ROWS_PER_COEFFICIENT = 2000, FEWEST_THINNED_ROWS =
 /* The search stops within this share of a coefficient's standard error. */
 static const double PRECISION = 0.03;
 
+static const ballast_option penalty_option = {
+    "penalty", BALLAST_REAL,
+    "1",       "the ridge on the coefficients of standardised features; 1 / C in scikit-learn",
+    1e-6,      1e12};
+
 typedef struct regression {
     bl_context *ctx;
     const bl_task *task;
+    double penalty;
     int outputs;
     int64_t size; /* coefficients of one member: outputs x terms */
     bl_design design;
@@ -99,8 +105,8 @@ static void advance_member(const regression *r, int member, double loss)
         const float *coefficient = r->coefficients + member * r->size + o * terms;
         double *gradient = r->gradients + member * r->size + o * terms;
         for (int64_t j = 0; j < terms - 1; j++) {
-            loss += 0.5 * coefficient[j] * coefficient[j];
-            gradient[j] += coefficient[j];
+            loss += 0.5 * r->penalty * coefficient[j] * coefficient[j];
+            gradient[j] += r->penalty * coefficient[j];
         }
         whiten_gradient(r->whitener, terms, gradient);
         for (int64_t j = 0; j < terms; j++)
@@ -184,12 +190,14 @@ static bool fit_terms(bl_context *ctx, bl_pool *pool, const bl_task *task, bool 
                       bl_model *model)
 {
     BL_SCRATCH(scratch, ctx);
-    regression r = {.ctx = ctx, .task = task, .outputs = bl_outputs(task->classes)};
+    regression r = {ctx, task, bl_option_real(task->tuning, &penalty_option),
+                    bl_outputs(task->classes)};
     bl_encoding encoding;
     if (!bl_encoding_fit(ctx, pool, task, &encoding) ||
         !bl_design_open(scratch, &encoding, squares, &r.design) ||
         !bl_class_balance_of(ctx, scratch, task, &r.balance) ||
-        !bl_design_whitener(ctx, scratch, &r.design, task, r.balance.magnitude, &r.whitener))
+        !bl_design_whitener(ctx, scratch, &r.design, task, r.balance.magnitude, r.penalty,
+                            &r.whitener))
         return false;
     r.size = (int64_t)r.outputs * r.design.terms;
     r.coefficients = BL_NEW(pool, float, r.size * task->folds);
@@ -284,15 +292,19 @@ static void rescale_terms(bl_model *model, double slope, const double *bias)
                             (j == array->columns ? bias[row % bl_outputs(model->classes)] : 0));
 }
 
-const bl_learner bl_logistic_learner = {.name = "logistic",
-                                        .summary = "logistic regression; exact when means move",
-                                        .fit = fit_logistic,
-                                        .predict = predict_logistic,
-                                        .rescale = rescale_terms};
+const bl_learner bl_logistic_learner = {
+    {"logistic", BALLAST_CLASSIFIER, "logistic regression; exact when means move",
+     BALLAST_NEEDS_LABELS, BL_OPTIONS(&penalty_option)},
+    .cost = {.buffer_mb = 2, .row = 2, .score = 3, .row_us = 0.25, .cell_us = 0.025, .model_kb = 1},
+    .fit = fit_logistic,
+    .predict = predict_logistic,
+    .rescale = rescale_terms};
 
 const bl_learner bl_squares_learner = {
-    .name = "squares",
-    .summary = "logistic regression with squared features; also follows spreads",
+    {"squares", BALLAST_CLASSIFIER,
+     "logistic regression with squared features; also follows spreads", BALLAST_NEEDS_LABELS,
+     BL_OPTIONS(&penalty_option)},
+    .cost = {.buffer_mb = 2, .row = 2, .score = 3, .row_us = 0.4, .cell_us = 0.06, .model_kb = 2},
     .fit = fit_squares,
     .predict = predict_squares,
     .rescale = rescale_terms};

@@ -8,13 +8,29 @@
 
 enum { NARROW = 64, WIDE = 128, WIDEST = 1 << 16, ROWS_FOR_WIDE = 5000000 };
 
+static const ballast_option layers_option = {"layers", BALLAST_INTEGER,  "2", "hidden layers",
+                                             1,        BL_MAX_LAYERS - 2};
+static const ballast_option width_option = {"width",
+                                            BALLAST_INTEGER,
+                                            NULL,
+                                            "units in a hidden layer, rounded up to a multiple of "
+                                            "16; default 64, or 128 for many rows or classes",
+                                            1,
+                                            1024};
+
+/* By default, the last hidden layer is halved before a single output. */
 static bl_network network_for(const bl_task *task, int inputs)
 {
-    int outputs = bl_outputs(task->classes);
-    int hidden = outputs > NARROW / 2 || bl_task_rows(task) >= ROWS_FOR_WIDE ? WIDE : NARROW;
-    const int32_t widths[] = {inputs, BL_MIN(bl_matrix_padded(inputs), hidden), hidden,
-                              outputs == 1 ? hidden / 2 : hidden, outputs};
-    return bl_network_of(widths, BL_COUNT(widths) - 1);
+    const int outputs = bl_outputs(task->classes);
+    const int layers = (int)bl_option_integer(task->tuning, &layers_option);
+    const int asked = bl_matrix_padded((int)bl_option_integer(task->tuning, &width_option));
+    const int usual = outputs > NARROW / 2 || bl_task_rows(task) >= ROWS_FOR_WIDE ? WIDE : NARROW;
+    const int hidden = asked ? asked : usual;
+    int32_t widths[BL_MAX_LAYERS + 1] = {inputs, BL_MIN(bl_matrix_padded(inputs), hidden)};
+    for (int l = 1; l <= layers; l++)
+        widths[l + 1] = l == layers && outputs == 1 && !asked ? hidden / 2 : hidden;
+    widths[layers + 2] = outputs;
+    return bl_network_of(widths, layers + 2);
 }
 
 static bool fit_mlp(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
@@ -123,9 +139,18 @@ static void rescale_mlp(bl_model *model, double slope, const double *bias)
     }
 }
 
-const bl_learner bl_mlp_learner = {.name = "mlp",
-                                   .summary = "a small neural network: smooth, curved differences",
-                                   .stops_early = true,
-                                   .fit = fit_mlp,
-                                   .predict = predict_mlp,
-                                   .rescale = rescale_mlp};
+const bl_learner bl_mlp_learner = {
+    {"mlp", BALLAST_CLASSIFIER, "a small neural network: smooth, curved differences",
+     BALLAST_NEEDS_LABELS,
+     BL_OPTIONS(&layers_option, &width_option, &bl_mlp_rate_option, &bl_mlp_penalty_option)},
+    .cost = {.buffer_mb = 17,
+             .row = 32,
+             .cell = 4,
+             .score = 3,
+             .row_us = 14,
+             .cell_us = 0.3,
+             .model_kb = 50},
+    .stops_early = true,
+    .fit = fit_mlp,
+    .predict = predict_mlp,
+    .rescale = rescale_mlp};

@@ -16,7 +16,11 @@ enum {
     MOST_ROUNDS = 60
 };
 
-static const double first_rate = 0.005;
+const ballast_option bl_mlp_rate_option = {
+    "rate", BALLAST_REAL, "0.005", "the first learning rate", 1e-6, 1};
+const ballast_option bl_mlp_penalty_option = {
+    "penalty", BALLAST_REAL, "1", "a factor on the weight decay, which falls as the rows grow",
+    0,         100};
 
 /* Noise in the gradient of the whole loss falls with the root of the rows, and so does decay. */
 static const double decay_of_one_row = 20;
@@ -25,6 +29,7 @@ static const double decay_of_one_row = 20;
 typedef struct schedule {
     int64_t batch_blocks, batches; /* a pass over the rows takes so many batches */
     int round_steps, most_rounds;
+    double full_decay;
     bl_adam_settings adam;
 } schedule;
 
@@ -54,7 +59,10 @@ static schedule schedule_for(const bl_task *task, const bl_shuffled_rows *shuffl
     plan.batches = bl_divide_up(shuffled->blocks, plan.batch_blocks);
     plan.round_steps = (int)BL_MIN(BL_MAX(plan.batches, FEWEST_STEPS), MOST_STEPS);
     plan.most_rounds = task->quick || !holdout->watching ? WARM_ROUNDS : MOST_ROUNDS;
-    plan.adam = (bl_adam_settings){.rate = first_rate, .average_span = plan.round_steps};
+    plan.full_decay = bl_option_real(task->tuning, &bl_mlp_penalty_option) * decay_of_one_row /
+                      sqrt(holdout->effective_rows);
+    plan.adam = (bl_adam_settings){.rate = bl_option_real(task->tuning, &bl_mlp_rate_option),
+                                   .average_span = plan.round_steps};
     return plan;
 }
 
@@ -146,8 +154,7 @@ static bool watched_loss(bl_context *ctx, trainer *t, const float *parameters, d
 static bool train_round(bl_context *ctx, trainer *t)
 {
     schedule *plan = &t->plan;
-    const double full_decay = decay_of_one_row / sqrt(t->holdout.effective_rows);
-    plan->adam.decay = full_decay * fmin((t->round + 1.0) / WARM_ROUNDS, 1);
+    plan->adam.decay = plan->full_decay * fmin((t->round + 1.0) / WARM_ROUNDS, 1);
     for (int step = 0; step < plan->round_steps; step++) {
         if (!take_step(ctx, t))
             return false;

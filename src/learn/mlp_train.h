@@ -5,6 +5,8 @@
 #include "learn/network.h"
 #include "learn/shuffled.h"
 
+extern const ballast_option bl_mlp_rate_option, bl_mlp_penalty_option;
+
 /** Collective. Writes the parameters of one member of the task's model. */
 bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_shuffled_rows *shuffled,
                   const bl_network *network, int member, float *parameters);

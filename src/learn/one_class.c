@@ -16,15 +16,9 @@
 #include "linalg/vector.h"
 #include "stats/sum.h"
 
-enum { DEFAULT_CENTRES = 256, MAX_CENTRES = 4096, MAX_EVALUATIONS = 150, ROWS_PER_CENTRE = 400 };
-static const double default_nu = 0.1;
+enum { MAX_CENTRES = 4096, MAX_EVALUATIONS = 150, ROWS_PER_CENTRE = 400 };
 static const double jitter = 1e-4;    /* centres may repeat, and phi has float32's rounding */
 static const double smoothing = 0.01; /* the width of the hinge's rounded corner */
-
-typedef struct settings {
-    int centres;
-    double nu;
-} settings;
 
 /* phi_j(x) = exp(-gamma |x - centre_j|^2) on encoded rows. */
 typedef struct kernel_map {
@@ -243,23 +237,21 @@ static bool solve(bl_context *ctx, bl_pool *pool, const bl_table *sample, double
            bl_model_add(pool, model, (bl_model_array){"offset", BALLAST_FLOAT64, 1, 1, point + m});
 }
 
-static const void *read_options(bl_pool *pool, bl_options *options)
-{
-    settings chosen = {(int)bl_option_integer(options, "centres", DEFAULT_CENTRES, 1, MAX_CENTRES)};
-    chosen.nu = bl_option_real(options, "nu", default_nu, 1e-4, 0.999);
-    return bl_copy(pool, &chosen, 1, sizeof chosen);
-}
+static const ballast_option centres_option = {"centres", BALLAST_INTEGER, "256", "kernel centres",
+                                              1,         MAX_CENTRES};
+static const ballast_option nu_option = {
+    "nu", BALLAST_REAL, "0.1", "the share of rows taken for outliers", 1e-4, 0.999};
 
-static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const void *options,
+static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_options *options,
                 uint64_t seed, bl_model *model, json_t *found)
 {
     BL_SCRATCH(scratch, ctx);
-    const settings *chosen = options;
-    const int64_t most = (int64_t)chosen->centres * ROWS_PER_CENTRE;
+    const int asked = (int)bl_option_integer(options, &centres_option);
+    const int64_t most = (int64_t)asked * ROWS_PER_CENTRE;
     bl_table sample;
     if (!bl_sample_population(ctx, scratch, table, seed, most, &sample))
         return false;
-    int centres = (int)BL_MIN(chosen->centres, sample.rows.total);
+    int centres = (int)BL_MIN(asked, sample.rows.total);
     json_object_set_new(found, "centres", json_integer(centres));
     json_object_set_new(found, "rows_fitted", json_integer(sample.rows.total));
     bl_task task = {.part = {{.table = &sample, .weight_factor = 1.0}}, .parts = 1, .seed = seed};
@@ -267,7 +259,7 @@ static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, const voi
     return bl_encoding_fit(ctx, pool, &task, &encoding) &&
            bl_encoding_store(pool, &encoding, model) &&
            store_centres(ctx, pool, &sample, &encoding, centres, model) &&
-           solve(ctx, pool, &sample, chosen->nu, model);
+           solve(ctx, pool, &sample, bl_option_real(options, &nu_option), model);
 }
 
 static bool score(bl_context *ctx, const bl_model *model, const bl_table *table, double *scores)
@@ -294,9 +286,18 @@ static bool score(bl_context *ctx, const bl_model *model, const bl_table *table,
 }
 
 const bl_scorer bl_one_class_scorer = {
-    .name = "one-class",
-    .summary = "one-class SVM on Nystroem features; a score above 0 marks an outlier",
+    {"one-class", BALLAST_SCORER,
+     "one-class SVM on Nystroem features; a score above 0 marks an outlier",
+     BALLAST_NEEDS_COMPLETE_ROWS, BL_OPTIONS(&centres_option, &nu_option)},
+    .cost = {.buffer_mb = 4,
+             .row = 1050,
+             .cell = 4,
+             .row_us = 22,
+             .cell_us = 0.03,
+             .most_rows = 102400,
+             .model_kb = 50,
+             .centres = {&centres_option, 256, .sample_rows = ROWS_PER_CENTRE, .row = 4,
+                         .square = 8, .solves = 10}},
     .output = "score",
-    .read_options = read_options,
     .fit = fit,
     .score = score};

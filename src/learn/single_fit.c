@@ -13,7 +13,7 @@ bool bl_fit_once(bl_context *ctx, bl_pool *pool, const bl_training *training, co
     if (!bl_label_task(ctx, scratch, training, table, &task))
         return false;
     task.averaged = averaged;
-    bl_fit fit = {.model = {learner->name, table->columns, task.classes, 1}};
+    bl_fit fit = {.model = {learner->about.name, table->columns, task.classes, 1}};
     bool ok = learner->fit(ctx, pool, &task, &fit);
     *model = fit.model;
     return ok;

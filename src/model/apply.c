@@ -146,7 +146,7 @@ static bool publish_classes(const application *job)
 
 static bool publish_scores(const application *job)
 {
-    const bl_scorer *scorer = bl_scorer_named(job->model->fitted.learner);
+    const bl_scorer *scorer = bl_method_named(bl_scorers, job->model->fitted.learner);
     if (!scorer->evaluate) {
         int64_t outliers = 0;
         for (int64_t row = 0; row < job->input->rows.count; row++)
@@ -211,3 +211,31 @@ bool bl_apply_model(bl_context *ctx, const ballast_model *model, const bl_table 
         return publish_classes(&job);
     return model->kind == BL_MODEL_SCORER ? publish_scores(&job) : publish_weights(&job, &used);
 }
+
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
+{
+    result->aligned_with = inputs->table;
+    return bl_apply_model(ctx, inputs->model, inputs->table, options, NULL, result);
+}
+
+static void cost(bl_sizing *sizing)
+{
+    const ballast_model *model = sizing->load->model;
+    const bool weighs = model->kind == BL_MODEL_COVARIATE;
+    const double numbers = model->kind == BL_MODEL_CLASSIFIER ? model->classes.count + 1
+                           : weighs                           ? 2
+                                                              : 1;
+    const double band =
+        fmin(8 << 20, bl_rows_per_rank(sizing->source) * (sizing->source.row_bytes + 8 * numbers));
+    bl_sizing_add(sizing, bl_need_beside(2 * band, 1, bl_need_to_score(sizing, weighs ? 25 : 9)));
+    bl_sizing_output(sizing, sizing->source.rows, 8 * numbers);
+    sizing->cost.least_memory = 8 * bl_fewest_rows(sizing->source);
+}
+
+const bl_job bl_predict_job = {{"predict", BALLAST_JOB, "apply a model to rows",
+                                BALLAST_NEEDS_TABLE | BALLAST_NEEDS_MODEL,
+                                BL_OPTIONS(&bl_model_missing_option, &bl_class_shares_option,
+                                           &bl_decision_cost_option, &bl_seed_option)},
+                               run,
+                               cost};

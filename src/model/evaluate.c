@@ -79,6 +79,26 @@ static bool measure_outliers(bl_context *ctx, bl_table table, const double *scor
     return true;
 }
 
+static const ballast_option threshold_option = {
+    "threshold",
+    BALLAST_REAL,
+    NULL,
+    "a single score this high predicts the last class; default 0.5 for probabilities, else 0",
+    -INFINITY,
+    INFINITY};
+static const ballast_option class_option = {
+    "class", BALLAST_TEXT, .placeholder = "VALUE",
+    .help = "for a model that scores outliers: the ordinary class, default the larger"};
+static const ballast_option hard_option = {
+    "hard", BALLAST_SWITCH, .flags = BALLAST_IN_MEMORY,
+    .help = "without a model: the one column holds the positions of predicted classes"};
+
+static double read_threshold(bl_options *options, double usual)
+{
+    bl_options_default(options, &threshold_option, bl_phrase(options->pool, "%.17g", usual));
+    return bl_option_real(options, &threshold_option);
+}
+
 static bool evaluate_model(bl_context *ctx, const ballast_model *model, const bl_table *table,
                            bl_options *options, bl_result *result)
 {
@@ -87,7 +107,7 @@ static bool evaluate_model(bl_context *ctx, const ballast_model *model, const bl
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "this model gives covariate weights, which have no labels to be judged "
                        "against; apply it with ballast predict");
-    const bl_scorer *scorer = bl_scorer_named(model->fitted.learner);
+    const bl_scorer *scorer = bl_method_named(bl_scorers, model->fitted.learner);
     bl_table used;
     if (!bl_rows_for_model(ctx, scratch, model, table, bl_option_model_missing(options, model),
                            &used))
@@ -95,9 +115,8 @@ static bool evaluate_model(bl_context *ctx, const ballast_model *model, const bl
     if (scorer && scorer->evaluate)
         return scorer->evaluate(ctx, &model->fitted, &used, options, result);
 
-    double threshold =
-        scorer ? bl_option_real(options, "threshold", scorer->threshold, -INFINITY, INFINITY) : 0;
-    const char *ordinary = scorer ? bl_option_text(options, "class", NULL) : NULL;
+    double threshold = scorer ? read_threshold(options, scorer->threshold) : 0;
+    const char *ordinary = scorer ? bl_option_text(options, &class_option) : NULL;
     bl_decision_rule rule;
     if (!bl_read_decision_rule(scratch, options, model, &rule) ||
         !bl_options_finish(options, "this kind of model") || !needs_labels(ctx, table))
@@ -163,10 +182,10 @@ static bool evaluate_predictions(bl_context *ctx, const bl_table *table, bl_opti
                                  bl_result *result)
 {
     BL_SCRATCH(scratch, ctx);
-    bool hard = bl_option_switch(options, "hard"), probabilities = false;
+    bool hard = bl_option_switch(options, &hard_option), probabilities = false;
     bl_table used;
     if (!needs_labels(ctx, table) ||
-        !bl_handle_missing(ctx, scratch, table, bl_option_missing(options), &used))
+        !bl_handle_missing(ctx, scratch, table, bl_option_missing(options, false), &used))
         return false;
     double *values = BL_NEW(scratch, double, used.rows.count *used.columns);
     if (!values)
@@ -177,18 +196,35 @@ static bool evaluate_predictions(bl_context *ctx, const bl_table *table, bl_opti
     if (hard || used.columns != 1)
         return bl_options_finish(options, "these predictions") &&
                measure_columns(ctx, &used, values, hard, probabilities, result);
-    double threshold =
-        bl_option_real(options, "threshold", probabilities ? 0.5 : 0.0, -INFINITY, INFINITY);
+    double threshold = read_threshold(options, probabilities ? 0.5 : 0.0);
     return bl_options_finish(options, "these predictions") &&
            measure_scores(ctx, &used, values, threshold, probabilities, result);
 }
 
-bool bl_evaluate(bl_context *ctx, const ballast_model *model, const bl_table *table,
-                 bl_options *options, bl_result *result)
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
 {
+    const bl_table *table = inputs->table;
+    const ballast_model *model = inputs->model;
     bl_phase(ctx, "evaluate");
     bl_option_seed(options);
     bl_result_set(result, "rows", json_integer(table->rows.total));
     return model ? evaluate_model(ctx, model, table, options, result)
                  : evaluate_predictions(ctx, table, options, result);
 }
+
+static void cost(bl_sizing *sizing)
+{
+    const double classes = fmax(2, sizing->source.classes);
+    if (sizing->load->model)
+        bl_sizing_add(sizing, bl_need_to_score(sizing, 4 + 16 * classes));
+    bl_sizing_add(sizing, bl_need_per_row(sizing->source, 64 + 8 * classes, 0.15 * classes));
+}
+
+const bl_job bl_evaluate_job = {
+    {"evaluate", BALLAST_JOB, "exact metrics of a model, or of your own predictions",
+     BALLAST_NEEDS_TABLE | BALLAST_TAKES_MODEL,
+     BL_OPTIONS(&threshold_option, &class_option, &hard_option, &bl_model_missing_option,
+                &bl_class_shares_option, &bl_decision_cost_option, &bl_seed_option)},
+    run,
+    cost};

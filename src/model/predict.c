@@ -28,6 +28,14 @@ static double *read_shares(bl_pool *pool, const ballast_model *model, const char
     return shares;
 }
 
+const ballast_option bl_class_shares_option = {
+    "class-shares", BALLAST_LIST, .placeholder = "CLASS=SHARE,...|original",
+    .help = "move the probabilities to these class shares, or to those that the training data had "
+            "before resampling and class weights"};
+const ballast_option bl_decision_cost_option = {
+    "cost", BALLAST_LIST, .placeholder = "CLASS=COST,...",
+    .help = "what missing a row of each class costs, 1 if not listed; decide for the least"};
+
 bool bl_read_decision_rule(bl_pool *pool, bl_options *options, const ballast_model *model,
                            bl_decision_rule *rule)
 {
@@ -35,8 +43,8 @@ bool bl_read_decision_rule(bl_pool *pool, bl_options *options, const ballast_mod
     *rule = (bl_decision_rule){0};
     if (model->kind != BL_MODEL_CLASSIFIER)
         return true;
-    const char *shares = bl_option_text(options, "class-shares", NULL);
-    const char *costs = bl_option_text(options, "cost", NULL);
+    const char *shares = bl_option_text(options, &bl_class_shares_option);
+    const char *costs = bl_option_text(options, &bl_decision_cost_option);
     if (shares)
         rule->shares = strcmp(shares, "original") == 0 ? model->original_shares
                                                        : read_shares(pool, model, shares);
@@ -46,7 +54,7 @@ bool bl_read_decision_rule(bl_pool *pool, bl_options *options, const ballast_mod
         bl_warn(ctx,
                 "the probabilities of a %s ensemble are not calibrated, so {class-shares} and "
                 "{cost} move them only roughly",
-                model->ensemble->name);
+                model->ensemble->about.name);
     return bl_ok(ctx);
 }
 
@@ -92,6 +100,6 @@ double *bl_score_rows(bl_context *ctx, bl_pool *pool, const ballast_model *model
                       const bl_table *table)
 {
     double *scores = BL_NEW(pool, double, table->rows.count);
-    const bl_scorer *scorer = bl_scorer_named(model->fitted.learner);
+    const bl_scorer *scorer = bl_method_named(bl_scorers, model->fitted.learner);
     return scores && scorer->score(ctx, &model->fitted, table, scores) ? scores : NULL;
 }

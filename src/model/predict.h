@@ -11,7 +11,9 @@ typedef struct bl_decision_rule {
     const double *cost;   /* of missing a row of the class; decide for the least expected cost */
 } bl_decision_rule;
 
-/** From the options "class-shares" and "cost", in pool. Reads neither unless model classifies. */
+extern const ballast_option bl_class_shares_option, bl_decision_cost_option;
+
+/** From those options, in pool. Reads neither unless model classifies. */
 bool bl_read_decision_rule(bl_pool *pool, bl_options *options, const ballast_model *model,
                            bl_decision_rule *rule);
 

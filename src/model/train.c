@@ -1,5 +1,7 @@
 #include "model/train.h"
 
+#include <math.h>
+
 #include "learn/calibrated_fit.h"
 #include "stats/frequency.h"
 #include "table/classes.h"
@@ -7,56 +9,47 @@
 #include "weigh/groups.h"
 #include "weigh/weights.h"
 
-enum { MAX_MEMBERS = 10000 };
+static const ballast_option learner_option = {"learner", BALLAST_METHOD, NULL,
+                                              "what to fit; default auto, or boost in an ensemble",
+                                              .methods = BL_AMONG(bl_learners, bl_scorers)};
+static const ballast_option ensemble_option = {"ensemble", BALLAST_METHOD, NULL,
+                                               "fit the learner many times, on balanced draws",
+                                               .methods = BL_AMONG(bl_ensembles)};
+static const ballast_option class_weight_option = {"class-weight", BALLAST_CHOICE, "none",
+                                                   "weigh the classes to equal totals",
+                                                   .words = "none|balanced"};
+static const ballast_option cost_option = {
+    "cost", BALLAST_LIST, .placeholder = "CLASS=COST,...",
+    .help = "weigh each class by what missing one of its rows costs"};
+static const ballast_option class_option = {
+    "class", BALLAST_TEXT, .placeholder = "VALUE",
+    .help = "train a learner without labels on this class alone"};
 
-static bool refuse_name(bl_pool *pool, const char *flag, const char *name, bool learners)
+bool bl_read_recipe(bl_options *options, bl_recipe *recipe)
 {
-    const char *list = "";
-    for (int i = 0; learners && bl_learner_at(i); i++)
-        list = bl_add_choice(pool, list, bl_learner_at(i)->name);
-    for (int i = 0; learners && bl_scorer_at(i); i++)
-        list = bl_add_choice(pool, list, bl_scorer_at(i)->name);
-    for (int i = 0; !learners && bl_ensemble_at(i); i++)
-        list = bl_add_choice(pool, list, bl_ensemble_at(i)->name);
-    return list && bl_fail(pool->ctx, BALLAST_ERR_INPUT, "{%s} cannot be '%s'; choose from %s",
-                           flag, name, list);
-}
-
-static bool read_classifier_options(bl_pool *pool, bl_options *options, bl_recipe *recipe)
-{
-    const char *ensemble = bl_option_text(options, "ensemble", NULL);
-    recipe->costs = bl_option_text(options, "cost", NULL);
-    if (!ensemble) {
-        recipe->balanced = bl_option_choice(options, "class-weight", "none|balanced", 0);
-        return true;
-    }
-    recipe->ensemble = bl_ensemble_named(ensemble);
-    if (!recipe->ensemble)
-        return refuse_name(pool, "ensemble", ensemble, false);
-    recipe->members =
-        (int)bl_option_integer(options, "members", recipe->ensemble->members, 1, MAX_MEMBERS);
-    return true;
-}
-
-bool bl_read_recipe(bl_pool *pool, bl_options *options, bl_recipe *recipe)
-{
-    const char *name =
-        bl_option_text(options, "learner", bl_option_given(options, "ensemble") ? "boost" : "auto");
-    *recipe = (bl_recipe){.learner = bl_learner_named(name), .scorer = bl_scorer_named(name)};
-    recipe->seed = bl_option_seed(options);
-    recipe->missing =
-        recipe->learner ? bl_option_missing_or_keep(options) : bl_option_missing(options);
-    if (recipe->scorer) {
-        recipe->only_class = bl_option_text(options, "class", NULL);
-        if (recipe->scorer->read_options)
-            recipe->scorer_settings = recipe->scorer->read_options(pool, options);
-    } else if (!recipe->learner) {
-        return refuse_name(pool, "learner", name, true);
-    } else if (!read_classifier_options(pool, options, recipe)) {
+    bl_options_default(options, &learner_option,
+                       bl_option_given(options, &ensemble_option) ? "boost" : "auto");
+    const ballast_method *chosen = bl_option_method(options, &learner_option);
+    if (!chosen)
         return false;
+    *recipe = (bl_recipe){.options = options, .seed = bl_option_seed(options)};
+    recipe->missing = bl_option_missing(options, !(chosen->traits & BALLAST_NEEDS_COMPLETE_ROWS));
+    if (chosen->kind == BALLAST_SCORER) {
+        recipe->scorer = (const bl_scorer *)chosen;
+        recipe->only_class = bl_option_text(options, &class_option);
+    } else {
+        recipe->learner = bl_tuned_learner((const bl_learner *)chosen, options);
+        recipe->costs = bl_option_text(options, &cost_option);
+        recipe->ensemble = bl_option_method(options, &ensemble_option);
+        if (recipe->ensemble)
+            recipe->members =
+                (int)bl_option_integer(options, bl_own_option(&recipe->ensemble->about, "members"));
+        else
+            recipe->balanced = bl_option_choice(options, &class_weight_option);
     }
-    const char *job = recipe->ensemble ? "an ensemble" : bl_format(pool, "the learner %s", name);
-    return job && bl_options_finish(options, job);
+    return bl_options_finish(options,
+                             bl_phrase(options->pool, "%sthe learner %s",
+                                       recipe->ensemble ? "an ensemble of " : "", chosen->name));
 }
 
 static bool keep_one_class(bl_context *ctx, bl_pool *pool, const char *name, bl_table *table)
@@ -89,9 +82,8 @@ static ballast_model *train_scorer(bl_context *ctx, bl_pool *pool, const bl_reci
     ballast_model *model = bl_model_for(ctx, pool, BL_MODEL_SCORER, &table, recipe->missing);
     if (!model)
         return NULL;
-    model->fitted = (bl_model){recipe->scorer->name, used.columns, 0, 1};
-    return recipe->scorer->fit(ctx, pool, &used, recipe->scorer_settings, recipe->seed,
-                               &model->fitted, fit)
+    model->fitted = (bl_model){recipe->scorer->about.name, used.columns, 0, 1};
+    return recipe->scorer->fit(ctx, pool, &used, recipe->options, recipe->seed, &model->fitted, fit)
                ? model
                : NULL;
 }
@@ -121,7 +113,7 @@ static bool weigh_classes(bl_context *ctx, bl_pool *pool, bl_pool *scratch, cons
     const int64_t *rows = bl_class_counts(ctx, scratch, table);
     double *original = rows ? bl_class_weights(ctx, pool, table) : NULL;
     double *trained = BL_NEW(pool, double, classes);
-    const double *cost =
+    const double *costs =
         recipe->costs ? bl_class_costs(ctx, scratch, &table->classes, recipe->costs) : NULL;
     if (!original || !trained || !factor || !bl_ok(ctx) ||
         !check_classes(ctx, table, rows, original))
@@ -129,7 +121,7 @@ static bool weigh_classes(bl_context *ctx, bl_pool *pool, bl_pool *scratch, cons
     for (int j = 0; j < classes; j++) {
         if (rows[j] == 0)
             continue;
-        factor[j] = (cost ? cost[j] : 1) / (recipe->balanced ? original[j] : 1);
+        factor[j] = (costs ? costs[j] : 1) / (recipe->balanced ? original[j] : 1);
         trained[j] = factor[j] * (recipe->ensemble ? 1 : original[j]);
     }
     if (!check_classes(ctx, table, rows, trained))
@@ -138,7 +130,7 @@ static bool weigh_classes(bl_context *ctx, bl_pool *pool, bl_pool *scratch, cons
     bl_scale_to_sum_one(trained, classes);
     model->original_shares = original;
     model->trained_shares = trained;
-    if (recipe->ensemble || (!cost && !recipe->balanced))
+    if (recipe->ensemble || (!costs && !recipe->balanced))
         return true;
     double *weight = BL_NEW(scratch, double, table->rows.count);
     for (int64_t row = 0; weight && row < table->rows.count; row++)
@@ -182,12 +174,13 @@ ballast_model *bl_train_model(bl_context *ctx, bl_pool *pool, const bl_recipe *r
                           : train_classifier(ctx, pool, recipe, table, fit);
 }
 
-bool bl_train(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result)
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
 {
-    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = inputs->table;
     bl_recipe recipe;
     json_auto_t *fit = json_object();
-    if (!bl_read_recipe(scratch, options, &recipe))
+    if (!bl_read_recipe(options, &recipe))
         return false;
     bl_phase(ctx, "train");
     const ballast_model *model = bl_train_model(ctx, &result->pool, &recipe, table, fit);
@@ -200,7 +193,7 @@ bool bl_train(bl_context *ctx, const bl_table *table, bl_options *options, bl_re
     if (model->ensemble) {
         const bl_model_array *members =
             bl_model_get(ctx, &model->fitted, "member_weight", BALLAST_FLOAT64, -1, 1);
-        bl_result_set(result, "ensemble", json_string(model->ensemble->name));
+        bl_result_set(result, "ensemble", json_string(model->ensemble->about.name));
         bl_result_set(result, "members", json_integer(members ? members->rows : 0));
     }
     if (model->kind == BL_MODEL_CLASSIFIER) {
@@ -214,3 +207,49 @@ bool bl_train(bl_context *ctx, const bl_table *table, bl_options *options, bl_re
     bl_result_set(result, "fit", json_incref(fit));
     return bl_ok(ctx);
 }
+
+bl_need bl_need_to_train(const bl_recipe *recipe, bl_rows_spread table, const int64_t *counts)
+{
+    if (recipe->scorer)
+        return bl_need_to_fit_centres(&recipe->scorer->cost, recipe->options, table, 1, table.rows);
+    if (!recipe->ensemble || !counts)
+        return bl_need_to_fit(&recipe->learner->cost, table, 1);
+    double all = 0, smallest = INFINITY;
+    for (int c = 0; c < (int)table.classes; c++) {
+        all += (double)counts[c];
+        smallest = counts[c] > 0 ? fmin(smallest, (double)counts[c]) : smallest;
+    }
+    const bl_rows_spread draw =
+        bl_with_rows(table, table.rows * fmin(1, table.classes * smallest / all));
+    const double effort =
+        recipe->learner->fit == bl_boost_learner.fit ? recipe->ensemble->boost_effort : 0;
+    return bl_need_beside(bl_rows_per_rank(table) * (16 + 8 * table.classes) +
+                              bl_rows_per_rank(draw) * table.row_bytes,
+                          recipe->members * (effort > 0 ? effort : 1),
+                          bl_need_to_fit(&recipe->learner->cost, draw, 1));
+}
+
+static void cost(bl_sizing *sizing)
+{
+    bl_recipe recipe;
+    if (!bl_read_recipe(sizing->options, &recipe))
+        return;
+    const bl_rows_spread table = sizing->source;
+    /* The search for copies, and the rows set aside to calibrate on. */
+    const double calibrating =
+        recipe.scorer ? 0 : bl_rows_per_rank(table) * (24 + table.row_bytes / 8);
+    bl_sizing_add(sizing,
+                  bl_need_beside(calibrating, 1,
+                                 bl_need_to_train(&recipe, table, sizing->load->source.counts)));
+    sizing->cost.output_bytes =
+        BL_MAX(recipe.members, 1) *
+        bl_model_bytes(recipe.scorer ? &recipe.scorer->cost : &recipe.learner->cost, table);
+}
+
+const bl_job bl_train_job = {
+    {"train", BALLAST_JOB, "fit a classifier, an outlier model or a density",
+     BALLAST_NEEDS_TABLE | BALLAST_TAKES_TIMES,
+     BL_OPTIONS(&learner_option, &class_weight_option, &cost_option, &ensemble_option,
+                &class_option, &bl_missing_or_keep_option, &bl_seed_option)},
+    run,
+    cost};

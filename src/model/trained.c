@@ -1,25 +1,17 @@
 #include "model/trained.h"
 
-#include <string.h>
+#include <math.h>
 
 #include "table/classes.h"
 
-static const bl_scorer *const scorers[] = {&bl_isolation_scorer, &bl_one_class_scorer,
-                                           &bl_energy_scorer};
+#define SCORERS(X) X(bl_isolation_scorer) X(bl_one_class_scorer) X(bl_energy_scorer)
 
-const bl_scorer *bl_scorer_at(int index)
-{
-    return index < BL_COUNT(scorers) ? scorers[index] : NULL;
-}
+BL_METHOD_LIST(bl_scorers, bl_scorer, SCORERS);
 
-const bl_scorer *bl_scorer_named(const char *name)
-{
-    for (int i = 0; i < BL_COUNT(scorers); i++) {
-        if (strcmp(scorers[i]->name, name) == 0)
-            return scorers[i];
-    }
-    return NULL;
-}
+const ballast_option bl_model_missing_option = {
+    "missing", BALLAST_CHOICE, NULL,
+    "what to do about NaN and infinity; default as in training, whose values impute puts in",
+    .words = "refuse|drop|impute|keep"};
 
 static bl_classes copy_classes(bl_pool *pool, bl_classes classes)
 {
@@ -66,7 +58,7 @@ bool bl_keep_covariate_model(bl_context *ctx, const bl_table *source, bl_options
     if (!result->fitted)
         return true;
     ballast_model *model = bl_model_for(ctx, &result->pool, BL_MODEL_COVARIATE, source,
-                                        bl_option_missing_or_keep(options));
+                                        bl_option_missing(options, true));
     if (model)
         model->fitted = *result->fitted;
     result->model = model;
@@ -75,11 +67,10 @@ bool bl_keep_covariate_model(bl_context *ctx, const bl_table *source, bl_options
 
 bl_missing bl_option_model_missing(bl_options *options, const ballast_model *model)
 {
-    if (bl_option_given(options, "missing"))
-        return model->kind == BL_MODEL_SCORER ? bl_option_missing(options)
-                                              : bl_option_missing_or_keep(options);
+    if (bl_option_given(options, &bl_model_missing_option))
+        return bl_option_missing(options, model->kind != BL_MODEL_SCORER);
     /* Trees always have a way for a missing value to go. */
-    const bool trees = bl_learner_named(model->fitted.learner) == &bl_boost_learner;
+    const bool trees = bl_method_named(bl_learners, model->fitted.learner) == &bl_boost_learner;
     return trees && model->missing == BL_MISSING_REFUSE ? BL_MISSING_KEEP : model->missing;
 }
 
@@ -100,4 +91,17 @@ bool bl_rows_for_model(bl_context *ctx, bl_pool *pool, const ballast_model *mode
     if (missing == BL_MISSING_IMPUTE)
         return bl_fill_missing(pool, table, model->fill, used);
     return bl_handle_missing(ctx, pool, table, missing, used);
+}
+
+/* A row meets a model's parameters once each, or a few of them in each tree. */
+bl_need bl_need_to_score(const bl_sizing *sizing, double row_bytes)
+{
+    const bl_model *fitted = &sizing->load->model->fitted;
+    double bytes = 0;
+    for (int64_t i = 0; i < fitted->array_count; i++) {
+        const bl_model_array *array = &fitted->arrays[i];
+        bytes += (double)(array->rows * array->columns) * (double)bl_type_size(array->type);
+    }
+    const double microseconds = 0.05 + 0.005 * fitted->columns + 0.004 * sqrt(bytes);
+    return bl_need_beside(2 * bytes, 1, bl_need_per_row(sizing->source, row_bytes, microseconds));
 }

@@ -5,6 +5,7 @@
 #include "ensemble/ensemble.h"
 #include "learn/scorer.h"
 #include "stats/missing.h"
+#include "table/job.h"
 
 typedef enum bl_model_kind {
     BL_MODEL_CLASSIFIER,
@@ -19,7 +20,7 @@ struct ballast_model {
     const bl_ensemble *ensemble; /* NULL for a single fit */
 
     const bl_column *column; /* fitted.columns of them */
-    const double *fill;      /* per column, for --missing impute */
+    const double *fill;      /* per column, for imputing */
     bl_missing missing;      /* as in training, and so the default afterwards */
 
     /* Of a classifier. Its probabilities hold where classes have trained_shares; the data had
@@ -28,9 +29,8 @@ struct ballast_model {
     const double *trained_shares, *original_shares;
 };
 
-/** Local. The table of learners without labels; NULL past its end, or for an unknown name. */
-const bl_scorer *bl_scorer_at(int index);
-const bl_scorer *bl_scorer_named(const char *name);
+extern const ballast_method *const bl_scorers[];
+extern const ballast_option bl_model_missing_option;
 
 /** Collective. An empty model for the columns of table, which it does not borrow from; in pool,
  * and NULL on failure. */
@@ -47,6 +47,16 @@ bool bl_model_keep_classes(bl_pool *pool, ballast_model *model, const bl_classes
 /** Local. The option "missing", by default as the model was trained. */
 bl_missing bl_option_model_missing(bl_options *options, const ballast_model *model);
 
+/** Local. A table of no rows with the model's columns and classes, for others to be matched to. */
+static inline bl_table bl_model_columns(const ballast_model *model)
+{
+    return (bl_table){
+        .columns = model->fitted.columns, .column = model->column, .classes = model->classes};
+}
+
+/** Local. What scoring each row takes, with so many bytes kept of it. */
+bl_need bl_need_to_score(const bl_sizing *sizing, double row_bytes);
+
 /** Local. Fails unless the table has the model's columns. */
 bool bl_check_model_columns(bl_context *ctx, const ballast_model *model, const bl_table *table);
 
@@ -54,10 +64,5 @@ bool bl_check_model_columns(bl_context *ctx, const ballast_model *model, const b
  * rows' values. Fails unless the table has the model's columns. */
 bool bl_rows_for_model(bl_context *ctx, bl_pool *pool, const ballast_model *model,
                        const bl_table *table, bl_missing missing, bl_table *used);
-
-/* The jobs. All collective. */
-bool bl_train(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result);
-bool bl_evaluate(bl_context *ctx, const ballast_model *model, const bl_table *table,
-                 bl_options *options, bl_result *result);
 
 #endif

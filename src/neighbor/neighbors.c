@@ -1,5 +1,4 @@
-#include "neighbor/neighbors.h"
-
+/* The job that lists each row's nearest. */
 #include <math.h>
 
 #include "comm/collective.h"
@@ -7,13 +6,10 @@
 #include "neighbor/search.h"
 #include "stats/missing.h"
 #include "stats/sum.h"
+#include "table/job.h"
 
-enum { DEFAULT_K = 5 };
-
-int bl_option_neighbor_count(bl_options *options)
-{
-    return (int)bl_option_integer(options, "k", DEFAULT_K, 1, BL_MAX_NEIGHBORS);
-}
+static const ballast_option k_option = {"k", BALLAST_INTEGER, "5", "neighbours per row",
+                                        1,   BL_MAX_NEIGHBORS};
 
 static bool check_columns(bl_context *ctx, const bl_table *table, const bl_table *query)
 {
@@ -84,15 +80,16 @@ static bool to_input_ids(bl_context *ctx, const bl_table *base, const bl_neighbo
     return ids && bl_fetch(ctx, base->rows, base->input_id, sizeof *ids, ids, entries, found->id);
 }
 
-bool bl_list_neighbors(bl_context *ctx, const bl_table *table, const bl_table *query,
-                       bl_options *options, bl_result *result)
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
 {
+    const bl_table *table = inputs->table, *query = inputs->target;
     BL_SCRATCH(scratch, ctx);
     bl_table base, queries;
     bl_search search = {.base = {&base}, .queries = {query ? &queries : &base}};
-    search.k = bl_option_neighbor_count(options);
+    search.k = (int)bl_option_integer(options, &k_option);
     bool standardize = bl_option_standardize(options);
-    bl_missing missing = bl_option_missing(options);
+    bl_missing missing = bl_option_missing(options, false);
     bl_option_seed(options);
     if (!bl_options_finish(options, "neighbors") || !check_columns(ctx, table, query) ||
         !(query ? bl_handle_missing_sides(ctx, scratch, table, query, missing, &base, &queries)
@@ -101,7 +98,8 @@ bool bl_list_neighbors(bl_context *ctx, const bl_table *table, const bl_table *q
 
     bl_phase(ctx, "neighbours");
     bl_neighbors found;
-    const bl_table *asked = query ? query : table, *answered = search.queries.table;
+    const bl_table *asked = result->aligned_with = query ? query : table,
+                   *answered = search.queries.table;
     return bl_metric_for(ctx, scratch, &base, NULL, standardize, &search.metric) &&
            bl_find_neighbors(ctx, &result->pool, &search, &found) &&
            summarize(ctx, &found, result) && to_input_ids(ctx, &base, &found) &&
@@ -112,3 +110,20 @@ bool bl_list_neighbors(bl_context *ctx, const bl_table *table, const bl_table *q
                        (bl_array){"distance", BALLAST_FLOAT64, .columns = found.k,
                                   .values = found.squared_distance});
 }
+
+static void cost(bl_sizing *sizing)
+{
+    const double k = (double)bl_option_integer(sizing->options, &k_option);
+    const double queries =
+        sizing->load->target.rows ? (double)sizing->load->target.rows : sizing->source.rows;
+    bl_sizing_add(sizing, bl_need_to_search(sizing->source, queries, k));
+    bl_sizing_output(sizing, queries, 16 * k);
+    sizing->cost.least_memory = 16 * k * bl_fewest_rows(bl_with_rows(sizing->source, queries));
+}
+
+const bl_job bl_neighbors_job = {
+    {"neighbors", BALLAST_JOB, "the exact nearest rows of each row, or of each query",
+     BALLAST_NEEDS_TABLE | BALLAST_TAKES_TARGET | BALLAST_NEEDS_COMPLETE_ROWS,
+     BL_OPTIONS(&k_option, &bl_missing_option, &bl_seed_option, &bl_scale_option)},
+    run,
+    cost};

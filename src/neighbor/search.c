@@ -147,3 +147,30 @@ int32_t *bl_neighbor_labels(bl_context *ctx, bl_pool *pool, const bl_table *tabl
         return NULL;
     return labels;
 }
+
+/* What ranks spend on working together: rows move to the rank of their region and answers come
+ * back, queries visit in bounded rounds, and every rank holds the outline of all regions. */
+static double sharing_bytes(bl_rows_spread base, double queries, double list_bytes)
+{
+    if (base.ranks == 1)
+        return 0;
+    double own = bl_rows_per_rank(base);
+    double rounds = fmin(24e6, 4 * queries * (base.row_bytes + list_bytes));
+    double outline = fmin(base.ranks * 32.0, base.rows / 4) * (450 + 2 * base.columns);
+    return 1.2 * own * (base.row_bytes + 40) + queries * list_bytes + rounds + outline;
+}
+
+bl_need bl_need_to_search(bl_rows_spread base, double queries, double k)
+{
+    double own = bl_rows_per_rank(base), asked = bl_rows_per_rank(bl_with_rows(base, queries));
+    double list_bytes = 16 * (k + 1), code_bytes = base.columns <= 512 ? 1.5 : 2;
+    double index =
+        own * (72 + code_bytes * base.columns) + asked * 8 + sharing_bytes(base, asked, list_bytes);
+    double memory = asked * list_bytes + fmax(index, asked * 16 * k);
+
+    double building = own * (0.4 + 0.02 * base.columns) * 1e-6;
+    double per_query = (0.8 + 0.15 * base.columns) * (0.8 + 0.07 * k) * 1e-6;
+    double pruned = asked * per_query * sqrt(sqrt(base.rows / 1e5));
+    double exhaustive = asked * base.rows * (16 + base.columns) * 4e-12;
+    return (bl_need){memory, building + pruned, building + fmax(pruned, exhaustive)};
+}

@@ -3,6 +3,7 @@
 #define BL_NEIGHBOR_SEARCH_H
 
 #include "neighbor/space.h"
+#include "table/cost.h"
 
 enum { BL_MAX_NEIGHBORS = 1 << 16 };
 
@@ -22,5 +23,8 @@ bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search,
  * failure. */
 int32_t *bl_neighbor_labels(bl_context *ctx, bl_pool *pool, const bl_table *table,
                             const bl_neighbors *found);
+
+/** Local. What finding the k nearest rows of base takes, for so many queries. */
+bl_need bl_need_to_search(bl_rows_spread base, double queries, double k);
 
 #endif

@@ -4,9 +4,13 @@
 
 #include "stats/moments.h"
 
+const ballast_option bl_scale_option = {"scale", BALLAST_CHOICE, "standard",
+                                        "how features are scaled for distances",
+                                        .words = "standard|none"};
+
 bool bl_option_standardize(bl_options *options)
 {
-    return bl_option_choice(options, "scale", "standard|none", 0) == 0;
+    return bl_option_choice(options, &bl_scale_option) == 0;
 }
 
 bool bl_metric_for(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_table *other,

@@ -26,7 +26,9 @@ typedef struct bl_search {
     uint64_t tie_key;
 } bl_search;
 
-/** Local. The option "scale": true for "standard", the default. */
+extern const ballast_option bl_scale_option;
+
+/** True for "standard". */
 bool bl_option_standardize(bl_options *options);
 
 /** Collective. The usual metric over the pooled rows of table and other (which may be NULL), in

@@ -3,10 +3,10 @@
 #include "resample/draw.h"
 #include "resample/interpolate.h"
 
-bool bl_sample_adasyn(bl_step *step, int label)
+static bool sample(bl_step *step, int label)
 {
     BL_SCRATCH(scratch, step->ctx);
-    int k = step->settings->k;
+    int k = step->k;
     bl_interpolation between = bl_interpolation_in_class(step, label);
     int64_t count = between.seeds.count;
     int64_t *weight = BL_NEW(scratch, int64_t, count);
@@ -33,3 +33,9 @@ bool bl_sample_adasyn(bl_step *step, int label)
                                   weight, count, bl_step_growth(step, label));
     return times && bl_interpolate(step, &between, times);
 }
+
+const bl_sampler bl_adasyn_sampler = {{"adasyn", BALLAST_OVER_SAMPLER,
+                                       "smote, the more where other classes are near",
+                                       BL_FEATURES_AND_LABELS, BL_OPTIONS(BL_NEIGHBORS("5"))},
+                                      .each_class = sample,
+                                      .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 1.5}};

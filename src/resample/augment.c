@@ -41,23 +41,28 @@ static double draw_signed(bl_stream stream, int64_t id, int draw, double most)
     return most * (2 * bl_random_uniform(stream, id, draw) - 1);
 }
 
-static warp draw_warp(const bl_step *step, picture shape, bl_stream stream, int64_t id,
-                      const double *pixels)
+enum { FLIP = 1, CROP = 2, ROTATE = 4, LIGHT = 8 };
+
+static const ballast_option transforms_option = {
+    "transforms", BALLAST_LIST, "flip,crop,rotate,light", "the changes that may be made",
+    .words = "flip|crop|rotate|light"};
+
+static warp draw_warp(const bl_step *step, unsigned transforms, picture shape, bl_stream stream,
+                      int64_t id, const double *pixels)
 {
-    unsigned transforms = step->settings->transforms;
     warp change = {.cosine = 1, .gain = 1};
-    if (transforms & BL_TRANSFORM_FLIP)
+    if (transforms & FLIP)
         change.flip = bl_random_below(stream, id, 0, 2);
-    if (transforms & BL_TRANSFORM_CROP) {
+    if (transforms & CROP) {
         change.down = draw_shift(stream, id, 1, shape.height);
         change.across = draw_shift(stream, id, 2, shape.width);
     }
-    if (transforms & BL_TRANSFORM_ROTATE) {
+    if (transforms & ROTATE) {
         double angle = draw_signed(stream, id, 3, MAX_ANGLE);
         change.sine = bl_sin(angle);
         change.cosine = bl_cos(angle);
     }
-    if (transforms & BL_TRANSFORM_LIGHT) {
+    if (transforms & LIGHT) {
         double darkest = pixels[0];
         double brightest = pixels[0];
         for (int j = 1; j < step->table->columns; j++) {
@@ -113,7 +118,7 @@ static void warp_plane(picture shape, const warp *change, const double *pixels, 
         }
 }
 
-bool bl_sample_augment(bl_step *step, int label)
+static bool sample(bl_step *step, int label)
 {
     BL_SCRATCH(scratch, step->ctx);
     const bl_table *table = step->table;
@@ -121,6 +126,7 @@ bool bl_sample_augment(bl_step *step, int label)
         return bl_fail(step->ctx, BALLAST_ERR_INPUT,
                        "augment needs images: one whole dataset of rows x height x width, or rows "
                        "x height x width x channels; for other data use noise or smote");
+    const unsigned transforms = bl_option_set(step->settings->options, &transforms_option);
     int *every_column = BL_NEW(scratch, int, table->columns);
     double *pixels = BL_NEW(scratch, double, table->columns);
     bl_additions additions = {.origin = BL_ORIGIN_MADE,
@@ -142,10 +148,16 @@ bool bl_sample_augment(bl_step *step, int label)
     for (int64_t i = 0; i < made.rows.count; i++) {
         parent.values = made.note[i];
         bl_table_rows(&parent, 0, 1, pixels);
-        warp change = draw_warp(step, shape, stream, made.rows.first + i, pixels);
+        warp change = draw_warp(step, transforms, shape, stream, made.rows.first + i, pixels);
         for (int at = 0; at < table->columns; at += table->columns / shape.planes)
             warp_plane(shape, &change, pixels + at, made.values + i * table->columns + at);
         bl_progress(step->ctx, i + 1, made.rows.count);
     }
     return true;
 }
+
+const bl_sampler bl_augment_sampler = {
+    {"augment", BALLAST_OVER_SAMPLER, "repeat images with random changes",
+     BL_FEATURES_AND_LABELS | BALLAST_NEEDS_IMAGES, BL_OPTIONS(&transforms_option)},
+    .each_class = sample,
+    .makes_values = bl_always};

@@ -4,7 +4,7 @@
 
 enum { KIND_ANY_PARTNER = 1 };
 
-bool bl_sample_borderline(bl_step *step, int label)
+static bool sample(bl_step *step, int label)
 {
     BL_SCRATCH(scratch, step->ctx);
     bl_interpolation between = bl_interpolation_in_class(step, label);
@@ -14,8 +14,17 @@ bool bl_sample_borderline(bl_step *step, int label)
     if (grades.danger_total == 0)
         return bl_interpolate_without_border(step, label);
     between.seeds = grades.danger;
-    between.any_class = step->settings->kind == KIND_ANY_PARTNER;
+    between.any_class = bl_step_setting(step->settings, "kind") == KIND_ANY_PARTNER;
     if (between.any_class)
         between.partners = bl_step_rows(step);
     return bl_interpolate_uniformly(step, &between, bl_step_growth(step, label));
 }
+
+const bl_sampler bl_borderline_sampler = {
+    {"borderline", BALLAST_OVER_SAMPLER, "smote from the rows near another class",
+     BL_FEATURES_AND_LABELS,
+     BL_OPTIONS(BL_NEIGHBORS("5"), &bl_danger_k_option,
+                BL_OPTION("kind", BALLAST_CHOICE, "1", "2 also moves towards rows of other classes",
+                          .words = "1|2"))},
+    .each_class = sample,
+    .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 1.5}};

@@ -101,7 +101,16 @@ static bool add_centres(bl_step *step, bl_points members, const bl_table *centre
     return true;
 }
 
-bool bl_sample_centroids(bl_step *step, int label)
+static const ballast_option voting_option = {"voting", BALLAST_CHOICE, "soft",
+                                             "keep the centres, or the rows nearest them",
+                                             .words = "soft|hard"};
+
+static bool keeps_centres(bl_options *options)
+{
+    return bl_option_choice(options, &voting_option) == 0;
+}
+
+static bool sample(bl_step *step, int label)
 {
     BL_SCRATCH(scratch, step->ctx);
     bl_points members = bl_step_class(step, label);
@@ -113,6 +122,14 @@ bool bl_sample_centroids(bl_step *step, int label)
     if (!bl_kmeans(step->ctx, scratch, members, step->metric, step->targets.count[label],
                    bl_step_stream(step, "centroids.clusters", label), &clusters))
         return false;
-    return step->settings->soft_voting ? add_centres(step, members, &clusters.centres, label)
-                                       : keep_nearest_rows(step, members, &clusters.centres);
+    return keeps_centres(step->settings->options)
+               ? add_centres(step, members, &clusters.centres, label)
+               : keep_nearest_rows(step, members, &clusters.centres);
 }
+
+const bl_sampler bl_centroids_sampler = {{"centroids", BALLAST_UNDER_SAMPLER,
+                                          "replace a class by its k-means centres",
+                                          BL_FEATURES_AND_LABELS, BL_OPTIONS(&voting_option)},
+                                         .each_class = sample,
+                                         .makes_values = keeps_centres,
+                                         .cost = {BL_SPARED_ROWS, BL_TARGETED_ROWS, 60, 24}};

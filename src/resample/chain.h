@@ -1,39 +1,19 @@
-/* A chain of methods as users write it, "smote:k=5,enn:k=3:kind=mode", and each step's settings. */
+/* A chain of methods as users write it: "smote:k=5,enn:k=3:kind=mode". All local. */
 #ifndef BL_RESAMPLE_CHAIN_H
 #define BL_RESAMPLE_CHAIN_H
 
-#include "base/options.h"
-#include "learn/crossfit.h"
-#include "resample/samplers.h"
+#include "resample/sampler.h"
 #include "stats/missing.h"
 
-typedef enum bl_transform {
-    BL_TRANSFORM_FLIP = 1,
-    BL_TRANSFORM_CROP = 2,
-    BL_TRANSFORM_ROTATE = 4,
-    BL_TRANSFORM_LIGHT = 8
-} bl_transform;
-
-/* Only the members that the sampler takes have a meaning. */
-typedef struct bl_settings {
+typedef struct bl_chain_step {
     const bl_sampler *sampler;
-    const char *text; /* the step written out, with its defaults */
-    const char *strategy;
-    int k, danger_k, pool_k;
-    int kind; /* a position in the sampler's kinds */
-    int passes, clusters;
-    int64_t seed_rows;
-    int64_t rows;     /* negative for "auto" */
-    double threshold; /* negative for "auto" */
-    double shrinkage, out_step;
-    bool replace, allow_minority, soft_voting;
-    unsigned transforms; /* a set of bl_transform */
-    bl_training training;
-    const struct bl_energy_settings *energy;
-} bl_settings;
+    bl_options *options;  /* where it reads its own */
+    const char *strategy; /* NULL if it follows weights */
+    const char *text;     /* the step written out, with its defaults */
+} bl_chain_step;
 
 typedef struct bl_chain {
-    bl_settings *steps;
+    bl_chain_step *steps;
     int count;
     uint64_t seed;
     bool standardize, shuffle;
@@ -41,9 +21,21 @@ typedef struct bl_chain {
     bool reads_features, needs_labels; /* what the table must have */
 } bl_chain;
 
-/** Local. Parses methods, and reads the options "seed", "scale", "missing" and "shuffle" and any
- * settings of the first step. The chain lives in pool. */
-bool bl_chain_parse(bl_context *ctx, bl_pool *pool, const char *methods, bl_options *options,
-                    bl_chain *chain);
+extern const ballast_option bl_methods_option, bl_strategy_option, bl_shuffle_option;
+
+/** From the options of `resample`, where those of a method go to the first step. The chain lives
+ * in their pool. */
+bool bl_chain_parse(bl_options *options, bl_chain *chain);
+
+/** Whether a step's text ends in a list, so that a comma after it may part the list's items. */
+bool bl_step_ends_in_list(bl_pool *pool, const char *text);
+
+/** As bl_option_number, for the step's option of that name; 0 if its method has none. */
+double bl_step_setting(const bl_chain_step *step, const char *name);
+
+static inline bool bl_step_makes_values(const bl_chain_step *step)
+{
+    return step->sampler->makes_values && step->sampler->makes_values(step->options);
+}
 
 #endif

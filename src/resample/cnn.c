@@ -4,7 +4,13 @@
 
 enum { ROUNDS = 64 };
 
-bool bl_sample_cnn(bl_step *step, int label)
+static bool sample(bl_step *step, int label)
 {
     return bl_condense_class(step, label, ROUNDS);
 }
+
+const bl_sampler bl_cnn_sampler = {
+    {"cnn", BALLAST_CLEANER, "keep just enough rows to classify the rest", BL_FEATURES_AND_LABELS,
+     BL_OPTIONS(BL_NEIGHBORS("1"), &bl_seed_rows_option)},
+    .each_class = sample,
+    .cost = {BL_SPARED_ROWS, BL_SPARED_ROWS, ROUNDS, 8}};

@@ -9,7 +9,7 @@ static bool visit_round(const bl_step *step, bl_points members, int64_t first, i
                         uint8_t *stored)
 {
     BL_SCRATCH(scratch, step->ctx);
-    int k = step->settings->k;
+    int k = step->k;
     int64_t *rows = BL_NEW(scratch, int64_t, members.count / rounds + 1);
     bl_points visited = {step->table, rows, 0};
     for (int64_t i = first; rows && i < members.count; i += rounds)
@@ -25,6 +25,9 @@ static bool visit_round(const bl_step *step, bl_points members, int64_t first, i
     return true;
 }
 
+const ballast_option bl_seed_rows_option = {
+    "seed-rows", BALLAST_INTEGER, "1", "rows of each class to start from", 1, BL_MAX_DRAWS};
+
 bool bl_condense_class(bl_step *step, int label, int rounds)
 {
     BL_SCRATCH(scratch, step->ctx);
@@ -32,12 +35,13 @@ bool bl_condense_class(bl_step *step, int label, int rounds)
         return true;
     bl_points members = bl_step_class(step, label);
     bl_points minority = bl_step_class(step, step->targets.minority);
-    int64_t seeds = BL_MIN(step->settings->seed_rows, step->count[label]);
+    int64_t seeds =
+        BL_MIN((int64_t)bl_step_setting(step->settings, "seed-rows"), step->count[label]);
     int64_t first_store = step->count[step->targets.minority] + seeds;
     uint8_t *stored = BL_NEW(scratch, uint8_t, step->table->rows.count);
     bl_layout items;
     if (!stored ||
-        !bl_check_k(step, "k", step->settings->k, first_store, "the minority with the seed rows",
+        !bl_check_k(step, "k", step->k, first_store, "the minority with the seed rows",
                     first_store) ||
         !bl_number_items(step->ctx, members.count, &items))
         return false;

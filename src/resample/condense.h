@@ -4,6 +4,8 @@
 
 #include "resample/step.h"
 
+extern const ballast_option bl_seed_rows_option;
+
 /** Collective. A store starts as the minority and the step's seed rows, drawn from the class. Row i
  * of the class is visited in round i mod rounds, and those that the store misclassifies join it
  * when their round ends. The class keeps its stored rows.

@@ -7,16 +7,20 @@
 
 enum { KIND_MODE = 1 };
 
+const ballast_option bl_edit_kind_option = {
+    "kind", BALLAST_CHOICE, "all", "a row stays if all its neighbours agree with it, or if most do",
+    .words = "all|mode"};
+
 bool bl_editor_start(bl_step *step, bl_editor *editor)
 {
     int classes = step->table->classes.count;
     *editor = (bl_editor){.step = step,
                           .left = bl_copy(step->pool, step->count, classes, sizeof *step->count),
-                          .all_left = step->table->rows.total};
-    return bl_check_k_in_table(step, "k", step->settings->k) &&
+                          .all_left = step->table->rows.total,
+                          .by_vote = bl_step_setting(step->settings, "kind") == KIND_MODE};
+    return bl_check_k_in_table(step, "k", step->k) &&
            bl_find_neighborhoods(step, step->pool, bl_step_rows(step),
-                                 bl_targeted_rows(step, step->pool, -1), step->settings->k,
-                                 &editor->around);
+                                 bl_targeted_rows(step, step->pool, -1), step->k, &editor->around);
 }
 
 static bool is_listed(const int64_t *ids, int count, int64_t id)
@@ -87,9 +91,8 @@ bool bl_editor_pass(bl_editor *editor, int k)
     for (int64_t i = 0; i < around->queries.count; i++) {
         int64_t row = around->queries.rows[i];
         int32_t own = step->table->label[row];
-        if (step->keep[row] &&
-            (step->settings->kind == KIND_MODE ? bl_neighbor_vote(around, i, k, false) != own
-                                               : bl_foreign_neighbors(around, i, k) > 0)) {
+        if (step->keep[row] && (editor->by_vote ? bl_neighbor_vote(around, i, k, false) != own
+                                                : bl_foreign_neighbors(around, i, k) > 0)) {
             step->keep[row] = 0;
             lost[own]++;
         }
@@ -110,7 +113,9 @@ bool bl_editor_cut_too_deep(const bl_editor *editor)
     const bl_step *step = editor->step;
     int minority = step->targets.minority;
     for (int c = 0; c < step->table->classes.count; c++) {
-        int64_t least = c == minority || step->settings->allow_minority ? 1 : step->count[minority];
+        int64_t least = c == minority || bl_step_setting(step->settings, "allow-minority") > 0
+                            ? 1
+                            : step->count[minority];
         if (step->count[c] > 0 && editor->left[c] < least)
             return true;
     }

@@ -5,11 +5,14 @@
 
 #include "resample/neighborhoods.h"
 
+extern const ballast_option bl_edit_kind_option;
+
 typedef struct bl_editor {
     bl_step *step;
     bl_neighborhoods around; /* of the targeted rows, kept from pass to pass */
     int64_t *left;           /* per class: the rows that survive */
     int64_t all_left;
+    bool by_vote;    /* most neighbours must agree with a row, rather than all */
     int64_t removed; /* by the last pass */
 } bl_editor;
 

@@ -79,7 +79,7 @@ static void copy_within_range(const bl_energy_space *space, const bl_table *draw
     }
 }
 
-bool bl_sample_energy(bl_step *step, int label)
+static bool sample(bl_step *step, int label)
 {
     bl_context *ctx = step->ctx;
     BL_SCRATCH(scratch, ctx);
@@ -95,9 +95,10 @@ bool bl_sample_energy(bl_step *step, int label)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "energy learns a density of numbers, and every column holds categories; use "
                        "smote or over");
+    const bl_energy_settings settings = bl_option_energy(step->settings->options);
     bl_energy_fit fit;
     bl_table drawn;
-    if (!bl_energy_train(ctx, scratch, &part.table, step->settings->energy,
+    if (!bl_energy_train(ctx, scratch, &part.table, &settings,
                          bl_step_stream(step, "energy.train", label), &fit) ||
         !bl_density_sample(ctx, scratch, &fit.density, bl_step_growth(step, label),
                            BL_DEFAULT_REFINEMENT, bl_step_stream(step, "energy.sample", label),
@@ -113,3 +114,17 @@ bool bl_sample_energy(bl_step *step, int label)
         draft->recipe[i] = (bl_row_recipe){parents[i], -1, 0, label, BL_ORIGIN_MADE};
     return parents != NULL;
 }
+
+static bl_need fitting(bl_options *options, bl_rows_spread table, double targeted_rows)
+{
+    (void)options;
+    return bl_need_to_fit(&(bl_fit_cost)BL_ENERGY_COST, bl_with_rows(table, targeted_rows), 1);
+}
+
+const bl_sampler bl_energy_sampler = {
+    {"energy", BALLAST_OVER_SAMPLER, "draw from a density learned for each class",
+     BL_FEATURES_AND_LABELS, BL_OPTIONS(&bl_estimator_option, &bl_iterations_option)},
+    .each_class = sample,
+    .makes_values = bl_always,
+    .cost = {BL_TARGETED_ROWS, BL_SPARED_ROWS, 1},
+    .fitting = fitting};

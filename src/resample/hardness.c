@@ -1,7 +1,10 @@
 /* Instance hardness (Smith et al. 2014) and its mirror, hard negatives (Sung and Poggio 1998). A
  * row's score is the probability of its own class under a model that has not seen it. */
+#include "learn/crossfit.h"
 #include "resample/step.h"
 #include "stats/sort.h"
+
+static const ballast_option learner_option = {BL_LEARNER_OPTION("boost", "the classifier")};
 
 /* Per row. With two classes it is the log-odds, which orders rows whose probability rounds to 1. */
 static double *own_class_scores(const bl_step *step, bl_pool *pool)
@@ -9,7 +12,7 @@ static double *own_class_scores(const bl_step *step, bl_pool *pool)
     bl_table table = *step->table;
     table.weight = NULL;
     table.time = NULL;
-    bl_training training = step->settings->training;
+    bl_training training = bl_option_training(step->settings->options, &learner_option);
     training.seed = bl_step_stream(step, "hardness.folds", 0).key;
     bl_scores scores;
     double *score = BL_NEW(pool, double, table.rows.count);
@@ -45,12 +48,31 @@ static bool keep_by_hardness(bl_step *step, bool easiest)
     return true;
 }
 
-bool bl_sample_iht(bl_step *step)
+static bool keep_easiest(bl_step *step)
 {
     return keep_by_hardness(step, true);
 }
 
-bool bl_sample_hard_negatives(bl_step *step)
+static bool keep_hardest(bl_step *step)
 {
     return keep_by_hardness(step, false);
 }
+
+static bl_need fitting(bl_options *options, bl_rows_spread table, double targeted_rows)
+{
+    (void)targeted_rows;
+    const bl_training training = bl_option_training(options, &learner_option);
+    return bl_need_to_fit(&training.learner->cost, table, training.folds);
+}
+
+const bl_sampler bl_iht_sampler = {
+    {"iht", BALLAST_UNDER_SAMPLER, "keep the rows that a classifier finds easiest",
+     BL_FEATURES_AND_LABELS, BL_OPTIONS(&learner_option, &bl_folds_option)},
+    .run = keep_easiest,
+    .fitting = fitting};
+
+const bl_sampler bl_hard_negatives_sampler = {
+    {"hard-negatives", BALLAST_UNDER_SAMPLER, "keep the rows that a classifier finds hardest",
+     BL_FEATURES_AND_LABELS, BL_OPTIONS(&learner_option, &bl_folds_option)},
+    .run = keep_hardest,
+    .fitting = fitting};

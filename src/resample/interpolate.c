@@ -21,8 +21,7 @@ typedef struct note_format {
 
 static bool choose_format(const bl_step *step, bl_pool *pool, note_format *format)
 {
-    *format = (note_format){.k = step->settings->k,
-                            .categories = BL_NEW(pool, int, step->table->columns)};
+    *format = (note_format){.k = step->k, .categories = BL_NEW(pool, int, step->table->columns)};
     if (!format->categories)
         return false;
     for (int j = 0; j < step->table->columns; j++)
@@ -167,7 +166,7 @@ bool bl_interpolate(bl_step *step, const bl_interpolation *between, int64_t *tim
     BL_SCRATCH(scratch, step->ctx);
     note_format format;
     bl_points seeds = bl_points_drawn(scratch, between->seeds, times);
-    double *ballots = BL_NEW(scratch, double, step->settings->k + 1);
+    double *ballots = BL_NEW(scratch, double, step->k + 1);
     if (!bl_ok(step->ctx) || !choose_format(step, scratch, &format))
         return false;
     bool nominal = format.category_count == step->table->columns;
@@ -210,10 +209,14 @@ bool bl_interpolate_uniformly(bl_step *step, const bl_interpolation *between, in
     return times && bl_interpolate(step, between, times);
 }
 
+const ballast_option bl_danger_k_option = {"danger-k", BALLAST_INTEGER,
+                                           "10",       "neighbours that grade a row as in danger",
+                                           1,          BL_MAX_NEIGHBORS};
+
 bool bl_grade_rows(const bl_step *step, bl_pool *pool, bl_points rows, bl_grades *grades)
 {
     BL_SCRATCH(scratch, step->ctx);
-    int k = step->settings->danger_k;
+    int k = (int)bl_step_setting(step->settings, "danger-k");
     bl_neighborhoods around;
     uint8_t *danger = BL_NEW(scratch, uint8_t, rows.count);
     uint8_t *safe = BL_NEW(scratch, uint8_t, rows.count);
@@ -233,9 +236,16 @@ bool bl_grade_rows(const bl_step *step, bl_pool *pool, bl_points rows, bl_grades
            bl_total(step->ctx, &grades->safe_total, 1);
 }
 
+bool bl_interpolate_class(bl_step *step, int label)
+{
+    bl_interpolation between = bl_interpolation_in_class(step, label);
+    return bl_check_k_in_class(step, label) &&
+           bl_interpolate_uniformly(step, &between, bl_step_growth(step, label));
+}
+
 bool bl_interpolate_without_border(bl_step *step, int label)
 {
     bl_warn(step->ctx, "no row of class %s is near the border, so %s made its rows as smote does",
             bl_step_class_name(step, label), step->name);
-    return bl_sample_smote(step, label);
+    return bl_interpolate_class(step, label);
 }

@@ -22,6 +22,11 @@ bool bl_interpolate(bl_step *step, const bl_interpolation *between, int64_t *tim
 /** Seeds drawn uniformly make `total` rows. */
 bool bl_interpolate_uniformly(bl_step *step, const bl_interpolation *between, int64_t total);
 
+/** Plain SMOTE. */
+bool bl_interpolate_class(bl_step *step, int label);
+
+extern const ballast_option bl_danger_k_option;
+
 /* Rows graded by how many of their danger-k neighbours are of another class. Those with no
  * neighbour of their own class are noise, and in neither set. */
 typedef struct bl_grades {

@@ -67,10 +67,10 @@ static bool mean_distance(const bl_step *step, bl_points points, double *mean)
 
 static double share_needed(const bl_step *step, int label)
 {
-    if (step->settings->clusters == 1)
+    if (bl_step_setting(step->settings, "clusters") == 1)
         return 0;
-    if (step->settings->threshold >= 0)
-        return step->settings->threshold;
+    if (bl_step_setting(step->settings, "threshold") >= 0)
+        return bl_step_setting(step->settings, "threshold");
     int64_t all_growth = 0;
     for (int c = 0; c < step->table->classes.count; c++)
         all_growth += bl_step_growth(step, c);
@@ -95,7 +95,7 @@ static bool log_sparsities(const bl_step *step, const clustering *clusters, int 
         double q = (double)held[g];
         double mean = 0;
         sparsity[g] = NAN;
-        if (held[g] <= step->settings->k || q / (double)clusters->size[g] < needed)
+        if (held[g] <= step->k || q / (double)clusters->size[g] < needed)
             continue;
         if (!mean_distance(step, cluster_members(round, clusters, members, g), &mean))
             return false;
@@ -107,7 +107,7 @@ static bool log_sparsities(const bl_step *step, const clustering *clusters, int 
            bl_fail(step->ctx, BALLAST_ERR_INPUT,
                    "in none of the %d clusters does class %s have %d rows and reach the threshold, "
                    "a share of %g; lower {threshold} or raise {clusters}",
-                   clusters->count, bl_step_class_name(step, label), step->settings->k + 1, needed);
+                   clusters->count, bl_step_class_name(step, label), step->k + 1, needed);
 }
 
 /* The new rows of each cluster, the same on every rank. */
@@ -150,13 +150,13 @@ static bool grow_class(bl_step *step, const clustering *clusters, int label)
     return share != NULL;
 }
 
-bool bl_sample_kmeans_smote(bl_step *step)
+static bool run(bl_step *step)
 {
     const bl_table *table = step->table;
     for (int c = 0; c < table->classes.count; c++)
         if (bl_step_growth(step, c) > 0 && !bl_check_k_in_class(step, c))
             return false;
-    int count = step->settings->clusters;
+    int count = (int)bl_step_setting(step->settings, "clusters");
     clustering clusters = {.count = count, .size = BL_NEW(step->pool, int64_t, count)};
     bl_clusters found;
     if (!clusters.size ||
@@ -174,3 +174,13 @@ bool bl_sample_kmeans_smote(bl_step *step)
             return false;
     return true;
 }
+
+const bl_sampler bl_kmeans_smote_sampler = {
+    {"kmeans-smote", BALLAST_OVER_SAMPLER, "smote inside the clusters that a class holds",
+     BL_FEATURES_AND_LABELS,
+     BL_OPTIONS(BL_NEIGHBORS("2"),
+                BL_OPTION("clusters", BALLAST_INTEGER, "8", "clusters to find", 1, 1 << 16),
+                BL_OPTION("threshold", BALLAST_REAL, "auto",
+                          "the share of a cluster that a class must hold", 0, 1e9, "auto"))},
+    .run = run,
+    .cost = {BL_TARGETED_ROWS, BL_ALL_ROWS, 3, 24}};

@@ -2,12 +2,12 @@
  * in place of its k-th neighbour, as in imbalanced-learn. */
 #include "resample/neighborhoods.h"
 
-bool bl_sample_ncr(bl_step *step)
+static bool run(bl_step *step)
 {
     const bl_table *table = step->table;
     const bool *targeted = step->targets.targeted;
     int minority = step->targets.minority;
-    int k = step->settings->k;
+    int k = step->k;
     bl_points queries = bl_targeted_rows(step, step->pool, minority);
     bl_neighborhoods around;
     if (!bl_check_k_in_table(step, "k", k) ||
@@ -24,7 +24,8 @@ bool bl_sample_ncr(bl_step *step)
     }
 
     const uint8_t *misleads = bl_mark_rows(step, step->pool, around.id, queries.count * k);
-    double threshold = step->settings->threshold < 0 ? 0.5 : step->settings->threshold;
+    const double asked = bl_step_setting(step->settings, "threshold"),
+                 threshold = asked < 0 ? 0.5 : asked;
     for (int64_t row = 0; misleads && row < table->rows.count; row++) {
         int32_t label = table->label[row];
         if (misleads[row] && targeted[label] &&
@@ -33,3 +34,12 @@ bool bl_sample_ncr(bl_step *step)
     }
     return misleads != NULL;
 }
+
+const bl_sampler bl_ncr_sampler = {
+    {"ncr", BALLAST_CLEANER, "enn, and clear around misclassified minority rows",
+     BL_FEATURES_AND_LABELS,
+     BL_OPTIONS(BL_NEIGHBORS("3"),
+                BL_OPTION("threshold", BALLAST_REAL, "0.5",
+                          "the size, in minorities, that a class must exceed", 0, 1e9, "auto"))},
+    .run = run,
+    .cost = {BL_ALL_ROWS, BL_ALL_ROWS, 1, 16}};

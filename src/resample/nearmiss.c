@@ -13,12 +13,12 @@ enum { KIND_NEAREST, KIND_FARTHEST, KIND_POOL };
 static bool keep_by_score(bl_step *step, bl_points points, bool highest, int64_t wanted)
 {
     BL_SCRATCH(scratch, step->ctx);
-    int k = step->settings->k;
+    int k = step->k;
     bl_search search = {.base = bl_step_class(step, step->targets.minority),
                         .queries = points,
                         .metric = step->metric,
                         .k = k,
-                        .farthest = step->settings->kind == KIND_FARTHEST};
+                        .farthest = bl_step_setting(step->settings, "kind") == KIND_FARTHEST};
     uint64_t *key = BL_NEW(scratch, uint64_t, points.count);
     bl_neighbors found;
     if (!bl_ok(step->ctx) || !bl_find_neighbors(step->ctx, scratch, &search, &found))
@@ -40,7 +40,7 @@ static bool keep_from_pool(bl_step *step, int label)
     int64_t others = step->count[label] - (label == step->targets.minority);
     const bl_search search =
         bl_step_search(step, members, bl_step_class(step, step->targets.minority),
-                       (int)BL_MIN(step->settings->pool_k, others));
+                       (int)BL_MIN((int)bl_step_setting(step->settings, "pool-k"), others));
     bl_neighbors found;
     if (!bl_find_drawn_neighbors(step, scratch, search, &found))
         return false;
@@ -66,14 +66,26 @@ static bool keep_from_pool(bl_step *step, int label)
                          wanted - pool_size);
 }
 
-bool bl_sample_nearmiss(bl_step *step, int label)
+static bool sample(bl_step *step, int label)
 {
     int minority = step->targets.minority;
-    if (!bl_check_k(step, "k", step->settings->k, step->count[minority] - (label == minority),
+    if (!bl_check_k(step, "k", step->k, step->count[minority] - (label == minority),
                     bl_format(step->pool, "class %s", bl_step_class_name(step, minority)),
                     step->count[minority]))
         return false;
-    if (step->settings->kind == KIND_POOL)
+    if (bl_step_setting(step->settings, "kind") == KIND_POOL)
         return keep_from_pool(step, label);
     return keep_by_score(step, bl_step_class(step, label), false, step->targets.count[label]);
 }
+
+const bl_sampler bl_nearmiss_sampler = {
+    {"nearmiss", BALLAST_UNDER_SAMPLER, "keep the rows nearest the minority",
+     BL_FEATURES_AND_LABELS,
+     BL_OPTIONS(BL_NEIGHBORS("3"),
+                BL_OPTION("pool-k", BALLAST_INTEGER, "3",
+                          "rows that kind 3 pools for each minority row", 1, BL_MAX_NEIGHBORS),
+                BL_OPTION("kind", BALLAST_CHOICE, "1",
+                          "rank by the nearest minority rows, by the farthest, or within a pool",
+                          .words = "1|2|3"))},
+    .each_class = sample,
+    .cost = {BL_SPARED_ROWS, BL_TARGETED_ROWS, 1, 24}};

@@ -30,7 +30,7 @@ bool bl_check_k_in_table(const bl_step *step, const char *setting, int k)
 
 bool bl_check_k_in_class(const bl_step *step, int label)
 {
-    return bl_check_k(step, "k", step->settings->k, step->count[label] - 1,
+    return bl_check_k(step, "k", step->k, step->count[label] - 1,
                       bl_format(step->pool, "class %s", bl_step_class_name(step, label)),
                       step->count[label]);
 }

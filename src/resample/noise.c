@@ -17,11 +17,11 @@ static double *bandwidths(const bl_step *step, bl_pool *pool, int label)
     double d = step->table->columns;
     double rule = bl_pow(4 / ((d + 2) * (double)step->table->rows.total), 1 / (d + 4));
     for (int j = 0; j < members.columns; j++)
-        moments.sd[j] *= step->settings->shrinkage * rule;
+        moments.sd[j] *= bl_step_setting(step->settings, "shrinkage") * rule;
     return moments.sd;
 }
 
-bool bl_sample_noise(bl_step *step, int label)
+static bool sample(bl_step *step, int label)
 {
     BL_SCRATCH(scratch, step->ctx);
     const bl_table *table = step->table;
@@ -37,8 +37,8 @@ bool bl_sample_noise(bl_step *step, int label)
     if (additions.value_count == 0)
         bl_warn(step->ctx, "noise copies integer and categorical columns, and there are no others, "
                            "so the new rows are plain copies");
-    if (additions.value_count == 0 || step->settings->shrinkage == 0)
-        return bl_sample_over(step, label);
+    if (additions.value_count == 0 || bl_step_setting(step->settings, "shrinkage") == 0)
+        return bl_repeat_class(step, label);
 
     const double *width = bandwidths(step, scratch, label);
     if (!width || !bl_draw_parents(step, scratch, label, &additions))
@@ -59,3 +59,11 @@ bool bl_sample_noise(bl_step *step, int label)
     }
     return true;
 }
+
+const bl_sampler bl_noise_sampler = {
+    {"noise", BALLAST_OVER_SAMPLER, "repeat rows with Gaussian noise (ROSE)",
+     BL_FEATURES_AND_LABELS,
+     BL_OPTIONS(
+         BL_OPTION("shrinkage", BALLAST_REAL, "1", "a factor on the width of the noise", 0, 1e3))},
+    .each_class = sample,
+    .makes_values = bl_always};

@@ -1,11 +1,6 @@
 /* Random over-sampling: further copies of rows drawn uniformly from the class. */
 #include "resample/step.h"
 
-bool bl_sample_over(bl_step *step, int label)
-{
-    BL_SCRATCH(scratch, step->ctx);
-    bl_additions copies = {.origin = BL_ORIGIN_COPY};
-    bl_new_rows made;
-    return bl_draw_parents(step, scratch, label, &copies) &&
-           bl_step_add(step, scratch, &copies, &made);
-}
+const bl_sampler bl_over_sampler = {
+    {"over", BALLAST_OVER_SAMPLER, "repeat rows drawn at random", BALLAST_NEEDS_LABELS},
+    .each_class = bl_repeat_class};

@@ -1,13 +1,14 @@
 /* Repeated editing (Tomek 1976). */
 #include "resample/edit.h"
 
-bool bl_sample_renn(bl_step *step)
+static bool run(bl_step *step)
 {
-    int k = step->settings->k;
+    int k = step->k;
     bl_editor editor;
     if (!bl_editor_start(step, &editor))
         return false;
-    for (int pass = 0; pass < step->settings->passes && editor.all_left > k; pass++) {
+    for (int pass = 0; pass < bl_step_setting(step->settings, "passes") && editor.all_left > k;
+         pass++) {
         if (!bl_editor_pass(&editor, k))
             return false;
         if (editor.removed == 0 || bl_editor_cut_too_deep(&editor))
@@ -15,3 +16,10 @@ bool bl_sample_renn(bl_step *step)
     }
     return true;
 }
+
+const bl_sampler bl_renn_sampler = {
+    {"renn", BALLAST_CLEANER, "repeat enn until it removes nothing", BL_FEATURES_AND_LABELS,
+     BL_OPTIONS(BL_NEIGHBORS("3"), &bl_edit_kind_option,
+                BL_OPTION("passes", BALLAST_INTEGER, "100", "the most passes", 1, INT32_MAX))},
+    .run = run,
+    .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 5, 16}};

@@ -4,6 +4,7 @@
 
 #include "comm/collective.h"
 #include "comm/exchange.h"
+#include "resample/chain_cost.h"
 #include "resample/realize.h"
 #include "resample/step.h"
 #include "table/classes.h"
@@ -77,8 +78,8 @@ static void warn_of_undone_growth(bl_context *ctx, const bl_table *table, const 
                         "%s grew class %s from %" PRId64 " rows to %" PRId64
                         ", but the later steps shrank it to %" PRId64
                         "; leave them out, or give them a strategy that spares it",
-                        chain->steps[i].sampler->name, table->classes.names[c], before[c], after[c],
-                        last[c]);
+                        chain->steps[i].sampler->about.name, table->classes.names[c], before[c],
+                        after[c], last[c]);
     }
 }
 
@@ -103,7 +104,7 @@ static bool run_steps(bl_context *ctx, bl_pool *pool, const bl_table *table, con
         return false;
     for (int i = 0; i < chain->count; i++) {
         BL_SCRATCH(stage, ctx);
-        const char *method = chain->steps[i].sampler->name;
+        const char *method = chain->steps[i].sampler->about.name;
         int64_t *counts = out->counts + (int64_t)(i + 1) * out->classes;
         bl_table current = *table;
         bl_draft next;
@@ -243,45 +244,48 @@ static bool add_provenance(const bl_resampled *done, bl_result *result)
     return true;
 }
 
-/* Labels go back as the caller's own integers; those that are text, as positions. */
-static bool add_labels(const bl_table *rows, bl_result *result)
-{
-    int64_t *value = BL_NEW(&result->pool, int64_t, rows->classes.count);
-    int64_t *labels = BL_NEW(&result->pool, int64_t, rows->rows.count);
-    if (!value || !labels)
-        return false;
-    for (int c = 0; c < rows->classes.count; c++)
-        if (!rows->classes.numeric || !bl_parse_integer(rows->classes.names[c], &value[c]))
-            value[c] = c;
-    for (int64_t i = 0; i < rows->rows.count; i++)
-        labels[i] = value[rows->label[i]];
-    return bl_result_add(result, (bl_array){"label", BALLAST_INT64, rows->rows, 0, labels});
-}
-
 static bool add_rows(bl_context *ctx, const bl_table *table, bl_result *result)
 {
     bl_table rows;
     bl_phase(ctx, "make rows");
     return bl_realize_table(ctx, &result->pool, result->plan, table, &rows) &&
-           (!rows.values || bl_result_add(result, (bl_array){"features", rows.type, rows.rows,
-                                                             rows.columns, rows.values})) &&
-           (!rows.label || add_labels(&rows, result));
+           bl_result_add_rows(result, &rows);
 }
 
-bool bl_resample(bl_context *ctx, const bl_table *table, const char *methods, bl_options *options,
-                 bl_result *result)
+static const ballast_option plan_only_option = {
+    "plan-only", BALLAST_SWITCH, .flags = BALLAST_IN_MEMORY,
+    .help = "give where each row comes from, but not its features and label"};
+
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
 {
-    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = inputs->table;
+    const bool plan_only = bl_option_switch(options, &plan_only_option);
     bl_chain chain;
     bl_resampled *done = BL_NEW(&result->pool, bl_resampled, 1);
-    if (!done || !bl_chain_parse(ctx, scratch, methods, options, &chain))
-        return false;
-    bool plan_only = bl_option_switch(options, "plan-only");
-    if (!bl_options_finish(options, chain.steps[0].sampler->name) ||
+    if (!done || !bl_chain_parse(options, &chain) ||
         !bl_resample_plan(ctx, &result->pool, table, &chain, done))
         return false;
     result->plan = &done->plan;
-    json_object_set_new(result->settings, "methods", bl_json_text(methods));
     summarize(table, &chain, done, result);
-    return add_provenance(done, result) && (plan_only || add_rows(ctx, table, result));
+    return add_provenance(done, result) &&
+           (plan_only || (add_rows(ctx, table, result) &&
+                          bl_plot_resampling(ctx, table, chain.seed, NULL, result)));
 }
+
+bool bl_plot_resampling(bl_context *ctx, const bl_table *table, uint64_t seed,
+                        const bl_cell_source *source, bl_result *result)
+{
+    json_auto_t *plots = json_object();
+    bl_phase(ctx, "project");
+    bl_result_set(result, "plots", json_incref(plots));
+    return bl_project_plan(ctx, table, result->plan, seed, source, plots);
+}
+
+const bl_job bl_resample_job = {
+    {"resample", BALLAST_JOB, "rebalance the classes by adding, dropping or cleaning rows",
+     BALLAST_NEEDS_TABLE | BALLAST_TAKES_SPLIT | BALLAST_TAKES_TIMES,
+     BL_OPTIONS(&bl_methods_option, &bl_strategy_option, &bl_shuffle_option, &plan_only_option,
+                &bl_missing_option, &bl_seed_option, &bl_scale_option)},
+    run,
+    bl_size_resampling};

@@ -3,7 +3,7 @@
 #define BL_RESAMPLE_RESAMPLE_H
 
 #include "resample/chain.h"
-#include "resample/plan.h"
+#include "resample/projection.h"
 #include "table/result.h"
 
 typedef struct bl_resampled {
@@ -21,8 +21,8 @@ typedef struct bl_resampled {
 bool bl_resample_plan(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_chain *chain,
                       bl_resampled *out);
 
-/** Collective. The job behind ballast_resample. */
-bool bl_resample(bl_context *ctx, const bl_table *table, const char *methods, bl_options *options,
-                 bl_result *result);
+/** Collective. Adds "plots" to the summary of the job's result; see bl_project_plan for source. */
+bool bl_plot_resampling(bl_context *ctx, const bl_table *table, uint64_t seed,
+                        const bl_cell_source *source, bl_result *result);
 
 #endif

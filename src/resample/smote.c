@@ -1,9 +1,8 @@
 /* SMOTE (Chawla et al. 2002), with its forms for mixed and for all-categorical columns. */
 #include "resample/interpolate.h"
 
-bool bl_sample_smote(bl_step *step, int label)
-{
-    bl_interpolation between = bl_interpolation_in_class(step, label);
-    return bl_check_k_in_class(step, label) &&
-           bl_interpolate_uniformly(step, &between, bl_step_growth(step, label));
-}
+const bl_sampler bl_smote_sampler = {{"smote", BALLAST_OVER_SAMPLER,
+                                      "interpolate between neighbours of one class",
+                                      BL_FEATURES_AND_LABELS, BL_OPTIONS(BL_NEIGHBORS("5"))},
+                                     .each_class = bl_interpolate_class,
+                                     .cost = {BL_TARGETED_ROWS, BL_TARGETED_ROWS, 1}};

@@ -37,8 +37,8 @@ static bool choose_classes(bl_step *step)
 static bool has_work(const bl_step *step, int label)
 {
     return step->targets.targeted[label] &&
-           (bl_step_growth(step, label) != 0 || step->settings->replace ||
-            step->settings->sampler->family == BL_FAMILY_CLEAN);
+           (bl_step_growth(step, label) != 0 || bl_step_setting(step->settings, "replace") > 0 ||
+            step->settings->sampler->about.kind == BALLAST_CLEANER);
 }
 
 static bool run_on_classes(bl_step *step)
@@ -61,7 +61,8 @@ bool bl_run_step(bl_context *ctx, bl_pool *pool, const bl_chain *chain, int inde
                     .pool = scratch,
                     .table = table,
                     .settings = &chain->steps[index],
-                    .name = sampler->name,
+                    .k = (int)bl_step_setting(&chain->steps[index], "k"),
+                    .name = sampler->about.name,
                     .metric = metric,
                     .seed = chain->seed,
                     .index = index,
@@ -69,7 +70,8 @@ bool bl_run_step(bl_context *ctx, bl_pool *pool, const bl_chain *chain, int inde
     if (!step.keep)
         return false;
     memset(step.keep, 1, (size_t)table->rows.count);
-    if (!(sampler->family == BL_FAMILY_FOLLOW ? sampler->run(&step) : run_on_classes(&step)))
+    if (!(sampler->about.kind == BALLAST_WEIGHTED_SAMPLER ? sampler->run(&step)
+                                                          : run_on_classes(&step)))
         return false;
     return bl_draft_join(ctx, pool, table, step.keep, step.added, step.added_count, draft);
 }
@@ -222,4 +224,13 @@ bool bl_step_keep_lowest(bl_step *step, bl_points points, const uint64_t *key, i
     for (int64_t i = 0; i < count; i++)
         step->keep[bl_point_row(points, i)] = chosen[i];
     return true;
+}
+
+bool bl_repeat_class(bl_step *step, int label)
+{
+    BL_SCRATCH(scratch, step->ctx);
+    bl_additions copies = {.origin = BL_ORIGIN_COPY};
+    bl_new_rows made;
+    return bl_draw_parents(step, scratch, label, &copies) &&
+           bl_step_add(step, scratch, &copies, &made);
 }

@@ -13,7 +13,8 @@ struct bl_step {
     bl_context *ctx;
     bl_pool *pool; /* lives until the step ends */
     const bl_table *table;
-    const bl_settings *settings;
+    const bl_chain_step *settings;
+    int k;            /* its option of that name, if it has one */
     const char *name; /* of the method */
     bl_metric metric;
     uint64_t seed;
@@ -79,6 +80,9 @@ bool bl_draw_parents(const bl_step *step, bl_pool *pool, int label, bl_additions
 
 /** Collective. Appends the rows in the order of their parents. The notes are put in pool. */
 bool bl_step_add(bl_step *step, bl_pool *pool, const bl_additions *additions, bl_new_rows *made);
+
+/** Collective. Grows the class by copies of rows drawn uniformly. */
+bool bl_repeat_class(bl_step *step, int label);
 
 /** Collective. Point i appears times[i] times in the output: it is kept or dropped, and copied.
  * Overwrites times. */

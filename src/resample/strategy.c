@@ -36,11 +36,11 @@ static bool find_extremes(const request *ask)
     }
     if (present == 0)
         return bl_fail(ask->ctx, BALLAST_ERR_INPUT, "no rows are left for %s to resample",
-                       ask->sampler->name);
+                       ask->sampler->about.name);
     if (present == 1)
         return bl_fail(ask->ctx, BALLAST_ERR_INPUT,
                        "the rows have only one class, %s, and %s needs two or more; check {label}",
-                       ask->classes->names[targets->majority], ask->sampler->name);
+                       ask->classes->names[targets->majority], ask->sampler->about.name);
     return true;
 }
 
@@ -53,7 +53,7 @@ static bool refuse(const request *ask)
                     : "auto, majority, all, not-minority, not-majority, a ratio above 0 and up to "
                       "1 such as 0.5, or CLASS=COUNT,...";
     return bl_fail(ask->ctx, BALLAST_ERR_INPUT, "%s cannot take the strategy '%s'; use %s",
-                   ask->sampler->name, ask->text, forms);
+                   ask->sampler->about.name, ask->text, forms);
 }
 
 static void aim(const request *ask, int label, int64_t count)
@@ -168,7 +168,7 @@ static bool aim_at_count(const request *ask, int label, const char *text)
                        "class %s has %" PRId64
                        " rows and %s only %s rows, so it cannot reach %" PRId64 "; ask for %" PRId64
                        " or %s",
-                       name, has, ask->sampler->name, ask->adds ? "adds" : "drops", goal, has,
+                       name, has, ask->sampler->about.name, ask->adds ? "adds" : "drops", goal, has,
                        ask->adds ? "more" : "fewer");
     aim(ask, label, goal);
     return true;
@@ -210,8 +210,8 @@ bool bl_resolve_strategy(bl_context *ctx, bl_pool *pool, const bl_sampler *sampl
                    .text = strategy,
                    .classes = classes,
                    .count = count,
-                   .adds = sampler->family == BL_FAMILY_ADD,
-                   .cleans = sampler->family == BL_FAMILY_CLEAN,
+                   .adds = sampler->about.kind == BALLAST_OVER_SAMPLER,
+                   .cleans = sampler->about.kind == BALLAST_CLEANER,
                    .targets = targets};
     if (!bl_ok(ctx) || !find_extremes(&ask))
         return false;

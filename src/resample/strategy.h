@@ -2,7 +2,7 @@
 #ifndef BL_RESAMPLE_STRATEGY_H
 #define BL_RESAMPLE_STRATEGY_H
 
-#include "resample/samplers.h"
+#include "resample/sampler.h"
 #include "table/table.h"
 
 /* Arrays are per class. A class without rows is never the minority, and never targeted. */

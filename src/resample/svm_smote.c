@@ -126,7 +126,7 @@ static double draw_beta(bl_stream stream)
     return sorted[BETA_SHAPE - 1];
 }
 
-bool bl_sample_svm_smote(bl_step *step, int label)
+static bool sample(bl_step *step, int label)
 {
     BL_SCRATCH(scratch, step->ctx);
     bl_points support;
@@ -146,7 +146,16 @@ bool bl_sample_svm_smote(bl_step *step, int label)
     bl_interpolation outward = inward;
     inward.seeds = grades.danger;
     outward.seeds = grades.safe;
-    outward.reach = -step->settings->out_step;
+    outward.reach = -bl_step_setting(step->settings, "out-step");
     return bl_interpolate_uniformly(step, &inward, from_danger) &&
            bl_interpolate_uniformly(step, &outward, growth - from_danger);
 }
+
+const bl_sampler bl_svm_smote_sampler = {
+    {"svm-smote", BALLAST_OVER_SAMPLER, "smote from the rows on a linear SVM's margin",
+     BL_FEATURES_AND_LABELS,
+     BL_OPTIONS(BL_NEIGHBORS("5"), &bl_danger_k_option,
+                BL_OPTION("out-step", BALLAST_REAL, "0.5",
+                          "how far safe rows move away from a neighbour", 0, 1e3))},
+    .each_class = sample,
+    .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 2, 16}};

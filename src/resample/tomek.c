@@ -21,7 +21,7 @@ static bool point_at_nearest(const bl_step *step, bl_points alive, const uint8_t
     return true;
 }
 
-bool bl_sample_tomek(bl_step *step)
+static bool run(bl_step *step)
 {
     BL_SCRATCH(scratch, step->ctx);
     const bl_table *table = step->table;
@@ -51,3 +51,9 @@ bool bl_sample_tomek(bl_step *step)
             step->keep[row] = 0;
     return true;
 }
+
+const bl_sampler bl_tomek_sampler = {{"tomek", BALLAST_CLEANER,
+                                      "break up closest pairs of different classes",
+                                      BL_FEATURES_AND_LABELS},
+                                     .run = run,
+                                     .cost = {BL_ALL_ROWS, BL_ALL_ROWS, 0.7, 24}};

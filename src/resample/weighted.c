@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "comm/collective.h"
+#include "resample/draw.h"
 #include "resample/step.h"
 #include "stats/frequency.h"
 #include "stats/sum.h"
@@ -30,14 +31,23 @@ static bool total_weight(bl_step *step, double *total)
     return true;
 }
 
-bool bl_sample_weighted(bl_step *step)
+static bool run(bl_step *step)
 {
+    const int64_t rows = (int64_t)bl_step_setting(step->settings, "rows");
     const bl_table *table = step->table;
     double total = 0;
     if (!total_weight(step, &total))
         return false;
-    int64_t *times = bl_count_draws(
-        step->ctx, step->pool, table, total, bl_step_stream(step, "weighted.point", 0),
-        step->settings->rows < 0 ? table->rows.total : step->settings->rows);
+    int64_t *times = bl_count_draws(step->ctx, step->pool, table, total,
+                                    bl_step_stream(step, "weighted.point", 0),
+                                    rows < 0 ? table->rows.total : rows);
     return times && bl_step_repeat(step, (bl_points){.table = table}, times);
 }
+
+const bl_sampler bl_weighted_sampler = {
+    {"weighted", BALLAST_WEIGHTED_SAMPLER, "draw rows in proportion to their weights",
+     BALLAST_NEEDS_WEIGHTS,
+     BL_OPTIONS(BL_OPTION("rows", BALLAST_INTEGER, "auto",
+                          "rows to draw; auto is as many as it is given", 1, BL_MAX_DRAWS,
+                          "auto"))},
+    .run = run};

@@ -12,16 +12,20 @@
 #include "table/band.h"
 #include "table/precision.h"
 
-bl_missing bl_option_missing(bl_options *options)
-{
-    return (bl_missing)bl_option_choice(options, "missing", "refuse|drop|impute",
-                                        BL_MISSING_REFUSE);
-}
+const ballast_option bl_missing_option = {"missing", BALLAST_CHOICE, "refuse",
+                                          "what to do about NaN and infinity",
+                                          .words = "refuse|drop|impute"};
 
-bl_missing bl_option_missing_or_keep(bl_options *options)
+const ballast_option bl_missing_or_keep_option = {
+    "missing", BALLAST_CHOICE, NULL,
+    "what to do about NaN and infinity; classifiers keep them by default, and all else refuses",
+    .words = "refuse|drop|impute|keep"};
+
+bl_missing bl_option_missing(bl_options *options, bool can_keep)
 {
-    return (bl_missing)bl_option_choice(options, "missing", "refuse|drop|impute|keep",
-                                        BL_MISSING_KEEP);
+    bl_options_default(options, &bl_missing_option, can_keep ? "keep" : "refuse");
+    return (bl_missing)bl_option_choice(options,
+                                        can_keep ? &bl_missing_or_keep_option : &bl_missing_option);
 }
 
 static bool rows_finite(const bl_context *ctx, const bl_table *table, int64_t row, int64_t count)

@@ -12,11 +12,11 @@ typedef enum bl_missing {
     BL_MISSING_KEEP /* for methods that take missing values */
 } bl_missing;
 
-/** Local. */
-bl_missing bl_option_missing(bl_options *options);
+/* A job lists the second if any of its methods takes missing values. */
+extern const ballast_option bl_missing_option, bl_missing_or_keep_option;
 
-/** Local. The same for a method that takes missing values, and so keeps them by default. */
-bl_missing bl_option_missing_or_keep(bl_options *options);
+/** Local. A method that can keep missing values does so by default. */
+bl_missing bl_option_missing(bl_options *options, bool can_keep);
 
 /** Collective. The table that a method should see, in pool; a plain view of table if nothing is
  * missing. Dropping leaves input_id pointing at the rows kept. Imputing puts in the column's mean

@@ -30,6 +30,15 @@ typedef struct bl_store {
     int64_t outermost_loops;
 } bl_store;
 
+/* How the jobs in memory of a context get their store; see ballast_context_set_checkpoint. */
+typedef struct bl_checkpoint_request {
+    /** Sets ctx->store, in pool, for the job of these settings and this hash of its inputs. */
+    bool (*open)(bl_pool *pool, const json_t *settings, uint64_t inputs);
+    void (*close)(bl_context *ctx);
+    double interval;
+    char folder[];
+} bl_checkpoint_request;
+
 typedef struct bl_loop {
     bl_context *ctx; /* NULL unless it is open with a store */
     bl_describe_fn *describe;

@@ -232,3 +232,25 @@ const char *bl_name_classes(bl_pool *pool, const bl_classes *classes, const bool
         text = bl_format(pool, "%s and %d more", text, total - named);
     return text ? text : "";
 }
+
+/* Labels go back as the caller's own integers; those that are text, as codes or positions. */
+static bool add_labels(const bl_table *rows, bl_result *result)
+{
+    int64_t *value = BL_NEW(&result->pool, int64_t, rows->classes.count);
+    int64_t *labels = BL_NEW(&result->pool, int64_t, rows->rows.count);
+    if (!value || !labels)
+        return false;
+    for (int c = 0; c < rows->classes.count; c++)
+        if (!rows->classes.numeric || !bl_parse_integer(rows->classes.names[c], &value[c]))
+            value[c] = rows->classes.codes ? rows->classes.codes[c] : c;
+    for (int64_t i = 0; i < rows->rows.count; i++)
+        labels[i] = value[rows->label[i]];
+    return bl_result_add(result, (bl_array){"label", BALLAST_INT64, rows->rows, 0, labels});
+}
+
+bool bl_result_add_rows(bl_result *result, const bl_table *rows)
+{
+    return (!rows->values || bl_result_add(result, (bl_array){"features", rows->type, rows->rows,
+                                                              rows->columns, rows->values})) &&
+           (!rows->label || add_labels(rows, result));
+}

@@ -2,6 +2,7 @@
 #ifndef BL_TABLE_CLASSES_H
 #define BL_TABLE_CLASSES_H
 
+#include "table/result.h"
 #include "table/table.h"
 
 /* A column of probabilities is named by this and its class; a bare 1 would hide the index 1. */
@@ -34,6 +35,10 @@ const char **bl_class_assignments(bl_context *ctx, bl_pool *pool, const bl_class
 /** Local. Give the table a model's classes, with new labels in pool. The table may lack some of
  * them, but a row of any other class is a failure. */
 bool bl_relabel(bl_pool *pool, const bl_classes *classes, bl_table *table);
+
+/** Local. Adds the arrays "features", which is borrowed, and "label", as far as the rows have them.
+ */
+bool bl_result_add_rows(bl_result *result, const bl_table *rows);
 
 /** Local. A new JSON array of the class names. */
 json_t *bl_classes_json(const bl_classes *classes);

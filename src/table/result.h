@@ -22,9 +22,11 @@ typedef struct ballast_result {
     int array_count;
     /* Both are stored in outputs, so they must not depend on ranks, kernels or time. */
     json_t *summary, *settings;
-    const struct bl_plan *plan;    /* of a resampling job */
-    const struct bl_model *fitted; /* of a job that was asked to keep what it fitted */
-    const ballast_model *model;    /* the same, with what predicting needs */
+    const struct bl_plan *plan;               /* of a resampling job */
+    const struct bl_model *fitted;            /* of a job that was asked to keep what it fitted */
+    const ballast_model *model;               /* the same, with what predicting needs */
+    const struct ballast_table *aligned_with; /* if the arrays have a row for each of its rows */
+    const char *verdict;
     char *summary_text;
 } bl_result;
 

@@ -43,6 +43,7 @@ static bool estimate(bl_context *ctx, const bl_predictions *target, bl_label_shi
 }
 
 const bl_label_method bl_bbse_method = {
-    .name = "bbse",
-    .summary = "invert the confusion matrix; needs no calibration, and takes predicted classes",
+    {"bbse", BALLAST_SHARE_METHOD,
+     "invert the confusion matrix; needs no calibration, and takes predicted classes"},
+
     .estimate = estimate};

@@ -2,10 +2,26 @@
 #include "base/elementary.h"
 #include "table/classes.h"
 #include "weigh/groups.h"
+#include "weigh/weights.h"
 
 typedef enum scheme { BALANCED, EFFECTIVE, NO_SCHEME } scheme;
 
-static const double DEFAULT_BETA = 0.999;
+static const ballast_option scheme_option = {
+    "scheme", BALLAST_CHOICE, "balanced",
+    "balanced gives all classes equal shares; effective stops short of that, as rows of a large "
+    "class tell less and less",
+    .words = "balanced|effective"};
+static const ballast_option beta_option = {
+    "beta",  BALLAST_REAL,
+    "0.999", "of the effective scheme, from 0 (no weighting) to 1 (balanced)",
+    0,       1};
+static const ballast_option cost_option = {"cost", BALLAST_LIST, .placeholder = "CLASS=COST,...",
+                                           .help =
+                                               "what a mistake on a row of each class costs, 1 if "
+                                               "not listed; multiplies any scheme or shares"};
+static const ballast_option shares_option = {
+    "class-shares", BALLAST_LIST, .placeholder = "CLASS=SHARE,...",
+    .help = "the classes' known shares in the target; those not listed split the rest"};
 
 /* The inverse of Cui et al.'s (1 - beta^rows) / (1 - beta), with its limits at both ends. */
 static double per_effective_row(double beta, double rows)
@@ -42,16 +58,18 @@ static bool apply_costs(bl_pool *pool, bl_groups *classes, const char *list)
     return cost != NULL;
 }
 
-bool bl_weigh_class(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result)
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
 {
+    const bl_table *table = result->aligned_with = inputs->table;
     BL_SCRATCH(scratch, ctx);
-    const char *costs = bl_option_text(options, "cost", NULL);
-    const char *shares = bl_option_text(options, "class-shares", NULL);
+    const char *costs = bl_option_text(options, &cost_option);
+    const char *shares = bl_option_text(options, &shares_option);
     scheme chosen = NO_SCHEME;
-    if (bl_option_given(options, "scheme") || (!costs && !shares))
-        chosen = (scheme)bl_option_choice(options, "scheme", "balanced|effective", BALANCED);
-    double beta = chosen == EFFECTIVE ? bl_option_real(options, "beta", DEFAULT_BETA, 0, 1) : 0;
-    bl_missing missing = bl_option_missing(options);
+    if (bl_option_given(options, &scheme_option) || (!costs && !shares))
+        chosen = (scheme)bl_option_choice(options, &scheme_option);
+    double beta = chosen == EFFECTIVE ? bl_option_real(options, &beta_option) : 0;
+    bl_missing missing = bl_option_missing(options, false);
     bl_option_seed(options);
     if (!bl_options_finish(options,
                            chosen == EFFECTIVE
@@ -77,3 +95,12 @@ bool bl_weigh_class(bl_context *ctx, const bl_table *table, bl_options *options,
            (!costs || apply_costs(scratch, &classes, costs)) &&
            bl_groups_publish(ctx, &classes, "classes", "class_weight", result);
 }
+
+const bl_job bl_weigh_class_job = {
+    {"weigh class", BALLAST_JOB,
+     "weights that balance the classes, or follow their costs or known shares",
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS,
+     BL_OPTIONS(&scheme_option, &beta_option, &cost_option, &shares_option, &bl_missing_option,
+                &bl_seed_option)},
+    run,
+    bl_size_weights};

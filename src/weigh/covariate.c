@@ -16,8 +16,6 @@
 
 enum { DIAGNOSTIC_ROWS = 20000 };
 
-static const char DEFAULT_METHOD[] = "auto";
-
 /* Kernel methods give some target rows a ratio of 0, which would make the divergence infinite. */
 static const double LOWEST_TARGET_RATIO = 0.01;
 
@@ -31,7 +29,7 @@ typedef struct covariate_job {
 
     bl_training training;              /* its learner is NULL if there is a method */
     const bl_covariate_method *method; /* NULL for the domain classifier */
-    const void *method_settings;
+    bl_options *options;
     bl_missing missing;
     bool normalize, scale, allow_poor_overlap, keep_model;
 
@@ -44,64 +42,50 @@ typedef struct covariate_job {
     json_t *plots;
 } covariate_job;
 
-static bool read_method(covariate_job *job, bl_options *options)
-{
-    const char *names = "";
-    int learners = 0, fallback = 0;
-    for (; bl_learner_at(learners); learners++) {
-        const char *name = bl_learner_at(learners)->name;
-        names = bl_add_choice(job->pool, names, name);
-        fallback = strcmp(name, DEFAULT_METHOD) == 0 ? learners : fallback;
-    }
-    for (int i = 0; bl_covariate_method_at(i); i++)
-        names = bl_add_choice(job->pool, names, bl_covariate_method_at(i)->name);
-    if (!names)
-        return false;
-    const int chosen = bl_option_choice(options, "method", names, fallback);
-    job->training.learner = bl_learner_at(BL_MIN(chosen, learners));
-    job->method = chosen < learners ? NULL : bl_covariate_method_at(chosen - learners);
-    if (job->method && job->method->read_options)
-        job->method_settings = job->method->read_options(job->pool, options);
-    return bl_ok(job->ctx);
-}
-
-static bool read_clip(bl_options *options, double *clip)
-{
-    BL_SCRATCH(scratch, options->ctx);
-    const char *text = bl_option_text(options, "clip", bl_format(scratch, "%d", BL_DEFAULT_CLIP));
-    if (!text)
-        return false;
-    *clip = INFINITY;
-    if (strcmp(text, "none") == 0 || (bl_parse_real(text, clip) && *clip >= 1))
-        return true;
-    return bl_fail(options->ctx, BALLAST_ERR_INPUT,
-                   "{clip} is '%s', but must be a number of 1 or more, or none", text);
-}
+static const ballast_option method_option = {
+    "method", BALLAST_METHOD, "auto", "how to estimate the ratio",
+    .methods = BL_AMONG(bl_learners, bl_covariate_methods)};
+static const ballast_option clip_option = {
+    "clip",   BALLAST_REAL, BL_TEXT_OF(BL_DEFAULT_CLIP), "the largest ratio that is kept", 1,
+    INFINITY, "none"};
+static const ballast_option no_normalize_option = {
+    "no-normalize", BALLAST_SWITCH, .help = "do not divide the weights by their mean"};
+static const ballast_option poor_overlap_option = {
+    "allow-poor-overlap", BALLAST_SWITCH,
+    .help = "give weights even if source and target barely overlap"};
+static const ballast_option keep_model_option = {
+    "keep-model", BALLAST_SWITCH,
+    .help = "also keep the classifier, so that predict can weight new rows",
+    .flags = BALLAST_IN_MEMORY};
 
 static const char *method_name(const covariate_job *job)
 {
-    return job->method ? job->method->name : job->training.learner->name;
+    return job->method ? job->method->about.name : job->training.learner->about.name;
 }
 
 static bool read_options(covariate_job *job, bl_options *options)
 {
-    if (!read_method(job, options) || !read_clip(options, &job->findings.clip))
-        return false;
-    job->training.folds = bl_option_folds(options);
+    const ballast_method *chosen = bl_option_method(options, &method_option);
+    if (chosen->kind == BALLAST_CLASSIFIER)
+        job->training.learner = bl_tuned_learner((const bl_learner *)chosen, options);
+    else
+        job->method = (const bl_covariate_method *)chosen;
+    job->options = options;
+    const double clip = bl_option_real(options, &clip_option);
+    job->findings.clip = clip < 0 ? (double)INFINITY : clip;
+    job->training.folds = (int)bl_option_integer(options, &bl_folds_option);
     job->training.seed = bl_option_seed(options);
-    job->normalize = !bl_option_switch(options, "no-normalize");
-    job->allow_poor_overlap = bl_option_switch(options, "allow-poor-overlap");
-    job->keep_model =
-        bl_option_given(options, "keep-model") && bl_option_switch(options, "keep-model");
+    job->normalize = !bl_option_switch(options, &no_normalize_option);
+    job->allow_poor_overlap = bl_option_switch(options, &poor_overlap_option);
+    job->keep_model = bl_option_switch(options, &keep_model_option);
     if (job->keep_model && job->method)
-        return bl_fail(
-            job->ctx, BALLAST_ERR_INPUT,
-            "{method=%s} has no model to save; use auto, logistic, squares, mlp or boost",
-            job->method->name);
+        return bl_fail(job->ctx, BALLAST_ERR_INPUT,
+                       "{method=%s} has no model to save; use a classifier, such as auto",
+                       chosen->name);
     job->scale = bl_option_standardize(options);
-    job->missing = job->method ? bl_option_missing(options) : bl_option_missing_or_keep(options);
-    const char *name = bl_phrase(job->pool, "weigh covariate {method=%s}", method_name(job));
-    return name && bl_options_finish(options, name);
+    job->missing = bl_option_missing(options, !(chosen->traits & BALLAST_NEEDS_COMPLETE_ROWS));
+    return bl_options_finish(options,
+                             bl_phrase(job->pool, "weigh covariate {method=%s}", chosen->name));
 }
 
 static bool prepare_sides(covariate_job *job, const bl_table *source, const bl_table *target)
@@ -216,6 +200,7 @@ static bool run_method(const covariate_job *job, bl_pool *pool, bl_ratios *ratio
                       .target_fold = fold[BL_TARGET],
                       .folds = training->folds,
                       .seed = training->seed,
+                      .options = job->options,
                       .clip = job->findings.clip,
                       .dependence = dependence_of(job)};
     const bl_shift_form form = job->method->form;
@@ -223,7 +208,7 @@ static bool run_method(const covariate_job *job, bl_pool *pool, bl_ratios *ratio
             bl_metric_for(ctx, pool, shift.source, shift.target, job->scale, &shift.metric)) &&
            (form != BL_SHIFT_STANDARDIZED ||
             bl_standardize_sides(ctx, pool, shift.seed, job->scale, job->sides, sides)) &&
-           job->method->estimate(ctx, pool, &shift, job->method_settings, ratios);
+           job->method->estimate(ctx, pool, &shift, ratios);
 }
 
 static bool judge_by_target(covariate_job *job, double *target_ratio, double lost)
@@ -291,7 +276,7 @@ static bool estimate_ratios(covariate_job *job)
     bl_result_set(job->result, "fit", json_incref(fit));
     const bool done = job->method ? estimate_by_method(job, fit) : estimate_by_classifier(job, fit);
     json_decref(fit);
-    job->findings.flexible = strcmp(method_name(job), DEFAULT_METHOD) == 0;
+    job->findings.flexible = strcmp(method_name(job), method_option.fallback) == 0;
     return done && (job->allow_poor_overlap || bl_require_overlap(job->ctx, &job->findings)) &&
            bl_measure_tail(job->ctx, job->sides[BL_SOURCE].rows, job->ratio, &job->findings.tail);
 }
@@ -394,10 +379,11 @@ static bool check_balance(covariate_job *job)
            (job->allow_poor_overlap || bl_require_better_match(ctx, findings));
 }
 
-bool bl_weigh_covariate(bl_context *ctx, const bl_table *source, const bl_table *target,
-                        bl_options *options, bl_result *result)
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
 {
     BL_SCRATCH(scratch, ctx);
+    const bl_table *source = result->aligned_with = inputs->table, *target = inputs->target;
     json_auto_t *plots = json_object();
     covariate_job job = {.ctx = ctx,
                          .pool = scratch,
@@ -420,3 +406,40 @@ bool bl_weigh_covariate(bl_context *ctx, const bl_table *source, const bl_table 
     return bl_ok(ctx) &&
            (!job.findings.found || bl_warn_of_clumps(ctx, job.training.seed, job.sample));
 }
+
+bl_need bl_need_of_ratios(const bl_sizing *sizing, const bl_training *training,
+                          const bl_covariate_method *method, bl_rows_spread both)
+{
+    both.classes = 2;
+    const double target = both.rows - sizing->source.rows;
+    const bl_need fitting =
+        !method        ? bl_need_to_fit(&training->learner->cost, both, training->folds)
+        : method->need ? method->need(sizing, target)
+                       : bl_need_to_fit_centres(&method->cost, sizing->options, both,
+                                                training->folds, target / 2);
+    /* The report on the weights looks at samples. */
+    const bl_rows_spread sample = bl_with_rows(both, fmin(both.rows, BL_SIDES * DIAGNOSTIC_ROWS));
+    const bl_need reporting =
+        bl_need_per_row(sample, 100 + 3 * sample.row_bytes, 10 + sample.columns / 3);
+    return bl_need_beside(24 * bl_rows_per_rank(both), 1,
+                          bl_need_then(fitting, bl_need_beside(4e6, 1, reporting)));
+}
+
+static void cost(bl_sizing *sizing)
+{
+    covariate_job job = {sizing->pool->ctx, sizing->pool};
+    bl_size_weights(sizing);
+    bl_sizing_output(sizing, sizing->source.rows, 16);
+    if (read_options(&job, sizing->options))
+        bl_sizing_add(sizing, bl_need_of_ratios(sizing, &job.training, job.method, sizing->both));
+}
+
+const bl_job bl_weigh_covariate_job = {
+    {"weigh covariate", BALLAST_JOB,
+     "weights that make the source's features stand for the target's",
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET,
+     BL_OPTIONS(&method_option, &clip_option, &no_normalize_option, &poor_overlap_option,
+                &keep_model_option, &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option,
+                &bl_scale_option)},
+    run,
+    cost};

@@ -3,9 +3,9 @@
 #ifndef BL_WEIGH_COVARIATE_H
 #define BL_WEIGH_COVARIATE_H
 
-#include "learn/learner.h"
+#include "learn/crossfit.h"
 #include "neighbor/search.h"
-#include "table/result.h"
+#include "table/job.h"
 
 /* What a method is given. Each side has rows, and prior weights with a positive sum. */
 typedef struct bl_shift {
@@ -14,8 +14,9 @@ typedef struct bl_shift {
     const uint8_t *source_fold, *target_fold; /* per row */
     int folds;
     uint64_t seed;
-    double clip;       /* INFINITY for none */
-    double dependence; /* the factor on an error that takes the rows to be independent */
+    bl_options *options; /* where the method reads its own */
+    double clip;         /* INFINITY for none */
+    double dependence;   /* the factor on an error that takes the rows to be independent */
 } bl_shift;
 
 /* What it returns: p/q, which may be 0. */
@@ -34,24 +35,21 @@ typedef enum bl_shift_form {
 } bl_shift_form;
 
 typedef struct bl_covariate_method {
-    const char *name, *summary;
+    ballast_method about;
+    bl_fit_cost cost;
+    /** Local; may be NULL. In place of that cost, for a method that fits nothing. */
+    bl_need (*need)(const bl_sizing *sizing, double target_rows);
     bl_shift_form form;
-    /** Local; may be NULL. Reads the method's own options, and returns its settings in pool. */
-    const void *(*read_options)(bl_pool *pool, bl_options *options);
     /** Collective. The arrays go in pool. A ratio at or above shift->clip counts as clipped, so a
      * method may take the clip as its own bound. */
-    bool (*estimate)(bl_context *ctx, bl_pool *pool, const bl_shift *shift, const void *settings,
-                     bl_ratios *ratios);
+    bool (*estimate)(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_ratios *ratios);
 } bl_covariate_method;
 
-extern const bl_covariate_method bl_ulsif_method, bl_kliep_method, bl_kmm_method, bl_knn_method,
-    bl_energy_method;
+/* The methods that are not learners. */
+extern const ballast_method *const bl_covariate_methods[];
 
-/** Local. The methods that are not learners; NULL just past the end. */
-const bl_covariate_method *bl_covariate_method_at(int index);
-
-/** Collective. The job: arrays "weight" and "log_ratio". */
-bool bl_weigh_covariate(bl_context *ctx, const bl_table *source, const bl_table *target,
-                        bl_options *options, bl_result *result);
+/** Local. What estimating and judging ratios takes, by a learner or else by a method. */
+bl_need bl_need_of_ratios(const bl_sizing *sizing, const bl_training *training,
+                          const bl_covariate_method *method, bl_rows_spread both);
 
 #endif

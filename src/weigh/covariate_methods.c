@@ -1,10 +1,7 @@
 #include "weigh/covariate.h"
 
 /* Every learner is a method too, as the domain classifier. */
-static const bl_covariate_method *const METHODS[] = {
-    &bl_ulsif_method, &bl_kliep_method, &bl_kmm_method, &bl_knn_method, &bl_energy_method, NULL};
+#define METHODS(X)                                                                                 \
+    X(bl_ulsif_method) X(bl_kliep_method) X(bl_kmm_method) X(bl_knn_method) X(bl_energy_method)
 
-const bl_covariate_method *bl_covariate_method_at(int index)
-{
-    return METHODS[index];
-}
+BL_METHOD_LIST(bl_covariate_methods, bl_covariate_method, METHODS);

@@ -105,7 +105,8 @@ static bool estimate(bl_context *ctx, const bl_predictions *target, bl_label_shi
 }
 
 const bl_label_method bl_em_method = {
-    .name = "em",
-    .summary = "maximum likelihood on calibrated probabilities; usually the most accurate",
+    {"em", BALLAST_SHARE_METHOD,
+     "maximum likelihood on calibrated probabilities; usually the most accurate"},
+
     .calibrates = true,
     .estimate = estimate};

@@ -41,20 +41,20 @@ static bool fit_fold(bl_context *ctx, const side *sides, const side *trained, in
            add_log_density(ctx, &fit, trained->sign, fold, &sides[1]);
 }
 
-static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, const void *settings,
-                     bl_ratios *ratios)
+static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_ratios *ratios)
 {
     BL_SCRATCH(scratch, ctx);
     const side sides[] = {
         {shift->source, shift->source_fold, -1, BL_NEW(scratch, double, shift->source->rows.count)},
         {shift->target, shift->target_fold, 1, BL_NEW(scratch, double, shift->target->rows.count)}};
+    const bl_energy_settings settings = bl_option_energy(shift->options);
     if (!sides[0].log_ratio || !sides[1].log_ratio)
         return false;
     for (int fold = 0; fold < shift->folds; fold++) {
         /* Both sides share their random numbers, so that some of their errors cancel. */
         const bl_stream stream = bl_substream(bl_stream_for(shift->seed, "energy.ratio"), fold);
-        if (!fit_fold(ctx, sides, &sides[0], fold, settings, stream) ||
-            !fit_fold(ctx, sides, &sides[1], fold, settings, stream))
+        if (!fit_fold(ctx, sides, &sides[0], fold, &settings, stream) ||
+            !fit_fold(ctx, sides, &sides[1], fold, &settings, stream))
             return false;
     }
     ratios->source = bl_ratios_of_logs(ctx, pool, sides[0].log_ratio, shift->source->rows.count);
@@ -63,8 +63,9 @@ static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, cons
 }
 
 const bl_covariate_method bl_energy_method = {
-    .name = "energy",
-    .summary = "divide two learned densities; slow, and best in few dimensions",
+    {"energy", BALLAST_RATIO_METHOD,
+     "divide two learned densities; slow, and best in few dimensions", BALLAST_NEEDS_COMPLETE_ROWS,
+     BL_ENERGY_OPTIONS},
+    .cost = BL_ENERGY_COST,
     .form = BL_SHIFT_RAW,
-    .read_options = bl_energy_options,
     .estimate = estimate};

@@ -30,11 +30,6 @@ bool bl_groups_give_shares(bl_context *ctx, bl_groups *groups, const char *optio
 bool bl_groups_publish(bl_context *ctx, bl_groups *groups, const char *names_key,
                        const char *factors_key, bl_result *result);
 
-/** Collective. The jobs: the array "weight". */
-bool bl_weigh_class(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result);
-bool bl_weigh_volume(bl_context *ctx, const bl_table *table, bl_options *options,
-                     bl_result *result);
-
 /** Local. One cost per class from "CLASS=COST,...", 1 if not listed; in pool, NULL on failure. */
 double *bl_class_costs(bl_context *ctx, bl_pool *pool, const bl_classes *classes, const char *list);
 

@@ -6,17 +6,13 @@
 #include "weigh/reach.h"
 #include "weigh/weights.h"
 
-enum { TARGET_ROWS_PER_EXTRA_CENTRE = 10, MAX_CENTRES = 20000 };
+enum { TARGET_ROWS_PER_EXTRA_CENTRE = 10 };
 
 static const double LEAST_REACHED = 0.1;
 
-const void *bl_kernel_options(bl_pool *pool, bl_options *options)
-{
-    int centres = 0;
-    if (bl_option_given(options, "centres"))
-        centres = (int)bl_option_integer(options, "centres", BL_FIRST_CENTRES, 1, MAX_CENTRES);
-    return bl_copy(pool, &centres, 1, sizeof centres);
-}
+const ballast_option bl_centres_option = {
+    "centres", BALLAST_INTEGER, NULL, "kernel centres; default 100, or 400 if that is better", 1,
+    20000};
 
 static bool label_with_folds(bl_pool *pool, const bl_table *table, const uint8_t *fold, int folds,
                              bl_table *out)
@@ -130,10 +126,10 @@ static void report(const bl_kernel_search *s, const bl_kernel_candidate *best, b
 }
 
 bool bl_kernel_ratios(bl_context *ctx, bl_pool *pool, const bl_kernel_method *method,
-                      const bl_shift *shift, const void *settings, bl_ratios *ratios)
+                      const bl_shift *shift, bl_ratios *ratios)
 {
     BL_SCRATCH(scratch, ctx);
-    int asked = *(const int *)settings;
+    int asked = (int)bl_option_integer(shift->options, &bl_centres_option);
     bl_kernel_search s = {.pool = scratch, .method = method, .shift = shift};
     bl_kernel_sides all;
     bl_kernel_candidate best = {0};

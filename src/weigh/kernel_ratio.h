@@ -5,11 +5,10 @@
 
 #include "weigh/kernel_score.h"
 
-/** For bl_covariate_method: the option "centres". */
-const void *bl_kernel_options(bl_pool *pool, bl_options *options);
+extern const ballast_option bl_centres_option;
 
 /** Collective. For bl_covariate_method, on standardised tables. */
 bool bl_kernel_ratios(bl_context *ctx, bl_pool *pool, const bl_kernel_method *method,
-                      const bl_shift *shift, const void *settings, bl_ratios *ratios);
+                      const bl_shift *shift, bl_ratios *ratios);
 
 #endif

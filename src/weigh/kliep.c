@@ -100,16 +100,22 @@ static bool fit_kliep(const bl_kernel_fit *fit)
     return true;
 }
 
-static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, const void *settings,
-                     bl_ratios *ratios)
+static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_ratios *ratios)
 {
     static const bl_kernel_method method = {.fit = fit_kliep, .by_likelihood = true};
-    return bl_kernel_ratios(ctx, pool, &method, shift, settings, ratios);
+    return bl_kernel_ratios(ctx, pool, &method, shift, ratios);
 }
 
 const bl_covariate_method bl_kliep_method = {
-    .name = "kliep",
-    .summary = "maximum-likelihood fit of the ratio by Gaussian kernels; for few columns",
+    {"kliep", BALLAST_RATIO_METHOD,
+     "maximum-likelihood fit of the ratio by Gaussian kernels; for few columns",
+     BALLAST_NEEDS_COMPLETE_ROWS, BL_OPTIONS(&bl_centres_option)},
+    .cost = {.buffer_mb = 12,
+             .histogram_mb = 0.2,
+             .row = 40,
+             .cell = 4,
+             .row_us = 40,
+             .cell_us = 0.1,
+             .centres = {&bl_centres_option, 400}},
     .form = BL_SHIFT_STANDARDIZED,
-    .read_options = bl_kernel_options,
     .estimate = estimate};

@@ -14,7 +14,7 @@
 #include "weigh/twins.h"
 #include "weigh/weights.h"
 
-enum { DEFAULT_K = 5, MAX_K = 1000, LIST_GROWTH = 4, LEAST_BATCH_ENTRIES = 1 << 21 };
+enum { LIST_GROWTH = 4, LEAST_BATCH_ENTRIES = 1 << 21 };
 
 typedef struct election {
     bl_context *ctx;
@@ -213,19 +213,26 @@ static bool count_votes(const election *e, const bl_twins *twins, double *ratios
     return true;
 }
 
-static const void *read_options(bl_pool *pool, bl_options *options)
+static const ballast_option k_option = {
+    "k", BALLAST_INTEGER, "5", "source rows that each target row votes for", 1, 1000};
+
+/* Each entry of a target row's list is then sorted and counted. */
+static bl_need need(const bl_sizing *sizing, double target_rows)
 {
-    int k = (int)bl_option_integer(options, "k", DEFAULT_K, 1, MAX_K);
-    return bl_copy(pool, &k, 1, sizeof k);
+    const double k = (double)bl_option_integer(sizing->options, &k_option) + 1;
+    return bl_need_then(
+        bl_need_to_search(sizing->source, target_rows, k - 1),
+        bl_need_per_row(bl_with_rows(sizing->source, target_rows), 56 * k, 0.05 * k));
 }
 
-static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, const void *settings,
-                     bl_ratios *ratios)
+static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_ratios *ratios)
 {
     BL_SCRATCH(scratch, ctx);
     /* The voters are a copy, so that no row is left out of its own list if both are one table. */
-    election e = {
-        .ctx = ctx, .shift = shift, .k = *(const int *)settings, .voters = *shift->target};
+    election e = {.ctx = ctx,
+                  .shift = shift,
+                  .k = (int)bl_option_integer(shift->options, &k_option),
+                  .voters = *shift->target};
     bl_twins twins;
     double bound;
     ratios->source = BL_NEW(pool, double, shift->source->rows.count);
@@ -238,8 +245,9 @@ static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, cons
 }
 
 const bl_covariate_method bl_knn_method = {
-    .name = "knn",
-    .summary = "each target row votes for its nearest source rows; right on average, noisy by row",
+    {"knn", BALLAST_RATIO_METHOD,
+     "each target row votes for its nearest source rows; right on average, noisy by row",
+     BALLAST_NEEDS_COMPLETE_ROWS, BL_OPTIONS(&k_option)},
+    .need = need,
     .form = BL_SHIFT_METRIC,
-    .read_options = read_options,
     .estimate = estimate};

@@ -1,5 +1,4 @@
-#include "weigh/label.h"
-
+/* Weights for label shift. */
 #include "stats/missing.h"
 #include "table/classes.h"
 #include "weigh/domain.h"
@@ -19,26 +18,30 @@ typedef struct settings {
     bl_missing missing;
 } settings;
 
-static const bl_label_method *option_method(bl_pool *pool, bl_options *options)
-{
-    if (!bl_option_given(options, "method"))
-        return NULL;
-    const char *choices = "";
-    for (int i = 0; bl_label_method_at(i); i++)
-        choices = bl_add_choice(pool, choices, bl_label_method_at(i)->name);
-    return bl_label_method_at(bl_option_choice(options, "method", choices, 0));
-}
+static const ballast_option method_option = {
+    "method", BALLAST_METHOD, NULL,
+    "how to estimate the shares; default em, or bbse on predicted classes",
+    .methods = BL_AMONG(bl_label_methods)};
+static const ballast_option learner_option = {
+    BL_LEARNER_OPTION("logistic", "the built-in classifier")};
+static const ballast_option predictions_option = {
+    "predictions", BALLAST_SWITCH,
+    .help = "the columns of both tables are the output of your own model",
+    .flags = BALLAST_IN_MEMORY};
+static const ballast_option hard_option = {
+    "hard", BALLAST_SWITCH,
+    .help = "for bbse and rlls: count each row's likeliest class, not its probabilities"};
 
 static bool read_settings(bl_pool *pool, bl_options *options, settings *s)
 {
-    *s = (settings){.method = option_method(pool, options)};
-    s->given = bl_option_switch(options, "predictions");
-    s->hard = bl_option_switch(options, "hard");
-    s->missing = s->given ? bl_option_missing(options) : bl_option_missing_or_keep(options);
+    *s = (settings){.method = bl_option_method(options, &method_option)};
+    s->given = bl_option_switch(options, &predictions_option);
+    s->hard = bl_option_switch(options, &hard_option);
+    s->missing = bl_option_missing(options, !s->given);
     if (s->given)
         s->training.seed = bl_option_seed(options);
     else
-        s->training = bl_option_training(options, "logistic");
+        s->training = bl_option_training(options, &learner_option);
     if (!bl_options_finish(options, s->given ? bl_phrase(pool, "weigh label with {predictions}")
                                              : "weigh label"))
         return false;
@@ -104,9 +107,9 @@ static void summarize(const settings *s, const bl_prediction_pair *pair,
                       const bl_label_shift *shift, bl_result *result)
 {
     int k = shift->confusion.classes;
-    bl_result_set(result, "method", json_string(s->method->name));
+    bl_result_set(result, "method", json_string(s->method->about.name));
     if (!s->given)
-        bl_result_set(result, "learner", json_string(s->training.learner->name));
+        bl_result_set(result, "learner", json_string(s->training.learner->about.name));
     bl_result_set(result, "predictions",
                   json_string(pair->source.choice ? "classes" : "probabilities"));
     bl_result_set(result, "classes", bl_classes_json(&pair->source.table->classes));
@@ -124,9 +127,10 @@ static void summarize(const settings *s, const bl_prediction_pair *pair,
     }
 }
 
-bool bl_weigh_label(bl_context *ctx, const bl_table *source, const bl_table *target,
-                    bl_options *options, bl_result *result)
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
 {
+    const bl_table *source = result->aligned_with = inputs->table, *target = inputs->target;
     BL_SCRATCH(scratch, ctx);
     settings s;
     bl_table complete, used, sides[BL_SIDES];
@@ -150,10 +154,10 @@ bool bl_weigh_label(bl_context *ctx, const bl_table *source, const bl_table *tar
             : bl_learn_predictions(ctx, scratch, &s.training, sides, &sides[BL_TARGET], &pair);
     if (!predicted || (s.hard && !bl_harden_predictions(scratch, &pair)))
         return false;
+    bl_options_default(options, &method_option, pair.source.choice ? "bbse" : "em");
+    s.method = bl_option_method(options, &method_option);
     if (!s.method)
-        s.method = pair.source.choice ? &bl_bbse_method : &bl_em_method;
-    if (options->settings)
-        json_object_set_new(options->settings, "method", json_string(s.method->name));
+        return false;
 
     bl_phase(ctx, "estimate shares");
     bl_label_shift shift;
@@ -166,3 +170,22 @@ bool bl_weigh_label(bl_context *ctx, const bl_table *source, const bl_table *tar
     return check_classes_alike(ctx, s.training.seed, sides, &shift, result) &&
            bl_publish_class_weights(ctx, source, &used, shift.class_weight, result);
 }
+
+static void cost(bl_sizing *sizing)
+{
+    settings s;
+    const double outputs = sizing->source.classes;
+    bl_size_weights(sizing);
+    if (read_settings(sizing->pool, sizing->options, &s) && !s.given)
+        bl_sizing_add(sizing,
+                      bl_need_to_fit(&s.training.learner->cost, sizing->source, s.training.folds));
+    bl_sizing_add(sizing, bl_need_per_row(sizing->both, 16 + 12 * outputs, 0.3 * outputs));
+}
+
+const bl_job bl_weigh_label_job = {
+    {"weigh label", BALLAST_JOB, "weights that move the source to the target's class shares",
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET | BALLAST_NEEDS_LABELS,
+     BL_OPTIONS(&method_option, &learner_option, &predictions_option, &hard_option,
+                &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option)},
+    run,
+    cost};

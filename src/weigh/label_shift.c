@@ -12,8 +12,9 @@
 #include "table/classes.h"
 #include "weigh/weights.h"
 
-static const bl_label_method *const methods[] = {&bl_em_method, &bl_bbse_method, &bl_rlls_method,
-                                                 NULL};
+#define METHODS(X) X(bl_em_method) X(bl_bbse_method) X(bl_rlls_method)
+
+BL_METHOD_LIST(bl_label_methods, bl_label_method, METHODS);
 
 static const double SINGULAR = 1e-8;
 static const double NO_WEIGHT = 1e-6;
@@ -22,11 +23,6 @@ static const double VAGUE_WEIGHT = 0.4;
 /* Two estimates of a share conflict if they are this many standard errors apart, and then still
  * differ by this much in the class's weight. */
 static const double CONFLICT_ERRORS = 4, CONFLICT_WEIGHT = 0.05;
-
-const bl_label_method *bl_label_method_at(int index)
-{
-    return methods[index];
-}
 
 bool bl_classes_for_shift(bl_context *ctx, bl_pool *pool, const bl_table *source, bl_table *out)
 {
@@ -191,7 +187,7 @@ static bool warn_of_conflicts(bl_context *ctx, const bl_label_method *method,
                 "%s and the confusion matrix disagree on the share of %s: the probabilities are "
                 "poorly calibrated, or more than the class shares has changed; compare with "
                 "{method=bbse} or another learner",
-                method->name, named);
+                method->about.name, named);
     return true;
 }
 
@@ -272,7 +268,7 @@ bool bl_estimate_label_shift(bl_context *ctx, bl_pool *pool, const bl_label_meth
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "{method=%s} needs probabilities, and these predictions are classes; use "
                        "{method=bbse} or rlls",
-                       method->name);
+                       method->about.name);
     int k = source.table->classes.count;
     *shift = (bl_label_shift){0};
     shift->source_prior = BL_NEW(pool, double, k);

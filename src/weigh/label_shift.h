@@ -2,6 +2,7 @@
 #ifndef BL_WEIGH_LABEL_SHIFT_H
 #define BL_WEIGH_LABEL_SHIFT_H
 
+#include "base/catalogue.h"
 #include "weigh/confusion.h"
 
 /* Arrays have one entry per class unless stated. */
@@ -20,7 +21,7 @@ typedef struct bl_label_shift {
 } bl_label_shift;
 
 typedef struct bl_label_method {
-    const char *name, *summary;
+    ballast_method about;
     bool calibrates; /* and so needs scores */
     bool shrinks;    /* on purpose, towards the source's shares */
     /** Collective. Fills target_prior from the confusion and source_prior. The target's scores are
@@ -28,10 +29,7 @@ typedef struct bl_label_method {
     bool (*estimate)(bl_context *ctx, const bl_predictions *target, bl_label_shift *shift);
 } bl_label_method;
 
-extern const bl_label_method bl_em_method, bl_bbse_method, bl_rlls_method;
-
-/** Local. The table of methods, which ends with NULL. */
-const bl_label_method *bl_label_method_at(int index);
+extern const ballast_method *const bl_label_methods[];
 
 /** Collective. The source's predictions are held out, and its table has passed
  * bl_classes_for_shift. Scores are logits, bl_outputs(classes) per row, and are overwritten. Fails

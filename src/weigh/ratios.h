@@ -7,7 +7,7 @@
 enum { BL_SOURCE, BL_TARGET, BL_SIDES };
 
 /* The largest ratio that is kept, unless --clip says otherwise. */
-enum { BL_DEFAULT_CLIP = 20 };
+#define BL_DEFAULT_CLIP 20
 
 /** Local. The ratios of these logs, in pool; NULL on failure. They stop at e^+-300, so that none is
  * 0 and sums of their squares are finite. */

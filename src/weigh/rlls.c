@@ -72,7 +72,8 @@ static bool estimate(bl_context *ctx, const bl_predictions *target, bl_label_shi
 }
 
 const bl_label_method bl_rlls_method = {
-    .name = "rlls",
-    .summary = "bbse held back towards no shift; steadier when labelled rows are few",
+    {"rlls", BALLAST_SHARE_METHOD,
+     "bbse held back towards no shift; steadier when labelled rows are few"},
+
     .shrinks = true,
     .estimate = estimate};

@@ -86,17 +86,24 @@ static bool fit_ulsif(const bl_kernel_fit *fit)
     return true;
 }
 
-static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, const void *settings,
-                     bl_ratios *ratios)
+static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_ratios *ratios)
 {
     static const bl_kernel_method method = {
         .fit = fit_ulsif, .ridges = ridges, .ridge_count = BL_COUNT(ridges)};
-    return bl_kernel_ratios(ctx, pool, &method, shift, settings, ratios);
+    return bl_kernel_ratios(ctx, pool, &method, shift, ratios);
 }
 
 const bl_covariate_method bl_ulsif_method = {
-    .name = "ulsif",
-    .summary = "least-squares fit of the ratio by Gaussian kernels; for few columns",
+    {"ulsif", BALLAST_RATIO_METHOD,
+     "least-squares fit of the ratio by Gaussian kernels; for few columns",
+     BALLAST_NEEDS_COMPLETE_ROWS, BL_OPTIONS(&bl_centres_option)},
+    .cost = {.buffer_mb = 20,
+             .histogram_mb = 0.2,
+             .row = 40,
+             .cell = 4,
+             .row_us = 25,
+             .cell_us = 0.1,
+             .centres = {&bl_centres_option, 400, .square = 12, .fold_square = 4,
+                         .shared_square = 8, .grams = 3, .solves = 20}},
     .form = BL_SHIFT_STANDARDIZED,
-    .read_options = bl_kernel_options,
     .estimate = estimate};

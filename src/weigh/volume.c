@@ -5,8 +5,20 @@
 #include "base/elementary.h"
 #include "table/classes.h"
 #include "weigh/groups.h"
+#include "weigh/weights.h"
 
-static const double COLDEST = 0.01, HOTTEST = 1e9;
+static const ballast_option shares_option = {
+    "shares", BALLAST_LIST, "equal",
+    "the sources' shares: a number for each in order, or SOURCE=SHARE pairs",
+    .placeholder = "equal|A,B,..."};
+static const ballast_option temperature_option = {
+    "temperature",
+    BALLAST_REAL,
+    NULL,
+    "shares in proportion to size^(1/T): 1 changes nothing, 2 is usual, and more nears equal",
+    0.01,
+    1e9,
+    .placeholder = "T"};
 
 /* Shares in proportion to size^exponent. */
 static void temper(bl_groups *sources, double exponent)
@@ -39,17 +51,18 @@ static bool apply_shares(bl_pool *pool, bl_groups *sources, const char *list)
     return bl_groups_give_shares(ctx, sources, "shares", texts);
 }
 
-bool bl_weigh_volume(bl_context *ctx, const bl_table *table, bl_options *options, bl_result *result)
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
 {
+    const bl_table *table = result->aligned_with = inputs->table;
     BL_SCRATCH(scratch, ctx);
-    bool tempered = bl_option_given(options, "temperature");
-    if (tempered && bl_option_given(options, "shares"))
+    bool tempered = bl_option_given(options, &temperature_option);
+    if (tempered && bl_option_given(options, &shares_option))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "{shares} and {temperature} both set the sources' shares; give one of them");
-    const char *shares = tempered ? NULL : bl_option_text(options, "shares", "equal");
-    double exponent =
-        tempered ? 1 / bl_option_real(options, "temperature", 1, COLDEST, HOTTEST) : 0;
-    bl_missing missing = bl_option_missing(options);
+    const char *shares = tempered ? NULL : bl_option_text(options, &shares_option);
+    double exponent = tempered ? 1 / bl_option_real(options, &temperature_option) : 0;
+    bl_missing missing = bl_option_missing(options, false);
     bl_option_seed(options);
     if (!bl_options_finish(options, "weigh volume"))
         return false;
@@ -67,3 +80,10 @@ bool bl_weigh_volume(bl_context *ctx, const bl_table *table, bl_options *options
         return false;
     return bl_groups_publish(ctx, &sources, "groups", "group_weight", result);
 }
+
+const bl_job bl_weigh_volume_job = {
+    {"weigh volume", BALLAST_JOB, "weights that keep a large source from drowning out small ones",
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS,
+     BL_OPTIONS(&shares_option, &temperature_option, &bl_missing_option, &bl_seed_option)},
+    run,
+    bl_size_weights};

@@ -4,6 +4,7 @@
 #define BL_WEIGH_WEIGHTS_H
 
 #include "stats/missing.h"
+#include "table/job.h"
 #include "table/result.h"
 #include "table/table.h"
 
@@ -46,5 +47,8 @@ bool bl_publish_weights(bl_context *ctx, const bl_table *input, const bl_table *
 /** bl_publish_weights with one factor per class. */
 bool bl_publish_class_weights(bl_context *ctx, const bl_table *input, const bl_table *used,
                               const double *class_factor, bl_result *result);
+
+/** Local. What any job takes to give a weight for each row. */
+void bl_size_weights(bl_sizing *sizing);
 
 #endif

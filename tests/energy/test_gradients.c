@@ -310,7 +310,7 @@ static uint64_t check_estimator(bl_context *ctx, bl_pool *pool, const void *argu
                                 .gradient = BL_NEW(pool, float, bl_network_size(network)),
                                 .spare = BL_NEW(pool, float, bl_network_size(network))};
     bl_field_tilt(ctx, p->field, p->contrast.proposed, ROWS, p->slope, NULL);
-    bl_estimator_at(index)->contrast(ctx, &p->contrast);
+    ((const bl_estimator *)bl_estimators[index])->contrast(ctx, &p->contrast);
 
     /* In each layer, weights from the first inputs and some biases. */
     for (int layer = 0; layer < network->layers; layer++) {
@@ -333,7 +333,7 @@ static uint64_t check_estimator(bl_context *ctx, bl_pool *pool, const void *argu
 static void every_estimator(void **state)
 {
     (void)state;
-    for (int i = 0; bl_estimator_at(i); i++)
+    for (int i = 0; bl_estimators[i]; i++)
         on_two_ranks(check_estimator, &i);
 }
 

@@ -34,13 +34,11 @@ static double *give_weights(bl_pool *pool, bl_table *table)
 
 static bool train(bl_pool *pool, const bl_table *table, const char *words, bl_energy_fit *fit)
 {
-    int count;
-    bl_options options;
-    const char *const *entries = (const char *const *)bl_split(pool, words, ' ', &count);
-    assert_ok(pool->ctx, bl_options_open(pool->ctx, pool, entries, NULL, &options));
-    const bl_energy_settings *settings = bl_energy_options(pool, &options);
-    return bl_options_finish(&options, "energy") &&
-           bl_energy_train(pool->ctx, pool, table, settings, (bl_stream){1}, fit);
+    bl_options *options =
+        bl_options_open(pool, NULL, (const char *const *)bl_split(pool, words, ' ', NULL));
+    const bl_energy_settings settings = bl_option_energy(options);
+    return bl_options_finish(options, "energy") &&
+           bl_energy_train(pool->ctx, pool, table, &settings, (bl_stream){1}, fit);
 }
 
 typedef struct trial {
@@ -110,9 +108,9 @@ static void every_estimator_learns_a_curve(void **state)
     (void)state;
     on_two_ranks(learn_curve, "steps=0");
     on_two_ranks(learn_curve, "sampler=hmc");
-    for (int i = 0; bl_estimator_at(i); i++) {
+    for (int i = 0; bl_estimators[i]; i++) {
         char option[64];
-        snprintf(option, sizeof option, "estimator=%s", bl_estimator_at(i)->name);
+        snprintf(option, sizeof option, "estimator=%s", bl_estimators[i]->name);
         on_two_ranks(learn_curve, option);
     }
 }

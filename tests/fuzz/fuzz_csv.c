@@ -33,7 +33,7 @@ static bool check_row(const bl_csv_file *file, const bl_csv_record *row, void *u
         else if (column->kind == BL_CSV_WHOLE)
             require(value == rint(value));
         else if (column->kind == BL_CSV_TEXT)
-            require(strcmp(column->categories.items[(int64_t)value],
+            require(strcmp(column->categories.names[(int64_t)value],
                            bl_record_field(row, columns->features[j])) == 0);
     }
     return true;

@@ -60,8 +60,8 @@ static bool is_tried(const char *name)
 static void every_ensemble_has_a_trial(void **state)
 {
     (void)state;
-    for (int i = 0; bl_ensemble_at(i); i++)
-        assert_true(is_tried(bl_ensemble_at(i)->name));
+    for (int i = 0; bl_ensembles[i]; i++)
+        assert_true(is_tried(bl_ensembles[i]->name));
 }
 
 static void on_any_ranks(void **state)

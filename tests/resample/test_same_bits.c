@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "resample/outcome.h"
 #include "resample/plan.h"
-#include "resample/samplers.h"
+#include "resample/sampler.h"
 
 enum { ROWS = SANITIZED ? 1536 : 10240, FEW_ROWS = 400, COLUMNS = 4 };
 
@@ -84,7 +84,8 @@ static void check_order(const outcome *out)
 
 static void check_counts(bl_pool *pool, const trial *test, const outcome *out)
 {
-    const bl_sampler *sampler = bl_sampler_named(bl_split(pool, test->methods, ':', NULL)[0]);
+    const ballast_method *sampler =
+        bl_method_named(bl_samplers, bl_split(pool, test->methods, ':', NULL)[0]);
     if (!sampler || strchr(test->methods, ',') || test->split || test->missing)
         return;
     int classes = out->table.classes.count;
@@ -93,12 +94,12 @@ static void check_counts(bl_pool *pool, const trial *test, const outcome *out)
     for (int64_t id = 0; id < test->rows; id++)
         before[draw_row(id, COLUMNS, values, test)]++;
     for (int c = 0; c < classes; c++) {
-        if (sampler->family == BL_FAMILY_ADD)
+        if (sampler->kind == BALLAST_OVER_SAMPLER)
             assert_int_equal(out->count[c], before[0]);
-        if (sampler->family == BL_FAMILY_DROP)
+        if (sampler->kind == BALLAST_UNDER_SAMPLER)
             assert_int_equal(out->count[c], before[classes - 1]);
     }
-    if (sampler->family == BL_FAMILY_CLEAN) {
+    if (sampler->kind == BALLAST_CLEANER) {
         assert_int_equal(out->count[classes - 1], before[classes - 1]);
         assert_true(out->rows < test->rows);
     }
@@ -137,12 +138,11 @@ static void on_all_sizes(trial test)
 static void every_method(void **state)
 {
     (void)state;
-    const bl_sampler *sampler;
-    for (int i = 0; (sampler = bl_sampler_at(i)); i++) {
-        const char *takes = sampler->settings ? sampler->settings : "";
-        const char *quickly = strstr(takes, "learner")      ? "learner=logistic"
-                              : strstr(takes, "iterations") ? "iterations=2"
-                                                            : "";
+    const ballast_method *sampler;
+    for (int i = 0; (sampler = bl_samplers[i]); i++) {
+        const char *quickly = bl_own_option(sampler, "learner")      ? "learner=logistic"
+                              : bl_own_option(sampler, "iterations") ? "iterations=2"
+                                                                     : "";
         on_all_sizes((trial){sampler->name, quickly});
     }
 }

@@ -7,6 +7,8 @@
 #include "weigh/covariate.h"
 #include "weigh/gram.h"
 
+extern const bl_covariate_method bl_ulsif_method, bl_kliep_method, bl_kmm_method, bl_knn_method;
+
 static const double MOVED = 0.6;
 
 /* Normal, with the first column's mean moved in the target. */
@@ -78,12 +80,9 @@ static uint64_t estimate_ratios(bl_context *ctx, bl_pool *pool, const void *argu
                       .target_fold = folds_of(pool, &target),
                       .folds = 3,
                       .clip = 20};
-    bl_options options;
-    const char *const entries[] = {t->option, NULL};
-    assert_ok(ctx, bl_options_open(ctx, pool, entries, NULL, &options));
+    shift.options = bl_options_open(pool, NULL, (const char *[]){t->option, NULL});
     bl_ratios ratios = {.fit = json_object()};
-    assert_ok(ctx, t->method->estimate(ctx, pool, &shift, t->method->read_options(pool, &options),
-                                       &ratios));
+    assert_ok(ctx, t->method->estimate(ctx, pool, &shift, &ratios));
     json_decref(ratios.fit);
     assert_near(weighted_mean(ctx, &source, ratios.source), weighted_mean(ctx, &target, NULL), 0.2);
     return digest_rows(ctx, source.rows, ratios.source, sizeof(double));

@@ -79,8 +79,8 @@ static uint64_t estimate_shares(bl_context *ctx, bl_pool *pool, const void *opti
 static void every_method_gives_equal_bits(void **state)
 {
     (void)state;
-    for (int i = 0; bl_label_method_at(i); i++) {
-        const char *name = bl_label_method_at(i)->name;
+    for (int i = 0; bl_label_methods[i]; i++) {
+        const char *name = bl_label_methods[i]->name;
         char method[64];
         snprintf(method, sizeof method, "method=%s", name);
         const char *const options[] = {method, strcmp(name, "bbse") == 0 ? "hard" : NULL, NULL};
@@ -160,8 +160,8 @@ static uint64_t count_coverage(bl_context *ctx, bl_pool *pool, const void *metho
 static void intervals_cover_the_truth_without_calibration(void **state)
 {
     (void)state;
-    for (int i = 0; bl_label_method_at(i); i++)
-        on_two_ranks(count_coverage, bl_label_method_at(i));
+    for (int i = 0; bl_label_methods[i]; i++)
+        on_two_ranks(count_coverage, bl_label_methods[i]);
 }
 
 static int predict_with_one_bad_row(int64_t id, int columns, double *values, const void *argument)

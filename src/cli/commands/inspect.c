@@ -1,82 +1,8 @@
-#include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/texts.h"
-#include "cli/command.h"
-#include "io/read/inspect.h"
+#include "cli/summary.h"
 
-enum { NEIGHBORS = 5, NAMES_SHOWN = 40, CLASSES_SHOWN = 20, LINE_WIDTH = 100, MAX_PATH_WIDTH = 48 };
-
-static const bl_flag flags[] = {
-    {"input", "SPEC", "a file, a folder or a quoted glob; repeatable", BL_FLAG_SETTING, 'i', true},
-    {"features", "COL[,COL...]", "check these features rather than guess them", BL_FLAG_SETTING},
-    {"exclude", "LIST", "features to leave out, by name or index", BL_FLAG_SETTING},
-    {"label", "COL", "count the classes of this column rather than guess one", BL_FLAG_SETTING},
-    {0}};
-
-/* Leaves out a flag that has no value, or its default one. */
-static const char *with_flag(bl_pool *pool, const char *line, const char *flag, const char *value,
-                             const char *fallback)
-{
-    if (!line || !value || strcmp(value, fallback) == 0)
-        return line;
-    const char *word = bl_shell_word(pool, value);
-    return word ? bl_format(pool, "%s%s%s %s", line, line[0] ? " " : "", flag, word) : NULL;
-}
-
-static const char *unused_name(bl_pool *pool, const char *stem)
-{
-    const char *name = bl_format(pool, "%s.h5", stem);
-    for (int copy = 2; name && access(name, F_OK) == 0; copy++)
-        name = bl_format(pool, "%s-%d.h5", stem, copy);
-    return name;
-}
-
-/* Both jobs run whatever the values are, which inspect has not read. */
-static bool suggest(bl_job *job, const bl_inspection *found)
-{
-    bl_pool *pool = job->pool;
-    const bl_read_request *request = &found->request;
-    const char *words = "";
-    for (const char *const *spec = request->specs; *spec; spec++)
-        words = with_flag(pool, words, "-i", *spec, "");
-    words = with_flag(pool, words, "--features", request->features, "/X");
-    words = with_flag(pool, words, "--exclude", request->exclude, "");
-    const char *labelled = with_flag(pool, words, "--label", request->label, "/y");
-    bool balance = found->classes_with_rows > 1;
-    const char *output = unused_name(pool, balance ? "balanced" : "neighbors");
-    if (!labelled || !output)
-        return false;
-    const char *line =
-        balance ? bl_format(pool, "ballast resample over %s -o %s", labelled, output)
-                : bl_format(pool, "ballast neighbors %s -k %" PRId64 " --missing impute -o %s",
-                            words, BL_MIN(NEIGHBORS, found->rows - 1), output);
-    json_object_set_new(job->summary, "flags", bl_json_text(labelled));
-    if (line && found->rows > 1)
-        json_object_set_new(job->summary, "command_line", bl_json_text(line));
-    return line != NULL;
-}
-
-static bool run(bl_job *job)
-{
-    const bl_read_request request = {.specs = bl_job_list(job, "input"),
-                                     .features = bl_job_text(job, "features", NULL),
-                                     .exclude = bl_job_text(job, "exclude", NULL),
-                                     .label = bl_job_text(job, "label", NULL)};
-    if (!request.specs)
-        return bl_fail(job->ctx, BALLAST_ERR_INPUT, "no input was named; add -i SPEC");
-    bl_phase(job->ctx, "read");
-    bl_inspection found;
-    if (!bl_inspect(job->pool, &request, job->summary, &found))
-        return false;
-    if (found.request.label)
-        json_object_set_new(job->summary, "label", bl_json_text(found.request.label));
-    if (!found.request.features)
-        return true;
-    json_object_set_new(job->summary, "features", bl_json_text(found.request.features));
-    return suggest(job, &found);
-}
+enum { NAMES_SHOWN = 40, CLASSES_SHOWN = 20, LINE_WIDTH = 100, MAX_PATH_WIDTH = 48 };
 
 /* Names come from the file, and must not steer the terminal. Returns the bytes printed. */
 static int print_value(const json_t *value, FILE *out)
@@ -147,7 +73,7 @@ static void print_categorical(const json_t *names, FILE *out)
     fputs(json_array_size(names) ? ".\n" : "", out);
 }
 
-static void print_classes(const bl_job *job, FILE *out)
+static void print_classes(const bl_invocation *job, FILE *out)
 {
     const json_t *classes = json_object_get(job->summary, "classes");
     const json_t *counts = json_object_get(job->summary, "counts");
@@ -170,7 +96,7 @@ static void print_classes(const bl_job *job, FILE *out)
                 json_array_size(classes) - CLASSES_SHOWN);
 }
 
-static void print(const bl_job *job, FILE *out)
+static void print(const bl_invocation *job, FILE *out)
 {
     const json_t *summary = job->summary, *datasets = json_object_get(summary, "datasets");
     size_t files = json_array_size(json_object_get(summary, "files"));
@@ -197,13 +123,21 @@ static void print(const bl_job *job, FILE *out)
     fputc('\n', out);
 }
 
+static void suggest(const bl_invocation *job, const json_t *calls)
+{
+    const char *flags =
+        bl_spell_options(job, job->job, json_object_get(job->summary, "read_with"), 0);
+    json_object_del(job->summary, "read_with");
+    if (*flags)
+        json_object_set_new(job->summary, "flags", json_string(flags + 1));
+    if (calls)
+        json_object_set_new(job->summary, "command_line",
+                            json_string(bl_spell_call(job, json_array_get(calls, 0))));
+}
+
 const bl_command bl_inspect_command = {.name = "inspect",
-                                       .order = 1,
-                                       .purpose =
-                                           "what is in a file, and the flags that would read it",
                                        .usage = "-i SPEC [FLAGS]",
                                        .examples = "ballast inspect -i events.h5\n"
                                                    "ballast inspect -i train/ --label /events:type",
-                                       .flags = {flags},
-                                       .run = run,
-                                       .print = print};
+                                       .print = print,
+                                       .suggest = suggest};

@@ -1,32 +1,6 @@
-#include "cli/files.h"
 #include "cli/summary.h"
 
-static const bl_flag flags[] = {
-    {"query", "SPEC",
-     "the rows to find neighbours for, given as for -i and read with the same flags; by default "
-     "the input's own rows, each left out of its own list",
-     BL_FLAG_SETTING, 0, true},
-    {"k", "N", "neighbours per row, default 5", BL_FLAG_OPTION, 'k'},
-    {0}};
-
-static bool run(bl_job *job)
-{
-    bl_read_request request = bl_job_source_request(job, BL_LABEL_OPTIONAL);
-    request.label = NULL;
-    bl_destination destination;
-    bl_input input, queries;
-    if (!bl_job_destination(job, &destination) || !bl_job_read(job, &request, &destination, &input))
-        return false;
-    request.specs = bl_job_list(job, "query");
-    request.match = &input.table;
-    const bl_input *query = request.specs ? &queries : NULL;
-    return (!query || bl_job_read(job, &request, &destination, &queries)) &&
-           ballast_neighbors(job->ctx, &input.table, query ? &query->table : NULL, job->options,
-                             &job->result) == BALLAST_OK &&
-           bl_job_write(job, &destination, &input, query);
-}
-
-static void print(const bl_job *job, FILE *out)
+static void print(const bl_invocation *job, FILE *out)
 {
     double k = bl_job_number(job, "k");
     bl_print_verdict(job, out);
@@ -43,11 +17,7 @@ static void print(const bl_job *job, FILE *out)
 
 const bl_command bl_neighbors_command = {
     .name = "neighbors",
-    .order = 50,
-    .purpose = "the exact nearest rows of each row, or of each query",
     .usage = "-i SPEC [--query SPEC] [-k N] -o PATH [FLAGS]",
     .examples = "mpirun ballast neighbors -i train/ -k 10 -o neighbors.h5\n"
                 "ballast neighbors -i train/ --query test.h5 -k 1 --scale none -o nearest.h5",
-    .flags = {bl_input_flags, flags, bl_output_flags, bl_feature_flags, bl_method_flags},
-    .run = run,
     .print = print};

@@ -1,111 +1,18 @@
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
+#include "cli/summary.h"
 
-#include "cli/files.h"
-#include "io/hdf5/plain_file.h"
-#include "io/hdf5/stored.h"
-#include "io/read/file_list.h"
-#include "io/write/atomic.h"
-#include "report/record.h"
-#include "report/report.h"
-
-static const bl_flag flags[] = {{"output", "PAGE.html", "where to write", BL_FLAG_UNSTORED, 'o'},
-                                {"force", NULL, "replace an earlier page", BL_FLAG_UNSTORED},
-                                {0}};
-
-static void describe(FILE *out)
-{
-    fputs("FILE is anything that ballast wrote: a file, a folder of shards or a model. Only its\n"
-          "record is read, so this needs no launcher and none of the job's inputs.\n",
-          out);
-}
-
-static bool write_page(bl_pool *pool, const char *workspace, const bl_destination *destination,
-                       const char *page)
-{
-    const char *built = bl_format(pool, "%s/page.html", workspace);
-    if (!built)
-        return false;
-    const int file = open(built, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    const bool written =
-        file >= 0 && bl_write_at(file, page, (int64_t)strlen(page), 0) && fsync(file) == 0;
-    if (!written)
-        bl_fail_writing(pool->ctx, destination->path);
-    if (file >= 0 && close(file) != 0)
-        bl_fail_writing(pool->ctx, destination->path);
-    return bl_ok(pool->ctx) && bl_publish(pool->ctx, built, destination->path, destination->force);
-}
-
-/* Every file of a folder holds the whole job's summary, so one serves. */
-static const char *make_page(bl_job *job, const bl_texts *files)
-{
-    bl_context *ctx = job->ctx;
-    const char *first = files->items[0], *last = files->items[files->count - 1];
-    json_auto_t *summary = bl_stored_json(ctx, first, "summary");
-    json_auto_t *settings = bl_stored_json(ctx, first, "settings");
-    json_auto_t *inputs = bl_stored_json(ctx, first, "inputs");
-    json_auto_t *others = bl_stored_json(ctx, last, "settings");
-    if (files->count > 1 && (settings || others) && !json_equal(settings, others))
-        bl_record_failure(ctx, BALLAST_ERR_INPUT,
-                          "%s and %s are not from one job; name the file to report on", first,
-                          last);
-    if (!*bl_text_at(summary, "command"))
-        bl_record_failure(
-            ctx, BALLAST_ERR_INPUT,
-            "%s has no readable /ballast/summary, so ballast did not write it or it "
-            "is damaged; for a report on data, store one first with ballast diagnose -o",
-            first);
-    if (!bl_ok(ctx))
-        return NULL;
-    json_object_set_new(job->summary, "rows", json_integer(bl_integer_at(summary, "rows")));
-    json_object_set_new(job->summary, "job", bl_json_text(bl_text_at(summary, "command")));
-    json_object_set_new(
-        job->summary, "job_warnings",
-        json_integer((json_int_t)json_array_size(json_object_get(summary, "warnings"))));
-    return bl_report_page(job->pool,
-                          &(bl_report_source){job->operands[0], settings, summary, inputs});
-}
-
-static bool run(bl_job *job)
-{
-    bl_context *ctx = job->ctx;
-    bl_destination destination;
-    bl_file_list files;
-    if (job->operand_count != 1)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "report takes one file or folder that ballast wrote, as in `ballast report "
-                       "weights.h5 -o weights.html`");
-    if (!bl_job_describe_destination(job, &destination) ||
-        !bl_list_files(job->pool, job->operands, &files) ||
-        !bl_check_destination(ctx, &destination, files.paths.items))
-        return false;
-    const char *page = ctx->rank == 0 ? make_page(job, &files.paths) : NULL;
-    const char *workspace = bl_workspace_create(job->pool, destination.path);
-    if (page && workspace)
-        write_page(job->pool, workspace, &destination, page);
-    return bl_workspace_remove(ctx, workspace);
-}
-
-static void print(const bl_job *job, FILE *out)
+static void print(const bl_invocation *job, FILE *out)
 {
     const double warnings = bl_job_number(job, "job_warnings");
-    fprintf(out, "Wrote the report on %s", job->operands[0]);
+    fprintf(out, "Wrote the report on %s", bl_given(job, "file"));
     if (warnings > 0)
         fprintf(out, ", with %.0f warning%s at the top", warnings, warnings > 1 ? "s" : "");
     fprintf(out, ".\nNext: open %s in a browser; it needs no other file and no network.\n",
-            bl_job_text(job, "output", ""));
+            bl_given(job, "output"));
 }
 
 const bl_command bl_report_command = {.name = "report",
-                                      .order = 60,
-                                      .operands = "FILE",
-                                      .purpose = "one self-contained page of plots from any output",
                                       .usage = "-o PAGE.html [FLAGS]",
                                       .examples =
                                           "ballast report weights.h5 -o weights.html\n"
                                           "ballast report balanced/ -o balanced.html --force",
-                                      .flags = {flags},
-                                      .describe = describe,
-                                      .run = run,
                                       .print = print};

@@ -178,7 +178,7 @@ bool bl_checkpoints_open(bl_context *ctx, bl_pool *pool, const char *folder, dou
     return bl_agree(ctx);
 }
 
-static bool note_hash(bl_context *ctx, uint64_t hash)
+bool bl_checkpoints_note_hash(bl_context *ctx, uint64_t hash)
 {
     keeper *self = keeper_of(ctx);
     self->job = bl_hash_more(self->job, &hash, sizeof hash);
@@ -204,7 +204,7 @@ bool bl_checkpoints_note_input(bl_context *ctx, const bl_input *input)
     uint64_t hash =
         bl_hash_more(0, input->digests, (size_t)input->table.shard_count * sizeof(bl_digest));
     hash = bl_hash_more(hash, input->shard_spec, (size_t)input->table.shard_count * sizeof(int));
-    return bl_hash_table(ctx, &input->table, NULL, 0, &hash) && note_hash(ctx, hash);
+    return bl_hash_table(ctx, &input->table, NULL, 0, &hash) && bl_checkpoints_note_hash(ctx, hash);
 }
 
 static const char *claim_path(bl_pool *pool, const char *path)

@@ -14,6 +14,9 @@ bool bl_checkpoints_open(bl_context *ctx, bl_pool *pool, const char *folder, dou
 /** The job has read this, by which a folder of other inputs is refused. Needs no store. */
 bool bl_checkpoints_note_input(bl_context *ctx, const bl_input *input);
 
+/** The same for inputs in memory, which needs a store. */
+bool bl_checkpoints_note_hash(bl_context *ctx, uint64_t hash);
+
 /** Note that the job is about to publish path, though it has more to write. If it gets no further,
  * the file is still its own when it resumes, as *claimed then tells. Need no store. */
 bool bl_checkpoints_claim(bl_context *ctx, const char *path);

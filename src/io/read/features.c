@@ -178,7 +178,7 @@ static bool pair_by_position(bl_context *ctx, const bl_sources *columns, const b
                      : bl_phrase(scratch, "on both sides with {features} and {target-features}"));
 }
 
-const char *bl_features_option(const bl_read_request *request)
+const char *bl_features_option_name(const bl_read_request *request)
 {
     if (request->features_option)
         return request->features_option;
@@ -190,7 +190,7 @@ bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_so
 {
     bl_context *ctx = schema->pool->ctx;
     BL_SCRATCH(scratch, ctx);
-    const char *option = bl_features_option(request);
+    const char *option = bl_features_option_name(request);
     const bl_table *match = request->match && request->match->columns ? request->match : NULL;
     const bl_sources all = {bl_copy(scratch, columns.items, columns.count, sizeof(bl_source)),
                             columns.count};

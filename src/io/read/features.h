@@ -5,7 +5,7 @@
 #include "io/read/resolve.h"
 
 /** Local. The option that messages about the features name. */
-const char *bl_features_option(const bl_read_request *request);
+const char *bl_features_option_name(const bl_read_request *request);
 
 /** Local. Set schema->features from the columns that the request's features name, by its exclude,
  * categorical and match. Those in the lists `taken` (label and weight) and `aside` (groups and

@@ -64,8 +64,8 @@ static bool find_columns(reading *work)
     /* The features choose the reference file and are the first mistake reported, though which of
      * them stay depends on the label and weight. */
     bl_sources features = {0};
-    if (request->features &&
-        !bl_find_columns(work->schema, bl_features_option(request), request->features, &features))
+    if (request->features && !bl_find_columns(work->schema, bl_features_option_name(request),
+                                              request->features, &features))
         return false;
     const char *label_option = target ? "target-label" : "label";
     if (!find_role(work, LABEL, request->label_option ? request->label_option : label_option,

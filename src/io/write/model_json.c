@@ -47,7 +47,7 @@ json_t *bl_describe_model(const ballast_model *model)
     }
     json_t *description =
         json_pack("{s:s, s:s, s:s*, s:i, s:s, s:o, s:o}", "kind", kinds[model->kind], "learner",
-                  fitted->learner, "ensemble", model->ensemble ? model->ensemble->name : NULL,
+                  fitted->learner, "ensemble", model->ensemble ? model->ensemble->about.name : NULL,
                   "folds", fitted->members, "missing", policies[model->missing], "features",
                   describe_features(model), "arrays", arrays);
     if (model->kind == BL_MODEL_CLASSIFIER) {
@@ -164,16 +164,16 @@ bool bl_model_described(bl_pool *pool, json_t *description, ballast_model *model
         return false;
     int kind = position_of(kind_name, kinds, BL_COUNT(kinds));
     int missing = position_of(policy, policies, BL_COUNT(policies));
-    bool known = kind == BL_MODEL_SCORER ? bl_scorer_named(learner) != NULL
-                                         : bl_learner_named(learner) != NULL;
+    bool known = kind == BL_MODEL_SCORER ? bl_method_named(bl_scorers, learner) != NULL
+                                         : bl_method_named(bl_learners, learner) != NULL;
     if (kind < 0 || missing < 0 || !known || folds < 1 || folds > BL_MAX_FOLDS ||
-        (ensemble && !bl_ensemble_named(ensemble)))
+        (ensemble && !bl_method_named(bl_ensembles, ensemble)))
         return false;
     *model = (ballast_model){.kind = (bl_model_kind)kind,
                              .fitted = {.learner = bl_format(pool, "%s", learner),
                                         .classes = kind == BL_MODEL_COVARIATE ? 2 : 0,
                                         .members = folds},
-                             .ensemble = ensemble ? bl_ensemble_named(ensemble) : NULL,
+                             .ensemble = ensemble ? bl_method_named(bl_ensembles, ensemble) : NULL,
                              .missing = (bl_missing)missing};
     return read_features(pool, features, model) && read_arrays(pool, arrays, &model->fitted) &&
            (kind != BL_MODEL_CLASSIFIER || read_classifier(pool, description, model));

@@ -168,7 +168,7 @@ bool bl_write_output(bl_context *ctx, const bl_destination *destination, const b
         contents->fill(&output, contents->user))
         finish(&output);
     /* A job that publishes must finish, or the scheduler would start it again. */
-    ballast_context_set_stop(ctx, NULL, NULL);
+    ctx->should_stop = NULL;
     if (bl_agree(ctx) && ctx->rank == 0)
         publish(&output);
     return bl_workspace_remove(ctx, output.workspace);

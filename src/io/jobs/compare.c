@@ -1,0 +1,72 @@
+#include <string.h>
+
+#include "io/jobs/job.h"
+#include "io/read/column_spec.h"
+
+#define RESAMPLED "resampled.h5"
+
+extern const bl_job bl_compare_job;
+
+/* A resampled file holds the columns that came from other files, under their own paths. */
+static void suggest_carried(const bl_file_run *job, json_t *call, const ballast_option *option)
+{
+    int count = 0;
+    bl_column_spec *specs =
+        bl_job_has(job, option)
+            ? bl_parse_columns(job->pool, option->name, bl_job_text(job, option), &count)
+            : NULL;
+    for (int i = 0; specs && i < count; i++)
+        specs[i].file = NULL;
+    if (specs)
+        bl_suggest_option(job, call, option->name, bl_spell_columns(job->pool, specs, count));
+}
+
+static json_t *resample_then_train(const bl_file_run *job, const char *methods)
+{
+    json_t *call = bl_job_suggest(job, "resample");
+    bl_suggest_option(job, call, "methods", methods);
+    bl_suggest_same(
+        job, call,
+        "input,features,exclude,categorical,missing,label,weight,fold-by,time,scale,seed");
+    bl_suggest_option(job, call, "output", RESAMPLED);
+    call = bl_job_suggest(job, "train");
+    bl_suggest_option(job, call, "input", RESAMPLED);
+    for (const ballast_option *const *each =
+             BL_OPTIONS(&bl_features_option, &bl_label_option, &bl_fold_by_option, &bl_time_option);
+         *each; each++)
+        suggest_carried(job, call, *each);
+    if (!strstr(methods, "weighted"))
+        suggest_carried(job, call, &bl_weight_option);
+    return call;
+}
+
+/* The jobs that apply the recommended remedy to the user's own files, one after the other. */
+static bool suggest(const bl_file_run *job)
+{
+    const json_t *steps = json_object_get(job->summary, "steps");
+    if (json_is_null(steps))
+        return true;
+    const char *methods = json_string_value(json_object_get(steps, "resample"));
+    json_t *call = methods ? resample_then_train(job, methods) : bl_job_suggest(job, "train");
+    if (!methods)
+        bl_suggest_same(job, call, "input,features,label,weight,fold-by,time");
+    bl_suggest_same(job, call, "exclude,categorical,missing,seed");
+    json_array_extend(call, json_object_get(steps, "train"));
+    bl_suggest_option(job, call, "output", "model.h5");
+    return bl_ok(job->ctx);
+}
+
+/* Suggestions depend on how the options were written, so they come after writing. */
+static bool run(bl_file_run *job)
+{
+    bl_input input;
+    return bl_job_open_optional_output(job) &&
+           bl_job_read(job, bl_job_learning_request(job, BL_LABEL_REQUIRED), &input) &&
+           bl_job_compute(job, (ballast_inputs){&input.table}) && bl_job_write(job, &input, NULL) &&
+           suggest(job);
+}
+
+const bl_file_job bl_compare_files = {
+    BL_JOB_ON_FILES("compare", bl_compare_job, BL_INPUT_OPTIONS, BL_LABEL_OPTIONS,
+                    &bl_fold_by_option, &bl_time_option, BL_OUTPUT_OPTIONS, BL_RUNNING_OPTIONS),
+    run};

@@ -1,0 +1,67 @@
+#include "resample/resample.h"
+#include "io/jobs/job.h"
+#include "io/read/cells.h"
+
+extern const bl_job bl_resample_job;
+
+static const ballast_option carry_option = {
+    "carry", BALLAST_COLUMNS, NULL,
+    "other per-row data to keep aligned, default all; a new row takes its parent's value",
+    .placeholder = "COL[,COL...]|none"};
+static const ballast_option no_shuffle_option = {
+    "no-shuffle", BALLAST_SWITCH,
+    .help = "kept rows come first, in input order, and new rows follow; the default unless there "
+            "are shards"};
+
+static bool choose_order(bl_file_run *job)
+{
+    const bool keep_order = bl_job_has(job, &no_shuffle_option);
+    if (keep_order && bl_job_has(job, &bl_shuffle_option))
+        return bl_fail(job->ctx, BALLAST_ERR_INPUT,
+                       "{shuffle} and {no-shuffle} contradict each other; leave one out");
+    if (!keep_order && job->destination->shards > 0)
+        bl_options_default(job->options, &bl_shuffle_option, "");
+    return bl_ok(job->ctx);
+}
+
+static bool read_cells(const void *input, bl_cell_list cells, double *values)
+{
+    return bl_read_cells(input, cells.ids, cells.rows, cells.features, cells.columns, values);
+}
+
+static bool run(bl_file_run *job)
+{
+    /* The chain says what must be read, and its mistakes are found before that. */
+    bl_chain chain;
+    bl_options *options = bl_options_copy(job->pool, job->options);
+    if (!options || !bl_chain_parse(options, &chain) || !bl_job_open_output(job) ||
+        !choose_order(job))
+        return false;
+    bl_read_request request =
+        bl_job_source_request(job, chain.needs_labels ? BL_LABEL_REQUIRED : BL_LABEL_OPTIONAL);
+    request.copies_integers = true;
+    request.describe_only = chain.missing == BL_MISSING_KEEP;
+    request.streamed = !chain.reads_features && chain.missing == BL_MISSING_DROP && !request.split;
+    bl_input input;
+    const bl_cell_source files = {read_cells, &input};
+    const bl_carried *carried =
+        bl_job_read_carried(job, request, bl_job_text(job, &carry_option), &input);
+    if (!carried || !bl_options_add(job->options, "plan-only", "") ||
+        !bl_job_compute(job, (ballast_inputs){&input.table}) ||
+        !bl_plot_resampling(job->ctx, &input.table, chain.seed,
+                            request.describe_only || request.streamed ? &files : NULL, job->result))
+        return false;
+    const bl_record record = bl_job_record(job, &input, NULL);
+    return bl_write_rows(job->ctx, job->destination, &record, carried, job->result);
+}
+
+const bl_file_job bl_resample_files = {
+    BL_JOB_ON_FILES(
+        "resample", bl_resample_job, BL_INPUT_OPTIONS, &bl_label_option,
+        BL_OPTION(BL_COLUMN("weight", NULL,
+                            "the weights that weighted follows; other methods only carry them")),
+        BL_OPTION(
+            BL_COLUMN("time", NULL, "a column of times to carry for train; it is no feature")),
+        &bl_fold_by_option, &bl_split_option, &carry_option, BL_OUTPUT_OPTIONS, &bl_shards_option,
+        &no_shuffle_option, BL_RUNNING_OPTIONS),
+    run};

@@ -1,0 +1,46 @@
+/* The job that draws rows from an energy model. */
+#include "energy/density.h"
+#include "model/trained.h"
+
+extern const bl_scorer bl_energy_scorer;
+
+static const ballast_option rows_option = {"rows", BALLAST_INTEGER, "1000", "rows to draw",
+                                           1,      0x1p40};
+static const ballast_option refine_option = {
+    "refine",
+    BALLAST_INTEGER,
+    BL_TEXT_OF(BL_DEFAULT_REFINEMENT),
+    "Metropolis-corrected jumps and moves for each row; 0 gives the learned sampler's own draws",
+    0,
+    1e6};
+
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
+{
+    const ballast_model *model = inputs->model;
+    const int64_t rows = bl_option_integer(options, &rows_option);
+    const int refinement = (int)bl_option_integer(options, &refine_option);
+    const bl_stream stream = bl_stream_for(bl_option_seed(options), "energy.sample");
+    if (!bl_options_finish(options, "sample"))
+        return false;
+    if (bl_method_named(bl_scorers, model->fitted.learner) != &bl_energy_scorer)
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "rows cannot be drawn from a model of the learner %s; train one with {learner=energy}",
+            model->fitted.learner);
+    bl_phase(ctx, "sample");
+    bl_density density;
+    bl_table drawn;
+    if (!bl_density_load(ctx, &model->fitted, &density) ||
+        !bl_density_sample(ctx, &result->pool, &density, rows, refinement, stream, &drawn))
+        return false;
+    bl_result_set(result, "rows", json_integer(rows));
+    bl_result_set(result, "columns", json_integer(drawn.columns));
+    return bl_result_add(result,
+                         (bl_array){"X", drawn.type, drawn.rows, drawn.columns, drawn.values});
+}
+
+const bl_job bl_sample_job = {{"sample", BALLAST_JOB, "draw new rows from an energy model",
+                               BALLAST_NEEDS_MODEL,
+                               BL_OPTIONS(&rows_option, &refine_option, &bl_seed_option)},
+                              run};

@@ -1,0 +1,42 @@
+/* A resampling method, as it describes itself. samplers.c lists them. */
+#ifndef BL_RESAMPLE_SAMPLER_H
+#define BL_RESAMPLE_SAMPLER_H
+
+#include "table/cost.h"
+
+typedef struct bl_step bl_step;
+
+/* The rows that a method searches, or searches for. */
+typedef enum bl_searched { BL_NO_ROWS, BL_ALL_ROWS, BL_TARGETED_ROWS, BL_SPARED_ROWS } bl_searched;
+
+typedef struct bl_sampler {
+    ballast_method about;
+    /** Collective; either may be NULL. `run` comes first, then `each_class` for every targeted
+     * class whose count is to change. */
+    bool (*run)(bl_step *step);
+    bool (*each_class)(bl_step *step, int label);
+    /** Local; may be NULL. Whether it makes up the values of new rows, rather than interpolate. */
+    bool (*makes_values)(bl_options *options);
+
+    struct {
+        bl_searched base, queries;
+        double passes;    /* of that search; for k-means, Lloyd steps */
+        double row_bytes; /* beyond those of the search */
+    } cost;
+    /** Local; may be NULL. What it takes to fit a model, of the table or of its targeted rows. */
+    bl_need (*fitting)(bl_options *options, bl_rows_spread table, double targeted_rows);
+} bl_sampler;
+
+extern const ballast_method *const bl_samplers[];
+
+/* The traits of a method that looks at features and labels. */
+#define BL_FEATURES_AND_LABELS (BALLAST_NEEDS_LABELS | BALLAST_NEEDS_COMPLETE_ROWS)
+
+/* The option that becomes a step's k. */
+#define BL_NEIGHBORS(fallback)                                                                     \
+    BL_OPTION("k", BALLAST_INTEGER, fallback, "neighbours", 1, BL_MAX_NEIGHBORS)
+
+/** For makes_values. */
+bool bl_always(bl_options *options);
+
+#endif

@@ -1,0 +1,278 @@
+#include "sizing/forecast.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "comm/collective.h"
+#include "stats/missing.h"
+
+enum { MOST_RANKS = 1 << 24, SHORTEST_MINUTES = 10 };
+
+/* What is asked of Slurm, over the estimates. */
+static const double MEMORY_MARGIN = 1.3, TIME_MARGIN = 4;
+/* The estimates come from one machine, where MPI needs no buffers for a network. */
+static const double FABRIC_MEBIBYTES = 200;
+
+/* The program with its libraries, and what MPI and the exchanges keep for each other rank. */
+static const double PROGRAM_BYTES = 26e6, PARALLEL_BYTES = 5e6, PEER_BYTES = 1e3;
+
+/* Bytes a second through one rank, and through the whole file system. */
+static const double RANK_BANDWIDTH = 500e6, TOTAL_BANDWIDTH = 20e9, GZIP_BANDWIDTH = 40e6;
+
+static const double RECORD_BYTES = 25e3;
+
+const ballast_option bl_ranks_option = {
+    "ranks",
+    BALLAST_INTEGER,
+    NULL,
+    "for a dry run: so many ranks; default as launched, or as many as it needs",
+    1,
+    MOST_RANKS,
+    .flags = BALLAST_SAME_RESULT};
+const ballast_option bl_node_cores_option = {
+    "node-cores",
+    BALLAST_INTEGER,
+    NULL,
+    "for a dry run: the cores of a node; default this one's",
+    1,
+    MOST_RANKS,
+    .flags = BALLAST_SAME_RESULT};
+const ballast_option bl_node_memory_option = {"node-memory",
+                                              BALLAST_TEXT,
+                                              NULL,
+                                              "for a dry run: its memory, such as 256G",
+                                              .placeholder = "SIZE",
+                                              .flags = BALLAST_SAME_RESULT};
+
+bl_shape bl_shape_of(const bl_table *table, bool holds_features)
+{
+    const double row_bytes = (double)bl_row_bytes(table);
+    return (bl_shape){.rows = table->rows.total,
+                      .columns = table->columns,
+                      .row_bytes = row_bytes,
+                      .held_bytes = (holds_features ? row_bytes : 0) + (table->label ? 4 : 0) +
+                                    (table->weight ? 8 : 0) + (table->fold_key ? 8 : 0),
+                      .classes = table->classes};
+}
+
+const int64_t *bl_estimate_classes(bl_pool *pool, const bl_table *table)
+{
+    const int classes = BL_MAX(table->classes.count, 1);
+    const int64_t own_rows = bl_layout_of(pool->ctx, table->rows.total).count;
+    int64_t *counts = BL_NEW(pool, int64_t, classes);
+    if (!counts)
+        return NULL;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        counts[table->label ? table->label[row] : 0] += !table->passive || !table->passive[row];
+    for (int c = 0; own_rows > table->rows.count && c < classes; c++)
+        counts[c] = llrint((double)counts[c] * (double)own_rows / (double)table->rows.count);
+    return bl_total(pool->ctx, counts, classes) ? counts : NULL;
+}
+
+static void add_input(bl_cost *cost, const bl_shape *input, int ranks, bool copied)
+{
+    const bl_rows_spread table = bl_spread_of(input, ranks);
+    cost->need.memory += bl_rows_per_rank(table) * input->held_bytes * (copied ? 2 : 1);
+    cost->least_memory += bl_fewest_rows(table) * input->held_bytes;
+}
+
+static void add_files(bl_cost *cost, const bl_estimate *estimate, int ranks)
+{
+    const bl_workload *load = &estimate->load;
+    if (!estimate->output) {
+        cost->need.memory += cost->output_rows * load->carried_bytes / ranks;
+        cost->output_bytes = cost->least_output_bytes = cost->scratch_bytes = 0;
+    }
+    const double moved = cost->output_bytes + 2 * cost->scratch_bytes +
+                         (double)load->source.rows * load->source.file_bytes +
+                         (double)load->target.rows * load->target.file_bytes;
+    double seconds = moved / fmin(ranks * RANK_BANDWIDTH, TOTAL_BANDWIDTH);
+    if (estimate->compress) {
+        seconds += cost->output_bytes / (ranks * GZIP_BANDWIDTH);
+        cost->scratch_bytes += cost->output_bytes;
+        cost->least_output_bytes = 0;
+    }
+    if (estimate->output)
+        cost->output_bytes += RECORD_BYTES * (estimate->shards + 1);
+    cost->need = bl_need_then(cost->need, (bl_need){0, seconds, seconds});
+}
+
+static bool cost_on(const bl_estimate *estimate, int ranks, bl_cost *cost)
+{
+    BL_SCRATCH(scratch, estimate->options->pool->ctx);
+    const bl_workload *load = &estimate->load;
+    bl_sizing sizing = {scratch, load, bl_options_copy(scratch, estimate->options),
+                        bl_spread_of(&load->source, ranks)};
+    sizing.both = bl_with_rows(sizing.source, (double)(load->source.rows + load->target.rows));
+    if (sizing.options && estimate->job->cost)
+        estimate->job->cost(&sizing);
+    /* Labels are read as 8 bytes each. Dropping or imputing copies the table. */
+    bl_sizing_add(&sizing, bl_need_beside(fmax(load->source.cache_bytes, load->target.cache_bytes),
+                                          1, bl_need_per_row(sizing.source, 8, 0)));
+    const char *missing = bl_option_value(estimate->options, &bl_missing_option);
+    const bool copied = strcmp(missing, "drop") == 0 || strcmp(missing, "impute") == 0;
+    *cost = sizing.cost;
+    add_input(cost, &load->source, ranks, copied);
+    add_input(cost, &load->target, ranks, copied);
+    add_files(cost, estimate, ranks);
+    cost->need.memory += PROGRAM_BYTES + (ranks > 1 ? PARALLEL_BYTES + PEER_BYTES * ranks : 0);
+    return bl_ok(scratch->ctx);
+}
+
+static const char *size_text(bl_pool *pool, double bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB"};
+    int unit = 0;
+    for (bytes /= 1024; bytes >= 1000 && unit + 1 < BL_COUNT(units); bytes /= 1024)
+        unit++;
+    return bl_phrase(pool, "%.*f %s", bytes < 10, bytes, units[unit]);
+}
+
+/* The fewest ranks from `ranks` on, in steps of about a tenth, that each need at most `memory`; 0
+ * if there are none. They are a multiple of `unit`. */
+static int ranks_to_fit(const bl_estimate *estimate, int ranks, int unit, double memory)
+{
+    bl_cost cost;
+    for (; ranks <= MOST_RANKS && cost_on(estimate, ranks, &cost);
+         ranks += unit * (1 + ranks / unit / 10))
+        if (cost.need.memory * MEMORY_MARGIN <= memory)
+            return ranks;
+    return 0;
+}
+
+const char *bl_find_obstacle(bl_pool *pool, const bl_estimate *estimate)
+{
+    bl_context *ctx = pool->ctx;
+    const bl_capacity *capacity = &estimate->capacity;
+    bl_cost cost;
+    double free_bytes = INFINITY;
+    if (!cost_on(estimate, ctx->ranks, &cost) ||
+        (estimate->output && !bl_measure_free_space(ctx, estimate->output, &free_bytes)))
+        return NULL;
+    if (cost.least_memory > capacity->memory)
+        return bl_phrase(pool,
+                         "on %d rank%s the job needs at least %s of memory per rank, but %s leaves "
+                         "each %s; use more nodes or ask for more memory ({dry-run} says how much)",
+                         ctx->ranks, ctx->ranks == 1 ? "" : "s", size_text(pool, cost.least_memory),
+                         capacity->limit, size_text(pool, capacity->memory));
+    if (cost.least_output_bytes <= free_bytes)
+        return NULL;
+    return bl_phrase(
+        pool,
+        "%s needs at least %s, but its disk has only %s of space left; free some, write elsewhere, "
+        "or use {compress} (or {no-size-check}, if the disk compresses by itself)",
+        estimate->output, size_text(pool, cost.least_output_bytes), size_text(pool, free_bytes));
+}
+
+/* As Slurm writes it: mebibytes, unless K, M, G or T follows. */
+static double read_node_memory(bl_options *options, double fallback)
+{
+    const char *text = bl_option_text(options, &bl_node_memory_option);
+    if (!text)
+        return fallback;
+    static const char units[] = "KMGT";
+    char *rest = NULL;
+    double number = strtod(text, &rest);
+    rest += strspn(rest, " ");
+    const char *unit = strchr(units, *rest ? toupper((unsigned char)*rest++) : 'M');
+    if (unit && number > 0 && number < 1e15 &&
+        (!*rest || strcasecmp(rest, "B") == 0 || strcasecmp(rest, "iB") == 0))
+        return ldexp(number, 10 * (int)(unit - units + 1));
+    bl_record_failure(options->pool->ctx, BALLAST_ERR_INPUT,
+                      "{node-memory} is '%s'; write a size such as 256G or 192000M", text);
+    return fallback;
+}
+
+typedef struct launch {
+    int ranks, per_node;
+    double node_memory;
+    bl_cost cost;
+} launch;
+
+/* Ranks that were asked for are spread over as many nodes as they need. Otherwise nodes are added
+ * until the job fits, and cores are left idle only if that is not enough. */
+static bool plan_launch(const bl_estimate *estimate, bl_options *options, launch *plan)
+{
+    const bl_capacity *here = &estimate->capacity;
+    const bool other_cores = bl_option_given(options, &bl_node_cores_option);
+    int cores =
+        other_cores ? (int)bl_option_integer(options, &bl_node_cores_option) : here->node_cores;
+    int asked = (int)bl_option_integer(options, &bl_ranks_option);
+    double memory = plan->node_memory = read_node_memory(options, here->node_memory);
+    int ranks = asked ? asked : other_cores ? cores : options->pool->ctx->ranks;
+    if (!cost_on(estimate, ranks, &plan->cost))
+        return false;
+    double sharing = floor(memory / (plan->cost.need.memory * MEMORY_MARGIN));
+    plan->per_node = BL_MIN(cores, ranks);
+    if (asked || sharing >= plan->per_node) {
+        plan->ranks = ranks;
+        plan->per_node = (int)fmin(plan->per_node, sharing);
+        return plan->per_node > 0 ||
+               bl_fail(options->pool->ctx, BALLAST_ERR_MEMORY,
+                       "with {ranks=%d} each needs about %s, too much for a node of %s; ask for "
+                       "more ranks, or leave {ranks} out to have them chosen",
+                       ranks, size_text(options->pool, plan->cost.need.memory),
+                       size_text(options->pool, memory));
+    }
+    for (int tasks = cores; tasks > 0; tasks /= 2) {
+        plan->per_node = tasks;
+        plan->ranks = ranks_to_fit(estimate, tasks, tasks, memory / tasks);
+        if (plan->ranks > 0)
+            return cost_on(estimate, plan->ranks, &plan->cost);
+    }
+    return bl_fail(options->pool->ctx, BALLAST_ERR_MEMORY,
+                   "no number of nodes with %s each can hold this job; use larger nodes",
+                   size_text(options->pool, memory));
+}
+
+static void add_line(json_t *lines, const char *name, const char *value)
+{
+    json_array_append_new(lines, json_sprintf("#SBATCH --%s=%s", name, value ? value : ""));
+}
+
+static json_t *sbatch_lines(bl_pool *pool, const launch *plan, int nodes)
+{
+    int per_node = (int)bl_divide_up(plan->ranks, nodes);
+    double per_rank = plan->cost.need.memory * MEMORY_MARGIN / 0x1p20 + FABRIC_MEBIBYTES;
+    double mebibytes = fmin(ceil(per_node * per_rank), floor(plan->node_memory / 0x1p20));
+    double minutes = fmax(SHORTEST_MINUTES, ceil(plan->cost.need.seconds * TIME_MARGIN / 60));
+    json_t *lines = json_array();
+    add_line(lines, "nodes", bl_format(pool, "%d", nodes));
+    add_line(lines, "ntasks", bl_format(pool, "%d", plan->ranks));
+    add_line(lines, "ntasks-per-node", bl_format(pool, "%d", per_node));
+    add_line(lines, "mem", bl_format(pool, "%.0fM", mebibytes));
+    add_line(lines, "time",
+             bl_format(pool, "%02.0f:%02.0f:00", floor(minutes / 60), fmod(minutes, 60)));
+    return lines;
+}
+
+static json_t *json_count(double value)
+{
+    return json_integer((json_int_t)fmin(ceil(value), 0x1p62));
+}
+
+bool bl_forecast(const bl_estimate *estimate, bl_options *options, json_t *summary)
+{
+    launch plan;
+    if (!plan_launch(estimate, options, &plan))
+        return false;
+    const char *obstacle = bl_find_obstacle(options->pool, estimate);
+    const bl_cost *cost = &plan.cost;
+    int nodes = (int)bl_divide_up(plan.ranks, plan.per_node);
+    json_object_set_new(summary, "dry_run", json_true());
+    json_object_set_new(summary, "ranks", json_integer(plan.ranks));
+    json_object_set_new(summary, "nodes", json_integer(nodes));
+    json_object_set_new(summary, "memory_per_rank_bytes", json_count(cost->need.memory));
+    json_object_set_new(summary, "least_memory_per_rank_bytes", json_count(cost->least_memory));
+    json_object_set_new(summary, "output_rows", json_count(cost->output_rows));
+    json_object_set_new(summary, "output_bytes", json_count(cost->output_bytes));
+    json_object_set_new(summary, "least_output_bytes", json_count(cost->least_output_bytes));
+    json_object_set_new(summary, "scratch_bytes", json_count(cost->scratch_bytes));
+    json_object_set_new(summary, "estimated_seconds", bl_json_real(cost->need.seconds));
+    json_object_set_new(summary, "slowest_seconds", bl_json_real(cost->need.slowest));
+    json_object_set_new(summary, "refusal", obstacle ? bl_json_text(obstacle) : json_null());
+    json_object_set_new(summary, "sbatch", sbatch_lines(options->pool, &plan, nodes));
+    return bl_ok(options->pool->ctx);
+}
