@@ -12,6 +12,11 @@
 extern "C" {
 #endif
 
+/** Local, and optional. HDF5 can crash at exit, or in MPI_Finalize, if a write has failed, as on a
+ * full disk. Calling this before MPI_Init and any use of HDF5 turns that clean-up off, so close
+ * your own HDF5 files yourself. */
+void ballast_skip_hdf5_clean_up(void);
+
 /** Local. The jobs of ballast_run_on_files, which are the program's commands; NULL-terminated. */
 const ballast_method *const *ballast_file_jobs(void);
 

@@ -6,12 +6,21 @@
 #include "sizing/forecast.h"
 #include "table/checkpoint.h"
 
-#define JOBS(X)                                                                                    \
-    X(bl_diagnose_job)                                                                             \
-    X(bl_weigh_covariate_job)                                                                      \
-    X(bl_weigh_label_job) X(bl_weigh_class_job) X(bl_weigh_volume_job) X(bl_compare_job)           \
-        X(bl_resample_job) X(bl_train_job) X(bl_predict_job) X(bl_evaluate_job) X(bl_sample_job)   \
-            X(bl_neighbors_job)
+// clang-format off
+#define JOBS(X) \
+    X(bl_diagnose_job) \
+    X(bl_weigh_covariate_job) \
+    X(bl_weigh_label_job) \
+    X(bl_weigh_class_job) \
+    X(bl_weigh_volume_job) \
+    X(bl_compare_job) \
+    X(bl_resample_job) \
+    X(bl_train_job) \
+    X(bl_predict_job) \
+    X(bl_evaluate_job) \
+    X(bl_sample_job) \
+    X(bl_neighbors_job)
+// clang-format on
 
 BL_METHOD_LIST(bl_jobs, bl_job, JOBS);
 

@@ -9,8 +9,34 @@
 
 #define BL_OPTIONS(...) ((const ballast_option *const[]){__VA_ARGS__, NULL})
 
+/* Initialisers of a ballast_option. Each ends with its help, and then any further members. */
+#define BL_SWITCH_OPTION(name, ...)                                                                \
+    {                                                                                              \
+        name, BALLAST_SWITCH, .help = __VA_ARGS__                                                  \
+    }
+#define BL_INTEGER_OPTION(name, fallback, from, to, ...)                                           \
+    {                                                                                              \
+        name, BALLAST_INTEGER, fallback, .least = (from), .most = (to), .help = __VA_ARGS__        \
+    }
+#define BL_REAL_OPTION(name, fallback, from, to, ...)                                              \
+    {                                                                                              \
+        name, BALLAST_REAL, fallback, .least = (from), .most = (to), .help = __VA_ARGS__           \
+    }
+#define BL_CHOICE_OPTION(name, fallback, among, ...)                                               \
+    {                                                                                              \
+        name, BALLAST_CHOICE, fallback, .words = (among), .help = __VA_ARGS__                      \
+    }
+#define BL_METHOD_OPTION(name, fallback, among, ...)                                               \
+    {                                                                                              \
+        name, BALLAST_METHOD, fallback, .methods = (among), .help = __VA_ARGS__                    \
+    }
+#define BL_TEXT_OPTION(name, fallback, type, shown_as, ...)                                        \
+    {                                                                                              \
+        name, type, fallback, .placeholder = (shown_as), .help = __VA_ARGS__                       \
+    }
+
 /* An option that is written where it is listed. */
-#define BL_OPTION(...) (&(const ballast_option){__VA_ARGS__})
+#define BL_OWN(...) (&(const ballast_option)__VA_ARGS__)
 
 /* For a default that code needs as a number too. */
 #define BL_TEXT_OF(macro) BL_QUOTED(macro)

@@ -10,8 +10,8 @@
 
 enum { NEAR_MISS = 2 };
 
-const ballast_option bl_seed_option = {
-    "seed", BALLAST_INTEGER, "0", "the seed of every random draw", 0, 0x1p63};
+const ballast_option bl_seed_option =
+    BL_INTEGER_OPTION("seed", "0", 0, 0x1p63, "the seed of every random draw");
 
 bool bl_options_add(bl_options *options, const char *name, const char *value)
 {

@@ -126,6 +126,7 @@ int main(int argc, char **argv)
     /* A file-size limit then fails the write, which is reported and cleaned up. */
     signal(SIGXFSZ, SIG_IGN);
     bl_catch_signals();
+    ballast_skip_hdf5_clean_up();
     /* Without a launcher Open MPI would start a daemon, which takes longer than a small job, and
      * make a scratch folder that concurrent runs race for. */
     if (!getenv("PMIX_RANK") && !getenv("PMI_RANK")) {

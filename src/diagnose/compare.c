@@ -12,20 +12,19 @@
 
 enum { REPEATED_UP_TO_ROWS = 20000 };
 
-static const ballast_option remedies_option = {
-    "remedies", BALLAST_LIST,
+static const ballast_option remedies_option = BL_TEXT_OPTION(
+    "remedies",
     "none,threshold,class-weight,under,over,smote,smote+enn,easy,cascade,rusboost,isolation,one-"
     "class",
+    BALLAST_LIST, NULL,
     "what to try: none, the learner on the rows as they are; threshold, the same model deciding "
     "where the metric is best; class-weight; a method or chain of resample, as in smote:k=3+tomek; "
     "an ensemble of train, as in easy:members=20 or hard-negatives-ensemble; or an outlier model "
-    "of the common class, as in one-class:nu=0.05"};
-static const ballast_option learner_option = {
-    BL_LEARNER_OPTION("boost", "the classifier that the remedies serve")};
-static const ballast_option repeats_option = {
-    "repeats", BALLAST_INTEGER,
-    NULL,      "times that the folds are dealt; default 2, or 1 above 20,000 rows",
-    1,         100};
+    "of the common class, as in one-class:nu=0.05");
+static const ballast_option learner_option =
+    BL_LEARNER_OPTION("boost", "the classifier that the remedies serve");
+static const ballast_option repeats_option = BL_INTEGER_OPTION(
+    "repeats", NULL, 1, 100, "times that the folds are dealt; default 2, or 1 above 20,000 rows");
 
 static int read_repeats(bl_options *options, int64_t rows)
 {

@@ -71,11 +71,11 @@ static const bl_objective objectives[] = {
     {"log_loss", BL_JUDGES_PROBABILITIES, entropy},
 };
 
-const ballast_option bl_metric_option = {
-    "metric", BALLAST_CHOICE, "balanced_accuracy",
+const ballast_option bl_metric_option = BL_CHOICE_OPTION(
+    "metric", "balanced_accuracy",
+    "balanced_accuracy|g_mean|f1|mcc|accuracy|roc_auc|average_precision|brier|log_loss",
     "what to rank by; not recall or precision, which an extreme threshold wins without learning "
-    "anything",
-    .words = "balanced_accuracy|g_mean|f1|mcc|accuracy|roc_auc|average_precision|brier|log_loss"};
+    "anything");
 
 const bl_objective *bl_option_objective(bl_options *options)
 {

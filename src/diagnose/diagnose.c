@@ -24,16 +24,14 @@ typedef struct settings {
     bool scale;
 } settings;
 
-static const ballast_option ignore_option = {
-    "ignore-labels", BALLAST_CHOICE, "none",
-    "do without the target's labels, as when they are placeholders, or without any, as when they "
-    "are not classes",
-    .words = "none|target|all"};
-static const ballast_option learner_option = {
-    BL_LEARNER_OPTION("auto", "the classifier behind the tests")};
-static const ballast_option sample_option = {"sample", BALLAST_INTEGER,
-                                             "100000", "learn from about so many rows of each side",
-                                             1000,     INFINITY};
+static const ballast_option ignore_option =
+    BL_CHOICE_OPTION("ignore-labels", "none", "none|target|all",
+                     "do without the target's labels, as when they are placeholders, or without "
+                     "any, as when they are not classes");
+static const ballast_option learner_option =
+    BL_LEARNER_OPTION("auto", "the classifier behind the tests");
+static const ballast_option sample_option = BL_INTEGER_OPTION(
+    "sample", "100000", 1000, INFINITY, "learn from about so many rows of each side");
 
 static bool read_settings(bl_options *options, settings *s)
 {

@@ -133,15 +133,13 @@ static void noise_contrastive(const bl_context *ctx, const bl_contrast *c)
     add_log_loss(ctx, c, noise, 1);
 }
 
-static const ballast_option sampler_option = {"sampler", BALLAST_CHOICE, "langevin",
-                                              "the kind of the sampler's layers",
-                                              .words = "hmc|langevin"};
-static const ballast_option layers_option = {
-    "steps", BALLAST_INTEGER,       "3", "how many such layers; 0 leaves them out, and is quicker",
-    0,       BL_MAX_DYNAMICS_LAYERS};
-static const ballast_option moves_option = {"steps", BALLAST_INTEGER,
-                                            "3",     "the moves of a chain in each training step",
-                                            1,       BL_MAX_DYNAMICS_LAYERS};
+static const ballast_option sampler_option =
+    BL_CHOICE_OPTION("sampler", "langevin", "hmc|langevin", "the kind of the sampler's layers");
+static const ballast_option layers_option =
+    BL_INTEGER_OPTION("steps", "3", 0, BL_MAX_DYNAMICS_LAYERS,
+                      "how many such layers; 0 leaves them out, and is quicker");
+static const ballast_option moves_option = BL_INTEGER_OPTION(
+    "steps", "3", 1, BL_MAX_DYNAMICS_LAYERS, "the moves of a chain in each training step");
 
 bl_dynamics bl_option_dynamics(bl_options *options, const bl_estimator *estimator)
 {

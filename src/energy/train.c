@@ -33,13 +33,12 @@ static const double decay_factor = 2;
  * and it is the harder to find the more dimensions it is thin in. */
 static const float blur_per_dimension = 0.015F, most_blur = 0.12F;
 
-const ballast_option bl_estimator_option = {"estimator", BALLAST_METHOD, "ade",
-                                            "how a density is fitted",
-                                            .methods = BL_AMONG(bl_estimators)};
-const ballast_option bl_iterations_option = {
-    "iterations", BALLAST_INTEGER, "1500", "training steps of each density", 0, 1e8};
-const ballast_option bl_energy_rate_option = {"rate", BALLAST_REAL, "0.005", "the learning rate",
-                                              1e-8,   1e3};
+const ballast_option bl_estimator_option =
+    BL_METHOD_OPTION("estimator", "ade", BL_AMONG(bl_estimators), "how a density is fitted");
+const ballast_option bl_iterations_option =
+    BL_INTEGER_OPTION("iterations", "1500", 0, 1e8, "training steps of each density");
+const ballast_option bl_energy_rate_option =
+    BL_REAL_OPTION("rate", "0.005", 1e-8, 1e3, "the learning rate");
 
 bl_energy_settings bl_option_energy(bl_options *options)
 {

@@ -9,8 +9,13 @@
 #include "table/classes.h"
 #include "weigh/weights.h"
 
-#define ENSEMBLES(X)                                                                               \
-    X(bl_easy_ensemble) X(bl_cascade_ensemble) X(bl_rusboost_ensemble) X(bl_hard_negatives_ensemble)
+// clang-format off
+#define ENSEMBLES(X) \
+    X(bl_easy_ensemble) \
+    X(bl_cascade_ensemble) \
+    X(bl_rusboost_ensemble) \
+    X(bl_hard_negatives_ensemble)
+// clang-format on
 
 BL_METHOD_LIST(bl_ensembles, bl_ensemble, ENSEMBLES);
 

@@ -63,7 +63,7 @@ typedef struct bl_ensemble {
 } bl_ensemble;
 
 #define BL_MEMBERS(fallback)                                                                       \
-    BL_OPTION("members", BALLAST_INTEGER, fallback, "the most fits", 1, 10000)
+    BL_OWN(BL_INTEGER_OPTION("members", fallback, 1, 10000, "the most fits"))
 
 extern const ballast_method *const bl_ensembles[];
 

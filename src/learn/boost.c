@@ -29,31 +29,20 @@ static const double least_curvature = 0.05;
  * where no column tells anything alone, the first trees gain nothing. */
 static const double patience_times_rate = 2;
 
-static const ballast_option trees_option = {
-    "trees",
-    BALLAST_INTEGER,
-    NULL,
-    "the most trees for each class; training stops sooner once they no longer help; default 1000, "
-    "or fewer for many classes",
-    1,
-    100000};
-static const ballast_option depth_option = {
-    "depth", BALLAST_INTEGER,  NULL, "the depth of a tree; default 6, or more for many rows",
-    1,       BL_MAX_TREE_DEPTH};
-static const ballast_option rate_option = {
-    "rate", BALLAST_REAL, NULL, "the learning rate; default 0.1 to 0.3, rising with the rows", 1e-4,
-    1};
-static const ballast_option leaf_size_option = {
-    "leaf-size",
-    BALLAST_INTEGER,
-    NULL,
-    "about the fewest rows in a leaf; rows that are already well predicted count for less",
-    1,
-    1e15};
-static const ballast_option penalty_option = {
-    "penalty", BALLAST_REAL,
-    NULL,      "the ridge on the values of leaves; default 1, or more for many rows",
-    1e-6,      1e12};
+static const ballast_option trees_option =
+    BL_INTEGER_OPTION("trees", NULL, 1, 100000,
+                      "the most trees for each class; training stops sooner once they no longer "
+                      "help; default 1000, or fewer for many classes");
+static const ballast_option depth_option = BL_INTEGER_OPTION(
+    "depth", NULL, 1, BL_MAX_TREE_DEPTH, "the depth of a tree; default 6, or more for many rows");
+static const ballast_option rate_option = BL_REAL_OPTION(
+    "rate", NULL, 1e-4, 1, "the learning rate; default 0.1 to 0.3, rising with the rows");
+static const ballast_option leaf_size_option = BL_INTEGER_OPTION(
+    "leaf-size", NULL, 1, 1e15,
+    "about the fewest rows in a leaf; rows that are already well predicted count for less");
+static const ballast_option penalty_option =
+    BL_REAL_OPTION("penalty", NULL, 1e-6, 1e12,
+                   "the ridge on the values of leaves; default 1, or more for many rows");
 
 /* The value of an option that has no fixed default. */
 static double tuned(const bl_task *task, const ballast_option *option, double otherwise)

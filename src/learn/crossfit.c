@@ -4,8 +4,8 @@
 #include "kernel/elementary.h"
 #include "learn/task.h"
 
-const ballast_option bl_folds_option = {"folds", BALLAST_INTEGER, "5", "cross-fitting folds",
-                                        2,       BL_MAX_FOLDS};
+const ballast_option bl_folds_option =
+    BL_INTEGER_OPTION("folds", "5", 2, BL_MAX_FOLDS, "cross-fitting folds");
 
 bl_training bl_option_training(bl_options *options, const ballast_option *learner)
 {

@@ -15,7 +15,7 @@ extern const ballast_option bl_folds_option;
 
 /* A job's option "learner". */
 #define BL_LEARNER_OPTION(fallback, help)                                                          \
-    "learner", BALLAST_METHOD, fallback, help, .methods = BL_AMONG(bl_learners)
+    BL_METHOD_OPTION("learner", fallback, BL_AMONG(bl_learners), help)
 
 /** Local. That option, with the learner's own, and "folds" and "seed". */
 bl_training bl_option_training(bl_options *options, const ballast_option *learner);

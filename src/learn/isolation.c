@@ -80,8 +80,8 @@ static void grow(const grower *tree, int node, int depth, int *rows, int count)
     grow(tree, 2 * node + 2, depth + 1, rows + low, count - low);
 }
 
-static const ballast_option members_option = {
-    "members", BALLAST_INTEGER, "100", "trees in the forest", 1, 100000};
+static const ballast_option members_option =
+    BL_INTEGER_OPTION("members", "100", 1, 100000, "trees in the forest");
 
 /* Trees are tiny, so every rank grows them all. */
 static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_options *options,

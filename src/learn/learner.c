@@ -3,9 +3,14 @@
 #include "comm/collective.h"
 #include "table/checkpoint.h"
 
-#define LEARNERS(X)                                                                                \
-    X(bl_auto_learner)                                                                             \
-    X(bl_logistic_learner) X(bl_squares_learner) X(bl_mlp_learner) X(bl_boost_learner)
+// clang-format off
+#define LEARNERS(X) \
+    X(bl_auto_learner) \
+    X(bl_logistic_learner) \
+    X(bl_squares_learner) \
+    X(bl_mlp_learner) \
+    X(bl_boost_learner)
+// clang-format on
 
 BL_METHOD_LIST(bl_learners, bl_learner, LEARNERS);
 

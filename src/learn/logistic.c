@@ -17,10 +17,9 @@ enum { THINNING = 16, THINNED_ROWS_PER_COEFFICIENT = 2000, FEWEST_THINNED_ROWS =
 /* The search stops within this share of a coefficient's standard error. */
 static const double PRECISION = 0.03;
 
-static const ballast_option penalty_option = {
-    "penalty", BALLAST_REAL,
-    "1",       "the ridge on the coefficients of standardised features; 1 / C in scikit-learn",
-    1e-6,      1e12};
+static const ballast_option penalty_option =
+    BL_REAL_OPTION("penalty", "1", 1e-6, 1e12,
+                   "the ridge on the coefficients of standardised features; 1 / C in scikit-learn");
 
 typedef struct regression {
     bl_context *ctx;

@@ -8,15 +8,12 @@
 
 enum { NARROW = 64, WIDE = 128, WIDEST = 1 << 16, ROWS_FOR_WIDE = 5000000 };
 
-static const ballast_option layers_option = {"layers", BALLAST_INTEGER,  "2", "hidden layers",
-                                             1,        BL_MAX_LAYERS - 2};
-static const ballast_option width_option = {"width",
-                                            BALLAST_INTEGER,
-                                            NULL,
-                                            "units in a hidden layer, rounded up to a multiple of "
-                                            "16; default 64, or 128 for many rows or classes",
-                                            1,
-                                            1024};
+static const ballast_option layers_option =
+    BL_INTEGER_OPTION("layers", "2", 1, BL_MAX_LAYERS - 2, "hidden layers");
+static const ballast_option width_option =
+    BL_INTEGER_OPTION("width", NULL, 1, 1024,
+                      "units in a hidden layer, rounded up to a multiple of 16; default 64, or 128 "
+                      "for many rows or classes");
 
 /* By default, the last hidden layer is halved before a single output. */
 static bl_network network_for(const bl_task *task, int inputs)

@@ -16,11 +16,10 @@ enum {
     MOST_ROUNDS = 60
 };
 
-const ballast_option bl_mlp_rate_option = {
-    "rate", BALLAST_REAL, "0.005", "the first learning rate", 1e-6, 1};
-const ballast_option bl_mlp_penalty_option = {
-    "penalty", BALLAST_REAL, "1", "a factor on the weight decay, which falls as the rows grow",
-    0,         100};
+const ballast_option bl_mlp_rate_option =
+    BL_REAL_OPTION("rate", "0.005", 1e-6, 1, "the first learning rate");
+const ballast_option bl_mlp_penalty_option = BL_REAL_OPTION(
+    "penalty", "1", 0, 100, "a factor on the weight decay, which falls as the rows grow");
 
 /* Noise in the gradient of the whole loss falls with the root of the rows, and so does decay. */
 static const double decay_of_one_row = 20;

@@ -237,10 +237,10 @@ static bool solve(bl_context *ctx, bl_pool *pool, const bl_table *sample, double
            bl_model_add(pool, model, (bl_model_array){"offset", BALLAST_FLOAT64, 1, 1, point + m});
 }
 
-static const ballast_option centres_option = {"centres", BALLAST_INTEGER, "256", "kernel centres",
-                                              1,         MAX_CENTRES};
-static const ballast_option nu_option = {
-    "nu", BALLAST_REAL, "0.1", "the share of rows taken for outliers", 1e-4, 0.999};
+static const ballast_option centres_option =
+    BL_INTEGER_OPTION("centres", "256", 1, MAX_CENTRES, "kernel centres");
+static const ballast_option nu_option =
+    BL_REAL_OPTION("nu", "0.1", 1e-4, 0.999, "the share of rows taken for outliers");
 
 static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_options *options,
                 uint64_t seed, bl_model *model, json_t *found)

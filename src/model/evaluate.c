@@ -79,19 +79,15 @@ static bool measure_outliers(bl_context *ctx, bl_table table, const double *scor
     return true;
 }
 
-static const ballast_option threshold_option = {
-    "threshold",
-    BALLAST_REAL,
-    NULL,
-    "a single score this high predicts the last class; default 0.5 for probabilities, else 0",
-    -INFINITY,
-    INFINITY};
-static const ballast_option class_option = {
-    "class", BALLAST_TEXT, .placeholder = "VALUE",
-    .help = "for a model that scores outliers: the ordinary class, default the larger"};
-static const ballast_option hard_option = {
-    "hard", BALLAST_SWITCH, .flags = BALLAST_IN_MEMORY,
-    .help = "without a model: the one column holds the positions of predicted classes"};
+static const ballast_option threshold_option = BL_REAL_OPTION(
+    "threshold", NULL, -INFINITY, INFINITY,
+    "a single score this high predicts the last class; default 0.5 for probabilities, else 0");
+static const ballast_option class_option =
+    BL_TEXT_OPTION("class", NULL, BALLAST_TEXT, "VALUE",
+                   "for a model that scores outliers: the ordinary class, default the larger");
+static const ballast_option hard_option = BL_SWITCH_OPTION(
+    "hard", "without a model: the one column holds the positions of predicted classes",
+    .flags = BALLAST_IN_MEMORY);
 
 static double read_threshold(bl_options *options, double usual)
 {

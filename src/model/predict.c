@@ -28,13 +28,13 @@ static double *read_shares(bl_pool *pool, const ballast_model *model, const char
     return shares;
 }
 
-const ballast_option bl_class_shares_option = {
-    "class-shares", BALLAST_LIST, .placeholder = "CLASS=SHARE,...|original",
-    .help = "move the probabilities to these class shares, or to those that the training data had "
-            "before resampling and class weights"};
-const ballast_option bl_decision_cost_option = {
-    "cost", BALLAST_LIST, .placeholder = "CLASS=COST,...",
-    .help = "what missing a row of each class costs, 1 if not listed; decide for the least"};
+const ballast_option bl_class_shares_option =
+    BL_TEXT_OPTION("class-shares", NULL, BALLAST_LIST, "CLASS=SHARE,...|original",
+                   "move the probabilities to these class shares, or to those that the training "
+                   "data had before resampling and class weights");
+const ballast_option bl_decision_cost_option =
+    BL_TEXT_OPTION("cost", NULL, BALLAST_LIST, "CLASS=COST,...",
+                   "what missing a row of each class costs, 1 if not listed; decide for the least");
 
 bool bl_read_decision_rule(bl_pool *pool, bl_options *options, const ballast_model *model,
                            bl_decision_rule *rule)

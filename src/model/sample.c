@@ -4,15 +4,11 @@
 
 extern const bl_scorer bl_energy_scorer;
 
-static const ballast_option rows_option = {"rows", BALLAST_INTEGER, "1000", "rows to draw",
-                                           1,      0x1p40};
-static const ballast_option refine_option = {
-    "refine",
-    BALLAST_INTEGER,
-    BL_TEXT_OF(BL_DEFAULT_REFINEMENT),
-    "Metropolis-corrected jumps and moves for each row; 0 gives the learned sampler's own draws",
-    0,
-    1e6};
+static const ballast_option rows_option =
+    BL_INTEGER_OPTION("rows", "1000", 1, 0x1p40, "rows to draw");
+static const ballast_option refine_option = BL_INTEGER_OPTION(
+    "refine", BL_TEXT_OF(BL_DEFAULT_REFINEMENT), 0, 1e6,
+    "Metropolis-corrected jumps and moves for each row; 0 gives the learned sampler's own draws");
 
 static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
                 bl_result *result)

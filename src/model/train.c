@@ -9,21 +9,18 @@
 #include "weigh/groups.h"
 #include "weigh/weights.h"
 
-static const ballast_option learner_option = {"learner", BALLAST_METHOD, NULL,
-                                              "what to fit; default auto, or boost in an ensemble",
-                                              .methods = BL_AMONG(bl_learners, bl_scorers)};
-static const ballast_option ensemble_option = {"ensemble", BALLAST_METHOD, NULL,
-                                               "fit the learner many times, on balanced draws",
-                                               .methods = BL_AMONG(bl_ensembles)};
-static const ballast_option class_weight_option = {"class-weight", BALLAST_CHOICE, "none",
-                                                   "weigh the classes to equal totals",
-                                                   .words = "none|balanced"};
-static const ballast_option cost_option = {
-    "cost", BALLAST_LIST, .placeholder = "CLASS=COST,...",
-    .help = "weigh each class by what missing one of its rows costs"};
-static const ballast_option class_option = {
-    "class", BALLAST_TEXT, .placeholder = "VALUE",
-    .help = "train a learner without labels on this class alone"};
+static const ballast_option learner_option =
+    BL_METHOD_OPTION("learner", NULL, BL_AMONG(bl_learners, bl_scorers),
+                     "what to fit; default auto, or boost in an ensemble");
+static const ballast_option ensemble_option = BL_METHOD_OPTION(
+    "ensemble", NULL, BL_AMONG(bl_ensembles), "fit the learner many times, on balanced draws");
+static const ballast_option class_weight_option =
+    BL_CHOICE_OPTION("class-weight", "none", "none|balanced", "weigh the classes to equal totals");
+static const ballast_option cost_option =
+    BL_TEXT_OPTION("cost", NULL, BALLAST_LIST, "CLASS=COST,...",
+                   "weigh each class by what missing one of its rows costs");
+static const ballast_option class_option = BL_TEXT_OPTION(
+    "class", NULL, BALLAST_TEXT, "VALUE", "train a learner without labels on this class alone");
 
 bool bl_read_recipe(bl_options *options, bl_recipe *recipe)
 {

@@ -8,10 +8,9 @@
 
 BL_METHOD_LIST(bl_scorers, bl_scorer, SCORERS);
 
-const ballast_option bl_model_missing_option = {
-    "missing", BALLAST_CHOICE, NULL,
-    "what to do about NaN and infinity; default as in training, whose values impute puts in",
-    .words = "refuse|drop|impute|keep"};
+const ballast_option bl_model_missing_option = BL_CHOICE_OPTION(
+    "missing", NULL, "refuse|drop|impute|keep",
+    "what to do about NaN and infinity; default as in training, whose values impute puts in");
 
 static bl_classes copy_classes(bl_pool *pool, bl_classes classes)
 {

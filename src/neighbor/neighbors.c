@@ -8,8 +8,8 @@
 #include "stats/sum.h"
 #include "table/job.h"
 
-static const ballast_option k_option = {"k", BALLAST_INTEGER, "5", "neighbours per row",
-                                        1,   BL_MAX_NEIGHBORS};
+static const ballast_option k_option =
+    BL_INTEGER_OPTION("k", "5", 1, BL_MAX_NEIGHBORS, "neighbours per row");
 
 static bool check_columns(bl_context *ctx, const bl_table *table, const bl_table *query)
 {

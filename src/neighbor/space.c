@@ -4,9 +4,8 @@
 
 #include "stats/moments.h"
 
-const ballast_option bl_scale_option = {"scale", BALLAST_CHOICE, "standard",
-                                        "how features are scaled for distances",
-                                        .words = "standard|none"};
+const ballast_option bl_scale_option =
+    BL_CHOICE_OPTION("scale", "standard", "standard|none", "how features are scaled for distances");
 
 bool bl_option_standardize(bl_options *options)
 {

@@ -18,7 +18,7 @@ static bool run(bl_step *step)
 const bl_sampler bl_allknn_sampler = {
     {"allknn", BALLAST_CLEANER, "enn with 1, 2, ... k neighbours in turn", BL_FEATURES_AND_LABELS,
      BL_OPTIONS(BL_NEIGHBORS("3"), &bl_edit_kind_option,
-                BL_OPTION("allow-minority", BALLAST_SWITCH, NULL,
-                          "go on when a class falls below the minority"))},
+                BL_OWN(BL_SWITCH_OPTION("allow-minority",
+                                        "go on when a class falls below the minority")))},
     .run = run,
     .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 3, 16}};

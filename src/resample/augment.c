@@ -43,9 +43,9 @@ static double draw_signed(bl_stream stream, int64_t id, int draw, double most)
 
 enum { FLIP = 1, CROP = 2, ROTATE = 4, LIGHT = 8 };
 
-static const ballast_option transforms_option = {
-    "transforms", BALLAST_LIST, "flip,crop,rotate,light", "the changes that may be made",
-    .words = "flip|crop|rotate|light"};
+static const ballast_option transforms_option =
+    BL_TEXT_OPTION("transforms", "flip,crop,rotate,light", BALLAST_LIST, NULL,
+                   "the changes that may be made", .words = "flip|crop|rotate|light");
 
 static warp draw_warp(const bl_step *step, unsigned transforms, picture shape, bl_stream stream,
                       int64_t id, const double *pixels)

@@ -24,7 +24,7 @@ const bl_sampler bl_borderline_sampler = {
     {"borderline", BALLAST_OVER_SAMPLER, "smote from the rows near another class",
      BL_FEATURES_AND_LABELS,
      BL_OPTIONS(BL_NEIGHBORS("5"), &bl_danger_k_option,
-                BL_OPTION("kind", BALLAST_CHOICE, "1", "2 also moves towards rows of other classes",
-                          .words = "1|2"))},
+                BL_OWN(BL_CHOICE_OPTION("kind", "1", "1|2",
+                                        "2 also moves towards rows of other classes")))},
     .each_class = sample,
     .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 1.5}};

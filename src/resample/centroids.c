@@ -101,9 +101,8 @@ static bool add_centres(bl_step *step, bl_points members, const bl_table *centre
     return true;
 }
 
-static const ballast_option voting_option = {"voting", BALLAST_CHOICE, "soft",
-                                             "keep the centres, or the rows nearest them",
-                                             .words = "soft|hard"};
+static const ballast_option voting_option =
+    BL_CHOICE_OPTION("voting", "soft", "soft|hard", "keep the centres, or the rows nearest them");
 
 static bool keeps_centres(bl_options *options)
 {

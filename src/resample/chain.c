@@ -8,21 +8,16 @@
 
 enum { MAX_STEPS = 64 };
 
-const ballast_option bl_methods_option = {
-    "methods",
-    BALLAST_CHAIN,
-    .placeholder = "METHOD[,METHOD...]",
-    .help =
-        "a method, or a chain that runs left to right and has at most one step that makes new rows",
-    .methods = BL_AMONG(bl_samplers),
-    .flags = BALLAST_OPERAND};
-const ballast_option bl_strategy_option = {
-    "strategy", BALLAST_LIST, "auto",
+const ballast_option bl_methods_option = BL_TEXT_OPTION(
+    "methods", NULL, BALLAST_CHAIN, "METHOD[,METHOD...]",
+    "a method, or a chain that runs left to right and has at most one step that makes new rows",
+    .methods = BL_AMONG(bl_samplers), .flags = BALLAST_OPERAND);
+const ballast_option bl_strategy_option = BL_TEXT_OPTION(
+    "strategy", "auto", BALLAST_LIST, "S",
     "which classes change, and how far: auto, minority, majority, all, not-minority, not-majority, "
-    "a ratio such as 0.5, or CLASS=COUNT,...; for cleaners also CLASS,...",
-    .placeholder = "S"};
-const ballast_option bl_shuffle_option = {"shuffle", BALLAST_SWITCH,
-                                          .help = "shuffle all rows by the seed"};
+    "a ratio such as 0.5, or CLASS=COUNT,...; for cleaners also CLASS,...");
+const ballast_option bl_shuffle_option =
+    BL_SWITCH_OPTION("shuffle", "shuffle all rows by the seed");
 
 static const char *text_before(bl_pool *pool, const char *text, const char *stops)
 {

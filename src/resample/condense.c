@@ -25,8 +25,8 @@ static bool visit_round(const bl_step *step, bl_points members, int64_t first, i
     return true;
 }
 
-const ballast_option bl_seed_rows_option = {
-    "seed-rows", BALLAST_INTEGER, "1", "rows of each class to start from", 1, BL_MAX_DRAWS};
+const ballast_option bl_seed_rows_option =
+    BL_INTEGER_OPTION("seed-rows", "1", 1, BL_MAX_DRAWS, "rows of each class to start from");
 
 bool bl_condense_class(bl_step *step, int label, int rounds)
 {

@@ -7,9 +7,8 @@
 
 enum { KIND_MODE = 1 };
 
-const ballast_option bl_edit_kind_option = {
-    "kind", BALLAST_CHOICE, "all", "a row stays if all its neighbours agree with it, or if most do",
-    .words = "all|mode"};
+const ballast_option bl_edit_kind_option = BL_CHOICE_OPTION(
+    "kind", "all", "all|mode", "a row stays if all its neighbours agree with it, or if most do");
 
 bool bl_editor_start(bl_step *step, bl_editor *editor)
 {

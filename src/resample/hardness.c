@@ -4,7 +4,7 @@
 #include "resample/step.h"
 #include "stats/sort.h"
 
-static const ballast_option learner_option = {BL_LEARNER_OPTION("boost", "the classifier")};
+static const ballast_option learner_option = BL_LEARNER_OPTION("boost", "the classifier");
 
 /* Per row. With two classes it is the log-odds, which orders rows whose probability rounds to 1. */
 static double *own_class_scores(const bl_step *step, bl_pool *pool)

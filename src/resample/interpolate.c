@@ -209,9 +209,8 @@ bool bl_interpolate_uniformly(bl_step *step, const bl_interpolation *between, in
     return times && bl_interpolate(step, between, times);
 }
 
-const ballast_option bl_danger_k_option = {"danger-k", BALLAST_INTEGER,
-                                           "10",       "neighbours that grade a row as in danger",
-                                           1,          BL_MAX_NEIGHBORS};
+const ballast_option bl_danger_k_option = BL_INTEGER_OPTION(
+    "danger-k", "10", 1, BL_MAX_NEIGHBORS, "neighbours that grade a row as in danger");
 
 bool bl_grade_rows(const bl_step *step, bl_pool *pool, bl_points rows, bl_grades *grades)
 {

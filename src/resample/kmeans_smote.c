@@ -178,9 +178,10 @@ static bool run(bl_step *step)
 const bl_sampler bl_kmeans_smote_sampler = {
     {"kmeans-smote", BALLAST_OVER_SAMPLER, "smote inside the clusters that a class holds",
      BL_FEATURES_AND_LABELS,
-     BL_OPTIONS(BL_NEIGHBORS("2"),
-                BL_OPTION("clusters", BALLAST_INTEGER, "8", "clusters to find", 1, 1 << 16),
-                BL_OPTION("threshold", BALLAST_REAL, "auto",
-                          "the share of a cluster that a class must hold", 0, 1e9, "auto"))},
+     BL_OPTIONS(
+         BL_NEIGHBORS("2"),
+         BL_OWN(BL_INTEGER_OPTION("clusters", "8", 1, 1 << 16, "clusters to find")),
+         BL_OWN(BL_REAL_OPTION("threshold", "auto", 0, 1e9,
+                               "the share of a cluster that a class must hold", .words = "auto")))},
     .run = run,
     .cost = {BL_TARGETED_ROWS, BL_ALL_ROWS, 3, 24}};

@@ -39,7 +39,8 @@ const bl_sampler bl_ncr_sampler = {
     {"ncr", BALLAST_CLEANER, "enn, and clear around misclassified minority rows",
      BL_FEATURES_AND_LABELS,
      BL_OPTIONS(BL_NEIGHBORS("3"),
-                BL_OPTION("threshold", BALLAST_REAL, "0.5",
-                          "the size, in minorities, that a class must exceed", 0, 1e9, "auto"))},
+                BL_OWN(BL_REAL_OPTION("threshold", "0.5", 0, 1e9,
+                                      "the size, in minorities, that a class must exceed",
+                                      .words = "auto")))},
     .run = run,
     .cost = {BL_ALL_ROWS, BL_ALL_ROWS, 1, 16}};

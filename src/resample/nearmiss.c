@@ -82,10 +82,10 @@ const bl_sampler bl_nearmiss_sampler = {
     {"nearmiss", BALLAST_UNDER_SAMPLER, "keep the rows nearest the minority",
      BL_FEATURES_AND_LABELS,
      BL_OPTIONS(BL_NEIGHBORS("3"),
-                BL_OPTION("pool-k", BALLAST_INTEGER, "3",
-                          "rows that kind 3 pools for each minority row", 1, BL_MAX_NEIGHBORS),
-                BL_OPTION("kind", BALLAST_CHOICE, "1",
-                          "rank by the nearest minority rows, by the farthest, or within a pool",
-                          .words = "1|2|3"))},
+                BL_OWN(BL_INTEGER_OPTION("pool-k", "3", 1, BL_MAX_NEIGHBORS,
+                                         "rows that kind 3 pools for each minority row")),
+                BL_OWN(BL_CHOICE_OPTION(
+                    "kind", "1", "1|2|3",
+                    "rank by the nearest minority rows, by the farthest, or within a pool")))},
     .each_class = sample,
     .cost = {BL_SPARED_ROWS, BL_TARGETED_ROWS, 1, 24}};

@@ -64,6 +64,6 @@ const bl_sampler bl_noise_sampler = {
     {"noise", BALLAST_OVER_SAMPLER, "repeat rows with Gaussian noise (ROSE)",
      BL_FEATURES_AND_LABELS,
      BL_OPTIONS(
-         BL_OPTION("shrinkage", BALLAST_REAL, "1", "a factor on the width of the noise", 0, 1e3))},
+         BL_OWN(BL_REAL_OPTION("shrinkage", "1", 0, 1e3, "a factor on the width of the noise")))},
     .each_class = sample,
     .makes_values = bl_always};

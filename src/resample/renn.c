@@ -20,6 +20,6 @@ static bool run(bl_step *step)
 const bl_sampler bl_renn_sampler = {
     {"renn", BALLAST_CLEANER, "repeat enn until it removes nothing", BL_FEATURES_AND_LABELS,
      BL_OPTIONS(BL_NEIGHBORS("3"), &bl_edit_kind_option,
-                BL_OPTION("passes", BALLAST_INTEGER, "100", "the most passes", 1, INT32_MAX))},
+                BL_OWN(BL_INTEGER_OPTION("passes", "100", 1, INT32_MAX, "the most passes")))},
     .run = run,
     .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 5, 16}};

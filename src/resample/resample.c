@@ -252,9 +252,9 @@ static bool add_rows(bl_context *ctx, const bl_table *table, bl_result *result)
            bl_result_add_rows(result, &rows);
 }
 
-static const ballast_option plan_only_option = {
-    "plan-only", BALLAST_SWITCH, .flags = BALLAST_IN_MEMORY,
-    .help = "give where each row comes from, but not its features and label"};
+static const ballast_option plan_only_option =
+    BL_SWITCH_OPTION("plan-only", "give where each row comes from, but not its features and label",
+                     .flags = BALLAST_IN_MEMORY);
 
 static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
                 bl_result *result)

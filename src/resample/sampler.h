@@ -34,7 +34,7 @@ extern const ballast_method *const bl_samplers[];
 
 /* The option that becomes a step's k. */
 #define BL_NEIGHBORS(fallback)                                                                     \
-    BL_OPTION("k", BALLAST_INTEGER, fallback, "neighbours", 1, BL_MAX_NEIGHBORS)
+    BL_OWN(BL_INTEGER_OPTION("k", fallback, 1, BL_MAX_NEIGHBORS, "neighbours"))
 
 /** For makes_values. */
 bool bl_always(bl_options *options);

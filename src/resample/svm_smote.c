@@ -155,7 +155,7 @@ const bl_sampler bl_svm_smote_sampler = {
     {"svm-smote", BALLAST_OVER_SAMPLER, "smote from the rows on a linear SVM's margin",
      BL_FEATURES_AND_LABELS,
      BL_OPTIONS(BL_NEIGHBORS("5"), &bl_danger_k_option,
-                BL_OPTION("out-step", BALLAST_REAL, "0.5",
-                          "how far safe rows move away from a neighbour", 0, 1e3))},
+                BL_OWN(BL_REAL_OPTION("out-step", "0.5", 0, 1e3,
+                                      "how far safe rows move away from a neighbour")))},
     .each_class = sample,
     .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 2, 16}};

@@ -24,5 +24,5 @@ static bool sample(bl_step *step, int label)
 
 const bl_sampler bl_under_sampler = {
     {"under", BALLAST_UNDER_SAMPLER, "keep rows drawn at random", BALLAST_NEEDS_LABELS,
-     BL_OPTIONS(BL_OPTION("replace", BALLAST_SWITCH, NULL, "draw with replacement"))},
+     BL_OPTIONS(BL_OWN(BL_SWITCH_OPTION("replace", "draw with replacement")))},
     .each_class = sample};

@@ -47,7 +47,7 @@ static bool run(bl_step *step)
 const bl_sampler bl_weighted_sampler = {
     {"weighted", BALLAST_WEIGHTED_SAMPLER, "draw rows in proportion to their weights",
      BALLAST_NEEDS_WEIGHTS,
-     BL_OPTIONS(BL_OPTION("rows", BALLAST_INTEGER, "auto",
-                          "rows to draw; auto is as many as it is given", 1, BL_MAX_DRAWS,
-                          "auto"))},
+     BL_OPTIONS(BL_OWN(BL_INTEGER_OPTION("rows", "auto", 1, BL_MAX_DRAWS,
+                                         "rows to draw; auto is as many as it is given",
+                                         .words = "auto")))},
     .run = run};

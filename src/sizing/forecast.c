@@ -23,28 +23,16 @@ static const double RANK_BANDWIDTH = 500e6, TOTAL_BANDWIDTH = 20e9, GZIP_BANDWID
 
 static const double RECORD_BYTES = 25e3;
 
-const ballast_option bl_ranks_option = {
-    "ranks",
-    BALLAST_INTEGER,
-    NULL,
-    "for a dry run: so many ranks; default as launched, or as many as it needs",
-    1,
-    MOST_RANKS,
-    .flags = BALLAST_SAME_RESULT};
-const ballast_option bl_node_cores_option = {
-    "node-cores",
-    BALLAST_INTEGER,
-    NULL,
-    "for a dry run: the cores of a node; default this one's",
-    1,
-    MOST_RANKS,
-    .flags = BALLAST_SAME_RESULT};
-const ballast_option bl_node_memory_option = {"node-memory",
-                                              BALLAST_TEXT,
-                                              NULL,
-                                              "for a dry run: its memory, such as 256G",
-                                              .placeholder = "SIZE",
-                                              .flags = BALLAST_SAME_RESULT};
+const ballast_option bl_ranks_option =
+    BL_INTEGER_OPTION("ranks", NULL, 1, MOST_RANKS,
+                      "for a dry run: so many ranks; default as launched, or as many as it needs",
+                      .flags = BALLAST_SAME_RESULT);
+const ballast_option bl_node_cores_option = BL_INTEGER_OPTION(
+    "node-cores", NULL, 1, MOST_RANKS, "for a dry run: the cores of a node; default this one's",
+    .flags = BALLAST_SAME_RESULT);
+const ballast_option bl_node_memory_option =
+    BL_TEXT_OPTION("node-memory", NULL, BALLAST_TEXT, "SIZE",
+                   "for a dry run: its memory, such as 256G", .flags = BALLAST_SAME_RESULT);
 
 bl_shape bl_shape_of(const bl_table *table, bool holds_features)
 {

@@ -12,14 +12,12 @@
 #include "table/band.h"
 #include "table/precision.h"
 
-const ballast_option bl_missing_option = {"missing", BALLAST_CHOICE, "refuse",
-                                          "what to do about NaN and infinity",
-                                          .words = "refuse|drop|impute"};
+const ballast_option bl_missing_option = BL_CHOICE_OPTION("missing", "refuse", "refuse|drop|impute",
+                                                          "what to do about NaN and infinity");
 
-const ballast_option bl_missing_or_keep_option = {
-    "missing", BALLAST_CHOICE, NULL,
-    "what to do about NaN and infinity; classifiers keep them by default, and all else refuses",
-    .words = "refuse|drop|impute|keep"};
+const ballast_option bl_missing_or_keep_option = BL_CHOICE_OPTION(
+    "missing", NULL, "refuse|drop|impute|keep",
+    "what to do about NaN and infinity; classifiers keep them by default, and all else refuses");
 
 bl_missing bl_option_missing(bl_options *options, bool can_keep)
 {

@@ -6,22 +6,19 @@
 
 typedef enum scheme { BALANCED, EFFECTIVE, NO_SCHEME } scheme;
 
-static const ballast_option scheme_option = {
-    "scheme", BALLAST_CHOICE, "balanced",
-    "balanced gives all classes equal shares; effective stops short of that, as rows of a large "
-    "class tell less and less",
-    .words = "balanced|effective"};
-static const ballast_option beta_option = {
-    "beta",  BALLAST_REAL,
-    "0.999", "of the effective scheme, from 0 (no weighting) to 1 (balanced)",
-    0,       1};
-static const ballast_option cost_option = {"cost", BALLAST_LIST, .placeholder = "CLASS=COST,...",
-                                           .help =
-                                               "what a mistake on a row of each class costs, 1 if "
-                                               "not listed; multiplies any scheme or shares"};
-static const ballast_option shares_option = {
-    "class-shares", BALLAST_LIST, .placeholder = "CLASS=SHARE,...",
-    .help = "the classes' known shares in the target; those not listed split the rest"};
+static const ballast_option scheme_option =
+    BL_CHOICE_OPTION("scheme", "balanced", "balanced|effective",
+                     "balanced gives all classes equal shares; effective stops short of that, as "
+                     "rows of a large class tell less and less");
+static const ballast_option beta_option = BL_REAL_OPTION(
+    "beta", "0.999", 0, 1, "of the effective scheme, from 0 (no weighting) to 1 (balanced)");
+static const ballast_option cost_option =
+    BL_TEXT_OPTION("cost", NULL, BALLAST_LIST, "CLASS=COST,...",
+                   "what a mistake on a row of each class costs, 1 if not listed; multiplies any "
+                   "scheme or shares");
+static const ballast_option shares_option =
+    BL_TEXT_OPTION("class-shares", NULL, BALLAST_LIST, "CLASS=SHARE,...",
+                   "the classes' known shares in the target; those not listed split the rest");
 
 /* The inverse of Cui et al.'s (1 - beta^rows) / (1 - beta), with its limits at both ends. */
 static double per_effective_row(double beta, double rows)

@@ -42,21 +42,18 @@ typedef struct covariate_job {
     json_t *plots;
 } covariate_job;
 
-static const ballast_option method_option = {
-    "method", BALLAST_METHOD, "auto", "how to estimate the ratio",
-    .methods = BL_AMONG(bl_learners, bl_covariate_methods)};
-static const ballast_option clip_option = {
-    "clip",   BALLAST_REAL, BL_TEXT_OF(BL_DEFAULT_CLIP), "the largest ratio that is kept", 1,
-    INFINITY, "none"};
-static const ballast_option no_normalize_option = {
-    "no-normalize", BALLAST_SWITCH, .help = "do not divide the weights by their mean"};
-static const ballast_option poor_overlap_option = {
-    "allow-poor-overlap", BALLAST_SWITCH,
-    .help = "give weights even if source and target barely overlap"};
-static const ballast_option keep_model_option = {
-    "keep-model", BALLAST_SWITCH,
-    .help = "also keep the classifier, so that predict can weight new rows",
-    .flags = BALLAST_IN_MEMORY};
+static const ballast_option method_option = BL_METHOD_OPTION(
+    "method", "auto", BL_AMONG(bl_learners, bl_covariate_methods), "how to estimate the ratio");
+static const ballast_option clip_option =
+    BL_REAL_OPTION("clip", BL_TEXT_OF(BL_DEFAULT_CLIP), 1, INFINITY,
+                   "the largest ratio that is kept", .words = "none");
+static const ballast_option no_normalize_option =
+    BL_SWITCH_OPTION("no-normalize", "do not divide the weights by their mean");
+static const ballast_option poor_overlap_option =
+    BL_SWITCH_OPTION("allow-poor-overlap", "give weights even if source and target barely overlap");
+static const ballast_option keep_model_option =
+    BL_SWITCH_OPTION("keep-model", "also keep the classifier, so that predict can weight new rows",
+                     .flags = BALLAST_IN_MEMORY);
 
 static const char *method_name(const covariate_job *job)
 {

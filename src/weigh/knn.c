@@ -213,8 +213,8 @@ static bool count_votes(const election *e, const bl_twins *twins, double *ratios
     return true;
 }
 
-static const ballast_option k_option = {
-    "k", BALLAST_INTEGER, "5", "source rows that each target row votes for", 1, 1000};
+static const ballast_option k_option =
+    BL_INTEGER_OPTION("k", "5", 1, 1000, "source rows that each target row votes for");
 
 /* Each entry of a target row's list is then sorted and counted. */
 static bl_need need(const bl_sizing *sizing, double target_rows)

@@ -18,19 +18,16 @@ typedef struct settings {
     bl_missing missing;
 } settings;
 
-static const ballast_option method_option = {
-    "method", BALLAST_METHOD, NULL,
-    "how to estimate the shares; default em, or bbse on predicted classes",
-    .methods = BL_AMONG(bl_label_methods)};
-static const ballast_option learner_option = {
-    BL_LEARNER_OPTION("logistic", "the built-in classifier")};
-static const ballast_option predictions_option = {
-    "predictions", BALLAST_SWITCH,
-    .help = "the columns of both tables are the output of your own model",
-    .flags = BALLAST_IN_MEMORY};
-static const ballast_option hard_option = {
-    "hard", BALLAST_SWITCH,
-    .help = "for bbse and rlls: count each row's likeliest class, not its probabilities"};
+static const ballast_option method_option =
+    BL_METHOD_OPTION("method", NULL, BL_AMONG(bl_label_methods),
+                     "how to estimate the shares; default em, or bbse on predicted classes");
+static const ballast_option learner_option =
+    BL_LEARNER_OPTION("logistic", "the built-in classifier");
+static const ballast_option predictions_option =
+    BL_SWITCH_OPTION("predictions", "the columns of both tables are the output of your own model",
+                     .flags = BALLAST_IN_MEMORY);
+static const ballast_option hard_option = BL_SWITCH_OPTION(
+    "hard", "for bbse and rlls: count each row's likeliest class, not its probabilities");
 
 static bool read_settings(bl_pool *pool, bl_options *options, settings *s)
 {

@@ -7,18 +7,13 @@
 #include "weigh/groups.h"
 #include "weigh/weights.h"
 
-static const ballast_option shares_option = {
-    "shares", BALLAST_LIST, "equal",
-    "the sources' shares: a number for each in order, or SOURCE=SHARE pairs",
-    .placeholder = "equal|A,B,..."};
-static const ballast_option temperature_option = {
-    "temperature",
-    BALLAST_REAL,
-    NULL,
+static const ballast_option shares_option =
+    BL_TEXT_OPTION("shares", "equal", BALLAST_LIST, "equal|A,B,...",
+                   "the sources' shares: a number for each in order, or SOURCE=SHARE pairs");
+static const ballast_option temperature_option = BL_REAL_OPTION(
+    "temperature", NULL, 0.01, 1e9,
     "shares in proportion to size^(1/T): 1 changes nothing, 2 is usual, and more nears equal",
-    0.01,
-    1e9,
-    .placeholder = "T"};
+    .placeholder = "T");
 
 /* Shares in proportion to size^exponent. */
 static void temper(bl_groups *sources, double exponent)

@@ -120,7 +120,7 @@ static uint64_t another_context_refuses_a_table(bl_context *ctx, bl_pool *pool,
     assert_refused(other, ballast_weigh_class(other, table, NULL, &result), "another context");
     assert_refused(other, ballast_table_set_categorical(other, table, 0), "another context");
     ballast_table *own = labelled_table(other, pool, (bl_layout){ROWS, 0, ROWS});
-    assert_refused(ctx, ballast_neighbors(ctx, table, own, NULL, &result), "'query'");
+    assert_refused(ctx, ballast_neighbors(ctx, table, own, NULL, &result), "'target'");
     assert_refused(ctx, ballast_diagnose(ctx, table, own, NULL, NULL, NULL, &result), "'target'");
     bl_recover(ctx);
     ballast_table_destroy(own);

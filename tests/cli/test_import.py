@@ -128,7 +128,7 @@ BAD = {
     "a name such as label": (CLEAN, ["--label", "lable"]),
     "the other way round; mend": ("d,y\n31/01/2024,0\n01/31/2024,1\n", []),
     "check --date-order": ("d,y\n31/01/2024,0\n", ["--date-order", "mdy"]),
-    "dmy or mdy": (CLEAN, ["--date-order", "day"]),
+    "dmy|mdy": (CLEAN, ["--date-order", "day"]),
     "iconv -l": (CLEAN, ["--encoding", "martian"]),
     "--exclude id": ("id,y\n" + "".join(f"k{i},0\n" for i in range(70000)), []),
 }

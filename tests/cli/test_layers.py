@@ -3,6 +3,7 @@
 import graphlib
 import re
 
+import pytest
 from launch import ROOT
 
 SOURCES = {path: path.read_text() for path in (ROOT / "src").rglob("*.[ch]")}
@@ -16,33 +17,50 @@ def folders_with(pattern):
     return {folder(path) for path, text in SOURCES.items() if re.search(pattern, text)}
 
 
+def included(text):
+    return re.findall(r'#include "(.*)\.h"', text)
+
+
 def test_includes_point_downwards():
     table = (ROOT / "docs" / "architecture.md").read_text().split("\n## ")[1]
     rows = [re.findall(r"`(\w+)`", row) for row in re.findall(r"^\| (`.*?) \|", table, re.M)]
     depth = {name: level for level, names in enumerate(rows) for name in names} | {"ballast": 99}
     for path, text in SOURCES.items():
-        for included in re.findall(r'#include "(\w+)/', text):
-            assert depth[included] >= depth[folder(path)], f"{path} includes from {included}"
+        for name in included(text):
+            assert depth[name.split("/")[0]] >= depth[folder(path)], f"{path} includes {name}"
 
 
 def test_includes_within_io_point_downwards():
-    height = {"hdf5": 0, "read": 1, "write": 2, "csv": 3, "verify": 4, "checkpoint": 4}
+    height = {"hdf5": 0, "read": 1, "write": 2, "csv": 3, "verify": 4, "checkpoint": 4, "jobs": 5}
     for path, text in SOURCES.items():
         if folder(path) == "io":
-            for included in re.findall(r'#include "io/(\w+)/', text):
-                assert height[included] <= height[path.parent.name], f"{path} includes {included}"
+            for name in re.findall(r'#include "io/(\w+)/', text):
+                assert height[name] <= height[path.parent.name], f"{path} includes {name}"
 
 
-def test_no_file_of_io_includes_itself_by_way_of_others():
+@pytest.mark.parametrize("unit", [lambda name: name, lambda name: name.split("/")[0]])
+def test_no_file_or_folder_includes_itself_by_way_of_others(unit):
     order = graphlib.TopologicalSorter()
     for path, text in SOURCES.items():
-        own = str(path.relative_to(ROOT / "src").with_suffix(""))
-        order.add(own, *set(re.findall(r'#include "(io/.*)\.h"', text)) - {own})
+        own = unit(str(path.relative_to(ROOT / "src").with_suffix("")))
+        order.add(own, *{unit(name) for name in included(text)} - {own})
     order.prepare()
+
+
+def test_the_program_includes_public_headers_only():
+    for path, text in SOURCES.items():
+        if folder(path) == "cli":
+            assert {name.split("/")[0] for name in included(text)} <= {"cli", "ballast"}, path
+
+
+def test_only_the_program_spells_flags():
+    flag = r'"[^"\n]*(?<![\w-])--[a-z]'
+    assert folders_with(flag) == {"cli"}
 
 
 def test_each_dependency_stays_in_its_folder():
     assert folders_with(r"<hdf5\.h>") == {"io"}
+    assert folders_with(r"\bMPI_[A-Z][a-z_]+\(") == {"comm", "cli"}
     assert folders_with(r"immintrin|arm_neon") == {"kernel"}
     assert folders_with(r"\b(exit|abort|MPI_Abort|printf|puts)\(|\bstd(out|err)\b") == {"cli"}
 

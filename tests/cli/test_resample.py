@@ -156,7 +156,7 @@ def test_weighted_needs_no_labels_and_refuses_negative_weights(tmp_path):
     ("words", "cause"),
     [
         ("", "smote"),
-        ("smote tomek", "one method or chain"),
+        ("smote tomek", "takes one METHOD"),
         ("smote --replace", "--replace does not apply to smote"),
         ("over --shuffle --no-shuffle", "contradict"),
     ],

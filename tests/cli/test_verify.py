@@ -237,11 +237,11 @@ def forge_words(path, words):
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [
-        ("import table.csv -o prior.h5 --force", "has --output"),
-        (f"weigh covariate {LOGISTIC} --save-model new.h5", "has --save-model"),
-        ("import -- table.csv -onew.h5", "starts with a dash"),
+        ("import table.csv --output prior.h5 --force", "has --output"),
+        ("weigh covariate --input a --target b --save-model new.h5", "has --save-model"),
+        ("import -- table.csv -onew.h5", "never stores"),
         ("verify table.h5 --rerun", "writes no output"),
-        ("touch new.h5", "no command 'touch'"),
+        ("touch new.h5", "no job 'touch'"),
         ("", "holds no command"),
     ],
 )

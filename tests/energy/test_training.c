@@ -164,7 +164,7 @@ static uint64_t refuse(bl_context *ctx, bl_pool *pool, const void *argument)
 
     table = curved_table(pool, 2000, 2);
     assert_false(train(pool, &table, "estimator=nce steps=2", &fit));
-    assert_failure(ctx, BALLAST_ERR_INPUT, "has no dynamics");
+    assert_failure(ctx, BALLAST_ERR_INPUT, "does not apply");
     assert_false(train(pool, &table, "estimator=cd steps=0", &fit));
     assert_failure(ctx, BALLAST_ERR_INPUT, "steps");
     assert_false(train(pool, &table, "rate=50 iterations=3", &fit));

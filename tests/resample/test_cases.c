@@ -182,7 +182,7 @@ static uint64_t mistakes_are_named(bl_context *ctx, bl_pool *pool, const void *a
         {"nearmiss", "k=4", "class 1 has 3 rows"},
         {"enn", "k=13", "the table has 13 rows"},
         {"augment", "", "needs images"},
-        {"augment", "transforms=flip,spin", "no transform 'spin'"},
+        {"augment", "transforms=flip,spin", "cannot be 'spin'"},
         {"weighted", "", "\"weight\""},
         {"smoot", "", "the nearest name is smote"},
         {"smote,", "", "name is missing"},

@@ -10,8 +10,8 @@
 
 extern const bl_job bl_diagnose_job;
 
-static const ballast_option expect_option = {
-    BL_COLUMN("expect", NULL, "a column of the source, whose mean over the target is estimated")};
+static const ballast_option expect_option = BL_COLUMN_OPTION(
+    "expect", NULL, "a column of the source, whose mean over the target is estimated");
 
 /* A label that was named is read even if it is ignored, which keeps it out of the features. */
 static bl_read_request without_ignored_label(const bl_file_run *job, bl_read_request request)

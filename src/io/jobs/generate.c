@@ -10,20 +10,17 @@
 
 enum { DEFAULT_SHARDS = 4 };
 
-static const ballast_option example_option = {
-    "example",
-    BALLAST_METHOD,
-    .placeholder = "NAME",
-    .methods = BL_AMONG(bl_examples),
-    .flags = BALLAST_OPERAND,
-    .help = "the data to make. Tables have /X and /y. A shifted pair goes to source and target in "
-            "the output, and its source also has /true_weight, the exact ratio"};
-static const ballast_option rows_option = {
-    "rows", BALLAST_INTEGER, "100000", "rows, on each side of a shifted pair", 1, 0x1p40};
-static const ballast_option columns_option = {"cols",    BALLAST_INTEGER,           "16",
-                                              "columns", BL_FEWEST_EXAMPLE_COLUMNS, 65536};
-static const ballast_option shards_option = {
-    "shards", BALLAST_INTEGER, NULL, "files per table; default 4", 1, 100000};
+static const ballast_option example_option =
+    BL_METHOD_OPTION("example", NULL, BL_AMONG(bl_examples),
+                     "the data to make. Tables have /X and /y. A shifted pair goes to source and "
+                     "target in the output, and its source also has /true_weight, the exact ratio",
+                     .placeholder = "NAME", .flags = BALLAST_OPERAND);
+static const ballast_option rows_option =
+    BL_INTEGER_OPTION("rows", "100000", 1, 0x1p40, "rows, on each side of a shifted pair");
+static const ballast_option columns_option =
+    BL_INTEGER_OPTION("cols", "16", BL_FEWEST_EXAMPLE_COLUMNS, 65536, "columns");
+static const ballast_option shards_option =
+    BL_INTEGER_OPTION("shards", NULL, 1, 100000, "files per table; default 4");
 
 static bool write_table(bl_file_run *job, const bl_example_request *request,
                         bl_destination destination)

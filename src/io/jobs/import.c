@@ -5,38 +5,31 @@
 #include "io/jobs/job.h"
 #include "io/write/atomic.h"
 
-static const ballast_option files_option = {
-    "files",
-    BALLAST_PATHS,
-    NULL,
-    "the files, which are joined in the order given; their columns count from 0",
-    .placeholder = "FILE.csv...",
-    .flags = BALLAST_OPERAND};
-static const ballast_option label_option = {"label", BALLAST_TEXT, NULL,
-                                            "the column of classes; default the last",
-                                            .placeholder = "NAME|INDEX|none"};
-static const ballast_option delimiter_option = {
-    "delimiter", BALLAST_TEXT, NULL, "what separates the columns: one character, tab or space",
-    .placeholder = "CHAR"};
-static const ballast_option decimal_option = {"decimal", BALLAST_TEXT, NULL, "the decimal mark",
-                                              .placeholder = ".|,"};
-static const ballast_option date_order_option = {
-    "date-order", BALLAST_CHOICE, NULL, "whether the day or the month comes first in 01/02/2024",
-    .words = "dmy|mdy"};
-static const ballast_option skip_rows_option = {
-    "skip-rows", BALLAST_INTEGER, NULL, "lines above the header or the first row", 0, INT32_MAX};
-static const ballast_option header_option = {"header", BALLAST_SWITCH,
-                                             .help = "the first row holds names"};
-static const ballast_option no_header_option = {"no-header", BALLAST_SWITCH,
-                                                .help = "the first row holds data"};
-static const ballast_option keep_totals_option = {
-    "keep-totals", BALLAST_SWITCH, .help = "a last row that starts with Total holds data"};
-static const ballast_option encoding_option = {"encoding", BALLAST_TEXT, NULL,
-                                               "such as UTF-16 or WINDOWS-1252; default UTF-8",
-                                               .placeholder = "NAME"};
-static const ballast_option missing_values_option = {
-    "missing-values", BALLAST_LIST,
-    .help = "the texts that mean no value, instead of NA, ?, null and the like"};
+static const ballast_option files_option =
+    BL_TEXT_OPTION("files", NULL, BALLAST_PATHS, "FILE.csv...",
+                   "the files, which are joined in the order given; their columns count from 0",
+                   .flags = BALLAST_OPERAND);
+static const ballast_option label_option = BL_TEXT_OPTION(
+    "label", NULL, BALLAST_TEXT, "NAME|INDEX|none", "the column of classes; default the last");
+static const ballast_option delimiter_option =
+    BL_TEXT_OPTION("delimiter", NULL, BALLAST_TEXT, "CHAR",
+                   "what separates the columns: one character, tab or space");
+static const ballast_option decimal_option =
+    BL_TEXT_OPTION("decimal", NULL, BALLAST_TEXT, ".|,", "the decimal mark");
+static const ballast_option date_order_option = BL_CHOICE_OPTION(
+    "date-order", NULL, "dmy|mdy", "whether the day or the month comes first in 01/02/2024");
+static const ballast_option skip_rows_option =
+    BL_INTEGER_OPTION("skip-rows", NULL, 0, INT32_MAX, "lines above the header or the first row");
+static const ballast_option header_option = BL_SWITCH_OPTION("header", "the first row holds names");
+static const ballast_option no_header_option =
+    BL_SWITCH_OPTION("no-header", "the first row holds data");
+static const ballast_option keep_totals_option =
+    BL_SWITCH_OPTION("keep-totals", "a last row that starts with Total holds data");
+static const ballast_option encoding_option = BL_TEXT_OPTION(
+    "encoding", NULL, BALLAST_TEXT, "NAME", "such as UTF-16 or WINDOWS-1252; default UTF-8");
+static const ballast_option missing_values_option =
+    BL_TEXT_OPTION("missing-values", NULL, BALLAST_LIST, NULL,
+                   "the texts that mean no value, instead of NA, ?, null and the like");
 
 /* 0 if the option is not given. */
 static char read_character(const bl_file_run *job, const ballast_option *option)

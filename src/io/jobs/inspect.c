@@ -8,10 +8,10 @@
 
 enum { NEIGHBORS = 5 };
 
-static const ballast_option features_option = {
-    "features", BALLAST_COLUMNS, .help = "check these features rather than guess them"};
-static const ballast_option label_option = {
-    BL_COLUMN("label", NULL, "count the classes of this column rather than guess one")};
+static const ballast_option features_option = BL_TEXT_OPTION(
+    "features", NULL, BALLAST_COLUMNS, NULL, "check these features rather than guess them");
+static const ballast_option label_option =
+    BL_COLUMN_OPTION("label", NULL, "count the classes of this column rather than guess one");
 
 static const char *unused_name(bl_pool *pool, const char *stem)
 {

@@ -6,14 +6,26 @@
 #include "io/checkpoint/checkpoints.h"
 #include "io/jobs/job.h"
 
-#define JOBS(X)                                                                                    \
-    X(bl_inspect_files)                                                                            \
-    X(bl_diagnose_files)                                                                           \
-    X(bl_weigh_covariate_files)                                                                    \
-    X(bl_weigh_label_files) X(bl_weigh_class_files) X(bl_weigh_volume_files) X(bl_compare_files)   \
-        X(bl_resample_files) X(bl_train_files) X(bl_predict_files) X(bl_evaluate_files)            \
-            X(bl_sample_files) X(bl_neighbors_files) X(bl_report_files) X(bl_import_files)         \
-                X(bl_generate_files) X(bl_verify_files)
+// clang-format off
+#define JOBS(X) \
+    X(bl_inspect_files) \
+    X(bl_diagnose_files) \
+    X(bl_weigh_covariate_files) \
+    X(bl_weigh_label_files) \
+    X(bl_weigh_class_files) \
+    X(bl_weigh_volume_files) \
+    X(bl_compare_files) \
+    X(bl_resample_files) \
+    X(bl_train_files) \
+    X(bl_predict_files) \
+    X(bl_evaluate_files) \
+    X(bl_sample_files) \
+    X(bl_neighbors_files) \
+    X(bl_report_files) \
+    X(bl_import_files) \
+    X(bl_generate_files) \
+    X(bl_verify_files)
+// clang-format on
 
 BL_METHOD_LIST(bl_file_jobs, bl_file_job, JOBS);
 

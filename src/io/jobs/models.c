@@ -7,10 +7,9 @@
 
 extern const bl_job bl_train_job, bl_predict_job, bl_evaluate_job, bl_sample_job;
 
-static const ballast_option predictions_option = {
-    BL_COLUMN("predictions", NULL,
-              "in place of a model: predicted classes, one probability per class, or one score for "
-              "the last")};
+static const ballast_option predictions_option = BL_COLUMN_OPTION(
+    "predictions", NULL,
+    "in place of a model: predicted classes, one probability per class, or one score for the last");
 
 /* Rows that ballast resampled remember the class counts that they came from. */
 static bool recall_original_shares(bl_file_run *job, const bl_table *table, ballast_model *model)
@@ -166,11 +165,11 @@ const bl_file_job bl_train_files = {
 const bl_file_job bl_predict_files = {
     BL_JOB_ON_FILES(
         "predict", bl_predict_job, &bl_model_option, BL_INPUT_OPTIONS,
-        BL_OPTION(BL_COLUMN("label", NULL,
-                            "a field to keep out of the features; its values are not used")),
-        BL_OPTION(
-            BL_COLUMN("weight", NULL,
-                      "weights that the rows already have, for a covariate model to multiply in")),
+        BL_OWN(BL_COLUMN_OPTION("label", NULL,
+                                "a field to keep out of the features; its values are not used")),
+        BL_OWN(BL_COLUMN_OPTION(
+            "weight", NULL,
+            "weights that the rows already have, for a covariate model to multiply in")),
         BL_OUTPUT_OPTIONS, &bl_per_shard_option, BL_RUNNING_OPTIONS),
     predict};
 

@@ -2,10 +2,10 @@
 
 extern const bl_job bl_neighbors_job;
 
-static const ballast_option query_option = {
-    "query", BALLAST_PATHS,
-    .help = "the rows to find neighbours for, given and read as the input is; by default the "
-            "input's own rows, each left out of its own list"};
+static const ballast_option query_option =
+    BL_TEXT_OPTION("query", NULL, BALLAST_PATHS, NULL,
+                   "the rows to find neighbours for, given and read as the input is; by default "
+                   "the input's own rows, each left out of its own list");
 
 static bool run(bl_file_run *job)
 {

@@ -24,6 +24,7 @@ extern const ballast_option bl_input_option, bl_features_option, bl_exclude_opti
         &bl_no_size_check_option
 
 /* An option that names one column. */
-#define BL_COLUMN(name, fallback, help) name, BALLAST_COLUMNS, fallback, help, .placeholder = "COL"
+#define BL_COLUMN_OPTION(name, fallback, help)                                                     \
+    BL_TEXT_OPTION(name, fallback, BALLAST_COLUMNS, "COL", help)
 
 #endif

@@ -19,6 +19,12 @@ static const ballast_method writing_arrays = {
 static const ballast_method writing_model = {"writing a model",
                                              .options = BL_OPTIONS(BL_OUTPUT_OPTIONS)};
 
+void ballast_skip_hdf5_clean_up(void)
+{
+    H5dont_atexit();
+    H5open();
+}
+
 static bool read_table(bl_owned_table *owned, const ballast_inputs *like,
                        const char *const *options)
 {

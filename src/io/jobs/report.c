@@ -10,10 +10,11 @@
 #include "io/read/file_list.h"
 #include "io/write/atomic.h"
 
-static const ballast_option file_option = {
-    "file", BALLAST_PATH, .placeholder = "FILE", .flags = BALLAST_OPERAND,
-    .help = "anything that ballast wrote: a file, a folder of shards or a model. Only its record "
-            "is read, so this needs no launcher and none of the job's inputs"};
+static const ballast_option file_option =
+    BL_TEXT_OPTION("file", NULL, BALLAST_PATH, "FILE",
+                   "anything that ballast wrote: a file, a folder of shards or a model. Only its "
+                   "record is read, so this needs no launcher and none of the job's inputs",
+                   .flags = BALLAST_OPERAND);
 
 static bool write_page(bl_pool *pool, const char *workspace, const bl_destination *destination,
                        const char *page)

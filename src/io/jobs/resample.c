@@ -4,14 +4,12 @@
 
 extern const bl_job bl_resample_job;
 
-static const ballast_option carry_option = {
-    "carry", BALLAST_COLUMNS, NULL,
-    "other per-row data to keep aligned, default all; a new row takes its parent's value",
-    .placeholder = "COL[,COL...]|none"};
-static const ballast_option no_shuffle_option = {
-    "no-shuffle", BALLAST_SWITCH,
-    .help = "kept rows come first, in input order, and new rows follow; the default unless there "
-            "are shards"};
+static const ballast_option carry_option = BL_TEXT_OPTION(
+    "carry", NULL, BALLAST_COLUMNS, "COL[,COL...]|none",
+    "other per-row data to keep aligned, default all; a new row takes its parent's value");
+static const ballast_option no_shuffle_option =
+    BL_SWITCH_OPTION("no-shuffle", "kept rows come first, in input order, and new rows follow; the "
+                                   "default unless there are shards");
 
 static bool choose_order(bl_file_run *job)
 {
@@ -58,10 +56,10 @@ static bool run(bl_file_run *job)
 const bl_file_job bl_resample_files = {
     BL_JOB_ON_FILES(
         "resample", bl_resample_job, BL_INPUT_OPTIONS, &bl_label_option,
-        BL_OPTION(BL_COLUMN("weight", NULL,
-                            "the weights that weighted follows; other methods only carry them")),
-        BL_OPTION(
-            BL_COLUMN("time", NULL, "a column of times to carry for train; it is no feature")),
+        BL_OWN(BL_COLUMN_OPTION(
+            "weight", NULL, "the weights that weighted follows; other methods only carry them")),
+        BL_OWN(BL_COLUMN_OPTION("time", NULL,
+                                "a column of times to carry for train; it is no feature")),
         &bl_fold_by_option, &bl_split_option, &carry_option, BL_OUTPUT_OPTIONS, &bl_shards_option,
         &no_shuffle_option, BL_RUNNING_OPTIONS),
     run};

@@ -8,28 +8,24 @@
 #include "io/jobs/rerun.h"
 #include "io/write/atomic.h"
 
-static const ballast_option files_option = {
-    "files",
-    BALLAST_PATHS,
-    NULL,
+static const ballast_option files_option = BL_TEXT_OPTION(
+    "files", NULL, BALLAST_PATHS, "FILE...",
     "any outputs of ballast: a file, a folder, or one file of a folder. Each is checked against "
     "the digests that it stores, and so are its inputs, side files and model",
-    .placeholder = "FILE...",
-    .flags = BALLAST_OPERAND};
-static const ballast_option rerun_option = {
-    "rerun", BALLAST_SWITCH, .help = "also repeat the job, and compare what it gives"};
-static const ballast_option from_option = {
-    "from", BALLAST_PATH, NULL, "the folder that the job ran in, if it named its inputs from there",
-    .placeholder = "DIR"};
-static const ballast_option moved_option = {
-    "moved", BALLAST_TEXT, NULL, "a file or folder that the job read as OLD is now NEW; repeatable",
-    .placeholder = "OLD=NEW"};
-static const ballast_option no_inputs_option = {"no-inputs", BALLAST_SWITCH,
-                                                .help = "check the output alone"};
-static const ballast_option scratch_option = {
-    "scratch", BALLAST_PATH, NULL,
-    "where the rerun writes, default beside the output; all ranks must see it",
-    .placeholder = "DIR"};
+    .flags = BALLAST_OPERAND);
+static const ballast_option rerun_option =
+    BL_SWITCH_OPTION("rerun", "also repeat the job, and compare what it gives");
+static const ballast_option from_option =
+    BL_TEXT_OPTION("from", NULL, BALLAST_PATH, "DIR",
+                   "the folder that the job ran in, if it named its inputs from there");
+static const ballast_option moved_option =
+    BL_TEXT_OPTION("moved", NULL, BALLAST_TEXT, "OLD=NEW",
+                   "a file or folder that the job read as OLD is now NEW; repeatable");
+static const ballast_option no_inputs_option =
+    BL_SWITCH_OPTION("no-inputs", "check the output alone");
+static const ballast_option scratch_option =
+    BL_TEXT_OPTION("scratch", NULL, BALLAST_PATH, "DIR",
+                   "where the rerun writes, default beside the output; all ranks must see it");
 
 /* Folders are often named like day=3, so NEW starts after the first sign that leaves it a file. */
 static bool add_move(bl_pool *pool, const char *text, bl_moves *moves)

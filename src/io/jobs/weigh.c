@@ -14,19 +14,15 @@ extern const bl_job bl_weigh_covariate_job, bl_weigh_label_job, bl_weigh_class_j
 #define WEIGHING_OPTIONS                                                                           \
     BL_LABEL_OPTIONS, BL_OUTPUT_OPTIONS, &bl_per_shard_option, BL_RUNNING_OPTIONS
 
-static const ballast_option save_model_option = {
-    "save-model",
-    BALLAST_PATH,
-    NULL,
-    "also keep the classifier, so that predict can weight new rows",
-    .placeholder = "FILE",
-    .flags = BALLAST_SAME_RESULT};
-static const ballast_option predictions_option = {
-    BL_COLUMN("predictions", NULL,
-              "your own model's held-out output on the source: classes, a probability per class, "
-              "or the probability of the last of two")};
-static const ballast_option target_predictions_option = {BL_COLUMN(
-    "target-predictions", NULL, "the same model's output on the target; default as the source's")};
+static const ballast_option save_model_option = BL_TEXT_OPTION(
+    "save-model", NULL, BALLAST_PATH, "FILE",
+    "also keep the classifier, so that predict can weight new rows", .flags = BALLAST_SAME_RESULT);
+static const ballast_option predictions_option =
+    BL_COLUMN_OPTION("predictions", NULL,
+                     "your own model's held-out output on the source: classes, a probability per "
+                     "class, or the probability of the last of two");
+static const ballast_option target_predictions_option = BL_COLUMN_OPTION(
+    "target-predictions", NULL, "the same model's output on the target; default as the source's");
 
 /* Neither need exist yet, so their folders are compared. */
 static bool same_place(bl_pool *pool, const char *a, const char *b)

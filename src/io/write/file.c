@@ -11,14 +11,6 @@
 #include "io/write/record.h"
 #include "io/write/sink.h"
 
-/* HDF5 crashes if it closes an object a second time after a failed write, as its clean-up at exit
- * or in MPI_Finalize would. Started before MPI and told so, it does no such clean-up. */
-__attribute__((constructor)) static void start_without_clean_up(void)
-{
-    H5dont_atexit();
-    H5open();
-}
-
 /* The 1.8 format takes attributes of any size, and the index needs 1.10. A workspace has a single
  * writer, so locks, which some cluster file systems refuse, would guard nothing. */
 static hid_t open_file(const bl_output *output, const char *path, bool create)
