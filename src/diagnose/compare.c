@@ -7,6 +7,7 @@
 #include "neighbor/search.h"
 #include "stats/frequency.h"
 #include "table/classes.h"
+#include "table/points.h"
 #include "weigh/clumps.h"
 #include "weigh/weights.h"
 

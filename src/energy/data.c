@@ -9,6 +9,7 @@
 #include "stats/folds.h"
 #include "stats/moments.h"
 #include "stats/sum.h"
+#include "table/points.h"
 
 enum {
     MOST_COLUMNS = 1024,

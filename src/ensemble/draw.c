@@ -5,6 +5,7 @@
 #include "ensemble/ensemble.h"
 #include "stats/sort.h"
 #include "stats/sum.h"
+#include "table/points.h"
 
 /* Gives each eligible row its place in a shuffle of its class, counted from 0.5, and the others 0.
  */

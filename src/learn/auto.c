@@ -7,6 +7,7 @@
 #include "learn/crossfit.h"
 #include "learn/task.h"
 #include "table/classes.h"
+#include "table/points.h"
 #include "table/result.h"
 
 enum { CANDIDATE_COUNT = 4 };

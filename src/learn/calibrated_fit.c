@@ -12,6 +12,7 @@
 #include "learn/task.h"
 #include "stats/frequency.h"
 #include "table/classes.h"
+#include "table/points.h"
 
 enum { FOLDS = 4, FEWEST_UNITS = 10, MANY_UNITS = 1000 };
 

@@ -5,6 +5,7 @@
 #include "learn/calibrated_fit.h"
 #include "stats/frequency.h"
 #include "table/classes.h"
+#include "table/points.h"
 #include "weigh/clumps.h"
 #include "weigh/groups.h"
 #include "weigh/weights.h"

@@ -8,6 +8,7 @@
 #include "resample/realize.h"
 #include "resample/step.h"
 #include "table/classes.h"
+#include "table/points.h"
 
 /* The rows inside the split. Their input ids are row ids of table, even if it is itself a part. */
 static bool active_rows(bl_context *ctx, bl_pool *pool, const bl_table *table,

@@ -6,6 +6,7 @@
 #include "comm/exchange.h"
 #include "stats/sum.h"
 #include "table/classes.h"
+#include "table/points.h"
 
 bool bl_weights_are_counts(bl_context *ctx, const bl_table *table, bool *counts)
 {

@@ -10,6 +10,7 @@
 #include "stats/moments.h"
 #include "stats/sort.h"
 #include "table/band.h"
+#include "table/points.h"
 #include "table/precision.h"
 
 const ballast_option bl_missing_option = BL_CHOICE_OPTION("missing", "refuse", "refuse|drop|impute",

@@ -7,6 +7,7 @@
 #include "stats/merge.h"
 #include "stats/series.h"
 #include "table/classes.h"
+#include "table/points.h"
 
 enum { MOST_ROUNDS = 8, FEW_COPIES_IN = 20 };
 

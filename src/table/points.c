@@ -59,3 +59,10 @@ void *bl_points_values(bl_pool *pool, bl_points points)
         memcpy(values + (size_t)i * bytes, all + (size_t)bl_point_row(points, i) * bytes, bytes);
     return values;
 }
+
+bool bl_table_filter(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
+                     bl_table *out)
+{
+    BL_SCRATCH(scratch, ctx);
+    return bl_points_table(ctx, pool, bl_points_where(scratch, (bl_points){table}, keep), out);
+}

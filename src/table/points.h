@@ -32,6 +32,10 @@ bl_points bl_points_drawn(bl_pool *pool, bl_points points, int64_t *times);
 /** Collective. A table of the points alone, in pool. */
 bool bl_points_table(bl_context *ctx, bl_pool *pool, bl_points points, bl_table *out);
 
+/** Collective. A table of the rows with keep[row] set, in order, in pool. */
+bool bl_table_filter(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
+                     bl_table *out);
+
 /** Local. The features of each point, as a table in pool holds them; NULL on failure. */
 void *bl_points_values(bl_pool *pool, bl_points points);
 

@@ -6,7 +6,6 @@
 #include "base/random.h"
 #include "comm/collective.h"
 #include "comm/exchange.h"
-#include "table/points.h"
 
 size_t bl_type_size(ballast_type type)
 {
@@ -79,13 +78,6 @@ bool bl_table_take(bl_context *ctx, bl_pool *pool, const bl_table *table, const 
                                      : bl_copy(pool, ids, count, sizeof *ids);
     *out = taken;
     return bl_agree(ctx);
-}
-
-bool bl_table_filter(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
-                     bl_table *out)
-{
-    BL_SCRATCH(scratch, ctx);
-    return bl_points_table(ctx, pool, bl_points_where(scratch, (bl_points){table}, keep), out);
 }
 
 bool bl_table_sample(bl_context *ctx, bl_pool *pool, const bl_table *table, uint64_t seed,

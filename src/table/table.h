@@ -102,10 +102,6 @@ void bl_table_rows(const bl_table *table, int64_t row, int64_t count, double *ou
 const char *bl_describe_row(bl_pool *pool, const bl_table *table, int64_t row);
 const char *bl_describe_column(bl_pool *pool, const bl_table *table, int column);
 
-/** Collective. A table of the rows with keep[row] set, in order, in pool. */
-bool bl_table_filter(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
-                     bl_table *out);
-
 /** Collective. Gives the rows of out all that table has per row for its rows ids, but for features
  * and input ids, in pool. A failure shows in the context. */
 void bl_take_row_roles(bl_pool *pool, const bl_table *table, const int64_t *ids, bl_table *out);

@@ -1,6 +1,7 @@
 /* The ratio of two learned densities. Each fold's rows are scored by energy models of the source
  * and the target that were trained without them, each divided by its own Z. */
 #include "energy/train.h"
+#include "table/points.h"
 #include "weigh/covariate.h"
 #include "weigh/ratios.h"
 

@@ -6,6 +6,7 @@
 #include "neighbor/search.h"
 #include "stats/sample.h"
 #include "stats/sort.h"
+#include "table/points.h"
 #include "weigh/standardize.h"
 
 enum { SOURCE_ROWS = 8192, TARGET_ROWS = 4096, NEIGHBORS = 5, FEWEST_ROWS = 20 };
