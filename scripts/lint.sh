@@ -19,7 +19,7 @@ check() {
 check '\.[ch]$' "$tools/clang-format" --dry-run --Werror
 check '\.c$' -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
 check '\.(sh|sbatch|bash)$|^\.ci/run$' shellcheck -x
-check '\.py$' "$tools/ruff" check --quiet
-check '\.py$' "$tools/ruff" format --quiet --check
-check '^(scripts|docs|examples)/.*\.py$' "$tools/mypy" --no-error-summary
+check '\.pyi?$' "$tools/ruff" check --quiet
+check '\.pyi?$' "$tools/ruff" format --quiet --check
+check '^(scripts|docs|examples|python)/.*\.py$' "$tools/mypy" --no-error-summary
 exit "$failed"

@@ -24,7 +24,8 @@ endif()
 # MPI keeps memory until the process ends, which LeakSanitizer would report.
 file(STRINGS "${PROJECT_SOURCE_DIR}/scripts/one-machine.env" environment REGEX "^[A-Z]")
 list(APPEND environment ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
-  "BALLAST=$<TARGET_FILE:ballast>" "MPIEXEC=${MPIEXEC_EXECUTABLE}")
+  "BALLAST=$<TARGET_FILE:ballast>" "MPIEXEC=${MPIEXEC_EXECUTABLE}"
+  "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 
 set(on_one_core "${CMAKE_CURRENT_SOURCE_DIR}/support/on-one-core.sh" "${CMAKE_CURRENT_BINARY_DIR}")
 

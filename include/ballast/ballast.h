@@ -249,6 +249,13 @@ ballast_status ballast_resample(ballast_context *context, const ballast_table *t
                                 const char *methods, const char *const *options,
                                 ballast_result **result);
 
+/** Makes this rank's rows of a resampling with "plan-only", straight into the caller's memory: as
+ * many rows as it has of the result's arrays. They are float32 if the table is, or holds integers
+ * of up to 16 bits, and otherwise float64. labels may be NULL. */
+ballast_status ballast_resampled_rows(ballast_context *context, const ballast_table *table,
+                                      const ballast_result *result, void *features,
+                                      int64_t *labels);
+
 /** Arrays "index" and "distance", k per query. With query NULL the table is searched for its own
  * rows, each left out of its own list. */
 ballast_status ballast_neighbors(ballast_context *context, const ballast_table *table,
@@ -306,6 +313,15 @@ double ballast_result_number(const ballast_result *result, const char *key);
 /** The model of ballast_train, or of ballast_weigh_covariate with the option "keep-model"; else
  * NULL. */
 const ballast_model *ballast_result_model(const ballast_result *result);
+
+/** A model as bytes, for programs without HDF5: its description as JSON and its checksum, each
+ * ended by a zero byte, and then its arrays as the description lists them. Gives their number, or 0
+ * for lack of memory, and writes them only if there is room. */
+size_t ballast_model_pack(const ballast_model *model, void *bytes, size_t room);
+
+/** Collective. The inverse, as a result that has the model. */
+ballast_status ballast_model_unpack(ballast_context *context, const void *bytes, size_t size,
+                                    ballast_result **result);
 
 /** The columns that a model takes. */
 int ballast_model_features(const ballast_model *model);
@@ -378,7 +394,11 @@ enum ballast_trait {
     BALLAST_TAKES_MODEL = 1 << 8,
     BALLAST_TAKES_GROUPS = 1 << 9, /* and a quantity */
     BALLAST_TAKES_TIMES = 1 << 10,
-    BALLAST_TAKES_SPLIT = 1 << 11
+    BALLAST_TAKES_SPLIT = 1 << 11,
+    BALLAST_TAKES_LABELS = 1 << 12,
+    BALLAST_TAKES_WEIGHTS = 1 << 13,
+    BALLAST_TAKES_FOLD_KEYS = 1 << 14,
+    BALLAST_TAKES_NO_FEATURES = 1 << 15 /* but to drop rows with missing values */
 };
 
 typedef struct ballast_method {

@@ -19,7 +19,8 @@
     X(bl_predict_job) \
     X(bl_evaluate_job) \
     X(bl_sample_job) \
-    X(bl_neighbors_job)
+    X(bl_neighbors_job) \
+    X(bl_generate_job)
 // clang-format on
 
 BL_METHOD_LIST(bl_jobs, bl_job, JOBS);

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "comm/transport.h"
+#include "comm/collective.h"
 #include "kernel/kernels.h"
 
 static void choose_kernels(bl_context *ctx)

@@ -3,8 +3,6 @@
 #include <limits.h>
 #include <string.h>
 
-#include "comm/transport.h"
-
 /* MPI counts are int, and its temporary buffers grow with the message. */
 enum { PIECE_BYTES = 64 << 20 };
 

@@ -6,18 +6,7 @@
 
 #include "base/texts.h"
 #include "comm/layout.h"
-
-typedef enum bl_reduction {
-    BL_SUM_INT64, /* wraps around, so it serves unsigned values too */
-    BL_MAX_INT64,
-    BL_MAX_INT32,
-    BL_MIN_INT32,
-    BL_MAX_UINT8,
-    BL_MAX_DOUBLE,
-    BL_MIN_DOUBLE,
-    BL_MAX_FLOAT,
-    BL_OR_BYTES
-} bl_reduction;
+#include "comm/transport.h"
 
 /** True if no rank has failed; otherwise all take the lowest failed rank's message. */
 bool bl_agree(bl_context *ctx);
@@ -27,10 +16,6 @@ void bl_barrier(bl_context *ctx);
 
 /** In place. */
 bool bl_allreduce(bl_context *ctx, void *values, int64_t count, bl_reduction reduction);
-
-/** Merges *count items into as many others, with a result that no order can change. MPI calls it,
- * and so fixes the arguments. */
-typedef void bl_combine_fn(const void *from, void *into, const int *count, void *unused);
 
 /** In place: the items merged over all ranks, or over those below this one; none give zero bits. */
 bool bl_combine(bl_context *ctx, void *items, int64_t count, size_t size, bl_combine_fn *merge,
@@ -57,27 +42,7 @@ bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items);
 /** in[r] becomes what rank r has in out[this rank]. Call bl_agree first. */
 bool bl_trade_counts(bl_context *ctx, const int64_t *out, int64_t *in);
 
-/* The ranks that share this rank's node, those of them that give the same group, and its process.
- */
-typedef struct bl_sharers {
-    int node, group, process;
-} bl_sharers;
-
 bool bl_count_sharers(bl_context *ctx, uint64_t group, bl_sharers *sharers);
-
-/* One half of a message. Between two ranks, sends and receives pair up in the order in which they
- * are posted. A half of size 0 is skipped. */
-typedef struct bl_message {
-    void *bytes;
-    int64_t size; /* below 2 GiB; a receive may have more room than is sent */
-    int peer;
-    bool outgoing;
-
-    bool finished;
-    bool delivered; /* this and the rest are the transport's */
-    int rank;
-    void *link;
-} bl_message;
 
 /** Local. Starts the messages, which with their bytes must stay in place until they are finished.
  * Call bl_agree first; from then on a rank must post what its peers expect, even if it fails. */

@@ -1,5 +1,5 @@
 /* Ranks as MPI processes. */
-#include "comm/transport.h"
+#include "comm/collective.h"
 
 int Csys2blacs_handle(MPI_Comm comm);
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "comm/transport.h"
+#include "comm/collective.h"
 
 enum {
     SLICE_BYTES = 8 << 10, /* less is not worth waking a rank for */

@@ -4,7 +4,43 @@
 #ifndef BL_COMM_TRANSPORT_H
 #define BL_COMM_TRANSPORT_H
 
-#include "comm/collective.h"
+#include "base/context.h"
+
+typedef enum bl_reduction {
+    BL_SUM_INT64, /* wraps around, so it serves unsigned values too */
+    BL_MAX_INT64,
+    BL_MAX_INT32,
+    BL_MIN_INT32,
+    BL_MAX_UINT8,
+    BL_MAX_DOUBLE,
+    BL_MIN_DOUBLE,
+    BL_MAX_FLOAT,
+    BL_OR_BYTES
+} bl_reduction;
+
+/** Merges *count items into as many others, with a result that no order can change. MPI calls it,
+ * and so fixes the arguments. */
+typedef void bl_combine_fn(const void *from, void *into, const int *count, void *unused);
+
+/* The ranks that share this rank's node, those of them that give the same group, and its process.
+ */
+typedef struct bl_sharers {
+    int node, group, process;
+} bl_sharers;
+
+/* One half of a message. Between two ranks, sends and receives pair up in the order in which they
+ * are posted. A half of size 0 is skipped. */
+typedef struct bl_message {
+    void *bytes;
+    int64_t size; /* below 2 GiB; a receive may have more room than is sent */
+    int peer;
+    bool outgoing;
+
+    bool finished;
+    bool delivered; /* this and the rest are the transport's */
+    int rank;
+    void *link;
+} bl_message;
 
 typedef struct bl_combining {
     size_t size;          /* of an item */

@@ -362,7 +362,8 @@ static void cost(bl_sizing *sizing)
 
 const bl_job bl_compare_job = {
     {"compare", BALLAST_JOB, "cross-validate the remedies for rare classes, and say which to use",
-     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_TIMES,
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_TIMES | BALLAST_TAKES_WEIGHTS |
+         BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&remedies_option, &bl_metric_option, &learner_option, &repeats_option,
                 &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option, &bl_scale_option)},
     run,

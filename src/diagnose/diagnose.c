@@ -273,7 +273,8 @@ static void cost(bl_sizing *sizing)
 
 const bl_job bl_diagnose_job = {
     {"diagnose", BALLAST_JOB, "what is wrong with a training set, and which job mends it",
-     BALLAST_NEEDS_TABLE | BALLAST_TAKES_TARGET | BALLAST_TAKES_GROUPS,
+     BALLAST_NEEDS_TABLE | BALLAST_TAKES_TARGET | BALLAST_TAKES_GROUPS | BALLAST_TAKES_LABELS |
+         BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&ignore_option, &learner_option, &sample_option, &bl_missing_or_keep_option,
                 &bl_folds_option, &bl_seed_option, &bl_scale_option)},
     run,

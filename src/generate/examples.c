@@ -234,3 +234,50 @@ bool bl_generate_example(bl_context *ctx, const bl_example_request *request, bl_
            (!example->shifted || request->target ||
             bl_result_add(result, (bl_array){"true_weight", BALLAST_FLOAT64, rows, 0, ratio}));
 }
+
+static const ballast_option example_option =
+    BL_METHOD_OPTION("example", NULL, BL_AMONG(bl_examples),
+                     "the data to make. Tables have X and y. A shifted pair has a source and a "
+                     "target, and its source also has true_weight, the exact ratio",
+                     .placeholder = "NAME", .flags = BALLAST_OPERAND);
+static const ballast_option rows_option =
+    BL_INTEGER_OPTION("rows", "100000", 1, 0x1p40, "rows, on each side of a shifted pair");
+static const ballast_option columns_option = BL_INTEGER_OPTION("cols", "16", 3, 65536, "columns");
+
+bool bl_read_example(bl_options *options, bl_result *result, bl_example_request *request)
+{
+    bl_options_default(options, &example_option, "");
+    *request = (bl_example_request){.example = bl_option_method(options, &example_option)};
+    request->rows = bl_option_integer(options, &rows_option);
+    request->columns = (int)bl_option_integer(options, &columns_option);
+    request->seed = bl_option_seed(options);
+    if (!bl_options_finish(options, "generate"))
+        return false;
+    bl_result_set(result, "rows", json_integer(request->rows));
+    bl_result_set(result, "columns", json_integer(request->columns));
+    bl_result_set(result, "shifted", json_boolean(request->example->shifted));
+    return true;
+}
+
+/* The arrays of a target follow those of its source, as "X_target" and "y_target". */
+static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
+                bl_result *result)
+{
+    (void)inputs;
+    bl_example_request request;
+    if (!bl_read_example(options, result, &request) || !bl_generate_example(ctx, &request, result))
+        return false;
+    const int of_source = result->array_count;
+    request.target = request.example->shifted;
+    if (request.target && !bl_generate_example(ctx, &request, result))
+        return false;
+    for (bl_array *array = result->arrays + of_source; array < result->arrays + result->array_count;
+         array++)
+        array->name = bl_phrase(&result->pool, "%s_target", array->name);
+    return bl_ok(ctx);
+}
+
+const bl_job bl_generate_job = {
+    {"generate", BALLAST_JOB, "example data with a known answer",
+     .options = BL_OPTIONS(&example_option, &rows_option, &columns_option, &bl_seed_option)},
+    run};

@@ -2,11 +2,8 @@
 #ifndef BL_GENERATE_EXAMPLES_H
 #define BL_GENERATE_EXAMPLES_H
 
-#include "base/catalogue.h"
 #include "base/random.h"
-#include "table/result.h"
-
-enum { BL_FEWEST_EXAMPLE_COLUMNS = 3 };
+#include "table/job.h"
 
 struct bl_example_row;
 
@@ -27,6 +24,9 @@ typedef struct bl_example_request {
     uint64_t seed;
     bool target;
 } bl_example_request;
+
+/** Local. From the options of `generate`; also fills the result's summary. */
+bool bl_read_example(bl_options *options, bl_result *result, bl_example_request *request);
 
 /** Local. This rank's rows as "X" and "y", and for a source "true_weight", the exact p/q. */
 bool bl_generate_example(bl_context *ctx, const bl_example_request *request, bl_result *result);

@@ -234,7 +234,7 @@ static void cost(bl_sizing *sizing)
 }
 
 const bl_job bl_predict_job = {{"predict", BALLAST_JOB, "apply a model to rows",
-                                BALLAST_NEEDS_TABLE | BALLAST_NEEDS_MODEL,
+                                BALLAST_NEEDS_TABLE | BALLAST_NEEDS_MODEL | BALLAST_TAKES_WEIGHTS,
                                 BL_OPTIONS(&bl_model_missing_option, &bl_class_shares_option,
                                            &bl_decision_cost_option, &bl_seed_option)},
                                run,

@@ -219,7 +219,7 @@ static void cost(bl_sizing *sizing)
 
 const bl_job bl_evaluate_job = {
     {"evaluate", BALLAST_JOB, "exact metrics of a model, or of your own predictions",
-     BALLAST_NEEDS_TABLE | BALLAST_TAKES_MODEL,
+     BALLAST_NEEDS_TABLE | BALLAST_TAKES_MODEL | BALLAST_TAKES_LABELS | BALLAST_TAKES_WEIGHTS,
      BL_OPTIONS(&threshold_option, &class_option, &hard_option, &bl_model_missing_option,
                 &bl_class_shares_option, &bl_decision_cost_option, &bl_seed_option)},
     run,

@@ -16,6 +16,7 @@ typedef enum bl_origin {
  * interpolated and made rows, the features listed in value_columns take `values`. */
 typedef struct bl_plan {
     bl_layout rows;
+    int columns; /* of the input; set only in the plan of a job */
     int8_t *origin;
     int64_t *parent;
     int64_t *partner; /* -1 if none */

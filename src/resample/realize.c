@@ -248,23 +248,19 @@ const bl_realizer *bl_realizer_of(bl_pool *pool, const bl_plan *plan, const bl_t
     return realizer;
 }
 
-static const void *realize_values(bl_context *ctx, bl_pool *pool, const bl_plan *plan,
-                                  const bl_table *table)
+bool bl_realize_values(bl_context *ctx, const bl_plan *plan, const bl_table *table, void *values)
 {
     BL_SCRATCH(scratch, ctx);
     size_t size = bl_row_bytes(table);
     const bl_realizer *realizer = bl_realizer_of(scratch, plan, table, NULL, table->columns);
-    char *values = bl_alloc(pool, plan->rows.count, size);
-    if (!realizer || !values)
-        return NULL;
     bl_bands bands = bl_bands_of(ctx, plan->rows.total, bl_band_length(size));
-    for (int64_t round = 0; round < bands.rounds; round++) {
+    for (int64_t round = 0; round < bands.rounds && bl_ok(ctx); round++) {
         bl_band band = bl_band_at(bands, round);
-        if (!bl_realize_rows(ctx, realizer, band.row, band.count, values + (size_t)band.row * size))
-            return NULL;
+        bl_realize_rows(ctx, realizer, band.row, band.count,
+                        (char *)values + (size_t)band.row * size);
         bl_progress(ctx, round + 1, bands.rounds);
     }
-    return values;
+    return bl_ok(ctx);
 }
 
 bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const bl_table *table,
@@ -275,7 +271,10 @@ bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const
     made.input_id = NULL;
     made.shards = NULL;
     made.shard_count = 0;
-    made.values = table->values ? realize_values(ctx, pool, plan, table) : NULL;
+    void *values = table->values ? bl_alloc(pool, plan->rows.count, bl_row_bytes(table)) : NULL;
+    if (values)
+        bl_realize_values(ctx, plan, table, values);
+    made.values = values;
     bl_take_row_roles(pool, table, plan->parent, &made);
     *out = made;
     return bl_ok(ctx);

@@ -257,21 +257,26 @@ static const ballast_option plan_only_option =
     BL_SWITCH_OPTION("plan-only", "give where each row comes from, but not its features and label",
                      .flags = BALLAST_IN_MEMORY);
 
+static const ballast_option plots_option =
+    BL_SWITCH_OPTION("plots", "with plan-only: still draw a sample of the rows, for the report",
+                     .flags = BALLAST_IN_MEMORY);
+
 static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
                 bl_result *result)
 {
     const bl_table *table = inputs->table;
     const bool plan_only = bl_option_switch(options, &plan_only_option);
+    const bool plots = bl_option_switch(options, &plots_option);
     bl_chain chain;
     bl_resampled *done = BL_NEW(&result->pool, bl_resampled, 1);
     if (!done || !bl_chain_parse(options, &chain) ||
         !bl_resample_plan(ctx, &result->pool, table, &chain, done))
         return false;
+    done->plan.columns = table->columns;
     result->plan = &done->plan;
     summarize(table, &chain, done, result);
-    return add_provenance(done, result) &&
-           (plan_only || (add_rows(ctx, table, result) &&
-                          bl_plot_resampling(ctx, table, chain.seed, NULL, result)));
+    return add_provenance(done, result) && (plan_only || add_rows(ctx, table, result)) &&
+           ((plan_only && !plots) || bl_plot_resampling(ctx, table, chain.seed, NULL, result));
 }
 
 bool bl_plot_resampling(bl_context *ctx, const bl_table *table, uint64_t seed,
@@ -285,8 +290,9 @@ bool bl_plot_resampling(bl_context *ctx, const bl_table *table, uint64_t seed,
 
 const bl_job bl_resample_job = {
     {"resample", BALLAST_JOB, "rebalance the classes by adding, dropping or cleaning rows",
-     BALLAST_NEEDS_TABLE | BALLAST_TAKES_SPLIT | BALLAST_TAKES_TIMES,
+     BALLAST_NEEDS_TABLE | BALLAST_TAKES_SPLIT | BALLAST_TAKES_TIMES | BALLAST_TAKES_LABELS |
+         BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&bl_methods_option, &bl_strategy_option, &bl_shuffle_option, &plan_only_option,
-                &bl_missing_option, &bl_seed_option, &bl_scale_option)},
+                &plots_option, &bl_missing_option, &bl_seed_option, &bl_scale_option)},
     run,
     bl_size_resampling};

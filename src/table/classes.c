@@ -233,17 +233,20 @@ const char *bl_name_classes(bl_pool *pool, const bl_classes *classes, const bool
     return text ? text : "";
 }
 
-/* Labels go back as the caller's own integers; those that are text, as codes or positions. */
+int64_t *bl_class_values(bl_pool *pool, const bl_classes *classes)
+{
+    int64_t *value = BL_NEW(pool, int64_t, classes->count);
+    for (int c = 0; value && c < classes->count; c++)
+        if (!classes->numeric || !bl_parse_integer(classes->names[c], &value[c]))
+            value[c] = classes->codes ? classes->codes[c] : c;
+    return value;
+}
+
 static bool add_labels(const bl_table *rows, bl_result *result)
 {
-    int64_t *value = BL_NEW(&result->pool, int64_t, rows->classes.count);
+    const int64_t *value = bl_class_values(&result->pool, &rows->classes);
     int64_t *labels = BL_NEW(&result->pool, int64_t, rows->rows.count);
-    if (!value || !labels)
-        return false;
-    for (int c = 0; c < rows->classes.count; c++)
-        if (!rows->classes.numeric || !bl_parse_integer(rows->classes.names[c], &value[c]))
-            value[c] = rows->classes.codes ? rows->classes.codes[c] : c;
-    for (int64_t i = 0; i < rows->rows.count; i++)
+    for (int64_t i = 0; value && labels && i < rows->rows.count; i++)
         labels[i] = value[rows->label[i]];
     return bl_result_add(result, (bl_array){"label", BALLAST_INT64, rows->rows, 0, labels});
 }

@@ -36,6 +36,10 @@ const char **bl_class_assignments(bl_context *ctx, bl_pool *pool, const bl_class
  * them, but a row of any other class is a failure. */
 bool bl_relabel(bl_pool *pool, const bl_classes *classes, bl_table *table);
 
+/** Local. What callers know each class by, in pool: its own integer, or for text its code or
+ * position. */
+int64_t *bl_class_values(bl_pool *pool, const bl_classes *classes);
+
 /** Local. Adds the arrays "features", which is borrowed, and "label", as far as the rows have them.
  */
 bool bl_result_add_rows(bl_result *result, const bl_table *rows);

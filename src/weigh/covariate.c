@@ -434,7 +434,7 @@ static void cost(bl_sizing *sizing)
 const bl_job bl_weigh_covariate_job = {
     {"weigh covariate", BALLAST_JOB,
      "weights that make the source's features stand for the target's",
-     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET,
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&method_option, &clip_option, &no_normalize_option, &poor_overlap_option,
                 &keep_model_option, &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option,
                 &bl_scale_option)},

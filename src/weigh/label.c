@@ -181,7 +181,8 @@ static void cost(bl_sizing *sizing)
 
 const bl_job bl_weigh_label_job = {
     {"weigh label", BALLAST_JOB, "weights that move the source to the target's class shares",
-     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET | BALLAST_NEEDS_LABELS,
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET | BALLAST_NEEDS_LABELS | BALLAST_TAKES_WEIGHTS |
+         BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&method_option, &learner_option, &predictions_option, &hard_option,
                 &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option)},
     run,

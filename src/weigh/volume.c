@@ -78,7 +78,7 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
 
 const bl_job bl_weigh_volume_job = {
     {"weigh volume", BALLAST_JOB, "weights that keep a large source from drowning out small ones",
-     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS,
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_NO_FEATURES,
      BL_OPTIONS(&shares_option, &temperature_option, &bl_missing_option, &bl_seed_option)},
     run,
     bl_size_weights};

@@ -19,6 +19,7 @@ static void print(const bl_invocation *job, FILE *out)
 const bl_command bl_generate_command = {
     .name = "generate",
     .usage = "-o DIR [FLAGS]",
+    .notes = "A shifted pair goes to DIR/source and DIR/target.",
     .examples = "ballast generate mean -o shifted --rows 100000 --cols 16\n"
                 "mpirun ballast generate clustered -o imbalanced --rows 1e7 --shards 64",
     .print = print};

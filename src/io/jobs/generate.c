@@ -8,17 +8,10 @@
 #include "io/jobs/job.h"
 #include "io/write/atomic.h"
 
+extern const bl_job bl_generate_job;
+
 enum { DEFAULT_SHARDS = 4 };
 
-static const ballast_option example_option =
-    BL_METHOD_OPTION("example", NULL, BL_AMONG(bl_examples),
-                     "the data to make. Tables have /X and /y. A shifted pair goes to source and "
-                     "target in the output, and its source also has /true_weight, the exact ratio",
-                     .placeholder = "NAME", .flags = BALLAST_OPERAND);
-static const ballast_option rows_option =
-    BL_INTEGER_OPTION("rows", "100000", 1, 0x1p40, "rows, on each side of a shifted pair");
-static const ballast_option columns_option =
-    BL_INTEGER_OPTION("cols", "16", BL_FEWEST_EXAMPLE_COLUMNS, 65536, "columns");
 static const ballast_option shards_option =
     BL_INTEGER_OPTION("shards", NULL, 1, 100000, "files per table; default 4");
 
@@ -104,27 +97,14 @@ static bool write_pair(bl_file_run *job, bl_example_request *request)
 
 static bool run(bl_file_run *job)
 {
-    bl_options *options = bl_options_copy(job->pool, job->given);
-    if (!options)
+    bl_example_request request;
+    job->options->settings = job->result->settings;
+    if (!bl_read_example(job->options, job->result, &request))
         return false;
-    options->settings = job->result->settings;
-    bl_options_default(options, &example_option, "");
-    bl_example_request request = {.example = bl_option_method(options, &example_option)};
-    request.rows = bl_option_integer(options, &rows_option);
-    request.columns = (int)bl_option_integer(options, &columns_option);
-    request.seed = bl_option_seed(options);
-    if (!bl_ok(job->ctx))
-        return false;
-    bl_result_set(job->result, "rows", json_integer(request.rows));
-    bl_result_set(job->result, "columns", json_integer(request.columns));
-    bl_result_set(job->result, "shifted", json_boolean(request.example->shifted));
     return request.example->shifted
                ? bl_job_describe_output(job) && write_pair(job, &request)
                : bl_job_open_output(job) && write_table(job, &request, *job->destination);
 }
 
 const bl_file_job bl_generate_files = {
-    {"generate", BALLAST_JOB, "write example data with a known answer",
-     .options = BL_OPTIONS(&example_option, &rows_option, &columns_option, &shards_option,
-                           &bl_seed_option, BL_OUTPUT_OPTIONS)},
-    run};
+    BL_JOB_ON_FILES("generate", bl_generate_job, &shards_option, BL_OUTPUT_OPTIONS), run};

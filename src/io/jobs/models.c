@@ -3,6 +3,7 @@
 #include "io/jobs/predictions.h"
 #include "io/write/model_file.h"
 #include "io/write/predictions.h"
+#include "model/description.h"
 #include "table/classes.h"
 
 extern const bl_job bl_train_job, bl_predict_job, bl_evaluate_job, bl_sample_job;
@@ -63,7 +64,7 @@ static const ballast_model *load_model(bl_file_run *job)
         return NULL;
     bl_phase(job->ctx, "read");
     const ballast_model *model = bl_read_model(job->ctx, job->pool, path);
-    const char *checksum = model ? bl_model_checksum(job->pool, model) : NULL;
+    const char *checksum = model ? bl_model_checksum(job->pool, NULL, model) : NULL;
     if (!checksum)
         return NULL;
     json_object_set_new(job->result->settings, "model-checksum", json_string(checksum));

@@ -9,6 +9,7 @@
 #include "io/read/digest.h"
 #include "io/verify/audit_claims.h"
 #include "io/write/model_file.h"
+#include "model/description.h"
 
 static const char *without_dots(const char *path)
 {
@@ -148,7 +149,7 @@ static bool check_model(bl_audit *audit, const json_t *settings)
     if (list.count == 0)
         return true;
     const ballast_model *model = bl_read_model(scratch->ctx, scratch, list.claims->file);
-    return judge(audit, list.claims, model ? bl_model_checksum(scratch, model) : NULL,
+    return judge(audit, list.claims, model ? bl_model_checksum(scratch, NULL, model) : NULL,
                  "it is not the model that the job used");
 }
 

@@ -1,49 +1,20 @@
 #include "io/write/model_file.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 #include "comm/collective.h"
-#include "io/write/model_json.h"
 #include "io/write/object.h"
 #include "io/write/output.h"
+#include "model/description.h"
 
 static const char description_path[] = "/model/description";
-
-static size_t row_bytes(const bl_model_array *array)
-{
-    return (size_t)array->columns * bl_type_size(array->type);
-}
-
-/* Of the description and the arrays, so that a flipped bit is never taken for a parameter. */
-static const char *checksum(bl_pool *pool, const json_t *description, const bl_model *fitted)
-{
-    char *text = json_dumps(description, JSON_COMPACT);
-    uint64_t hash = text ? XXH64(text, strlen(text), 0) : 0;
-    if (!text)
-        bl_record_failure(pool->ctx, BALLAST_ERR_MEMORY, "no memory left to describe the model");
-    free(text);
-    for (int64_t i = 0; i < fitted->array_count; i++) {
-        const bl_model_array *array = &fitted->arrays[i];
-        hash = XXH64(array->values, (size_t)array->rows * row_bytes(array), hash);
-    }
-    return bl_ok(pool->ctx) ? bl_format(pool, "%016" PRIx64, hash) : NULL;
-}
-
-const char *bl_model_checksum(bl_pool *pool, const ballast_model *model)
-{
-    json_auto_t *description = bl_describe_model(model);
-    return checksum(pool, description, &model->fitted);
-}
 
 static bool put_description(bl_context *ctx, hid_t file, const void *user)
 {
     const ballast_model *model = user;
     BL_SCRATCH(scratch, ctx);
     json_auto_t *description = bl_describe_model(model);
-    const char *sum = checksum(scratch, description, &model->fitted);
+    const char *sum = bl_model_checksum(scratch, description, model);
     return sum && bl_put_json(ctx, file, description_path, description) &&
            bl_put_texts(ctx, file, "/model", "checksum", &sum, BL_SCALAR);
 }
@@ -59,7 +30,8 @@ bool bl_write_model(bl_context *ctx, const bl_destination *destination, const bl
         bl_layout rows = bl_layout_of(ctx, array->columns > 0 ? array->rows : 0);
         arrays[i] = (bl_array){bl_format(scratch, "model/arrays/%s", array->name), array->type,
                                rows, array->columns > 1 ? array->columns : 0,
-                               (const char *)array->values + (size_t)rows.first * row_bytes(array)};
+                               (const char *)array->values +
+                                   (size_t)rows.first * bl_model_row_bytes(array)};
     }
     return bl_ok(ctx) &&
            bl_write_decorated_arrays(ctx, destination, record, arrays, (int)fitted->array_count,
@@ -73,7 +45,7 @@ static bool read_array(bl_pool *pool, hid_t file, bl_model_array *array)
     BL_HANDLE space = H5Dget_space(dataset);
     if (H5Sget_simple_extent_npoints(space) != array->rows * array->columns)
         return false;
-    void *values = bl_alloc(pool, array->rows, row_bytes(array));
+    void *values = bl_alloc(pool, array->rows, bl_model_row_bytes(array));
     array->values = values;
     return values && H5Dread(dataset, bl_plain_dataset(path, array->type, 0, 0).type, H5S_ALL,
                              H5S_ALL, H5P_DEFAULT, values) >= 0;
@@ -90,7 +62,7 @@ static bool read_whole(bl_pool *pool, hid_t file, const char *text, ballast_mode
     }
     int64_t count = 0;
     const char **stored = bl_h5_texts(pool, file, "/model", "checksum", &count);
-    const char *found = checksum(pool, description, &model->fitted);
+    const char *found = bl_model_checksum(pool, description, model);
     return count == 1 && found && strcmp(stored[0], found) == 0;
 }
 

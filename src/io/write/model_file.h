@@ -12,7 +12,4 @@ bool bl_write_model(bl_context *ctx, const bl_destination *destination, const bl
 /** Collective. In pool; NULL on failure, as for a file that is damaged or not a model. */
 const ballast_model *bl_read_model(bl_context *ctx, bl_pool *pool, const char *path);
 
-/** Local. What tells one model from another, as stored in its file. In pool; NULL on failure. */
-const char *bl_model_checksum(bl_pool *pool, const ballast_model *model);
-
 #endif

@@ -1,6 +1,9 @@
-#include "io/write/model_json.h"
+#include "model/description.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/json.h"
 
@@ -177,4 +180,19 @@ bool bl_model_described(bl_pool *pool, json_t *description, ballast_model *model
                              .missing = (bl_missing)missing};
     return read_features(pool, features, model) && read_arrays(pool, arrays, &model->fitted) &&
            (kind != BL_MODEL_CLASSIFIER || read_classifier(pool, description, model));
+}
+
+const char *bl_model_checksum(bl_pool *pool, const json_t *description, const ballast_model *model)
+{
+    json_auto_t *own = description ? NULL : bl_describe_model(model);
+    char *text = json_dumps(description ? description : own, JSON_COMPACT);
+    uint64_t hash = text ? XXH64(text, strlen(text), 0) : 0;
+    if (!text)
+        bl_record_failure(pool->ctx, BALLAST_ERR_MEMORY, "no memory left to describe the model");
+    free(text);
+    for (int64_t i = 0; i < model->fitted.array_count; i++) {
+        const bl_model_array *array = &model->fitted.arrays[i];
+        hash = XXH64(array->values, (size_t)array->rows * bl_model_row_bytes(array), hash);
+    }
+    return bl_ok(pool->ctx) ? bl_format(pool, "%016" PRIx64, hash) : NULL;
 }

@@ -1,0 +1,241 @@
+"""A function for each job of the library."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from ctypes import byref
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ballast._catalogue import Method, Option, Trait, Type, jobs
+from ballast._errors import BallastWarning
+from ballast._inputs import features_of, keys_of, labels_of, mask_of, numbers_of
+from ballast._library import CInputs, c_texts, library
+from ballast._model import Model
+from ballast._ranks import Rank, check_comm, count_threads, on_mpi, on_threads, together
+from ballast._result import Part, Result
+from ballast._signatures import docstring_of, options_of, signature_of
+from ballast._tables import Array, Features, Labels, Rows, make_table
+
+# With fewer rows for each, another thread costs more than it saves.
+_ROWS_PER_THREAD = 2048
+
+_PER_ROW = {
+    "weight": ("weights", numbers_of),
+    "fold_by": ("fold_keys", keys_of),
+    "time": ("times", numbers_of),
+    "split": ("split", mask_of),
+}
+
+
+def _word(value: Any) -> str:
+    """Classes are numbers to the library unless they are texts, so True is 1 and 2.0 is 2."""
+    if isinstance(value, (bool, np.bool_)):
+        return str(int(value))
+    if isinstance(value, (float, np.floating)):
+        return repr(float(value)).removesuffix(".0")
+    return str(value)
+
+
+def _class_word(label: Any, names: tuple[str, ...] | None) -> str:
+    """A name that a list could not hold goes by its code."""
+    word = label if isinstance(label, str) else _word(label)
+    if names and word not in names and str(label) in names:
+        word = str(label)
+    plain = word == word.strip() and not set(word) & set(",=:")
+    return word if plain or not names or word not in names else str(names.index(word))
+
+
+def _entry(option: Option, value: Any, names: tuple[str, ...] | None) -> str:
+    if option.type == Type.SWITCH:
+        if not isinstance(value, (bool, np.bool_)):
+            raise ValueError(f"`{option.keyword}` cannot be {value!r}; give True or False")
+        text = "true" if value else "false"
+    elif isinstance(value, Mapping):
+        text = ",".join(f"{_class_word(key, names)}={_word(v)}" for key, v in value.items())
+    elif isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
+        text = ",".join(_class_word(item, names) for item in value)
+    elif option.type == Type.TEXT:
+        text = _class_word(value, names)
+    else:
+        # A ratio of 1.0 is no class, and so keeps its point.
+        text = repr(float(value)) if isinstance(value, (float, np.floating)) else str(value)
+    return f"{option.name}={text}"
+
+
+def _rows(given: dict[str, Any], prefix: str, features: Features, labels: Labels | None) -> Rows:
+    rows = Rows(features, labels)
+    arrays = {"y_target" if prefix else "y": labels.codes if labels else None}
+    for name, (member, convert) in _PER_ROW.items():
+        if given.get(prefix + name) is not None:
+            arrays[prefix + name] = convert(given[prefix + name], prefix + name)
+            setattr(rows, member, arrays[prefix + name])
+    for name, array in arrays.items():
+        if array is not None and array.shape != (len(features.values),):
+            raise ValueError(
+                f"`{name}` has the shape {array.shape}, but there are {len(features.values)} rows; "
+                "give one value for each"
+            )
+    return rows
+
+
+def _bare(values: Array) -> Features:
+    return Features(values, lambda made, _result: made)
+
+
+def _tables(job: Method, given: dict[str, Any], model: Model | None, comm: Any) -> dict[str, Rows]:
+    """By their names in ballast_inputs."""
+
+    def labels(name: str, like: Labels | None = None) -> Labels | None:
+        return None if given.get(name) is None else labels_of(given[name], name, like, comm)
+
+    y, marked = labels("y"), given.get("categorical")
+    if given.get("X") is not None:
+        source = features_of(given["X"], "X", marked, model._columns if model else None, comm)
+    elif y and job.traits & Trait.TAKES_NO_FEATURES:
+        source = _bare(np.empty((len(y.codes), 0)))
+    elif "X" in given:
+        raise ValueError("`X` cannot be None; pass the rows")
+    else:
+        return {}
+    target = None
+    if given.get("X_target") is not None:
+        target = features_of(given["X_target"], "X_target", marked, source.columns, comm)
+    y_target, groups = labels("y_target", y), labels("group")
+    with together(comm):
+        tables = {"table": _rows(given, "", source, y)}
+        if target:
+            tables["target"] = _rows(given, "target_", target, y_target)
+        for name in ("y_target", "target_weight", "target_fold_by"):
+            if not target and given.get(name) is not None:
+                raise ValueError(f"`{name}` needs a target; add `X_target`")
+        if groups:
+            tables["groups"] = Rows(_bare(np.empty((len(groups.codes), 0))), groups)
+        if given.get("expect") is not None:
+            tables["quantity"] = Rows(_bare(numbers_of(given["expect"], "expect").reshape(-1, 1)))
+    return tables
+
+
+class _Output:
+    """Resampled rows, which the ranks make in place in one array."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+        self.made: dict[str, Array] = {}
+
+    def fill(self, rank: Rank, table: int | None, part: Part) -> None:
+        source = self._rows.features.values
+        narrow = source.dtype == np.float32 or source.dtype.itemsize <= 2
+        labels = self._rows.labels
+        total = int(library.ballast_result_number(part.handle, b"output_rows"))
+        if rank.comm is not None:
+            total = len(part.view("origin"))
+        with together(rank.comm):
+            # Whichever thread comes first provides it; the others' pages are never touched.
+            fresh = np.empty((total, source.shape[1]), np.float32 if narrow else np.float64)
+            own = rank.share(total)
+            values = self.made.setdefault("X", fresh)[own].ctypes.data
+            codes = labels and self.made.setdefault("y", np.empty(total, np.int64))[own].ctypes.data
+        rank.call("resampled_rows", table, part.handle, values, codes)
+
+    def finish(self, result: Result) -> None:
+        result.__dict__["X"] = self._rows.features.rebuild(self.made["X"], result)
+        if self._rows.labels:
+            result.__dict__["y"] = self._rows.labels.rebuild(self.made["y"])
+        result.datasets[:0] = self.made
+
+
+def _warn(message: str) -> None:
+    """At the first line outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__) + os.sep):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, BallastWarning, stacklevel=level)
+
+
+def _class_names(model: Model | None, tables: dict[str, Rows]) -> tuple[str, ...] | None:
+    labels = tables["table"].labels if tables else None
+    if labels or not model or "classes" not in model.description:
+        return labels.names if labels else None
+    names = tuple(model.description["classes"]["names"])
+    return names if (model._codes == np.arange(len(names))).all() else None
+
+
+@cache
+def _options(name: str) -> dict[str, Option]:
+    return {keyword: declared[0][1] for keyword, declared in options_of(jobs()[name]).items()}
+
+
+def run(name: str, given: dict[str, Any], report: bool = True) -> Result | Model:
+    """`given` has the function's arguments. Without `report`, a resampling draws no plots."""
+    job, comm, model = jobs()[name], given.get("comm"), given.get("model")
+    if comm is not None:
+        check_comm(comm)
+    with together(comm):
+        if model is not None and not isinstance(model, Model):
+            raise TypeError("`model` must be a ballast.Model, from train or load")
+        if comm is not None and given.get("n_jobs") is not None:
+            raise ValueError("`n_jobs` and `comm` both choose the ranks; give one of them")
+    tables = _tables(job, given, model, comm)
+    names = _class_names(model, tables)
+    with together(comm):
+        entries = [
+            _entry(option, given[keyword], names)
+            for keyword, option in _options(name).items()
+            if given.get(keyword) is not None
+        ]
+        dry_run = given.get("dry_run")
+        output = _Output(tables["table"]) if name == "resample" and not dry_run else None
+        options = c_texts(entries + (["plan-only", *["plots"] * report] if output else []))
+
+    def work(rank: Rank) -> Part:
+        handles = {member: make_table(rank, rows) for member, rows in tables.items()}
+        inputs, part = CInputs(model=model._handle if model else None, **handles), Part()
+        call = "estimate" if dry_run else "run"
+        rank.call(call, job.name.encode(), byref(inputs), options, byref(part.handle))
+        if output:
+            output.fill(rank, handles["table"], part)
+        return part
+
+    rows = sum(len(each.features.values) for each in tables.values()) if tables else sys.maxsize
+    if comm is not None:
+        parts = on_mpi(work, comm)
+    else:
+        threads = count_threads(given.get("n_jobs"), rows // _ROWS_PER_THREAD)
+        parts = on_threads(work, threads, given.get("progress"))
+    result = Result(parts)
+    if output:
+        output.finish(result)
+    if model and "prediction" in result.datasets:
+        result.__dict__["prediction"] = model._decode(result.prediction)
+    for message in result.summary["warnings"] if comm is None or comm.Get_rank() == 0 else ():
+        _warn(message)
+    return _with_model(job, parts[0], result, tables)
+
+
+def _with_model(job: Method, part: Part, result: Result, tables: dict[str, Rows]) -> Result | Model:
+    if not library.ballast_result_model(part.handle):
+        return result
+    if job.name != "train":
+        result.model = Model(part, result.summary)
+        return result
+    model, labels = Model(part, result.summary, result), tables["table"].labels
+    if labels and "classes" in result.summary:
+        model._labels = labels.decode(model._codes)
+    return model
+
+
+def function_for(name: str) -> Callable[..., Any]:
+    job = jobs()[name]
+    signature = signature_of(job)
+
+    def function(*arguments: Any, **keywords: Any) -> Result | Model:
+        return run(name, signature.bind(*arguments, **keywords).arguments)
+
+    function.__name__ = function.__qualname__ = name
+    function.__module__, function.__doc__ = "ballast", docstring_of(job)
+    function.__signature__ = signature  # type: ignore[attr-defined]
+    return function
