@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/summary.h"
 
 #define DECLARE(name) extern const bl_command bl_##name##_command;
 #define POINT_AT(name) &bl_##name##_command,
@@ -12,12 +11,46 @@ BL_COMMANDS(DECLARE)
 
 const bl_command *bl_command_for(const ballast_method *job)
 {
-    static const bl_command plain = {.usage = "[FLAGS]", .examples = "", .print = bl_print_verdict};
+    static const bl_command plain = {.usage = "[FLAGS]", .examples = ""};
     static const bl_command *const commands[] = {BL_COMMANDS(POINT_AT)};
     for (int i = 0; i < BL_COUNT(commands); i++)
         if (strcmp(commands[i]->name, job->name) == 0)
             return commands[i];
     return &plain;
+}
+
+const ballast_method *bl_job_named(const char *name)
+{
+    const ballast_method *const *each = ballast_file_jobs();
+    while (*each && strcmp((*each)->name, name) != 0)
+        each++;
+    return *each;
+}
+
+const ballast_option *bl_operand_of(const ballast_method *job)
+{
+    const ballast_option *option;
+    for (int i = 0; (option = ballast_option_at(job, i, NULL)); i++)
+        if (option->flags & BALLAST_OPERAND)
+            break;
+    return option;
+}
+
+const char *bl_placeholder(const ballast_option *option)
+{
+    static const char *const usual[] = {[BALLAST_INTEGER] = "N",
+                                        [BALLAST_REAL] = "X",
+                                        [BALLAST_METHOD] = "NAME",
+                                        [BALLAST_CHAIN] = "NAME",
+                                        [BALLAST_TEXT] = "TEXT",
+                                        [BALLAST_LIST] = "LIST",
+                                        [BALLAST_PATH] = "PATH",
+                                        [BALLAST_PATHS] = "SPEC",
+                                        [BALLAST_COLUMNS] = "COL[,COL...]",
+                                        [BALLAST_CONDITION] = "COL=VALUE"};
+    return option->placeholder              ? option->placeholder
+           : option->type == BALLAST_CHOICE ? option->words
+                                            : usual[option->type];
 }
 
 const char *bl_given(const bl_invocation *job, const char *name)

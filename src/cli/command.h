@@ -31,7 +31,7 @@ typedef struct bl_command {
     const char *usage;    /* what follows the name and the operands */
     const char *notes;    /* a paragraph of help; may be NULL */
     const char *examples; /* whole command lines, one per line */
-    /** On rank 0, after success: the verdict, a few figures, and what to do next. */
+    /** On rank 0, after success: the verdict, a few figures, and what to do next. May be NULL. */
     void (*print)(const bl_invocation *job, FILE *out);
     /** May be NULL. Before printing, adds the command lines that the job suggests to its summary.
      */
@@ -42,6 +42,15 @@ typedef struct bl_command {
 
 /** Never NULL. */
 const bl_command *bl_command_for(const ballast_method *job);
+
+/** NULL if there is none. */
+const ballast_method *bl_job_named(const char *name);
+
+/** The option that bare words go to; NULL if there is none. */
+const ballast_option *bl_operand_of(const ballast_method *job);
+
+/** What stands for an option's value in help; NULL for a switch. */
+const char *bl_placeholder(const ballast_option *option);
 
 /** The last value of an option; NULL if it was not given. */
 const char *bl_given(const bl_invocation *job, const char *name);

@@ -87,7 +87,9 @@ void bl_print_outcome(bl_invocation *job, double seconds, const ballast_result *
         json_dumpf(summary, stdout, JSON_INDENT(2));
         fputc('\n', stdout);
     } else {
-        (dry_run ? print_forecast : command->print)(job, stdout);
+        (dry_run          ? print_forecast
+         : command->print ? command->print
+                          : bl_print_verdict)(job, stdout);
         if (json_object_get(summary, "stats"))
             print_stats(figures, stdout);
     }

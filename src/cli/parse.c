@@ -15,40 +15,6 @@ const ballast_option bl_program_flags[] = {
     {"help", .help = "show this help"},
     {0}};
 
-const ballast_method *bl_job_named(const char *name)
-{
-    const ballast_method *const *each = ballast_file_jobs();
-    while (*each && strcmp((*each)->name, name) != 0)
-        each++;
-    return *each;
-}
-
-const ballast_option *bl_operand_of(const ballast_method *job)
-{
-    const ballast_option *option;
-    for (int i = 0; (option = ballast_option_at(job, i, NULL)); i++)
-        if (option->flags & BALLAST_OPERAND)
-            break;
-    return option;
-}
-
-const char *bl_placeholder(const ballast_option *option)
-{
-    static const char *const usual[] = {[BALLAST_INTEGER] = "N",
-                                        [BALLAST_REAL] = "X",
-                                        [BALLAST_METHOD] = "NAME",
-                                        [BALLAST_CHAIN] = "NAME",
-                                        [BALLAST_TEXT] = "TEXT",
-                                        [BALLAST_LIST] = "LIST",
-                                        [BALLAST_PATH] = "PATH",
-                                        [BALLAST_PATHS] = "SPEC",
-                                        [BALLAST_COLUMNS] = "COL[,COL...]",
-                                        [BALLAST_CONDITION] = "COL=VALUE"};
-    return option->placeholder              ? option->placeholder
-           : option->type == BALLAST_CHOICE ? option->words
-                                            : usual[option->type];
-}
-
 typedef struct parser {
     bl_invocation *job;
     const ballast_option *flags[MAX_FLAGS];

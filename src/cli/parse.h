@@ -8,15 +8,6 @@
 /* The program's own flags, which every command takes; the list ends with a zeroed entry. */
 extern const ballast_option bl_program_flags[];
 
-/** NULL if there is none. */
-const ballast_method *bl_job_named(const char *name);
-
-/** The option that bare words go to; NULL if there is none. */
-const ballast_option *bl_operand_of(const ballast_method *job);
-
-/** What stands for an option's value in help; NULL for a switch. */
-const char *bl_placeholder(const ballast_option *option);
-
 /** words is NULL-terminated and follows the program's name. An unknown job or flag is passed on,
  * for the library to refuse; any other fault goes to ballast_context_fail. */
 void bl_parse_command_line(bl_invocation *job, const char **words);

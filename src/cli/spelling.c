@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "cli/parse.h"
-
 char bl_flag_letter(const char *name)
 {
     static const char *const short_ones[] = {"input", "output", "model", "help", "k"};
