@@ -1,5 +1,7 @@
 #include "cli/outcome.h"
 
+#include "cli/summary.h"
+
 static const char *size_text(const bl_invocation *job, const char *key)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB"};
