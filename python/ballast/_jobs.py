@@ -18,7 +18,7 @@ from ballast._model import Model
 from ballast._ranks import Rank, check_comm, count_threads, on_mpi, on_threads, together
 from ballast._result import Part, Result
 from ballast._signatures import docstring_of, options_of, signature_of
-from ballast._tables import Array, Features, Labels, Rows, make_table
+from ballast._tables import Array, Column, Features, Labels, Rows, make_table
 
 # With fewer rows for each, another thread costs more than it saves.
 _ROWS_PER_THREAD = 2048
@@ -103,7 +103,8 @@ def _tables(job: Method, given: dict[str, Any], model: Model | None, comm: Any) 
         return {}
     target = None
     if given.get("X_target") is not None:
-        target = features_of(given["X_target"], "X_target", marked, source.columns, comm)
+        like = source.columns or (Column(),) * source.values.shape[1]
+        target = features_of(given["X_target"], "X_target", marked, like, comm)
     y_target, groups = labels("y_target", y), labels("group")
     with together(comm):
         tables = {"table": _rows(given, "", source, y)}
@@ -144,7 +145,7 @@ class _Output:
     def finish(self, result: Result) -> None:
         result.__dict__["X"] = self._rows.features.rebuild(self.made["X"], result)
         if self._rows.labels:
-            result.__dict__["y"] = self._rows.labels.rebuild(self.made["y"])
+            result.__dict__["y"] = self._rows.labels.rebuild(self.made["y"], result)
         result.datasets[:0] = self.made
 
 

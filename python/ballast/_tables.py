@@ -42,7 +42,7 @@ class Labels:
     codes: Array  # int64
     names: tuple[str, ...] | None  # of the codes 0, 1 and so on; None if they are the labels
     decode: Callable[[Array], Array]  # from codes to the caller's labels
-    rebuild: Callable[[Array], Any]  # the same, in the form of the caller's
+    rebuild: Callable[[Array, Any], Any]  # the same in the caller's form, given the job's result
 
 
 @dataclass
