@@ -290,6 +290,21 @@ static bool fit_boost(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fi
     return bl_boost_fit(ctx, pool, task, (bl_boost_settings){0}, &fit->model);
 }
 
+/* A fit usually stops after about 400 trees, or as many more as its rate is below 0.1. */
+static void reprice_boost(bl_options *tuning, bl_fit_cost *cost)
+{
+    const bl_task task = {.tuning = tuning};
+    const double trees =
+        fmin(tuned(&task, &trees_option, MOST_ROUNDS), 40 / tuned(&task, &rate_option, 0.1));
+    const double leaves = ldexp(1, (int)tuned(&task, &depth_option, USUAL_DEPTH) - USUAL_DEPTH);
+    const double size = trees / 400 * sqrt(leaves);
+    cost->row_us *= fmax(size, 0.25);
+    cost->cell_us *= fmax(size, 0.25);
+    cost->histogram_mb *= leaves;
+    cost->fold_mb = 2e-3 * cost->model_kb * fmax(size - 1, 0);
+    cost->model_kb *= size;
+}
+
 const bl_learner bl_boost_learner = {
     {"boost", BALLAST_CLASSIFIER,
      "gradient-boosted trees: sharp edges, skewed columns and categories", BALLAST_NEEDS_LABELS,
@@ -305,4 +320,5 @@ const bl_learner bl_boost_learner = {
     .stops_early = true,
     .fit = fit_boost,
     .predict = bl_boost_predict,
-    .rescale = bl_boost_rescale};
+    .rescale = bl_boost_rescale,
+    .reprice = reprice_boost};

@@ -20,6 +20,8 @@ const bl_learner *bl_tuned_learner(const bl_learner *learner, bl_options *option
     if (!tuned)
         return learner;
     tuned->tuning = options;
+    if (tuned->reprice)
+        tuned->reprice(options, &tuned->cost);
     return tuned;
 }
 

@@ -76,6 +76,9 @@ typedef struct bl_learner {
     void (*rescale)(bl_model *model, double slope, const double *bias);
     /** Local; may be NULL. Adds what the fit chose to a JSON object. */
     bool (*describe)(bl_context *ctx, const bl_model *model, json_t *object);
+    /** Local; may be NULL. Changes the cost of a fit with its defaults to that with these options.
+     */
+    void (*reprice)(bl_options *tuning, bl_fit_cost *cost);
     bl_options *tuning; /* NULL but in a copy from bl_tuned_learner */
 } bl_learner;
 

@@ -2,6 +2,7 @@
  *
  *   widths      of the input and of each layer
  *   parameters  one row per member, laid out as network.h describes */
+#include <math.h>
 #include <string.h>
 
 #include "learn/mlp_train.h"
@@ -136,6 +137,18 @@ static void rescale_mlp(bl_model *model, double slope, const double *bias)
     }
 }
 
+/* Up to some thousands of parameters, time goes to the rows and not to them. */
+static void reprice_mlp(bl_options *tuning, bl_fit_cost *cost)
+{
+    const double width = fmax((double)bl_option_integer(tuning, &width_option), NARROW);
+    const double layers = (double)bl_option_integer(tuning, &layers_option);
+    const double more = fmax((layers - 1) * width * width - NARROW * NARROW, 0);
+    cost->row_us *= 1 + more / 7000;
+    cost->cell_us *= width / NARROW;
+    cost->model_kb += 4e-3 * more;
+    cost->fold_mb = 40e-6 * more;
+}
+
 const bl_learner bl_mlp_learner = {
     {"mlp", BALLAST_CLASSIFIER, "a small neural network: smooth, curved differences",
      BALLAST_NEEDS_LABELS,
@@ -150,4 +163,5 @@ const bl_learner bl_mlp_learner = {
     .stops_early = true,
     .fit = fit_mlp,
     .predict = predict_mlp,
-    .rescale = rescale_mlp};
+    .rescale = rescale_mlp,
+    .reprice = reprice_mlp};

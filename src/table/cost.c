@@ -59,6 +59,7 @@ bl_need bl_need_to_fit(const bl_fit_cost *cost, bl_rows_spread table, int folds)
         table, cost->row + cost->cell * table.columns + cost->score * scores + 8 * outputs,
         (cost->row_us + cost->cell_us * table.columns) * effort);
     double buffers = fmin(cost->buffer_mb * MB, 2 * MB + 3 * work.memory) +
+                     cost->fold_mb * folds * MB +
                      fmin(cost->histogram_mb * table.columns * scores, 256) * MB;
     return bl_need_beside(buffers, 1, work);
 }

@@ -58,6 +58,7 @@ bl_need bl_need_per_row(bl_rows_spread table, double bytes, double microseconds)
 /* What a fit takes. A score is one output of one fold's member. */
 typedef struct bl_fit_cost {
     double buffer_mb;        /* on each rank, once there are rows enough to fill it */
+    double fold_mb;          /* on each rank, for each fold, however few the rows */
     double histogram_mb;     /* per column and score */
     double row, cell, score; /* bytes for each row, and for each of its values and scores */
     double row_us, cell_us;  /* microseconds, likewise */
