@@ -66,7 +66,9 @@ ballast_status bl_call_end(bl_context *ctx, bl_result *result, ballast_result **
         if (result->aligned_with && result->aligned_with->caller_rows)
             return_to_caller(ctx, result, *result->aligned_with->caller_rows);
         bl_result_set(result, "warnings", json_copy(ctx->warnings));
-        result->verdict = bl_verdict_of(&result->pool, result->summary);
+        result->verdict = json_object_get(result->summary, "command")
+                              ? bl_verdict_of(&result->pool, result->summary)
+                              : "";
         result->summary_text = json_dumps(result->summary, 0);
         if (!result->summary_text)
             bl_record_failure(ctx, BALLAST_ERR_MEMORY, "out of memory; use more nodes");

@@ -134,20 +134,23 @@ static bool estimate(const bl_job *job, const ballast_inputs *inputs, const char
                      bl_result *result)
 {
     bl_pool *pool = &result->pool;
-    const ballast_method dry_run = {job->about.name, .options = BL_OPTIONS(BL_LAUNCH_OPTIONS),
-                                    .base = &job->about};
+    const ballast_method dry_run = {job->about.name, .traits = job->about.traits,
+                                    .options = BL_OPTIONS(BL_LAUNCH_OPTIONS), .base = &job->about};
     bl_options *options = bl_call_options(pool, &dry_run, texts);
-    if (!options || !check_inputs(pool->ctx, &job->about, inputs) ||
-        !bl_call_needs(pool->ctx, inputs->table, "table"))
+    if (!options || !check_inputs(pool->ctx, &job->about, inputs))
         return false;
-    bl_estimate sized = {job,
-                         bl_options_for_base(options, &dry_run),
-                         {bl_shape_of(inputs->table, true), .model = inputs->model}};
+    if (!inputs->table)
+        return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                       "%s cannot be estimated, as it reads no table; time it on a few rows",
+                       job->about.name);
+    bl_options *passed = bl_options_for_base(options, &dry_run);
+    bl_estimate sized = {job, passed, {bl_shape_of(inputs->table, true), .model = inputs->model}};
     sized.load.source.counts = bl_estimate_classes(pool, inputs->table);
     if (inputs->target)
         sized.load.target = bl_shape_of(inputs->target, true);
     /* Only a job that gives rows has these beside what its cost counts. */
-    if (job == &bl_resample_job)
+    if (job == &bl_resample_job &&
+        !bl_option_switch(passed, bl_own_option(&job->about, "plan-only")))
         sized.load.carried_bytes = sized.load.source.row_bytes + sizeof(int64_t);
     bl_result_set(result, "command", json_string(job->about.name));
     bl_result_set(result, "rows", json_integer(inputs->table->rows.total));

@@ -30,8 +30,9 @@ ballast_status bl_table_end(bl_context *ctx, bl_owned_table *owned, ballast_tabl
     if (status == BALLAST_OK && owned) {
         owned->table.caller_rows = &owned->caller_rows;
         *out = &owned->table;
-    } else {
-        ballast_table_destroy((ballast_table *)owned);
+    } else if (owned) {
+        json_array_clear(ctx->warnings);
+        ballast_table_destroy(&owned->table);
     }
     return status;
 }
@@ -124,8 +125,9 @@ static bool fill_table(bl_owned_table *owned, const void *values, ballast_type t
 
     const bool real = type == BALLAST_FLOAT32 || type == BALLAST_FLOAT64;
     const bl_layout rows = bl_layout_of(ctx, caller->total);
+    const bool aligned = values && (uintptr_t)values % bl_type_size(type) == 0;
     const bool in_place =
-        (borrow || !real) && values && rows.first == caller->first && rows.count == local_rows;
+        (borrow || !real) && aligned && rows.first == caller->first && rows.count == local_rows;
     const size_t size = (size_t)columns * bl_type_size(type);
     void *moved = bl_alloc(real ? &owned->pool : scratch, in_place ? 0 : rows.count, size);
     bl_column *column = BL_NEW(&owned->pool, bl_column, columns);

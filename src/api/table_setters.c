@@ -84,6 +84,7 @@ static bool set_labels(bl_owned_table *owned, const void *labels)
     int32_t *label = BL_NEW(&owned->pool, int32_t, table->rows.count);
     const int64_t *values = take_in(scratch, owned, labels, sizeof *values);
     table->label = label;
+    table->original_shares = NULL;
     return values && bl_classes_of_integers(scratch->ctx, &owned->pool, values, table->rows.count,
                                             &table->classes, label);
 }
@@ -158,8 +159,13 @@ static bool set_columns(bl_owned_table *owned, const void *argument)
         column->name = copy_text(pool, given[c].name, &hash);
         column->unit = copy_text(pool, given[c].unit, &hash);
         column->categorical = given[c].kind == BALLAST_CATEGORIES;
-        column->categories = copy_names(pool, given[c].categories,
-                                        column->categorical ? given[c].category_count : 0, &hash);
+        const bool named = column->categorical && given[c].categories;
+        column->categories =
+            copy_names(pool, given[c].categories, named ? given[c].category_count : 0, &hash);
+        if ((unsigned)given[c].kind > BALLAST_CATEGORIES)
+            return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                           "there is no kind %d of column; pass a ballast_column_kind",
+                           (int)given[c].kind);
         if (given[c].kind == BALLAST_WHOLE_NUMBERS && !column->integer) {
             column->integer = true;
             column->lowest = -(column->highest = 0x1p53);

@@ -37,13 +37,16 @@ const ballast_method *ballast_method_at(const ballast_option *option, int index)
     return NULL;
 }
 
-/* Counts *index down. The job on files that is `above`, if any, hides some options. */
+/* Counts *index down. The job that is `above`, if any, hides the options that it declares itself,
+ * and those for tables in memory unless it needs such a table too. */
 static const ballast_option *walk(const ballast_method *method, const ballast_method *above,
                                   int *index, const ballast_method **owner)
 {
     const ballast_option *const *own = method->options, *found = NULL;
     for (int i = 0; own && own[i]; i++) {
-        if (above && (own[i]->flags & BALLAST_IN_MEMORY || bl_own_option(above, own[i]->name)))
+        if (above &&
+            ((own[i]->flags & BALLAST_IN_MEMORY && !(above->traits & BALLAST_NEEDS_TABLE)) ||
+             bl_own_option(above, own[i]->name)))
             continue;
         *owner = method;
         if ((*index)-- == 0)

@@ -181,7 +181,7 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     if (!bl_read_recipe(options, &recipe))
         return false;
     bl_phase(ctx, "train");
-    const ballast_model *model = bl_train_model(ctx, &result->pool, &recipe, table, fit);
+    ballast_model *model = bl_train_model(ctx, &result->pool, &recipe, table, fit);
     if (!model || (recipe.learner && recipe.learner->stops_early && !table->parent &&
                    !bl_warn_of_clumps(ctx, recipe.seed, table)))
         return false;
@@ -195,6 +195,9 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
         bl_result_set(result, "members", json_integer(members ? members->rows : 0));
     }
     if (model->kind == BL_MODEL_CLASSIFIER) {
+        if (table->original_shares)
+            model->original_shares = bl_copy(&result->pool, table->original_shares,
+                                             table->classes.count, sizeof(double));
         bl_result_set(result, "classes", bl_classes_json(&model->classes));
         bl_result_set(result, "trained_shares",
                       bl_json_reals(model->trained_shares, model->classes.count));

@@ -12,20 +12,9 @@ const ballast_option bl_model_missing_option = BL_CHOICE_OPTION(
     "missing", NULL, "refuse|drop|impute|keep",
     "what to do about NaN and infinity; default as in training, whose values impute puts in");
 
-static bl_classes copy_classes(bl_pool *pool, bl_classes classes)
-{
-    const char **names = BL_NEW(pool, const char *, classes.count);
-    for (int j = 0; names && j < classes.count; j++)
-        names[j] = bl_format(pool, "%s", classes.names[j]);
-    classes.names = names;
-    if (classes.codes)
-        classes.codes = bl_copy(pool, classes.codes, classes.count, sizeof *classes.codes);
-    return classes;
-}
-
 bool bl_model_keep_classes(bl_pool *pool, ballast_model *model, const bl_classes *classes)
 {
-    model->classes = copy_classes(pool, *classes);
+    model->classes = bl_copy_classes(pool, *classes);
     return bl_ok(pool->ctx);
 }
 
@@ -33,17 +22,9 @@ ballast_model *bl_model_for(bl_context *ctx, bl_pool *pool, bl_model_kind kind,
                             const bl_table *table, bl_missing missing)
 {
     ballast_model *model = BL_NEW(pool, ballast_model, 1);
-    bl_column *column = bl_copy(pool, table->column, table->columns, sizeof *column);
+    const bl_column *column = bl_copy_columns(pool, table);
     if (!model || !column)
         return NULL;
-    for (int c = 0; c < table->columns; c++) {
-        if (column[c].name)
-            column[c].name = bl_format(pool, "%s", column[c].name);
-        if (column[c].unit)
-            column[c].unit = bl_format(pool, "%s", column[c].unit);
-        if (column[c].categories.count > 0)
-            column[c].categories = copy_classes(pool, column[c].categories);
-    }
     *model = (ballast_model){.kind = kind,
                              .column = column,
                              .missing = missing,

@@ -101,6 +101,8 @@ const char *bl_verdict_of(bl_pool *pool, const json_t *summary)
                 {"train", of_training},
                 {"evaluate", of_evaluation},
                 {"neighbors", of_neighbors}};
+    if (json_object_get(summary, "dry_run"))
+        return "Nothing was run; the summary has the estimates.";
     for (int i = 0; i < BL_COUNT(jobs); i++)
         if (strcmp(bl_text_at(summary, "command"), jobs[i].command) == 0)
             return jobs[i].say(pool, summary);

@@ -257,3 +257,28 @@ bool bl_result_add_rows(bl_result *result, const bl_table *rows)
                                                               rows->columns, rows->values})) &&
            (!rows->label || add_labels(rows, result));
 }
+
+bl_classes bl_copy_classes(bl_pool *pool, bl_classes classes)
+{
+    const char **names = BL_NEW(pool, const char *, classes.count);
+    for (int j = 0; names && j < classes.count; j++)
+        names[j] = bl_format(pool, "%s", classes.names[j]);
+    classes.names = names;
+    if (classes.codes)
+        classes.codes = bl_copy(pool, classes.codes, classes.count, sizeof *classes.codes);
+    return classes;
+}
+
+const bl_column *bl_copy_columns(bl_pool *pool, const bl_table *table)
+{
+    bl_column *column = bl_copy(pool, table->column, table->columns, sizeof *column);
+    for (int c = 0; column && c < table->columns; c++) {
+        if (column[c].name)
+            column[c].name = bl_format(pool, "%s", column[c].name);
+        if (column[c].unit)
+            column[c].unit = bl_format(pool, "%s", column[c].unit);
+        if (column[c].categories.count > 0)
+            column[c].categories = bl_copy_classes(pool, column[c].categories);
+    }
+    return column;
+}

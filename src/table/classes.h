@@ -13,6 +13,10 @@
 bool bl_classes_of_integers(bl_context *ctx, bl_pool *pool, const int64_t *values, int64_t count,
                             bl_classes *classes, int32_t *label);
 
+/** Local. Copies, in pool, that borrow nothing. A failure shows in the context. */
+bl_classes bl_copy_classes(bl_pool *pool, bl_classes classes);
+const bl_column *bl_copy_columns(bl_pool *pool, const bl_table *table);
+
 /** Local. Fails if the table has none. */
 bool bl_require_labels(bl_context *ctx, const bl_table *table);
 

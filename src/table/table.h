@@ -43,9 +43,10 @@ typedef struct ballast_table {
     int image[3]; /* height, width and channels if rows are images, else 0 */
 
     bl_classes classes;
-    const int32_t *label;   /* per row: a position in classes; NULL without labels */
-    const double *weight;   /* per row: prior weights; NULL means all 1 */
-    const uint8_t *passive; /* per row: 1 outside --split, where rows only pass through */
+    const int32_t *label;          /* per row: a position in classes; NULL without labels */
+    const double *weight;          /* per row: prior weights; NULL means all 1 */
+    const uint8_t *passive;        /* per row: 1 outside --split, where rows only pass through */
+    const double *original_shares; /* per class, before a resampling; NULL if they are not known */
 
     /* What is known of how rows depend on each other. Each is per row, and may be NULL. */
     const uint64_t *fold_key; /* equal keys are one group */

@@ -2,19 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "support/harness.h"
+#include "api/caller.h"
 
 enum { ROWS = 10000 };
-
-/* Rank 0 has no rows unless it is alone, and later ranks have ever more. */
-static bl_layout callers_rows(const bl_context *ctx)
-{
-    int64_t last = ctx->ranks - 1, below = BL_MAX(0, ctx->rank - 1);
-    if (last == 0)
-        return (bl_layout){ROWS, 0, ROWS};
-    int64_t first = ROWS * below * below / (last * last);
-    return (bl_layout){ROWS, first, (int64_t)ROWS * ctx->rank * ctx->rank / (last * last) - first};
-}
 
 static ballast_table *labelled_table(bl_context *ctx, bl_pool *pool, bl_layout rows)
 {
@@ -34,7 +24,7 @@ static ballast_table *labelled_table(bl_context *ctx, bl_pool *pool, bl_layout r
 static uint64_t weights_return_to_their_rows(bl_context *ctx, bl_pool *pool, const void *argument)
 {
     (void)argument;
-    bl_layout rows = callers_rows(ctx);
+    bl_layout rows = uneven_rows(ctx, ROWS);
     ballast_table *table = labelled_table(ctx, pool, rows);
     ballast_result *result = NULL;
     assert_ok(ctx, ballast_weigh_class(ctx, table, NULL, &result) == BALLAST_OK);
@@ -59,7 +49,7 @@ static uint64_t weights_return_to_their_rows(bl_context *ctx, bl_pool *pool, con
 static uint64_t lists_return_to_their_rows(bl_context *ctx, bl_pool *pool, const void *argument)
 {
     (void)argument;
-    bl_layout rows = callers_rows(ctx);
+    bl_layout rows = uneven_rows(ctx, ROWS);
     ballast_table *table = labelled_table(ctx, pool, rows);
     ballast_result *result = NULL;
     const char *const options[] = {"k=2", "scale=none", NULL};
@@ -81,7 +71,7 @@ static uint64_t lists_return_to_their_rows(bl_context *ctx, bl_pool *pool, const
 static uint64_t types_meet(bl_context *ctx, bl_pool *pool, const void *argument)
 {
     (void)argument;
-    bl_layout rows = callers_rows(ctx);
+    bl_layout rows = uneven_rows(ctx, ROWS);
     double *wide = BL_NEW(pool, double, rows.count);
     float *narrow = BL_NEW(pool, float, rows.count);
     for (int64_t i = 0; i < rows.count; i++) {
@@ -103,17 +93,11 @@ static uint64_t types_meet(bl_context *ctx, bl_pool *pool, const void *argument)
     return 0;
 }
 
-static void assert_refused(const bl_context *ctx, ballast_status status, const char *words)
-{
-    assert_int_equal(status, BALLAST_ERR_INPUT);
-    assert_non_null(strstr(ballast_context_message(ctx), words));
-}
-
 static uint64_t another_context_refuses_a_table(bl_context *ctx, bl_pool *pool,
                                                 const void *argument)
 {
     (void)argument;
-    ballast_table *table = labelled_table(ctx, pool, callers_rows(ctx));
+    ballast_table *table = labelled_table(ctx, pool, uneven_rows(ctx, ROWS));
     ballast_context *other = NULL;
     ballast_result *result = NULL;
     assert_int_equal(ballast_context_create_threads(1, &other), BALLAST_OK);
@@ -122,7 +106,6 @@ static uint64_t another_context_refuses_a_table(bl_context *ctx, bl_pool *pool,
     ballast_table *own = labelled_table(other, pool, (bl_layout){ROWS, 0, ROWS});
     assert_refused(ctx, ballast_neighbors(ctx, table, own, NULL, &result), "'target'");
     assert_refused(ctx, ballast_diagnose(ctx, table, own, NULL, NULL, NULL, &result), "'target'");
-    bl_recover(ctx);
     ballast_table_destroy(own);
     ballast_table_destroy(table);
     ballast_context_destroy(other);
@@ -134,7 +117,7 @@ static uint64_t mistakes_reach_all_ranks(bl_context *ctx, bl_pool *pool, const v
 {
     (void)argument;
     bool last = ctx->rank == ctx->ranks - 1;
-    bl_layout rows = callers_rows(ctx);
+    bl_layout rows = uneven_rows(ctx, ROWS);
     ballast_table *table = labelled_table(ctx, pool, rows), *other = NULL;
     ballast_result *result = NULL;
     double *weights = BL_NEW(pool, double, rows.count);

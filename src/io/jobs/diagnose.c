@@ -2,6 +2,7 @@
 
 #include "io/jobs/sources.h"
 #include "io/read/column_spec.h"
+#include "learn/learner.h"
 #include "report/record.h"
 #include "stats/missing.h"
 
@@ -97,6 +98,11 @@ static void suggest(const bl_file_run *job, const bl_table *source, const char *
         return;
     json_t *call = bl_job_suggest(job, remedy);
     bl_suggest_same(job, call, remedies[r].repeated);
+    const ballast_option *choice = ballast_find_option(job->given->job, "learner");
+    const ballast_method *learner = bl_method_named(bl_learners, bl_job_text(job, choice));
+    for (int i = 0; strstr(remedies[r].repeated, "learner") && ballast_option_at(learner, i, NULL);
+         i++)
+        bl_suggest_same(job, call, ballast_option_at(learner, i, NULL)->name);
     bl_suggest_option(job, call, "exclude", exclusion);
     if (strcmp(remedy, "weigh class") == 0)
         bl_suggest_option(job, call, "class-shares", target_shares(job));

@@ -12,21 +12,20 @@ static const ballast_option predictions_option = BL_COLUMN_OPTION(
     "predictions", NULL,
     "in place of a model: predicted classes, one probability per class, or one score for the last");
 
-/* Rows that ballast resampled remember the class counts that they came from. */
-static bool recall_original_shares(bl_file_run *job, const bl_table *table, ballast_model *model)
+bool bl_recall_original_shares(bl_pool *pool, bl_table *table)
 {
-    json_auto_t *stored = bl_stored_json(job->ctx, table->shards[0].name, "summary");
-    json_auto_t *classes = bl_classes_json(&model->classes);
+    json_auto_t *stored = bl_stored_json(pool->ctx, table->shards[0].name, "summary");
+    json_auto_t *classes = bl_classes_json(&table->classes);
     const json_t *before = json_object_get(stored, "counts_before");
     if (!before || !json_equal(classes, json_object_get(stored, "classes")))
-        return bl_ok(job->ctx);
-    double *shares = BL_NEW(&job->result->pool, double, model->classes.count);
+        return bl_ok(pool->ctx);
+    double *shares = BL_NEW(pool, double, table->classes.count);
     if (!shares)
         return false;
-    for (int j = 0; j < model->classes.count; j++)
+    for (int j = 0; j < table->classes.count; j++)
         shares[j] = json_number_value(json_array_get(before, (size_t)j));
-    bl_scale_to_sum_one(shares, model->classes.count);
-    model->original_shares = shares;
+    bl_scale_to_sum_one(shares, table->classes.count);
+    table->original_shares = shares;
     return true;
 }
 
@@ -40,15 +39,13 @@ static bool train(bl_file_run *job)
         !bl_job_read(
             job, bl_job_learning_request(job, unlabelled ? BL_LABEL_OPTIONAL : BL_LABEL_REQUIRED),
             &input) ||
+        !bl_recall_original_shares(job->pool, &input.table) ||
         !bl_job_compute(job, (ballast_inputs){&input.table}))
         return false;
-    ballast_model *model = (ballast_model *)job->result->model;
-    if (model->kind == BL_MODEL_CLASSIFIER) {
-        if (!recall_original_shares(job, &input.table, model))
-            return false;
+    const ballast_model *model = job->result->model;
+    if (model->kind == BL_MODEL_CLASSIFIER)
         bl_result_set(job->result, "original_shares",
                       bl_json_reals(model->original_shares, model->classes.count));
-    }
     const bl_record record = bl_job_record(job, &input, NULL);
     return bl_write_model(job->ctx, job->destination, &record, model);
 }

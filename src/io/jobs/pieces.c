@@ -4,12 +4,14 @@
 
 #include "api/table.h"
 #include "ballast/io.h"
+#include "base/texts.h"
 #include "comm/collective.h"
 #include "comm/exchange.h"
 #include "io/checkpoint/checkpoints.h"
 #include "io/hdf5/stored.h"
 #include "io/jobs/job.h"
 #include "io/write/model_file.h"
+#include "table/classes.h"
 
 static const ballast_method reading = {
     "reading a table", .options = BL_OPTIONS(BL_INPUT_OPTIONS, BL_LABEL_OPTIONS, &bl_fold_by_option,
@@ -29,24 +31,29 @@ static bool read_table(bl_owned_table *owned, const ballast_inputs *like,
                        const char *const *options)
 {
     bl_pool *pool = &owned->pool;
-    bl_file_run job = {pool->ctx, pool, bl_call_options(pool, &reading, options)};
+    /* The table keeps pointers into the options and into what it is matched to. */
+    bl_texts texts = {0};
+    for (; options && *options; options++)
+        bl_texts_add(pool, &texts, bl_format(pool, "%s", *options));
+    bl_file_run job = {pool->ctx, pool, bl_call_options(pool, &reading, texts.items)};
     if (!job.given)
         return false;
     bl_read_request request = bl_job_learning_request(&job, BL_LABEL_OPTIONAL);
-    const bl_table columns = like && like->model ? bl_model_columns(like->model) : (bl_table){0};
-    request.match = !like ? NULL : like->model ? &columns : like->table;
+    bl_table match;
+    if (like && (like->model || like->table)) {
+        match = like->model ? bl_model_columns(like->model) : *like->table;
+        match.column = bl_copy_columns(pool, &match);
+        match.classes = bl_copy_classes(pool, match.classes);
+        request.match = &match;
+    }
     bl_input input;
     if (!request.specs)
         return bl_fail(pool->ctx, BALLAST_ERR_INPUT, "no input was named; add {input=SPEC}");
-    if (!bl_read_input(pool->ctx, pool, &request, &input))
+    if (!bl_ok(pool->ctx) || !bl_read_input(pool->ctx, pool, &request, &input))
         return false;
     owned->table = input.table;
     owned->caller_rows = input.table.rows;
-    /* The files' names may be the caller's own texts. */
-    bl_shard *shards = bl_copy(pool, input.table.shards, input.table.shard_count, sizeof *shards);
-    for (int i = 0; shards && i < input.table.shard_count; i++)
-        shards[i].name = bl_format(pool, "%s", shards[i].name);
-    return (owned->table.shards = shards);
+    return bl_recall_original_shares(pool, &owned->table);
 }
 
 ballast_status ballast_table_read(ballast_context *context, const ballast_inputs *like,

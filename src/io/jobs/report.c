@@ -73,9 +73,9 @@ static bool run(bl_file_run *job)
     if (!bl_job_describe_output(job) || !bl_list_files(job->pool, names, &files) ||
         !bl_check_destination(ctx, job->destination, files.paths.items))
         return false;
-    const char *page = ctx->rank == 0 ? make_page(job, &files.paths) : NULL;
+    const char *page = make_page(job, &files.paths);
     const char *workspace = bl_workspace_create(job->pool, job->destination->path);
-    if (page && workspace)
+    if (page && workspace && ctx->rank == 0)
         write_page(job->pool, workspace, job->destination, page);
     return bl_workspace_remove(ctx, workspace);
 }
