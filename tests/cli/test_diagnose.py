@@ -83,6 +83,13 @@ def test_a_counter_is_named_and_the_next_command_leaves_it_out(tmp_path):
     assert summary(*shlex.split(line)[1:])["findings"] == []
 
 
+def test_the_next_command_keeps_the_options_of_the_learner(tmp_path):
+    x = np.random.default_rng(0).normal(size=(2, 500, 2))
+    sides = pair(tmp_path, {"X": x[0]}, {"X": x[1] + 0.5})
+    (line,) = summary("diagnose", *sides, "--learner", "squares", "--penalty", 3)["next"]
+    assert "--method squares --penalty 3" in line
+
+
 def test_the_next_command_adds_to_the_exclusion_that_counted(tmp_path):
     rows = np.rec.fromarrays(np.random.default_rng(0).normal(size=(4, 4000)), names="a,b,c,run")
     rows["run"] = np.arange(4000)

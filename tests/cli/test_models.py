@@ -294,3 +294,65 @@ def test_an_ensemble_on_mammography(tmp_path):
     model = train(tmp_path, save(tmp_path / "a.h5", X=x[~held], y=y[~held]), "--ensemble", "easy")
     test = save(tmp_path / "b.h5", X=x[held], y=y[held])
     assert summary("evaluate", "-m", model, "-i", test)["roc_auc"] > 0.939
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    x, y = blobs(1, [400, 200])
+    x[:, 2] += x[:, 0]
+    return save(tmp_path_factory.mktemp("small") / "small.h5", X=x, y=y)
+
+
+def stored_arrays(model):
+    with h5py.File(model) as file:
+        return {name: data[()] for name, data in file["model/arrays"].items()}
+
+
+def test_the_penalty_of_logistic_is_one_over_c(tmp_path, small):
+    a = stored_arrays(train(tmp_path, small, "--learner", "logistic", "--penalty", 100))
+    z = (load(small, "X") - a["centre"]) * a["scale"]
+    expected = LogisticRegression(C=0.01, tol=1e-8).fit(z, load(small, "y")).coef_[0]
+    # Calibration stretches all coefficients alike, but the penalty also sets their direction.
+    got = a["coefficients"][0, :-1]
+    assert got / got[0] == pytest.approx(expected / expected[0], abs=2e-3)
+
+
+def leaves(a, x, node):
+    """The depth and the rows of each leaf below a node of boost."""
+    if a["child"][node] == node:
+        return [(0, len(x))]
+    column = a["column"][node]
+    marks = a["mark"][a["mark_start"][column] : a["mark_start"][column + 1]]
+    sides = np.unpackbits(a["right"][node], bitorder="little")
+    side = sides[1 + np.searchsorted(marks, x[:, column])]
+    below = [leaves(a, x[side == s], a["child"][node] + s) for s in (0, 1)]
+    return [(depth + 1, rows) for depth, rows in below[0] + below[1]]
+
+
+def test_boost_grows_the_trees_that_were_asked_for(tmp_path, small):
+    def fit(*flags):
+        a = stored_arrays(train(tmp_path, small, "--learner", "boost", "--trees", 3, *flags))
+        assert set(np.diff(a["tree_start"])) == {3}
+        return np.array([leaf for root in a["root"] for leaf in leaves(a, load(small, "X"), root)])
+
+    depths, rows = fit("--depth", 4).T
+    assert depths.max() == 4 and rows.min() < 10
+    # Of the 600 rows counted here, each member saw about two thirds.
+    assert 50 <= fit("--leaf-size", 50)[:, 1].min() < 100
+
+
+def test_a_network_has_the_shape_that_was_asked_for(tmp_path, small):
+    model = train(tmp_path, small, "--learner", "mlp", "--layers", 3, "--width", 20)
+    assert list(stored_arrays(model)["widths"][2:]) == [32, 32, 32, 1]
+    assert summary("evaluate", "-m", model, "-i", small)["roc_auc"] > 0.8
+
+
+@pytest.mark.parametrize(
+    "flags", ["mlp --width 512 --layers 4", "boost --trees 20000 --rate 0.002 --depth 8"]
+)
+def test_a_dry_run_counts_a_larger_learner(tmp_path, small, flags):
+    job = ("train", "-i", small, "-o", tmp_path / "m.h5", "--dry-run", "--learner")
+    usual, larger = summary(*job, flags.split()[0]), summary(*job, *flags.split())
+    assert larger["output_bytes"] > 30 * usual["output_bytes"]
+    assert larger["estimated_seconds"] > 30 * usual["estimated_seconds"]
+    assert larger["memory_per_rank_bytes"] > usual["memory_per_rank_bytes"] + 25e6

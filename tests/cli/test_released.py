@@ -1,14 +1,16 @@
 """Files that an earlier release wrote. tests/released/make.sh says how they were made."""
 
 import json
+import re
 import tarfile
-from pathlib import Path
 
 import h5py
 import pytest
+from launch import ROOT
 from support import ballast, summary
 
 VERSION = "0.1.0"
+RELEASED = ROOT / "tests" / "released"
 LEARNERS = "logistic squares mlp boost auto isolation one-class energy covariate"
 MODELS = [*LEARNERS.split(), "easy", "cascade", "rusboost", "hard-negatives"]
 
@@ -16,7 +18,7 @@ MODELS = [*LEARNERS.split(), "easy", "cascade", "rusboost", "hard-negatives"]
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     root = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).parents[1] / "released" / f"{VERSION}.tar.xz") as archive:
+    with tarfile.open(RELEASED / f"{VERSION}.tar.xz") as archive:
         archive.extractall(root, filter="data")
     return root / VERSION
 
@@ -51,3 +53,14 @@ def test_a_rerun_that_differs_names_the_version_as_the_cause(folder):
 
 def test_a_rerun_that_agrees_passes_without_a_word(folder):
     assert not ballast("verify", "class-weights.h5", "--rerun", cwd=folder).stderr
+
+
+def test_every_released_flag_is_still_offered():
+    """The reference is the program's help, as another test checks."""
+    page = (ROOT / "docs" / "reference" / "commands.md").read_text()
+    helps = dict(re.findall(r"(?ms)^## (.*?)$(.*?)^```$", page))
+    lines = (RELEASED / f"{VERSION}-flags.txt").read_text().splitlines()
+    assert len(lines) == 17
+    for command, flags in (line.split(": ") for line in lines):
+        offered = re.findall(r"(?m)^ {2,6}(?:(-\w), )?(--?[\w-]+)", helps[command])
+        assert set(flags.split()) <= {flag for pair in offered for flag in pair}, command

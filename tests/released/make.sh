@@ -2,6 +2,7 @@
 # make.sh PROGRAM FOLDER: write small outputs of every kind with a released ballast, from rows that
 # it generates, and pack them as FOLDER.tar.xz. tests/cli/test_released.py checks that they still
 # open, verify, report and predict. 0.1.0.tar.xz is from the program of commit d07c17e.
+# 0.1.0-flags.txt lists the flags in the help of each of its commands.
 set -euo pipefail
 program=$(realpath "$1")
 mkdir "$2"
