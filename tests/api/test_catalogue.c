@@ -142,7 +142,8 @@ static uint64_t run_choice(bl_context *ctx, bl_pool *pool, const void *argument)
     ballast_table *source = guarded_table(pool, chosen->traits, 0, &mapped[0]);
     ballast_table *target = guarded_table(pool, chosen->traits, 1, &mapped[1]);
     const ballast_inputs inputs = {
-        source, job->traits & (BALLAST_NEEDS_TARGET | BALLAST_TAKES_TARGET) ? target : NULL};
+        job->traits & BALLAST_NEEDS_TABLE ? source : NULL,
+        job->traits & (BALLAST_NEEDS_TARGET | BALLAST_TAKES_TARGET) ? target : NULL};
     const char *options[2 * MOST_OPTIONS];
     for (int i = 0; i < chosen->count; i++)
         options[i] = chosen->options[i];
