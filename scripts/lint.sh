@@ -22,4 +22,5 @@ check '\.(sh|sbatch|bash)$|^\.ci/run$' shellcheck -x
 check '\.pyi?$' "$tools/ruff" check --quiet
 check '\.pyi?$' "$tools/ruff" format --quiet --check
 check '^(scripts|docs|examples|python)/.*\.py$' "$tools/mypy" --no-error-summary
+check '\.pyi$' "$tools/mypy" --no-error-summary
 exit "$failed"

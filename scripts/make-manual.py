@@ -1,12 +1,21 @@
 #!/usr/bin/env python3
-"""Write docs/reference/commands.md and the man page from the program's help, or --check them."""
+"""Write the command reference, the man page and the Python package's stub, or --check them."""
 
 import argparse
 import re
 import subprocess
 import sys
+import textwrap
+from pathlib import Path
 
 from launch import PROGRAM, ROOT
+
+STUB_START = """# Made by scripts/make-manual.py, for editors and type checkers.
+from typing import Any
+
+from ballast._errors import BallastWarning as BallastWarning
+from ballast._errors import UncorrectableError as UncorrectableError
+"""
 
 
 def help_text(command: str = "") -> str:
@@ -39,6 +48,25 @@ def man_page(overview: str, helps: dict[str, str]) -> str:
     return "".join(parts)
 
 
+def python_stub() -> str:
+    sys.path.insert(0, str(Path(PROGRAM).parent / "python"))
+    import ballast
+    from ballast._catalogue import jobs
+    from ballast._signatures import docstring_of, signature_of
+
+    homes = sorted((home, name) for name, home in vars(ballast)["_HOMES"].items())
+    parts = [STUB_START, *(f"from ballast.{home} import {n} as {n}\n" for home, n in homes)]
+    parts.append("\n__version__: str\n\n# fmt: off\n")
+    for name, job in jobs().items():
+        listed, gives = str(signature_of(job)).replace("'", "")[1:].split(") -> ")
+        # Lines break only between parameters.
+        glued = " ".join(f"{each.replace(' ', '~')}," for each in listed.split(", "))
+        lines = textwrap.indent(textwrap.fill(glued, 96).replace("~", " "), "    ")
+        summary = docstring_of(job).splitlines()[0]
+        parts.append(f'def {name}(\n{lines}\n) -> {gives}:\n    """{summary}"""\n')
+    return "".join(parts)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if they are out of date")
@@ -46,11 +74,15 @@ def main() -> int:
     overview = help_text()
     listing = overview.split("Commands:\n")[1].split("\n\n")[0]
     helps = {name: help_text(name) for name in re.findall(r"^  (\S+(?: \S+)?)  ", listing, re.M)}
-    pages = {"docs/reference/commands.md": markdown, "packaging/ballast.1": man_page}
-    for name, render in pages.items():
+    pages = {
+        "docs/reference/commands.md": markdown(overview, helps),
+        "packaging/ballast.1": man_page(overview, helps),
+        "python/ballast/__init__.pyi": python_stub(),
+    }
+    for name, text in pages.items():
         if not check:
-            (ROOT / name).write_text(render(overview, helps))
-        elif (ROOT / name).read_text() != render(overview, helps):
+            (ROOT / name).write_text(text)
+        elif (ROOT / name).read_text() != text:
             print(f"{name} is out of date; run scripts/make-manual.py", file=sys.stderr)
             return 1
     return 0
