@@ -32,6 +32,7 @@ nav:
       - start/choosing.md
       - start/from-other-tools.md
   - Guides:
+      - guides/python-from-other-tools.md
       - guides/reading.md
       - guides/real-rows.md
       - guides/diagnose.md

@@ -90,7 +90,8 @@ def _tables(job: Method, given: dict[str, Any], model: Model | None, comm: Any) 
     """By their names in ballast_inputs."""
 
     def labels(name: str, like: Labels | None = None) -> Labels | None:
-        return None if given.get(name) is None else labels_of(given[name], name, like, comm)
+        y = given.get(name)
+        return y if y is None or isinstance(y, Labels) else labels_of(y, name, like, comm)
 
     y, marked = labels("y"), given.get("categorical")
     if given.get("X") is not None:
@@ -170,7 +171,9 @@ def _options(name: str) -> dict[str, Option]:
     return {keyword: declared[0][1] for keyword, declared in options_of(jobs()[name]).items()}
 
 
-def run(name: str, given: dict[str, Any], report: bool = True) -> Result | Model:
+def run(
+    name: str, given: dict[str, Any], report: bool = True, warn: Callable[[str], None] = _warn
+) -> Result | Model:
     """`given` has the function's arguments. Without `report`, a resampling draws no plots."""
     job, comm, model = jobs()[name], given.get("comm"), given.get("model")
     if comm is not None:
@@ -213,7 +216,7 @@ def run(name: str, given: dict[str, Any], report: bool = True) -> Result | Model
     if model and "prediction" in result.datasets:
         result.__dict__["prediction"] = model._decode(result.prediction)
     for message in result.summary["warnings"] if comm is None or comm.Get_rank() == 0 else ():
-        _warn(message)
+        warn(message)
     return _with_model(job, parts[0], result, tables)
 
 
