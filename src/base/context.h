@@ -80,6 +80,9 @@ static inline bool bl_failed(void)
 /* A macro, so that compilers see that `return bl_fail(...)` returns false. */
 #define bl_fail(ctx, status, ...) (bl_record_failure(ctx, status, __VA_ARGS__), bl_failed())
 
+/* The same for a function that returns a pointer. */
+#define bl_fail_null(ctx, status, ...) (bl_record_failure(ctx, status, __VA_ARGS__), NULL)
+
 /** Local. True while this rank knows of no failure. */
 static inline bool bl_ok(const bl_context *ctx)
 {

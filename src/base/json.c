@@ -17,6 +17,14 @@ json_t *bl_json_reals(const double *values, int64_t count)
     return list;
 }
 
+json_t *bl_json_matrix(const double *values, int rows, int columns)
+{
+    json_t *matrix = json_array();
+    for (int64_t row = 0; row < rows; row++)
+        json_array_append_new(matrix, bl_json_reals(values + row * columns, columns));
+    return matrix;
+}
+
 json_t *bl_json_integers(const int64_t *values, int64_t count)
 {
     json_t *list = json_array();

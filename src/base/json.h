@@ -8,6 +8,7 @@
 /** New JSON values. A number that is not finite becomes null; bytes that are not UTF-8, '?'. */
 json_t *bl_json_real(double value);
 json_t *bl_json_reals(const double *values, int64_t count);
+json_t *bl_json_matrix(const double *values, int rows, int columns);
 json_t *bl_json_integers(const int64_t *values, int64_t count);
 json_t *bl_json_text(const char *text);
 

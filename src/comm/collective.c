@@ -83,6 +83,11 @@ bool bl_total(bl_context *ctx, int64_t *values, int64_t count)
     return bl_allreduce(ctx, values, count, BL_SUM_INT64);
 }
 
+int64_t bl_total_of(bl_context *ctx, int64_t count)
+{
+    return bl_total(ctx, &count, 1) ? count : 0;
+}
+
 bool bl_total_before(bl_context *ctx, int64_t *values, int count)
 {
     return bl_agree(ctx) &&

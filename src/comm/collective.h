@@ -24,6 +24,9 @@ bool bl_combine(bl_context *ctx, void *items, int64_t count, size_t size, bl_com
 /** In place: the totals over all ranks. */
 bool bl_total(bl_context *ctx, int64_t *values, int64_t count);
 
+/** The total of one count over all ranks; 0 on failure. */
+int64_t bl_total_of(bl_context *ctx, int64_t count);
+
 /** In place: the totals over the ranks below this one. */
 bool bl_total_before(bl_context *ctx, int64_t *values, int count);
 

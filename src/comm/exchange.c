@@ -119,7 +119,7 @@ bool bl_route_plan(bl_context *ctx, bl_pool *pool, const int *destination, int64
         if (destination[i] >= 0)
             order[next[destination[i]]++] = i;
     }
-    *route = (bl_route){send[ctx->ranks], receive[ctx->ranks], order, send, receive};
+    *route = (bl_route){receive[ctx->ranks], order, send, receive};
     return true;
 }
 
@@ -187,17 +187,13 @@ bool bl_reslice(bl_context *ctx, const void *records, int64_t count, size_t size
 void *bl_rebalance(bl_context *ctx, bl_pool *pool, const void *records, int64_t count, size_t size,
                    bl_layout *layout)
 {
-    int64_t total = count;
-    if (!bl_total(ctx, &total, 1))
-        return NULL;
-    *layout = bl_layout_of(ctx, total);
+    *layout = bl_layout_of(ctx, bl_total_of(ctx, count));
     void *out = bl_alloc(pool, layout->count, size);
     return out && bl_reslice(ctx, records, count, size, out, layout->count) ? out : NULL;
 }
 
-/* Tell each owner which of its rows these ids name; gives their positions there. */
-static int64_t *route_to_owners(bl_context *ctx, bl_pool *pool, bl_layout layout,
-                                const int64_t *ids, int64_t count, bl_route *route)
+int64_t *bl_route_to_owners(bl_context *ctx, bl_pool *pool, bl_layout layout, const int64_t *ids,
+                            int64_t count, bl_route *route)
 {
     int *owner = BL_NEW(pool, int, count);
     if (!owner)
@@ -226,7 +222,7 @@ static bool move_by_id(bl_context *ctx, bl_layout layout, const void *held, cons
         int64_t now = BL_MAX(0, BL_MIN(IDS_PER_ROUND, count - done));
         bl_route route;
         const int64_t *rows =
-            route_to_owners(ctx, scratch, layout, now ? ids + done : NULL, now, &route);
+            bl_route_to_owners(ctx, scratch, layout, now ? ids + done : NULL, now, &route);
         if (!rows)
             return false;
         side list = sending_side(&route, now ? listed + (size_t)done * size : NULL);

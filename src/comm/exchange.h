@@ -9,7 +9,7 @@
 
 /* Who sends which record where. One route can carry several arrays, and replies back. */
 typedef struct bl_route {
-    int64_t sent, received; /* records leaving and reaching this rank, its own included */
+    int64_t received;       /* records reaching this rank, its own included */
     int64_t *order;         /* the records' positions, grouped by destination */
     int64_t *send_start;    /* ranks + 1 offsets into order */
     int64_t *receive_start; /* ranks + 1 offsets into what arrives */
@@ -18,6 +18,11 @@ typedef struct bl_route {
 /** Record i goes to rank destination[i], or nowhere if that is negative. */
 bool bl_route_plan(bl_context *ctx, bl_pool *pool, const int *destination, int64_t count,
                    bl_route *route);
+
+/** Plans a route to the ranks that hold these ids, skipping negative ones. Gives the positions on
+ * this rank of the route->received ids that reach it. */
+int64_t *bl_route_to_owners(bl_context *ctx, bl_pool *pool, bl_layout layout, const int64_t *ids,
+                            int64_t count, bl_route *route);
 
 /** Fills route->received records, ordered by sending rank and then by position there. */
 bool bl_route_send(bl_context *ctx, const bl_route *route, const void *records, size_t size,

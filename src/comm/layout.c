@@ -19,6 +19,7 @@ int bl_layout_owner(const bl_context *ctx, int64_t total, int64_t id)
 
 bl_layout bl_even_share(const bl_context *ctx, int64_t total)
 {
-    int64_t first = total * ctx->rank / ctx->ranks;
-    return (bl_layout){total, first, total * (ctx->rank + 1) / ctx->ranks - first};
+    const int64_t first = (int64_t)((__int128_t)total * ctx->rank / ctx->ranks);
+    const int64_t end = (int64_t)((__int128_t)total * (ctx->rank + 1) / ctx->ranks);
+    return (bl_layout){total, first, end - first};
 }

@@ -86,14 +86,13 @@ static bool count_classes(bl_context *ctx, bl_pool *pool, bool split, bl_compari
             BL_MAX(all->second_largest, BL_MIN(all->units[c], all->units[all->commonest]));
         all->rarest = counts[c] <= counts[all->rarest] ? c : all->rarest;
     }
-    if (all->second_largest >= 2)
-        return true;
-    const char *word = classes->names[all->commonest];
-    return word && bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
-                           "only class %s has more than 1 independent row, so no remedy can be "
-                           "both fitted and tested; label more rows, or look for outliers with "
-                           "ballast train {learner=isolation} {class=%s}",
-                           classes->names[all->commonest], word);
+    const char *name = classes->names[all->commonest];
+    return all->second_largest >= 2 ||
+           bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
+                   "only class %s has more than 1 independent row, so no remedy can be "
+                   "both fitted and tested; label more rows, or look for outliers with "
+                   "ballast train {learner=isolation} {class=%s}",
+                   name, name);
 }
 
 static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_comparison *all)
@@ -180,8 +179,8 @@ static bool contend(bl_context *ctx, bl_pool *pool, const bl_trial *trial, int s
 static bool class_mix_of(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_class_mix *mix)
 {
     double *share = bl_class_weights(ctx, pool, table);
-    bl_weight_sums sums;
-    if (!share || !bl_weight_sums_of(ctx, table, NULL, &sums))
+    const bl_weight_sums sums = bl_weight_sums_of(ctx, table, NULL);
+    if (!share || !bl_ok(ctx))
         return false;
     *mix = (bl_class_mix){table->classes.count, 0, share, bl_effective_size(sums)};
     for (int c = 0; sums.prior > 0 && c < mix->classes; c++) {

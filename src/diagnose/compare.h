@@ -39,7 +39,7 @@ typedef struct bl_comparison {
 } bl_comparison;
 
 /** Local. Orders the contenders, of which one at least has its scores, and judges their gaps. */
-void bl_rank_contenders(bl_comparison *comparison);
+void bl_rank_contenders(bl_comparison *all);
 
 /** Collective. Sets "recommended", "verdict", "advice" and "steps" in the summary. */
 bool bl_advise_remedy(bl_context *ctx, const bl_comparison *comparison, bl_result *result);

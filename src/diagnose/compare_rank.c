@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "diagnose/compare.h"
-#include "stats/student.h"
+#include "stats/figure.h"
 
 static const double false_alarms = 0.05;
 static const double rounding = 1e-9;
@@ -68,9 +68,8 @@ static void put_in_order(bl_comparison *all)
     }
 }
 
-void bl_rank_contenders(bl_comparison *comparison)
+void bl_rank_contenders(bl_comparison *all)
 {
-    bl_comparison *all = comparison;
     for (int i = 0; i < all->count; i++) {
         bl_contender *one = &all->contenders[i];
         const estimate own = estimate_of(all, one->scores, NULL);

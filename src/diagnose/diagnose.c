@@ -3,8 +3,7 @@
 #include <math.h>
 
 #include "base/elementary.h"
-#include "diagnose/expectation.h"
-#include "neighbor/search.h"
+#include "diagnose/diagnosis.h"
 #include "table/classes.h"
 #include "weigh/clumps.h"
 #include "weigh/covariate.h"
@@ -81,20 +80,19 @@ static bool check_tables(bl_context *ctx, const ballast_inputs *inputs, const se
 }
 
 /* The relative error of the ratio of two classes' shares, which pull against each other. */
-static bool ratio_error(bl_context *ctx, const bl_table *table, const int pair[2], double *error)
+static double ratio_error(bl_context *ctx, const bl_table *table, const int pair[2])
 {
     BL_SCRATCH(scratch, ctx);
     double *in_first = BL_NEW(scratch, double, table->rows.count),
            *in_pair = BL_NEW(scratch, double, table->rows.count);
-    for (int64_t row = 0; in_first && in_pair && row < table->rows.count; row++) {
+    if (!in_first || !in_pair)
+        return NAN;
+    for (int64_t row = 0; row < table->rows.count; row++) {
         in_first[row] = table->label[row] == pair[0];
         in_pair[row] = in_first[row] + (table->label[row] == pair[1]);
     }
-    bl_figure share;
-    if (!bl_ok(ctx) || !bl_weighted_mean(ctx, table, in_pair, in_first, &share))
-        return false;
-    *error = share.se / (share.value * (1 - share.value));
-    return true;
+    const bl_figure share = bl_weighted_mean(ctx, table, in_pair, in_first);
+    return share.se / (share.value * (1 - share.value));
 }
 
 /* The rows of source, grouped by the labels of `by`, which may be NULL or have none. */
@@ -125,16 +123,15 @@ static bool measure_lopsidedness(bl_pool *pool, const bl_table *source, const bl
     if (groups.filled < 2)
         return true;
     const double ratio = share[out->largest] / share[out->smallest];
-    double error = 0;
     table.columns = table.values ? table.columns : 0;
-    if (!bl_find_row_units(pool->ctx, scratch, &table) ||
-        !ratio_error(pool->ctx, &table, (int[]){out->largest, out->smallest}, &error))
+    if (!bl_find_row_units(pool->ctx, scratch, &table))
         return false;
+    const double error = ratio_error(pool->ctx, &table, (int[]){out->largest, out->smallest});
     out->ratio = (bl_figure){ratio, ratio * error};
     const bool lopsided =
         groups.total[out->largest] >= LOPSIDED_RATIO * groups.total[out->smallest];
     *status = lopsided ? BL_STATUS_FOUND : BL_STATUS_ABSENT;
-    return true;
+    return bl_ok(pool->ctx);
 }
 
 static bool compare_columns(bl_context *ctx, bl_pool *pool, const settings *s,
@@ -158,10 +155,8 @@ static bool measure_divergence(bl_context *ctx, bl_shift_diagnosis *shift)
 {
     const bl_table *sample = shift->sides.sample;
     const bl_domain *domain = &shift->models.domain;
-    double lost = 0;
+    double lost = bl_fitting_loss(ctx, domain, &sample[BL_TARGET]);
     shift->models.domain.auc_se = bl_auc_error(domain, bl_mean_noise(shift->gaps, sample->columns));
-    if (!bl_fitting_loss(ctx, domain, &sample[BL_TARGET], &lost))
-        return false;
     if (!shift->tests.features.differs)
         lost =
             fmax(lost, bl_no_divergence(bl_hidden_divergence(shift->gaps, sample->columns)).kl_se);
@@ -185,17 +180,13 @@ static bool split_loss(bl_context *ctx, bl_shift_diagnosis *shift)
     return bl_ok(ctx) && bl_split_loss(ctx, tables, shift->models.ratio, loss, &shift->loss);
 }
 
-static bool measure_kept_share(bl_context *ctx, const bl_diagnosis *diagnosis, double *share)
+static double kept_share(bl_context *ctx, const bl_diagnosis *diagnosis)
 {
     BL_SCRATCH(scratch, ctx);
     const bl_table *source = &diagnosis->shift->sides.labelled[BL_SOURCE];
     const double *factor = bl_correcting_factors(scratch, diagnosis);
-    bl_weight_sums before, after;
-    if (!factor || !bl_weight_sums_of(ctx, source, NULL, &before) ||
-        !bl_weight_sums_of(ctx, source, factor, &after))
-        return false;
-    *share = fmin(bl_effective_size(after) / bl_effective_size(before), 1);
-    return true;
+    const double before = bl_effective_size(bl_weight_sums_of(ctx, source, NULL));
+    return fmin(bl_effective_size(bl_weight_sums_of(ctx, source, factor)) / before, 1);
 }
 
 static bool diagnose_shift(bl_context *ctx, bl_pool *pool, const bl_table given[BL_SIDES],
@@ -217,8 +208,8 @@ static bool diagnose_shift(bl_context *ctx, bl_pool *pool, const bl_table given[
          !bl_warn_of_clumps(ctx, s->training.seed, shift->sides.sample)))
         return false;
     bl_account_for_shift(shift, diagnosis->status);
-    return (!bl_has_target_labels(diagnosis) || split_loss(ctx, shift)) &&
-           measure_kept_share(ctx, diagnosis, &shift->kept_share);
+    shift->kept_share = kept_share(ctx, diagnosis);
+    return bl_ok(ctx) && (!bl_has_target_labels(diagnosis) || split_loss(ctx, shift));
 }
 
 static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,

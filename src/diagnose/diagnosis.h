@@ -74,4 +74,13 @@ bool bl_summarize_figures(bl_context *ctx, const bl_diagnosis *diagnosis, bl_res
 bool bl_summarize_evidence(bl_context *ctx, const bl_diagnosis *diagnosis, bl_result *result);
 bool bl_summarize_advice(bl_context *ctx, const bl_diagnosis *diagnosis, bl_result *result);
 
+/** Local. Per row of the source's sample, the factor that corrects the shift that was found: its
+ * class's weight under label shift, and else its clipped ratio. In pool; NULL on failure. */
+double *bl_correcting_factors(bl_pool *pool, const bl_diagnosis *diagnosis);
+
+/** Collective. Sets "expectation" and the like in the summary. quantity has one column and the
+ * rows of the input; those that are not finite are left out. */
+bool bl_summarize_expectation(bl_context *ctx, uint64_t seed, const bl_diagnosis *diagnosis,
+                              const bl_table *quantity, bl_result *result);
+
 #endif

@@ -1,4 +1,5 @@
-#include "diagnose/expectation.h"
+/* The target's mean of a column that only the source has. */
+#include "diagnose/diagnosis.h"
 
 #include <math.h>
 
@@ -31,11 +32,9 @@ static bool error_under_class_weights(bl_context *ctx, const bl_table *rows, con
         between += fabs(class_mean[k] - mean->value) * shares[k].se;
     for (int64_t row = 0; row < rows->rows.count; row++)
         values[row] -= class_mean[rows->label[row]];
-    bl_figure within;
-    if (!bl_weighted_mean(ctx, rows, factor, values, &within))
-        return false;
+    const bl_figure within = bl_weighted_mean(ctx, rows, factor, values);
     mean->se = sqrt(within.se * within.se + between * between);
-    return true;
+    return bl_ok(ctx);
 }
 
 /* Fitted ratios are noisy and clipped, and so fall short of the shift. A regression carries the
@@ -61,18 +60,15 @@ static bool mean_under_ratios(bl_context *ctx, uint64_t seed, const bl_shift_dia
         values[row] = predicted[BL_SOURCE][row] - values[row];
     for (int64_t row = 0; row < target->rows.count; row++)
         lost[row] = fmax(1 - BL_DEFAULT_CLIP / shift->models.ratio[BL_TARGET][row], 0);
-    bl_mean carried, excess;
-    bl_weight_sums clipped;
-    if (!bl_mean_of(ctx, target, NULL, predicted[BL_TARGET], &carried) ||
-        !bl_mean_of(ctx, sides, NULL, values, &excess) ||
-        !bl_weight_sums_of(ctx, target, lost, &clipped))
-        return false;
+    const bl_mean carried = bl_mean_of(ctx, target, NULL, predicted[BL_TARGET]);
+    const bl_mean excess = bl_mean_of(ctx, sides, NULL, values);
+    const bl_weight_sums clipped = bl_weight_sums_of(ctx, target, lost);
     /* Where clipping leaves part of the target unchecked, the regression may be off by as much as
      * it is for a row. */
     const double unchecked = clipped.final / clipped.prior;
     *mean = bl_difference(&carried, &excess);
     mean->se = sqrt(mean->se * mean->se + unchecked * unchecked * excess.variance);
-    return true;
+    return bl_ok(ctx);
 }
 
 static void warn_if_unsound(bl_context *ctx, const bl_diagnosis *diagnosis)
@@ -104,9 +100,9 @@ bool bl_summarize_expectation(bl_context *ctx, uint64_t seed, const bl_diagnosis
             weight[row] = bl_row_weight(&rows, row);
         }
     rows.weight = weight;
-    bl_figure before, after;
-    if (!bl_weighted_mean(ctx, &rows, NULL, values, &before) ||
-        !bl_weighted_mean(ctx, &rows, factor, values, &after) ||
+    const bl_figure before = bl_weighted_mean(ctx, &rows, NULL, values);
+    bl_figure after = bl_weighted_mean(ctx, &rows, factor, values);
+    if (!bl_ok(ctx) ||
         !(bl_found(diagnosis, BL_FINDING_LABEL)
               ? error_under_class_weights(ctx, &rows, factor,
                                           diagnosis->shift->models.target_shares, values, &after)

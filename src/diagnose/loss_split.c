@@ -22,19 +22,18 @@ static bool measure_side(bl_context *ctx, const bl_table *table, int side, const
     const int64_t rows = table->rows.count;
     const double *factor = bl_shared_factors(scratch, side, ratio, rows);
     double *influence = BL_NEW(scratch, double, rows);
-    bl_figure mean_factor;
-    if (!factor || !influence || !bl_weighted_mean(ctx, table, NULL, loss, &out->own) ||
-        !bl_weighted_mean(ctx, table, factor, loss, &out->shared) ||
-        !bl_weighted_mean(ctx, table, NULL, factor, &mean_factor))
+    if (!factor || !influence)
         return false;
+    out->own = bl_weighted_mean(ctx, table, NULL, loss);
+    out->shared = bl_weighted_mean(ctx, table, factor, loss);
+    const bl_figure mean_factor = bl_weighted_mean(ctx, table, NULL, factor);
     /* Both means come from the same rows, so their errors largely cancel. */
     for (int64_t row = 0; row < rows; row++)
         influence[row] = factor[row] / mean_factor.value * (loss[row] - out->shared.value) -
                          (loss[row] - out->own.value);
-    if (!bl_weighted_mean(ctx, table, NULL, influence, &out->step))
-        return false;
+    out->step = bl_weighted_mean(ctx, table, NULL, influence);
     out->step.value = out->shared.value - out->own.value;
-    return true;
+    return bl_ok(ctx);
 }
 
 static bl_figure difference(bl_figure a, bl_figure b)

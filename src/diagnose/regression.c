@@ -103,21 +103,17 @@ bool bl_regress(bl_context *ctx, bl_pool *pool, uint64_t seed, const bl_table si
     BL_SCRATCH(scratch, ctx);
     bl_task task = {
         {{&sides[BL_SOURCE]}, {&sides[BL_TARGET]}}, BL_SIDES, .folds = FOLDS, .seed = seed};
-    regression r = {ctx, &task, values};
+    const bl_mean mean = bl_mean_of(ctx, sides, NULL, values);
+    regression r = {
+        ctx, &task, values, mean.value, sqrt(mean.variance), bl_absolute_weight(ctx, sides)};
     bl_encoding encoding;
-    bl_mean mean;
     if (!bl_deal_task(ctx, scratch, &task) || !bl_encoding_fit(ctx, scratch, &task, &encoding) ||
         !bl_design_open(scratch, &encoding, true, &r.design) ||
-        !bl_term_sums_open(scratch, &r.design, FOLDS, LARGEST_RESIDUAL * BL_TERM_LIMIT,
-                           &r.slopes) ||
-        !bl_mean_of(ctx, sides, NULL, values, &mean) ||
-        !bl_absolute_weight(ctx, sides, &r.magnitude))
+        !bl_term_sums_open(scratch, &r.design, FOLDS, LARGEST_RESIDUAL * BL_TERM_LIMIT, &r.slopes))
         return false;
     const bl_minimization problem = {(int64_t)FOLDS * r.design.terms, TOLERANCE, MOST_PASSES};
     double *point = BL_NEW(scratch, double, problem.size);
     r.coefficients = BL_NEW(scratch, float, problem.size);
-    r.centre = mean.value;
-    r.spread = sqrt(mean.variance);
     r.ridge = RIDGE_ROWS_PER_TERM * r.design.terms / bl_figure_of(&mean).rows;
     if (!point || !r.coefficients ||
         (r.spread > 0 && !bl_minimize(ctx, &problem, evaluate, &r, point)))

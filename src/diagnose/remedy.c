@@ -6,7 +6,6 @@
 #include "resample/realize.h"
 #include "resample/resample.h"
 #include "table/classes.h"
-#include "weigh/weights.h"
 
 bool bl_remedy_applies(bl_context *ctx, const bl_remedy *remedy, const bl_table *table,
                        const bl_objective *objective)

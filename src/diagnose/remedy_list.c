@@ -24,10 +24,8 @@ typedef struct catalogue {
 
 static void know(bl_pool *pool, catalogue *known, known_name entry)
 {
-    known->entries =
-        bl_grow(pool, known->entries, &known->capacity, known->count + 1, sizeof entry);
-    if (known->entries && bl_texts_add(pool, &known->names, entry.name))
-        known->entries[known->count++] = entry;
+    if (bl_texts_add(pool, &known->names, entry.name))
+        (void)BL_APPEND(pool, known->entries, known->count, known->capacity, entry);
 }
 
 /* A name that a sampler shares with an ensemble or a learner means the sampler. */

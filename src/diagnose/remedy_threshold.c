@@ -7,7 +7,6 @@
 #include "learn/metrics.h"
 #include "learn/single_fit.h"
 #include "stats/frequency.h"
-#include "table/classes.h"
 
 enum { INNER_FOLDS = 3, POWER_STEPS = 20, POWERS_TRIED = 26 };
 
@@ -22,13 +21,10 @@ static double *held_out_probabilities(bl_context *ctx, bl_pool *pool, const bl_l
                                       const bl_table *table, uint64_t seed)
 {
     BL_SCRATCH(scratch, ctx);
-    bl_scores scores;
-    double *probability = BL_NEW(pool, double, table->rows.count * table->classes.count);
-    if (!probability ||
-        !bl_crossfit(ctx, scratch, &(bl_training){learner, INNER_FOLDS, seed}, table, &scores))
+    bl_fit fit;
+    if (!bl_crossfit(ctx, scratch, &(bl_training){learner, INNER_FOLDS, seed}, table, &fit))
         return NULL;
-    bl_probabilities(ctx, scores.held_out, table->rows.count, table->classes.count, probability);
-    return probability;
+    return bl_new_probabilities(pool, fit.held_out[0], table->rows.count, table->classes.count);
 }
 
 static bool score_costs(bl_context *ctx, const bl_table *table, const double *probability,

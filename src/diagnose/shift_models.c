@@ -24,11 +24,8 @@ static bool fit_quickly(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_
 static double *probabilities_of(bl_pool *pool, const bl_predictions *side, int classes)
 {
     const int64_t rows = side->table->rows.count;
-    double *probability = BL_NEW(pool, double, rows *classes);
-    if (!probability)
-        return NULL;
-    bl_probabilities(pool->ctx, side->scores, rows, classes, probability);
-    for (int64_t i = 0; i < rows * classes; i++)
+    double *probability = bl_new_probabilities(pool, side->scores, rows, classes);
+    for (int64_t i = 0; probability && i < rows * classes; i++)
         probability[i] = BL_MAX(probability[i], LEAST_PROBABILITY);
     return probability;
 }
@@ -50,8 +47,8 @@ static bool estimate_shares(bl_context *ctx, bl_pool *pool, const bl_prediction_
     if (!known)
         return true;
     bl_figure *shares = BL_NEW(pool, bl_figure, shift.confusion.classes);
-    bl_weight_sums sums;
-    if (!shares || !bl_weight_sums_of(ctx, pair->target.table, NULL, &sums))
+    const bl_weight_sums sums = bl_weight_sums_of(ctx, pair->target.table, NULL);
+    if (!bl_ok(ctx))
         return false;
     for (int k = 0; k < shift.confusion.classes; k++)
         shares[k] = (bl_figure){shift.target_prior[k], shift.error[k], bl_effective_size(sums)};

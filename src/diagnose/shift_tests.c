@@ -35,11 +35,8 @@ static bl_shift_test judge(bl_score_gap gap, double least)
 
 static bool compare_scores(const examiner *e, bl_shift_test *test)
 {
-    bl_score_gap gap;
-    if (!bl_compare_scores(e->ctx, e->sides->labelled, e->factor, e->score, &gap))
-        return false;
-    *test = judge(gap, e->least);
-    return true;
+    *test = judge(bl_compare_scores(e->ctx, e->sides->labelled, e->factor, e->score), e->least);
+    return bl_ok(e->ctx);
 }
 
 /* Keeps the class with the strongest evidence, and one that differs before any that does not. */

@@ -10,38 +10,23 @@
 
 enum { FEW_ROWS = 200, RARE_CLASS_ROWS = 2000 };
 
-static bool check_side(bl_context *ctx, const bl_table *table, const char *name, int folds)
-{
-    if (table->rows.total < folds)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the %s has %" PRId64
-                       " rows, too few for %d folds; give it more rows, or lower {folds}",
-                       name, table->rows.total, folds);
-    if (table->rows.total < FEW_ROWS)
-        bl_warn(ctx, "the %s has only %" PRId64 " rows, so only a large shift can be found", name,
-                table->rows.total);
-    return true;
-}
-
-/* The one class that has rows, or -1 if there are more. */
-static bool find_only_class(bl_context *ctx, const bl_table *table, int *only)
+/* The one class that has rows; -1 if there are more, and on failure. */
+static int only_class(bl_context *ctx, const bl_table *table)
 {
     BL_SCRATCH(scratch, ctx);
     const int64_t *rows = bl_class_counts(ctx, scratch, table);
-    *only = -1;
     for (int k = 0; rows && k < table->classes.count; k++)
-        *only = rows[k] == table->rows.total ? k : *only;
-    return rows != NULL;
+        if (rows[k] == table->rows.total)
+            return k;
+    return -1;
 }
 
 static bool settle_source_classes(bl_context *ctx, bl_pool *pool, bl_table *source)
 {
     const bl_table given = *source;
-    int only = -1;
     if (!given.label)
         return true;
-    if (!find_only_class(ctx, &given, &only))
-        return false;
+    const int only = only_class(ctx, &given);
     if (only < 0)
         return bl_classes_for_shift(ctx, pool, &given, source);
     bl_warn(ctx, "every source row has class %s, so the labels are not used; check {label}",
@@ -87,8 +72,9 @@ static bool measure_unseen(bl_context *ctx, const bl_table *target, const int64_
     double *marks = BL_NEW(scratch, double, target->rows.count);
     for (int64_t row = 0; marks && row < target->rows.count; row++)
         marks[row] = unseen[target->label[row]];
-    if (!marks || !bl_weighted_mean(ctx, target, NULL, marks, share))
+    if (!marks)
         return false;
+    *share = bl_weighted_mean(ctx, target, NULL, marks);
     if (share->value < 1)
         bl_warn(ctx,
                 "%.3g%% of the target has %s, which the source lacks; if that only marks rows "
@@ -99,7 +85,7 @@ static bool measure_unseen(bl_context *ctx, const bl_table *target, const int64_
                 "the target has only %s, which the source lacks, so its labels are not used; check "
                 "{target-label}",
                 named);
-    return true;
+    return bl_ok(ctx);
 }
 
 /* Fills what sides holds about the target's labels, if they are of any use. */
@@ -110,14 +96,13 @@ static bool match_target_classes(bl_context *ctx, bl_pool *pool, bl_shift_sides 
     const bl_classes *own = &target->classes, *classes = &sides->whole[BL_SOURCE].classes;
     const int64_t *position =
         bl_match_texts(scratch, own->names, own->count, classes->names, classes->count);
-    int only = -1;
-    if (!position || !measure_unseen(ctx, target, position, &sides->unseen) ||
-        !find_only_class(ctx, target, &only))
+    if (!position || !measure_unseen(ctx, target, position, &sides->unseen))
         return false;
     if (sides->unseen.value >= 1) {
         sides->unseen = (bl_figure){0};
         return true;
     }
+    const int only = only_class(ctx, target);
     if (only >= 0)
         bl_warn(ctx,
                 "every target row has class %s; if that only stands in for a label, add "
@@ -161,22 +146,18 @@ bool bl_prepare_shift_sides(bl_context *ctx, bl_pool *pool, const bl_table given
 {
     *sides = (bl_shift_sides){0};
     bl_table *source = &sides->whole[BL_SOURCE], *target = &sides->whole[BL_TARGET];
-    if (given[BL_SOURCE].columns != given[BL_TARGET].columns || given[BL_SOURCE].columns == 0)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the source has %d features and the target %d; give both the same columns, "
-                       "with {features} and {target-features}",
-                       given[BL_SOURCE].columns, given[BL_TARGET].columns);
     if (!bl_handle_missing_sides(ctx, pool, &given[BL_SOURCE], &given[BL_TARGET], missing, source,
                                  target) ||
         !bl_require_weight(ctx, source, "source") || !settle_source_classes(ctx, pool, source))
         return false;
     target->column = source->column;
     target->label = source->label ? target->label : NULL;
-    if (!bl_prepare_sides(ctx, pool, sides->whole) ||
-        !check_side(ctx, source, "source", training->folds) ||
-        !check_side(ctx, target, "target", training->folds))
+    if (!bl_prepare_sides(ctx, pool, training->folds, sides->whole))
         return false;
     for (int side = 0; side < BL_SIDES; side++) {
+        if (sides->whole[side].rows.total < FEW_ROWS)
+            bl_warn(ctx, "the %s has only %" PRId64 " rows, so only a large shift can be found",
+                    side == BL_SOURCE ? "source" : "target", sides->whole[side].rows.total);
         if (!draw_sample(ctx, pool, training->seed, rows, &sides->whole[side],
                          &sides->sample[side]))
             return false;

@@ -60,11 +60,11 @@ static bool drop_gross_rows(bl_context *ctx, bl_pool *pool, bl_table *table)
         keep[row] = !bl_has_gross_value(&moments, table, row);
         gross += !keep[row];
     }
-    if (!bl_total(ctx, &gross, 1) || gross == 0 || gross > table->rows.total / 2)
+    gross = bl_total_of(ctx, gross);
+    if (gross == 0 || gross > table->rows.total / 2)
         return bl_ok(ctx);
     bl_warn(ctx, "the energy is fitted without the rows that hold gross outliers");
-    const bl_table all = *table;
-    return bl_table_filter(ctx, pool, &all, keep, table);
+    return bl_table_filter(ctx, pool, table, keep, table);
 }
 
 /* Divides the weights between the watched rows and the others, so that no unit is drawn for both.
@@ -75,10 +75,8 @@ static bool split_weights(bl_context *ctx, const bl_population *all, bl_stream o
     BL_SCRATCH(scratch, ctx);
     const bl_table *table = &all->table;
     uint8_t *lot = NULL;
-    double total = 0;
-    bool whole = false;
-    if (!bl_sum_all(ctx, table->weight, table->rows.count, &total) ||
-        !bl_all_whole(ctx, table, &whole) || !bl_deal_lots(ctx, scratch, table, 1, order.key, &lot))
+    const double total = bl_sum_all(ctx, table->weight, table->rows.count);
+    if (!bl_deal_lots(ctx, scratch, table, 1, order.key, &lot))
         return false;
     const double heavy = total / BL_MIN(HEAVY_PARTS, (double)table->rows.total / ROWS_PER_WATCHED);
     int64_t count = 0;
@@ -89,13 +87,11 @@ static bool split_weights(bl_context *ctx, const bl_population *all, bl_stream o
         trained[row] = out ? 0 : weight;
         count += out;
     }
-    if (!bl_total(ctx, &count, 1))
-        return false;
-    if (count == 0 || (whole && all->counted)) {
+    if (bl_total_of(ctx, count) == 0 || (all->counted && bl_all_whole(ctx, table))) {
         memcpy(watched, table->weight, (size_t)table->rows.count * sizeof *watched);
         memcpy(trained, table->weight, (size_t)table->rows.count * sizeof *trained);
     }
-    return true;
+    return bl_ok(ctx);
 }
 
 static bool draw_sides(bl_context *ctx, bl_pool *pool, const bl_population *all, bl_stream stream,

@@ -11,18 +11,13 @@ bool bl_density_store(bl_pool *pool, const bl_density *density, bl_model *model)
     const int d = density->space.columns;
     const bl_network network = bl_tilt_network(d);
     const int8_t hamiltonian = density->dynamics.hamiltonian;
-    const bl_model_array arrays[] = {
-        {"axes", BALLAST_FLOAT64, d, AXIS_VALUES, density->space.axis},
+    return BL_MODEL_ADD(
+        pool, model, {"axes", BALLAST_FLOAT64, d, AXIS_VALUES, density->space.axis},
         {"factor", BALLAST_FLOAT64, d, d, density->space.factor},
         {"network", BALLAST_FLOAT32, bl_network_size(&network), 1, density->network},
         {"sampler", BALLAST_FLOAT32, bl_proposal_rows(density->dynamics), d, density->sampler},
         {"hamiltonian", BALLAST_INT8, 1, 1, bl_copy(pool, &hamiltonian, 1, sizeof hamiltonian)},
-        {"step", BALLAST_FLOAT64, 1, 1, bl_copy(pool, &density->step, 1, sizeof(double))}};
-    for (int i = 0; i < BL_COUNT(arrays); i++) {
-        if (!bl_model_add(pool, model, arrays[i]))
-            return false;
-    }
-    return true;
+        {"step", BALLAST_FLOAT64, 1, 1, bl_copy(pool, &density->step, 1, sizeof(double))});
 }
 
 /* As bl_model_get, for floats that must all be finite. */
@@ -69,7 +64,7 @@ bool bl_density_load(bl_context *ctx, const bl_model *model, bl_density *density
         get_finite(ctx, model, "network", BALLAST_FLOAT32, bl_network_size(&shape), 1);
     const bl_model_array *sampler =
         get_finite(ctx, model, "sampler", BALLAST_FLOAT32, -1, model->columns);
-    const bl_model_array *hamiltonian = bl_model_get(ctx, model, "hamiltonian", BALLAST_INT8, 1, 1);
+    const int8_t *hamiltonian = bl_model_values(ctx, model, "hamiltonian", BALLAST_INT8, 1, 1);
     const bl_model_array *step = get_finite(ctx, model, "step", BALLAST_FLOAT64, 1, 1);
     if (!network || !sampler || !hamiltonian || !step)
         return false;
@@ -77,7 +72,7 @@ bool bl_density_load(bl_context *ctx, const bl_model *model, bl_density *density
     if (layers < 0 || layers > BL_MAX_DYNAMICS_LAYERS)
         return bl_model_damaged(ctx, model, "sampler");
     density->network = network->values;
-    density->dynamics = (bl_dynamics){(int)layers, *(const int8_t *)hamiltonian->values != 0};
+    density->dynamics = (bl_dynamics){(int)layers, *hamiltonian != 0};
     density->sampler = sampler->values;
     density->step = *(const double *)step->values;
     return true;
@@ -106,11 +101,10 @@ bool bl_density_score(bl_context *ctx, const bl_density *density, const bl_table
     return true;
 }
 
-bool bl_density_mean_score(bl_context *ctx, const bl_density *density, const bl_table *table,
-                           bl_figure *score)
+bl_figure bl_density_mean_score(bl_context *ctx, const bl_density *density, const bl_table *table)
 {
     BL_SCRATCH(scratch, ctx);
     double *scores = BL_NEW(scratch, double, table->rows.count);
-    return scores && bl_density_score(ctx, density, table, scores) &&
-           bl_weighted_mean(ctx, table, NULL, scores, score);
+    const bool scored = scores && bl_density_score(ctx, density, table, scores);
+    return scored ? bl_weighted_mean(ctx, table, NULL, scores) : (bl_figure){NAN, NAN};
 }

@@ -23,9 +23,8 @@ bool bl_density_load(bl_context *ctx, const bl_model *model, bl_density *density
 bool bl_density_score(bl_context *ctx, const bl_density *density, const bl_table *table,
                       double *log_density);
 
-/** Collective. The weighted mean of those scores, and its standard error. */
-bool bl_density_mean_score(bl_context *ctx, const bl_density *density, const bl_table *table,
-                           bl_figure *score);
+/** Collective. The weighted mean of those scores, and its standard error; NaN on failure. */
+bl_figure bl_density_mean_score(bl_context *ctx, const bl_density *density, const bl_table *table);
 
 #define BL_DEFAULT_REFINEMENT 16
 

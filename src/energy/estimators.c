@@ -18,9 +18,12 @@ static void add_found(const bl_context *ctx, const bl_contrast *c, const float *
         c->gradient[i] += scale * c->spare[i];
 }
 
-static void add_tilts(const bl_context *ctx, const bl_contrast *c, const float *points,
-                      const float *weight, float scale)
+/* The same for the mean tilt of these points. */
+static void add_tilts(const bl_context *ctx, const bl_contrast *c, const float *points, float scale)
 {
+    float weight[ROWS];
+    for (int i = 0; i < ROWS; i++)
+        weight[i] = 1.0F / ROWS;
     bl_field_tilt(ctx, c->chains->field, points, ROWS, NULL, NULL);
     add_found(ctx, c, weight, scale);
 }
@@ -34,15 +37,7 @@ static void clear_gradient(const bl_contrast *c)
 static void raise_data(const bl_context *ctx, const bl_contrast *c)
 {
     clear_gradient(c);
-    add_tilts(ctx, c, c->data, c->weight, -1);
-}
-
-static float data_mass(const bl_contrast *c)
-{
-    float mass = 0;
-    for (int i = 0; i < ROWS; i++)
-        mass += c->weight[i];
-    return mass;
+    add_tilts(ctx, c, c->data, -1);
 }
 
 /* Importance weights make up for what the sampler has yet to learn. */
@@ -52,7 +47,8 @@ static void adversarial(const bl_context *ctx, const bl_contrast *c)
     memcpy(share, c->proposal->log_weight, sizeof share);
     bl_shares_of_logs(ctx, share, ROWS);
     raise_data(ctx, c);
-    add_tilts(ctx, c, c->proposed, share, data_mass(c));
+    bl_field_tilt(ctx, c->chains->field, c->proposed, ROWS, NULL, NULL);
+    add_found(ctx, c, share, 1);
 }
 
 static size_t batch_bytes(const bl_contrast *c)
@@ -60,7 +56,7 @@ static size_t batch_bytes(const bl_contrast *c)
     return (size_t)ROWS * (size_t)c->chains->field->dimensions * sizeof(float);
 }
 
-/* Leaves the chains at walkers.points. */
+/* Contrasts the data with chains that start at these points, and end at walkers.points. */
 static void walk_from(const bl_context *ctx, const bl_contrast *c, const float *points)
 {
     bl_move move = {.share = 1,
@@ -72,23 +68,18 @@ static void walk_from(const bl_context *ctx, const bl_contrast *c, const float *
         move.step = bl_chains_move(ctx, c->chains, move, bl_substream(c->stream, layer));
     memcpy(c->walkers.points, c->chains->now.points, batch_bytes(c));
     *c->walkers.step = move.step;
+    raise_data(ctx, c);
+    add_tilts(ctx, c, c->walkers.points, 1);
 }
 
 static void contrastive(const bl_context *ctx, const bl_contrast *c)
 {
     walk_from(ctx, c, c->data);
-    raise_data(ctx, c);
-    add_tilts(ctx, c, c->walkers.points, c->weight, 1);
 }
 
 static void persistent(const bl_context *ctx, const bl_contrast *c)
 {
-    float share[ROWS];
-    for (int i = 0; i < ROWS; i++)
-        share[i] = 1.0F / ROWS;
     walk_from(ctx, c, *c->walkers.step > 0 ? c->walkers.points : c->data);
-    raise_data(ctx, c);
-    add_tilts(ctx, c, c->walkers.points, share, data_mass(c));
 }
 
 /* The gradient is BL_SCORE_STEP^2 / 2 times that of mean(|grad f|^2 / 2 + Laplacian f). Taking each
@@ -105,7 +96,7 @@ static void score_matching(const bl_context *ctx, const bl_contrast *c)
         for (int at = 0; at < size; at++)
             moved[at] = c->data[at] + BL_SCORE_STEP * (BL_SCORE_STEP / 2 * force[at] +
                                                        (float)sign * chains->momentum[at]);
-        add_tilts(ctx, c, moved, c->weight, 0.5F);
+        add_tilts(ctx, c, moved, 0.5F);
     }
 }
 
@@ -119,7 +110,7 @@ static void add_log_loss(const bl_context *ctx, const bl_contrast *c, const floa
         odds[i] = BL_MIN(-sign * odds[i], 40);
     ctx->kernels->elementary->exp32(odds, ROWS, odds);
     for (int i = 0; i < ROWS; i++)
-        odds[i] = c->weight[i] / (1 + odds[i]);
+        odds[i] = 1.0F / ROWS / (1 + odds[i]);
     add_found(ctx, c, odds, sign);
 }
 
@@ -156,12 +147,10 @@ static const bl_estimator ade = {{"ade", BALLAST_ENERGY_ESTIMATOR,
 static const bl_estimator cd = {{"cd", BALLAST_ENERGY_ESTIMATOR,
                                  "contrastive divergence: chains start at the data",
                                  .options = BL_OPTIONS(&sampler_option, &moves_option)},
-                                .moves_chains = true,
                                 .contrast = contrastive};
 static const bl_estimator pcd = {{"pcd", BALLAST_ENERGY_ESTIMATOR,
                                   "the same with chains that persist",
                                   .options = BL_OPTIONS(&sampler_option, &moves_option)},
-                                 .moves_chains = true,
                                  .contrast = persistent};
 static const bl_estimator score = {{"score", BALLAST_ENERGY_ESTIMATOR, "score matching"},
                                    .contrast = score_matching};

@@ -20,8 +20,7 @@ typedef struct bl_walkers {
 
 /* One lane's part of a step. */
 typedef struct bl_contrast {
-    const float *data;   /* BL_CONTRAST_ROWS points */
-    const float *weight; /* of each; they sum to about 1 */
+    const float *data; /* BL_CONTRAST_ROWS points */
     bl_stream stream;
     bl_dynamics dynamics;
     const bl_proposal *proposal; /* after a stratified draw */
@@ -33,8 +32,7 @@ typedef struct bl_contrast {
 
 typedef struct bl_estimator {
     ballast_method about;
-    bool learns_dynamics; /* the layers are the learned sampler's */
-    bool moves_chains;    /* they are Metropolis moves; with neither, it has no layers */
+    bool learns_dynamics; /* its layers are the learned sampler's, not Metropolis moves */
     /** Writes the gradient of the energy's loss by the network's parameters. */
     void (*contrast)(const bl_context *ctx, const bl_contrast *contrast);
 } bl_estimator;

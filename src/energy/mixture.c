@@ -127,15 +127,14 @@ void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const fl
 }
 
 void bl_gaussians_add_misfit(const bl_context *ctx, bl_gaussians *mixture, const float *points,
-                             const float *weight, int count, float *by_mean, float *by_log_sd)
+                             int count, float *by_mean, float *by_log_sd)
 {
     const int d = mixture->dimensions, padded = bl_matrix_padded(2 * d);
     float log_density[BL_BLOCK_ROWS], mass[BL_COMPONENTS];
     find_shares(ctx, mixture, points, count, log_density);
-    for (int i = 0; i < count; i++) {
-        for (int k = 0; k < BL_COMPONENTS; k++)
-            mixture->shares[i * BL_COMPONENTS + k] *= weight[i];
-    }
+    const float weight = 1 / (float)count;
+    for (int at = 0; at < count * BL_COMPONENTS; at++)
+        mixture->shares[at] *= weight;
     ctx->kernels->neural->sum_columns(mixture->shares, count, BL_COMPONENTS, mass);
     ctx->kernels->matrix->multiply(&(bl_product){.rows = BL_LEARNED_COMPONENTS,
                                                  .inner = count,

@@ -34,10 +34,10 @@ void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float 
 void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const float *points,
                           int count, float *log_density, float *slope);
 
-/** Adds the gradient of minus the weighted log densities of the points, by the means and by the
+/** Adds the gradient of minus the mean log density of the points, by the means and by the
  * logs of the standard deviations, laid out as for bl_gaussians_set. */
 void bl_gaussians_add_misfit(const bl_context *ctx, bl_gaussians *mixture, const float *points,
-                             const float *weight, int count, float *by_mean, float *by_log_sd);
+                             int count, float *by_mean, float *by_log_sd);
 
 /** In place, from logs to shares that sum to 1. Returns the log of the sum that they had. */
 float bl_shares_of_logs(const bl_context *ctx, float *values, int count);

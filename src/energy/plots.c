@@ -132,12 +132,10 @@ static void smoothed_grid(cloud samples, const span *range, double *grid)
 
 static json_t *plane(const cloud *clouds, const span *range, const double *grid)
 {
-    json_t *rows = json_array();
-    for (int row = 0; row < CELLS; row++)
-        json_array_append_new(rows, bl_json_reals(grid + row * CELLS, CELLS));
-    json_t *out = json_pack(
-        "{sososo}", "x_range", bl_json_reals((double[]){range[X].from, range[X].to}, 2), "y_range",
-        bl_json_reals((double[]){range[Y].from, range[Y].to}, 2), "density", rows);
+    json_t *out =
+        json_pack("{sososo}", "x_range", bl_json_reals((double[]){range[X].from, range[X].to}, 2),
+                  "y_range", bl_json_reals((double[]){range[Y].from, range[Y].to}, 2), "density",
+                  bl_json_matrix(grid, CELLS, CELLS));
     for (int side = 0; side < SIDES; side++) {
         json_t *points = json_array();
         for (int64_t i = 0; i < BL_MIN(clouds[side].count, SHOWN); i++)

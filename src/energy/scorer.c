@@ -40,11 +40,10 @@ static bool evaluate(bl_context *ctx, const bl_model *model, const bl_table *tab
     bl_density density;
     BL_SCRATCH(scratch, ctx);
     bl_table judged = *table;
-    bl_figure rows;
     if (!bl_options_finish(options, "an energy model") || !bl_density_load(ctx, model, &density) ||
-        !bl_find_row_units(ctx, scratch, &judged) ||
-        !bl_density_mean_score(ctx, &density, &judged, &rows))
+        !bl_find_row_units(ctx, scratch, &judged))
         return false;
+    const bl_figure rows = bl_density_mean_score(ctx, &density, &judged);
     if (!isfinite(rows.value))
         return bl_fail(
             ctx, BALLAST_ERR_INPUT,

@@ -26,16 +26,6 @@ static int64_t *count_fractions(bl_context *ctx, bl_pool *pool, const bl_table *
     return fractions && bl_total(ctx, fractions, table->columns) ? fractions : NULL;
 }
 
-bool bl_all_whole(bl_context *ctx, const bl_table *table, bool *whole)
-{
-    BL_SCRATCH(scratch, ctx);
-    const int64_t *fractions = count_fractions(ctx, scratch, table);
-    *whole = true;
-    for (int j = 0; fractions && j < table->columns; j++)
-        *whole &= fractions[j] == 0;
-    return fractions != NULL;
-}
-
 bool bl_dequantize(bl_pool *pool, const bl_energy_axis *axis, bl_stream noise, bl_table *table)
 {
     const int columns = table->columns;

@@ -30,9 +30,6 @@ bl_energy_axis *bl_axes_of(bl_context *ctx, bl_pool *pool, const bl_table *table
 /** Local. Gives a table such noise, with its new values in pool. */
 bool bl_dequantize(bl_pool *pool, const bl_energy_axis *axis, bl_stream noise, bl_table *table);
 
-/** Collective. Whether all of a table's values are whole numbers. */
-bool bl_all_whole(bl_context *ctx, const bl_table *table, bool *whole);
-
 /** Collective. The second step, from a few thousand shuffled rows of the smoothed table. The space
  * borrows the axes, and its factor is in pool. */
 bool bl_space_fit(bl_context *ctx, bl_pool *pool, const bl_table *sample, bl_energy_axis *axis,

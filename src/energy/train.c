@@ -84,8 +84,7 @@ static bool allocate(bl_pool *pool, trainer *t)
 }
 
 /* A run of a lane's rows, from a random place on, blurred. */
-static void take_batch(const bl_context *ctx, trainer *t, const bl_lane *lane, bl_stream stream,
-                       float *weight)
+static void take_batch(const bl_context *ctx, trainer *t, const bl_lane *lane, bl_stream stream)
 {
     const int d = t->field.dimensions;
     const int64_t rows = t->data.lane_rows, first = bl_random_below(stream, 0, 0, rows);
@@ -95,7 +94,6 @@ static void take_batch(const bl_context *ctx, trainer *t, const bl_lane *lane, b
         const int64_t row = (first + i) % rows;
         for (int j = 0; j < d; j++)
             t->batch[i * d + j] = lane->points[row * d + j] + blur * t->batch[i * d + j];
-        weight[i] = 1.0F / ROWS;
     }
 }
 
@@ -103,9 +101,8 @@ static bool initialize(bl_context *ctx, trainer *t)
 {
     const int d = t->field.dimensions;
     const bl_stream stream = bl_substream(t->stream, START_STREAM);
-    float weight[ROWS];
     if (ctx->rank == 0)
-        take_batch(ctx, t, &t->data.lanes[0], stream, weight);
+        take_batch(ctx, t, &t->data.lanes[0], stream);
     if (!bl_broadcast(ctx, t->batch, (int64_t)sizeof(float) * ROWS * d, 0))
         return false;
     bl_proposal_initialize(d, t->proposal.dynamics, t->batch, ROWS, t->sampler.arrays.parameters);
@@ -119,11 +116,9 @@ static bool initialize(bl_context *ctx, trainer *t)
 
 static void add_lane(const bl_context *ctx, trainer *t, int64_t lane, bl_stream stream)
 {
-    float weight[ROWS];
-    take_batch(ctx, t, &t->data.lanes[lane], bl_substream(stream, BATCH_STREAM), weight);
+    take_batch(ctx, t, &t->data.lanes[lane], bl_substream(stream, BATCH_STREAM));
     const bl_contrast contrast = {
         .data = t->batch,
-        .weight = weight,
         .stream = bl_substream(stream, CONTRAST_STREAM),
         .dynamics = t->settings->dynamics,
         .proposal = &t->proposal,
@@ -137,7 +132,7 @@ static void add_lane(const bl_context *ctx, trainer *t, int64_t lane, bl_stream 
     bl_adam_add(ctx, &t->energy, t->gradient);
     bl_proposal_gradient(ctx, &t->proposal, t->sampler_gradient);
     /* The sampler's own loss lets it drop whole modes; having to fit the data as well does not. */
-    bl_gaussians_add_misfit(ctx, &t->proposal.mixture, t->batch, weight, ROWS, t->sampler_gradient,
+    bl_gaussians_add_misfit(ctx, &t->proposal.mixture, t->batch, ROWS, t->sampler_gradient,
                             t->sampler_gradient + BL_LEARNED_COMPONENTS * t->field.dimensions);
     bl_adam_add(ctx, &t->sampler, t->sampler_gradient);
 }
@@ -178,14 +173,11 @@ static bool judge(bl_context *ctx, trainer *t, verdict *v)
                                 .sampler = t->sampler.arrays.average};
     const bl_annealing annealing = {WATCH_BLOCKS, (int)BL_MIN(t->energy.steps + 1, WATCH_LEVELS),
                                     bl_substream(t->stream, WATCH_STREAM)};
-    bl_figure watched, trained;
-    if (!bl_anneal(ctx, &density, annealing, &v->normalizer) ||
-        !bl_density_mean_score(ctx, &density, &t->data.watched, &watched) ||
-        !bl_density_mean_score(ctx, &density, &t->data.sample, &trained))
+    if (!bl_anneal(ctx, &density, annealing, &v->normalizer))
         return false;
-    v->watched = watched.value - v->normalizer.log_z;
-    v->trained = trained.value - v->normalizer.log_z;
-    return true;
+    v->watched = bl_density_mean_score(ctx, &density, &t->data.watched).value - v->normalizer.log_z;
+    v->trained = bl_density_mean_score(ctx, &density, &t->data.sample).value - v->normalizer.log_z;
+    return bl_ok(ctx);
 }
 
 /* How the rounds have gone. Log-likelihoods are a verdict's. */

@@ -97,19 +97,16 @@ bool bl_warp_fit(bl_context *ctx, const double *values, const double *weight, in
                       BL_NEW(scratch, double, count),
                       BL_NEW(scratch, double, count),
                       BL_NEW(scratch, double, count)};
-    bl_keyed *sorted = BL_NEW(scratch, bl_keyed, count);
+    double *sorted = bl_copy(scratch, values, count, sizeof *values);
     if (!bl_ok(ctx))
         return false;
-    for (int i = 0; i < count; i++)
-        sorted[i] = (bl_keyed){bl_key_of_double(values[i]), i};
-    if (!bl_sort_local(ctx, sorted, count))
-        return false;
+    bl_sort_doubles(sorted, count);
 
     *warp = (bl_warp){.width = 1};
     double best = likelihood(ctx, &s, 0) + least_gain + least_total_gain / count;
     for (int place = 0; place < BL_COUNT(centre_quantiles) * WIDTHS; place++) {
         int position = (int)(centre_quantiles[place / WIDTHS] * (count - 1));
-        bl_warp tried = {values[sorted[position].id], ldexp(1, -(place % WIDTHS))};
+        bl_warp tried = {sorted[position], ldexp(1, -(place % WIDTHS))};
         bend_of(ctx, tried, values, count, s.bend, s.slope);
         for (int i = 0; i < BL_COUNT(strengths); i++) {
             tried.strength = strengths[i];

@@ -3,9 +3,9 @@
 
 #include "comm/collective.h"
 #include "ensemble/ensemble.h"
+#include "stats/frequency.h"
 #include "stats/sort.h"
 #include "stats/sum.h"
-#include "table/points.h"
 
 /* Gives each eligible row its place in a shuffle of its class, counted from 0.5, and the others 0.
  */
@@ -82,13 +82,9 @@ bool bl_draw_balanced(const bl_committee *committee, const bl_table *table, cons
 bool bl_take_drawn(bl_context *ctx, bl_pool *pool, const bl_table *table, const double *drawn,
                    bl_table *rows)
 {
-    BL_SCRATCH(scratch, ctx);
-    uint8_t *chosen = BL_NEW(scratch, uint8_t, table->rows.count);
-    for (int64_t row = 0; chosen && row < table->rows.count; row++)
-        chosen[row] = drawn[row] != 0;
     bl_table weighted = *table;
     weighted.weight = drawn;
-    return chosen && bl_table_filter(ctx, pool, &weighted, chosen, rows);
+    return bl_without_weightless_rows(ctx, pool, &weighted, rows);
 }
 
 bl_signed_weight *bl_signed_class_weights(bl_context *ctx, bl_pool *pool, const bl_table *table,

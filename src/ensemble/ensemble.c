@@ -7,7 +7,6 @@
 #include "stats/frequency.h"
 #include "table/checkpoint.h"
 #include "table/classes.h"
-#include "weigh/weights.h"
 
 // clang-format off
 #define ENSEMBLES(X) \
@@ -90,8 +89,8 @@ static bool plan_classes(bl_pool *pool, bl_committee *committee)
     const bl_signed_weight *weight = bl_signed_class_weights(ctx, pool, table, NULL);
     bl_class_plan *plan = BL_NEW(pool, bl_class_plan, classes);
     double *size = BL_NEW(pool, double, classes);
-    bool counts = false;
-    if (!bl_weights_are_counts(ctx, table, &counts))
+    const bool counts = bl_weights_are_counts(ctx, table);
+    if (!bl_ok(ctx))
         return false;
     int least = 0;
     for (int j = 0; j < classes; j++) {
@@ -137,9 +136,9 @@ bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble
         !plan_classes(scratch, &committee))
         return false;
     return ensemble->build(&committee) &&
-           bl_model_add(pool, model,
-                        (bl_model_array){"member_weight", BALLAST_FLOAT64, committee.members, 1,
-                                         committee.member_weight});
+           BL_MODEL_ADD(
+               pool, model,
+               {"member_weight", BALLAST_FLOAT64, committee.members, 1, committee.member_weight});
 }
 
 static bool count_member(bl_context *ctx, const bl_ensemble *ensemble, const bl_table *table,

@@ -96,7 +96,7 @@ double *bl_ensemble_probabilities(bl_context *ctx, bl_pool *pool, const bl_ensem
 bool bl_draw_balanced(const bl_committee *committee, const bl_table *table, const uint8_t *eligible,
                       double *drawn);
 
-/** The drawn rows with those weights, in pool. */
+/** The drawn rows with those weights, in pool or borrowed. */
 bool bl_take_drawn(bl_context *ctx, bl_pool *pool, const bl_table *table, const double *drawn,
                    bl_table *rows);
 

@@ -150,8 +150,8 @@ static bool mine_hard_negatives(bl_committee *committee)
     return bl_ok(committee->ctx) && bl_draw_balanced(committee, table, NULL, seam.drawn) &&
            bl_fill_committee(committee, (bl_rounds){mine_once, describe_mine, &seam}) &&
            find_offsets(committee, &seam) &&
-           bl_model_add(committee->pool, committee->model,
-                        (bl_model_array){"offset", BALLAST_FLOAT64, classes, 1, seam.offset});
+           BL_MODEL_ADD(committee->pool, committee->model,
+                        {"offset", BALLAST_FLOAT64, classes, 1, seam.offset});
 }
 
 typedef struct cascade {
@@ -255,14 +255,11 @@ static bool build_cascade(bl_committee *committee)
         state.pool_rows[j] = committee->plan[j].rows;
     memset(state.in_pool, 1, (size_t)table->rows.count);
     return bl_fill_committee(committee, (bl_rounds){add_stage, describe_cascade, &state}) &&
-           bl_model_add(committee->pool, committee->model,
-                        (bl_model_array){"threshold", BALLAST_FLOAT64, committee->members, classes,
-                                         state.threshold}) &&
-           bl_model_add(committee->pool, committee->model,
-                        (bl_model_array){"log_share", BALLAST_FLOAT64, committee->members, classes,
-                                         state.log_share}) &&
-           bl_model_add(committee->pool, committee->model,
-                        (bl_model_array){"minority", BALLAST_INT32, 1, 1, minority});
+           BL_MODEL_ADD(
+               committee->pool, committee->model,
+               {"threshold", BALLAST_FLOAT64, committee->members, classes, state.threshold},
+               {"log_share", BALLAST_FLOAT64, committee->members, classes, state.log_share},
+               {"minority", BALLAST_INT32, 1, 1, minority});
 }
 
 /* A stage's log-odds are those against its pool, and the pool's share turns them into those against
@@ -300,36 +297,25 @@ static void average_margins(const bl_tally *tally, int minority, const double *t
     }
 }
 
-static bool has_array(const bl_model *model, const char *name)
-{
-    for (int64_t i = 0; i < model->array_count; i++)
-        if (strcmp(model->arrays[i].name, name) == 0)
-            return true;
-    return false;
-}
-
 static bool count_stage(bl_context *ctx, const bl_tally *tally)
 {
     int classes = tally->model->classes;
-    const bl_model_array *thresholds =
-        bl_model_get(ctx, tally->model, "threshold", BALLAST_FLOAT64, tally->members, classes);
-    const bl_model_array *smallest =
-        bl_model_get(ctx, tally->model, "minority", BALLAST_INT32, 1, 1);
-    if (!thresholds || !smallest)
+    const double *thresholds =
+        bl_model_values(ctx, tally->model, "threshold", BALLAST_FLOAT64, tally->members, classes);
+    const int32_t *minority = bl_model_values(ctx, tally->model, "minority", BALLAST_INT32, 1, 1);
+    if (!thresholds || !minority)
         return false;
-    const double *threshold = (const double *)thresholds->values + tally->member * classes;
-    int minority = *(const int32_t *)smallest->values;
-    if (minority < 0 || minority >= classes)
+    const double *threshold = thresholds + tally->member * classes;
+    if (*minority < 0 || *minority >= classes)
         return bl_model_damaged(ctx, tally->model, "minority");
-    if (!has_array(tally->model, "log_share")) {
-        average_margins(tally, minority, threshold);
+    if (!bl_model_find(tally->model, "log_share")) {
+        average_margins(tally, *minority, threshold);
         return true;
     }
-    const bl_model_array *shares =
-        bl_model_get(ctx, tally->model, "log_share", BALLAST_FLOAT64, tally->members, classes);
+    const double *shares =
+        bl_model_values(ctx, tally->model, "log_share", BALLAST_FLOAT64, tally->members, classes);
     if (shares)
-        average_odds(tally, minority, threshold,
-                     (const double *)shares->values + tally->member * classes);
+        average_odds(tally, *minority, threshold, shares + tally->member * classes);
     return shares != NULL;
 }
 
@@ -338,12 +324,12 @@ static bool average_logits(bl_context *ctx, const bl_tally *tally)
     const int classes = tally->model->classes;
     for (int64_t at = 0; at < tally->rows * classes; at++)
         tally->total[at] += tally->opinion[at] / tally->members;
-    if (tally->member > 0 || !has_array(tally->model, "offset"))
+    if (tally->member > 0 || !bl_model_find(tally->model, "offset"))
         return true;
-    const bl_model_array *offset =
-        bl_model_get(ctx, tally->model, "offset", BALLAST_FLOAT64, classes, 1);
+    const double *offset =
+        bl_model_values(ctx, tally->model, "offset", BALLAST_FLOAT64, classes, 1);
     for (int64_t at = 0; offset && at < tally->rows * classes; at++)
-        tally->total[at] += ((const double *)offset->values)[at % classes];
+        tally->total[at] += offset[at % classes];
     return offset != NULL;
 }
 

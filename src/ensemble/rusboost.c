@@ -1,7 +1,6 @@
 /* RUSBoost (Seiffert et al. 2010), in the SAMME form for any number of classes. The classes start
  * with equal weight, and draws follow the weights. So a member is fitted to the same weights that
  * it is judged on, which is what keeps it better than chance. */
-#include <math.h>
 
 #include "base/elementary.h"
 #include "ensemble/ensemble.h"
@@ -25,7 +24,6 @@ static bool fit_weak(const bl_committee *committee, bl_pool *pool, const bl_tabl
         return false;
     if (committee->learner->fit != bl_boost_learner.fit)
         return bl_fit_once(ctx, pool, &training, &rows, false, member);
-    *member = (bl_model){committee->learner->about.name, rows.columns, rows.classes.count, 1};
     return bl_label_task(ctx, scratch, &training, &rows, &task) &&
            bl_boost_fit(ctx, pool, &task, (bl_boost_settings){1, 1, 1.0}, member);
 }

@@ -6,9 +6,9 @@
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
 #include "learn/task.h"
+#include "linalg/vector.h"
 #include "table/classes.h"
 #include "table/points.h"
-#include "table/result.h"
 
 enum { CANDIDATE_COUNT = 4 };
 
@@ -110,12 +110,6 @@ static bool drop_the_needless(contest *c, double constant_loss)
     return blend_of(c, c->kept);
 }
 
-static void add_scaled(double *sum, double factor, const double *logits, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        sum[i] += factor * logits[i];
-}
-
 static void set_to_bias(double *logits, const double *bias, int outputs, int64_t rows)
 {
     for (int64_t i = 0; i < rows * outputs; i += outputs)
@@ -133,8 +127,8 @@ static bool blend_held_out(const contest *c, bl_pool *pool, bl_fit *fit)
         set_to_bias(fit->held_out[p], c->bias, outputs, rows);
         for (int k = 0; k < CANDIDATE_COUNT; k++)
             if (c->kept[k])
-                add_scaled(fit->held_out[p], c->coefficient[k], c->fits[k].held_out[p],
-                           rows * outputs);
+                bl_add_multiple(fit->held_out[p], c->coefficient[k], c->fits[k].held_out[p],
+                                rows * outputs);
     }
     return true;
 }
@@ -145,14 +139,9 @@ static bool assemble(const contest *c, bl_pool *pool, const double *losses, bl_m
     for (int k = 0; k < CANDIDATE_COUNT; k++)
         if (c->kept[k] && !bl_model_nest(pool, model, &c->fits[k].model))
             return false;
-    const bl_model_array arrays[] = {
-        {"blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1, c->coefficient},
-        {"bias", BALLAST_FLOAT64, bl_outputs(model->classes), 1, c->bias},
-        {"trial_loss", BALLAST_FLOAT64, CANDIDATE_COUNT + 1, 1, losses}};
-    for (int i = 0; i < BL_COUNT(arrays); i++)
-        if (!bl_model_add(pool, model, arrays[i]))
-            return false;
-    return true;
+    return BL_MODEL_ADD(pool, model, {"blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1, c->coefficient},
+                        {"bias", BALLAST_FLOAT64, bl_outputs(model->classes), 1, c->bias},
+                        {"trial_loss", BALLAST_FLOAT64, CANDIDATE_COUNT + 1, 1, losses});
 }
 
 /* The trial becomes its latest rows, unless a class is scarce on either side.
@@ -231,24 +220,22 @@ static bool predict_auto(bl_context *ctx, const bl_model *model, const bl_table 
                          const uint8_t *member, double *logits)
 {
     const int outputs = bl_outputs(model->classes);
-    const bl_model_array *bias = bl_model_get(ctx, model, "bias", BALLAST_FLOAT64, outputs, 1);
-    const bl_model_array *blend =
-        bl_model_get(ctx, model, "blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1);
+    const double *bias = bl_model_values(ctx, model, "bias", BALLAST_FLOAT64, outputs, 1);
+    const double *blend = bl_model_values(ctx, model, "blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1);
     if (!bias || !blend)
         return false;
-    set_to_bias(logits, bias->values, outputs, table->rows.count);
+    set_to_bias(logits, bias, outputs, table->rows.count);
     for (int k = 0; k < CANDIDATE_COUNT; k++) {
         BL_SCRATCH(scratch, ctx);
-        const double coefficient = ((const double *)blend->values)[k];
         bl_model inner;
         if (!bl_model_inner(scratch, model, CANDIDATES[k]->about.name, &inner))
             return false;
-        if (inner.array_count == 0 && coefficient == 0)
+        if (inner.array_count == 0 && blend[k] == 0)
             continue;
         const double *own = bl_predict(ctx, scratch, &inner, table, member);
         if (!own)
             return false;
-        add_scaled(logits, coefficient, own, table->rows.count * outputs);
+        bl_add_multiple(logits, blend[k], own, table->rows.count * outputs);
     }
     return true;
 }
@@ -265,21 +252,19 @@ static void rescale_auto(bl_model *model, double slope, const double *bias)
 
 static bool describe_auto(bl_context *ctx, const bl_model *model, json_t *object)
 {
-    const bl_model_array *blend =
-        bl_model_get(ctx, model, "blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1);
-    const bl_model_array *trial =
-        bl_model_get(ctx, model, "trial_loss", BALLAST_FLOAT64, CANDIDATE_COUNT + 1, 1);
-    if (!blend || !trial)
+    const double *blend = bl_model_values(ctx, model, "blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1);
+    const double *loss =
+        bl_model_values(ctx, model, "trial_loss", BALLAST_FLOAT64, CANDIDATE_COUNT + 1, 1);
+    if (!blend || !loss)
         return false;
-    const double *coefficient = blend->values, *loss = trial->values;
     json_t *chosen = json_array(), *shares = json_object(), *losses = json_object();
     json_object_set_new(losses, "constant", bl_json_real(loss[0]));
     for (int k = 0; k < CANDIDATE_COUNT; k++) {
         const char *name = CANDIDATES[k]->about.name;
         json_object_set_new(losses, name, bl_json_real(loss[k + 1]));
-        if (coefficient[k] > 0) {
+        if (blend[k] > 0) {
             json_array_append_new(chosen, json_string(name));
-            json_object_set_new(shares, name, bl_json_real(coefficient[k]));
+            json_object_set_new(shares, name, bl_json_real(blend[k]));
         }
     }
     json_object_set_new(object, "chosen", chosen);

@@ -164,25 +164,22 @@ bool bl_bins_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, int marks,
 
 bool bl_bins_store(bl_pool *pool, const bl_bins *bins, bl_model *model)
 {
-    const bl_model_array arrays[] = {
-        {"categorical", BALLAST_UINT8, bins->columns, 1, bins->categorical},
-        {"mark_start", BALLAST_INT32, bins->columns + 1, 1, bins->mark_start},
-        {"mark", BALLAST_FLOAT64, bins->mark_start[bins->columns], 1, bins->mark}};
-    return bl_model_add(pool, model, arrays[0]) && bl_model_add(pool, model, arrays[1]) &&
-           bl_model_add(pool, model, arrays[2]);
+    return BL_MODEL_ADD(pool, model,
+                        {"categorical", BALLAST_UINT8, bins->columns, 1, bins->categorical},
+                        {"mark_start", BALLAST_INT32, bins->columns + 1, 1, bins->mark_start},
+                        {"mark", BALLAST_FLOAT64, bins->mark_start[bins->columns], 1, bins->mark});
 }
 
 bool bl_bins_load(bl_context *ctx, const bl_model *model, bl_bins *bins)
 {
     int columns = model->columns;
-    const bl_model_array *categorical =
-        bl_model_get(ctx, model, "categorical", BALLAST_UINT8, columns, 1);
-    const bl_model_array *start =
-        bl_model_get(ctx, model, "mark_start", BALLAST_INT32, columns + 1, 1);
+    const uint8_t *categorical =
+        bl_model_values(ctx, model, "categorical", BALLAST_UINT8, columns, 1);
+    const int32_t *start = bl_model_values(ctx, model, "mark_start", BALLAST_INT32, columns + 1, 1);
     const bl_model_array *mark = bl_model_get(ctx, model, "mark", BALLAST_FLOAT64, -1, 1);
     if (!categorical || !start || !mark)
         return false;
-    *bins = (bl_bins){columns, categorical->values, start->values, mark->values};
+    *bins = (bl_bins){columns, categorical, start, mark->values};
 
     bool sound = bins->mark_start[0] == 0 && bins->mark_start[columns] == mark->rows;
     for (int c = 0; sound && c < columns; c++) {

@@ -177,24 +177,16 @@ static void update_probabilities(const bl_context *ctx, const booster *b)
     bl_softmax32(ctx, b->probability, b->rows.count, b->outputs, b->outputs);
 }
 
-static bool watched_loss(bl_context *ctx, const booster *b, const bl_holdout *holdout, double *loss)
-{
-    bl_sum sum = {0};
-    bl_add_log_loss(ctx, holdout, b->examples, holdout->watch, b->probability, b->outputs,
-                    b->outputs, &sum);
-    return bl_sum_reduce(ctx, &sum, 1, loss);
-}
-
 /* Collective. Judges the trees so far, and either ends the run or adds one for each output. */
 static bool boost_round(bl_context *ctx, booster *b, run *r)
 {
     const int patience = (int)ceil(patience_times_rate / r->settings.rate);
     update_probabilities(ctx, b);
     if (r->holdout.watching) {
-        double loss;
-        if (!watched_loss(ctx, b, &r->holdout, &loss))
-            return false;
-        bl_note_loss(&r->watched, loss);
+        bl_sum loss = {0};
+        bl_add_log_loss(ctx, &r->holdout, b->examples, r->holdout.watch, b->probability, b->outputs,
+                        b->outputs, &loss);
+        bl_note_loss(&r->watched, bl_sum_total(ctx, loss));
     }
     r->done =
         r->round == r->settings.rounds || (r->watched.idle >= patience && r->round >= 2 * patience);

@@ -3,15 +3,12 @@
  *
  * Calibration is at the class shares from before class weights and copies. A line that is right for
  * balanced classes can be far off in the tail where nearly all rows of the common class lie. */
-#include "learn/calibrated_fit.h"
-
 #include "base/elementary.h"
 #include "learn/calibrate.h"
 #include "learn/holdout.h"
 #include "learn/single_fit.h"
 #include "learn/task.h"
 #include "stats/frequency.h"
-#include "table/classes.h"
 #include "table/points.h"
 
 enum { FOLDS = 4, FEWEST_UNITS = 10, MANY_UNITS = 1000 };

@@ -3,6 +3,7 @@
 #include "comm/collective.h"
 #include "kernel/elementary.h"
 #include "learn/task.h"
+#include "table/classes.h"
 
 const ballast_option bl_folds_option =
     BL_INTEGER_OPTION("folds", "5", 2, BL_MAX_FOLDS, "cross-fitting folds");
@@ -82,16 +83,12 @@ bool bl_domain_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
 }
 
 bool bl_crossfit(bl_context *ctx, bl_pool *pool, const bl_training *training, const bl_table *table,
-                 bl_scores *scores)
+                 bl_fit *fit)
 {
     BL_SCRATCH(scratch, ctx);
     bl_task task;
-    bl_fit fit;
-    if (!bl_label_task(ctx, scratch, training, table, &task) ||
-        !bl_fit_task(ctx, pool, training->learner, &task, &fit))
-        return false;
-    *scores = (bl_scores){.model = fit.model, .held_out = fit.held_out[0]};
-    return bl_agree(ctx);
+    return bl_label_task(ctx, scratch, training, table, &task) &&
+           bl_fit_task(ctx, pool, training->learner, &task, fit);
 }
 
 void bl_probabilities(const bl_context *ctx, const double *logits, int64_t rows, int classes,
@@ -107,11 +104,14 @@ void bl_probabilities(const bl_context *ctx, const double *logits, int64_t rows,
             probability[row * classes + c] = in[c] - top;
     }
     ctx->kernels->elementary->exp64(probability, rows * classes, probability);
-    for (int64_t row = 0; row < rows; row++) {
-        double *own = probability + row * classes, total = 0;
-        for (int c = 0; c < classes; c++)
-            total += own[c];
-        for (int c = 0; c < classes; c++)
-            own[c] /= total;
-    }
+    for (int64_t row = 0; row < rows; row++)
+        bl_scale_to_sum_one(probability + row * classes, classes);
+}
+
+double *bl_new_probabilities(bl_pool *pool, const double *logits, int64_t rows, int classes)
+{
+    double *probability = logits ? BL_NEW(pool, double, rows *classes) : NULL;
+    if (probability)
+        bl_probabilities(pool->ctx, logits, rows, classes, probability);
+    return probability;
 }

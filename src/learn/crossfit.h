@@ -29,19 +29,16 @@ bool bl_label_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
 bool bl_domain_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
                     const bl_table *source, const bl_table *target, bl_task *task);
 
-/* bl_outputs(classes) logits per row. */
-typedef struct bl_scores {
-    bl_model model;
-    double *held_out; /* of the labelled table, out of fold */
-} bl_scores;
-
 /** Collective. Cross-fit the labels of table, with its weights. All in pool. */
 bool bl_crossfit(bl_context *ctx, bl_pool *pool, const bl_training *training, const bl_table *table,
-                 bl_scores *scores);
+                 bl_fit *fit);
 
 /** Local. rows x classes probabilities from rows x bl_outputs(classes) logits. With more than two
  * classes, probability may be logits itself. */
 void bl_probabilities(const bl_context *ctx, const double *logits, int64_t rows, int classes,
                       double *probability);
+
+/** Local. The same in pool. NULL on failure, which logits may signal by being NULL. */
+double *bl_new_probabilities(bl_pool *pool, const double *logits, int64_t rows, int classes);
 
 #endif

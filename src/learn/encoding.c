@@ -148,51 +148,36 @@ bool bl_encoding_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_enc
         if (count < sampled)
             level[start[j + 1]++] = INFINITY;
     }
-    *encoding = (bl_encoding){.columns = columns,
-                              .inputs = columns + start[columns],
-                              .centre = centre,
-                              .scale = scale,
-                              .level_start = start,
-                              .level = level};
+    *encoding = (bl_encoding){columns, columns + start[columns], centre, scale, start, level};
     return scale_sparse_columns(ctx, task, centre, scale);
 }
 
 bool bl_encoding_store(bl_pool *pool, const bl_encoding *encoding, bl_model *model)
 {
     const int columns = encoding->columns;
-    const bl_model_array arrays[] = {
-        {"centre", BALLAST_FLOAT64, columns, 1, encoding->centre},
-        {"scale", BALLAST_FLOAT64, columns, 1, encoding->scale},
-        {"level_start", BALLAST_INT32, columns + 1, 1, encoding->level_start},
-        {"level", BALLAST_FLOAT64, encoding->inputs - columns, 1, encoding->level}};
-    for (int i = 0; i < BL_COUNT(arrays); i++)
-        if (!bl_model_add(pool, model, arrays[i]))
-            return false;
-    return true;
+    return BL_MODEL_ADD(pool, model, {"centre", BALLAST_FLOAT64, columns, 1, encoding->centre},
+                        {"scale", BALLAST_FLOAT64, columns, 1, encoding->scale},
+                        {"level_start", BALLAST_INT32, columns + 1, 1, encoding->level_start},
+                        {"level", BALLAST_FLOAT64, encoding->inputs - columns, 1, encoding->level});
 }
 
 bool bl_encoding_load(bl_context *ctx, const bl_model *model, bl_encoding *encoding)
 {
     const int columns = model->columns;
-    const bl_model_array *centre = bl_model_get(ctx, model, "centre", BALLAST_FLOAT64, columns, 1);
-    const bl_model_array *scale = bl_model_get(ctx, model, "scale", BALLAST_FLOAT64, columns, 1);
+    const double *centre = bl_model_values(ctx, model, "centre", BALLAST_FLOAT64, columns, 1);
+    const double *scale = bl_model_values(ctx, model, "scale", BALLAST_FLOAT64, columns, 1);
     const bl_model_array *level = bl_model_get(ctx, model, "level", BALLAST_FLOAT64, -1, 1);
-    const bl_model_array *starts =
-        bl_model_get(ctx, model, "level_start", BALLAST_INT32, columns + 1, 1);
-    if (!centre || !scale || !level || !starts)
+    const int32_t *start =
+        bl_model_values(ctx, model, "level_start", BALLAST_INT32, columns + 1, 1);
+    if (!centre || !scale || !level || !start)
         return false;
-    const int32_t *start = starts->values;
     bool ordered = start[0] == 0 && start[columns] == level->rows;
     for (int j = 0; j < columns && ordered; j++)
         ordered = start[j] <= start[j + 1] && start[j + 1] - start[j] <= MOST_LEVELS + 1;
     if (!ordered)
         return bl_model_damaged(ctx, model, "level_start");
-    *encoding = (bl_encoding){.columns = columns,
-                              .inputs = columns + start[columns],
-                              .centre = centre->values,
-                              .scale = scale->values,
-                              .level_start = start,
-                              .level = level->values};
+    *encoding =
+        (bl_encoding){columns, columns + start[columns], centre, scale, start, level->values};
     return true;
 }
 

@@ -29,12 +29,10 @@ bl_training_row *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *t
     int64_t total = 0;
     for (int p = 0; p < task->parts; p++)
         total += task->part[p].table->rows.count;
-    if (total > INT32_MAX / 2) {
-        bl_record_failure(ctx, BALLAST_ERR_MEMORY,
-                          "%lld rows on one rank are too many to train on; use more ranks",
-                          (long long)total);
-        return NULL;
-    }
+    if (total > INT32_MAX / 2)
+        return bl_fail_null(ctx, BALLAST_ERR_MEMORY,
+                            "%lld rows on one rank are too many to train on; use more ranks",
+                            (long long)total);
     BL_SCRATCH(scratch, ctx);
     bl_table tables[BL_MAX_PARTS];
     uint8_t *lot[BL_MAX_PARTS] = {0};

@@ -5,9 +5,9 @@
 
 #include "base/elementary.h"
 #include "base/random.h"
-#include "comm/exchange.h"
 #include "learn/population.h"
 #include "learn/scorer.h"
+#include "stats/sample.h"
 #include "stats/sort.h"
 
 enum {
@@ -98,12 +98,10 @@ static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_option
     int size = (int)BL_MIN(LEAVES, table->rows.total);
     int32_t *column = BL_NEW(pool, int32_t, trees * NODES);
     double *cut = BL_NEW(pool, double, trees *NODES), *path = BL_NEW(pool, double, trees *LEAVES);
-    void *values = bl_alloc(scratch, size, bl_row_bytes(table));
-    if (!column || !cut || !path || !values)
+    if (!column || !cut || !path)
         return false;
 
-    grower tree = {.sample = {.columns = table->columns, .type = table->type, .values = values},
-                   .unit = typical_path(size)};
+    grower tree = {.unit = typical_path(size)};
     while (1 << tree.depth_limit < size)
         tree.depth_limit++;
     for (int64_t t = 0; t < trees; t++) {
@@ -114,8 +112,8 @@ static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_option
             rows[r] = r;
             ids[r] = bl_random_permute(tree.stream, r, table->rows.total);
         }
-        if (!bl_fetch_shared(ctx, table->rows, table->values, bl_row_bytes(table), ids, size,
-                             values))
+        bl_release(scratch, tree.sample.values);
+        if (!bl_share_rows(scratch, table, ids, size, &tree.sample))
             return false;
         tree.column = column + t * NODES;
         tree.cut = cut + t * NODES;
@@ -124,11 +122,9 @@ static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_option
     }
     json_object_set_new(found, "trees", json_integer(trees));
     json_object_set_new(found, "rows_per_tree", json_integer(size));
-    return bl_model_add(pool, model,
-                        (bl_model_array){"column", BALLAST_INT32, trees, NODES, column}) &&
-           bl_model_add(pool, model, (bl_model_array){"cut", BALLAST_FLOAT64, trees, NODES, cut}) &&
-           bl_model_add(pool, model,
-                        (bl_model_array){"path", BALLAST_FLOAT64, trees, LEAVES, path});
+    return BL_MODEL_ADD(pool, model, {"column", BALLAST_INT32, trees, NODES, column},
+                        {"cut", BALLAST_FLOAT64, trees, NODES, cut},
+                        {"path", BALLAST_FLOAT64, trees, LEAVES, path});
 }
 
 /* A tree for scoring. Integer keys order as the values do, and compare in fewer instructions. */
@@ -159,17 +155,16 @@ static bool score(bl_context *ctx, const bl_model *model, const bl_table *table,
     BL_SCRATCH(scratch, ctx);
     const bl_model_array *path = bl_model_get(ctx, model, "path", BALLAST_FLOAT64, -1, LEAVES);
     int64_t trees = path ? path->rows : 0;
-    const bl_model_array *cut = bl_model_get(ctx, model, "cut", BALLAST_FLOAT64, trees, NODES);
-    const bl_model_array *columns = bl_model_get(ctx, model, "column", BALLAST_INT32, trees, NODES);
+    const double *cut = bl_model_values(ctx, model, "cut", BALLAST_FLOAT64, trees, NODES);
+    const int32_t *column = bl_model_values(ctx, model, "column", BALLAST_INT32, trees, NODES);
     splits *forest = BL_NEW(scratch, splits, trees);
     uint64_t *tile = BL_NEW(scratch, uint64_t, (int64_t)table->columns * TILE_ROWS);
-    if (!path || !cut || !columns || !tile || !forest)
+    if (!path || !cut || !column || !tile || !forest)
         return false;
-    const int32_t *column = columns->values;
     for (int64_t i = 0; i < trees * NODES; i++) {
         if (column[i] < 0 || column[i] >= table->columns)
             return bl_model_damaged(ctx, model, "column");
-        forest[i / NODES].cut[i % NODES + 1] = bl_key_of_double(((const double *)cut->values)[i]);
+        forest[i / NODES].cut[i % NODES + 1] = bl_key_of_double(cut[i]);
         forest[i / NODES].column[i % NODES + 1] = tile + (int64_t)column[i] * TILE_ROWS;
     }
     for (int64_t first = 0; first < table->rows.count; first += TILE_ROWS) {

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "linalg/vector.h"
 #include "table/checkpoint.h"
 
 static const double SUFFICIENT_GAIN = 1e-4; /* of what the slope promises */
@@ -15,12 +16,6 @@ static double dot(const double *a, const double *b, int64_t size)
     for (int64_t i = 0; i < size; i++)
         sum += a[i] * b[i];
     return sum;
-}
-
-static void add_multiple(double *to, double factor, const double *from, int64_t size)
-{
-    for (int64_t i = 0; i < size; i++)
-        to[i] += factor * from[i];
 }
 
 bool bl_lbfgs_start(bl_pool *pool, const bl_minimization *problem, const double *start,
@@ -48,7 +43,7 @@ static void choose_direction(bl_lbfgs *search)
     for (int pair = newest; pair >= oldest; pair--) {
         const int k = pair % BL_LBFGS_MEMORY;
         along[k] = dot(search->moves + k * size, direction, size) / search->curvature[k];
-        add_multiple(direction, -along[k], search->changes + k * size, size);
+        bl_add_multiple(direction, -along[k], search->changes + k * size, size);
     }
 
     double scale = 1 / BL_MAX(sqrt(dot(direction, direction, size)), 1);
@@ -62,7 +57,7 @@ static void choose_direction(bl_lbfgs *search)
     for (int pair = oldest; pair <= newest; pair++) {
         const int k = pair % BL_LBFGS_MEMORY;
         double back = dot(search->changes + k * size, direction, size) / search->curvature[k];
-        add_multiple(direction, along[k] - back, search->moves + k * size, size);
+        bl_add_multiple(direction, along[k] - back, search->moves + k * size, size);
     }
 }
 
@@ -128,7 +123,7 @@ void bl_lbfgs_advance(bl_lbfgs *search, double value, const double *gradient)
     const int64_t size = search->problem.size;
     memcpy(search->trial, search->point, (size_t)size * sizeof *gradient);
     if (!search->done)
-        add_multiple(search->trial, search->step, search->direction, size);
+        bl_add_multiple(search->trial, search->step, search->direction, size);
 }
 
 void bl_lbfgs_resume(bl_lbfgs *search, double tolerance)

@@ -72,19 +72,12 @@ double *bl_predict(bl_context *ctx, bl_pool *pool, const bl_model *model, const 
                    const uint8_t *member)
 {
     const bl_learner *learner = bl_method_named(bl_learners, model->learner);
-    if (!learner) {
-        bl_record_failure(ctx, BALLAST_ERR_INPUT,
-                          "the model's learner '%s' is unknown to this version; train it again",
-                          model->learner);
+    if (!learner)
+        return bl_fail_null(ctx, BALLAST_ERR_INPUT,
+                            "the model's learner '%s' is unknown to this version; train it again",
+                            model->learner);
+    if (!bl_model_takes(ctx, model, table->columns))
         return NULL;
-    }
-    if (table->columns != model->columns) {
-        bl_record_failure(ctx, BALLAST_ERR_INPUT,
-                          "the model takes %d features, but the rows have %d; choose the same "
-                          "columns as in training",
-                          model->columns, table->columns);
-        return NULL;
-    }
     double *logits = BL_NEW(pool, double, table->rows.count *bl_outputs(model->classes));
     return logits && learner->predict(ctx, model, table, member, logits) ? logits : NULL;
 }

@@ -2,6 +2,7 @@
  * pass over the rows serves them all. The searches run in whitened coordinates, where the loss is
  * nearly round, so a handful of passes is usually enough. */
 #include <math.h>
+#include <string.h>
 
 #include "learn/design.h"
 #include "learn/lbfgs.h"
@@ -185,15 +186,19 @@ static bool start_searches(bl_pool *pool, regression *r)
     return true;
 }
 
-static bool fit_terms(bl_context *ctx, bl_pool *pool, const bl_task *task, bool squares,
-                      bl_model *model)
+static bool has_squares(const bl_model *model)
+{
+    return strcmp(model->learner, bl_squares_learner.about.name) == 0;
+}
+
+static bool fit_terms(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
 {
     BL_SCRATCH(scratch, ctx);
     regression r = {ctx, task, bl_option_real(task->tuning, &penalty_option),
                     bl_outputs(task->classes)};
     bl_encoding encoding;
     if (!bl_encoding_fit(ctx, pool, task, &encoding) ||
-        !bl_design_open(scratch, &encoding, squares, &r.design) ||
+        !bl_design_open(scratch, &encoding, has_squares(&fit->model), &r.design) ||
         !bl_class_balance_of(ctx, scratch, task, &r.balance) ||
         !bl_design_whitener(ctx, scratch, &r.design, task, r.balance.magnitude, r.penalty,
                             &r.whitener))
@@ -212,10 +217,10 @@ static bool fit_terms(bl_context *ctx, bl_pool *pool, const bl_task *task, bool 
         return false;
     for (int64_t i = 0; i < r.slopes.count; i++)
         r.coefficients[(i + 1) * r.design.terms - 1] += correction[i];
-    return bl_encoding_store(pool, &encoding, model) &&
-           bl_model_add(pool, model,
-                        (bl_model_array){"coefficients", BALLAST_FLOAT32, r.slopes.count,
-                                         r.design.terms, r.coefficients});
+    return bl_encoding_store(pool, &encoding, &fit->model) &&
+           BL_MODEL_ADD(
+               pool, &fit->model,
+               {"coefficients", BALLAST_FLOAT32, r.slopes.count, r.design.terms, r.coefficients});
 }
 
 /* Adds one member's scores, times share, to the rows of a block that it is to score. */
@@ -232,18 +237,18 @@ static void collect_scores(const float *scores, int outputs, const uint8_t *memb
     }
 }
 
-static bool predict_terms(bl_context *ctx, const bl_model *model, bool squares,
-                          const bl_table *table, const uint8_t *member, double *logits)
+static bool predict_terms(bl_context *ctx, const bl_model *model, const bl_table *table,
+                          const uint8_t *member, double *logits)
 {
     BL_SCRATCH(scratch, ctx);
     const int outputs = bl_outputs(model->classes), scored = model->members * outputs;
     bl_encoding encoding;
     bl_design design;
     if (!bl_encoding_load(ctx, model, &encoding) ||
-        !bl_design_open(scratch, &encoding, squares, &design))
+        !bl_design_open(scratch, &encoding, has_squares(model), &design))
         return false;
-    const bl_model_array *coefficients =
-        bl_model_get(ctx, model, "coefficients", BALLAST_FLOAT32, scored, design.terms);
+    const float *coefficients =
+        bl_model_values(ctx, model, "coefficients", BALLAST_FLOAT32, scored, design.terms);
     float *scores = BL_NEW(scratch, float, (int64_t)scored *BL_BLOCK_ROWS);
     if (!coefficients || !scores)
         return false;
@@ -251,34 +256,12 @@ static bool predict_terms(bl_context *ctx, const bl_model *model, bool squares,
     const int scorers = member ? 1 : model->members;
     for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {
         const int count = bl_design_load(ctx, &design, table, row);
-        bl_design_score(ctx, &design, coefficients->values, scored, scores);
+        bl_design_score(ctx, &design, coefficients, scored, scores);
         for (int m = 0; m < scorers; m++)
             collect_scores(scores, outputs, member ? member + row : NULL, m, count, 1.0 / scorers,
                            logits + row * outputs);
     }
     return true;
-}
-
-static bool fit_logistic(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
-{
-    return fit_terms(ctx, pool, task, false, &fit->model);
-}
-
-static bool fit_squares(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
-{
-    return fit_terms(ctx, pool, task, true, &fit->model);
-}
-
-static bool predict_logistic(bl_context *ctx, const bl_model *model, const bl_table *table,
-                             const uint8_t *member, double *logits)
-{
-    return predict_terms(ctx, model, false, table, member, logits);
-}
-
-static bool predict_squares(bl_context *ctx, const bl_model *model, const bl_table *table,
-                            const uint8_t *member, double *logits)
-{
-    return predict_terms(ctx, model, true, table, member, logits);
 }
 
 static void rescale_terms(bl_model *model, double slope, const double *bias)
@@ -295,8 +278,8 @@ const bl_learner bl_logistic_learner = {
     {"logistic", BALLAST_CLASSIFIER, "logistic regression; exact when means move",
      BALLAST_NEEDS_LABELS, BL_OPTIONS(&penalty_option)},
     .cost = {.buffer_mb = 2, .row = 2, .score = 3, .row_us = 0.25, .cell_us = 0.025, .model_kb = 1},
-    .fit = fit_logistic,
-    .predict = predict_logistic,
+    .fit = fit_terms,
+    .predict = predict_terms,
     .rescale = rescale_terms};
 
 const bl_learner bl_squares_learner = {
@@ -304,6 +287,6 @@ const bl_learner bl_squares_learner = {
      "logistic regression with squared features; also follows spreads", BALLAST_NEEDS_LABELS,
      BL_OPTIONS(&penalty_option)},
     .cost = {.buffer_mb = 2, .row = 2, .score = 3, .row_us = 0.4, .cell_us = 0.06, .model_kb = 2},
-    .fit = fit_squares,
-    .predict = predict_squares,
+    .fit = fit_terms,
+    .predict = predict_terms,
     .rescale = rescale_terms};

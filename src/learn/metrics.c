@@ -73,7 +73,7 @@ static void set_decision_figures(const confusion *counts, json_t *figures)
 {
     int k = counts->classes, present = 0, averaged = 0;
     double recalls = 0.0, log_recalls = 0.0, means[3] = {0};
-    json_t *matrix = json_array(), *per_class = json_array();
+    json_t *per_class = json_array();
     for (int j = 0; j < k; j++) {
         double right = counts->cell[j * k + j];
         double precision = share(right, counts->predicted[j]);
@@ -90,7 +90,6 @@ static void set_decision_figures(const confusion *counts, json_t *figures)
             means[1] += recall;
             means[2] += f1;
         }
-        json_array_append_new(matrix, bl_json_reals(counts->cell + j * k, k));
         json_array_append_new(per_class,
                               json_pack("{s:f, s:f, s:f, s:f}", "weight", counts->actual[j],
                                         "precision", precision, "recall", recall, "f1", f1));
@@ -102,7 +101,7 @@ static void set_decision_figures(const confusion *counts, json_t *figures)
     set_real(figures, "f1", means[2] / averaged);
     set_real(figures, "g_mean", bl_exp(log_recalls / present));
     set_real(figures, "mcc", matthews(counts));
-    json_object_set_new(figures, "confusion", matrix);
+    json_object_set_new(figures, "confusion", bl_json_matrix(counts->cell, k, k));
     json_object_set_new(figures, "per_class", per_class);
 }
 

@@ -50,11 +50,8 @@ static bool fit_mlp(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit 
             return false;
     }
     return bl_encoding_store(pool, &encoding, &fit->model) &&
-           bl_model_add(pool, &fit->model,
-                        (bl_model_array){"widths", BALLAST_INT32, network.layers + 1, 1, widths}) &&
-           bl_model_add(
-               pool, &fit->model,
-               (bl_model_array){"parameters", BALLAST_FLOAT32, task->folds, size, parameters});
+           BL_MODEL_ADD(pool, &fit->model, {"widths", BALLAST_INT32, network.layers + 1, 1, widths},
+                        {"parameters", BALLAST_FLOAT32, task->folds, size, parameters});
 }
 
 static bool load_network(bl_context *ctx, const bl_model *model, int inputs, bl_network *network)
@@ -101,8 +98,8 @@ static bool predict_mlp(bl_context *ctx, const bl_model *model, const bl_table *
         !load_network(ctx, model, encoding.inputs, &network))
         return false;
     const int64_t size = bl_network_size(&network);
-    const bl_model_array *parameters =
-        bl_model_get(ctx, model, "parameters", BALLAST_FLOAT32, model->members, size);
+    const float *parameters =
+        bl_model_values(ctx, model, "parameters", BALLAST_FLOAT32, model->members, size);
     bl_pass pass;
     if (!parameters || !bl_pass_for(scratch, &network, &pass))
         return false;
@@ -110,7 +107,7 @@ static bool predict_mlp(bl_context *ctx, const bl_model *model, const bl_table *
     memset(logits, 0, (size_t)(table->rows.count * bl_outputs(model->classes)) * sizeof *logits);
     double share = member ? 1 : 1.0 / model->members;
     for (int k = 0; k < model->members; k++) {
-        bl_pass_use(&pass, (const float *)parameters->values + k * size);
+        bl_pass_use(&pass, parameters + k * size);
         for (int64_t cursor = 0; cursor < table->rows.count;) {
             int64_t rows[BL_BLOCK_ROWS];
             int count = bl_next_scored_rows(table, member, k, &cursor, rows);

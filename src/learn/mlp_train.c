@@ -130,7 +130,7 @@ static bool take_step(bl_context *ctx, trainer *t)
     return bl_adam_update(ctx, &t->adam, plan->adam);
 }
 
-static bool watched_loss(bl_context *ctx, trainer *t, const float *parameters, double *loss)
+static double watched_loss(bl_context *ctx, trainer *t, const float *parameters)
 {
     const bl_row_list watch = t->holdout.watch;
     bl_sum sum = {0};
@@ -147,7 +147,7 @@ static bool watched_loss(bl_context *ctx, trainer *t, const float *parameters, d
         bl_add_log_loss(ctx, &t->holdout, examples, (bl_row_list){positions, list.count},
                         t->pass.output, t->outputs, t->pass.output_stride, &sum);
     }
-    return bl_sum_reduce(ctx, &sum, 1, loss);
+    return bl_sum_total(ctx, sum);
 }
 
 static bool train_round(bl_context *ctx, trainer *t)
@@ -158,16 +158,14 @@ static bool train_round(bl_context *ctx, trainer *t)
         if (!take_step(ctx, t))
             return false;
     }
-    double loss;
-    if (!watched_loss(ctx, t, t->adam.arrays.average, &loss))
-        return false;
+    const double loss = watched_loss(ctx, t, t->adam.arrays.average);
     if (!t->holdout.watching || bl_note_loss(&t->watched, loss))
         memcpy(t->best, t->adam.arrays.average, (size_t)t->adam.size * sizeof *t->best);
     if (t->round++ < FREE_ROUNDS)
         t->watched.idle = 0;
     if (t->watched.idle >= PATIENCE / 2)
         plan->adam.rate /= 2;
-    return true;
+    return bl_ok(ctx);
 }
 
 static void describe(bl_state *state, void *user)
@@ -184,10 +182,7 @@ static bool train_rounds(bl_context *ctx, trainer *t, int64_t member, int64_t me
 {
     BL_LOOP(loop);
     const int most = t->plan.most_rounds;
-    double loss;
-    if (!watched_loss(ctx, t, t->best, &loss))
-        return false;
-    bl_note_loss(&t->watched, loss);
+    bl_note_loss(&t->watched, watched_loss(ctx, t, t->best));
     if (!bl_loop_open(ctx, &loop, "mlp", describe, t))
         return false;
     while (t->round < most && t->watched.idle < PATIENCE) {

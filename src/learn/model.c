@@ -6,13 +6,15 @@
 
 bool bl_model_add(bl_pool *pool, bl_model *model, bl_model_array array)
 {
-    bl_model_array *arrays = bl_grow(pool, model->arrays, &model->array_capacity,
-                                     model->array_count + 1, sizeof *arrays);
-    if (!arrays || !array.name || !array.values)
-        return false;
-    model->arrays = arrays;
-    arrays[model->array_count++] = array;
-    return true;
+    return array.name && array.values &&
+           BL_APPEND(pool, model->arrays, model->array_count, model->array_capacity, array);
+}
+
+bool bl_model_add_all(bl_pool *pool, bl_model *model, const bl_model_array *arrays)
+{
+    while (arrays->name && bl_model_add(pool, model, *arrays))
+        arrays++;
+    return !arrays->name;
 }
 
 const bl_model_array *bl_model_find(const bl_model *model, const char *name)
@@ -32,6 +34,22 @@ const bl_model_array *bl_model_get(bl_context *ctx, const bl_model *model, const
         return array;
     bl_model_damaged(ctx, model, name);
     return NULL;
+}
+
+const void *bl_model_values(bl_context *ctx, const bl_model *model, const char *name,
+                            ballast_type type, int64_t rows, int64_t columns)
+{
+    const bl_model_array *array = bl_model_get(ctx, model, name, type, rows, columns);
+    return array ? array->values : NULL;
+}
+
+bool bl_model_takes(bl_context *ctx, const bl_model *model, int columns)
+{
+    return columns == model->columns ||
+           bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "the model takes %d features, but the rows have %d; choose the same columns as "
+                   "in training",
+                   model->columns, columns);
 }
 
 bool bl_model_damaged(bl_context *ctx, const bl_model *model, const char *name)

@@ -30,6 +30,11 @@ static inline int bl_outputs(int classes)
 /** The list grows in pool. The name and the values are borrowed, and must live as long. */
 bool bl_model_add(bl_pool *pool, bl_model *model, bl_model_array array);
 
+/** bl_model_add for each of several initialisers of a bl_model_array. */
+#define BL_MODEL_ADD(pool, model, ...)                                                             \
+    bl_model_add_all(pool, model, (const bl_model_array[]){__VA_ARGS__, {0}})
+bool bl_model_add_all(bl_pool *pool, bl_model *model, const bl_model_array *arrays);
+
 /** The array with this name; NULL if there is none. */
 const bl_model_array *bl_model_find(const bl_model *model, const char *name);
 
@@ -37,6 +42,13 @@ const bl_model_array *bl_model_find(const bl_model *model, const char *name);
  * it is damaged: the result is then NULL, and the failure is recorded. */
 const bl_model_array *bl_model_get(bl_context *ctx, const bl_model *model, const char *name,
                                    ballast_type type, int64_t rows, int64_t columns);
+
+/** The values of that array, or NULL likewise. */
+const void *bl_model_values(bl_context *ctx, const bl_model *model, const char *name,
+                            ballast_type type, int64_t rows, int64_t columns);
+
+/** Fails unless the model takes so many features. */
+bool bl_model_takes(bl_context *ctx, const bl_model *model, int columns);
 
 /** Record that the array with this name makes no sense, and return false. */
 bool bl_model_damaged(bl_context *ctx, const bl_model *model, const char *name);

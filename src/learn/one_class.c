@@ -1,11 +1,9 @@
 /* One-class SVM (Schoelkopf et al. 2001) on Nystroem features. With phi the Gaussian kernel at
  * some of the rows and K = L L^T its matrix among them, the features are L^-1 phi. So a weight
  * vector w on them is theta = L^-T w on phi, and a row's score is offset - theta . phi. */
-#include <math.h>
 #include <string.h>
 
 #include "base/elementary.h"
-#include "comm/exchange.h"
 #include "kernel/elementary.h"
 #include "kernel/matrix.h"
 #include "learn/encoding.h"
@@ -14,6 +12,7 @@
 #include "learn/scorer.h"
 #include "linalg/cholesky.h"
 #include "linalg/vector.h"
+#include "stats/sample.h"
 #include "stats/sum.h"
 
 enum { MAX_CENTRES = 4096, MAX_EVALUATIONS = 150, ROWS_PER_CENTRE = 400 };
@@ -43,14 +42,14 @@ static bool open_map(bl_context *ctx, bl_pool *pool, const bl_model *model, kern
     int inputs = map->encoding.inputs;
     const bl_model_array *centres =
         bl_model_get(ctx, model, "centres", BALLAST_FLOAT32, -1, inputs);
-    const bl_model_array *gamma = bl_model_get(ctx, model, "gamma", BALLAST_FLOAT32, 1, 1);
+    const float *gamma = bl_model_values(ctx, model, "gamma", BALLAST_FLOAT32, 1, 1);
     if (!centres || !gamma)
         return false;
     if (centres->rows > MAX_CENTRES)
         return bl_model_damaged(ctx, model, "centres");
     map->centres = (int)centres->rows;
     map->padded = bl_matrix_padded(map->centres);
-    map->gamma = *(const float *)gamma->values;
+    map->gamma = *gamma;
     map->right = BL_NEW(pool, float, (int64_t)inputs * map->padded);
     map->start = BL_NEW(pool, float, map->padded);
     map->rows = BL_NEW(pool, float, (int64_t)inputs *BL_BLOCK_ROWS);
@@ -162,24 +161,17 @@ static bool store_centres(bl_context *ctx, bl_pool *pool, const bl_table *sample
 {
     BL_SCRATCH(scratch, ctx);
     int64_t *ids = BL_NEW(scratch, int64_t, count);
-    void *values = bl_alloc(scratch, count, bl_row_bytes(sample));
     float *centres = BL_NEW(pool, float, (int64_t)count * encoding->inputs);
     float *gamma = BL_NEW(pool, float, 1);
-    if (!ids || !values || !centres || !gamma)
-        return false;
-    for (int j = 0; j < count; j++)
+    for (int j = 0; ids && j < count; j++)
         ids[j] = j;
-    if (!bl_fetch_shared(ctx, sample->rows, sample->values, bl_row_bytes(sample), ids, count,
-                         values))
+    bl_table chosen;
+    if (!centres || !gamma || !bl_share_rows(scratch, sample, ids, count, &chosen))
         return false;
-    bl_table chosen = *sample;
-    chosen.values = values;
     bl_encode_rows(ctx, encoding, &chosen, 0, count, centres, encoding->inputs);
     *gamma = 1.0F / (float)encoding->columns;
-    return bl_model_add(
-               pool, model,
-               (bl_model_array){"centres", BALLAST_FLOAT32, count, encoding->inputs, centres}) &&
-           bl_model_add(pool, model, (bl_model_array){"gamma", BALLAST_FLOAT32, 1, 1, gamma});
+    return BL_MODEL_ADD(pool, model, {"centres", BALLAST_FLOAT32, count, encoding->inputs, centres},
+                        {"gamma", BALLAST_FLOAT32, 1, 1, gamma});
 }
 
 /* In float64, from the map's own numbers. */
@@ -233,8 +225,8 @@ static bool solve(bl_context *ctx, bl_pool *pool, const bl_table *sample, double
     theta_of(&svm, point);
     /* The rounded hinge reaches half its slope this far inside the offset. */
     point[m] -= BL_MIN(smoothing, point[m]) / 2;
-    return bl_model_add(pool, model, (bl_model_array){"theta", BALLAST_FLOAT64, m, 1, svm.theta}) &&
-           bl_model_add(pool, model, (bl_model_array){"offset", BALLAST_FLOAT64, 1, 1, point + m});
+    return BL_MODEL_ADD(pool, model, {"theta", BALLAST_FLOAT64, m, 1, svm.theta},
+                        {"offset", BALLAST_FLOAT64, 1, 1, point + m});
 }
 
 static const ballast_option centres_option =
@@ -268,17 +260,15 @@ static bool score(bl_context *ctx, const bl_model *model, const bl_table *table,
     kernel_map map;
     if (!open_map(ctx, scratch, model, &map))
         return false;
-    const bl_model_array *theta =
-        bl_model_get(ctx, model, "theta", BALLAST_FLOAT64, map.centres, 1);
-    const bl_model_array *offset = bl_model_get(ctx, model, "offset", BALLAST_FLOAT64, 1, 1);
+    const double *theta = bl_model_values(ctx, model, "theta", BALLAST_FLOAT64, map.centres, 1);
+    const double *offset = bl_model_values(ctx, model, "offset", BALLAST_FLOAT64, 1, 1);
     float *phi = BL_NEW(scratch, float, (int64_t)BL_BLOCK_ROWS *map.padded);
     if (!theta || !offset || !phi)
         return false;
     for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {
         int count = map_block(ctx, &map, table, row, phi);
         for (int r = 0; r < count; r++)
-            scores[row + r] = *(const double *)offset->values -
-                              expansion(theta->values, phi + r * map.padded, map.centres);
+            scores[row + r] = *offset - expansion(theta, phi + r * map.padded, map.centres);
         if (!bl_progress(ctx, row, table->rows.count))
             return false;
     }

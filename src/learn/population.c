@@ -31,7 +31,7 @@ static bool cancel_negatives(bl_context *ctx, bl_pool *pool, uint64_t seed, bl_t
     int64_t negative = 0;
     for (int64_t row = 0; row < table->rows.count; row++)
         negative += table->weight[row] < 0;
-    if (!bl_total(ctx, &negative, 1) || negative == 0)
+    if (bl_total_of(ctx, negative) == 0)
         return bl_ok(ctx);
     bl_table rows;
     bl_neighbors found;
@@ -54,39 +54,35 @@ static bool cancel_negatives(bl_context *ctx, bl_pool *pool, uint64_t seed, bl_t
 }
 
 /* A sample of copies of one row would show nothing of the others. */
-static bool cap_heaviest(bl_context *ctx, bl_pool *pool, bl_table *table, double *total)
+static bool cap_heaviest(bl_context *ctx, bl_pool *pool, bl_table *table)
 {
-    double *weight = bl_copy(pool, table->weight, table->rows.count, sizeof *weight);
-    if (!weight || !bl_sum_all(ctx, weight, table->rows.count, total))
-        return false;
+    const double total = bl_sum_all(ctx, table->weight, table->rows.count);
     bl_sum others = {0};
     for (int64_t row = 0; row < table->rows.count; row++)
-        if (weight[row] <= *total / 2)
-            bl_sum_add(&others, weight[row]);
-    double rest = 0;
-    if (!bl_sum_reduce(ctx, &others, 1, &rest))
-        return false;
-    for (int64_t row = 0; rest > 0 && row < table->rows.count; row++)
+        if (table->weight[row] <= total / 2)
+            bl_sum_add(&others, table->weight[row]);
+    const double rest = bl_sum_total(ctx, others);
+    double *weight = bl_copy(pool, table->weight, table->rows.count, sizeof *weight);
+    for (int64_t row = 0; weight && rest > 0 && row < table->rows.count; row++)
         weight[row] = BL_MIN(weight[row], rest);
     table->weight = weight;
-    return bl_sum_all(ctx, weight, table->rows.count, total);
+    return bl_ok(ctx);
 }
 
 bool bl_population_of(bl_context *ctx, bl_pool *pool, const bl_table *table, uint64_t seed,
                       bl_population *population)
 {
     bl_table *rows = &population->table;
-    double total = 0;
-    if (!bl_sum_all(ctx, table->weight, table->rows.count, &total))
-        return false;
+    double total = bl_sum_all(ctx, table->weight, table->rows.count);
     if (!(total > 0) || !isfinite(total))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the rows' weights add up to %g, and must to more than 0; check {weight}",
                        total);
-    if (!bl_weights_are_counts(ctx, table, &population->counted) ||
-        !bl_without_weightless_rows(ctx, pool, table, rows) ||
-        !cancel_negatives(ctx, pool, seed, rows) || !cap_heaviest(ctx, pool, rows, &total))
+    population->counted = bl_weights_are_counts(ctx, table);
+    if (!bl_without_weightless_rows(ctx, pool, table, rows) ||
+        !cancel_negatives(ctx, pool, seed, rows) || !cap_heaviest(ctx, pool, rows))
         return false;
+    total = bl_sum_all(ctx, rows->weight, rows->rows.count);
     population->rows = population->counted ? (int64_t)BL_MIN(total, 0x1p62) : rows->rows.total;
     return population->rows >= 2 ||
            bl_fail(ctx, BALLAST_ERR_INPUT,

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "comm/collective.h"
 #include "comm/exchange.h"
+#include "table/band.h"
 
 enum { ROUND_BYTES = 8 << 20 };
 
@@ -60,14 +60,11 @@ static bool deal_rows(bl_context *ctx, const dealer *d, int64_t first, int64_t c
 
 static bool deal_part(bl_context *ctx, const dealer *d, bl_shuffled_rows *shuffled)
 {
-    const int64_t own = d->table->rows.count;
     const int64_t step = BL_MAX(ROUND_BYTES / (int64_t)d->record_bytes, 1);
-    int64_t most = own;
-    if (!bl_allreduce(ctx, &most, 1, BL_MAX_INT64))
-        return false;
-    for (int64_t done = 0; done < most; done += step) {
-        int64_t first = BL_MIN(done, own);
-        if (!deal_rows(ctx, d, first, BL_MIN(step, own - first), shuffled))
+    const bl_bands bands = bl_bands_of(ctx, d->table->rows.total, step);
+    for (int64_t round = 0; round < bands.rounds; round++) {
+        const bl_band band = bl_band_at(bands, round);
+        if (!deal_rows(ctx, d, band.row, band.count, shuffled))
             return false;
     }
     return true;

@@ -23,12 +23,8 @@ double *bl_fit_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *mod
                              const bl_table *table)
 {
     BL_SCRATCH(scratch, ctx);
-    double *probability = BL_NEW(pool, double, table->rows.count * model->classes);
     const double *logits = bl_predict(ctx, scratch, model, table, NULL);
-    if (!probability || !logits)
-        return NULL;
-    bl_probabilities(ctx, logits, table->rows.count, model->classes, probability);
-    return probability;
+    return bl_new_probabilities(pool, logits, table->rows.count, model->classes);
 }
 
 double *bl_fit_log_probabilities(bl_context *ctx, bl_pool *pool, const bl_model *model,

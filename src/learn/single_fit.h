@@ -1,4 +1,4 @@
-/* One fit on a whole table, without folds, and what it predicts. */
+/* A classifier of a whole table, for new rows, and what it predicts. */
 #ifndef BL_LEARN_SINGLE_FIT_H
 #define BL_LEARN_SINGLE_FIT_H
 
@@ -19,5 +19,10 @@ double *bl_fit_log_probabilities(bl_context *ctx, bl_pool *pool, const bl_model 
 
 /** Local. The position of the largest value; the first, if tied. */
 int bl_likeliest(const double *values, int count);
+
+/** Collective. A fit that is calibrated on rows that it did not see, in pool. The table has labels,
+ * and has passed bl_prepare_units. class_factor is what each class's weights were multiplied by. */
+bool bl_fit_calibrated(bl_context *ctx, bl_pool *pool, const bl_learner *learner, uint64_t seed,
+                       const bl_table *table, const double *class_factor, bl_model *model);
 
 #endif

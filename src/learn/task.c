@@ -8,7 +8,6 @@
 #include "stats/frequency.h"
 #include "stats/sample.h"
 #include "stats/sum.h"
-#include "table/classes.h"
 
 _Static_assert((int)BL_TILE_ROWS == (int)BL_BLOCK_ROWS, "a tile is one block of the layout");
 
@@ -38,9 +37,8 @@ bool bl_deal_task(bl_context *ctx, bl_pool *pool, bl_task *task)
 bool bl_scale_part(bl_context *ctx, double weight, bl_part *part)
 {
     const bl_table *table = part->table;
-    double total = (double)table->rows.total;
-    if (table->weight && !bl_sum_all(ctx, table->weight, table->rows.count, &total))
-        return false;
+    const double total = table->weight ? bl_sum_all(ctx, table->weight, table->rows.count)
+                                       : (double)table->rows.total;
     if (!(total > 0))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the weights of the rows to learn from add up to %g; single ones may be "

@@ -123,11 +123,8 @@ bool bl_solver_factor(bl_solver *solver, bool *regular)
     bl_context *ctx = solver->pool.ctx;
     if (!bl_agree(ctx))
         return false;
-    int64_t objections = solver->grid >= 0 && factor_on_grid(solver) != 0;
-    if (!bl_total(ctx, &objections, 1))
-        return false;
-    *regular = objections == 0;
-    return true;
+    *regular = bl_total_of(ctx, solver->grid >= 0 && factor_on_grid(solver) != 0) == 0;
+    return bl_ok(ctx);
 }
 
 /* Each entry is held by one rank and is zero bits on the others. */

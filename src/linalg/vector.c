@@ -18,8 +18,8 @@ double bl_dot(const double *a, const double *b, int n)
     return sum;
 }
 
-void bl_add_multiple(double *restrict y, double factor, const double *restrict x, int n)
+void bl_add_multiple(double *restrict y, double factor, const double *restrict x, int64_t n)
 {
-    for (int i = 0; i < n; i++)
+    for (int64_t i = 0; i < n; i++)
         y[i] += factor * x[i];
 }

@@ -151,10 +151,8 @@ static bool publish_scores(const application *job)
         int64_t outliers = 0;
         for (int64_t row = 0; row < job->input->rows.count; row++)
             outliers += job->numbers[row] >= scorer->threshold;
-        if (!bl_total(job->ctx, &outliers, 1))
-            return false;
         bl_result_set(job->result, "threshold", json_real(scorer->threshold));
-        bl_result_set(job->result, "outliers", json_integer(outliers));
+        bl_result_set(job->result, "outliers", json_integer(bl_total_of(job->ctx, outliers)));
     }
     return publish(job, scorer->output, BALLAST_FLOAT64, 0, job->numbers);
 }
@@ -165,11 +163,10 @@ static bool publish_weights(const application *job, const bl_table *used)
     bl_context *ctx = job->ctx;
     BL_SCRATCH(scratch, ctx);
     const bl_model *fitted = &job->model->fitted;
-    const bl_model_array *stored = bl_model_get(ctx, fitted, "ratio", BALLAST_FLOAT64, 4, 1);
+    const double *ratio = bl_model_values(ctx, fitted, "ratio", BALLAST_FLOAT64, 4, 1);
     double *log_ratio = job->numbers;
-    if (!stored)
+    if (!ratio)
         return false;
-    const double *ratio = stored->values;
     double slope = ratio[0], offset = ratio[1], clip = ratio[2], divisor = ratio[3];
     for (int64_t row = 0; row < job->input->rows.count; row++)
         if (!job->whole || job->whole[row])
@@ -203,7 +200,8 @@ bool bl_apply_model(bl_context *ctx, const ballast_model *model, const bl_table 
         return false;
     bl_phase(ctx, "predict");
     bl_table used;
-    if (!bl_check_model_columns(ctx, model, table) || !apply_to_rows(&job, scratch, &used))
+    if (!bl_model_takes(ctx, &model->fitted, table->columns) ||
+        !apply_to_rows(&job, scratch, &used))
         return false;
     bl_result_set(result, "rows", json_integer(table->rows.total));
     bl_result_set(result, "learner", json_string(model->fitted.learner));

@@ -127,8 +127,7 @@ static bool evaluate_model(bl_context *ctx, const ballast_model *model, const bl
            measure(ctx, &used, &verdicts, result);
 }
 
-static bool are_probabilities(bl_context *ctx, const bl_table *table, const double *values,
-                              bool *are)
+static bool are_probabilities(bl_context *ctx, const bl_table *table, const double *values)
 {
     int64_t others = 0;
     for (int64_t row = 0; row < table->rows.count; row++) {
@@ -140,11 +139,10 @@ static bool are_probabilities(bl_context *ctx, const bl_table *table, const doub
         }
         others += table->columns > 1 && fabs(sum - 1) > sum_tolerance;
     }
-    bool ok = bl_total(ctx, &others, 1);
-    *are = others == 0;
-    if (ok && !*are)
-        bl_warn(ctx, "the predictions are not probabilities, so brier and log_loss are left out");
-    return ok;
+    if (bl_total_of(ctx, others) == 0)
+        return true;
+    bl_warn(ctx, "the predictions are not probabilities, so brier and log_loss are left out");
+    return false;
 }
 
 static bool measure_columns(bl_context *ctx, const bl_table *table, const double *values, bool hard,
@@ -178,7 +176,7 @@ static bool evaluate_predictions(bl_context *ctx, const bl_table *table, bl_opti
                                  bl_result *result)
 {
     BL_SCRATCH(scratch, ctx);
-    bool hard = bl_option_switch(options, &hard_option), probabilities = false;
+    bool hard = bl_option_switch(options, &hard_option);
     bl_table used;
     if (!needs_labels(ctx, table) ||
         !bl_handle_missing(ctx, scratch, table, bl_option_missing(options, false), &used))
@@ -187,8 +185,7 @@ static bool evaluate_predictions(bl_context *ctx, const bl_table *table, bl_opti
     if (!values)
         return false;
     bl_table_rows(&used, 0, used.rows.count, values);
-    if (!hard && !are_probabilities(ctx, &used, values, &probabilities))
-        return false;
+    const bool probabilities = !hard && are_probabilities(ctx, &used, values);
     if (hard || used.columns != 1)
         return bl_options_finish(options, "these predictions") &&
                measure_columns(ctx, &used, values, hard, probabilities, result);

@@ -5,7 +5,6 @@
 #include "learn/single_fit.h"
 #include "table/classes.h"
 #include "weigh/groups.h"
-#include "weigh/weights.h"
 
 static double *read_shares(bl_pool *pool, const ballast_model *model, const char *list)
 {

@@ -2,13 +2,12 @@
 
 #include <math.h>
 
-#include "learn/calibrated_fit.h"
+#include "learn/single_fit.h"
 #include "stats/frequency.h"
 #include "table/classes.h"
 #include "table/points.h"
 #include "weigh/clumps.h"
 #include "weigh/groups.h"
-#include "weigh/weights.h"
 
 static const ballast_option learner_option =
     BL_METHOD_OPTION("learner", NULL, BL_AMONG(bl_learners, bl_scorers),
@@ -72,11 +71,9 @@ static ballast_model *train_scorer(bl_context *ctx, bl_pool *pool, const bl_reci
     if ((recipe->only_class && !keep_one_class(ctx, scratch, recipe->only_class, &table)) ||
         !bl_handle_missing(ctx, scratch, &table, recipe->missing, &used))
         return NULL;
-    if (used.rows.total < 2) {
-        bl_record_failure(ctx, BALLAST_ERR_INPUT,
-                          "there are fewer than 2 rows to train on; check {input} and {class}");
-        return NULL;
-    }
+    if (used.rows.total < 2)
+        return bl_fail_null(ctx, BALLAST_ERR_INPUT,
+                            "there are fewer than 2 rows to train on; check {input} and {class}");
     ballast_model *model = bl_model_for(ctx, pool, BL_MODEL_SCORER, &table, recipe->missing);
     if (!model)
         return NULL;
@@ -148,9 +145,9 @@ static ballast_model *train_classifier(bl_context *ctx, bl_pool *pool, const bl_
         return NULL;
     ballast_model *model = bl_model_for(ctx, pool, BL_MODEL_CLASSIFIER, table, recipe->missing);
     double *factor = BL_NEW(scratch, double, used.classes.count);
-    if (!model || !weigh_classes(ctx, pool, scratch, recipe, &used, model, factor) ||
-        !bl_model_keep_classes(pool, model, &used.classes))
+    if (!model || !weigh_classes(ctx, pool, scratch, recipe, &used, model, factor))
         return NULL;
+    model->classes = bl_copy_classes(pool, used.classes);
     model->ensemble = recipe->ensemble;
     bool ok =
         recipe->ensemble
@@ -164,10 +161,8 @@ static ballast_model *train_classifier(bl_context *ctx, bl_pool *pool, const bl_
 ballast_model *bl_train_model(bl_context *ctx, bl_pool *pool, const bl_recipe *recipe,
                               const bl_table *table, json_t *fit)
 {
-    if (table->columns == 0) {
-        bl_record_failure(ctx, BALLAST_ERR_INPUT, "there are no features; check {features}");
-        return NULL;
-    }
+    if (table->columns == 0)
+        return bl_fail_null(ctx, BALLAST_ERR_INPUT, "there are no features; check {features}");
     return recipe->scorer ? train_scorer(ctx, pool, recipe, *table, fit)
                           : train_classifier(ctx, pool, recipe, table, fit);
 }

@@ -12,12 +12,6 @@ const ballast_option bl_model_missing_option = BL_CHOICE_OPTION(
     "missing", NULL, "refuse|drop|impute|keep",
     "what to do about NaN and infinity; default as in training, whose values impute puts in");
 
-bool bl_model_keep_classes(bl_pool *pool, ballast_model *model, const bl_classes *classes)
-{
-    model->classes = bl_copy_classes(pool, *classes);
-    return bl_ok(pool->ctx);
-}
-
 ballast_model *bl_model_for(bl_context *ctx, bl_pool *pool, bl_model_kind kind,
                             const bl_table *table, bl_missing missing)
 {
@@ -54,19 +48,10 @@ bl_missing bl_option_model_missing(bl_options *options, const ballast_model *mod
     return trees && model->missing == BL_MISSING_REFUSE ? BL_MISSING_KEEP : model->missing;
 }
 
-bool bl_check_model_columns(bl_context *ctx, const ballast_model *model, const bl_table *table)
-{
-    return table->columns == model->fitted.columns ||
-           bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "the model takes %d features, but the rows have %d; choose the same columns as "
-                   "in training",
-                   model->fitted.columns, table->columns);
-}
-
 bool bl_rows_for_model(bl_context *ctx, bl_pool *pool, const ballast_model *model,
                        const bl_table *table, bl_missing missing, bl_table *used)
 {
-    if (!bl_check_model_columns(ctx, model, table))
+    if (!bl_model_takes(ctx, &model->fitted, table->columns))
         return false;
     if (missing == BL_MISSING_IMPUTE)
         return bl_fill_missing(pool, table, model->fill, used);

@@ -41,9 +41,6 @@ ballast_model *bl_model_for(bl_context *ctx, bl_pool *pool, bl_model_kind kind,
 bool bl_keep_covariate_model(bl_context *ctx, const bl_table *source, bl_options *options,
                              bl_result *result);
 
-/** Local. Gives the model its own copy of the classes. */
-bool bl_model_keep_classes(bl_pool *pool, ballast_model *model, const bl_classes *classes);
-
 /** Local. The option "missing", by default as the model was trained. */
 bl_missing bl_option_model_missing(bl_options *options, const ballast_model *model);
 
@@ -56,9 +53,6 @@ static inline bl_table bl_model_columns(const ballast_model *model)
 
 /** Local. What scoring each row takes, with so many bytes kept of it. */
 bl_need bl_need_to_score(const bl_sizing *sizing, double row_bytes);
-
-/** Local. Fails unless the table has the model's columns. */
-bool bl_check_model_columns(bl_context *ctx, const ballast_model *model, const bl_table *table);
 
 /** Collective. bl_handle_missing for rows that a model is to score: imputing uses the training
  * rows' values. Fails unless the table has the model's columns. */

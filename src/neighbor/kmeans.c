@@ -135,8 +135,9 @@ static double *seed_centres(const problem *task, bl_pool *pool, int64_t wanted, 
     return bl_loop_finish(&loop) ? marked_rows(task, pool, seeded.seed, &(bl_layout){0}) : NULL;
 }
 
-/* The squared distance from the centre of all points, averaged over points and columns. */
-static bool mean_variance(const problem *task, int64_t total, double *variance)
+/* The squared distance from the centre of all points, averaged over points and columns; 0 on
+ * failure. */
+static double mean_variance(const problem *task, int64_t total)
 {
     BL_SCRATCH(scratch, task->ctx);
     int columns = task->points.table->columns;
@@ -146,11 +147,10 @@ static bool mean_variance(const problem *task, int64_t total, double *variance)
     bl_neighbors nearest;
     if (!group || !mean ||
         !bl_move_centres(task->ctx, task->points, task->exponents, group, centre.rows, mean) ||
-        !find_nearest(task, scratch, &centre, &nearest) ||
-        !bl_sum_all(task->ctx, nearest.squared_distance, nearest.count, variance))
-        return false;
-    *variance /= (double)total * columns;
-    return true;
+        !find_nearest(task, scratch, &centre, &nearest))
+        return 0;
+    return bl_sum_all(task->ctx, nearest.squared_distance, nearest.count) /
+           ((double)total * columns);
 }
 
 /* Gross outliers would widen the tolerance until the first step met it. */
@@ -182,7 +182,8 @@ static bool squared_movement(const problem *task, const bl_table *before, const 
         task->ctx->kernels->distance->squared(&space, bl_rows_part(from, i, 1),
                                               bl_rows_part(to, i, 1), &(bl_row_pair){0, 0}, 1,
                                               &squared[i]);
-    return bl_sum_all(task->ctx, squared, to.count, movement);
+    *movement = bl_sum_all(task->ctx, squared, to.count);
+    return bl_ok(task->ctx);
 }
 
 static bool lloyd_step(const problem *task, bl_layout layout, double *values, double *movement)
@@ -229,9 +230,7 @@ bool bl_kmeans(bl_context *ctx, bl_pool *pool, bl_points points, bl_metric metri
                bl_stream stream, bl_clusters *clusters)
 {
     BL_SCRATCH(scratch, ctx);
-    int64_t total = bl_point_count(points);
-    if (!bl_total(ctx, &total, 1))
-        return false;
+    const int64_t total = bl_total_of(ctx, bl_point_count(points));
     if (count < 1 || count > total)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "%" PRId64 " rows cannot form %" PRId64 " clusters; ask for 1 to %" PRId64,
@@ -240,10 +239,9 @@ bool bl_kmeans(bl_context *ctx, bl_pool *pool, bl_points points, bl_metric metri
     if (!bl_moments_of(ctx, scratch, points.table, NULL, &moments))
         return false;
     problem task = {ctx, points, metric, bl_centre_exponents(ctx, scratch, points, &moments)};
-    double variance = 0;
-    if (!task.exponents || !mean_variance(&task, total, &variance))
+    if (!task.exponents)
         return false;
-    variance = without_outliers(&task, &moments, variance);
+    const double variance = without_outliers(&task, &moments, mean_variance(&task, total));
     double *values = seed_centres(&task, pool, count, stream);
     if (!values)
         return false;

@@ -137,15 +137,11 @@ bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, 
            write_out(pool, search, lists, own_rows ? place : NULL, found);
 }
 
-int32_t *bl_neighbor_labels(bl_context *ctx, bl_pool *pool, const bl_table *table,
-                            const bl_neighbors *found)
+int32_t *bl_neighbor_labels(bl_pool *pool, const bl_table *table, const bl_neighbors *found)
 {
     int64_t entries = found->count * found->k;
-    int32_t *labels = BL_NEW(pool, int32_t, entries);
-    if (!labels ||
-        !bl_fetch(ctx, table->rows, table->label, sizeof *labels, found->id, entries, labels))
-        return NULL;
-    return labels;
+    return bl_fetch_optional(pool, table->rows, table->label, sizeof *table->label, found->id,
+                             entries);
 }
 
 /* What ranks spend on working together: rows move to the rank of their region and answers come

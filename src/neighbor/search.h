@@ -21,8 +21,7 @@ bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search,
 
 /** Collective. The label in table, the search's base, of each entry of found, in pool; NULL on
  * failure. */
-int32_t *bl_neighbor_labels(bl_context *ctx, bl_pool *pool, const bl_table *table,
-                            const bl_neighbors *found);
+int32_t *bl_neighbor_labels(bl_pool *pool, const bl_table *table, const bl_neighbors *found);
 
 /** Local. What finding the k nearest rows of base takes, for so many queries. */
 bl_need bl_need_to_search(bl_rows_spread base, double queries, double k);

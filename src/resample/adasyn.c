@@ -20,9 +20,7 @@ static bool sample(bl_step *step, int label)
         weight[i] = bl_foreign_neighbors(&around, i, k);
         all_weights += weight[i];
     }
-    if (!bl_total(step->ctx, &all_weights, 1))
-        return false;
-    if (all_weights == 0) {
+    if (bl_total_of(step->ctx, all_weights) == 0) {
         bl_warn(step->ctx,
                 "no row of class %s is near the border, so adasyn gave all an equal share",
                 bl_step_class_name(step, label));

@@ -127,19 +127,10 @@ static bool sample(bl_step *step, int label)
                        "augment needs images: one whole dataset of rows x height x width, or rows "
                        "x height x width x channels; for other data use noise or smote");
     const unsigned transforms = bl_option_set(step->settings->options, &transforms_option);
-    int *every_column = BL_NEW(scratch, int, table->columns);
     double *pixels = BL_NEW(scratch, double, table->columns);
-    bl_additions additions = {.origin = BL_ORIGIN_MADE,
-                              .note_bytes = bl_row_bytes(table),
-                              .value_count = table->columns,
-                              .value_columns = every_column};
-    if (!bl_ok(step->ctx) || !bl_draw_parents(step, scratch, label, &additions))
-        return false;
-    for (int j = 0; j < table->columns; j++)
-        every_column[j] = j;
-    additions.notes = bl_points_values(scratch, additions.parents);
+    const bl_additions additions = {BL_ORIGIN_MADE, .value_count = table->columns};
     bl_new_rows made;
-    if (!additions.notes || !bl_step_add(step, scratch, &additions, &made))
+    if (!pixels || !bl_step_add_drawn(step, scratch, label, additions, &made))
         return false;
 
     bl_stream stream = bl_step_stream(step, "augment.warp", label);

@@ -14,18 +14,13 @@ static bool claim_rows(bl_step *step, const int64_t *wanted, int64_t count, int6
     bl_context *ctx = step->ctx;
     BL_SCRATCH(scratch, ctx);
     bl_layout rows = step->table->rows;
-    int *owner = BL_NEW(scratch, int, count);
-    for (int64_t i = 0; owner && i < count; i++)
-        owner[i] = bl_layout_owner(ctx, rows.total, wanted[i]);
     bl_route route;
-    if (!owner || !bl_route_plan(ctx, scratch, owner, count, &route))
-        return false;
-    int64_t *claims = BL_NEW(scratch, int64_t, route.received);
+    int64_t *claims = bl_route_to_owners(ctx, scratch, rows, wanted, count, &route);
     int64_t *queue = BL_NEW(scratch, int64_t, rows.count);
-    if (!claims || !queue || !bl_route_send(ctx, &route, wanted, sizeof *wanted, claims))
+    if (!claims || !queue)
         return false;
     for (int64_t i = 0; i < route.received; i++) {
-        int64_t row = claims[i] - rows.first;
+        int64_t row = claims[i];
         step->keep[row] = 1;
         claims[i] = queue[row]++;
     }
@@ -87,12 +82,9 @@ static bool add_centres(bl_step *step, bl_points members, const bl_table *centre
     BL_SCRATCH(scratch, step->ctx);
     bl_search search = {members, {.table = centres}, step->metric, .k = 1};
     bl_neighbors found;
-    int *every_column = BL_NEW(scratch, int, centres->columns);
-    if (!every_column || !bl_find_neighbors(step->ctx, scratch, &search, &found))
+    if (!bl_find_neighbors(step->ctx, scratch, &search, &found))
         return false;
-    for (int j = 0; j < centres->columns; j++)
-        every_column[j] = j;
-    bl_draft *draft = bl_step_append(step, centres->rows.total, every_column, centres->columns);
+    bl_draft *draft = bl_step_append(step, centres->rows.total, NULL, centres->columns);
     if (!draft)
         return false;
     bl_table_rows(centres, 0, centres->rows.count, draft->values);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/texts.h"
 #include "learn/crossfit.h"
 #include "neighbor/space.h"
 

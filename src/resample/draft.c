@@ -1,7 +1,5 @@
 #include "resample/draft.h"
 
-#include <string.h>
-
 #include "base/random.h"
 #include "comm/collective.h"
 #include "comm/exchange.h"

@@ -117,7 +117,7 @@ int64_t *bl_share_out(bl_context *ctx, bl_pool *pool, bl_stream stream, const in
         claims[i] = (bl_keyed){~(uint64_t)(total * weight[i] % all_weights),
                                bl_random_permute(stream, items.first + i, items.total)};
     }
-    if (!bl_total(ctx, &given, 1) || !bl_select_smallest(ctx, claims, count, total - given, served))
+    if (!bl_select_smallest(ctx, claims, count, total - bl_total_of(ctx, given), served))
         return NULL;
     for (int64_t i = 0; i < count; i++)
         share[i] += served[i];

@@ -14,13 +14,13 @@ static double *own_class_scores(const bl_step *step, bl_pool *pool)
     table.time = NULL;
     bl_training training = bl_option_training(step->settings->options, &learner_option);
     training.seed = bl_step_stream(step, "hardness.folds", 0).key;
-    bl_scores scores;
+    bl_fit fit;
     double *score = BL_NEW(pool, double, table.rows.count);
     if (!score || !bl_find_row_units(step->ctx, pool, &table) ||
-        !bl_crossfit(step->ctx, pool, &training, &table, &scores))
+        !bl_crossfit(step->ctx, pool, &training, &table, &fit))
         return NULL;
     int classes = table.classes.count;
-    double *held_out = scores.held_out;
+    double *held_out = fit.held_out[0];
     if (classes > 2)
         bl_probabilities(step->ctx, held_out, table.rows.count, classes, held_out);
     for (int64_t row = 0; row < table.rows.count; row++)

@@ -1,14 +1,13 @@
 #include "resample/interpolate.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "comm/collective.h"
 #include "comm/exchange.h"
 #include "resample/draw.h"
-#include "resample/nominal.h"
-#include "resample/ties.h"
+#include "resample/neighborhoods.h"
 #include "stats/moments.h"
+#include "stats/sort.h"
 
 /* A seed's note is the ids of its k neighbours, complemented where one is of another class, and
  * then the category codes of each neighbour and of the seed itself. */
@@ -32,11 +31,6 @@ static bool choose_format(const bl_step *step, bl_pool *pool, note_format *forma
     return true;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* A category that differs counts as the median spread of the class's continuous columns. */
 static bool set_mismatch(const bl_step *step, int label, bl_metric *metric)
 {
@@ -47,11 +41,11 @@ static bool set_mismatch(const bl_step *step, int label, bl_metric *metric)
         !bl_moments_of(step->ctx, scratch, &members, NULL, &moments))
         return false;
     double *spread = moments.sd;
-    size_t count = 0;
+    int count = 0;
     for (int j = 0; j < members.columns; j++)
         if (!members.column[j].categorical)
             spread[count++] = moments.sd[j] * (metric->scale ? metric->scale[j] : 1);
-    qsort(spread, count, sizeof *spread, compare_doubles);
+    bl_sort_doubles(spread, count);
     double median = (spread[(count - 1) / 2] + spread[count / 2]) / 2;
     metric->mismatch = median * median;
     return true;
@@ -105,7 +99,7 @@ static const void *write_notes(const bl_step *step, bl_pool *pool, const bl_inte
     if (!find_partners(step, scratch, between, seeds, format, &found))
         return NULL;
     const int32_t *label =
-        between->any_class ? bl_neighbor_labels(step->ctx, scratch, step->table, &found) : NULL;
+        between->any_class ? bl_neighbor_labels(scratch, step->table, &found) : NULL;
     char *notes = bl_alloc(pool, seeds.count, format->bytes);
     if (!bl_ok(step->ctx))
         return NULL;
@@ -124,7 +118,7 @@ static const void *write_notes(const bl_step *step, bl_pool *pool, const bl_inte
  * from the smallest up. */
 static double commonest(double *codes, int count, double luck)
 {
-    qsort(codes, (size_t)count, sizeof *codes, compare_doubles);
+    bl_sort_doubles(codes, count);
     int longest = 0;
     int tied = 0;
     for (int start = 0, end = 0; start < count; start = end) {
@@ -229,10 +223,9 @@ bool bl_grade_rows(const bl_step *step, bl_pool *pool, bl_points rows, bl_grades
     }
     grades->danger = bl_points_where(pool, rows, danger);
     grades->safe = bl_points_where(pool, rows, safe);
-    grades->danger_total = grades->danger.count;
-    grades->safe_total = grades->safe.count;
-    return bl_total(step->ctx, &grades->danger_total, 1) &&
-           bl_total(step->ctx, &grades->safe_total, 1);
+    grades->danger_total = bl_total_of(step->ctx, grades->danger.count);
+    grades->safe_total = bl_total_of(step->ctx, grades->safe.count);
+    return bl_ok(step->ctx);
 }
 
 bool bl_interpolate_class(bl_step *step, int label)

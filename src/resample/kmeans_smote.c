@@ -59,10 +59,9 @@ static bool mean_distance(const bl_step *step, bl_points points, double *mean)
         bl_sum_add(&sum, block_sum);
         pairs += rows * (rows - 1) / 2;
     }
-    if (!bl_sum_reduce(step->ctx, &sum, 1, mean) || !bl_total(step->ctx, &pairs, 1))
-        return false;
-    *mean /= (double)pairs;
-    return true;
+    *mean = bl_sum_total(step->ctx, sum);
+    *mean /= (double)bl_total_of(step->ctx, pairs);
+    return bl_ok(step->ctx);
 }
 
 static double share_needed(const bl_step *step, int label)

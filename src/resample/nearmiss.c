@@ -4,7 +4,6 @@
 
 #include "comm/collective.h"
 #include "resample/neighborhoods.h"
-#include "resample/ties.h"
 #include "stats/sort.h"
 
 enum { KIND_NEAREST, KIND_FARTHEST, KIND_POOL };

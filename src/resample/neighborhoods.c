@@ -1,10 +1,8 @@
 #include "resample/neighborhoods.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "comm/exchange.h"
-#include "resample/ties.h"
 
 bool bl_check_k(const bl_step *step, const char *setting, int k, int64_t most, const char *holder,
                 int64_t rows)
@@ -53,7 +51,7 @@ bool bl_find_neighborhoods(const bl_step *step, bl_pool *pool, bl_points base, b
         return false;
     bl_release(pool, found.squared_distance);
     *around = (bl_neighborhoods){.queries = queries, .k = k, .id = found.id};
-    around->label = bl_neighbor_labels(step->ctx, pool, step->table, &found);
+    around->label = bl_neighbor_labels(pool, step->table, &found);
     around->votes = BL_NEW(pool, int32_t, step->table->classes.count);
     return bl_ok(step->ctx);
 }

@@ -48,4 +48,18 @@ int32_t bl_neighbor_vote(const bl_neighborhoods *around, int64_t query, int k, b
  * skipped. NULL on failure. */
 uint8_t *bl_mark_rows(const bl_step *step, bl_pool *pool, const int64_t *ids, int64_t count);
 
+/** Local. A search by the step's metric, in which the seed orders rows at one distance. */
+bl_search bl_step_search(const bl_step *step, bl_points base, bl_points queries, int k);
+
+/** Collective. bl_find_neighbors, except that each query makes a draw of its own among identical
+ * rows. Otherwise the same few of them would vote for all. Base and queries are rows of the step's
+ * table. The lists are in pool. */
+bool bl_find_drawn_neighbors(const bl_step *step, bl_pool *pool, bl_search search,
+                             bl_neighbors *found);
+
+/** Collective. bl_find_neighbors by the value difference metric, for columns that are all
+ * categorical. The queries must be among the base, whose whole table gives the class shares. */
+bool bl_find_nominal_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search,
+                               bl_neighbors *found);
+
 #endif

@@ -29,8 +29,7 @@ static bool sample(bl_step *step, int label)
     float *normal = BL_NEW(scratch, float, table->columns);
     if (!moved || !normal)
         return false;
-    bl_additions additions = {
-        .origin = BL_ORIGIN_MADE, .note_bytes = bl_row_bytes(table), .value_columns = moved};
+    bl_additions additions = {BL_ORIGIN_MADE, .value_columns = moved};
     for (int j = 0; j < table->columns; j++)
         if (!table->column[j].categorical && !table->column[j].integer)
             moved[additions.value_count++] = j;
@@ -41,11 +40,8 @@ static bool sample(bl_step *step, int label)
         return bl_repeat_class(step, label);
 
     const double *width = bandwidths(step, scratch, label);
-    if (!width || !bl_draw_parents(step, scratch, label, &additions))
-        return false;
-    additions.notes = bl_points_values(scratch, additions.parents);
     bl_new_rows made;
-    if (!additions.notes || !bl_step_add(step, scratch, &additions, &made))
+    if (!width || !bl_step_add_drawn(step, scratch, label, additions, &made))
         return false;
     bl_stream stream = bl_step_stream(step, "noise.value", label);
     bl_table parent = *table;

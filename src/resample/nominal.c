@@ -1,75 +1,47 @@
-#include "resample/nominal.h"
+/* Neighbours among rows whose columns are all categorical, by the value difference metric: two
+ * categories are as far apart as their class shares, summed over the classes, and the squares of
+ * these distances add over the columns. */
+#include "resample/neighborhoods.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/random.h"
 #include "comm/exchange.h"
+#include "stats/merge.h"
 #include "stats/sort.h"
 
 enum { BATCH_BYTES = 1 << 20 };
 
-/* A tally is a category's key and then its rows in each class. This adds up those of one key, and
- * gives each the sum. */
-static bool merge_tallies(bl_context *ctx, int64_t *tallies, int64_t count, int width)
+/* A tally is the number of classes, and then a category's rows in each. */
+static void merge_tallies(void *into, const void *from)
 {
-    BL_SCRATCH(scratch, ctx);
-    bl_keyed *order = BL_NEW(scratch, bl_keyed, count);
-    for (int64_t i = 0; order && i < count; i++)
-        order[i] = (bl_keyed){(uint64_t)tallies[i * width], i};
-    if (!order || !bl_sort_local(ctx, order, count))
-        return false;
-    for (int64_t start = 0, end = 0; start < count; start = end) {
-        int64_t *sum = tallies + order[start].id * width;
-        for (end = start + 1; end < count && order[end].key == order[start].key; end++)
-            for (int c = 1; c < width; c++)
-                sum[c] += tallies[order[end].id * width + c];
-        for (int64_t i = start + 1; i < end; i++)
-            memcpy(tallies + order[i].id * width, sum, (size_t)width * sizeof *sum);
-    }
-    return true;
-}
-
-/* Makes the tallies global. Each category is summed on one rank, so any number of them fits. */
-static bool total_tallies(bl_context *ctx, int64_t *tallies, int64_t count, int width)
-{
-    BL_SCRATCH(scratch, ctx);
-    size_t bytes = (size_t)width * sizeof *tallies;
-    int *home = BL_NEW(scratch, int, count);
-    for (int64_t i = 0; home && i < count; i++)
-        home[i] = (int)bl_random_below((bl_stream){(uint64_t)tallies[i * width]}, 0, 0, ctx->ranks);
-    bl_route route;
-    if (!home || !bl_route_plan(ctx, scratch, home, count, &route))
-        return false;
-    int64_t *arrived = bl_alloc(scratch, route.received, bytes);
-    return arrived && bl_route_send(ctx, &route, tallies, bytes, arrived) &&
-           merge_tallies(ctx, arrived, route.received, width) &&
-           bl_route_reply(ctx, &route, arrived, bytes, tallies);
+    int64_t *sum = into;
+    for (int64_t c = 1; c <= sum[0]; c++)
+        sum[c] += ((const int64_t *)from)[c];
 }
 
 /* The global tallies of the column's categories on this rank, and each row's place among them. */
 static int64_t *tally_column(bl_context *ctx, bl_pool *pool, const bl_table *table, int column,
-                             int64_t *category)
+                             const int64_t **category)
 {
-    int64_t rows = table->rows.count;
+    int64_t rows = table->rows.count, count = 0;
     int width = 1 + table->classes.count;
-    bl_keyed *order = BL_NEW(pool, bl_keyed, rows);
-    for (int64_t row = 0; order && row < rows; row++)
-        order[row] = (bl_keyed){bl_key_of_double(bl_value(table, row, column)), row};
-    if (!order || !bl_sort_local(ctx, order, rows))
-        return NULL;
-    int64_t count = 0;
-    for (int64_t i = 0; i < rows; i++) {
-        count += i == 0 || order[i].key != order[i - 1].key;
-        category[order[i].id] = count - 1;
-    }
+    uint64_t *keys = BL_NEW(pool, uint64_t, rows);
+    for (int64_t row = 0; keys && row < rows; row++)
+        keys[row] = bl_key_of_double(bl_value(table, row, column));
+    const int64_t *place = *category = keys ? bl_number_keys(pool, keys, rows, rows, &count) : NULL;
+    uint64_t *distinct = BL_NEW(pool, uint64_t, count);
     int64_t *tallies = BL_NEW(pool, int64_t, count * width);
-    for (int64_t i = 0; tallies && i < rows; i++) {
-        int64_t *tally = tallies + category[order[i].id] * width;
-        tally[0] = (int64_t)order[i].key;
-        tally[1 + table->label[order[i].id]]++;
+    if (!place || !distinct || !tallies)
+        return NULL;
+    for (int64_t row = 0; row < rows; row++) {
+        distinct[place[row]] = keys[row];
+        tallies[place[row] * width] = table->classes.count;
+        tallies[place[row] * width + 1 + table->label[row]]++;
     }
-    return tallies && total_tallies(ctx, tallies, count, width) ? tallies : NULL;
+    const size_t bytes = (size_t)width * sizeof *tallies;
+    return bl_merge_by_key(ctx, distinct, tallies, count, bytes, merge_tallies) ? tallies : NULL;
 }
 
 /* For each row of the table among the points: the shares of the first `shares` classes in its
@@ -81,8 +53,7 @@ static double *profile_rows(bl_context *ctx, bl_pool *pool, bl_points points, in
     double *profiles = BL_NEW(pool, double, table->rows.count * table->columns * shares);
     for (int j = 0; profiles && j < table->columns; j++) {
         BL_SCRATCH(scratch, ctx);
-        int64_t *category = BL_NEW(scratch, int64_t, table->rows.count);
-        const int64_t *tallies = category ? tally_column(ctx, scratch, table, j, category) : NULL;
+        const int64_t *category, *tallies = tally_column(ctx, scratch, table, j, &category);
         if (!tallies)
             return NULL;
         for (int64_t i = 0; i < bl_point_count(points); i++) {

@@ -10,7 +10,6 @@
 #include "resample/realize.h"
 #include "stats/sort.h"
 #include "table/classes.h"
-#include "table/result.h"
 
 enum { KEPT, DROPPED, NEW, FATES };
 enum { MAX_GROUPS = 4, STRATA = FATES * MAX_GROUPS, NO_STRATUM = STRATA };

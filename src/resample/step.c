@@ -87,16 +87,21 @@ bl_points bl_step_class(const bl_step *step, int label)
     return (bl_points){step->table, step->by_class + start, step->class_start[label + 1] - start};
 }
 
-bool bl_draw_parents(const bl_step *step, bl_pool *pool, int label, bl_additions *additions)
+bool bl_step_add_drawn(bl_step *step, bl_pool *pool, int label, bl_additions additions,
+                       bl_new_rows *made)
 {
     bl_points members = bl_step_class(step, label);
     int64_t *times = bl_draw_uniformly(step->ctx, pool, bl_step_stream(step, "over.parent", label),
                                        members.count, bl_step_growth(step, label));
     if (!times)
         return false;
-    additions->parents = bl_points_drawn(pool, members, times);
-    additions->times = times;
-    return bl_ok(step->ctx);
+    additions.parents = bl_points_drawn(pool, members, times);
+    additions.times = times;
+    if (additions.origin != BL_ORIGIN_COPY) {
+        additions.notes = bl_points_values(pool, additions.parents);
+        additions.note_bytes = bl_row_bytes(step->table);
+    }
+    return bl_ok(step->ctx) && bl_step_add(step, pool, &additions, made);
 }
 
 /* Consecutive new rows of one parent that fall to one rank. The parent's note follows it. */
@@ -152,8 +157,11 @@ bl_draft *bl_step_append(bl_step *step, int64_t total, const int *value_columns,
     draft->rows = bl_layout_of(step->ctx, total);
     draft->recipe = BL_NEW(step->pool, bl_row_recipe, draft->rows.count);
     if (value_count > 0) {
+        int *columns = BL_NEW(step->pool, int, value_count);
+        for (int v = 0; columns && v < value_count; v++)
+            columns[v] = value_columns ? value_columns[v] : v;
         draft->value_count = value_count;
-        draft->value_columns = bl_copy(step->pool, value_columns, value_count, sizeof(int));
+        draft->value_columns = columns;
         draft->values = BL_NEW(step->pool, double, draft->rows.count *value_count);
     }
     return bl_ok(step->ctx) ? draft : NULL;
@@ -229,8 +237,6 @@ bool bl_step_keep_lowest(bl_step *step, bl_points points, const uint64_t *key, i
 bool bl_repeat_class(bl_step *step, int label)
 {
     BL_SCRATCH(scratch, step->ctx);
-    bl_additions copies = {.origin = BL_ORIGIN_COPY};
     bl_new_rows made;
-    return bl_draw_parents(step, scratch, label, &copies) &&
-           bl_step_add(step, scratch, &copies, &made);
+    return bl_step_add_drawn(step, scratch, label, (bl_additions){BL_ORIGIN_COPY}, &made);
 }

@@ -52,7 +52,7 @@ static inline const char *bl_step_class_name(const bl_step *step, int label)
 }
 
 /** Local. Appends `total` rows in the standard layout, for the method to fill in at once. The
- * columns are copied. NULL on failure. */
+ * columns are copied; NULL stands for all in order. NULL on failure. */
 bl_draft *bl_step_append(bl_step *step, int64_t total, const int *value_columns, int value_count);
 
 /* Rows to be added: times[i] of them from parent i. */
@@ -62,7 +62,7 @@ typedef struct bl_additions {
     const int64_t *times;
     const void *notes; /* per parent, what its rows need to know; may be NULL */
     size_t note_bytes;
-    int value_count; /* as in bl_plan */
+    int value_count; /* as for bl_step_append */
     const int *value_columns;
 } bl_additions;
 
@@ -74,12 +74,14 @@ typedef struct bl_new_rows {
     const void **note;     /* per row: that of its parent */
 } bl_new_rows;
 
-/** Collective. Sets the additions' parents and times, in pool, by drawing from the class uniformly
- * and with replacement, once for each row that it is to gain. */
-bool bl_draw_parents(const bl_step *step, bl_pool *pool, int label, bl_additions *additions);
-
 /** Collective. Appends the rows in the order of their parents. The notes are put in pool. */
 bool bl_step_add(bl_step *step, bl_pool *pool, const bl_additions *additions, bl_new_rows *made);
+
+/** Collective. bl_step_add, with a parent drawn from the class uniformly and with replacement for
+ * each row that it is to gain. Unless the rows are copies, their notes are the parents' features.
+ */
+bool bl_step_add_drawn(bl_step *step, bl_pool *pool, int label, bl_additions additions,
+                       bl_new_rows *made);
 
 /** Collective. Grows the class by copies of rows drawn uniformly. */
 bool bl_repeat_class(bl_step *step, int label);

@@ -6,6 +6,7 @@
 #include "learn/lbfgs.h"
 #include "resample/interpolate.h"
 #include "stats/moments.h"
+#include "stats/sort.h"
 #include "stats/sum.h"
 
 enum { BETA_SHAPE = 10, MAX_EVALUATIONS = 200 };
@@ -116,13 +117,9 @@ static bool find_support(const bl_step *step, bl_pool *pool, int label, bl_point
 static double draw_beta(bl_stream stream)
 {
     double sorted[2 * BETA_SHAPE - 1];
-    for (int i = 0; i < BL_COUNT(sorted); i++) {
-        double drawn = bl_random_uniform(stream, 0, i);
-        int at = i;
-        for (; at > 0 && sorted[at - 1] > drawn; at--)
-            sorted[at] = sorted[at - 1];
-        sorted[at] = drawn;
-    }
+    for (int i = 0; i < BL_COUNT(sorted); i++)
+        sorted[i] = bl_random_uniform(stream, 0, i);
+    bl_sort_doubles(sorted, BL_COUNT(sorted));
     return sorted[BETA_SHAPE - 1];
 }
 

@@ -1,4 +1,5 @@
-#include "resample/ties.h"
+/* Neighbours for methods whose outcome must not depend on the order of the rows. */
+#include "resample/neighborhoods.h"
 
 #include <xxhash.h>
 
@@ -139,9 +140,7 @@ bool bl_find_drawn_neighbors(const bl_step *step, bl_pool *pool, bl_search searc
     bl_context *ctx = step->ctx;
     BL_SCRATCH(scratch, ctx);
     const int k = search.k;
-    int64_t base = bl_point_count(search.base), ties = 0;
-    if (!bl_total(ctx, &base, 1))
-        return false;
+    int64_t base = bl_total_of(ctx, bl_point_count(search.base)), ties = 0;
     search.k += k + 1 < base && k < BL_MAX_NEIGHBORS;
     uint8_t *tied = BL_NEW(scratch, uint8_t, bl_point_count(search.queries));
     if (!tied || !bl_find_neighbors(ctx, pool, &search, found))

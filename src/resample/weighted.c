@@ -1,14 +1,12 @@
 /* Rows drawn in proportion to their weights, by stratified sampling. Each row's expected count is
  * exact, with far less noise than independent draws have. */
-#include <math.h>
 
 #include "comm/collective.h"
 #include "resample/draw.h"
 #include "resample/step.h"
 #include "stats/frequency.h"
-#include "stats/sum.h"
 
-static bool total_weight(bl_step *step, double *total)
+static bool run(bl_step *step)
 {
     const bl_table *table = step->table;
     if (!table->weight)
@@ -17,30 +15,16 @@ static bool total_weight(bl_step *step, double *total)
     int64_t negative = 0;
     for (int64_t row = 0; row < table->rows.count; row++)
         negative += table->weight[row] < 0;
-    if (!bl_total(step->ctx, &negative, 1) ||
-        !bl_sum_all(step->ctx, table->weight, table->rows.count, total))
-        return false;
+    negative = bl_total_of(step->ctx, negative);
     if (negative > 0)
         return bl_fail(step->ctx, BALLAST_ERR_INPUT,
                        "negative weights (%lld of them) cannot be drawn in proportion; train with "
                        "the weights instead",
                        (long long)negative);
-    if (!(*total > 0) || !isfinite(*total))
-        return bl_fail(step->ctx, BALLAST_ERR_INPUT,
-                       "the weights add up to %g, so no row can be drawn; check {weight}", *total);
-    return true;
-}
-
-static bool run(bl_step *step)
-{
     const int64_t rows = (int64_t)bl_step_setting(step->settings, "rows");
-    const bl_table *table = step->table;
-    double total = 0;
-    if (!total_weight(step, &total))
-        return false;
-    int64_t *times = bl_count_draws(step->ctx, step->pool, table, total,
-                                    bl_step_stream(step, "weighted.point", 0),
-                                    rows < 0 ? table->rows.total : rows);
+    int64_t *times =
+        bl_count_draws(step->ctx, step->pool, table, bl_step_stream(step, "weighted.point", 0),
+                       rows < 0 ? table->rows.total : rows);
     return times && bl_step_repeat(step, (bl_points){.table = table}, times);
 }
 

@@ -207,8 +207,7 @@ bool bl_find_copies(bl_context *ctx, bl_pool *pool, const bl_table *tables, int 
     int64_t repeated = 0, copies = 0;
     for (int64_t i = 0; i < c.held; i++)
         repeated += c.set[i].rows > 1;
-    if (!bl_total(ctx, &repeated, 1))
-        return false;
+    repeated = bl_total_of(ctx, repeated);
     for (int64_t t = 0, i = 0; t < count; t++) {
         for (int64_t row = 0; row < tables[t].rows.count; row++, i++) {
             const value_set set = c.set[i];
@@ -221,32 +220,26 @@ bool bl_find_copies(bl_context *ctx, bl_pool *pool, const bl_table *tables, int 
                 copies++;
         }
     }
-    if (!bl_total(ctx, &copies, 1))
-        return false;
-    if (copies > 0) {
+    if (bl_total_of(ctx, copies) > 0) {
         *keys = c.hash;
         bl_adopt(pool, scratch, c.hash);
     }
-    return true;
+    return bl_ok(ctx);
 }
 
 /* Weights that are whole numbers may be a survey's, whose values then repeat unevenly. A table of
  * counts has each value once, or once for each level of a column that was not read. */
-static bool holds_counts(bl_context *ctx, const bl_table *table, bool *counts)
+static bool holds_counts(bl_context *ctx, const bl_table *table)
 {
     BL_SCRATCH(scratch, ctx);
-    if (!bl_weights_are_counts(ctx, table, counts) || !*counts)
-        return bl_ok(ctx);
     row_values c;
     repeats found;
-    if (!hash_rows(scratch, table, 1, &c))
+    if (!bl_weights_are_counts(ctx, table) || !hash_rows(scratch, table, 1, &c))
         return false;
     for (int64_t row = 0; table->label && row < table->rows.count; row++)
         c.hash[row] += bl_mix_key((uint64_t)table->label[row]);
-    if (!measure_repeats(ctx, table, 1, c.hash, &found))
-        return false;
-    *counts = found.most <= MOST_CELLS && found.mean >= FULL_CELLS * (double)found.most;
-    return true;
+    return measure_repeats(ctx, table, 1, c.hash, &found) && found.most <= MOST_CELLS &&
+           found.mean >= FULL_CELLS * (double)found.most;
 }
 
 /* count[row] is how many draws a row may be split into. */
@@ -255,14 +248,12 @@ static bool split_rows(bl_context *ctx, bl_pool *pool, const double *count, bl_t
 {
     BL_SCRATCH(scratch, ctx);
     const int64_t rows = table->rows.count;
-    double draws = 0;
+    const double draws = bl_sum_all(ctx, count, rows);
     double *weight = BL_NEW(scratch, double, rows);
     int64_t *times = BL_NEW(scratch, int64_t, rows);
-    if (!weight || !times || !bl_sum_all(ctx, count, rows, &draws))
-        return false;
     *split = draws > 0;
-    if (!*split)
-        return true;
+    if (!weight || !times || !*split)
+        return bl_ok(ctx);
     const double piece = fmax(draws / MOST_PIECES, 1);
     for (int64_t row = 0; row < rows; row++) {
         times[row] = (int64_t)fmax(rint(count[row] / piece), 1);
@@ -281,11 +272,10 @@ bool bl_split_counts(bl_context *ctx, bl_pool *pool, bl_table *tables, int count
     bool counted[BL_MAX_TABLES] = {false};
     for (int t = 0; t < count; t++) {
         split[t] = false;
-        if (!holds_counts(ctx, &tables[t], &counted[t]))
-            return false;
+        counted[t] = holds_counts(ctx, &tables[t]);
     }
     if (!counted[0] && !counted[1])
-        return true;
+        return bl_ok(ctx);
     row_values c;
     if (!hash_rows(scratch, tables, count, &c) || !gather_sets(scratch, &c, counted) ||
         !sample_columns(scratch, &c))

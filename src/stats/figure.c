@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "stats/frequency.h"
-#include "stats/student.h"
 #include "stats/sum.h"
 
 /* Signed weights can give a bundle any share; this bounds what is made of it. */
@@ -34,8 +33,8 @@ static double weight_at(const bl_table *table, const double *factor, int64_t row
     return bl_row_weight(table, row) * (factor ? factor[row] : 1);
 }
 
-static bool sum_bundles(bl_context *ctx, const bl_table *table, const double *factor,
-                        const double *values, bl_mean *mean)
+static bl_mean sum_bundles(bl_context *ctx, const bl_table *table, const double *factor,
+                           const double *values)
 {
     bl_sum sums[2 * BL_BUNDLES] = {0};
     double totals[2 * BL_BUNDLES];
@@ -45,9 +44,8 @@ static bool sum_bundles(bl_context *ctx, const bl_table *table, const double *fa
         bl_sum_add(&sums[BL_BUNDLES + bundle], weight_at(table, factor, row) * values[row]);
     }
     if (!bl_sum_reduce(ctx, sums, BL_COUNT(sums), totals))
-        return false;
-    *mean = bl_mean_of_bundles(totals, totals + BL_BUNDLES);
-    return true;
+        return (bl_mean){NAN};
+    return bl_mean_of_bundles(totals, totals + BL_BUNDLES);
 }
 
 /* With w a row's weight and d its value less the centre, the sums of these. */
@@ -70,27 +68,24 @@ static bool sum_terms(bl_context *ctx, const bl_table *table, const double *fact
     return bl_sum_reduce(ctx, sums, TERMS, total);
 }
 
-bool bl_mean_of(bl_context *ctx, const bl_table *table, const double *factor, const double *values,
-                bl_mean *mean)
+bl_mean bl_mean_of(bl_context *ctx, const bl_table *table, const double *factor,
+                   const double *values)
 {
     double total[TERMS];
-    *mean = (bl_mean){NAN};
-    if (!sum_terms(ctx, table, factor, values, 0, total))
-        return false;
-    if (!(total[W] > 0))
-        return true;
+    if (!sum_terms(ctx, table, factor, values, 0, total) || !(total[W] > 0))
+        return (bl_mean){NAN};
     const double value = total[W_D] / total[W];
-    if (!sum_terms(ctx, table, factor, values, value, total) ||
-        (table->unit && !sum_bundles(ctx, table, factor, values, mean)))
-        return false;
+    bl_mean mean = table->unit ? sum_bundles(ctx, table, factor, values) : (bl_mean){0};
+    if (!sum_terms(ctx, table, factor, values, value, total))
+        return (bl_mean){NAN};
     if (!table->unit) {
-        mean->scatter = total[W2_D2] / (total[W] * total[W]);
-        mean->bundles = total[SIZE] / total[W2] * total[SIZE];
+        mean.scatter = total[W2_D2] / (total[W] * total[W]);
+        mean.bundles = total[SIZE] / total[W2] * total[SIZE];
     }
-    mean->value = value;
-    mean->rows = total[W] / total[W2] * total[W];
-    mean->variance = total[SIZE_D2] / total[SIZE];
-    return true;
+    mean.value = value;
+    mean.rows = total[W] / total[W2] * total[W];
+    mean.variance = total[SIZE_D2] / total[SIZE];
+    return mean;
 }
 
 /* The variance of a sum of pulls, less other's if that is not NULL. */
@@ -131,14 +126,11 @@ bl_figure bl_tested_difference(const bl_mean *target, const bl_mean *source)
     return gap;
 }
 
-bool bl_weighted_mean(bl_context *ctx, const bl_table *table, const double *factor,
-                      const double *values, bl_figure *mean)
+bl_figure bl_weighted_mean(bl_context *ctx, const bl_table *table, const double *factor,
+                           const double *values)
 {
-    bl_mean whole;
-    if (!bl_mean_of(ctx, table, factor, values, &whole))
-        return false;
-    *mean = bl_figure_of(&whole);
-    return true;
+    const bl_mean mean = bl_mean_of(ctx, table, factor, values);
+    return bl_figure_of(&mean);
 }
 
 bl_figure *bl_class_shares(bl_context *ctx, bl_pool *pool, const bl_table *table)

@@ -1,6 +1,6 @@
 /* Weighted means and shares with their standard errors. The errors come from the scatter between
  * bundles of whole units (units.h), and are widened where those are few, so that 1.96 errors to
- * each side make a 95% interval. */
+ * each side make a 95% interval. A mean that fails is NaN, and the failure shows in the context. */
 #ifndef BL_STATS_FIGURE_H
 #define BL_STATS_FIGURE_H
 
@@ -34,8 +34,8 @@ static inline int bl_bundle_of(const bl_table *table, int64_t row)
 }
 
 /** Collective. The mean of per-row values under the prior weights times factor (NULL for all 1). */
-bool bl_mean_of(bl_context *ctx, const bl_table *table, const double *factor, const double *values,
-                bl_mean *mean);
+bl_mean bl_mean_of(bl_context *ctx, const bl_table *table, const double *factor,
+                   const double *values);
 
 /** Local. From each bundle's sum of weights and of weighted values; rows and variance stay 0. */
 bl_mean bl_mean_of_bundles(const double *weight, const double *weighted);
@@ -52,8 +52,8 @@ bl_figure bl_difference(const bl_mean *target, const bl_mean *source);
 bl_figure bl_tested_difference(const bl_mean *target, const bl_mean *source);
 
 /** Collective. bl_mean_of, as a figure. */
-bool bl_weighted_mean(bl_context *ctx, const bl_table *table, const double *factor,
-                      const double *values, bl_figure *mean);
+bl_figure bl_weighted_mean(bl_context *ctx, const bl_table *table, const double *factor,
+                           const double *values);
 
 /** Collective. Each class's share of the prior weight, in pool; NULL on failure. */
 bl_figure *bl_class_shares(bl_context *ctx, bl_pool *pool, const bl_table *table);
@@ -64,5 +64,12 @@ double *bl_class_means(bl_context *ctx, bl_pool *pool, const bl_table *table, co
 
 /** Local. bl_tested_difference for figures that are known to be independent. */
 bl_figure bl_independent_difference(bl_figure target, bl_figure source);
+
+/** Local. The point that Student's t exceeds with this probability, which is below 1/2. */
+double bl_student_quantile(double tail, int degrees);
+
+/** Local. What an error with so many degrees of freedom is multiplied by, so that 1.96 of it to
+ * each side make a 95% interval. */
+double bl_small_sample_factor(double degrees);
 
 #endif

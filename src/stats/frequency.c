@@ -8,14 +8,12 @@
 #include "table/classes.h"
 #include "table/points.h"
 
-bool bl_weights_are_counts(bl_context *ctx, const bl_table *table, bool *counts)
+bool bl_weights_are_counts(bl_context *ctx, const bl_table *table)
 {
     int64_t others = 0;
     for (int64_t row = 0; table->weight && row < table->rows.count; row++)
         others += table->weight[row] < 0 || table->weight[row] != rint(table->weight[row]);
-    const bool ok = bl_total(ctx, &others, 1);
-    *counts = table->weight && others == 0;
-    return ok;
+    return table->weight && bl_total_of(ctx, others) == 0;
 }
 
 bool bl_without_weightless_rows(bl_context *ctx, bl_pool *pool, const bl_table *table,
@@ -41,9 +39,14 @@ static int64_t points_below(bl_stream stream, double position)
 }
 
 /* The weights are laid end to end and cut into one stretch per draw, with a point in each. */
-int64_t *bl_count_draws(bl_context *ctx, bl_pool *pool, const bl_table *table, double total,
-                        bl_stream stream, int64_t draws)
+int64_t *bl_count_draws(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_stream stream,
+                        int64_t draws)
 {
+    const double total = bl_sum_all(ctx, table->weight, table->rows.count);
+    if (!(total > 0) || !isfinite(total))
+        return bl_fail_null(ctx, BALLAST_ERR_INPUT,
+                            "the weights add up to %g, so no row can be drawn; check {weight}",
+                            total);
     int64_t *times = BL_NEW(pool, int64_t, table->rows.count);
     if (!times)
         return NULL;
@@ -86,15 +89,8 @@ bool bl_draw_by_weight(bl_context *ctx, bl_pool *pool, const bl_table *table, bl
                        int64_t draws, bl_table *out)
 {
     BL_SCRATCH(scratch, ctx);
-    double total = 0;
-    if (!bl_sum_all(ctx, table->weight, table->rows.count, &total))
-        return false;
-    if (!(total > 0) || !isfinite(total))
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the weights add up to %g, so no row can be drawn; check {weight}", total);
     bl_layout layout = {0};
-    const int64_t *times =
-        bl_count_draws(ctx, scratch, table, total, bl_substream(stream, 0), draws);
+    const int64_t *times = bl_count_draws(ctx, scratch, table, bl_substream(stream, 0), draws);
     const int64_t *listed = times ? bl_list_draws(ctx, scratch, table->rows, times, &layout) : NULL;
     int64_t *places = BL_NEW(scratch, int64_t, layout.count);
     int64_t *ids = BL_NEW(scratch, int64_t, layout.count);

@@ -7,6 +7,7 @@
 #include "comm/collective.h"
 #include "comm/exchange.h"
 #include "kernel/columns.h"
+#include "stats/merge.h"
 #include "stats/moments.h"
 #include "stats/sort.h"
 #include "table/band.h"
@@ -83,53 +84,22 @@ bool bl_refuse_missing(bl_context *ctx, const bl_table *table, const uint8_t *wh
     return bl_agree(ctx);
 }
 
-/* Equal values counted; as a bl_keyed, the id is the count. */
-static int64_t merge_runs(bl_keyed *runs, int64_t count)
-{
-    int64_t merged = 0;
-    for (int64_t i = 0; i < count; i++) {
-        if (merged > 0 && runs[merged - 1].key == runs[i].key)
-            runs[merged - 1].id += runs[i].id;
-        else
-            runs[merged++] = runs[i];
-    }
-    return merged;
-}
-
-static bl_keyed longest_run(const bl_keyed *runs, int64_t count)
-{
-    bl_keyed best = {bl_key_of_double(0.0), 0};
-    for (int64_t i = 0; i < count; i++) {
-        if (runs[i].id > best.id || (runs[i].id == best.id && runs[i].key < best.key))
-            best = runs[i];
-    }
-    return best;
-}
-
-/* Each category is counted on one rank, so no rank holds them all. Ties go to the smallest. */
+/* Ties go to the smallest, and a column without finite values gets 0. */
 static bool commonest_value(bl_context *ctx, const bl_table *table, int column, double *value)
 {
     BL_SCRATCH(scratch, ctx);
-    bl_keyed *runs = BL_NEW(scratch, bl_keyed, table->rows.count);
-    int *counter = BL_NEW(scratch, int, table->rows.count);
-    int64_t count = 0;
-    for (int64_t row = 0; runs && row < table->rows.count; row++) {
+    uint64_t *keys = BL_NEW(scratch, uint64_t, table->rows.count);
+    int64_t count = 0, most = 0;
+    for (int64_t row = 0; keys && row < table->rows.count; row++) {
         if (isfinite(bl_value(table, row, column)))
-            runs[count++] = (bl_keyed){bl_key_of_double(bl_value(table, row, column)), 1};
+            keys[count++] = bl_key_of_double(bl_value(table, row, column));
     }
-    if (!runs || !counter || !bl_sort_local(ctx, runs, count))
-        return false;
-    count = merge_runs(runs, count);
-    for (int64_t i = 0; i < count; i++)
-        counter[i] = (int)(runs[i].key % 2147483647U % (uint64_t)ctx->ranks);
-    runs = bl_exchange(ctx, scratch, runs, count, sizeof *runs, counter, &count);
-    if (!runs || !bl_sort_local(ctx, runs, count))
-        return false;
-    bl_keyed best = longest_run(runs, merge_runs(runs, count));
-    runs = bl_allgather(ctx, scratch, &best, 1, sizeof best, &count);
-    if (runs)
-        *value = bl_double_of_key(longest_run(runs, count).key);
-    return runs != NULL;
+    const int64_t *equal = keys ? bl_count_by_key(scratch, keys, count, &most) : NULL;
+    *value = most > 0 ? HUGE_VAL : 0;
+    for (int64_t i = 0; equal && i < count; i++)
+        if (equal[i] == most)
+            *value = BL_MIN(*value, bl_double_of_key(keys[i]));
+    return bl_allreduce(ctx, value, 1, BL_MIN_DOUBLE);
 }
 
 double *bl_imputed_values(bl_context *ctx, bl_pool *pool, const bl_table *table)
@@ -244,10 +214,14 @@ bool bl_handle_missing_sides(bl_context *ctx, bl_pool *pool, const bl_table *sou
     BL_SCRATCH(scratch, ctx);
     const bl_table *const given[2] = {source, target};
     bl_table *used[2] = {used_source, used_target};
+    if (source->columns != target->columns || source->columns == 0)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the source has %d features and the target %d; give both the same columns, "
+                       "with {features} and {target-features}",
+                       source->columns, target->columns);
     if (!complete_sides(ctx, pool, source, target, policy, used_source, used_target))
         return false;
-    if (source->columns == 0 || source->columns != target->columns || !source->values ||
-        !target->values)
+    if (!source->values || !target->values)
         return true;
     bl_precision common;
     if (!bl_common_precision(ctx, scratch, given, &common))

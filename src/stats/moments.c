@@ -22,19 +22,16 @@ typedef struct column_pass {
     double *fenced; /* room for a block of rows, if the moments' fences apply */
 } column_pass;
 
-/* One block of rows, with NaN for the values beyond the fences. */
-static bl_cells cells_at(const column_pass *pass, const bl_table *table, int64_t row)
+bl_cells bl_fenced_block(const bl_table *table, int64_t row, const bl_moments *fences, double *work)
 {
     const int64_t count = BL_MIN(BL_BLOCK_ROWS, table->rows.count - row);
-    if (!pass->fenced)
+    if (!fences)
         return bl_cells_of(table, row, count);
-    bl_table_rows(table, row, count, pass->fenced);
-    for (int64_t i = 0; i < count; i++) {
-        double *values = pass->fenced + i * pass->columns;
-        for (int c = 0; c < pass->columns; c++)
-            values[c] = bl_is_gross(pass->moments, c, values[c]) ? (double)NAN : values[c];
-    }
-    return (bl_cells){pass->fenced, false, count, table->columns};
+    bl_table_rows(table, row, count, work);
+    for (double *cell = work; cell < work + count * table->columns;)
+        for (int j = 0; j < table->columns; j++, cell++)
+            *cell = bl_is_gross(fences, j, *cell) ? (double)NAN : *cell;
+    return (bl_cells){work, false, count, table->columns};
 }
 
 static bool sum_blocks(bl_context *ctx, const column_pass *pass, bool squares, double *totals)
@@ -43,7 +40,8 @@ static bool sum_blocks(bl_context *ctx, const column_pass *pass, bool squares, d
     for (int t = 0; t < 2 && pass->tables[t]; t++) {
         const bl_table *table = pass->tables[t];
         for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {
-            const bl_cells cells = cells_at(pass, table, row);
+            const bl_cells cells =
+                bl_fenced_block(table, row, pass->fenced ? pass->moments : NULL, pass->fenced);
             memset(pass->block, 0, (size_t)pass->columns * sizeof *pass->block);
             if (squares)
                 ctx->kernels->columns->add_squares(cells, pass->moments->mean, pass->unit,
@@ -165,4 +163,13 @@ bool bl_moments_of(bl_context *ctx, bl_pool *pool, const bl_table *table, const 
         moments->high[c] = bulk.high[c];
     }
     return true;
+}
+
+bool bl_all_whole(bl_context *ctx, const bl_table *table)
+{
+    int64_t fractions = 0;
+    for (int64_t row = 0; row < table->rows.count && fractions == 0; row++)
+        for (int c = 0; c < table->columns; c++)
+            fractions += bl_value(table, row, c) > floor(bl_value(table, row, c));
+    return bl_total_of(ctx, fractions) == 0;
 }

@@ -22,6 +22,14 @@ static inline bool bl_is_gross(const bl_moments *moments, int column, double val
 /** Local. Whether any value of the row is a gross outlier. */
 bool bl_has_gross_value(const bl_moments *moments, const bl_table *table, int64_t row);
 
+/** Local. The block of rows that starts at `row`. Unless fences is NULL it is a copy in `work`,
+ * which has room for a block, with NaN in place of gross outliers. */
+bl_cells bl_fenced_block(const bl_table *table, int64_t row, const bl_moments *fences,
+                         double *work);
+
+/** Collective. Whether every finite value is a whole number. A failure shows in the context. */
+bool bl_all_whole(bl_context *ctx, const bl_table *table);
+
 /** Collective. Unweighted moments of the pooled rows of table and other (which
  * may be NULL). The arrays are in pool. */
 bool bl_moments_of(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_table *other,

@@ -5,7 +5,7 @@
 #include "comm/exchange.h"
 #include "stats/sum.h"
 
-static bool absolute_total(bl_context *ctx, const bl_table *table, double *total)
+static double absolute_total(bl_context *ctx, const bl_table *table)
 {
     bl_sum sum = {0};
     for (int64_t first = 0; first < table->rows.count; first += BL_BLOCK_ROWS) {
@@ -14,7 +14,7 @@ static bool absolute_total(bl_context *ctx, const bl_table *table, double *total
             block += fabs(bl_row_weight(table, row));
         bl_sum_add(&sum, block);
     }
-    return bl_sum_reduce(ctx, &sum, 1, total);
+    return bl_sum_total(ctx, sum);
 }
 
 typedef struct inclusion {
@@ -61,9 +61,7 @@ bool bl_sample_by_weight(bl_context *ctx, bl_pool *pool, const bl_table *table, 
     const bl_stream stream = bl_stream_for(seed, "table.sample");
     const bool even = !whole.weight && !boost;
     bl_layout layout = bl_layout_of(ctx, rows);
-    double total = 0;
-    if (!even && !absolute_total(ctx, &whole, &total))
-        return false;
+    const double total = even ? 0 : absolute_total(ctx, &whole);
     const inclusion rule = {total > 0 ? (double)rows / total : 0, boost};
     const int64_t *drawn = even ? draw_evenly(pool, stream, layout, whole.rows.total)
                                 : draw_by_chance(pool, &whole, stream, rule, &layout);
@@ -81,20 +79,28 @@ bool bl_sample_by_weight(bl_context *ctx, bl_pool *pool, const bl_table *table, 
     return weight != NULL;
 }
 
-bool bl_share_sample(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_stream stream,
-                     int64_t rows, bl_table *out)
+bool bl_share_rows(bl_pool *pool, const bl_table *table, const int64_t *ids, int64_t rows,
+                   bl_table *out)
 {
-    BL_SCRATCH(scratch, ctx);
-    rows = BL_MIN(rows, table->rows.total);
     void *values = bl_alloc(pool, rows, bl_row_bytes(table));
     *out = (bl_table){.rows = {.total = rows, .count = rows},
                       .columns = table->columns,
                       .type = table->type,
                       .values = values,
                       .column = table->column};
-    const int64_t *ids = draw_evenly(scratch, stream, out->rows, table->rows.total);
     return ids && values &&
-           bl_fetch_shared(ctx, table->rows, table->values, bl_row_bytes(table), ids, rows, values);
+           bl_fetch_shared(pool->ctx, table->rows, table->values, bl_row_bytes(table), ids, rows,
+                           values);
+}
+
+bool bl_share_sample(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_stream stream,
+                     int64_t rows, bl_table *out)
+{
+    BL_SCRATCH(scratch, ctx);
+    rows = BL_MIN(rows, table->rows.total);
+    const int64_t *ids =
+        draw_evenly(scratch, stream, (bl_layout){rows, 0, rows}, table->rows.total);
+    return bl_share_rows(pool, table, ids, rows, out);
 }
 
 int64_t bl_sort_shared_column(bl_context *ctx, const bl_table *tables, int count, int column,

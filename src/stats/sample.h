@@ -14,6 +14,11 @@
 bool bl_sample_by_weight(bl_context *ctx, bl_pool *pool, const bl_table *table, uint64_t seed,
                          int64_t rows, const double *boost, bl_table *out, const int64_t **ids);
 
+/** Collective. The features of the rows with these ids, which are the same on every rank, as a
+ * table that every rank holds whole; in pool. NULL ids, from a failed allocation, give false. */
+bool bl_share_rows(bl_pool *pool, const bl_table *table, const int64_t *ids, int64_t rows,
+                   bl_table *out);
+
 /** Collective. The features of at most `rows` seeded rows, as a table that every rank holds whole;
  * in pool. If those are all the rows, they keep their order. */
 bool bl_share_sample(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_stream stream,

@@ -2,7 +2,7 @@
  * the inner two. Its variance per row is the same for every b if rows are independent, and grows
  * with b for as long as they are correlated. Sorting leaves it alone: a smooth trend cancels, and
  * the few steps between classes do not move a median. */
-#include "stats/series.h"
+#include "stats/units.h"
 
 #include <math.h>
 

@@ -1,5 +1,6 @@
 #include "stats/sort.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "comm/collective.h"
@@ -86,6 +87,17 @@ bool bl_sort_local(bl_context *ctx, bl_keyed *entries, int64_t count)
     return true;
 }
 
+static int ascending(const void *a, const void *b)
+{
+    const double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+void bl_sort_doubles(double *values, int64_t count)
+{
+    qsort(values, (size_t)count, sizeof *values, ascending);
+}
+
 static int64_t count_below(const bl_keyed *sorted, int64_t count, wide_key limit)
 {
     int64_t low = 0;
@@ -139,11 +151,11 @@ bl_keyed *bl_sort(bl_context *ctx, bl_pool *pool, bl_keyed *entries, int64_t cou
                   bl_layout *layout)
 {
     BL_SCRATCH(scratch, ctx);
-    int64_t total = count;
+    const int64_t total = bl_total_of(ctx, count);
     int64_t *firsts = BL_NEW(scratch, int64_t, ctx->ranks);
     wide_key *limits = BL_NEW(scratch, wide_key, ctx->ranks);
     int *destination = BL_NEW(scratch, int, count);
-    if (!bl_sort_local(ctx, entries, count) || !bl_total(ctx, &total, 1))
+    if (!bl_sort_local(ctx, entries, count))
         return NULL;
     *layout = bl_layout_of(ctx, total);
     for (int rank = 0; rank < ctx->ranks; rank++)

@@ -22,6 +22,9 @@ double bl_double_of_key(uint64_t key);
 /** Local, in place. */
 bool bl_sort_local(bl_context *ctx, bl_keyed *entries, int64_t count);
 
+/** Local, in place. For short lists without NaN. */
+void bl_sort_doubles(double *values, int64_t count);
+
 /** Local. How many of the sorted entries have a smaller key. */
 int64_t bl_keys_below(const bl_keyed *sorted, int64_t count, uint64_t key);
 

@@ -1,4 +1,5 @@
-#include "stats/student.h"
+/* Student's t distribution, for errors that rest on few independent values. */
+#include "stats/figure.h"
 
 #include <math.h>
 

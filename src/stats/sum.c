@@ -117,17 +117,22 @@ bool bl_sum_reduce(bl_context *ctx, bl_sum *sums, int64_t count, double *totals)
     return true;
 }
 
+double bl_sum_total(bl_context *ctx, bl_sum sum)
+{
+    return bl_sum_reduce(ctx, &sum, 1, NULL) ? bl_sum_value(&sum) : 0;
+}
+
 bool bl_sum_before(bl_context *ctx, bl_sum *sums, int count)
 {
     return bl_combine(ctx, sums, count, sizeof *sums, merge_sums, true);
 }
 
-bool bl_sum_all(bl_context *ctx, const double *terms, int64_t count, double *total)
+double bl_sum_all(bl_context *ctx, const double *terms, int64_t count)
 {
     bl_sum sum = {0};
     for (int64_t i = 0; i < count; i++)
         add_term(&sum, terms[i]);
-    return bl_sum_reduce(ctx, &sum, 1, total);
+    return bl_sum_total(ctx, sum);
 }
 
 double bl_fixed_point_scale(double bound)

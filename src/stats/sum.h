@@ -30,11 +30,14 @@ double bl_sum_value(const bl_sum *sum);
 /** Collective. Makes each sum global, and gives its value in totals unless that is NULL. */
 bool bl_sum_reduce(bl_context *ctx, bl_sum *sums, int64_t count, double *totals);
 
+/** Collective. The same for one sum, whose value it gives; 0 on failure. */
+double bl_sum_total(bl_context *ctx, bl_sum sum);
+
 /** Collective. In place: each sum over the ranks below this one. */
 bool bl_sum_before(bl_context *ctx, bl_sum *sums, int count);
 
-/** Collective. The sum of all ranks' terms. */
-bool bl_sum_all(bl_context *ctx, const double *terms, int64_t count, double *total);
+/** Collective. The sum of all ranks' terms; 0 on failure. */
+double bl_sum_all(bl_context *ctx, const double *terms, int64_t count);
 
 /** Local. For wide, hot sums (histograms, network gradients) that have a global bound: the largest
  * power of two by which terms may be scaled and rounded to int64, so that bl_total cannot overflow

@@ -22,8 +22,8 @@ static int class_of(const bl_table *table, int64_t row)
     return table->label ? table->label[row] : 0;
 }
 
-/* One Newton step from above. *moved says whether some cap fell. */
-static bool lower_caps(bl_context *ctx, const caps *b, bool *moved)
+/* One Newton step from above. True if some cap fell; a failure shows in the context. */
+static bool lower_caps(bl_context *ctx, const caps *b)
 {
     BL_SCRATCH(scratch, ctx);
     const bl_table *table = b->table;
@@ -41,25 +41,25 @@ static bool lower_caps(bl_context *ctx, const caps *b, bool *moved)
     if (!bl_sum_reduce(ctx, squares, b->classes, NULL) ||
         !bl_total(ctx, *rows, 2 * (int64_t)b->classes))
         return false;
-    *moved = false;
+    bool moved = false;
     for (int c = 0; c < b->classes; c++) {
         const double room =
             fmin(HANDFUL, (double)(rows[c][0] + rows[c][1]) / ROWS_PER_CUT) - (double)rows[c][1];
         const double cap = sqrt(bl_sum_value(&squares[c]) / room);
         if (room > 0 && rows[c][0] + rows[c][1] >= FEWEST_ROWS && cap > 0 && cap < b->cap[c]) {
             b->cap[c] = cap;
-            *moved = true;
+            moved = true;
         }
     }
-    return true;
+    return moved;
 }
 
-static bool count_above(bl_context *ctx, const caps *b, double factor, int64_t *count)
+static int64_t count_above(bl_context *ctx, const caps *b, double factor)
 {
-    *count = 0;
+    int64_t count = 0;
     for (int64_t row = 0; row < b->table->rows.count; row++)
-        *count += fabs(b->table->weight[row]) > factor * b->cap[class_of(b->table, row)];
-    return bl_total(ctx, count, 1);
+        count += fabs(b->table->weight[row]) > factor * b->cap[class_of(b->table, row)];
+    return bl_total_of(ctx, count);
 }
 
 bool bl_temper_weights(bl_context *ctx, bl_pool *pool, bl_table *table, int64_t *cut)
@@ -73,15 +73,12 @@ bool bl_temper_weights(bl_context *ctx, bl_pool *pool, bl_table *table, int64_t 
         return false;
     for (int c = 0; c < b.classes; c++)
         b.cap[c] = INFINITY;
-    bool moved = true;
-    int64_t above = 1;
-    for (int step = 0; moved && above > 0 && step < MOST_STEPS; step++)
-        if (!lower_caps(ctx, &b, &moved) || !count_above(ctx, &b, 1, &above))
-            return false;
-    if (above > 0 && !count_above(ctx, &b, SLACK * (1 + ROUNDING), cut))
-        return false;
+    for (int step = 0; step < MOST_STEPS; step++)
+        if (!lower_caps(ctx, &b) || count_above(ctx, &b, 1) == 0)
+            break;
+    *cut = count_above(ctx, &b, SLACK * (1 + ROUNDING));
     if (*cut == 0)
-        return true;
+        return bl_ok(ctx);
     double *weight = BL_NEW(pool, double, table->rows.count);
     for (int64_t row = 0; weight && row < table->rows.count; row++) {
         const double most = SLACK * b.cap[class_of(table, row)];

@@ -5,7 +5,6 @@
 
 #include "comm/collective.h"
 #include "stats/merge.h"
-#include "stats/series.h"
 #include "table/classes.h"
 #include "table/points.h"
 

@@ -6,6 +6,7 @@
 #define BL_STATS_UNITS_H
 
 #include "stats/copies.h"
+#include "table/table.h"
 
 /** Collective, in place; new arrays are in pool. Makes one table, or a source and a target, ready
  * for learning and testing: splits counted rows (see bl_split_counts), finds the units, and tempers
@@ -25,5 +26,11 @@ bool bl_temper_weights(bl_context *ctx, bl_pool *pool, bl_table *table, int64_t 
 /** Collective. How many units have rows of each class, or without labels of the table; in pool, and
  * NULL on failure. */
 int64_t *bl_count_units(bl_context *ctx, bl_pool *pool, const bl_table *table);
+
+/** Collective. The length of runs of consecutive rows that are nearly independent of each other: 1
+ * unless the table is a series. Rows that are merely sorted, by columns or by class, are none.
+ * With `unalike`, runs grow until even neighbours cannot be told for such, as a test of where rows
+ * came from needs; that may leave only a handful. */
+bool bl_run_length(bl_context *ctx, const bl_table *table, bool unalike, int64_t *length);
 
 #endif

@@ -1,13 +1,13 @@
 #include "weigh/basis.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
 #include "comm/exchange.h"
 #include "kernel/dense.h"
 #include "kernel/elementary.h"
+#include "stats/sort.h"
 #include "stats/sum.h"
 
 enum { DRAWS_PER_CENTRE = 4, SPARE_DRAWS = 1000, MEDIAN_CENTRES = 100 };
@@ -58,16 +58,10 @@ bool bl_choose_centres(bl_context *ctx, bl_pool *pool, const bl_table *target, u
     return true;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 double bl_median_distance(const bl_centres *centres)
 {
     double squares[MEDIAN_CENTRES * MEDIAN_CENTRES / 2];
-    size_t count = 0;
+    int count = 0;
     for (int64_t i = 1; i < BL_MIN(centres->count, MEDIAN_CENTRES); i++)
         for (int64_t j = 0; j < i; j++)
             squares[count++] =
@@ -75,7 +69,7 @@ double bl_median_distance(const bl_centres *centres)
                                  centres->rows + j * centres->columns, centres->columns);
     if (count == 0)
         return 1;
-    qsort(squares, count, sizeof *squares, ascending);
+    bl_sort_doubles(squares, count);
     return sqrt(squares[count / 2]);
 }
 
@@ -201,13 +195,12 @@ double *bl_basis_training_means(bl_pool *pool, const bl_basis *basis, const bl_t
     for (int64_t fold = 0; fold < folds; fold++) {
         double *mean = means + fold * basis->stride;
         totals[fold] = mean[basis->bumps];
-        if (!(totals[fold] > 0)) {
-            bl_record_failure(basis->ctx, BALLAST_ERR_INPUT,
-                              "holding out one of %d folds leaves a side without rows, or without "
-                              "a positive weight; give more rows, or a {fold-by} with more values",
-                              folds);
-            return NULL;
-        }
+        if (!(totals[fold] > 0))
+            return bl_fail_null(
+                basis->ctx, BALLAST_ERR_INPUT,
+                "holding out one of %d folds leaves a side without rows, or without "
+                "a positive weight; give more rows, or a {fold-by} with more values",
+                folds);
         for (int j = 0; j < basis->size; j++)
             mean[j] /= totals[fold];
     }

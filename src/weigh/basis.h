@@ -65,4 +65,12 @@ bool bl_basis_run(const bl_basis *basis, const bl_table *table, const bl_basis_p
 double *bl_basis_training_means(bl_pool *pool, const bl_basis *basis, const bl_table *table,
                                 int folds, double *totals);
 
+/* The ratio of a cell beyond which it counts as out of reach. */
+enum { BL_UNREACHED_RATIO = 1000 };
+
+/** Collective. Each row belongs to the cell of its nearest centre. Per target row, in pool: 1 if
+ * the source has next to no rows in its cell. NULL on failure. */
+uint8_t *bl_find_unreached(bl_pool *pool, const bl_basis *basis, const bl_table *source,
+                           const bl_table *target);
+
 #endif

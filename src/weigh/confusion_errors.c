@@ -97,8 +97,8 @@ static bool sum_pulls(bl_pool *pool, scatter *s, const bl_predictions *side, pul
     const int64_t k = s->confusion->classes, count = table->rows.count;
     const int64_t size = k + (table->unit ? BL_BUNDLES * (k + 1) : 0);
     bl_sum *sums = BL_NEW(pool, bl_sum, (to - from) * size);
-    bl_weight_sums weights;
-    if (!sums || !bl_weight_sums_of(ctx, table, NULL, &weights))
+    const bl_weight_sums weights = bl_weight_sums_of(ctx, table, NULL);
+    if (!sums)
         return false;
     for (pull_kind kind = from; kind < to; kind++) {
         bl_sum *own = sums + (kind - from) * size;

@@ -1,6 +1,5 @@
 #include "weigh/covariate.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -88,11 +87,6 @@ static bool read_options(covariate_job *job, bl_options *options)
 static bool prepare_sides(covariate_job *job, const bl_table *source, const bl_table *target)
 {
     bl_context *ctx = job->ctx;
-    if (source->columns != target->columns || source->columns == 0)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the source has %d features and the target %d; give both the same columns, "
-                       "with {features} and {target-features}",
-                       source->columns, target->columns);
     if (!bl_handle_missing_sides(ctx, job->pool, source, target, job->missing,
                                  &job->sides[BL_SOURCE], &job->sides[BL_TARGET]))
         return false;
@@ -102,18 +96,8 @@ static bool prepare_sides(covariate_job *job, const bl_table *source, const bl_t
         job->sides[side].label = NULL;
         job->sides[side].input_id = NULL;
     }
-    if (!bl_prepare_sides(ctx, job->pool, job->sides))
-        return false;
-    for (int side = 0; side < BL_SIDES; side++) {
-        const char *name = side == BL_SOURCE ? "source" : "target";
-        if (job->sides[side].rows.total < job->training.folds)
-            return bl_fail(ctx, BALLAST_ERR_INPUT,
-                           "the %s has %" PRId64
-                           " rows, too few for %d folds; give it more rows, or lower {folds}",
-                           name, job->sides[side].rows.total, job->training.folds);
-    }
     job->findings.source = &job->sides[BL_SOURCE];
-    return true;
+    return bl_prepare_sides(ctx, job->pool, job->training.folds, job->sides);
 }
 
 static bool check_overlap(covariate_job *job)
@@ -148,10 +132,9 @@ static bool estimate_by_classifier(covariate_job *job, json_t *fit)
     bl_context *ctx = job->ctx;
     const bl_learner *learner = job->training.learner;
     bl_domain *domain = &job->domain;
-    double lost = 0;
-    if (!bl_fit_domain(ctx, &job->result->pool, &job->training, job->sides, domain) ||
-        !bl_fitting_loss(ctx, domain, &job->sample[BL_TARGET], &lost))
+    if (!bl_fit_domain(ctx, &job->result->pool, &job->training, job->sides, domain))
         return false;
+    const double lost = bl_fitting_loss(ctx, domain, &job->sample[BL_TARGET]);
     job->log_ratio = domain->log_ratio[BL_SOURCE];
     job->ratio =
         bl_ratios_of_logs(ctx, job->pool, job->log_ratio, job->sides[BL_SOURCE].rows.count);
@@ -172,13 +155,11 @@ static bool estimate_by_classifier(covariate_job *job, json_t *fit)
 
 static double dependence_of(const covariate_job *job)
 {
+    if (!job->sides->unit)
+        return 1;
     double independent = 0;
-    for (int side = 0; side < BL_SIDES; side++) {
-        bl_weight_sums sums;
-        if (!job->sides->unit || !bl_weight_sums_of(job->ctx, &job->sample[side], NULL, &sums))
-            return 1;
-        independent += 1 / bl_effective_size(sums);
-    }
+    for (int side = 0; side < BL_SIDES; side++)
+        independent += 1 / bl_effective_size(bl_weight_sums_of(job->ctx, &job->sample[side], NULL));
     return sqrt(
         fmax(bl_mean_noise(job->findings.gaps_before, job->sides->columns) / independent, 1));
 }
@@ -215,9 +196,9 @@ static bool judge_by_target(covariate_job *job, double *target_ratio, double los
     for (int64_t row = 0; row < rows; row++)
         target_ratio[row] = BL_MAX(target_ratio[row], LOWEST_TARGET_RATIO);
     ctx->kernels->elementary->log64(target_ratio, rows, target_ratio);
-    bl_score_gap gap;
-    if (!bl_measure_score_gap(ctx, job->sides, (double *[]){job->log_ratio, target_ratio}, &gap) ||
-        !bl_measure_divergence(ctx, job->sides, job->ratio, target_ratio, lost,
+    const bl_score_gap gap =
+        bl_measure_score_gap(ctx, job->sides, (double *[]){job->log_ratio, target_ratio});
+    if (!bl_measure_divergence(ctx, job->sides, job->ratio, target_ratio, lost,
                                &job->findings.divergence))
         return false;
     job->findings.found |= bl_gap_exceeds(gap, CONVINCING_ERRORS);
@@ -233,11 +214,10 @@ static bool judge_method(covariate_job *job, double *target_ratio)
     bl_context *ctx = job->ctx;
     BL_SCRATCH(scratch, ctx);
     bl_domain probe;
-    double lost = 0;
-    if (!bl_probe_domain(ctx, scratch, job->training.seed, job->sample, &probe) ||
-        (probe.log_ratio[BL_SOURCE] &&
-         !bl_fitting_loss(ctx, &probe, &job->sample[BL_TARGET], &lost)))
+    if (!bl_probe_domain(ctx, scratch, job->training.seed, job->sample, &probe))
         return false;
+    const double lost =
+        probe.log_ratio[BL_SOURCE] ? bl_fitting_loss(ctx, &probe, &job->sample[BL_TARGET]) : 0;
     job->findings.auc = probe.auc;
     job->findings.found = bl_gap_exceeds(probe.gap, CONVINCING_ERRORS);
     json_object_set_new(job->plots, "roc", bl_domain_roc(&probe));
@@ -283,9 +263,7 @@ static bool clip_ratios(covariate_job *job)
 {
     const bl_table *table = &job->sides[BL_SOURCE];
     const double clip = job->findings.clip;
-    bl_weight_sums before, after;
-    if (!bl_weight_sums_of(job->ctx, table, job->ratio, &before))
-        return false;
+    const double before = bl_weight_sums_of(job->ctx, table, job->ratio).final;
     json_object_set_new(job->plots, "ratios",
                         bl_ratio_histogram(job->ctx, job->log_ratio, table->rows.count, clip));
     int64_t clipped = 0;
@@ -293,11 +271,9 @@ static bool clip_ratios(covariate_job *job)
         clipped += job->ratio[row] >= clip;
         job->ratio[row] = BL_MIN(job->ratio[row], clip);
     }
-    if (!bl_total(job->ctx, &clipped, 1) || !bl_weight_sums_of(job->ctx, table, job->ratio, &after))
-        return false;
-    job->findings.clipped = (double)clipped / (double)table->rows.total;
-    job->findings.clipped_mass = 1 - after.final / before.final;
-    return true;
+    job->findings.clipped = (double)bl_total_of(job->ctx, clipped) / (double)table->rows.total;
+    job->findings.clipped_mass = 1 - bl_weight_sums_of(job->ctx, table, job->ratio).final / before;
+    return bl_ok(job->ctx);
 }
 
 /* The array "ratio" holds what turns the model's logit h into a weight:
@@ -323,9 +299,9 @@ static bool publish(covariate_job *job, const bl_table *source, const bl_table *
     double *factor = bl_join_counts(ctx, job->pool, &job->sides[BL_SOURCE], rows->rows, job->ratio);
     double *log_ratio =
         bl_join_counts(ctx, &result->pool, &job->sides[BL_SOURCE], rows->rows, job->log_ratio);
-    bl_weight_sums sums;
-    if (!factor || !log_ratio || !bl_weight_sums_of(ctx, rows, factor, &sums))
+    if (!factor || !log_ratio)
         return false;
+    const bl_weight_sums sums = bl_weight_sums_of(ctx, rows, factor);
     job->divisor = job->normalize ? sums.final / sums.prior : 1;
     bl_result_set(result, "target_rows", json_integer(target->rows.total));
     if ((job->normalize && !bl_scale_to_mean_one(ctx, rows, factor)) ||

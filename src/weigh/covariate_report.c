@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/elementary.h"
-#include "base/texts.h"
 
 static const double MUCH_OUTSIDE = 0.5;
 static const double SIGNIFICANT_ERRORS = 3;
@@ -228,22 +227,17 @@ static const char *verdict_of(const bl_covariate_findings *findings)
 
 void bl_report_covariate(bl_context *ctx, const bl_covariate_findings *findings, bl_result *result)
 {
-    const struct {
-        const char *key;
-        double value;
-    } figures[] = {{"auc", findings->auc},
-                   {"auc_after", findings->auc_after},
-                   {"auc_after_se", findings->auc_after_se},
-                   {"kl", findings->divergence.kl},
-                   {"kl_se", findings->divergence.kl_se},
-                   {"mean_ratio", findings->divergence.mean_ratio},
-                   {"clipped", findings->clipped},
-                   {"clipped_mass", findings->clipped_mass},
-                   {"pareto_index", findings->tail.index},
-                   {"out_of_support", findings->overlap.out_of_support}};
     bl_result_set(result, "verdict", json_string(verdict_of(findings)));
-    for (int i = 0; i < BL_COUNT(figures); i++)
-        bl_result_set(result, figures[i].key, bl_json_real(figures[i].value));
+    bl_result_set(result, "auc", bl_json_real(findings->auc));
+    bl_result_set(result, "auc_after", bl_json_real(findings->auc_after));
+    bl_result_set(result, "auc_after_se", bl_json_real(findings->auc_after_se));
+    bl_result_set(result, "kl", bl_json_real(findings->divergence.kl));
+    bl_result_set(result, "kl_se", bl_json_real(findings->divergence.kl_se));
+    bl_result_set(result, "mean_ratio", bl_json_real(findings->divergence.mean_ratio));
+    bl_result_set(result, "clipped", bl_json_real(findings->clipped));
+    bl_result_set(result, "clipped_mass", bl_json_real(findings->clipped_mass));
+    bl_result_set(result, "pareto_index", bl_json_real(findings->tail.index));
+    bl_result_set(result, "out_of_support", bl_json_real(findings->overlap.out_of_support));
     bl_result_set(result, "features", features_json(findings));
     warn_of_overlap(ctx, findings);
     if (!barely_overlap(findings))

@@ -27,10 +27,8 @@ static bool measure_auc(bl_context *ctx, const bl_task *task, bl_domain *domain)
     bl_scored *rows = BL_NEW(scratch, bl_scored, sample[0].rows.count + sample[1].rows.count);
     int64_t count = 0;
     double noise = 0;
-    for (int side = 0; side < BL_SIDES; side++) {
-        bl_weight_sums sums;
-        if (!rows || !bl_weight_sums_of(ctx, &sample[side], NULL, &sums))
-            return false;
+    for (int side = 0; rows && side < BL_SIDES; side++) {
+        const bl_weight_sums sums = bl_weight_sums_of(ctx, &sample[side], NULL);
         noise += 1 / fmin(bl_effective_size(sums), domain->gap.rows[side]);
         for (int64_t i = 0; i < sample[side].rows.count; i++) {
             const double share = sums.prior > 0 ? bl_row_weight(&sample[side], i) / sums.prior : 0;
@@ -62,9 +60,10 @@ static bool fit_domain(bl_context *ctx, bl_pool *pool, const bl_learner *learner
     }
     bl_table sides[BL_SIDES];
     bl_task_tables(task, sides);
-    return bl_disown_stray_ratios(ctx, sides, domain->log_ratio) &&
-           bl_measure_score_gap(ctx, sides, domain->log_ratio, &domain->gap) &&
-           measure_auc(ctx, task, domain);
+    if (!bl_disown_stray_ratios(ctx, sides, domain->log_ratio))
+        return false;
+    domain->gap = bl_measure_score_gap(ctx, sides, domain->log_ratio);
+    return measure_auc(ctx, task, domain);
 }
 
 bool bl_fit_domain(bl_context *ctx, bl_pool *pool, const bl_training *training,
@@ -75,11 +74,9 @@ bool bl_fit_domain(bl_context *ctx, bl_pool *pool, const bl_training *training,
     if (!bl_domain_task(ctx, scratch, training, &sides[BL_SOURCE], &sides[BL_TARGET], &task) ||
         !fit_domain(ctx, pool, training->learner, &task, domain))
         return false;
-    bl_weight_sums sums;
     const double *ratio =
         bl_ratios_of_logs(ctx, scratch, domain->log_ratio[BL_SOURCE], sides->rows.count);
-    if (!ratio || !bl_weight_sums_of(ctx, sides, ratio, &sums))
-        return false;
+    const bl_weight_sums sums = bl_weight_sums_of(ctx, sides, ratio);
     /* Between two densities neither can be below 0. */
     if (domain->calibration.loss < 0 ||
         (sums.final < 0 && bl_gap_exceeds(domain->gap, SURE_ERRORS)))
@@ -87,7 +84,7 @@ bool bl_fit_domain(bl_context *ctx, bl_pool *pool, const bl_training *training,
             ctx, BALLAST_ERR_UNCORRECTABLE,
             "the prior weights are negative on balance in a whole region, so there is no density "
             "ratio to estimate; leave that region out, or check {weight} and {target-weight}");
-    return true;
+    return bl_ok(ctx);
 }
 
 bool bl_probe_domain(bl_context *ctx, bl_pool *pool, uint64_t seed, const bl_table sides[BL_SIDES],
@@ -100,16 +97,15 @@ bool bl_probe_domain(bl_context *ctx, bl_pool *pool, uint64_t seed, const bl_tab
     *domain = (bl_domain){.auc = NAN, .auc_se = NAN};
     /* Not bl_domain_task, whose refusals are for what the user gave rather than for a sample. */
     for (int side = 0; side < BL_SIDES; side++) {
-        bl_weight_sums sums;
         tempered[side] = sides[side];
         tempered[side].label = NULL;
-        if (!bl_temper_weights(ctx, scratch, &tempered[side], &(int64_t){0}) ||
-            !bl_weight_sums_of(ctx, &tempered[side], NULL, &sums))
+        if (!bl_temper_weights(ctx, scratch, &tempered[side], &(int64_t){0}))
             return false;
-        if (!(sums.prior > 0))
-            return true;
+        const double total = bl_weight_sums_of(ctx, &tempered[side], NULL).prior;
+        if (!(total > 0))
+            return bl_ok(ctx);
         const double half = (double)(sides[0].rows.total + sides[1].rows.total) / 2;
-        task.part[side] = (bl_part){&tempered[side], NULL, side, half / sums.prior};
+        task.part[side] = (bl_part){&tempered[side], NULL, side, half / total};
     }
     return bl_deal_task(ctx, scratch, &task) &&
            fit_domain(ctx, pool, &bl_boost_learner, &task, domain);
@@ -122,12 +118,12 @@ double bl_auc_error(const bl_domain *domain, double column_noise)
 
 /* The members' scatter is a jackknife estimate of the variance of a logit. Half of that is lost,
  * less what calibration wins back by shrinking. */
-bool bl_fitting_loss(bl_context *ctx, const bl_domain *domain, const bl_table *target, double *nats)
+double bl_fitting_loss(bl_context *ctx, const bl_domain *domain, const bl_table *target)
 {
     BL_SCRATCH(scratch, ctx);
     bl_table sample;
     if (!bl_sample_by_weight(ctx, scratch, target, 0, DISAGREEMENT_ROWS, NULL, &sample, NULL))
-        return false;
+        return 0;
     const int64_t rows = sample.rows.count;
     const double *mean = bl_predict(ctx, scratch, &domain->model, &sample, NULL);
     uint8_t *member = BL_NEW(scratch, uint8_t, rows);
@@ -140,11 +136,8 @@ bool bl_fitting_loss(bl_context *ctx, const bl_domain *domain, const bl_table *t
                 fmin(scatter[row] + (own[row] - mean[row]) * (own[row] - mean[row]), MOST_SCATTER);
         bl_release(scratch, own);
     }
-    bl_weight_sums sums;
-    if (!bl_ok(ctx) || !bl_weight_sums_of(ctx, &sample, scatter, &sums))
-        return false;
-    *nats = sums.prior > 0 ? fabs(sums.final) / sums.prior * domain->calibration.slope / 2 : 0;
-    return true;
+    const bl_weight_sums sums = bl_weight_sums_of(ctx, &sample, scatter);
+    return sums.prior > 0 ? fabs(sums.final) / sums.prior * domain->calibration.slope / 2 : 0;
 }
 
 bool bl_sample_sides(bl_context *ctx, bl_pool *pool, uint64_t seed, int64_t rows,

@@ -33,9 +33,8 @@ bool bl_probe_domain(bl_context *ctx, bl_pool *pool, uint64_t seed, const bl_tab
 double bl_auc_error(const bl_domain *domain, double column_noise);
 
 /** Collective. About how much of the KL divergence the ratios miss through the noise of their own
- * fit, judged by how the folds' models disagree on the target. */
-bool bl_fitting_loss(bl_context *ctx, const bl_domain *domain, const bl_table *target,
-                     double *nats);
+ * fit, judged by how the folds' models disagree on the target; in nats, and 0 on failure. */
+double bl_fitting_loss(bl_context *ctx, const bl_domain *domain, const bl_table *target);
 
 /** Collective. About `rows` rows of each side at most, drawn by weight; in pool or borrowed. */
 bool bl_sample_sides(bl_context *ctx, bl_pool *pool, uint64_t seed, int64_t rows,

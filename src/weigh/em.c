@@ -10,7 +10,6 @@
 #include "table/classes.h"
 #include "weigh/label_shift.h"
 #include "weigh/mixture.h"
-#include "weigh/weights.h"
 
 enum { MAX_STEPS = 10000, USUAL_STEPS = 30 };
 

@@ -15,13 +15,10 @@ enum { BAND_STRIDE = BAND + 8 };
 
 bool bl_gram_create(bl_pool *pool, const bl_basis *basis, const bl_table *table, bl_gram *gram)
 {
-    double bound;
-    if (!bl_absolute_weight(pool->ctx, table, &bound))
-        return false;
-    gram->scale = bl_fixed_point_scale(bound);
+    gram->scale = bl_fixed_point_scale(bl_absolute_weight(pool->ctx, table));
     gram->count = (int64_t)basis->size * (basis->size + 1) / 2;
     gram->entries = BL_NEW(pool, int64_t, gram->count);
-    return gram->entries != NULL;
+    return bl_ok(pool->ctx);
 }
 
 typedef struct gram_space {

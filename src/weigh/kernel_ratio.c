@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "weigh/basis.h"
 #include "weigh/kernel_search.h"
-#include "weigh/reach.h"
 #include "weigh/weights.h"
 
 enum { TARGET_ROWS_PER_EXTRA_CENTRE = 10 };
@@ -27,23 +27,21 @@ static bool label_with_folds(bl_pool *pool, const bl_table *table, const uint8_t
 
 /* Take the weight from the target's unreached rows, unless that leaves too little to fit on, and
  * from the centres: each lies at the top of its own bump, and would make narrow ones look good. */
-static bool leave_out_rows(bl_kernel_search *s, bl_kernel_sides *all)
+static bool leave_out_rows(bl_kernel_search *s, bl_table all[BL_SIDES])
 {
     bl_context *ctx = s->pool->ctx;
     BL_SCRATCH(scratch, ctx);
-    bl_table *target = &all->target;
+    bl_table *target = &all[BL_TARGET];
     bl_basis cells;
     double *weight = BL_NEW(s->pool, double, target->rows.count);
     if (!weight ||
         !bl_basis_create(scratch, &s->centres, BL_MIN(s->centres.count, BL_FIRST_CENTRES),
                          bl_kernel_width(s, 0), &cells) ||
-        !(s->unreached = bl_find_unreached(s->pool, &cells, &all->source, target)))
+        !(s->unreached = bl_find_unreached(s->pool, &cells, &all[BL_SOURCE], target)))
         return false;
     for (int64_t row = 0; row < target->rows.count; row++)
         weight[row] = !s->unreached[row];
-    bl_weight_sums sums;
-    if (!bl_weight_sums_of(ctx, target, weight, &sums))
-        return false;
+    const bl_weight_sums sums = bl_weight_sums_of(ctx, target, weight);
     bool enough = sums.final > LEAST_REACHED * sums.prior;
     s->reached_share = enough ? sums.final / sums.prior : 1;
     for (int64_t row = 0; row < target->rows.count; row++)
@@ -52,7 +50,7 @@ static bool leave_out_rows(bl_kernel_search *s, bl_kernel_sides *all)
         if (bl_layout_holds(target->rows, s->centres.ids[i]))
             weight[s->centres.ids[i] - target->rows.first] = 0;
     target->weight = weight;
-    return true;
+    return bl_ok(ctx);
 }
 
 static bool place_centres(bl_kernel_search *s, int asked)
@@ -130,19 +128,22 @@ bool bl_kernel_ratios(bl_context *ctx, bl_pool *pool, const bl_kernel_method *me
     BL_SCRATCH(scratch, ctx);
     int asked = (int)bl_option_integer(shift->options, &bl_centres_option);
     bl_kernel_search s = {.pool = scratch, .method = method, .shift = shift};
-    bl_kernel_sides all;
+    bl_table all[BL_SIDES];
     bl_kernel_candidate best = {0};
     if (!place_centres(&s, asked) ||
-        !label_with_folds(scratch, shift->source, shift->source_fold, shift->folds, &all.source) ||
-        !label_with_folds(scratch, shift->target, shift->target_fold, shift->folds, &all.target) ||
-        !leave_out_rows(&s, &all) || !bl_choose_kernel_model(&s, &all, asked > 0, &best))
+        !label_with_folds(scratch, shift->source, shift->source_fold, shift->folds,
+                          &all[BL_SOURCE]) ||
+        !label_with_folds(scratch, shift->target, shift->target_fold, shift->folds,
+                          &all[BL_TARGET]) ||
+        !leave_out_rows(&s, all) || !bl_choose_kernel_model(&s, all, asked > 0, &best))
         return false;
 
     bool kept = bl_beats_no_shift(&best);
     report(&s, &best, kept, ratios->fit);
-    ratios->source = predict(&s, pool, kept ? &best : NULL, &all.source);
-    ratios->target = ratios->source ? predict(&s, pool, kept ? &best : NULL, &all.target) : NULL;
-    for (int64_t row = 0; ratios->target && row < all.target.rows.count; row++)
+    ratios->source = predict(&s, pool, kept ? &best : NULL, &all[BL_SOURCE]);
+    ratios->target =
+        ratios->source ? predict(&s, pool, kept ? &best : NULL, &all[BL_TARGET]) : NULL;
+    for (int64_t row = 0; ratios->target && row < all[BL_TARGET].rows.count; row++)
         if (s.unreached[row])
             ratios->target[row] = BL_UNREACHED_RATIO;
     return ratios->target != NULL;

@@ -53,9 +53,8 @@ static bool score_side(const bl_kernel_fit *fit, bool by_likelihood, bool is_tar
                           .visit = add_scores,
                           .user = &how};
     double sums[BL_MAX_RIDGES][3];
-    bl_weight_sums weights;
-    if (!bl_basis_run(fit->basis, table, &pass, (double *)sums) ||
-        !bl_weight_sums_of(fit->basis->ctx, table, NULL, &weights))
+    const bl_weight_sums weights = bl_weight_sums_of(fit->basis->ctx, table, NULL);
+    if (!bl_basis_run(fit->basis, table, &pass, (double *)sums))
         return false;
     for (int ridge = 0; ridge < fit->ridge_count; ridge++) {
         double mean = sums[ridge][0] / weights.prior;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "stats/sample.h"
 #include "table/checkpoint.h"
+#include "weigh/domain.h"
 
 enum {
     SCOUT_ROWS = 16384, /* a side, for the search over all widths */
@@ -53,14 +53,14 @@ static bool fit_models(const bl_kernel_search *s, bl_pool *pool, bl_kernel_fit *
 
 /* Fit on the basis that `tried` names, and fill in the rest of it for the best ridge. A large
  * basis tries only the ridges from tried's own up, as narrower bumps want more. */
-static bool try_basis(bl_kernel_search *s, const bl_kernel_sides *data, bl_kernel_candidate *tried)
+static bool try_basis(bl_kernel_search *s, const bl_table *sides, bl_kernel_candidate *tried)
 {
     bl_context *ctx = s->pool->ctx;
     BL_SCRATCH(scratch, ctx);
     bl_basis basis;
     bl_kernel_fit fit = {.basis = &basis,
-                         .source = &data->source,
-                         .target = &data->target,
+                         .source = &sides[BL_SOURCE],
+                         .target = &sides[BL_TARGET],
                          .folds = s->shift->folds,
                          .clip = s->shift->clip / s->reached_share,
                          .ridge_count = BL_MAX(s->method->ridge_count, 1)};
@@ -108,26 +108,25 @@ static void describe_trial(bl_state *state, void *user)
         bl_state_copy(state, work->pool, tried->coefficients, tried->size, sizeof(double));
 }
 
-static bool try_or_recall(bl_kernel_search *s, const bl_kernel_sides *data,
-                          bl_kernel_candidate *tried)
+static bool try_or_recall(bl_kernel_search *s, const bl_table *sides, bl_kernel_candidate *tried)
 {
     bl_context *ctx = s->pool->ctx;
     BL_LOOP(loop);
     trial work = {s->pool, tried};
     s->trials++;
     return bl_loop_open(ctx, &loop, "basis", describe_trial, &work) &&
-           (tried->coefficients || (try_basis(s, data, tried) && bl_loop_finish(&loop))) &&
+           (tried->coefficients || (try_basis(s, sides, tried) && bl_loop_finish(&loop))) &&
            bl_progress(ctx, BL_MIN(s->trials, EXPECTED_TRIALS - 1), EXPECTED_TRIALS);
 }
 
 /* *best becomes the candidate of this size and width, if there is one and it is better. */
-static bool challenge(bl_kernel_search *s, const bl_kernel_sides *data, int bumps, int width,
+static bool challenge(bl_kernel_search *s, const bl_table *sides, int bumps, int width,
                       bl_kernel_candidate *best)
 {
     if (width < 0 || width >= WIDTHS)
         return true;
     bl_kernel_candidate tried = {.bumps = bumps, .width = width, .ridge = s->lowest_ridge};
-    if (!try_or_recall(s, data, &tried))
+    if (!try_or_recall(s, sides, &tried))
         return false;
     if (!best->coefficients || is_better(&tried, best))
         *best = tried;
@@ -135,52 +134,46 @@ static bool challenge(bl_kernel_search *s, const bl_kernel_sides *data, int bump
 }
 
 /* Every second width on a small basis, then those beside the best, then perhaps a larger basis. */
-static bool scout(bl_kernel_search *s, const bl_kernel_sides *data, bool may_grow,
+static bool scout(bl_kernel_search *s, const bl_table *sides, bool may_grow,
                   bl_kernel_candidate *best)
 {
     int bumps = BL_MIN(s->centres.count, BL_FIRST_CENTRES);
     for (int width = 0; width < WIDTHS; width += 2)
-        if (!challenge(s, data, bumps, width, best))
+        if (!challenge(s, sides, bumps, width, best))
             return false;
     int coarse = best->width;
     if (!bl_beats_no_shift(best))
         return true;
-    return challenge(s, data, bumps, coarse + 1, best) &&
-           (best->width != coarse || challenge(s, data, bumps, coarse - 1, best)) &&
+    return challenge(s, sides, bumps, coarse + 1, best) &&
+           (best->width != coarse || challenge(s, sides, bumps, coarse - 1, best)) &&
            (!may_grow || bumps == s->centres.count ||
-            challenge(s, data, s->centres.count, best->width, best));
+            challenge(s, sides, s->centres.count, best->width, best));
 }
 
 /* More rows or more centres than the scout had can bear narrower bumps. */
-static bool refit(bl_kernel_search *s, const bl_kernel_sides *data, int bumps,
-                  bl_kernel_candidate *best)
+static bool refit(bl_kernel_search *s, const bl_table *sides, int bumps, bl_kernel_candidate *best)
 {
     int width = best->width;
     /* Ridges are a factor of 10 apart, and 10 times the bumps want 10 times the ridge. */
     s->lowest_ridge = best->ridge + (bumps >= 10 * best->bumps);
     best->coefficients = NULL;
     do {
-        if (!challenge(s, data, bumps, width, best))
+        if (!challenge(s, sides, bumps, width, best))
             return false;
         s->lowest_ridge = best->ridge;
     } while (best->width == width++);
     return true;
 }
 
-bool bl_choose_kernel_model(bl_kernel_search *s, const bl_kernel_sides *all, bool centres_given,
+bool bl_choose_kernel_model(bl_kernel_search *s, const bl_table all[BL_SIDES], bool centres_given,
                             bl_kernel_candidate *best)
 {
     bl_context *ctx = s->pool->ctx;
     BL_SCRATCH(scratch, ctx);
-    bl_kernel_sides sample = *all;
-    bool sampled = BL_MAX(all->source.rows.total, all->target.rows.total) > SCOUT_ROWS;
-    uint64_t seed = s->shift->seed;
-    if (sampled && !(bl_sample_by_weight(ctx, scratch, &all->source, seed, SCOUT_ROWS, NULL,
-                                         &sample.source, NULL) &&
-                     bl_sample_by_weight(ctx, scratch, &all->target, seed, SCOUT_ROWS, NULL,
-                                         &sample.target, NULL)))
-        return false;
-    if (!scout(s, &sample, !centres_given, best))
+    bl_table sample[BL_SIDES];
+    bool sampled = BL_MAX(all[BL_SOURCE].rows.total, all[BL_TARGET].rows.total) > SCOUT_ROWS;
+    if (!bl_sample_sides(ctx, scratch, s->shift->seed, SCOUT_ROWS, all, sample) ||
+        !scout(s, sample, !centres_given, best))
         return false;
     int bumps = centres_given ? s->centres.count : best->bumps;
     return (!sampled && bumps == best->bumps) || refit(s, all, bumps, best);

@@ -3,16 +3,12 @@
 #define BL_WEIGH_KERNEL_SEARCH_H
 
 #include "weigh/kernel_score.h"
+#include "weigh/ratios.h"
 
 enum {
     BL_FIRST_CENTRES = 100,
     BL_MORE_CENTRES = 400 /* tried unless the user gives a number */
 };
-
-/* Their labels are the folds. */
-typedef struct bl_kernel_sides {
-    bl_table source, target;
-} bl_kernel_sides;
 
 typedef struct bl_kernel_candidate {
     int bumps;
@@ -40,8 +36,9 @@ double bl_kernel_width(const bl_kernel_search *s, int steps);
 /** Local. */
 bool bl_beats_no_shift(const bl_kernel_candidate *tried);
 
-/** Collective. best starts zeroed, and its coefficients are in the search's pool. */
-bool bl_choose_kernel_model(bl_kernel_search *s, const bl_kernel_sides *all, bool centres_given,
+/** Collective. The sides' labels are their folds. best starts zeroed, and its coefficients are in
+ * the search's pool. */
+bool bl_choose_kernel_model(bl_kernel_search *s, const bl_table all[BL_SIDES], bool centres_given,
                             bl_kernel_candidate *best);
 
 #endif

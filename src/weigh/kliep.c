@@ -8,7 +8,6 @@
 #include "table/classes.h"
 #include "weigh/kernel_ratio.h"
 #include "weigh/mixture.h"
-#include "weigh/weights.h"
 
 enum { MAX_STEPS = 2000 };
 

@@ -8,7 +8,7 @@
 
 #include "comm/collective.h"
 #include "comm/exchange.h"
-#include "stats/sort.h"
+#include "stats/merge.h"
 #include "stats/sum.h"
 #include "weigh/covariate.h"
 #include "weigh/twins.h"
@@ -27,38 +27,25 @@ typedef struct election {
     bl_table voters;
 } election;
 
-typedef struct ballot {
-    int64_t id, votes;
-} ballot;
-
 /* The points in a batch of lists, each once, so that a popular one does not flood its rank. */
 typedef struct tally {
     int64_t count;
     int64_t *ids, *multiplicity, *votes;
-    int64_t *slot; /* of each entry of the lists */
+    const int64_t *slot; /* of each entry of the lists */
 } tally;
 
 static bool open_tally(const election *e, bl_pool *pool, const bl_neighbors *found, tally *t)
 {
     int64_t entries = found->count * found->k;
-    bl_keyed *order = BL_NEW(pool, bl_keyed, entries);
-    *t = (tally){.ids = BL_NEW(pool, int64_t, entries), .slot = BL_NEW(pool, int64_t, entries)};
-    if (!order || !t->ids || !t->slot)
-        return false;
-    for (int64_t i = 0; i < entries; i++)
-        order[i] = (bl_keyed){(uint64_t)found->id[i], i};
-    if (!bl_sort_local(e->ctx, order, entries))
-        return false;
-    for (int64_t i = 0; i < entries; i++) {
-        if (i == 0 || order[i].key != order[i - 1].key)
-            t->ids[t->count++] = (int64_t)order[i].key;
-        t->slot[order[i].id] = t->count - 1;
-    }
-    bl_release(pool, order);
+    t->slot = bl_number_keys(pool, (const uint64_t *)found->id, entries, e->point_total, &t->count);
+    t->ids = BL_NEW(pool, int64_t, t->count);
     t->multiplicity = BL_NEW(pool, int64_t, t->count);
     t->votes = BL_NEW(pool, int64_t, t->count);
-    return t->multiplicity && t->votes &&
-           bl_fetch(e->ctx, e->shift->source->rows, e->multiplicity, sizeof(int64_t), t->ids,
+    if (!bl_ok(e->ctx))
+        return false;
+    for (int64_t i = 0; i < entries; i++)
+        t->ids[t->slot[i]] = found->id[i];
+    return bl_fetch(e->ctx, e->shift->source->rows, e->multiplicity, sizeof(int64_t), t->ids,
                     t->count, t->multiplicity);
 }
 
@@ -86,21 +73,15 @@ static bool cast_vote(const election *e, const double *distance, const int64_t *
 
 static bool deliver_votes(const election *e, bl_pool *pool, const tally *t)
 {
-    bl_layout rows = e->shift->source->rows;
-    ballot *ballots = BL_NEW(pool, ballot, t->count);
-    int *destination = BL_NEW(pool, int, t->count);
-    if (!ballots || !destination)
+    bl_route route = {0};
+    const int64_t *rows =
+        bl_route_to_owners(e->ctx, pool, e->shift->source->rows, t->ids, t->count, &route);
+    int64_t *votes = BL_NEW(pool, int64_t, route.received);
+    if (!rows || !votes || !bl_route_send(e->ctx, &route, t->votes, sizeof *votes, votes))
         return false;
-    for (int64_t i = 0; i < t->count; i++) {
-        ballots[i] = (ballot){t->ids[i], t->votes[i]};
-        destination[i] = t->votes[i] ? bl_layout_owner(e->ctx, rows.total, t->ids[i]) : -1;
-    }
-    int64_t count;
-    const ballot *received =
-        bl_exchange(e->ctx, pool, ballots, t->count, sizeof *ballots, destination, &count);
-    for (int64_t i = 0; received && i < count; i++)
-        e->votes[received[i].id - rows.first] += received[i].votes;
-    return received != NULL;
+    for (int64_t i = 0; i < route.received; i++)
+        e->votes[rows[i]] += votes[i];
+    return true;
 }
 
 /* Voters whose lists prove too short are appended to undecided, which may overlap voters. */
@@ -199,16 +180,14 @@ static bool count_votes(const election *e, const bl_twins *twins, double *ratios
         return false;
     for (int64_t g = 0; g < twins->count; g++)
         ids[g] = twins->groups[g].first;
-    bl_weight_sums from, to;
-    if (!bl_fetch(e->ctx, source->rows, e->votes, sizeof *votes, ids, twins->count, votes) ||
-        !bl_weight_sums_of(e->ctx, source, NULL, &from) ||
-        !bl_weight_sums_of(e->ctx, &e->voters, NULL, &to))
+    const double from = bl_weight_sums_of(e->ctx, source, NULL).prior;
+    const double to = bl_weight_sums_of(e->ctx, &e->voters, NULL).prior;
+    if (!bl_fetch(e->ctx, source->rows, e->votes, sizeof *votes, ids, twins->count, votes))
         return false;
     for (int64_t row = 0; row < source->rows.count; row++) {
         int64_t g = twins->group_of[row];
         if (votes[g] > 0)
-            ratios[row] =
-                (double)votes[g] / e->scale / twins->groups[g].weight * (from.prior / to.prior);
+            ratios[row] = (double)votes[g] / e->scale / twins->groups[g].weight * (from / to);
     }
     return true;
 }
@@ -234,11 +213,8 @@ static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_r
                   .k = (int)bl_option_integer(shift->options, &k_option),
                   .voters = *shift->target};
     bl_twins twins;
-    double bound;
     ratios->source = BL_NEW(pool, double, shift->source->rows.count);
-    if (!ratios->source || !bl_absolute_weight(ctx, shift->target, &bound))
-        return false;
-    e.scale = bl_fixed_point_scale(bound);
+    e.scale = bl_fixed_point_scale(bl_absolute_weight(ctx, shift->target));
     json_object_set_new(ratios->fit, "k", json_integer(e.k));
     return bl_find_twins(ctx, scratch, shift->source, &twins) && nominate(&e, scratch, &twins) &&
            collect_votes(&e) && count_votes(&e, &twins, ratios->source);

@@ -92,14 +92,6 @@ static bool check_classes_alike(bl_context *ctx, uint64_t seed, const bl_table s
     return true;
 }
 
-static json_t *json_matrix(const double *values, int rows, int columns)
-{
-    json_t *matrix = json_array();
-    for (int64_t row = 0; row < rows; row++)
-        json_array_append_new(matrix, bl_json_reals(values + row * columns, columns));
-    return matrix;
-}
-
 static void summarize(const settings *s, const bl_prediction_pair *pair,
                       const bl_label_shift *shift, bl_result *result)
 {
@@ -113,9 +105,9 @@ static void summarize(const settings *s, const bl_prediction_pair *pair,
     bl_result_set(result, "source_prior", bl_json_reals(shift->source_prior, k));
     bl_result_set(result, "target_prior", bl_json_reals(shift->target_prior, k));
     bl_result_set(result, "target_prior_se", bl_json_reals(shift->error, k));
-    bl_result_set(result, "target_prior_interval", json_matrix(shift->interval, k, 2));
+    bl_result_set(result, "target_prior_interval", bl_json_matrix(shift->interval, k, 2));
     bl_result_set(result, "class_weight", bl_json_reals(shift->class_weight, k));
-    bl_result_set(result, "confusion", json_matrix(shift->confusion.matrix, k, k));
+    bl_result_set(result, "confusion", bl_json_matrix(shift->confusion.matrix, k, k));
     bl_result_set(result, "shifted", json_boolean(shift->shifted));
     bl_result_set(result, "residual", bl_json_real(shift->residual));
     if (s->method->calibrates) {
@@ -140,7 +132,7 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     sides[BL_SOURCE] = used;
     sides[BL_TARGET].label = NULL;
     sides[BL_TARGET].column = used.column;
-    if (!bl_prepare_sides(ctx, scratch, sides))
+    if (!bl_prepare_sides(ctx, scratch, 1, sides))
         return false;
 
     bl_phase(ctx, "classify");

@@ -149,13 +149,10 @@ static void move_probabilities(const bl_predictions *side, const bl_label_shift 
 {
     int k = shift->confusion.classes;
     for (int64_t row = 0; row < side->table->rows.count; row++) {
-        double *probability = side->scores + row * k, total = 0;
-        for (int j = 0; j < k; j++) {
-            probability[j] *= 1 + shift->class_weight[j];
-            total += probability[j];
-        }
+        double *probability = side->scores + row * k;
         for (int j = 0; j < k; j++)
-            probability[j] /= total;
+            probability[j] *= 1 + shift->class_weight[j];
+        bl_scale_to_sum_one(probability, k);
     }
 }
 
@@ -217,9 +214,8 @@ static bool add_intervals(bl_context *ctx, const bl_label_method *method,
         if (!identify(ctx, scratch, source, target, &confusion))
             return false;
     }
-    bl_weight_sums sums;
     double *unbiased = BL_NEW(scratch, double, confusion.classes);
-    if (!unbiased || !bl_weight_sums_of(ctx, target->table, NULL, &sums))
+    if (!unbiased)
         return false;
     bl_apply(confusion.inverse.matrix, confusion.classes, confusion.predicted, unbiased);
     if (!bl_confusion_errors(ctx, source, target, &confusion, unbiased, shift->error,
@@ -227,7 +223,7 @@ static bool add_intervals(bl_context *ctx, const bl_label_method *method,
         return false;
 
     /* A class that is never seen in m rows may still have a share of 3 / m. */
-    double unseen = fmin(3 / bl_effective_size(sums), 1);
+    double unseen = fmin(3 / bl_effective_size(bl_weight_sums_of(ctx, target->table, NULL)), 1);
     for (int64_t j = 0; j < confusion.classes; j++) {
         double centre = fmin(fmax(unbiased[j], 0), 1), half = BL_NORMAL_975 * shift->error[j];
         double lower = fmin(fmin(centre - half, 1 - unseen), shift->target_prior[j]);

@@ -1,8 +1,8 @@
 #include <math.h>
 
-#include "comm/exchange.h"
 #include "kernel/balance.h"
 #include "stats/moments.h"
+#include "stats/sample.h"
 #include "stats/sum.h"
 #include "weigh/balance.h"
 
@@ -11,35 +11,17 @@ static const double SUSPECT_WIDENING = 1.25;
 
 /* Moments are taken about a row of the table, so that neither a large offset nor a constant column
  * leaves rounding errors behind. */
-static double *first_row(bl_context *ctx, bl_pool *pool, const bl_table *table,
-                         const bl_moments *fences)
+static double *first_row(bl_pool *pool, const bl_table *table, const bl_moments *fences)
 {
-    const int64_t id = 0;
-    bl_table first = *table;
-    void *values = bl_alloc(pool, 1, bl_row_bytes(table));
+    bl_table first;
     double *origin = BL_NEW(pool, double, table->columns);
-    if (!values || !origin ||
-        !bl_fetch_shared(ctx, table->rows, table->values, bl_row_bytes(table), &id, 1, values))
+    if (!origin || !bl_share_rows(pool, table, &(int64_t){0}, 1, &first))
         return NULL;
-    first.values = values;
     for (int j = 0; j < table->columns; j++) {
         const double value = bl_value(&first, 0, j);
         origin[j] = isfinite(value) && !bl_is_gross(fences, j, value) ? value : fences->mean[j];
     }
     return origin;
-}
-
-/* A block of rows, or with fences a copy in `work` whose gross outliers are missing. */
-static bl_cells cells_at(const bl_table *table, int64_t row, const bl_moments *fences, double *work)
-{
-    const int64_t count = BL_MIN(BL_BLOCK_ROWS, table->rows.count - row);
-    if (!fences)
-        return bl_cells_of(table, row, count);
-    bl_table_rows(table, row, count, work);
-    for (double *cell = work; cell < work + count * table->columns;)
-        for (int j = 0; j < table->columns; j++, cell++)
-            *cell = bl_is_gross(fences, j, *cell) ? NAN : *cell;
-    return (bl_cells){work, false, count, table->columns};
 }
 
 /* For each of the sets of weights, BL_MOMENT_ORDERS rows of sums; in pool, or NULL on failure. */
@@ -54,7 +36,7 @@ static double *sum_moments(bl_context *ctx, bl_pool *pool, const bl_table *table
     if (!origin || !block || !sums || !work)
         return NULL;
     for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {
-        const bl_cells cells = cells_at(table, row, fences, work);
+        const bl_cells cells = bl_fenced_block(table, row, fences, work);
         for (int s = 0; s < sets; s++)
             ctx->kernels->balance->moments(cells, weights[s] ? weights[s] + row : NULL, origin,
                                            block + s * size);
@@ -84,8 +66,7 @@ static bool measure_gaps(bl_context *ctx, const bl_table sides[BL_SIDES], const 
     const bl_moments *fences = fenced ? known : NULL;
     const int n = source->columns;
     const double *weights[] = {source->weight, after ? after : source->weight};
-    const double *from = first_row(ctx, scratch, source, known),
-                 *to = first_row(ctx, scratch, target, known);
+    const double *from = first_row(scratch, source, known), *to = first_row(scratch, target, known);
     const double *before = sum_moments(ctx, scratch, source, fences, from, weights, 2);
     const double *goal = sum_moments(ctx, scratch, target, fences, to, &target->weight, 1);
     if (!before || !goal)

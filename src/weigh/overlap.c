@@ -89,9 +89,7 @@ static bool distant_share(bl_context *ctx, uint64_t seed, const bl_table sides[B
     const double farthest = bl_double_of_key(limit.key) * (1 + 1e-6);
     for (int64_t row = 0; row < target->rows.count; row++)
         distant[row] = bl_double_of_key(other[row].key) > farthest;
-    bl_figure found;
-    if (!bl_weighted_mean(ctx, target, NULL, distant, &found))
-        return false;
+    const bl_figure found = bl_weighted_mean(ctx, target, NULL, distant);
     const double by_chance = 1 - (double)usual / (double)(size[1] + 1);
     /* The limit is itself an estimate, from the few source rows beyond it. Where the target merely
      * has longer tails, their relative error passes to the odds of being outside. */
@@ -101,7 +99,7 @@ static bool distant_share(bl_context *ctx, uint64_t seed, const bl_table sides[B
     if (value > 0)
         *share = (bl_figure){
             value, sqrt(found.se * found.se + spread * spread / (by_chance * (double)size[1]))};
-    return true;
+    return bl_ok(ctx);
 }
 
 bool bl_measure_overlap(bl_context *ctx, uint64_t seed, bool scale, const bl_table sides[BL_SIDES],

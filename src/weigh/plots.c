@@ -4,6 +4,7 @@
 
 #include "base/elementary.h"
 #include "comm/collective.h"
+#include "stats/sample.h"
 #include "stats/sort.h"
 #include "stats/sum.h"
 #include "weigh/weights.h"
@@ -31,8 +32,8 @@ typedef struct tally {
 } tally;
 
 /* Collective. The plotted columns of at most SCOUTS evenly spaced rows, on every rank. */
-static const double *scout(bl_context *ctx, bl_pool *pool, const bl_table *table,
-                           const binning *plans, int count, int64_t *rows)
+static bool share_plotted(bl_context *ctx, bl_pool *pool, const bl_table *table,
+                          const binning *plans, int count, bl_table *out)
 {
     const int64_t stride = BL_MAX(1, bl_divide_up(table->rows.total, SCOUTS));
     double *own = BL_NEW(pool, double, (table->rows.count / stride + 1) * count);
@@ -44,7 +45,9 @@ static const double *scout(bl_context *ctx, bl_pool *pool, const bl_table *table
             own[held * count + j] = bl_value(table, row, plans[j].column);
         held++;
     }
-    return own ? bl_allgather(ctx, pool, own, held, count * sizeof *own, rows) : NULL;
+    *out = (bl_table){.columns = count, .type = BALLAST_FLOAT64};
+    out->values = bl_allgather(ctx, pool, own, held, count * sizeof *own, &out->rows.count);
+    return out->values != NULL;
 }
 
 static double value_at(const bl_keyed *sorted, int64_t position)
@@ -101,22 +104,14 @@ static bool choose_categories(bl_context *ctx, const bl_keyed *sorted, int64_t c
 static bool choose_bins(bl_context *ctx, const bl_table sample[BL_SIDES], binning *plans, int count)
 {
     BL_SCRATCH(scratch, ctx);
-    const double *values[BL_SIDES];
-    int64_t rows[BL_SIDES];
+    bl_table shared[BL_SIDES];
     for (int side = 0; side < BL_SIDES; side++)
-        if (!(values[side] = scout(ctx, scratch, &sample[side], plans, count, &rows[side])))
+        if (!share_plotted(ctx, scratch, &sample[side], plans, count, &shared[side]))
             return false;
     for (int j = 0; j < count; j++) {
         bl_keyed sorted[BL_SIDES * SCOUTS] = {{0}};
-        int64_t finite = 0;
-        for (int side = 0; side < BL_SIDES; side++) {
-            for (int64_t row = 0; row < rows[side]; row++) {
-                sorted[finite] =
-                    (bl_keyed){bl_key_of_double(values[side][row * count + j]), finite};
-                finite += isfinite(values[side][row * count + j]) != 0;
-            }
-        }
-        if (!bl_sort_local(ctx, sorted, finite))
+        const int64_t finite = bl_sort_shared_column(ctx, shared, BL_SIDES, j, sorted);
+        if (finite < 0)
             return false;
         if (!plans[j].categorical)
             choose_range(sorted, finite, &plans[j]);
@@ -148,9 +143,7 @@ static bool add_series(bl_context *ctx, const bl_table *table, const binning *pl
     const int count = (int)json_array_size(histograms);
     const double scale = bl_fixed_point_scale(2);
     tally bins[PLOTTED_COLUMNS][SLOTS] = {{{0}}};
-    double absolute;
-    if (!bl_absolute_weight(ctx, table, &absolute))
-        return false;
+    const double absolute = bl_absolute_weight(ctx, table);
     for (int64_t row = 0; absolute > 0 && isfinite(absolute) && row < table->rows.count; row++) {
         const double share = bl_row_weight(table, row) / absolute;
         const tally term = {(int64_t)(share * scale), (int64_t)(share * share * scale)};

@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-#include "comm/collective.h"
 #include "kernel/elementary.h"
+#include "learn/single_fit.h"
+#include "stats/moments.h"
 
 static const double LEAST_PROBABILITY = 1e-12;
 /* Probabilities that were saved in half precision, or printed with two decimals, still pass. */
@@ -31,16 +32,8 @@ bool bl_learn_predictions(bl_context *ctx, bl_pool *pool, const bl_training *tra
 
 bool bl_values_are_whole(bl_context *ctx, const bl_table *table, bool *whole)
 {
-    int64_t fractions = 0;
-    for (int64_t row = 0; row < table->rows.count && fractions == 0; row++)
-        for (int column = 0; column < table->columns; column++) {
-            double value = bl_value(table, row, column);
-            fractions += value > floor(value);
-        }
-    if (!bl_total(ctx, &fractions, 1))
-        return false;
-    *whole = fractions == 0;
-    return true;
+    *whole = bl_all_whole(ctx, table);
+    return bl_ok(ctx);
 }
 
 static bool harden(bl_pool *pool, bl_predictions *side, int k)
@@ -53,10 +46,7 @@ static bool harden(bl_pool *pool, bl_predictions *side, int k)
     int outputs = bl_outputs(k);
     for (int64_t row = 0; row < side->table->rows.count; row++) {
         const double *logits = side->scores + row * outputs;
-        choice[row] = outputs == 1 && logits[0] > 0;
-        for (int j = 1; j < outputs; j++)
-            if (logits[j] > logits[choice[row]])
-                choice[row] = j;
+        choice[row] = outputs == 1 ? logits[0] > 0 : bl_likeliest(logits, outputs);
     }
     side->choice = choice;
     side->scores = NULL;
@@ -181,10 +171,9 @@ static bool fail_columns(bl_context *ctx, const bl_classes *classes, int columns
 bool bl_given_predictions(bl_context *ctx, bl_pool *pool, const bl_classes *declared,
                           const bl_table *source, const bl_table *target, bl_prediction_pair *pair)
 {
-    bool source_whole, target_whole;
+    const bool source_whole = bl_all_whole(ctx, source), target_whole = bl_all_whole(ctx, target);
     int *position = BL_NEW(pool, int, declared->count);
-    if (!position || !bl_values_are_whole(ctx, source, &source_whole) ||
-        !bl_values_are_whole(ctx, target, &target_whole))
+    if (!bl_ok(ctx))
         return false;
     reading r = {.pool = pool, .declared = declared, .position = position};
     r.whole = source_whole && target_whole;

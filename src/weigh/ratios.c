@@ -30,23 +30,19 @@ double *bl_ratios_of_logs(bl_context *ctx, bl_pool *pool, const double *logs, in
     return ratio;
 }
 
-bool bl_compare_scores(bl_context *ctx, const bl_table sides[BL_SIDES],
-                       double *const factor[BL_SIDES], double *const score[BL_SIDES],
-                       bl_score_gap *gap)
+bl_score_gap bl_compare_scores(bl_context *ctx, const bl_table sides[BL_SIDES],
+                               double *const factor[BL_SIDES], double *const score[BL_SIDES])
 {
     bl_mean mean[BL_SIDES];
-    for (int side = 0; side < BL_SIDES; side++) {
-        if (!bl_mean_of(ctx, &sides[side], factor ? factor[side] : NULL, score[side], &mean[side]))
-            return false;
-        gap->rows[side] = bl_figure_of(&mean[side]).rows;
-    }
-    gap->figure = bl_tested_difference(&mean[BL_TARGET], &mean[BL_SOURCE]);
-    gap->figure.se *= CROSS_FIT_NOISE;
-    return true;
+    for (int side = 0; side < BL_SIDES; side++)
+        mean[side] = bl_mean_of(ctx, &sides[side], factor ? factor[side] : NULL, score[side]);
+    bl_figure gap = bl_tested_difference(&mean[BL_TARGET], &mean[BL_SOURCE]);
+    gap.se *= CROSS_FIT_NOISE;
+    return (bl_score_gap){gap, {bl_figure_of(&mean[0]).rows, bl_figure_of(&mean[1]).rows}};
 }
 
-bool bl_measure_score_gap(bl_context *ctx, const bl_table sides[BL_SIDES],
-                          double *const log_ratio[BL_SIDES], bl_score_gap *gap)
+bl_score_gap bl_measure_score_gap(bl_context *ctx, const bl_table sides[BL_SIDES],
+                                  double *const log_ratio[BL_SIDES])
 {
     BL_SCRATCH(scratch, ctx);
     double *score[BL_SIDES];
@@ -55,7 +51,7 @@ bool bl_measure_score_gap(bl_context *ctx, const bl_table sides[BL_SIDES],
         for (int64_t row = 0; score[side] && row < sides[side].rows.count; row++)
             score[side][row] = bl_bounded_log_ratio(score[side][row], 1);
     }
-    return bl_ok(ctx) && bl_compare_scores(ctx, sides, NULL, score, gap);
+    return bl_ok(ctx) ? bl_compare_scores(ctx, sides, NULL, score) : (bl_score_gap){{NAN, NAN}};
 }
 
 /* The target's mean log ratio, less the log of the ratios' scale. That scale is the source's mean
@@ -77,26 +73,22 @@ bool bl_measure_divergence(bl_context *ctx, const bl_table sides[BL_SIDES], cons
         from[row] = BL_MIN(ratio[row], BL_DEFAULT_CLIP);
     for (int64_t row = 0; row < target_rows; row++)
         to[row] = BL_MIN(BL_DEFAULT_CLIP / to[row], 1);
-    bl_weight_sums whole, clipped, kept;
-    if (!bl_weight_sums_of(ctx, &sides[BL_SOURCE], ratio, &whole) ||
-        !bl_weight_sums_of(ctx, &sides[BL_SOURCE], from, &clipped) ||
-        !bl_weight_sums_of(ctx, &sides[BL_TARGET], to, &kept))
-        return false;
+    const bl_weight_sums whole = bl_weight_sums_of(ctx, &sides[BL_SOURCE], ratio);
+    const bl_weight_sums clipped = bl_weight_sums_of(ctx, &sides[BL_SOURCE], from);
+    const bl_weight_sums kept = bl_weight_sums_of(ctx, &sides[BL_TARGET], to);
     const double top = clipped.final / clipped.prior, bottom = kept.final / kept.prior;
     for (int64_t row = 0; row < source_rows; row++)
         from[row] /= top;
     for (int64_t row = 0; row < target_rows; row++)
         to[row] = target_log_ratio[row] + to[row] / bottom;
-    bl_mean source, target;
-    if (!bl_mean_of(ctx, &sides[BL_SOURCE], NULL, from, &source) ||
-        !bl_mean_of(ctx, &sides[BL_TARGET], NULL, to, &target))
-        return false;
+    const bl_mean source = bl_mean_of(ctx, &sides[BL_SOURCE], NULL, from);
+    const bl_mean target = bl_mean_of(ctx, &sides[BL_TARGET], NULL, to);
     const bl_figure gap = bl_difference(&target, &source);
     const double kl = gap.value - bl_log(top / bottom);
     *divergence = (bl_divergence){.kl = kl < 0 ? 0 : kl,
                                   .kl_se = sqrt(gap.se * gap.se + fitting_loss * fitting_loss),
                                   .mean_ratio = whole.final / whole.prior};
-    return true;
+    return bl_ok(ctx);
 }
 
 /* This rank's `wanted` largest ratios, perhaps among others, into twice as much room; returns
@@ -147,8 +139,7 @@ static bool share_above(bl_context *ctx, const bl_table *table, const double *lo
                         double *share, double *claimed)
 {
     bl_sum sums[2] = {0};
-    double totals[2];
-    bl_weight_sums all;
+    const double all = bl_weight_sums_of(ctx, table, NULL).prior;
     for (int64_t row = 0; row < table->rows.count; row++) {
         if (log_ratio[row] > bar) {
             const double size = fabs(bl_row_weight(table, row));
@@ -156,10 +147,10 @@ static bool share_above(bl_context *ctx, const bl_table *table, const double *lo
             bl_sum_add(&sums[1], size * bl_exp(fmin(log_ratio[row], LOG_LIMIT)));
         }
     }
-    if (!bl_sum_reduce(ctx, sums, 2, totals) || !bl_weight_sums_of(ctx, table, NULL, &all))
+    if (!bl_sum_reduce(ctx, sums, 2, NULL))
         return false;
-    *share = totals[0] / all.prior;
-    *claimed = totals[1] / all.prior;
+    *share = bl_sum_value(&sums[0]) / all;
+    *claimed = bl_sum_value(&sums[1]) / all;
     return true;
 }
 

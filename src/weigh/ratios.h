@@ -32,14 +32,13 @@ typedef struct bl_score_gap {
     double rows[BL_SIDES]; /* so many independent, even rows would give each mean its error */
 } bl_score_gap;
 
-/** factor multiplies a side's weights, and may be NULL, as may its entries. */
-bool bl_compare_scores(bl_context *ctx, const bl_table sides[BL_SIDES],
-                       double *const factor[BL_SIDES], double *const score[BL_SIDES],
-                       bl_score_gap *gap);
+/** factor multiplies a side's weights, and may be NULL, as may its entries. NaN on failure. */
+bl_score_gap bl_compare_scores(bl_context *ctx, const bl_table sides[BL_SIDES],
+                               double *const factor[BL_SIDES], double *const score[BL_SIDES]);
 
 /** The gap in the bounded log ratio. */
-bool bl_measure_score_gap(bl_context *ctx, const bl_table sides[BL_SIDES],
-                          double *const log_ratio[BL_SIDES], bl_score_gap *gap);
+bl_score_gap bl_measure_score_gap(bl_context *ctx, const bl_table sides[BL_SIDES],
+                                  double *const log_ratio[BL_SIDES]);
 
 /** Local. Whether it is above 0 by so many errors. */
 static inline bool bl_gap_exceeds(bl_score_gap gap, double errors)

@@ -1,6 +1,9 @@
-#include "weigh/reach.h"
+/* Target rows that the source cannot reach. A model whose ratios must average 1 would hand their
+ * share to whichever source rows its basis sees least, so kernel methods fit without them. */
+#include "weigh/basis.h"
 
 #include "comm/collective.h"
+#include "learn/single_fit.h"
 
 /* Target rows in a cell that the source leaves empty. The tail of an ordinary shift often has a few
  * cells with the smaller number, so those count only if they hold a large share between them. */
@@ -13,10 +16,7 @@ static bool count_cells(const bl_basis *basis, const bl_table *table, int64_t *c
         int rows = (int)BL_MIN(BL_BLOCK_ROWS, table->rows.count - first);
         bl_basis_evaluate(basis, (const double *)table->values + first * table->columns, rows);
         for (int64_t i = 0; i < rows; i++) {
-            const double *bumps = basis->values + i * basis->stride;
-            int nearest = 0;
-            for (int j = 1; j < basis->bumps; j++)
-                nearest = bumps[j] > bumps[nearest] ? j : nearest;
+            const int nearest = bl_likeliest(basis->values + i * basis->stride, basis->bumps);
             counts[nearest] += bl_row_weight(table, first + i) != 0;
             if (cell)
                 cell[first + i] = nearest;

@@ -8,8 +8,7 @@
 
 static const double FEW_EFFECTIVE_ROWS = 0.1;
 
-bool bl_weight_sums_of(bl_context *ctx, const bl_table *table, const double *factor,
-                       bl_weight_sums *sums)
+bl_weight_sums bl_weight_sums_of(bl_context *ctx, const bl_table *table, const double *factor)
 {
     bl_sum exact[3] = {0};
     for (int64_t first = 0; first < table->rows.count; first += BL_BLOCK_ROWS) {
@@ -24,28 +23,24 @@ bool bl_weight_sums_of(bl_context *ctx, const bl_table *table, const double *fac
         }
         bl_sum_add_each(exact, block, 3);
     }
-    double total[3];
-    if (!bl_sum_reduce(ctx, exact, 3, total))
-        return false;
-    *sums = (bl_weight_sums){.prior = total[0], .final = total[1], .squares = total[2]};
-    return true;
+    double total[3] = {0};
+    bl_sum_reduce(ctx, exact, 3, total);
+    return (bl_weight_sums){.prior = total[0], .final = total[1], .squares = total[2]};
 }
 
-bool bl_absolute_weight(bl_context *ctx, const bl_table *table, double *total)
+double bl_absolute_weight(bl_context *ctx, const bl_table *table)
 {
     bl_sum sum = {0};
     for (int64_t row = 0; row < table->rows.count; row++)
         bl_sum_add(&sum, fabs(bl_row_weight(table, row)));
-    return bl_sum_reduce(ctx, &sum, 1, total);
+    return bl_sum_total(ctx, sum);
 }
 
 bool bl_require_weight(bl_context *ctx, const bl_table *table, const char *side)
 {
     if (table->rows.total == 0)
         return bl_fail(ctx, BALLAST_ERR_INPUT, "the %s has no rows", side);
-    bl_weight_sums sums;
-    if (!bl_weight_sums_of(ctx, table, NULL, &sums))
-        return false;
+    const bl_weight_sums sums = bl_weight_sums_of(ctx, table, NULL);
     if (!(sums.prior > 0))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the %s's prior weights add up to %g; single ones may be negative, but "
@@ -54,17 +49,22 @@ bool bl_require_weight(bl_context *ctx, const bl_table *table, const char *side)
     return true;
 }
 
-bool bl_prepare_sides(bl_context *ctx, bl_pool *pool, bl_table sides[2])
+bool bl_prepare_sides(bl_context *ctx, bl_pool *pool, int folds, bl_table sides[2])
 {
-    return bl_require_weight(ctx, &sides[0], "source") &&
-           bl_require_weight(ctx, &sides[1], "target") && bl_prepare_units(ctx, pool, sides, 2);
+    if (!bl_require_weight(ctx, &sides[0], "source") ||
+        !bl_require_weight(ctx, &sides[1], "target") || !bl_prepare_units(ctx, pool, sides, 2))
+        return false;
+    const int side = sides[0].rows.total >= folds;
+    return sides[side].rows.total >= folds ||
+           bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "the %s has %" PRId64
+                   " rows, too few for %d folds; give it more rows, or lower {folds}",
+                   side == 0 ? "source" : "target", sides[side].rows.total, folds);
 }
 
 bool bl_scale_to_mean_one(bl_context *ctx, const bl_table *table, double *factor)
 {
-    bl_weight_sums sums;
-    if (!bl_weight_sums_of(ctx, table, factor, &sums))
-        return false;
+    const bl_weight_sums sums = bl_weight_sums_of(ctx, table, factor);
     double mean = sums.final / sums.prior;
     if (!(mean > 0) || !isfinite(1 / mean))
         return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
@@ -79,14 +79,13 @@ bool bl_scale_to_mean_one(bl_context *ctx, const bl_table *table, double *factor
 bool bl_publish_weights(bl_context *ctx, const bl_table *input, const bl_table *used,
                         const double *factor, bl_result *result)
 {
-    bl_weight_sums sums;
     double *weight = BL_NEW(&result->pool, double, used->rows.count);
-    if (!weight || !bl_weight_sums_of(ctx, used, factor, &sums))
+    if (!weight)
         return false;
     for (int64_t row = 0; row < used->rows.count; row++)
         weight[row] = bl_row_weight(used, row) * factor[row];
 
-    double ess = bl_effective_size(sums);
+    double ess = bl_effective_size(bl_weight_sums_of(ctx, used, factor));
     if (ess < FEW_EFFECTIVE_ROWS * (double)used->rows.total)
         bl_warn(ctx,
                 "the weights are very uneven: the %" PRId64 " rows count as about %.0f, so models "
@@ -98,10 +97,7 @@ bool bl_publish_weights(bl_context *ctx, const bl_table *input, const bl_table *
     const double dropped = 0;
     const double *aligned =
         bl_align_with_input(ctx, &result->pool, input, used, weight, sizeof *weight, &dropped);
-    return bl_result_add(result, (bl_array){.name = "weight",
-                                            .type = BALLAST_FLOAT64,
-                                            .rows = input->rows,
-                                            .values = aligned});
+    return bl_result_add(result, (bl_array){"weight", BALLAST_FLOAT64, input->rows, 0, aligned});
 }
 
 bool bl_publish_class_weights(bl_context *ctx, const bl_table *input, const bl_table *used,

@@ -14,9 +14,8 @@ typedef struct bl_weight_sums {
     double squares; /* of (a w)^2 */
 } bl_weight_sums;
 
-/** factor has one entry per row; NULL means all 1. */
-bool bl_weight_sums_of(bl_context *ctx, const bl_table *table, const double *factor,
-                       bl_weight_sums *sums);
+/** factor has one entry per row; NULL means all 1. The sums are 0 on failure. */
+bl_weight_sums bl_weight_sums_of(bl_context *ctx, const bl_table *table, const double *factor);
 
 /** Local. Kish's effective sample size, in rows. */
 static inline double bl_effective_size(bl_weight_sums sums)
@@ -24,15 +23,17 @@ static inline double bl_effective_size(bl_weight_sums sums)
     return sums.squares > 0 ? sums.final / sums.squares * sums.final : 0;
 }
 
-/** The sum of the prior weights' absolute values, which bounds fixed-point sums of them. */
-bool bl_absolute_weight(bl_context *ctx, const bl_table *table, double *total);
+/** The sum of the prior weights' absolute values, which bounds fixed-point sums of them; 0 on
+ * failure. */
+double bl_absolute_weight(bl_context *ctx, const bl_table *table);
 
 /** Fails unless the table has rows, and prior weights that add up to more than 0. side is
  * "source" or "target". */
 bool bl_require_weight(bl_context *ctx, const bl_table *table, const char *side);
 
-/** bl_require_weight for a source and a target, and then bl_prepare_units. */
-bool bl_prepare_sides(bl_context *ctx, bl_pool *pool, bl_table sides[2]);
+/** bl_require_weight for a source and a target, and then bl_prepare_units. Fails if that leaves
+ * a side fewer rows than folds. */
+bool bl_prepare_sides(bl_context *ctx, bl_pool *pool, int folds, bl_table sides[2]);
 
 /** In place: divide the factors by their mean under the prior weights. */
 bool bl_scale_to_mean_one(bl_context *ctx, const bl_table *table, double *factor);

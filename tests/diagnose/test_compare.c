@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "diagnose/compare.h"
-#include "stats/student.h"
+#include "stats/figure.h"
 #include "support/harness.h"
 
 typedef struct trial {

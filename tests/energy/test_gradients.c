@@ -12,7 +12,6 @@ typedef struct problem {
     bl_energy_field *field;
     bl_proposal proposal;
     bl_chains chains;
-    float weight[ROWS];
     bl_contrast contrast;
     float step; /* of the differences */
 } problem;
@@ -33,8 +32,6 @@ static problem *problem_for(bl_pool *pool, bl_dynamics dynamics)
     p->sampler = normal_values(pool, bl_proposal_rows(dynamics) * D, 3);
     for (int at = BL_LEARNED_COMPONENTS * D; at < bl_proposal_rows(dynamics) * D; at++)
         p->sampler[at] = 0.2F * p->sampler[at] - 0.8F;
-    for (int i = 0; i < ROWS; i++)
-        p->weight[i] = (float)(1 + i % 3) / (2 * ROWS);
     assert_ok(p->ctx, bl_proposal_for(pool, p->field, dynamics, ROWS, &p->proposal) &&
                           bl_chains_for(pool, p->field, ROWS, &p->chains));
     bl_proposal_use(p->ctx, &p->proposal, p->sampler);
@@ -76,19 +73,19 @@ static void assert_agrees(agreement a, double tolerance)
     assert_near(sqrt(a.error / a.size), 0, tolerance);
 }
 
-static double weighted_tilt(problem *p, const float *points, const float *weight)
+static double summed_tilt(problem *p, const float *points)
 {
     float tilt[ROWS];
     double sum = 0;
     bl_field_tilt(p->ctx, p->field, points, ROWS, tilt, NULL);
     for (int i = 0; i < ROWS; i++)
-        sum += (double)tilt[i] * (weight ? (double)weight[i] : 1);
+        sum += (double)tilt[i];
     return sum;
 }
 
 static double total_tilt(problem *p)
 {
-    return weighted_tilt(p, p->data, NULL);
+    return summed_tilt(p, p->data);
 }
 
 static void find_force(problem *p, float *force)
@@ -166,13 +163,11 @@ static uint64_t check_misfit(bl_context *ctx, bl_pool *pool, const void *argumen
     problem *p = problem_for(pool, (bl_dynamics){0});
     bl_gaussians *mixture = &p->proposal.mixture;
     float gradient[2][LEARNED] = {{0}}, *values[] = {mixture->mean, mixture->sd};
-    for (int i = 0; i < ROWS; i++)
-        p->weight[i] = -1;
-    bl_gaussians_add_misfit(ctx, mixture, p->data, p->weight, ROWS, gradient[0], gradient[1]);
+    bl_gaussians_add_misfit(ctx, mixture, p->data, ROWS, gradient[0], gradient[1]);
     for (int kind = 0; kind < 2; kind++) {
         agreement a = {0};
         for (int at = 0; at < LEARNED; at += 5)
-            compare(&a, gradient[kind][at],
+            compare(&a, -ROWS * gradient[kind][at],
                     difference(p, total_log_mixture, &values[kind][at], kind > 0));
         assert_agrees(a, 0.001);
     }
@@ -224,14 +219,6 @@ static void sampler_through_each_kind_of_layer(void **state)
         on_two_ranks(check_sampler, &kinds[i]);
 }
 
-static double data_mass(const problem *p)
-{
-    double mass = 0;
-    for (int i = 0; i < ROWS; i++)
-        mass += p->weight[i];
-    return mass;
-}
-
 /* Importance sampling's log Z, with the paths held fixed; slope holds their first tilts. */
 static double adversarial_loss(problem *p)
 {
@@ -240,19 +227,12 @@ static double adversarial_loss(problem *p)
     bl_field_tilt(p->ctx, p->field, p->contrast.proposed, ROWS, tilt, NULL);
     for (int i = 0; i < ROWS; i++)
         sum += exp((double)p->proposal.log_weight[i] + (double)tilt[i] - (double)p->slope[i]);
-    return data_mass(p) * log(sum) - weighted_tilt(p, p->data, p->weight);
+    return log(sum) - total_tilt(p) / ROWS;
 }
 
 static double contrastive_loss(problem *p)
 {
-    return weighted_tilt(p, p->contrast.walkers.points, p->weight) -
-           weighted_tilt(p, p->data, p->weight);
-}
-
-static double persistent_loss(problem *p)
-{
-    return data_mass(p) * weighted_tilt(p, p->contrast.walkers.points, NULL) / ROWS -
-           weighted_tilt(p, p->data, p->weight);
+    return (summed_tilt(p, p->contrast.walkers.points) - total_tilt(p)) / ROWS;
 }
 
 /* Hyvarinen's objective, with the Laplacian probed along the estimator's own momenta. */
@@ -269,7 +249,7 @@ static double score_loss(problem *p)
     }
     for (int at = 0; at < SIZE; at++) {
         const double bend = (beside[1][at] - beside[0][at]) / (2 * reach) - probe[at];
-        sum += p->weight[at / D] * ((double)force[at] * force[at] / 2 + probe[at] * bend);
+        sum += ((double)force[at] * force[at] / 2 + probe[at] * bend) / ROWS;
     }
     return sum * BL_SCORE_STEP * BL_SCORE_STEP / 2;
 }
@@ -281,13 +261,13 @@ static double logistic_loss(problem *p)
     bl_field_tilt(p->ctx, p->field, p->data, ROWS, data, NULL);
     bl_field_tilt(p->ctx, p->field, p->chains.now.points, ROWS, drawn, NULL);
     for (int i = 0; i < ROWS; i++)
-        sum += p->weight[i] * (log1p(exp(-(double)data[i])) + log1p(exp((double)drawn[i])));
+        sum += (log1p(exp(-(double)data[i])) + log1p(exp((double)drawn[i]))) / ROWS;
     return sum;
 }
 
 static uint64_t check_estimator(bl_context *ctx, bl_pool *pool, const void *argument)
 {
-    static loss_fn *const losses[] = {adversarial_loss, contrastive_loss, persistent_loss,
+    static loss_fn *const losses[] = {adversarial_loss, contrastive_loss, contrastive_loss,
                                       score_loss, logistic_loss};
     const int index = *(const int *)argument;
     assert_in_range(index, 0, BL_COUNT(losses) - 1);
@@ -300,7 +280,6 @@ static uint64_t check_estimator(bl_context *ctx, bl_pool *pool, const void *argu
         bl_pass_use(&p->field->pass, p->network);
     }
     p->contrast = (bl_contrast){.data = p->data,
-                                .weight = p->weight,
                                 .stream = noise,
                                 .dynamics = p->proposal.dynamics,
                                 .proposal = &p->proposal,

@@ -66,9 +66,7 @@ static double divergence(bl_context *ctx, bl_pool *pool, const bl_table *table,
             terms[row] += truth * log(truth / predicted[row * classes + c]);
         }
     }
-    double sum = 0;
-    assert_ok(ctx, bl_sum_all(ctx, terms, rows, &sum));
-    return sum / (double)table->rows.total;
+    return bl_sum_all(ctx, terms, rows) / (double)table->rows.total;
 }
 
 static uint64_t recover_truth(bl_context *ctx, bl_pool *pool, const void *argument)
@@ -76,14 +74,14 @@ static uint64_t recover_truth(bl_context *ctx, bl_pool *pool, const void *argume
     const int classes = *(const int *)argument, outputs = bl_outputs(classes);
     const bl_table table = make_rows(pool, 10000, classes), other = make_rows(pool, 600, classes);
     const bl_training training = {&bl_logistic_learner, 5};
-    bl_scores scores;
+    bl_fit scores;
     assert_ok(ctx, bl_crossfit(ctx, pool, &training, &table, &scores));
     const double *averaged = bl_predict(ctx, pool, &scores.model, &other, NULL);
     /* A converged fit of p parameters on n rows is p / 2n from the truth on average. */
     const double expected = 7.0 * (classes - 1) / (2 * 8000);
-    assert_true(divergence(ctx, pool, &table, scores.held_out) < 3 * expected);
+    assert_true(divergence(ctx, pool, &table, scores.held_out[0]) < 3 * expected);
     assert_true(divergence(ctx, pool, &other, averaged) < 3 * expected);
-    return digest_rows(ctx, table.rows, scores.held_out, (size_t)outputs * sizeof(double)) +
+    return digest_rows(ctx, table.rows, scores.held_out[0], (size_t)outputs * sizeof(double)) +
            digest_rows(ctx, other.rows, averaged, (size_t)outputs * sizeof(double));
 }
 
@@ -110,11 +108,11 @@ static uint64_t separate_corners(bl_context *ctx, bl_pool *pool, const void *arg
     const int classes = *(const int *)argument;
     const bl_table table =
         make_table(pool, 4000, 10, classes, BALLAST_FLOAT32, make_corner, argument);
-    bl_scores scores;
+    bl_fit scores;
     assert_ok(ctx,
               bl_crossfit(ctx, pool, &(bl_training){&bl_logistic_learner, 2}, &table, &scores));
     double *probability = BL_NEW(pool, double, table.rows.count *classes);
-    bl_probabilities(ctx, scores.held_out, table.rows.count, classes, probability);
+    bl_probabilities(ctx, scores.held_out[0], table.rows.count, classes, probability);
     for (int64_t row = 0; row < table.rows.count; row++) {
         const double *own = probability + row * classes;
         for (int c = 0; c < classes; c++)

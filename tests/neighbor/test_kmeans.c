@@ -38,11 +38,12 @@ static uint64_t cluster(bl_context *ctx, bl_pool *pool, const void *argument)
                              test->count, bl_stream_for(1, "test"), &found));
     assert_int_equal(found.centres.rows.total, test->count);
     const double *centres = all_centres(ctx, pool, &found.centres);
-    double *own = BL_NEW(pool, double, table.rows.count), inertia = 0;
+    double *own = BL_NEW(pool, double, table.rows.count);
     assert_ok(ctx, own);
     for (int64_t row = 0; row < table.rows.count; row++)
         own[row] = squared_distance(&table, row, centres + found.cluster[row] * table.columns);
-    assert_ok(ctx, bl_sum_all(ctx, own, table.rows.count, &inertia));
+    const double inertia = bl_sum_all(ctx, own, table.rows.count);
+    assert_ok(ctx, bl_ok(ctx));
     assert_true(inertia <= test->most_inertia * (double)test->data.rows);
     for (int64_t row = 0; row < table.rows.count; row += 97) {
         for (int64_t c = 0; c < test->count; c++)

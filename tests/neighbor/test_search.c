@@ -252,7 +252,7 @@ static uint64_t refuse_and_fetch(bl_context *ctx, bl_pool *pool, const void *arg
 
     search.k = 3;
     assert_ok(ctx, bl_find_neighbors(ctx, pool, &search, &found));
-    const int32_t *labels = bl_neighbor_labels(ctx, pool, &table, &found);
+    const int32_t *labels = bl_neighbor_labels(pool, &table, &found);
     assert_ok(ctx, labels);
     for (int64_t i = 0; i < found.count * found.k; i++)
         assert_int_equal(labels[i], found.id[i] % 3);

@@ -6,7 +6,7 @@
 #include "stats/figure.h"
 #include "stats/folds.h"
 #include "stats/sample.h"
-#include "stats/series.h"
+#include "stats/units.h"
 #include "support/harness.h"
 
 enum { ROWS = 1200, COLUMNS = 3, FOLDS = 5 };
@@ -224,8 +224,7 @@ static uint64_t count_copies_once_in_errors(bl_context *ctx, bl_pool *pool, cons
     double *values = BL_NEW(pool, double, table.rows.count);
     for (int64_t row = 0; row < table.rows.count; row++)
         values[row] = bl_value(&table, row, 1);
-    bl_figure mean;
-    assert_ok(ctx, bl_weighted_mean(ctx, &table, NULL, values, &mean));
+    const bl_figure mean = bl_weighted_mean(ctx, &table, NULL, values);
     assert_near(mean.se / sqrt(1.0 / 12 / 200), 1, 0.12);
     assert_near(mean.rows, 200, 5);
     assert_near(bl_class_shares(ctx, pool, &table)[1].se, sqrt(0.25 * 0.75 / 199), 5e-4);

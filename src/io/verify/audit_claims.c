@@ -20,9 +20,7 @@ bool bl_note_fault(bl_pool *pool, const char *subject, bl_texts *found)
     const char *message = bl_take_input_fault(pool);
     if (!message)
         return bl_ok(pool->ctx);
-    return bl_texts_add(
-        pool, found,
-        bl_format(pool, "%s%s%s", subject ? subject : "", subject ? ": " : "", message));
+    return BL_NOTE(pool, found, "%s%s%s", subject ? subject : "", subject ? ": " : "", message);
 }
 
 static const char *path_at(const bl_claim *claim, size_t d)
@@ -71,8 +69,8 @@ static bool examine_claims(bl_audit *audit, const bl_claim *claims, int64_t coun
     bl_context *ctx = audit->pool->ctx;
     BL_SCRATCH(scratch, ctx);
     bl_texts found = {0};
-    for (int64_t c = bl_share_start(ctx, count, ctx->rank);
-         c < bl_share_start(ctx, count, ctx->rank + 1); c++) {
+    const bl_layout own = bl_even_share(ctx, count);
+    for (int64_t c = own.first; c < own.first + own.count; c++) {
         BL_HANDLE file = bl_h5_open(ctx, claims[c].file);
         for (size_t d = 0; bl_ok(ctx) && d < json_array_size(claims[c].datasets); d++)
             examine_dataset(ctx, file, &claims[c], path_at(&claims[c], d), &facts[c]);
@@ -126,8 +124,8 @@ static bool sum_rows(bl_context *ctx, const bl_claim *claims, int64_t count, cla
     int64_t total = 0;
     for (int64_t c = 0; c < count; c++)
         total += bytes_of(&claims[c], &facts[c]);
-    const int64_t from = bl_share_start(ctx, total, ctx->rank);
-    const int64_t to = bl_share_start(ctx, total, ctx->rank + 1);
+    const bl_layout own = bl_even_share(ctx, total);
+    const int64_t from = own.first, to = from + own.count;
     summing sum = {ctx, .share = to - from};
     for (int64_t c = 0, start = 0, end = 0; c < count; c++, start = end) {
         const bl_claim *claim = &claims[c];
@@ -168,10 +166,9 @@ bool bl_check_claims(bl_audit *audit, const bl_claim *claims, int64_t count)
         if (!digest || facts[c].refuted ||
             (!facts[c].unreadable && strcmp(digest, claims[c].digest) == 0))
             continue;
-        bl_texts_add(audit->pool, &audit->differences,
-                     bl_format(audit->pool, "%s: %s", claims[c].subject,
-                               facts[c].unreadable ? "some rows are damaged, and cannot be read"
-                                                   : "the values have changed"));
+        BL_NOTE(audit->pool, &audit->differences, "%s: %s", claims[c].subject,
+                facts[c].unreadable ? "some rows are damaged, and cannot be read"
+                                    : "the values have changed");
     }
     return bl_ok(ctx);
 }

@@ -20,10 +20,7 @@ bool bl_check_claims(bl_audit *audit, const bl_claim *claims, int64_t count);
  * subject unless that is NULL, and carry on. False after any other failure. */
 bool bl_note_fault(bl_pool *pool, const char *subject, bl_texts *found);
 
-/** Local. Where a rank's share of count items starts. */
-static inline int64_t bl_share_start(const bl_context *ctx, int64_t count, int rank)
-{
-    return count / ctx->ranks * rank + BL_MIN(rank, count % ctx->ranks);
-}
+/** Local. Add a finding, given as for printf, to a list of texts. */
+#define BL_NOTE(pool, list, ...) bl_texts_add(pool, list, bl_format(pool, __VA_ARGS__))
 
 #endif

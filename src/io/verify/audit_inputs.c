@@ -106,13 +106,12 @@ static bool drop_missing(input_list *list)
         if (!missing[c])
             list->claims[kept++] = list->claims[c];
         else
-            bl_texts_add(
-                audit->pool, &audit->differences,
-                bl_format(audit->pool, "%s: it is missing%s", list->claims[c].subject,
-                          c > kept ? ""
-                                   : bl_phrase(audit->pool,
-                                               "; give the folder that the job ran in with "
-                                               "{from=DIR}, or a new place with {moved=OLD=NEW}")));
+            BL_NOTE(audit->pool, &audit->differences, "%s: it is missing%s",
+                    list->claims[c].subject,
+                    c > kept ? ""
+                             : bl_phrase(audit->pool,
+                                         "; give the folder that the job ran in with "
+                                         "{from=DIR}, or a new place with {moved=OLD=NEW}"));
     }
     list->count = kept;
     return bl_ok(ctx);
@@ -125,8 +124,7 @@ static bool judge(bl_audit *audit, const bl_claim *claim, const char *digest, co
     if (!bl_agree(pool->ctx) || !digest)
         return bl_note_fault(pool, claim->subject, &audit->differences);
     return strcmp(digest, claim->digest) == 0 ||
-           bl_texts_add(pool, &audit->differences,
-                        bl_format(pool, "%s: %s", claim->subject, verdict));
+           BL_NOTE(pool, &audit->differences, "%s: %s", claim->subject, verdict);
 }
 
 static bool check_text_file(bl_audit *audit, const bl_claim *claim)

@@ -68,15 +68,13 @@ static bool compare_objects(bl_pool *pool, const char *name, json_t *recorded, j
     {
         const json_t *now = json_object_get(actual, path);
         if (!json_equal(digest, now))
-            bl_texts_add(pool, found,
-                         bl_format(pool, "%s in %s: %s", path, name,
-                                   now ? "its attributes, type, shape or content have changed"
-                                       : "it is missing"));
+            BL_NOTE(pool, found, "%s in %s: %s", path, name,
+                    now ? "its attributes, type, shape or content have changed" : "it is missing");
     }
     json_object_foreach(actual, path, digest)
     {
         if (!json_object_get(recorded, path))
-            bl_texts_add(pool, found, bl_format(pool, "%s in %s: it was added later", path, name));
+            BL_NOTE(pool, found, "%s in %s: it was added later", path, name);
     }
     bool sound = true;
     for (int i = 0; i < BL_COUNT(record); i++)
@@ -95,10 +93,8 @@ static json_t *describe_file(bl_context *ctx, hid_t file, const char *name, json
     const char **version = bl_h5_texts(scratch, file, record, "version", &versions);
     if (numbers != 2 || versions != 1 ||
         !(place[0] >= BL_INDEX_PART && place[0] < BL_MAX(place[1], 1) && place[1] >= 0 &&
-          place[1] <= MAX_PARTS)) {
-        bl_record_failure(ctx, BALLAST_ERR_INPUT, "%s: its record is damaged", name);
-        return NULL;
-    }
+          place[1] <= MAX_PARTS))
+        return bl_fail_null(ctx, BALLAST_ERR_INPUT, "%s: its record is damaged", name);
     json_auto_t *settings = bl_stored_json(ctx, name, "settings");
     bool per_shard = json_object_get(settings, "per-shard");
     json_auto_t *inputs = per_shard ? bl_stored_json(ctx, name, "inputs") : NULL;
@@ -124,13 +120,11 @@ static json_t *examine_file(bl_pool *pool, const char *name, bl_texts *found)
         return NULL;
     json_auto_t *digests = bl_stored_json(ctx, name, "digests");
     json_auto_t *recorded = bl_stored_json(ctx, name, "objects");
-    if (!json_is_array(digests) || !json_is_object(recorded)) {
-        bl_record_failure(ctx, BALLAST_ERR_INPUT, "%s: %s", name,
-                          H5Aexists(file, "ballast_format") != 0
-                              ? "its record is damaged"
-                              : "ballast did not write it, so it has no record to check");
-        return NULL;
-    }
+    if (!json_is_array(digests) || !json_is_object(recorded))
+        return bl_fail_null(ctx, BALLAST_ERR_INPUT, "%s: %s", name,
+                            H5Aexists(file, "ballast_format") != 0
+                                ? "its record is damaged"
+                                : "ballast did not write it, so it has no record to check");
     json_auto_t *actual = bl_object_digests(ctx, file, digests, recorded);
     if (!actual && ctx->status == BALLAST_ERR_INPUT)
         bl_note_fault(pool, name, found);
@@ -144,13 +138,13 @@ static bool describe_files(bl_audit *audit, bl_found_output *output)
     bl_context *ctx = audit->pool->ctx;
     BL_SCRATCH(scratch, ctx);
     bl_texts found = {0}, own = {0}, all = {0};
-    for (int64_t i = bl_share_start(ctx, output->files.count, ctx->rank);
-         i < bl_share_start(ctx, output->files.count, ctx->rank + 1); i++) {
+    const bl_layout share = bl_even_share(ctx, output->files.count);
+    for (int64_t i = share.first; i < share.first + share.count; i++) {
         json_auto_t *description = examine_file(scratch, output->files.items[i], &found);
         char *text =
             json_dumps(description ? description : json_null(), JSON_COMPACT | JSON_ENCODE_ANY);
-        bool kept = bl_note_fault(scratch, NULL, &found) &&
-                    bl_texts_add(scratch, &own, bl_format(scratch, "%s", text ? text : ""));
+        bool kept =
+            bl_note_fault(scratch, NULL, &found) && BL_NOTE(scratch, &own, "%s", text ? text : "");
         free(text);
         if (!kept)
             return false;
@@ -230,17 +224,16 @@ static bool check_folder(bl_audit *audit, bl_found_output *output)
                               ? misplacement(pool, output, i, seen)
                               : NULL;
         if (why)
-            bl_texts_add(pool, &audit->differences,
-                         bl_format(pool, "%s: %s", output->files.items[i], why));
+            BL_NOTE(pool, &audit->differences, "%s: %s", output->files.items[i], why);
     }
     for (int64_t part = per_shard ? 0 : BL_INDEX_PART; part < parts && bl_ok(pool->ctx); part++) {
         const char *name = seen[part] ? NULL : part_name(pool, output, part);
         if (name && per_shard)
-            bl_texts_add(pool, &audit->differences,
-                         bl_format(pool, "%s: it lacks the file for input %" PRId64 " of %" PRId64,
-                                   output->path, part + 1, parts));
+            BL_NOTE(pool, &audit->differences,
+                    "%s: it lacks the file for input %" PRId64 " of %" PRId64, output->path,
+                    part + 1, parts);
         else if (name && !has_kind(name, S_IFREG))
-            bl_texts_add(pool, &audit->differences, bl_format(pool, "%s: it is missing", name));
+            BL_NOTE(pool, &audit->differences, "%s: it is missing", name);
     }
     return bl_ok(pool->ctx);
 }

@@ -14,8 +14,7 @@ typedef struct comparison {
     bl_texts found;
 } comparison;
 
-#define DIFFER(pair, ...)                                                                          \
-    bl_texts_add((pair)->pool, &(pair)->found, bl_format((pair)->pool, __VA_ARGS__))
+#define DIFFER(pair, ...) BL_NOTE((pair)->pool, &(pair)->found, __VA_ARGS__)
 
 static bool names_new_place(const bl_moves *moves, const char *text)
 {
@@ -153,14 +152,13 @@ bool bl_audit_rerun(bl_audit *audit, const bl_found_output *output, const char *
     int64_t parts = bl_integer_at(description_at(output, output->lead), "parts");
     int64_t rerun_parts = bl_integer_at(description_at(&rerun, rerun.lead), "parts");
     if (parts != rerun_parts)
-        return bl_texts_add(audit->pool, &audit->differences,
-                            bl_format(audit->pool,
-                                      "%s: the job wrote %" PRId64 " files and the rerun %" PRId64
-                                      ", so an input folder has gained or lost some",
-                                      output->path, parts, rerun_parts));
+        return BL_NOTE(audit->pool, &audit->differences,
+                       "%s: the job wrote %" PRId64 " files and the rerun %" PRId64
+                       ", so an input folder has gained or lost some",
+                       output->path, parts, rerun_parts);
     comparison pair = {scratch, &audit->moves};
-    for (int64_t i = bl_share_start(ctx, output->files.count, ctx->rank);
-         i < bl_share_start(ctx, output->files.count, ctx->rank + 1); i++) {
+    const bl_layout share = bl_even_share(ctx, output->files.count);
+    for (int64_t i = share.first; i < share.first + share.count; i++) {
         /* In two folders the search ends where it starts. */
         int64_t twin = i % rerun.files.count,
                 part = bl_integer_at(description_at(output, i), "part");
