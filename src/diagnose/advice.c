@@ -22,7 +22,7 @@ static void say(adviser *a, const char *sentence)
                   : NULL;
 }
 
-static void prescribe(adviser *a, const char *command)
+static void suggest(adviser *a, const char *command)
 {
     json_array_append_new(a->remedies, json_string(command));
 }
@@ -64,11 +64,11 @@ static void advise_on_overlap(adviser *a)
                          "By itself, %s separates the sides; if it is a counter, a date or the "
                          "like, leave it out with {exclude} and diagnose again.",
                          bl_describe_column(a->pool, source, column)));
-        prescribe(a, "diagnose");
+        suggest(a, "diagnose");
     }
     if (shift->apart && bl_has_target_labels(a->diagnosis)) {
         say(a, "The target has labels, so ballast train can learn from it directly.");
-        prescribe(a, "train");
+        suggest(a, "train");
     }
 }
 
@@ -94,11 +94,11 @@ static void advise_on_label_shift(adviser *a)
         say(a, "Give the source the target's counted class shares with ballast weigh class, and "
                "train with those weights; for a target without labels, ballast weigh label "
                "estimates the shares.");
-        prescribe(a, "weigh class");
+        suggest(a, "weigh class");
     } else {
         say(a, "Give the source the target's class shares with ballast weigh label, and train "
                "with those weights.");
-        prescribe(a, "weigh label");
+        suggest(a, "weigh label");
     }
     mention_cost(a);
 }
@@ -109,7 +109,7 @@ static void advise_on_shift(adviser *a)
     if (bl_found(d, BL_FINDING_CONCEPT)) {
         say(a, "Weights on the features cannot mend concept shift: train on labelled target rows "
                "with ballast train, and check whether the labels are defined as before.");
-        prescribe(a, "train");
+        suggest(a, "train");
     }
     if (bl_found(d, BL_FINDING_COVARIATE)) {
         say(a, bl_found(d, BL_FINDING_CONCEPT)
@@ -117,7 +117,7 @@ static void advise_on_shift(adviser *a)
                      "part alone."
                    : "Weigh the source's rows with ballast weigh covariate, and train with those "
                      "weights.");
-        prescribe(a, "weigh covariate");
+        suggest(a, "weigh covariate");
         mention_cost(a);
     }
     if (bl_found(d, BL_FINDING_LABEL))
@@ -133,7 +133,7 @@ static void advise_on_shift(adviser *a)
 
 static void advise_on_imbalance(adviser *a)
 {
-    const bl_lopsidedness *classes = &a->diagnosis->classes;
+    const bl_imbalance *classes = &a->diagnosis->classes;
     const int64_t rows = classes->rows[classes->smallest];
     if (rows < FEW_RARE_ROWS)
         say(a, bl_format(a->pool,
@@ -142,7 +142,7 @@ static void advise_on_imbalance(adviser *a)
                          classes->groups.names[classes->smallest], rows));
     say(a, "Imbalance often needs only a moved threshold: let ballast compare try the remedies "
            "before you resample.");
-    prescribe(a, "compare");
+    suggest(a, "compare");
 }
 
 bool bl_summarize_advice(bl_context *ctx, const bl_diagnosis *diagnosis, bl_result *result)
@@ -157,7 +157,7 @@ bool bl_summarize_advice(bl_context *ctx, const bl_diagnosis *diagnosis, bl_resu
     if (bl_found(diagnosis, BL_FINDING_VOLUME)) {
         say(&advice, "If the small sources matter as much as the large, give them their say with "
                      "ballast weigh volume; if they are only pieces of one set, do nothing.");
-        prescribe(&advice, "weigh volume");
+        suggest(&advice, "weigh volume");
     }
     if (!diagnosis->shift)
         say(&advice,

@@ -49,10 +49,10 @@ static bool read_options(bl_pool *pool, const bl_table *table, bl_options *optio
         bl_parse_remedies(pool, list, all->training.learner, standardize, &all->count);
     const int most_splits = all->training.folds * all->repeats;
     all->chance = BL_NEW(pool, double, most_splits);
-    all->contenders = BL_NEW(pool, bl_contender, all->count);
-    for (int i = 0; remedies && all->contenders && i < all->count; i++)
-        all->contenders[i] =
-            (bl_contender){&remedies[i], .scores = BL_NEW(pool, double, most_splits)};
+    all->candidates = BL_NEW(pool, bl_tried_remedy, all->count);
+    for (int i = 0; remedies && all->candidates && i < all->count; i++)
+        all->candidates[i] =
+            (bl_tried_remedy){&remedies[i], .scores = BL_NEW(pool, double, most_splits)};
     return bl_ok(pool->ctx);
 }
 
@@ -123,20 +123,21 @@ static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_co
     return true;
 }
 
-/* Ends a step of one contender. A fault of the data leaves it out; any other ends the job. */
-static bool settle(bl_context *ctx, bl_pool *pool, size_t earlier_warnings, bl_contender *contender)
+/* Ends a step of one candidate. A fault of the data leaves it out; any other ends the job. */
+static bool settle(bl_context *ctx, bl_pool *pool, size_t earlier_warnings,
+                   bl_tried_remedy *candidate)
 {
     if (!bl_agree(ctx)) {
         if (ctx->status != BALLAST_ERR_INPUT && ctx->status != BALLAST_ERR_UNCORRECTABLE)
             return false;
-        contender->failure = bl_format(pool, "%s", ctx->message);
-        if (!contender->failure)
+        candidate->failure = bl_format(pool, "%s", ctx->message);
+        if (!candidate->failure)
             return false;
         bl_recover(ctx);
     }
     const char *first = json_string_value(json_array_get(ctx->warnings, earlier_warnings));
-    if (first && !contender->note)
-        contender->note = bl_format(pool, "%s", first);
+    if (first && !candidate->note)
+        candidate->note = bl_format(pool, "%s", first);
     while (json_array_size(ctx->warnings) > earlier_warnings)
         json_array_remove(ctx->warnings, earlier_warnings);
     return bl_ok(ctx);
@@ -148,32 +149,32 @@ static bool screen(bl_context *ctx, bl_pool *pool, bl_comparison *all)
     if (all->missing == BL_MISSING_IMPUTE)
         seen.values = NULL;
     for (int i = 0; i < all->count; i++) {
-        bl_remedy_applies(ctx, all->contenders[i].remedy, &seen, all->objective);
-        if (!settle(ctx, pool, json_array_size(ctx->warnings), &all->contenders[i]))
+        bl_remedy_applies(ctx, all->candidates[i].remedy, &seen, all->objective);
+        if (!settle(ctx, pool, json_array_size(ctx->warnings), &all->candidates[i]))
             return false;
     }
     return true;
 }
 
-static bool contend(bl_context *ctx, bl_pool *pool, const bl_trial *trial, int split,
-                    bl_contender *contender)
+static bool score_candidate(bl_context *ctx, bl_pool *pool, const bl_trial *trial, int split,
+                            bl_tried_remedy *candidate)
 {
     json_auto_t *figures = json_object();
     const size_t earlier_warnings = json_array_size(ctx->warnings);
     /* Hundreds of fits would each run the meter from start to end. */
     ballast_progress_fn *report = ctx->report;
     ctx->report = NULL;
-    if (bl_try_remedy(ctx, contender->remedy, trial, figures)) {
-        contender->scores[split] = bl_number_at(figures, trial->objective->name);
-        contender->roc_auc += bl_number_at(figures, "roc_auc");
-        contender->average_precision += bl_number_at(figures, "average_precision");
-        if (!isfinite(contender->scores[split]))
+    if (bl_try_remedy(ctx, candidate->remedy, trial, figures)) {
+        candidate->scores[split] = bl_number_at(figures, trial->objective->name);
+        candidate->roc_auc += bl_number_at(figures, "roc_auc");
+        candidate->average_precision += bl_number_at(figures, "average_precision");
+        if (!isfinite(candidate->scores[split]))
             bl_record_failure(ctx, BALLAST_ERR_UNCORRECTABLE, "its %s is undefined on a fold",
                               trial->objective->name);
     }
     bl_phase(ctx, "compare");
     ctx->report = report;
-    return settle(ctx, pool, earlier_warnings, contender);
+    return settle(ctx, pool, earlier_warnings, candidate);
 }
 
 static bool class_mix_of(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_class_mix *mix)
@@ -235,8 +236,8 @@ static bool run_split(bl_context *ctx, bl_pool *pool, bl_comparison *all, const 
     all->chance[all->splits] = all->objective->chance(&test);
     const int64_t steps = (int64_t)all->training.folds * all->repeats * all->count;
     for (int i = 0; i < all->count; i++) {
-        if (!all->contenders[i].failure &&
-            !contend(ctx, pool, &trial, all->splits, &all->contenders[i]))
+        if (!all->candidates[i].failure &&
+            !score_candidate(ctx, pool, &trial, all->splits, &all->candidates[i]))
             return false;
         bl_progress(ctx, (int64_t)number * all->count + i + 1, steps);
     }
@@ -254,10 +255,10 @@ static uint8_t *deal_folds(bl_context *ctx, bl_pool *pool, const bl_comparison *
     uint8_t *period = NULL;
     if (!table->time)
         return bl_folds_of(ctx, pool, table, seed, folds);
-    if (!bl_deal_lots(ctx, pool, table, 1, seed, &period))
+    if (!bl_deal_buckets(ctx, pool, table, 1, seed, &period))
         return NULL;
     for (int64_t row = 0; row < table->rows.count; row++)
-        period[row] = (uint8_t)((BL_LOTS - 1 - period[row]) * (folds + 1) / BL_LOTS);
+        period[row] = (uint8_t)((BL_BUCKETS - 1 - period[row]) * (folds + 1) / BL_BUCKETS);
     return period;
 }
 
@@ -280,13 +281,13 @@ static bool cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
         bl_warn(ctx, "passed over %d of %d splits, which had under two classes on one side",
                 planned - all->splits, planned);
     for (int i = 0; i < all->count; i++)
-        if (!all->contenders[i].failure)
+        if (!all->candidates[i].failure)
             return true;
     return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE, "no remedy could run; %s: %s",
-                   all->contenders[0].remedy->name, all->contenders[0].failure);
+                   all->candidates[0].remedy->name, all->candidates[0].failure);
 }
 
-static json_t *contender_json(const bl_comparison *all, const bl_contender *one)
+static json_t *candidate_json(const bl_comparison *all, const bl_tried_remedy *one)
 {
     const int splits = all->splits;
     const double reach = all->interval_t * one->se;
@@ -311,7 +312,7 @@ static void summarize(const bl_comparison *all, bl_result *result)
     json_t *ranking = json_array(), *left_out = json_array();
     for (int i = 0; i < all->count; i++)
         json_array_append_new(i < all->ranked ? ranking : left_out,
-                              contender_json(all, &all->contenders[i]));
+                              candidate_json(all, &all->candidates[i]));
     bl_result_set(result, "classes", bl_classes_json(&all->table.classes));
     bl_result_set(result, "counts", bl_json_integers(all->counts, all->table.classes.count));
     bl_result_set(result, "units", bl_json_integers(all->units, all->table.classes.count));
@@ -337,7 +338,7 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     if (!read_options(scratch, table, options, &all) || !prepare(ctx, scratch, table, &all) ||
         !screen(ctx, scratch, &all) || !cross_validate(ctx, scratch, &all))
         return false;
-    bl_rank_contenders(&all);
+    bl_rank_candidates(&all);
     bl_result_set(result, "rows", json_integer(table->rows.total));
     summarize(&all, result);
     return bl_advise_remedy(ctx, &all, result);

@@ -5,7 +5,7 @@
 #include "diagnose/remedy.h"
 #include "learn/crossfit.h"
 
-typedef struct bl_contender {
+typedef struct bl_tried_remedy {
     const bl_remedy *remedy;
     const char *failure;               /* why it is left out, or NULL */
     const char *note;                  /* the first warning of its fits, or NULL */
@@ -14,7 +14,7 @@ typedef struct bl_contender {
 
     double mean, se, behind, behind_se;
     bool tied_with_best, above_chance, below_chance;
-} bl_contender;
+} bl_tried_remedy;
 
 /* The same on every rank, but for the table. */
 typedef struct bl_comparison {
@@ -30,16 +30,16 @@ typedef struct bl_comparison {
 
     int splits;     /* those of folds x repeats that could be used */
     double *chance; /* per split */
-    bl_contender *contenders;
+    bl_tried_remedy *candidates;
     int count;
 
-    int ranked; /* the contenders not left out, which come first and in order */
+    int ranked; /* the candidates not left out, which come first and in order */
     double mean_chance, critical_t;
     double interval_t; /* so many errors to each side make a 95% interval */
 } bl_comparison;
 
-/** Local. Orders the contenders, of which one at least has its scores, and judges their gaps. */
-void bl_rank_contenders(bl_comparison *all);
+/** Local. Orders the candidates, of which one at least has its scores, and judges their gaps. */
+void bl_rank_candidates(bl_comparison *all);
 
 /** Collective. Sets "recommended", "verdict", "advice" and "steps" in the summary. */
 bool bl_advise_remedy(bl_context *ctx, const bl_comparison *comparison, bl_result *result);

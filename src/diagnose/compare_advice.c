@@ -20,11 +20,11 @@ static int effort(const bl_comparison *all, const bl_remedy *remedy)
 }
 
 /* NULL if none beats guessing. */
-static const bl_contender *simplest_of_the_best(const bl_comparison *all)
+static const bl_tried_remedy *simplest_of_the_best(const bl_comparison *all)
 {
-    const bl_contender *choice = NULL;
+    const bl_tried_remedy *choice = NULL;
     for (int i = 0; i < all->ranked; i++) {
-        const bl_contender *one = &all->contenders[i];
+        const bl_tried_remedy *one = &all->candidates[i];
         if (one->above_chance &&
             (!choice ||
              (one->tied_with_best && effort(all, one->remedy) < effort(all, choice->remedy))))
@@ -33,9 +33,9 @@ static const bl_contender *simplest_of_the_best(const bl_comparison *all)
     return choice;
 }
 
-static const char *verdict(bl_pool *pool, const bl_comparison *all, const bl_contender *choice)
+static const char *verdict(bl_pool *pool, const bl_comparison *all, const bl_tried_remedy *choice)
 {
-    const bl_contender *best = all->contenders;
+    const bl_tried_remedy *best = all->candidates;
     const char *metric = all->objective->name, *name = best->remedy->name;
     if (!choice)
         return bl_format(pool,
@@ -46,7 +46,7 @@ static const char *verdict(bl_pool *pool, const bl_comparison *all, const bl_con
         bl_format(pool, "The best %s is %.3f +- %.3f, with %s", metric, best->mean, best->se, name);
     int tied = 0;
     for (int i = 1; i < all->ranked; i++)
-        tied += all->contenders[i].tied_with_best;
+        tied += all->candidates[i].tied_with_best;
     if (!lead || tied == 0)
         return lead ? bl_format(pool, "%s%s.", lead, all->ranked > 1 ? ", clearly ahead" : "")
                     : NULL;
@@ -120,7 +120,7 @@ static const char *about_deciding(bl_context *ctx, bl_pool *pool, const bl_compa
 }
 
 static const char *recommend(bl_context *ctx, bl_pool *pool, const bl_comparison *all,
-                             const bl_contender *choice, bl_result *result)
+                             const bl_tried_remedy *choice, bl_result *result)
 {
     const bl_remedy *remedy = choice->remedy;
     json_t *train = json_array(), *predict = json_array();
@@ -139,14 +139,14 @@ static const char *recommend(bl_context *ctx, bl_pool *pool, const bl_comparison
     if (remedy->kind <= BL_REMEDY_THRESHOLD)
         return bl_format(pool, "Train on the rows as they are%s.", deciding);
     return bl_format(pool, "Use %s%s%s.", remedy->name,
-                     choice == all->contenders ? "" : ", the simplest of those that do as well",
+                     choice == all->candidates ? "" : ", the simplest of those that do as well",
                      deciding);
 }
 
 bool bl_advise_remedy(bl_context *ctx, const bl_comparison *comparison, bl_result *result)
 {
     BL_SCRATCH(scratch, ctx);
-    const bl_contender *choice = simplest_of_the_best(comparison);
+    const bl_tried_remedy *choice = simplest_of_the_best(comparison);
     const char *found = verdict(scratch, comparison, choice);
     const char *counts = about_counts(scratch, comparison);
     bl_result_set(result, "steps", json_null());

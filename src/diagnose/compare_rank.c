@@ -51,7 +51,7 @@ static bool always_beats(const bl_comparison *all, const double *a, const double
     return always;
 }
 
-static bool precedes(const bl_comparison *all, const bl_contender *a, const bl_contender *b)
+static bool precedes(const bl_comparison *all, const bl_tried_remedy *a, const bl_tried_remedy *b)
 {
     return !a->failure && (b->failure || bl_objective_gain(all->objective, a->mean, b->mean) > 0);
 }
@@ -60,18 +60,18 @@ static bool precedes(const bl_comparison *all, const bl_contender *a, const bl_c
 static void put_in_order(bl_comparison *all)
 {
     for (int i = 1; i < all->count; i++) {
-        const bl_contender moved = all->contenders[i];
+        const bl_tried_remedy moved = all->candidates[i];
         int at = i;
-        for (; at > 0 && precedes(all, &moved, &all->contenders[at - 1]); at--)
-            all->contenders[at] = all->contenders[at - 1];
-        all->contenders[at] = moved;
+        for (; at > 0 && precedes(all, &moved, &all->candidates[at - 1]); at--)
+            all->candidates[at] = all->candidates[at - 1];
+        all->candidates[at] = moved;
     }
 }
 
-void bl_rank_contenders(bl_comparison *all)
+void bl_rank_candidates(bl_comparison *all)
 {
     for (int i = 0; i < all->count; i++) {
-        bl_contender *one = &all->contenders[i];
+        bl_tried_remedy *one = &all->candidates[i];
         const estimate own = estimate_of(all, one->scores, NULL);
         one->mean = own.mean;
         one->se = own.se;
@@ -80,19 +80,19 @@ void bl_rank_contenders(bl_comparison *all)
     put_in_order(all);
     all->mean_chance = estimate_of(all, all->chance, NULL).mean;
 
-    /* Any of the contenders might have come first by luck, so they share the false alarms. Dealing
+    /* Any of the candidates might have come first by luck, so they share the false alarms. Dealing
      * a handful of rare rows again and again adds no degrees of freedom. */
     const int degrees = (int)BL_MIN(all->splits, all->second_largest) - 1;
     all->critical_t = bl_student_quantile(false_alarms / all->ranked, degrees);
     all->interval_t = bl_student_quantile(false_alarms / 2, degrees);
     const double convincing = fmax(all->critical_t, all->interval_t);
     for (int i = 0; i < all->ranked; i++) {
-        bl_contender *one = &all->contenders[i];
-        const estimate gap = estimate_of(all, all->contenders[0].scores, one->scores);
+        bl_tried_remedy *one = &all->candidates[i];
+        const estimate gap = estimate_of(all, all->candidates[0].scores, one->scores);
         one->behind = gap.mean;
         one->behind_se = gap.se;
         one->tied_with_best = !exceeds_noise(gap, all->critical_t) &&
-                              !always_beats(all, all->contenders[0].scores, one->scores);
+                              !always_beats(all, all->candidates[0].scores, one->scores);
         one->above_chance = exceeds_noise(estimate_of(all, one->scores, all->chance), convincing);
         one->below_chance = exceeds_noise(estimate_of(all, all->chance, one->scores), convincing) ||
                             always_beats(all, all->chance, one->scores);

@@ -13,7 +13,7 @@
 enum { COLUMN_ROWS = 20000 };
 enum { IGNORE_NONE, IGNORE_TARGET, IGNORE_ALL };
 
-static const double LOPSIDED_RATIO = 5;
+static const double IMBALANCED_RATIO = 5;
 
 typedef struct settings {
     bl_training training;
@@ -96,12 +96,12 @@ static double ratio_error(bl_context *ctx, const bl_table *table, const int pair
 }
 
 /* The rows of source, grouped by the labels of `by`, which may be NULL or have none. */
-static bool measure_lopsidedness(bl_pool *pool, const bl_table *source, const bl_table *by,
-                                 const char *noun, bl_missing missing, bl_lopsidedness *out,
-                                 bl_finding_status *status)
+static bool measure_imbalance(bl_pool *pool, const bl_table *source, const bl_table *by,
+                              const char *noun, bl_missing missing, bl_imbalance *out,
+                              bl_finding_status *status)
 {
     BL_SCRATCH(scratch, pool->ctx);
-    *out = (bl_lopsidedness){.ratio = {NAN, NAN}};
+    *out = (bl_imbalance){.ratio = {NAN, NAN}};
     if (!by || !by->label)
         return true;
     bl_table table = *source;
@@ -128,9 +128,9 @@ static bool measure_lopsidedness(bl_pool *pool, const bl_table *source, const bl
         return false;
     const double error = ratio_error(pool->ctx, &table, (int[]){out->largest, out->smallest});
     out->ratio = (bl_figure){ratio, ratio * error};
-    const bool lopsided =
-        groups.total[out->largest] >= LOPSIDED_RATIO * groups.total[out->smallest];
-    *status = lopsided ? BL_STATUS_FOUND : BL_STATUS_ABSENT;
+    const bool imbalanced =
+        groups.total[out->largest] >= IMBALANCED_RATIO * groups.total[out->smallest];
+    *status = imbalanced ? BL_STATUS_FOUND : BL_STATUS_ABSENT;
     return bl_ok(pool->ctx);
 }
 
@@ -231,10 +231,10 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     bl_diagnosis diagnosis = {0};
     bl_phase(ctx, "count");
     if (!bl_require_weight(ctx, source, "source") ||
-        !measure_lopsidedness(scratch, source, source, "class", s.missing, &diagnosis.classes,
-                              &diagnosis.status[BL_FINDING_IMBALANCE]) ||
-        !measure_lopsidedness(scratch, source, inputs->groups, "source", s.missing,
-                              &diagnosis.sources, &diagnosis.status[BL_FINDING_VOLUME]) ||
+        !measure_imbalance(scratch, source, source, "class", s.missing, &diagnosis.classes,
+                           &diagnosis.status[BL_FINDING_IMBALANCE]) ||
+        !measure_imbalance(scratch, source, inputs->groups, "source", s.missing, &diagnosis.sources,
+                           &diagnosis.status[BL_FINDING_VOLUME]) ||
         (inputs->target && !diagnose_shift(ctx, scratch, given, &s, &diagnosis)))
         return false;
     bl_result_set(result, "rows", json_integer(source->rows.total));

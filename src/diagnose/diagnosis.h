@@ -26,13 +26,13 @@ typedef enum bl_finding_status {
 } bl_finding_status;
 
 /* How unequal the classes, or the sources, are. With fewer than two, ratio is NaN. */
-typedef struct bl_lopsidedness {
+typedef struct bl_imbalance {
     bl_classes groups;
     const int64_t *rows;
     double *shares; /* of the prior weight; NULL if there are no groups */
     int largest, smallest;
     bl_figure ratio;
-} bl_lopsidedness;
+} bl_imbalance;
 
 /* What takes a target. */
 typedef struct bl_shift_diagnosis {
@@ -51,7 +51,7 @@ typedef struct bl_shift_diagnosis {
 
 typedef struct bl_diagnosis {
     bl_finding_status status[BL_FINDINGS];
-    bl_lopsidedness classes, sources;
+    bl_imbalance classes, sources;
     const bl_shift_diagnosis *shift; /* NULL without a target */
 } bl_diagnosis;
 

@@ -107,7 +107,7 @@ static evidence of_concept(bl_pool *pool, const bl_diagnosis *diagnosis)
                                       rule.value, rule.se, reading)};
 }
 
-static evidence of_groups(bl_pool *pool, const bl_lopsidedness *groups, const char *noun)
+static evidence of_groups(bl_pool *pool, const bl_imbalance *groups, const char *noun)
 {
     const int large = groups->largest, small = groups->smallest;
     return (evidence){groups->ratio,

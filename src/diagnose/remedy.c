@@ -71,7 +71,7 @@ static bool try_outliers(bl_context *ctx, bl_recipe recipe, const bl_trial *tria
         predicted[row] = strange ? 1 - trial->commonest : trial->commonest;
         score[row] = trial->commonest == 0 ? score[row] : -score[row];
     }
-    return bl_measure_predictions(ctx, &trial->test, &(bl_verdicts){predicted, score, true},
+    return bl_measure_predictions(ctx, &trial->test, &(bl_decisions){predicted, score, true},
                                   figures);
 }
 
@@ -98,9 +98,9 @@ bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, const bl_trial *tri
         return false;
     if (trial->objective->judges == BL_JUDGES_PROBABILITIES)
         rule.shares = shares ? shares : model->original_shares;
-    bl_verdicts verdicts;
-    return bl_classify(ctx, scratch, model, &trial->test, rule, &verdicts) &&
-           bl_measure_predictions(ctx, &trial->test, &verdicts, figures);
+    bl_decisions decisions;
+    return bl_classify(ctx, scratch, model, &trial->test, rule, &decisions) &&
+           bl_measure_predictions(ctx, &trial->test, &decisions, figures);
 }
 
 /* A remedy's own failure only leaves it out of the comparison. */

@@ -42,7 +42,7 @@ static bool score_costs(bl_context *ctx, const bl_table *table, const double *pr
         predicted[row] = bl_likeliest(saved, classes);
     }
     json_auto_t *figures = json_object();
-    if (!bl_measure_predictions(ctx, table, &(bl_verdicts){predicted}, figures))
+    if (!bl_measure_predictions(ctx, table, &(bl_decisions){predicted}, figures))
         return false;
     *score = json_number_value(json_object_get(figures, objective->name));
     return true;

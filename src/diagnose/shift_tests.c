@@ -13,16 +13,16 @@ static const double LEAST_DIVERGENCE = 0.005;
 static const double SHARE_ODDS = 200;
 static const double LEAST_LOG_ODDS = 0.1;
 
-typedef struct examiner {
+typedef struct tester {
     bl_context *ctx;
     const bl_shift_sides *sides;
     const bl_shift_models *models;
     int classes;
     double least; /* the divergence that matters in a test about classes */
     double *score[BL_SIDES], *factor[BL_SIDES];
-} examiner;
+} tester;
 
-static const double *probability_at(const examiner *e, int model, int side, int64_t row)
+static const double *probability_at(const tester *e, int model, int side, int64_t row)
 {
     return e->models->probability[model][side] + row * e->classes;
 }
@@ -33,14 +33,14 @@ static bl_shift_test judge(bl_score_gap gap, double least)
                            bl_gap_exceeds(gap, SIGNIFICANT_ERRORS) && gap.figure.value > least};
 }
 
-static bool compare_scores(const examiner *e, bl_shift_test *test)
+static bool compare_scores(const tester *e, bl_shift_test *test)
 {
     *test = judge(bl_compare_scores(e->ctx, e->sides->labelled, e->factor, e->score), e->least);
     return bl_ok(e->ctx);
 }
 
 /* Keeps the class with the strongest evidence, and one that differs before any that does not. */
-static void test_shares(const examiner *e, bl_shift_tests *tests)
+static void test_shares(const tester *e, bl_shift_tests *tests)
 {
     const double bar = sqrt(2 * bl_log(SHARE_ODDS * e->classes));
     const bl_figure *source = e->sides->shares[BL_SOURCE], *target = e->models->target_shares;
@@ -62,7 +62,7 @@ static void test_shares(const examiner *e, bl_shift_tests *tests)
 }
 
 /* How far the ratio of the features is from the one that the class shares alone would give. */
-static double unexplained_ratio(const examiner *e, int side, int64_t row)
+static double unexplained_ratio(const tester *e, int side, int64_t row)
 {
     const double *probability = probability_at(e, BL_SOURCE, side, row);
     double implied = 0;
@@ -72,7 +72,7 @@ static double unexplained_ratio(const examiner *e, int side, int64_t row)
 }
 
 /* p(x | y) / q(x | y), by Bayes's rule. */
-static double ratio_within_class(const examiner *e, int side, int64_t row)
+static double ratio_within_class(const tester *e, int side, int64_t row)
 {
     const int k = e->sides->labelled[side].label[row];
     return bl_bounded_log_ratio(
@@ -82,7 +82,7 @@ static double ratio_within_class(const examiner *e, int side, int64_t row)
 
 /* Gives both sides the same class shares, and takes each class's mean score out: what differs
  * between classes is then neither signal nor noise. */
-static bool align_classes(const examiner *e)
+static bool align_classes(const tester *e)
 {
     BL_SCRATCH(scratch, e->ctx);
     const bl_table *tables = e->sides->labelled;
@@ -108,7 +108,7 @@ static bool align_classes(const examiner *e)
     return true;
 }
 
-static bool test_within_by(const examiner *e, double (*score)(const examiner *, int, int64_t),
+static bool test_within_by(const tester *e, double (*score)(const tester *, int, int64_t),
                            bl_shift_test *test)
 {
     const bl_table *tables = e->sides->labelled;
@@ -122,7 +122,7 @@ static bool test_within_by(const examiner *e, double (*score)(const examiner *, 
 }
 
 /* The second score can see any change, but the first is less noisy and needs no target labels. */
-static bool test_within(const examiner *e, bl_shift_test *test)
+static bool test_within(const tester *e, bl_shift_test *test)
 {
     return test_within_by(e, unexplained_ratio, test) &&
            (test->differs || !e->sides->labelled[BL_TARGET].label ||
@@ -131,7 +131,7 @@ static bool test_within(const examiner *e, bl_shift_test *test)
 
 /* How much more the row's class favours the target's model than was to be expected at its x. The
  * expectation trusts each model by the rows that it had there. */
-static double surprise(const examiner *e, int side, int64_t row)
+static double surprise(const tester *e, int side, int64_t row)
 {
     const bl_table *tables = e->sides->labelled;
     const double *source = probability_at(e, BL_SOURCE, side, row);
@@ -149,10 +149,10 @@ static double surprise(const examiner *e, int side, int64_t row)
 
 /* Doubly robust: a covariate shift biases it only by the error of the ratios times that of the
  * probabilities. */
-static bool test_rule(const examiner *e, bl_shift_test *test)
+static bool test_rule(const tester *e, bl_shift_test *test)
 {
     BL_SCRATCH(scratch, e->ctx);
-    examiner shared = *e;
+    tester shared = *e;
     for (int side = 0; side < BL_SIDES; side++) {
         const int64_t rows = e->sides->labelled[side].rows.count;
         shared.factor[side] = bl_shared_factors(scratch, side, e->models->ratio[side], rows);
@@ -176,7 +176,7 @@ bool bl_test_shift(bl_context *ctx, const bl_shift_sides *sides, const bl_shift_
 {
     BL_SCRATCH(scratch, ctx);
     const bl_shift_test unasked = {{NAN, NAN}};
-    examiner e = {ctx, sides, models, sides->labelled[BL_SOURCE].classes.count};
+    tester e = {ctx, sides, models, sides->labelled[BL_SOURCE].classes.count};
     *tests =
         (bl_shift_tests){judge(models->domain.gap, LEAST_DIVERGENCE), unasked, unasked, unasked};
     for (int side = 0; side < BL_SIDES; side++) {

@@ -95,7 +95,7 @@ static bool summarize_shift(bl_context *ctx, const bl_diagnosis *diagnosis, bl_r
     return summarize_features(ctx, shift, result);
 }
 
-static void summarize_groups(const bl_lopsidedness *groups, const char *names_key,
+static void summarize_groups(const bl_imbalance *groups, const char *names_key,
                              const char *shares_key, bl_result *result)
 {
     if (!groups->shares)

@@ -9,7 +9,7 @@
 #include "stats/sum.h"
 
 enum {
-    LOTS = 2 * BL_COMPONENTS,
+    SLOTS = 2 * BL_COMPONENTS,
     LEAPS = 3,
     SETTLING_BLOCKS = 4,
     FEWEST_LEVELS = 64,
@@ -29,7 +29,7 @@ static float anneal_block(const bl_context *ctx, bl_chains *chains, int levels, 
     const bl_positions *now = &chains->now;
     bl_fill_normals(ctx, bl_substream(stream, 0), now->points, chains->count * d);
     for (int i = 0; i < chains->count; i++)
-        bl_gaussians_place(chains->start, i % LOTS, now->points + i * d, now->points + i * d);
+        bl_gaussians_place(chains->start, i % SLOTS, now->points + i * d, now->points + i * d);
     bl_chains_settle(ctx, chains);
     bl_move move = {.step = first_step, .leaps = LEAPS};
     for (int level = 1; level <= levels; level++) {
@@ -74,7 +74,7 @@ bool bl_anneal(bl_context *ctx, const bl_density *density, bl_annealing annealin
     bl_gaussians start;
     bl_chains chains;
     if (!log_weight || !bl_field_for(scratch, d, density->network, &field) ||
-        !bl_gaussians_for(scratch, d, LOTS, &start) ||
+        !bl_gaussians_for(scratch, d, SLOTS, &start) ||
         !bl_chains_for(scratch, &field, BL_BLOCK_ROWS, &chains))
         return false;
     bl_gaussians_set(ctx, &start, density->sampler, density->sampler + BL_LEARNED_COMPONENTS * d);

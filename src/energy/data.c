@@ -74,15 +74,15 @@ static bool split_weights(bl_context *ctx, const bl_population *all, bl_stream o
 {
     BL_SCRATCH(scratch, ctx);
     const bl_table *table = &all->table;
-    uint8_t *lot = NULL;
+    uint8_t *bucket = NULL;
     const double total = bl_sum_all(ctx, table->weight, table->rows.count);
-    if (!bl_deal_lots(ctx, scratch, table, 1, order.key, &lot))
+    if (!bl_deal_buckets(ctx, scratch, table, 1, order.key, &bucket))
         return false;
     const double heavy = total / BL_MIN(HEAVY_PARTS, (double)table->rows.total / ROWS_PER_WATCHED);
     int64_t count = 0;
     for (int64_t row = 0; row < table->rows.count; row++) {
         const double weight = table->weight[row];
-        const bool out = weight < heavy && lot[row] < BL_LOTS / ROWS_PER_WATCHED;
+        const bool out = weight < heavy && bucket[row] < BL_BUCKETS / ROWS_PER_WATCHED;
         watched[row] = out ? weight : 0;
         trained[row] = out ? 0 : weight;
         count += out;

@@ -14,11 +14,11 @@ static const float fixed_sd[BL_COMPONENTS - BL_LEARNED_COMPONENTS] = {1, 1.5F, 2
 /* Smaller shares count as this one, which keeps slow subnormal numbers out of the products. */
 static const float least_log_share = -40;
 
-bool bl_gaussians_for(bl_pool *pool, int dimensions, int lots, bl_gaussians *mixture)
+bool bl_gaussians_for(bl_pool *pool, int dimensions, int slots, bl_gaussians *mixture)
 {
     const int padded = bl_matrix_padded(2 * dimensions);
     *mixture = (bl_gaussians){.dimensions = dimensions,
-                              .lots = lots,
+                              .slots = slots,
                               .mean = BL_NEW(pool, float, BL_COMPONENTS *dimensions),
                               .sd = BL_NEW(pool, float, BL_COMPONENTS *dimensions),
                               .coefficients = BL_NEW(pool, float, BL_COMPONENTS *padded),
@@ -40,7 +40,7 @@ void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float 
     for (int at = learned; at < BL_COMPONENTS * d; at++)
         mixture->sd[at] = fixed_sd[(at - learned) / d];
 
-    const float log_share = (float)-bl_log(mixture->lots);
+    const float log_share = (float)-bl_log(mixture->slots);
     for (int k = 0; k < BL_COMPONENTS; k++) {
         const float *centre = mixture->mean + k * d, *sd = mixture->sd + k * d;
         float *row = mixture->transposed + k * padded, constant = log_share;
@@ -55,12 +55,12 @@ void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float 
         for (int j = 0; j < 2 * d; j++)
             mixture->coefficients[j * BL_COMPONENTS + k] = row[j];
     }
-    mixture->constants[STANDARD] += (float)bl_log(1 + mixture->lots - BL_COMPONENTS);
+    mixture->constants[STANDARD] += (float)bl_log(1 + mixture->slots - BL_COMPONENTS);
 }
 
-void bl_gaussians_place(const bl_gaussians *mixture, int lot, const float *noise, float *point)
+void bl_gaussians_place(const bl_gaussians *mixture, int slot, const float *noise, float *point)
 {
-    const int d = mixture->dimensions, k = lot < BL_COMPONENTS ? lot : STANDARD;
+    const int d = mixture->dimensions, k = slot < BL_COMPONENTS ? slot : STANDARD;
     for (int j = 0; j < d; j++)
         point[j] = mixture->mean[k * d + j] + mixture->sd[k * d + j] * noise[j];
 }

@@ -10,8 +10,7 @@ enum { BL_COMPONENTS = 32, BL_LEARNED_COMPONENTS = 28 };
 
 typedef struct bl_gaussians {
     int dimensions;
-    int lots; /* one for each component; any more go to the standard Gaussian, the first fixed one
-               */
+    int slots; /* one for each component; any more go to the first fixed one, a standard Gaussian */
     float *mean, *sd; /* components x dimensions */
 
     /* A component's log density is linear in a point's coordinates and their squares. */
@@ -20,10 +19,10 @@ typedef struct bl_gaussians {
 } bl_gaussians;
 
 /** The arrays are in pool. */
-bool bl_gaussians_for(bl_pool *pool, int dimensions, int lots, bl_gaussians *mixture);
+bool bl_gaussians_for(bl_pool *pool, int dimensions, int slots, bl_gaussians *mixture);
 
-/** The point that standard normal noise makes under the component that holds this lot. */
-void bl_gaussians_place(const bl_gaussians *mixture, int lot, const float *noise, float *point);
+/** The point that standard normal noise makes under the component that holds this slot. */
+void bl_gaussians_place(const bl_gaussians *mixture, int slot, const float *noise, float *point);
 
 /** Both arrays have a row for each learned component, and are copied. */
 void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float *mean,

@@ -160,13 +160,13 @@ static bool take_step(bl_context *ctx, trainer *t)
 }
 
 /* The averaged parameters after a round. */
-typedef struct verdict {
+typedef struct evaluation {
     double watched, trained; /* log-likelihoods of the two kinds of rows */
     bl_normalizer normalizer;
-} verdict;
+} evaluation;
 
 /* The objective is no guide: it makes the likelihood look best when the sampler is worst. */
-static bool judge(bl_context *ctx, trainer *t, verdict *v)
+static bool judge(bl_context *ctx, trainer *t, evaluation *v)
 {
     const bl_density density = {.space = t->data.space,
                                 .network = t->energy.arrays.average,
@@ -180,16 +180,16 @@ static bool judge(bl_context *ctx, trainer *t, verdict *v)
     return bl_ok(ctx);
 }
 
-/* How the rounds have gone. Log-likelihoods are a verdict's. */
-typedef struct standing {
+/* How the rounds have gone. Log-likelihoods are an evaluation's. */
+typedef struct history {
     double start_trained, best_watched;
     int worse; /* rounds in a row */
     bool has_learned, has_ended;
-} standing;
+} history;
 
 typedef struct rounds {
     trainer *t;
-    standing so_far;
+    history so_far;
     float *network, *sampler; /* of the round that is kept */
     bl_energy_fit *fit;
 } rounds;
@@ -213,7 +213,7 @@ static void describe(bl_state *state, void *user)
     BL_STATE(state, r->fit->log_z);
 }
 
-static void keep(rounds *r, const verdict *v)
+static void keep(rounds *r, const evaluation *v)
 {
     const trainer *t = r->t;
     memcpy(r->network, t->energy.arrays.average, (size_t)t->energy.size * sizeof(float));
@@ -249,8 +249,8 @@ static bool report_divergence(bl_context *ctx, const bl_energy_fit *fit, bool ha
 static bool close_round(bl_context *ctx, rounds *r)
 {
     const double far = sqrt(r->t->field.dimensions), clearly = far / 20;
-    standing *s = &r->so_far;
-    verdict now;
+    history *s = &r->so_far;
+    evaluation now;
     if (!judge(ctx, r->t, &now))
         return false;
     r->fit->last_iteration = (int)r->t->energy.steps;
@@ -271,7 +271,7 @@ static bool train_rounds(bl_context *ctx, rounds *r)
 {
     trainer *t = r->t;
     const int iterations = t->settings->iterations;
-    verdict start;
+    evaluation start;
     if (!judge(ctx, t, &start))
         return false;
     keep(r, &start);

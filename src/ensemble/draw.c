@@ -9,10 +9,10 @@
 
 /* Gives each eligible row its place in a shuffle of its class, counted from 0.5, and the others 0.
  */
-static bool shuffle_classes(const bl_committee *committee, const bl_table *table,
+static bool shuffle_classes(const bl_builder *builder, const bl_table *table,
                             const uint8_t *eligible, double *place, int64_t *total)
 {
-    bl_context *ctx = committee->ctx;
+    bl_context *ctx = builder->ctx;
     BL_SCRATCH(scratch, ctx);
     const int classes = table->classes.count;
     int64_t *next = BL_NEW(scratch, int64_t, classes);
@@ -23,7 +23,7 @@ static bool shuffle_classes(const bl_committee *committee, const bl_table *table
         total[table->label[row]] += !eligible || eligible[row];
     for (int j = 0; j < classes; j++) {
         next[j] = total[j];
-        order[j] = bl_substream(bl_stream_for(bl_member_seed(committee), "ensemble.draw"), j);
+        order[j] = bl_substream(bl_stream_for(bl_member_seed(builder), "ensemble.draw"), j);
     }
     if (!bl_total(ctx, total, classes) || !bl_total_before(ctx, next, classes))
         return false;
@@ -63,18 +63,17 @@ static bool draw_by_priority(bl_context *ctx, const bl_table *table, int label, 
     return true;
 }
 
-bool bl_draw_balanced(const bl_committee *committee, const bl_table *table, const uint8_t *eligible,
+bool bl_draw_balanced(const bl_builder *builder, const bl_table *table, const uint8_t *eligible,
                       double *drawn)
 {
-    BL_SCRATCH(scratch, committee->ctx);
+    BL_SCRATCH(scratch, builder->ctx);
     int64_t *total = BL_NEW(scratch, int64_t, table->classes.count);
-    if (!total || !shuffle_classes(committee, table, eligible, drawn, total))
+    if (!total || !shuffle_classes(builder, table, eligible, drawn, total))
         return false;
     for (int64_t row = 0; !table->weight && row < table->rows.count; row++)
-        drawn[row] =
-            drawn[row] > 0 && drawn[row] < (double)committee->plan[table->label[row]].drawn;
+        drawn[row] = drawn[row] > 0 && drawn[row] < (double)builder->plan[table->label[row]].drawn;
     for (int j = 0; table->weight && j < table->classes.count; j++)
-        if (!draw_by_priority(committee->ctx, table, j, total[j], committee->plan[j].drawn, drawn))
+        if (!draw_by_priority(builder->ctx, table, j, total[j], builder->plan[j].drawn, drawn))
             return false;
     return true;
 }
@@ -108,16 +107,16 @@ bl_signed_weight *bl_signed_class_weights(bl_context *ctx, bl_pool *pool, const 
     return weights;
 }
 
-bool bl_balance_classes(const bl_committee *committee, bl_pool *pool, bl_table *rows)
+bool bl_balance_classes(const bl_builder *builder, bl_pool *pool, bl_table *rows)
 {
-    BL_SCRATCH(scratch, committee->ctx);
+    BL_SCRATCH(scratch, builder->ctx);
     const int classes = rows->classes.count;
-    bl_signed_weight *factor = bl_signed_class_weights(committee->ctx, scratch, rows, NULL);
+    bl_signed_weight *factor = bl_signed_class_weights(builder->ctx, scratch, rows, NULL);
     double *weight = BL_NEW(pool, double, rows->rows.count);
     if (!factor || !weight)
         return false;
     for (int j = 0; j < classes; j++) {
-        const bl_signed_weight all = committee->plan[j].weight, own = factor[j];
+        const bl_signed_weight all = builder->plan[j].weight, own = factor[j];
         if (own.positive == 0) {
             factor[j] = (bl_signed_weight){0, 0};
             continue;
@@ -125,7 +124,7 @@ bool bl_balance_classes(const bl_committee *committee, bl_pool *pool, bl_table *
         /* Among a few rows the negative weights may happen to outweigh the others. */
         const double most = own.positive * (1 + all.negative / all.positive) / 2;
         const double negative = BL_MIN(own.negative, most);
-        const double scale = committee->shares[j] / (own.positive - negative);
+        const double scale = builder->shares[j] / (own.positive - negative);
         factor[j] = (bl_signed_weight){scale, negative > 0 ? scale * negative / own.negative : 0};
     }
     for (int64_t row = 0; row < rows->rows.count; row++) {

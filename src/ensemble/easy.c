@@ -4,28 +4,28 @@
 
 enum { FEWEST_TO_AVERAGE = 5 };
 
-static bool add_draw(bl_committee *committee, void *drawn)
+static bool add_draw(bl_builder *builder, void *drawn)
 {
-    BL_SCRATCH(scratch, committee->ctx);
+    BL_SCRATCH(scratch, builder->ctx);
     bl_model member;
-    return bl_draw_balanced(committee, committee->table, NULL, drawn) &&
-           bl_fit_member(committee, scratch, drawn, &member);
+    return bl_draw_balanced(builder, builder->table, NULL, drawn) &&
+           bl_fit_member(builder, scratch, drawn, &member);
 }
 
-static bool build(bl_committee *committee)
+static bool build(bl_builder *builder)
 {
-    BL_SCRATCH(scratch, committee->ctx);
-    double *drawn = BL_NEW(scratch, double, committee->table->rows.count);
-    committee->independent = committee->wanted >= FEWEST_TO_AVERAGE;
-    return drawn && bl_fill_committee(committee, (bl_rounds){add_draw, NULL, drawn});
+    BL_SCRATCH(scratch, builder->ctx);
+    double *drawn = BL_NEW(scratch, double, builder->table->rows.count);
+    builder->independent = builder->wanted >= FEWEST_TO_AVERAGE;
+    return drawn && bl_run_rounds(builder, (bl_rounds){add_draw, NULL, drawn});
 }
 
 static bool average_probabilities(bl_context *ctx, const bl_tally *tally)
 {
     int64_t cells = tally->rows * tally->model->classes;
-    ctx->kernels->elementary->exp64(tally->opinion, cells, tally->opinion);
+    ctx->kernels->elementary->exp64(tally->scores, cells, tally->scores);
     for (int64_t at = 0; at < cells; at++)
-        tally->total[at] += tally->opinion[at];
+        tally->total[at] += tally->scores[at];
     if (tally->member == tally->members - 1)
         ctx->kernels->elementary->log64(tally->total, cells, tally->total);
     return true;

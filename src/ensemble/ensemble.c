@@ -18,72 +18,72 @@
 
 BL_METHOD_LIST(bl_ensembles, bl_ensemble, ENSEMBLES);
 
-uint64_t bl_member_seed(const bl_committee *committee)
+uint64_t bl_member_seed(const bl_builder *builder)
 {
-    return bl_random_bits(bl_stream_for(committee->seed, "ensemble.member"), committee->members,
-                          committee->rejected);
+    return bl_random_bits(bl_stream_for(builder->seed, "ensemble.member"), builder->members,
+                          builder->rejected);
 }
 
-bool bl_add_member(bl_committee *committee, const bl_model *member, double weight)
+bool bl_add_member(bl_builder *builder, const bl_model *member, double weight)
 {
     bl_model numbered = *member;
-    numbered.learner = bl_format(committee->pool, "%d", committee->members);
-    committee->member_weight[committee->members++] = weight;
-    committee->rejected = 0;
-    bl_progress(committee->ctx, committee->members, committee->wanted);
-    return numbered.learner && bl_model_nest(committee->pool, committee->model, &numbered);
+    numbered.learner = bl_format(builder->pool, "%d", builder->members);
+    builder->member_weight[builder->members++] = weight;
+    builder->rejected = 0;
+    bl_progress(builder->ctx, builder->members, builder->wanted);
+    return numbered.learner && bl_model_nest(builder->pool, builder->model, &numbered);
 }
 
-bool bl_fit_member(bl_committee *committee, bl_pool *pool, const double *drawn, bl_model *member)
+bool bl_fit_member(bl_builder *builder, bl_pool *pool, const double *drawn, bl_model *member)
 {
-    bl_context *ctx = committee->ctx;
+    bl_context *ctx = builder->ctx;
     BL_SCRATCH(scratch, ctx);
-    const bl_training training = {committee->learner, 1, bl_member_seed(committee)};
+    const bl_training training = {builder->learner, 1, bl_member_seed(builder)};
     bl_table rows;
-    if (!bl_take_drawn(ctx, scratch, committee->table, drawn, &rows))
+    if (!bl_take_drawn(ctx, scratch, builder->table, drawn, &rows))
         return false;
-    if (committee->plain)
+    if (builder->plain)
         rows.weight = NULL;
-    return (committee->plain || bl_balance_classes(committee, scratch, &rows)) &&
-           bl_fit_once(ctx, pool, &training, &rows, committee->independent, member) &&
-           bl_add_member(committee, member, 1.0);
+    return (builder->plain || bl_balance_classes(builder, scratch, &rows)) &&
+           bl_fit_once(ctx, pool, &training, &rows, builder->independent, member) &&
+           bl_add_member(builder, member, 1.0);
 }
 
 typedef struct growth {
-    bl_committee *committee;
+    bl_builder *builder;
     bl_rounds rounds;
 } growth;
 
 static void describe(bl_state *state, void *user)
 {
     const growth *work = user;
-    bl_committee *committee = work->committee;
-    BL_STATE(state, committee->members);
-    BL_STATE(state, committee->wanted);
-    BL_STATE(state, committee->rejected);
-    bl_state_shared(state, committee->member_weight, committee->members, sizeof(double));
-    bl_model_describe(state, committee->pool, committee->model);
+    bl_builder *builder = work->builder;
+    BL_STATE(state, builder->members);
+    BL_STATE(state, builder->wanted);
+    BL_STATE(state, builder->rejected);
+    bl_state_shared(state, builder->member_weight, builder->members, sizeof(double));
+    bl_model_describe(state, builder->pool, builder->model);
     if (work->rounds.describe)
         work->rounds.describe(state, work->rounds.user);
 }
 
-bool bl_fill_committee(bl_committee *committee, bl_rounds rounds)
+bool bl_run_rounds(bl_builder *builder, bl_rounds rounds)
 {
     BL_LOOP(loop);
-    growth work = {committee, rounds};
-    if (!bl_loop_open(committee->ctx, &loop, "ensemble", describe, &work))
+    growth work = {builder, rounds};
+    if (!bl_loop_open(builder->ctx, &loop, "ensemble", describe, &work))
         return false;
-    while (committee->members < committee->wanted)
-        if (!rounds.run(committee, rounds.user) || !bl_loop_pause(&loop))
+    while (builder->members < builder->wanted)
+        if (!rounds.run(builder, rounds.user) || !bl_loop_pause(&loop))
             return false;
     return bl_loop_finish(&loop);
 }
 
 /* A class's size is its rows, or the sum of its weights if those are counts. */
-static bool plan_classes(bl_pool *pool, bl_committee *committee)
+static bool plan_classes(bl_pool *pool, bl_builder *builder)
 {
-    bl_context *ctx = committee->ctx;
-    const bl_table *table = committee->table;
+    bl_context *ctx = builder->ctx;
+    const bl_table *table = builder->table;
     const int classes = table->classes.count;
     const int64_t *rows = bl_class_counts(ctx, pool, table);
     const bl_signed_weight *weight = bl_signed_class_weights(ctx, pool, table, NULL);
@@ -98,7 +98,7 @@ static bool plan_classes(bl_pool *pool, bl_committee *committee)
         if (rows[j] > 0 && (rows[least] == 0 || size[j] < size[least]))
             least = j;
     }
-    committee->plain = !table->weight;
+    builder->plain = !table->weight;
     for (int j = 0; j < classes; j++) {
         if (rows[j] == 0)
             continue;
@@ -109,10 +109,10 @@ static bool plan_classes(bl_pool *pool, bl_committee *committee)
         const double hardest = BL_MAX(rint(all * (size[least] / size[j])), (double)rows[least]);
         plan[j] = (bl_class_plan){rows[j], own, (int64_t)BL_MIN(size[least] * dilution, all),
                                   (int64_t)BL_MIN(hardest * dilution, all)};
-        committee->plain &= committee->shares[j] == committee->shares[least];
+        builder->plain &= builder->shares[j] == builder->shares[least];
     }
-    committee->plan = plan;
-    committee->minority = least;
+    builder->plan = plan;
+    builder->minority = least;
     return true;
 }
 
@@ -123,22 +123,20 @@ bool bl_ensemble_fit(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble
     BL_SCRATCH(scratch, ctx);
     *model = (bl_model){learner->about.name, table->columns, table->classes.count, 1};
     bl_table rows;
-    bl_committee committee = {.ctx = ctx,
-                              .pool = pool,
-                              .table = &rows,
-                              .learner = learner,
-                              .seed = seed,
-                              .wanted = members,
-                              .shares = shares,
-                              .model = model,
-                              .member_weight = BL_NEW(pool, double, members)};
-    if (!bl_without_weightless_rows(ctx, scratch, table, &rows) ||
-        !plan_classes(scratch, &committee))
+    bl_builder builder = {.ctx = ctx,
+                          .pool = pool,
+                          .table = &rows,
+                          .learner = learner,
+                          .seed = seed,
+                          .wanted = members,
+                          .shares = shares,
+                          .model = model,
+                          .member_weight = BL_NEW(pool, double, members)};
+    if (!bl_without_weightless_rows(ctx, scratch, table, &rows) || !plan_classes(scratch, &builder))
         return false;
-    return ensemble->build(&committee) &&
-           BL_MODEL_ADD(
-               pool, model,
-               {"member_weight", BALLAST_FLOAT64, committee.members, 1, committee.member_weight});
+    return ensemble->build(&builder) && BL_MODEL_ADD(pool, model,
+                                                     {"member_weight", BALLAST_FLOAT64,
+                                                      builder.members, 1, builder.member_weight});
 }
 
 static bool count_member(bl_context *ctx, const bl_ensemble *ensemble, const bl_table *table,
@@ -150,8 +148,8 @@ static bool count_member(bl_context *ctx, const bl_ensemble *ensemble, const bl_
     if (!number || !bl_model_inner(scratch, tally->model, number, &member))
         return false;
     member.learner = tally->model->learner;
-    tally->opinion = bl_fit_log_probabilities(ctx, scratch, &member, table);
-    return tally->opinion && ensemble->count(ctx, tally);
+    tally->scores = bl_fit_log_probabilities(ctx, scratch, &member, table);
+    return tally->scores && ensemble->count(ctx, tally);
 }
 
 double *bl_ensemble_probabilities(bl_context *ctx, bl_pool *pool, const bl_ensemble *ensemble,

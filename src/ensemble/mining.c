@@ -16,11 +16,11 @@ typedef struct ranked_rows {
 } ranked_rows;
 
 /* against_minority: by the class's odds against the minority, rather than its own probability. */
-static bool rank_class(bl_pool *pool, const bl_committee *committee, const double *logs,
+static bool rank_class(bl_pool *pool, const bl_builder *builder, const double *logs,
                        const uint8_t *candidate, int j, bool against_minority, ranked_rows *ranked)
 {
-    const bl_table *table = committee->table;
-    const bl_stream order = bl_stream_for(bl_member_seed(committee), "ensemble.ties");
+    const bl_table *table = builder->table;
+    const bl_stream order = bl_stream_for(bl_member_seed(builder), "ensemble.ties");
     *ranked = (ranked_rows){BL_NEW(pool, bl_keyed, table->rows.count),
                             BL_NEW(pool, int64_t, table->rows.count), 0};
     if (!ranked->entries || !ranked->rows)
@@ -29,7 +29,7 @@ static bool rank_class(bl_pool *pool, const bl_committee *committee, const doubl
         if (table->label[row] != j || (candidate && !candidate[row]))
             continue;
         const double *p = logs + row * table->classes.count;
-        double ease = against_minority ? p[j] - p[committee->minority] : p[j];
+        double ease = against_minority ? p[j] - p[builder->minority] : p[j];
         const int64_t id = bl_random_permute(order, table->rows.first + row, table->rows.total);
         ranked->rows[ranked->count] = row;
         ranked->entries[ranked->count++] = (bl_keyed){bl_key_of_double(ease), id};
@@ -37,125 +37,125 @@ static bool rank_class(bl_pool *pool, const bl_committee *committee, const doubl
     return true;
 }
 
-static bool keep_hardest(const bl_committee *committee, ranked_rows ranked, int64_t wanted,
+static bool keep_hardest(const bl_builder *builder, ranked_rows ranked, int64_t wanted,
                          uint8_t *kept)
 {
-    BL_SCRATCH(scratch, committee->ctx);
+    BL_SCRATCH(scratch, builder->ctx);
     uint8_t *hard = BL_NEW(scratch, uint8_t, ranked.count);
-    if (!hard || !bl_select_smallest(committee->ctx, ranked.entries, ranked.count, wanted, hard))
+    if (!hard || !bl_select_smallest(builder->ctx, ranked.entries, ranked.count, wanted, hard))
         return false;
     for (int64_t i = 0; i < ranked.count; i++)
         kept[ranked.rows[i]] = hard[i];
     return true;
 }
 
-static bool is_larger(const bl_committee *committee, int j)
+static bool is_larger(const bl_builder *builder, int j)
 {
-    return j != committee->minority && committee->plan[j].rows > 0;
+    return j != builder->minority && builder->plan[j].rows > 0;
 }
 
-typedef struct mine {
+typedef struct mining {
     const bl_table *table;
     double *drawn;     /* the next member's weight for each row */
     double *sum;       /* per row and class: the log-probabilities so far */
     int64_t *mistaken; /* per class: the rows that the first member takes for the minority */
     double *offset;    /* per class: what is added to its mean logit */
-} mine;
+} mining;
 
-static void describe_mine(bl_state *state, void *user)
+static void describe_mining(bl_state *state, void *user)
 {
-    const mine *seam = user;
-    const bl_table *table = seam->table;
-    bl_state_rows(state, seam->drawn, table->rows.count, sizeof(double));
-    bl_state_rows(state, seam->sum, table->rows.count,
+    const mining *work = user;
+    const bl_table *table = work->table;
+    bl_state_rows(state, work->drawn, table->rows.count, sizeof(double));
+    bl_state_rows(state, work->sum, table->rows.count,
                   (size_t)table->classes.count * sizeof(double));
-    bl_state_shared(state, seam->mistaken, table->classes.count, sizeof *seam->mistaken);
+    bl_state_shared(state, work->mistaken, table->classes.count, sizeof *work->mistaken);
 }
 
-static bool count_mistaken(const bl_committee *committee, const mine *seam)
+static bool count_mistaken(const bl_builder *builder, const mining *work)
 {
-    const bl_table *table = committee->table;
+    const bl_table *table = builder->table;
     for (int64_t row = 0; row < table->rows.count; row++) {
-        const double *logs = seam->sum + row * table->classes.count;
-        seam->mistaken[table->label[row]] += logs[table->label[row]] < logs[committee->minority];
+        const double *logs = work->sum + row * table->classes.count;
+        work->mistaken[table->label[row]] += logs[table->label[row]] < logs[builder->minority];
     }
-    return bl_total(committee->ctx, seam->mistaken, table->classes.count);
+    return bl_total(builder->ctx, work->mistaken, table->classes.count);
 }
 
 /* The later members saw few easy rows, so their logits are offset by an unknown amount. The first
  * saw a fair draw, and the ensemble is made to take as many rows for the minority as that one did.
  */
-static bool find_offsets(const bl_committee *committee, const mine *seam)
+static bool find_offsets(const bl_builder *builder, const mining *work)
 {
-    for (int j = 0; j < committee->table->classes.count; j++) {
-        BL_SCRATCH(scratch, committee->ctx);
+    for (int j = 0; j < builder->table->classes.count; j++) {
+        BL_SCRATCH(scratch, builder->ctx);
         ranked_rows ranked;
         bl_keyed first_right;
-        if (!is_larger(committee, j))
+        if (!is_larger(builder, j))
             continue;
-        if (!rank_class(scratch, committee, seam->sum, NULL, j, true, &ranked) ||
-            !bl_select(committee->ctx, ranked.entries, ranked.count,
-                       BL_MIN(seam->mistaken[j], committee->plan[j].rows - 1), &first_right))
+        if (!rank_class(scratch, builder, work->sum, NULL, j, true, &ranked) ||
+            !bl_select(builder->ctx, ranked.entries, ranked.count,
+                       BL_MIN(work->mistaken[j], builder->plan[j].rows - 1), &first_right))
             return false;
-        const double margin = bl_double_of_key(first_right.key) / committee->members;
+        const double margin = bl_double_of_key(first_right.key) / builder->members;
         /* Classes that lie apart keep the boundary in the gap between them. */
-        const bool settled = committee->members == 1 || (seam->mistaken[j] == 0 && margin > 0);
-        seam->offset[j] = settled ? 0 : 1e-9 - margin;
+        const bool settled = builder->members == 1 || (work->mistaken[j] == 0 && margin > 0);
+        work->offset[j] = settled ? 0 : 1e-9 - margin;
     }
     return true;
 }
 
-static bool mine_once(bl_committee *committee, void *user)
+static bool mine_once(bl_builder *builder, void *user)
 {
-    bl_context *ctx = committee->ctx;
+    bl_context *ctx = builder->ctx;
     BL_SCRATCH(scratch, ctx);
-    const mine *seam = user;
-    const bl_table *table = committee->table;
+    const mining *work = user;
+    const bl_table *table = builder->table;
     bl_model member;
-    if (!bl_fit_member(committee, scratch, seam->drawn, &member))
+    if (!bl_fit_member(builder, scratch, work->drawn, &member))
         return false;
     const double *logs = bl_fit_log_probabilities(ctx, scratch, &member, table);
     uint8_t *chosen = BL_NEW(scratch, uint8_t, table->rows.count);
     if (!logs || !chosen)
         return false;
     for (int64_t at = 0; at < table->rows.count * table->classes.count; at++)
-        seam->sum[at] += logs[at];
-    if (committee->members == 1 && !count_mistaken(committee, seam))
+        work->sum[at] += logs[at];
+    if (builder->members == 1 && !count_mistaken(builder, work))
         return false;
-    if (committee->members == committee->wanted)
+    if (builder->members == builder->wanted)
         return true;
     for (int j = 0; j < table->classes.count; j++) {
         BL_SCRATCH(one_class, ctx);
         ranked_rows ranked;
-        if (is_larger(committee, j) &&
-            !(rank_class(one_class, committee, seam->sum, NULL, j, false, &ranked) &&
-              keep_hardest(committee, ranked, committee->plan[j].hardest, chosen)))
+        if (is_larger(builder, j) &&
+            !(rank_class(one_class, builder, work->sum, NULL, j, false, &ranked) &&
+              keep_hardest(builder, ranked, builder->plan[j].hardest, chosen)))
             return false;
     }
     for (int64_t row = 0; row < table->rows.count; row++)
-        if (chosen[row] || seam->drawn[row] != 0 || table->label[row] == committee->minority)
-            seam->drawn[row] = bl_row_weight(table, row);
+        if (chosen[row] || work->drawn[row] != 0 || table->label[row] == builder->minority)
+            work->drawn[row] = bl_row_weight(table, row);
     return true;
 }
 
 /* Sung and Poggio 1998. Hard rows join the earlier ones: alone, they are mostly noise. */
-static bool mine_hard_negatives(bl_committee *committee)
+static bool mine_hard_negatives(bl_builder *builder)
 {
-    BL_SCRATCH(scratch, committee->ctx);
-    const bl_table *table = committee->table;
+    BL_SCRATCH(scratch, builder->ctx);
+    const bl_table *table = builder->table;
     const int classes = table->classes.count;
-    mine seam = {table, BL_NEW(scratch, double, table->rows.count),
-                 BL_NEW(scratch, double, table->rows.count *classes),
-                 BL_NEW(scratch, int64_t, classes), BL_NEW(committee->pool, double, classes)};
-    return bl_ok(committee->ctx) && bl_draw_balanced(committee, table, NULL, seam.drawn) &&
-           bl_fill_committee(committee, (bl_rounds){mine_once, describe_mine, &seam}) &&
-           find_offsets(committee, &seam) &&
-           BL_MODEL_ADD(committee->pool, committee->model,
-                        {"offset", BALLAST_FLOAT64, classes, 1, seam.offset});
+    mining work = {table, BL_NEW(scratch, double, table->rows.count),
+                   BL_NEW(scratch, double, table->rows.count *classes),
+                   BL_NEW(scratch, int64_t, classes), BL_NEW(builder->pool, double, classes)};
+    return bl_ok(builder->ctx) && bl_draw_balanced(builder, table, NULL, work.drawn) &&
+           bl_run_rounds(builder, (bl_rounds){mine_once, describe_mining, &work}) &&
+           find_offsets(builder, &work) &&
+           BL_MODEL_ADD(builder->pool, builder->model,
+                        {"offset", BALLAST_FLOAT64, classes, 1, work.offset});
 }
 
 typedef struct cascade {
-    const bl_committee *committee;
+    const bl_builder *builder;
     uint8_t *in_pool;
     int64_t *pool_rows; /* per class, without the rows that only tie with the last */
     double *threshold;  /* per stage and class: the minority's log-odds, below which rows leave */
@@ -163,20 +163,19 @@ typedef struct cascade {
         *log_share; /* per stage and class: of the class's weight, in the pool that it drew from */
 } cascade;
 
-static bool shrink_pool(const bl_committee *committee, const double *logs, int j,
-                        const cascade *state)
+static bool shrink_pool(const bl_builder *builder, const double *logs, int j, const cascade *state)
 {
-    BL_SCRATCH(scratch, committee->ctx);
-    int64_t fewest = committee->plan[j].hardest;
-    double staying = bl_pow((double)fewest / (double)committee->plan[j].rows,
-                            1.0 / BL_MAX(1, committee->wanted - 1));
+    BL_SCRATCH(scratch, builder->ctx);
+    int64_t fewest = builder->plan[j].hardest;
+    double staying = bl_pow((double)fewest / (double)builder->plan[j].rows,
+                            1.0 / BL_MAX(1, builder->wanted - 1));
     int64_t stay = BL_MAX(fewest, (int64_t)rint(staying * (double)state->pool_rows[j]));
     ranked_rows ranked;
     bl_keyed last;
-    if (!rank_class(scratch, committee, logs, state->in_pool, j, true, &ranked) ||
-        !bl_select(committee->ctx, ranked.entries, ranked.count, stay - 1, &last))
+    if (!rank_class(scratch, builder, logs, state->in_pool, j, true, &ranked) ||
+        !bl_select(builder->ctx, ranked.entries, ranked.count, stay - 1, &last))
         return false;
-    state->threshold[(committee->members - 1) * committee->table->classes.count + j] =
+    state->threshold[(builder->members - 1) * builder->table->classes.count + j] =
         -bl_double_of_key(last.key);
     state->pool_rows[j] = stay;
     /* Rows that tie with the last stay too, as they will when the model is applied. */
@@ -188,78 +187,77 @@ static bool shrink_pool(const bl_committee *committee, const double *logs, int j
 static void describe_cascade(bl_state *state, void *user)
 {
     const cascade *stages = user;
-    const bl_table *table = stages->committee->table;
+    const bl_table *table = stages->builder->table;
     const int64_t classes = table->classes.count;
     bl_state_shared(state, stages->pool_rows, classes, sizeof(int64_t));
-    bl_state_shared(state, stages->threshold, stages->committee->members * classes, sizeof(double));
-    bl_state_shared(state, stages->log_share, stages->committee->members * classes, sizeof(double));
+    bl_state_shared(state, stages->threshold, stages->builder->members * classes, sizeof(double));
+    bl_state_shared(state, stages->log_share, stages->builder->members * classes, sizeof(double));
     bl_state_rows(state, stages->in_pool, table->rows.count, 1);
 }
 
 /* Notes the pools' shares for the next stage. A pool whose weights cancel ends the cascade. */
-static bool measure_pools(bl_committee *committee, const cascade *state)
+static bool measure_pools(bl_builder *builder, const cascade *state)
 {
-    BL_SCRATCH(scratch, committee->ctx);
-    const int classes = committee->table->classes.count;
+    BL_SCRATCH(scratch, builder->ctx);
+    const int classes = builder->table->classes.count;
     const bl_signed_weight *left =
-        bl_signed_class_weights(committee->ctx, scratch, committee->table, state->in_pool);
+        bl_signed_class_weights(builder->ctx, scratch, builder->table, state->in_pool);
     for (int j = 0; left && j < classes; j++) {
-        if (!is_larger(committee, j))
+        if (!is_larger(builder, j))
             continue;
-        const bl_signed_weight all = committee->plan[j].weight;
+        const bl_signed_weight all = builder->plan[j].weight;
         const double share = (left[j].positive - left[j].negative) / (all.positive - all.negative);
         if (share > 0)
-            state->log_share[committee->members * classes + j] = bl_log(share);
+            state->log_share[builder->members * classes + j] = bl_log(share);
         else
-            committee->wanted = committee->members;
+            builder->wanted = builder->members;
     }
     return left != NULL;
 }
 
-static bool add_stage(bl_committee *committee, void *user)
+static bool add_stage(bl_builder *builder, void *user)
 {
-    BL_SCRATCH(scratch, committee->ctx);
+    BL_SCRATCH(scratch, builder->ctx);
     const cascade *state = user;
-    const bl_table *table = committee->table;
-    if (!measure_pools(committee, state) || committee->members == committee->wanted)
-        return bl_ok(committee->ctx);
+    const bl_table *table = builder->table;
+    if (!measure_pools(builder, state) || builder->members == builder->wanted)
+        return bl_ok(builder->ctx);
     double *drawn = BL_NEW(scratch, double, table->rows.count);
     bl_model member;
-    if (!drawn || !bl_draw_balanced(committee, table, state->in_pool, drawn) ||
-        !bl_fit_member(committee, scratch, drawn, &member))
+    if (!drawn || !bl_draw_balanced(builder, table, state->in_pool, drawn) ||
+        !bl_fit_member(builder, scratch, drawn, &member))
         return false;
-    const double *logs = bl_fit_log_probabilities(committee->ctx, scratch, &member, table);
+    const double *logs = bl_fit_log_probabilities(builder->ctx, scratch, &member, table);
     for (int j = 0; j < table->classes.count; j++) {
-        if (!logs || (is_larger(committee, j) && !shrink_pool(committee, logs, j, state)))
+        if (!logs || (is_larger(builder, j) && !shrink_pool(builder, logs, j, state)))
             return false;
     }
     return true;
 }
 
 /* BalanceCascade (Liu et al. 2009). */
-static bool build_cascade(bl_committee *committee)
+static bool build_cascade(bl_builder *builder)
 {
-    bl_context *ctx = committee->ctx;
+    bl_context *ctx = builder->ctx;
     BL_SCRATCH(scratch, ctx);
-    const bl_table *table = committee->table;
+    const bl_table *table = builder->table;
     int classes = table->classes.count;
-    cascade state = {committee, BL_NEW(scratch, uint8_t, table->rows.count),
+    cascade state = {builder, BL_NEW(scratch, uint8_t, table->rows.count),
                      BL_NEW(scratch, int64_t, classes),
-                     BL_NEW(committee->pool, double, (int64_t)committee->wanted *classes),
-                     BL_NEW(committee->pool, double, (int64_t)committee->wanted *classes)};
+                     BL_NEW(builder->pool, double, (int64_t)builder->wanted *classes),
+                     BL_NEW(builder->pool, double, (int64_t)builder->wanted *classes)};
     const int32_t *minority =
-        bl_copy(committee->pool, &(int32_t){committee->minority}, 1, sizeof *minority);
+        bl_copy(builder->pool, &(int32_t){builder->minority}, 1, sizeof *minority);
     if (!bl_ok(ctx))
         return false;
     for (int j = 0; j < classes; j++)
-        state.pool_rows[j] = committee->plan[j].rows;
+        state.pool_rows[j] = builder->plan[j].rows;
     memset(state.in_pool, 1, (size_t)table->rows.count);
-    return bl_fill_committee(committee, (bl_rounds){add_stage, describe_cascade, &state}) &&
-           BL_MODEL_ADD(
-               committee->pool, committee->model,
-               {"threshold", BALLAST_FLOAT64, committee->members, classes, state.threshold},
-               {"log_share", BALLAST_FLOAT64, committee->members, classes, state.log_share},
-               {"minority", BALLAST_INT32, 1, 1, minority});
+    return bl_run_rounds(builder, (bl_rounds){add_stage, describe_cascade, &state}) &&
+           BL_MODEL_ADD(builder->pool, builder->model,
+                        {"threshold", BALLAST_FLOAT64, builder->members, classes, state.threshold},
+                        {"log_share", BALLAST_FLOAT64, builder->members, classes, state.log_share},
+                        {"minority", BALLAST_INT32, 1, 1, minority});
 }
 
 /* A stage's log-odds are those against its pool, and the pool's share turns them into those against
@@ -274,7 +272,7 @@ static void average_odds(const bl_tally *tally, int minority, const double *thre
             double *stages = &tally->memory[at + j], *mean = &tally->total[at + j];
             if (*stages < 0)
                 continue;
-            const double odds = tally->opinion[at + j] - tally->opinion[at + minority];
+            const double odds = tally->scores[at + j] - tally->scores[at + minority];
             *mean += (odds + log_share[j] - *mean) / ++*stages;
             if (-odds < threshold[j])
                 *stages = -1;
@@ -291,7 +289,7 @@ static void average_margins(const bl_tally *tally, int minority, const double *t
         for (int j = 0; j < classes; j++) {
             double *margin = &tally->memory[at + j];
             if (*margin <= 0)
-                *margin = tally->opinion[at + j] - tally->opinion[at + minority] + threshold[j];
+                *margin = tally->scores[at + j] - tally->scores[at + minority] + threshold[j];
             tally->total[at + j] += *margin / tally->members;
         }
     }
@@ -323,7 +321,7 @@ static bool average_logits(bl_context *ctx, const bl_tally *tally)
 {
     const int classes = tally->model->classes;
     for (int64_t at = 0; at < tally->rows * classes; at++)
-        tally->total[at] += tally->opinion[at] / tally->members;
+        tally->total[at] += tally->scores[at] / tally->members;
     if (tally->member > 0 || !bl_model_find(tally->model, "offset"))
         return true;
     const double *offset =

@@ -12,17 +12,17 @@
 enum { MOST_REJECTED = 5 };
 
 /* Boosting wants a weak learner, so `boost` here is a single stump. */
-static bool fit_weak(const bl_committee *committee, bl_pool *pool, const bl_table *weighted,
+static bool fit_weak(const bl_builder *builder, bl_pool *pool, const bl_table *weighted,
                      const double *drawn, bl_model *member)
 {
-    bl_context *ctx = committee->ctx;
+    bl_context *ctx = builder->ctx;
     BL_SCRATCH(scratch, ctx);
-    bl_training training = {committee->learner, 1, bl_member_seed(committee)};
+    bl_training training = {builder->learner, 1, bl_member_seed(builder)};
     bl_table rows;
     bl_task task;
     if (!bl_take_drawn(ctx, scratch, weighted, drawn, &rows))
         return false;
-    if (committee->learner->fit != bl_boost_learner.fit)
+    if (builder->learner->fit != bl_boost_learner.fit)
         return bl_fit_once(ctx, pool, &training, &rows, false, member);
     return bl_label_task(ctx, scratch, &training, &rows, &task) &&
            bl_boost_fit(ctx, pool, &task, (bl_boost_settings){1, 1, 1.0}, member);
@@ -61,39 +61,39 @@ static void describe(bl_state *state, void *user)
     bl_state_rows(state, b->weight, b->weighted.rows.count, sizeof *b->weight);
 }
 
-static bool boost_once(bl_committee *committee, void *user)
+static bool boost_once(bl_builder *builder, void *user)
 {
-    BL_SCRATCH(scratch, committee->ctx);
+    BL_SCRATCH(scratch, builder->ctx);
     const boosting *b = user;
     bl_model member;
     double error, total;
-    if (!bl_draw_balanced(committee, &b->weighted, NULL, b->drawn) ||
-        !fit_weak(committee, scratch, &b->weighted, b->drawn, &member) ||
-        !find_errors(committee->ctx, &b->weighted, &member, b->wrong, &error, &total))
+    if (!bl_draw_balanced(builder, &b->weighted, NULL, b->drawn) ||
+        !fit_weak(builder, scratch, &b->weighted, b->drawn, &member) ||
+        !find_errors(builder->ctx, &b->weighted, &member, b->wrong, &error, &total))
         return false;
     if (error <= 0) {
-        committee->wanted = committee->members + 1;
+        builder->wanted = builder->members + 1;
         double decisive = 1;
-        for (int i = 0; i < committee->members; i++)
-            decisive += committee->member_weight[i];
-        return bl_add_member(committee, &member, decisive);
+        for (int i = 0; i < builder->members; i++)
+            decisive += builder->member_weight[i];
+        return bl_add_member(builder, &member, decisive);
     }
     double odds = (1 - error) / error * b->rivals;
     if (!(odds > 1)) {
-        if (++committee->rejected == MOST_REJECTED)
-            committee->wanted = committee->members;
+        if (++builder->rejected == MOST_REJECTED)
+            builder->wanted = builder->members;
         return true;
     }
     for (int64_t row = 0; row < b->weighted.rows.count; row++)
         b->weight[row] *= (b->wrong[row] ? odds : 1.0) / total;
-    return bl_add_member(committee, &member, bl_log(odds));
+    return bl_add_member(builder, &member, bl_log(odds));
 }
 
 /* The rival-th class with rows, other than `own`. */
-static int32_t rival_of(const bl_committee *committee, int32_t own, int64_t rival)
+static int32_t rival_of(const bl_builder *builder, int32_t own, int64_t rival)
 {
     int32_t j = 0;
-    while (j == own || committee->plan[j].rows == 0 || rival-- > 0)
+    while (j == own || builder->plan[j].rows == 0 || rival-- > 0)
         j++;
     return j;
 }
@@ -101,28 +101,28 @@ static int32_t rival_of(const bl_committee *committee, int32_t own, int64_t riva
 /* A negative weight would grow without bound. Taking weight from one class decides the same as
  * giving it to all others, so such a row goes to a random rival, with the weight for all of them.
  */
-static void start_weights(const bl_committee *committee, const boosting *b, int32_t *label)
+static void start_weights(const bl_builder *builder, const boosting *b, int32_t *label)
 {
-    const bl_table *table = committee->table;
-    const bl_stream stream = bl_stream_for(committee->seed, "rusboost.rival");
+    const bl_table *table = builder->table;
+    const bl_stream stream = bl_stream_for(builder->seed, "rusboost.rival");
     for (int64_t row = 0; row < table->rows.count; row++) {
         const int32_t own = label[row] = table->label[row];
-        const bl_signed_weight all = committee->plan[own].weight;
+        const bl_signed_weight all = builder->plan[own].weight;
         b->weight[row] =
-            bl_row_weight(table, row) / (all.positive - all.negative) * committee->shares[own];
+            bl_row_weight(table, row) / (all.positive - all.negative) * builder->shares[own];
         if (b->weight[row] < 0) {
             const int64_t rival = bl_random_below(stream, table->rows.first + row, 0, b->rivals);
-            label[row] = rival_of(committee, own, rival);
+            label[row] = rival_of(builder, own, rival);
             b->weight[row] *= -b->rivals;
         }
     }
 }
 
-static bool build(bl_committee *committee)
+static bool build(bl_builder *builder)
 {
-    bl_context *ctx = committee->ctx;
+    bl_context *ctx = builder->ctx;
     BL_SCRATCH(scratch, ctx);
-    const bl_table *table = committee->table;
+    const bl_table *table = builder->table;
     int64_t count = table->rows.count;
     boosting b = {*table, BL_NEW(scratch, double, count), BL_NEW(scratch, double, count),
                   BL_NEW(scratch, uint8_t, count), -1};
@@ -130,13 +130,13 @@ static bool build(bl_committee *committee)
     if (!bl_ok(ctx))
         return false;
     for (int j = 0; j < table->classes.count; j++)
-        b.rivals += committee->plan[j].rows > 0;
-    start_weights(committee, &b, label);
+        b.rivals += builder->plan[j].rows > 0;
+    start_weights(builder, &b, label);
     b.weighted.weight = b.weight;
     b.weighted.label = label;
-    if (!bl_fill_committee(committee, (bl_rounds){boost_once, describe, &b}))
+    if (!bl_run_rounds(builder, (bl_rounds){boost_once, describe, &b}))
         return false;
-    return committee->members > 0 ||
+    return builder->members > 0 ||
            bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                    "RUSBoost's first learner is no better than chance; try {ensemble=easy}");
 }
@@ -146,7 +146,7 @@ static bool vote(bl_context *ctx, const bl_tally *tally)
     (void)ctx;
     int classes = tally->model->classes;
     for (int64_t at = 0; at < tally->rows * classes; at += classes)
-        tally->total[at + bl_likeliest(tally->opinion + at, classes)] += tally->weight;
+        tally->total[at + bl_likeliest(tally->scores + at, classes)] += tally->weight;
     return true;
 }
 

@@ -16,7 +16,7 @@ enum { CANDIDATE_COUNT = 4 };
 static const bl_learner *const CANDIDATES[CANDIDATE_COUNT] = {
     &bl_logistic_learner, &bl_squares_learner, &bl_mlp_learner, &bl_boost_learner};
 enum { TRIAL_ROWS = 60000, TRIAL_FRACTION = 16, TRIAL_FOLDS = 3 };
-enum { LATE_LOTS = BL_LOTS / 4, FEWEST_CLASS_ROWS = 10 };
+enum { LATE_BUCKETS = BL_BUCKETS / 4, FEWEST_CLASS_ROWS = 10 };
 enum { MOST_BOOSTED_CLASSES = 30 }; /* each class takes trees of its own */
 _Static_assert((int)CANDIDATE_COUNT <= (int)BL_MAX_BLENDED, "every candidate fits in a blend");
 
@@ -24,7 +24,7 @@ _Static_assert((int)CANDIDATE_COUNT <= (int)BL_MAX_BLENDED, "every candidate fit
  * all of them gain together that is worth its time. */
 static const double CHANCE_GAIN = 3, WORTHWHILE_SHARE = 0.005;
 
-typedef struct contest {
+typedef struct selection {
     bl_context *ctx;
     const bl_task *task;  /* that blends are judged on */
     const bl_task *early; /* what the candidates are fitted on, if not on that task's folds */
@@ -32,9 +32,9 @@ typedef struct contest {
     bl_fit fits[CANDIDATE_COUNT];
     /* Of the last blend. */
     double *coefficient, *bias, loss;
-} contest;
+} selection;
 
-static bool fit_kept(contest *c, bl_pool *pool)
+static bool fit_kept(selection *c, bl_pool *pool)
 {
     for (int k = 0; k < CANDIDATE_COUNT; k++) {
         bl_fit *fit = &c->fits[k];
@@ -48,7 +48,7 @@ static bool fit_kept(contest *c, bl_pool *pool)
     return true;
 }
 
-static bool blend_of(contest *c, const bool *used)
+static bool blend_of(selection *c, const bool *used)
 {
     bl_blend blend = {.bias = c->bias};
     memset(c->bias, 0, (size_t)bl_outputs(c->task->classes) * sizeof *c->bias);
@@ -72,7 +72,7 @@ static bool blend_of(contest *c, const bool *used)
 }
 
 /* Each candidate's loss on its own, after that of a constant. */
-static bool measure_alone(contest *c, double *losses)
+static bool measure_alone(selection *c, double *losses)
 {
     for (int k = -1; k < CANDIDATE_COUNT; k++) {
         bool used[CANDIDATE_COUNT] = {0};
@@ -88,7 +88,7 @@ static bool measure_alone(contest *c, double *losses)
     return true;
 }
 
-static bool drop_the_needless(contest *c, double constant_loss)
+static bool drop_unhelpful(selection *c, double constant_loss)
 {
     if (!blend_of(c, c->kept))
         return false;
@@ -116,7 +116,7 @@ static void set_to_bias(double *logits, const double *bias, int outputs, int64_t
         memcpy(logits + i, bias, (size_t)outputs * sizeof *bias);
 }
 
-static bool blend_held_out(const contest *c, bl_pool *pool, bl_fit *fit)
+static bool blend_held_out(const selection *c, bl_pool *pool, bl_fit *fit)
 {
     const int outputs = bl_outputs(c->task->classes);
     for (int p = 0; p < c->task->parts; p++) {
@@ -134,7 +134,7 @@ static bool blend_held_out(const contest *c, bl_pool *pool, bl_fit *fit)
 }
 
 /* Copies the kept models, so that what else their fits allocated can go. */
-static bool assemble(const contest *c, bl_pool *pool, const double *losses, bl_model *model)
+static bool assemble(const selection *c, bl_pool *pool, const double *losses, bl_model *model)
 {
     for (int k = 0; k < CANDIDATE_COUNT; k++)
         if (c->kept[k] && !bl_model_nest(pool, model, &c->fits[k].model))
@@ -146,7 +146,7 @@ static bool assemble(const contest *c, bl_pool *pool, const double *losses, bl_m
 
 /* The trial becomes its latest rows, unless a class is scarce on either side.
  */
-static bool cut_by_time(contest *c, bl_pool *pool, bl_task *trial)
+static bool cut_by_time(selection *c, bl_pool *pool, bl_task *trial)
 {
     bl_context *ctx = c->ctx;
     const bl_table *whole = trial->part->table;
@@ -154,11 +154,11 @@ static bool cut_by_time(contest *c, bl_pool *pool, bl_task *trial)
     bl_table *tables = BL_NEW(pool, bl_table, 2);
     bl_task *tasks = BL_NEW(pool, bl_task, 2);
     uint8_t *keep = NULL;
-    if (!all || !tables || !tasks || !bl_deal_lots(ctx, pool, whole, 1, trial->seed, &keep))
+    if (!all || !tables || !tasks || !bl_deal_buckets(ctx, pool, whole, 1, trial->seed, &keep))
         return false;
     for (int late = 0; late < 2; late++) {
         for (int64_t row = 0; row < whole->rows.count; row++)
-            keep[row] = late ? !keep[row] : keep[row] >= LATE_LOTS;
+            keep[row] = late ? !keep[row] : keep[row] >= LATE_BUCKETS;
         const int64_t *rows = bl_table_filter(ctx, pool, whole, keep, &tables[late])
                                   ? bl_class_counts(ctx, pool, &tables[late])
                                   : NULL;
@@ -175,7 +175,7 @@ static bool cut_by_time(contest *c, bl_pool *pool, bl_task *trial)
 }
 
 /* Choosing takes held-out rows, so a single fit on all rows holds some out for the trial. */
-static bool make_trial(bl_pool *pool, const bl_task *task, bl_task *trial, contest *c)
+static bool make_trial(bl_pool *pool, const bl_task *task, bl_task *trial, selection *c)
 {
     const int64_t rows = bl_task_rows(task), wanted = BL_MAX(TRIAL_ROWS, rows / TRIAL_FRACTION);
     *trial = *task;
@@ -193,15 +193,15 @@ static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit
 {
     BL_SCRATCH(scratch, ctx);
     bl_task trial;
-    contest c = {.ctx = ctx,
-                 .task = &trial,
-                 .coefficient = BL_NEW(pool, double, CANDIDATE_COUNT),
-                 .bias = BL_NEW(pool, double, bl_outputs(task->classes))};
+    selection c = {.ctx = ctx,
+                   .task = &trial,
+                   .coefficient = BL_NEW(pool, double, CANDIDATE_COUNT),
+                   .bias = BL_NEW(pool, double, bl_outputs(task->classes))};
     double *losses = BL_NEW(pool, double, CANDIDATE_COUNT + 1);
     for (int k = 0; k < CANDIDATE_COUNT; k++)
         c.kept[k] = CANDIDATES[k] != &bl_boost_learner || task->classes <= MOST_BOOSTED_CLASSES;
     if (!c.coefficient || !c.bias || !losses || !make_trial(scratch, task, &trial, &c) ||
-        !fit_kept(&c, scratch) || !measure_alone(&c, losses) || !drop_the_needless(&c, losses[0]))
+        !fit_kept(&c, scratch) || !measure_alone(&c, losses) || !drop_unhelpful(&c, losses[0]))
         return false;
 
     const bool same = bl_task_rows(&trial) == bl_task_rows(task) && trial.folds == task->folds;

@@ -74,7 +74,7 @@ typedef struct run {
 
     booster *shared;
     int round;
-    bl_progression watched;
+    bl_stopping watched;
     bool done;
 } run;
 

@@ -8,7 +8,7 @@
 #include "learn/task.h"
 
 enum {
-    USUAL_LOTS = 38,       /* 15% */
+    USUAL_BUCKETS = 38,    /* 15% */
     AMPLE_WATCHED = 20000, /* rows of the rarer class; more would not change when to stop */
     FEWEST_WATCHED = 10    /* fewer would stop by chance */
 };
@@ -35,10 +35,10 @@ bl_training_row *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *t
                             (long long)total);
     BL_SCRATCH(scratch, ctx);
     bl_table tables[BL_MAX_PARTS];
-    uint8_t *lot[BL_MAX_PARTS] = {0};
+    uint8_t *bucket[BL_MAX_PARTS] = {0};
     bl_task_tables(task, tables);
     bl_training_row *examples = BL_NEW(pool, bl_training_row, total), *next = examples;
-    if (!examples || !bl_deal_lots(ctx, scratch, tables, task->parts, task->seed, lot))
+    if (!examples || !bl_deal_buckets(ctx, scratch, tables, task->parts, task->seed, bucket))
         return NULL;
     for (int p = 0; p < task->parts; p++) {
         const bl_part *part = &task->part[p];
@@ -48,7 +48,7 @@ bl_training_row *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *t
                                         .fold = part->fold[row],
                                         .synthetic =
                                             part->table->synthetic && part->table->synthetic[row],
-                                        .lot = lot[p][row]};
+                                        .bucket = bucket[p][row]};
         }
     }
     *count = (int32_t)total;
@@ -56,17 +56,17 @@ bl_training_row *bl_examples_of(bl_context *ctx, bl_pool *pool, const bl_task *t
 }
 
 /* The rows of a task, as a holdout counts them. */
-typedef struct stock {
+typedef struct task_rows {
     bl_context *ctx;
     int classes;
     const bl_training_row *examples;
     int32_t count;
     /* Per class: the share of its rows, and of its real rows, that are no copies. */
     const double *distinct, *distinct_real;
-} stock;
+} task_rows;
 
 /* Collective. The rows in the second largest class of a list, and in all classes. */
-static bool count_rows(const stock *s, bl_row_list list, const double *share, int64_t *rare,
+static bool count_rows(const task_rows *s, bl_row_list list, const double *share, int64_t *rare,
                        int64_t *all)
 {
     int64_t counts[BL_MAX_LEARNED_CLASSES] = {0};
@@ -86,28 +86,29 @@ static bool count_rows(const stock *s, bl_row_list list, const double *share, in
 }
 
 /* Collective. Moves rows from train to watch, unless either would be left with too few. */
-static bool set_aside(bl_pool *pool, const stock *s, bl_holdout *holdout)
+static bool set_aside(bl_pool *pool, const task_rows *s, bl_holdout *holdout)
 {
     bl_row_list *train = &holdout->train, *watch = &holdout->watch;
     bl_row_list kept = {BL_NEW(pool, int32_t, train->count), 0};
     watch->rows = BL_NEW(pool, int32_t, train->count);
     if (!kept.rows || !watch->rows)
         return false;
-    int64_t lots = bl_divide_up((int64_t)BL_LOTS * AMPLE_WATCHED, BL_MAX(holdout->rare_rows, 1));
+    int64_t buckets =
+        bl_divide_up((int64_t)BL_BUCKETS * AMPLE_WATCHED, BL_MAX(holdout->rare_rows, 1));
     int64_t rare_watched, watched, rare_kept, all_kept;
-    for (lots = BL_MIN(lots, USUAL_LOTS);; lots += (lots + 3) / 4) {
+    for (buckets = BL_MIN(buckets, USUAL_BUCKETS);; buckets += (buckets + 3) / 4) {
         kept.count = watch->count = 0;
         for (int32_t i = 0; i < train->count; i++) {
             const bl_training_row example = s->examples[train->rows[i]];
-            bl_row_list *list = example.lot < lots ? watch : &kept;
+            bl_row_list *list = example.bucket < buckets ? watch : &kept;
             list->rows[list->count] = train->rows[i];
             list->count += list == &kept || !example.synthetic;
         }
         if (!count_rows(s, *watch, s->distinct_real, &rare_watched, &watched))
             return false;
-        /* With few units, the first lots may have drawn none. */
+        /* With few units, the first buckets may have drawn none. */
         if (rare_watched >= FEWEST_WATCHED || holdout->rare_rows < 10 * (int64_t)FEWEST_WATCHED ||
-            lots >= BL_LOTS)
+            buckets >= BL_BUCKETS)
             break;
     }
     if (!count_rows(s, kept, s->distinct, &rare_kept, &all_kept))
@@ -128,7 +129,7 @@ static bool set_aside(bl_pool *pool, const stock *s, bl_holdout *holdout)
 /* The sums of weights that each class has. */
 enum { TRAINED, WATCHED, WHOLE, SQUARES, NEGATIVE, KINDS };
 
-static double *sum_weights(bl_pool *pool, const stock *s, const bl_holdout *holdout)
+static double *sum_weights(bl_pool *pool, const task_rows *s, const bl_holdout *holdout)
 {
     const int64_t classes = s->classes;
     bl_sum *sums = BL_NEW(pool, bl_sum, KINDS * classes);
@@ -153,7 +154,7 @@ static double *sum_weights(bl_pool *pool, const stock *s, const bl_holdout *hold
 }
 
 /* Collective. The weights' totals, and all that follows from the class shares. */
-static bool weigh_rows(bl_pool *pool, const stock *s, bl_holdout *holdout)
+static bool weigh_rows(bl_pool *pool, const task_rows *s, bl_holdout *holdout)
 {
     const int64_t classes = s->classes;
     const double *totals = sum_weights(pool, s, holdout);
@@ -193,12 +194,12 @@ bool bl_holdout_of(bl_context *ctx, bl_pool *pool, const bl_task *task,
                    const bl_training_row *examples, int32_t count, int member, bool watch,
                    bl_holdout *holdout)
 {
-    stock s = {ctx,
-               task->classes,
-               examples,
-               count,
-               bl_distinct_shares(ctx, pool, task, false),
-               bl_distinct_shares(ctx, pool, task, true)};
+    task_rows s = {ctx,
+                   task->classes,
+                   examples,
+                   count,
+                   bl_distinct_shares(ctx, pool, task, false),
+                   bl_distinct_shares(ctx, pool, task, true)};
     *holdout = (bl_holdout){.train.rows = BL_NEW(pool, int32_t, count)};
     bl_row_list *train = &holdout->train;
     if (!train->rows || !s.distinct)
@@ -277,23 +278,23 @@ void bl_add_log_loss(const bl_context *ctx, const bl_holdout *holdout,
     }
 }
 
-bool bl_note_loss(bl_progression *progression, double loss)
+bool bl_note_loss(bl_stopping *stopping, double loss)
 {
-    if (!progression->started) {
-        *progression = (bl_progression){
+    if (!stopping->started) {
+        *stopping = (bl_stopping){
             .margin = least_gain * fabs(loss), .best = loss, .mark = loss, .started = true};
         return true;
     }
-    progression->rounds++;
-    progression->idle++;
-    if (loss < progression->mark - progression->margin) {
-        progression->mark = loss;
-        progression->idle = 0;
+    stopping->rounds++;
+    stopping->idle++;
+    if (loss < stopping->mark - stopping->margin) {
+        stopping->mark = loss;
+        stopping->idle = 0;
     }
-    if (!(loss < progression->best))
+    if (!(loss < stopping->best))
         return false;
-    progression->best = loss;
-    progression->best_round = progression->rounds;
+    stopping->best = loss;
+    stopping->best_round = stopping->rounds;
     return true;
 }
 

@@ -12,7 +12,7 @@ typedef struct bl_training_row {
     int16_t label;
     unsigned fold : 7;
     unsigned synthetic : 1; /* and so never watched */
-    uint8_t lot;            /* see bl_deal_lots; rows with low lots are watched */
+    uint8_t bucket;         /* see bl_deal_buckets; rows with low buckets are watched */
 } bl_training_row;
 
 /** Collective. This rank's rows of all parts, one part after the other, in pool; NULL on failure.
@@ -75,16 +75,16 @@ void bl_add_log_loss(const bl_context *ctx, const bl_holdout *holdout,
                      int outputs, int stride, bl_sum *loss);
 
 /* Early stopping. Start from all zeros, and note the loss before training first. */
-typedef struct bl_progression {
+typedef struct bl_stopping {
     int rounds; /* noted, after the loss before training */
     int best_round;
     int idle; /* rounds since the loss last fell by a margin that matters */
     double margin, best, mark;
     bool started;
-} bl_progression;
+} bl_stopping;
 
 /** Local. True if this loss is the lowest so far. */
-bool bl_note_loss(bl_progression *progression, double loss);
+bool bl_note_loss(bl_stopping *stopping, double loss);
 
 /** Local. For prediction: the next up to BL_BLOCK_ROWS rows from *cursor on that `scorer` has to
  * score, given predict's argument member. Returns their number, and 0 at the end. */

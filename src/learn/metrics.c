@@ -105,16 +105,17 @@ static void set_decision_figures(const confusion *counts, json_t *figures)
     json_object_set_new(figures, "per_class", per_class);
 }
 
-static double score_of(const bl_verdicts *verdicts, int classes, int64_t row, int j)
+static double score_of(const bl_decisions *decisions, int classes, int64_t row, int j)
 {
-    if (!verdicts->single)
-        return verdicts->score[row * classes + j];
-    return j == 1 ? verdicts->score[row] : 1 - verdicts->score[row];
+    if (!decisions->single)
+        return decisions->score[row * classes + j];
+    return j == 1 ? decisions->score[row] : 1 - decisions->score[row];
 }
 
 /* Each class against the rest; the curves are those of the last class ranked. */
-static bool set_ranking_figures(bl_context *ctx, const bl_table *table, const bl_verdicts *verdicts,
-                                const confusion *counts, json_t *figures)
+static bool set_ranking_figures(bl_context *ctx, const bl_table *table,
+                                const bl_decisions *decisions, const confusion *counts,
+                                json_t *figures)
 {
     BL_SCRATCH(scratch, ctx);
     bl_scored *rows = BL_NEW(scratch, bl_scored, table->rows.count);
@@ -123,13 +124,13 @@ static bool set_ranking_figures(bl_context *ctx, const bl_table *table, const bl
     int k = counts->classes, ranked = 0, last = 0;
     double auc = 0.0, precision = 0.0;
     bl_ranking ranking = {0};
-    for (int j = k == 2 ? 1 : 0; verdicts->score && j < k; j++) {
+    for (int j = k == 2 ? 1 : 0; decisions->score && j < k; j++) {
         if (counts->actual[j] == 0)
             continue;
         for (int64_t row = 0; row < table->rows.count; row++) {
             double weight = bl_row_weight(table, row);
             bool positive = table->label[row] == j;
-            rows[row] = (bl_scored){score_of(verdicts, k, row, j), positive ? weight : 0.0,
+            rows[row] = (bl_scored){score_of(decisions, k, row, j), positive ? weight : 0.0,
                                     positive ? 0.0 : weight};
         }
         if (!bl_rank_scores(ctx, rows, table->rows.count, &ranking))
@@ -158,21 +159,21 @@ typedef struct probability_sums {
     } bin[CALIBRATION_BINS];
 } probability_sums;
 
-static void add_probabilities(const bl_table *table, const bl_verdicts *verdicts, int64_t row,
+static void add_probabilities(const bl_table *table, const bl_decisions *decisions, int64_t row,
                               probability_sums *sums)
 {
     int k = table->classes.count, truth = table->label[row];
     double weight = bl_row_weight(table, row), squares = 0.0;
     for (int j = k == 2 ? 1 : 0; j < k; j++) {
-        double miss = score_of(verdicts, k, row, j) - (j == truth);
+        double miss = score_of(decisions, k, row, j) - (j == truth);
         squares += miss * miss;
     }
-    double right = BL_MAX(DBL_EPSILON, BL_MIN(1 - DBL_EPSILON, score_of(verdicts, k, row, truth)));
+    double right = BL_MAX(DBL_EPSILON, BL_MIN(1 - DBL_EPSILON, score_of(decisions, k, row, truth)));
     bl_sum_add(&sums->brier, weight * squares);
     bl_sum_add(&sums->log_loss, -weight * bl_log(right));
 
-    int watched = k == 2 ? 1 : verdicts->predicted[row];
-    double stated = score_of(verdicts, k, row, watched);
+    int watched = k == 2 ? 1 : decisions->predicted[row];
+    double stated = score_of(decisions, k, row, watched);
     int bin = BL_MAX(0, BL_MIN(CALIBRATION_BINS - 1, (int)(stated * CALIBRATION_BINS)));
     bl_sum_add(&sums->bin[bin].weight, weight);
     bl_sum_add(&sums->bin[bin].stated, weight * stated);
@@ -180,15 +181,15 @@ static void add_probabilities(const bl_table *table, const bl_verdicts *verdicts
 }
 
 static bool set_probability_figures(bl_context *ctx, const bl_table *table,
-                                    const bl_verdicts *verdicts, double total, json_t *figures)
+                                    const bl_decisions *decisions, double total, json_t *figures)
 {
     set_real(figures, "brier", NAN);
     set_real(figures, "log_loss", NAN);
-    if (!verdicts->score || !verdicts->probabilities)
+    if (!decisions->score || !decisions->probabilities)
         return true;
     probability_sums sums = {{0}};
     for (int64_t row = 0; row < table->rows.count; row++)
-        add_probabilities(table, verdicts, row, &sums);
+        add_probabilities(table, decisions, row, &sums);
     if (!bl_sum_reduce(ctx, (bl_sum *)&sums, 2 + 3 * CALIBRATION_BINS, NULL))
         return false;
     set_real(figures, "brier", bl_sum_value(&sums.brier) / total);
@@ -206,15 +207,15 @@ static bool set_probability_figures(bl_context *ctx, const bl_table *table,
     return true;
 }
 
-bool bl_measure_predictions(bl_context *ctx, const bl_table *table, const bl_verdicts *verdicts,
+bool bl_measure_predictions(bl_context *ctx, const bl_table *table, const bl_decisions *decisions,
                             json_t *figures)
 {
     BL_SCRATCH(scratch, ctx);
     confusion counts;
-    if (!count_confusion(ctx, scratch, table, verdicts->predicted, &counts))
+    if (!count_confusion(ctx, scratch, table, decisions->predicted, &counts))
         return false;
     set_decision_figures(&counts, figures);
     json_object_set_new(figures, "plots", json_object());
-    return set_ranking_figures(ctx, table, verdicts, &counts, figures) &&
-           set_probability_figures(ctx, table, verdicts, counts.total, figures);
+    return set_ranking_figures(ctx, table, decisions, &counts, figures) &&
+           set_probability_figures(ctx, table, decisions, counts.total, figures);
 }

@@ -45,7 +45,7 @@ typedef struct trainer {
     float *gradient;
 
     int round;
-    bl_progression watched;
+    bl_stopping watched;
     float *best; /* the parameters, which are the first ones until a round does better */
 } trainer;
 

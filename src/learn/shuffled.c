@@ -14,7 +14,7 @@ typedef struct sent_row {
     float values[];
 } sent_row;
 
-typedef struct dealer {
+typedef struct shuffler {
     const bl_encoding *encoding;
     bl_stream stream;
     int64_t total;
@@ -24,9 +24,9 @@ typedef struct dealer {
     const bl_table *table;
     const bl_training_row *examples;
     int64_t rows_before; /* in earlier parts */
-} dealer;
+} shuffler;
 
-static bool deal_rows(bl_context *ctx, const dealer *d, int64_t first, int64_t count,
+static bool deal_rows(bl_context *ctx, const shuffler *d, int64_t first, int64_t count,
                       bl_shuffled_rows *shuffled)
 {
     BL_SCRATCH(scratch, ctx);
@@ -58,7 +58,7 @@ static bool deal_rows(bl_context *ctx, const dealer *d, int64_t first, int64_t c
     return true;
 }
 
-static bool deal_part(bl_context *ctx, const dealer *d, bl_shuffled_rows *shuffled)
+static bool deal_part(bl_context *ctx, const shuffler *d, bl_shuffled_rows *shuffled)
 {
     const int64_t step = BL_MAX(ROUND_BYTES / (int64_t)d->record_bytes, 1);
     const bl_bands bands = bl_bands_of(ctx, d->table->rows.total, step);
@@ -75,11 +75,11 @@ bool bl_shuffle_rows(bl_context *ctx, bl_pool *pool, const bl_task *task,
 {
     BL_SCRATCH(scratch, ctx);
     int32_t count;
-    dealer d = {.encoding = encoding,
-                .stream = bl_stream_for(task->seed, "deck.shuffle"),
-                .total = bl_task_rows(task),
-                .record_bytes = sizeof(sent_row) + (size_t)bl_divide_up(encoding->inputs, 2) * 8,
-                .examples = bl_examples_of(ctx, scratch, task, &count)};
+    shuffler d = {.encoding = encoding,
+                  .stream = bl_stream_for(task->seed, "deck.shuffle"),
+                  .total = bl_task_rows(task),
+                  .record_bytes = sizeof(sent_row) + (size_t)bl_divide_up(encoding->inputs, 2) * 8,
+                  .examples = bl_examples_of(ctx, scratch, task, &count)};
     if (!d.examples)
         return false;
     *shuffled = (bl_shuffled_rows){.blocks = bl_divide_up(d.total, BL_BLOCK_ROWS),

@@ -11,24 +11,24 @@ enum { TRAIN, WATCH, LISTS };
 static const double largest_value = 1;
 
 /* A node that may yet be split. */
-typedef struct bud {
+typedef struct open_node {
     int32_t node;
     int slot; /* of its histogram */
     bl_pair sum;
     bl_row_list rows[LISTS];
-} bud;
+} open_node;
 
 struct bl_grower {
     bl_tree_plan plan;
     int64_t plane_size;
     bl_pair *histograms;
     int32_t *order[LISTS], *spare;
-    bud *buds; /* in the order of the tree's nodes */
+    open_node *open; /* in the order of the tree's nodes */
 
     /* Of the tree being grown. */
     bl_forest *forest;
     float *scores;
-    int stride, bud_count, slot_count;
+    int stride, open_count, slot_count;
 };
 
 void bl_forest_truncate(bl_forest *forest, int64_t trees)
@@ -98,7 +98,7 @@ bl_grower *bl_grower_for(bl_pool *pool, const bl_tree_plan *plan)
     grower->order[TRAIN] = BL_NEW(pool, int32_t, plan->train.count);
     grower->order[WATCH] = BL_NEW(pool, int32_t, plan->watch.count);
     grower->spare = BL_NEW(pool, int32_t, BL_MAX(plan->train.count, plan->watch.count));
-    grower->buds = BL_NEW(pool, bud, 2 << plan->depth);
+    grower->open = BL_NEW(pool, open_node, 2 << plan->depth);
     return bl_ok(pool->ctx) ? grower : NULL;
 }
 
@@ -107,8 +107,8 @@ static bl_pair *histogram_in(const bl_grower *grower, int slot)
     return grower->histograms + slot * grower->plane_size * grower->plan.rule.planes;
 }
 
-/* Sums this rank's rows of a bud in the next free slot. */
-static void start_histogram(const bl_context *ctx, bl_grower *grower, bud *node)
+/* Sums this rank's rows of a node in the next free slot. */
+static void start_histogram(const bl_context *ctx, bl_grower *grower, open_node *node)
 {
     const bl_tree_plan *plan = &grower->plan;
     node->slot = grower->slot_count++;
@@ -126,14 +126,14 @@ static bool total_histograms(bl_context *ctx, const bl_grower *grower, int first
     return bl_total(ctx, (int64_t *)first, 2 * (histogram_in(grower, grower->slot_count) - first));
 }
 
-static bud *add_bud(bl_grower *grower, bl_pair sum)
+static open_node *add_node(bl_grower *grower, bl_pair sum)
 {
-    bud *added = &grower->buds[grower->bud_count++];
-    *added = (bud){.node = (int32_t)grower->forest->node_count++, .sum = sum};
+    open_node *added = &grower->open[grower->open_count++];
+    *added = (open_node){.node = (int32_t)grower->forest->node_count++, .sum = sum};
     return added;
 }
 
-static void make_leaf(const bl_grower *grower, const bud *leaf)
+static void make_leaf(const bl_grower *grower, const open_node *leaf)
 {
     double step = -(double)leaf->sum[BL_GRADIENT] /
                   ((double)leaf->sum[BL_CURVATURE] + grower->plan.rule.ridge);
@@ -146,10 +146,10 @@ static void make_leaf(const bl_grower *grower, const bud *leaf)
 }
 
 /* Returns the left child, which the right one follows. */
-static bud *make_branch(const bl_context *ctx, bl_grower *grower, const bud *parent,
-                        const bl_tree_split *split)
+static open_node *make_branch(const bl_context *ctx, bl_grower *grower, const open_node *parent,
+                              const bl_tree_split *split)
 {
-    bud *left = add_bud(grower, split->sum[0]), *right = add_bud(grower, split->sum[1]);
+    open_node *left = add_node(grower, split->sum[0]), *right = add_node(grower, split->sum[1]);
     bl_tree_node *node = &grower->forest->nodes[parent->node];
     *node = (bl_tree_node){.column = split->column, .child = left->node};
     for (int bin = 0; bin < BL_MAX_BINS; bin++)
@@ -169,17 +169,17 @@ static bud *make_branch(const bl_context *ctx, bl_grower *grower, const bud *par
 
 /* Collective. Only the lighter of two children is summed. The other takes over the parent's
  * histogram, less its sibling's. */
-static bool split_level(bl_context *ctx, bl_grower *grower, int first_bud, bool last)
+static bool split_level(bl_context *ctx, bl_grower *grower, int first_node, bool last)
 {
-    const int first_child = grower->bud_count, first_slot = grower->slot_count;
-    for (int b = first_bud; b < first_child; b++) {
-        const bud *parent = &grower->buds[b];
+    const int first_child = grower->open_count, first_slot = grower->slot_count;
+    for (int b = first_node; b < first_child; b++) {
+        const open_node *parent = &grower->open[b];
         bl_tree_split split;
         if (!bl_best_split(&grower->plan.rule, histogram_in(grower, parent->slot), &split)) {
             make_leaf(grower, parent);
             continue;
         }
-        bud *children = make_branch(ctx, grower, parent, &split);
+        open_node *children = make_branch(ctx, grower, parent, &split);
         if (last) {
             make_leaf(grower, &children[0]);
             make_leaf(grower, &children[1]);
@@ -194,8 +194,8 @@ static bool split_level(bl_context *ctx, bl_grower *grower, int first_bud, bool 
     if (!total_histograms(ctx, grower, first_slot))
         return false;
     const int64_t size = grower->plane_size * grower->plan.rule.planes;
-    for (int b = first_child; b < grower->bud_count; b += 2) {
-        int left = grower->buds[b].slot, right = grower->buds[b + 1].slot;
+    for (int b = first_child; b < grower->open_count; b += 2) {
+        int left = grower->open[b].slot, right = grower->open[b + 1].slot;
         bl_pair *inherited = histogram_in(grower, BL_MIN(left, right));
         const bl_pair *summed = histogram_in(grower, BL_MAX(left, right));
         for (int64_t i = 0; i < size; i++)
@@ -221,9 +221,9 @@ bool bl_grow_tree(bl_context *ctx, bl_grower *grower, bl_forest *forest, float *
     grower->forest = forest;
     grower->scores = scores;
     grower->stride = stride;
-    grower->bud_count = grower->slot_count = 0;
+    grower->open_count = grower->slot_count = 0;
 
-    bud *root = add_bud(grower, (bl_pair){0, 0});
+    open_node *root = add_node(grower, (bl_pair){0, 0});
     forest->roots[forest->tree_count++] = root->node;
     const bl_row_list lists[LISTS] = {[TRAIN] = plan->train, [WATCH] = plan->watch};
     for (int list = 0; list < LISTS; list++) {
@@ -238,7 +238,7 @@ bool bl_grow_tree(bl_context *ctx, bl_grower *grower, bl_forest *forest, float *
     root->sum = bl_histogram_total(plan->rule.bins, histogram_in(grower, root->slot));
 
     for (int level = 0, first = 0; level < plan->depth; level++) {
-        int next = grower->bud_count;
+        int next = grower->open_count;
         if (!split_level(ctx, grower, first, level + 1 == plan->depth))
             return false;
         first = next;

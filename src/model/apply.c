@@ -37,12 +37,12 @@ static double *numbers_of(const application *job, bl_pool *pool, const bl_table 
         return bl_score_rows(job->ctx, pool, model, band);
     if (model->kind == BL_MODEL_COVARIATE)
         return bl_predict(job->ctx, pool, &model->fitted, band, NULL);
-    bl_verdicts verdicts;
-    if (!bl_classify(job->ctx, pool, model, band, job->rule, &verdicts))
+    bl_decisions decisions;
+    if (!bl_classify(job->ctx, pool, model, band, job->rule, &decisions))
         return NULL;
     for (int64_t i = 0; i < band->rows.count; i++)
-        job->decided[row + i] = !job->whole || job->whole[row + i] ? verdicts.predicted[i] : -1;
-    return (double *)verdicts.score;
+        job->decided[row + i] = !job->whole || job->whole[row + i] ? decisions.predicted[i] : -1;
+    return (double *)decisions.score;
 }
 
 /* Rows to be dropped are scored with imputed values, and then blanked. */

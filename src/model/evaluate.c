@@ -8,7 +8,7 @@
 
 static const double sum_tolerance = 1e-3;
 
-static bool measure(bl_context *ctx, const bl_table *table, const bl_verdicts *verdicts,
+static bool measure(bl_context *ctx, const bl_table *table, const bl_decisions *decisions,
                     bl_result *result)
 {
     if (table->classes.count > BL_MAX_LEARNED_CLASSES)
@@ -16,7 +16,7 @@ static bool measure(bl_context *ctx, const bl_table *table, const bl_verdicts *v
                        "the labels have %d classes, and the limit for metrics is %d; check {label}",
                        table->classes.count, BL_MAX_LEARNED_CLASSES);
     bl_result_set(result, "classes", bl_classes_json(&table->classes));
-    return bl_measure_predictions(ctx, table, verdicts, result->summary);
+    return bl_measure_predictions(ctx, table, decisions, result->summary);
 }
 
 static bool measure_scores(bl_context *ctx, const bl_table *table, const double *score,
@@ -33,7 +33,7 @@ static bool measure_scores(bl_context *ctx, const bl_table *table, const double 
     for (int64_t row = 0; row < table->rows.count; row++)
         predicted[row] = score[row] >= threshold;
     bl_result_set(result, "threshold", json_real(threshold));
-    return measure(ctx, table, &(bl_verdicts){predicted, score, true, probabilities}, result);
+    return measure(ctx, table, &(bl_decisions){predicted, score, true, probabilities}, result);
 }
 
 static bool needs_labels(bl_context *ctx, const bl_table *table)
@@ -121,10 +121,10 @@ static bool evaluate_model(bl_context *ctx, const ballast_model *model, const bl
         const double *scores = bl_score_rows(ctx, scratch, model, &used);
         return scores && measure_outliers(ctx, used, scores, threshold, ordinary, result);
     }
-    bl_verdicts verdicts;
+    bl_decisions decisions;
     return bl_relabel(scratch, &model->classes, &used) &&
-           bl_classify(ctx, scratch, model, &used, rule, &verdicts) &&
-           measure(ctx, &used, &verdicts, result);
+           bl_classify(ctx, scratch, model, &used, rule, &decisions) &&
+           measure(ctx, &used, &decisions, result);
 }
 
 static bool are_probabilities(bl_context *ctx, const bl_table *table, const double *values)
@@ -169,7 +169,7 @@ static bool measure_columns(bl_context *ctx, const bl_table *table, const double
     }
     /* Of two classes, the predicted one is itself a coarse score. */
     const double *score = hard && classes != 2 ? NULL : values;
-    return measure(ctx, table, &(bl_verdicts){predicted, score, hard, probabilities}, result);
+    return measure(ctx, table, &(bl_decisions){predicted, score, hard, probabilities}, result);
 }
 
 static bool evaluate_predictions(bl_context *ctx, const bl_table *table, bl_options *options,

@@ -72,7 +72,7 @@ static void move_to_shares(const ballast_model *model, const double *shares, dou
 }
 
 bool bl_classify(bl_context *ctx, bl_pool *pool, const ballast_model *model, const bl_table *table,
-                 bl_decision_rule rule, bl_verdicts *verdicts)
+                 bl_decision_rule rule, bl_decisions *decisions)
 {
     BL_SCRATCH(scratch, ctx);
     int classes = model->classes.count;
@@ -91,7 +91,7 @@ bool bl_classify(bl_context *ctx, bl_pool *pool, const ballast_model *model, con
             saved[j] = rule.cost[j] * own[j];
         predicted[row] = bl_likeliest(rule.cost ? saved : own, classes);
     }
-    *verdicts = (bl_verdicts){predicted, probability, .probabilities = true};
+    *decisions = (bl_decisions){predicted, probability, .probabilities = true};
     return true;
 }
 

@@ -19,7 +19,7 @@ bool bl_read_decision_rule(bl_pool *pool, bl_options *options, const ballast_mod
 
 /** Probabilities and decisions for this rank's rows, in pool. */
 bool bl_classify(bl_context *ctx, bl_pool *pool, const ballast_model *model, const bl_table *table,
-                 bl_decision_rule rule, bl_verdicts *verdicts);
+                 bl_decision_rule rule, bl_decisions *decisions);
 
 /** A scorer's number for each of this rank's rows, in pool; NULL on failure. */
 double *bl_score_rows(bl_context *ctx, bl_pool *pool, const ballast_model *model,

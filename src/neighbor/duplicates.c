@@ -67,7 +67,7 @@ void bl_answer_duplicates(bl_duplicates duplicates, bl_lists lists)
         const int64_t *places = duplicates.places[i];
         memcpy(bl_list_at(lists, places[0]), bl_list_at(lists, places[1]),
                (size_t)lists.k * sizeof(bl_candidate));
-        if (lists.standing)
-            lists.standing[places[0]] = lists.standing[places[1]];
+        if (lists.status)
+            lists.status[places[0]] = lists.status[places[1]];
     }
 }

@@ -61,10 +61,10 @@ bl_picks bl_engine_encode(bl_engine *engine, const bl_frame *frame, bl_rows batc
 
 bl_lists bl_engine_room(const bl_engine *engine, bl_pool *pool, int64_t count)
 {
-    uint8_t *standing = engine->loop ? BL_NEW(pool, uint8_t, count) : NULL;
-    if (engine->loop && !standing)
+    uint8_t *status = engine->loop ? BL_NEW(pool, uint8_t, count) : NULL;
+    if (engine->loop && !status)
         return (bl_lists){0};
-    return (bl_lists){BL_NEW(pool, bl_candidate, count * engine->k), engine->k, standing};
+    return (bl_lists){BL_NEW(pool, bl_candidate, count * engine->k), engine->k, status};
 }
 
 bl_lists bl_engine_lists(const bl_engine *engine, bl_pool *pool, int64_t count)

@@ -17,17 +17,17 @@ typedef struct bl_candidate {
 } bl_candidate;
 
 /* How far a search that goes in stages has come with a query. */
-typedef enum bl_standing {
+typedef enum bl_list_status {
     BL_OPEN,
     BL_ANSWERED, /* its list is complete */
     BL_RETIRED,  /* and it has been a candidate for every other list */
-    BL_STANDINGS
-} bl_standing;
+    BL_LIST_STATUSES
+} bl_list_status;
 
 typedef struct bl_lists {
     bl_candidate *entries;
     int k;
-    uint8_t *standing; /* per list; NULL unless the search goes in stages */
+    uint8_t *status; /* per list; NULL unless the search goes in stages */
 } bl_lists;
 
 static inline bl_candidate *bl_list_at(bl_lists lists, int64_t place)

@@ -19,7 +19,7 @@ static bool end_early(bl_context *ctx)
 }
 
 static bool run_slices(bl_engine *engine, int64_t most, bl_slice_fn *search, void *job,
-                       bl_lists lists, bl_standing standing)
+                       bl_lists lists, bl_list_status status)
 {
     bl_context *ctx = engine->ctx;
     if (engine->slice_rows == 0) {
@@ -37,7 +37,7 @@ static bool run_slices(bl_engine *engine, int64_t most, bl_slice_fn *search, voi
         if (!bl_total(ctx, votes, BL_COUNT(votes)))
             return end_early(ctx);
         for (int64_t i = 0; i < queries.count; i++)
-            lists.standing[queries.row[i].place] = (uint8_t)standing;
+            lists.status[queries.row[i].place] = (uint8_t)status;
         if (votes[0] > 0)
             break;
         if (votes[1] == 0)
@@ -47,14 +47,14 @@ static bool run_slices(bl_engine *engine, int64_t most, bl_slice_fn *search, voi
 }
 
 bool bl_search_slices(bl_engine *engine, int64_t queries, bl_slice_fn *search, void *job,
-                      bl_lists lists, bl_standing standing)
+                      bl_lists lists, bl_list_status status)
 {
     bl_context *ctx = engine->ctx;
     BL_SCRATCH(scratch, ctx);
     if (!engine->loop)
         return search(job, scratch, (bl_slice){0, BL_SLICE_PARTS}, &(bl_rows){0});
     if (!bl_allreduce(ctx, &queries, 1, BL_MAX_INT64) ||
-        !run_slices(engine, queries, search, job, lists, standing))
+        !run_slices(engine, queries, search, job, lists, status))
         return false;
     /* What is left is to bring the lists home and save them. */
     ctx->stop_patience = INFINITY;

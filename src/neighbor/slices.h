@@ -27,8 +27,8 @@ static inline bl_rows bl_slice_of(bl_rows rows, bl_slice slice)
 typedef bool bl_slice_fn(void *job, bl_pool *pool, bl_slice slice, bl_rows *queries);
 
 /** Collective. Without engine->loop, one slice takes all. With it, each finished slice gives its
- * lists this standing, and the search ends early, but well, when it is time to save or to stop. */
+ * lists this status, and the search ends early, but well, when it is time to save or to stop. */
 bool bl_search_slices(bl_engine *engine, int64_t queries, bl_slice_fn *search, void *job,
-                      bl_lists lists, bl_standing standing);
+                      bl_lists lists, bl_list_status status);
 
 #endif

@@ -1,4 +1,4 @@
-/* The saved state is a list and a standing for each query, which says nothing of ranks or indexes.
+/* The saved state is a list and a status for each query, which says nothing of ranks or indexes.
  * Each stage is a new search, of the open queries among the rows not retired. Its lists are merged
  * into the saved ones, where every retired row has been a candidate already. */
 #include "neighbor/stages.h"
@@ -11,7 +11,7 @@
 typedef struct saved_lists {
     bl_rows queries;
     bl_lists lists;
-    int64_t total[BL_STANDINGS]; /* over all ranks */
+    int64_t total[BL_LIST_STATUSES]; /* over all ranks */
 } saved_lists;
 
 static bool search_once(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
@@ -27,7 +27,7 @@ static bool search_once(bl_engine *engine, bl_pool *pool, const bl_search_plan *
 static void describe(bl_state *state, void *user)
 {
     const saved_lists *saved = user;
-    bl_state_rows(state, saved->lists.standing, saved->queries.count, 1);
+    bl_state_rows(state, saved->lists.status, saved->queries.count, 1);
     bl_state_rows(state, saved->lists.entries, saved->queries.count,
                   (size_t)saved->lists.k * sizeof(bl_candidate));
 }
@@ -48,20 +48,21 @@ static bool key_of(const bl_engine *engine, const bl_search_plan *plan, uint64_t
     return true;
 }
 
-static bool count_standings(bl_context *ctx, saved_lists *saved)
+static bool count_statuses(bl_context *ctx, saved_lists *saved)
 {
     memset(saved->total, 0, sizeof saved->total);
     for (int64_t i = 0; i < saved->queries.count; i++)
-        saved->total[saved->lists.standing[i]]++;
-    return bl_total(ctx, saved->total, BL_STANDINGS);
+        saved->total[saved->lists.status[i]]++;
+    return bl_total(ctx, saved->total, BL_LIST_STATUSES);
 }
 
-/* The rows whose standing is at most `highest`, or all if they have none, with new places. */
-static bl_rows rows_up_to(bl_pool *pool, bl_rows rows, const uint8_t *standing, bl_standing highest)
+/* The rows whose status is at most `highest`, or all if they have none, with new places. */
+static bl_rows rows_up_to(bl_pool *pool, bl_rows rows, const uint8_t *status,
+                          bl_list_status highest)
 {
     bl_rows kept = {BL_NEW(pool, bl_row, rows.count), 0, rows.single};
     for (int64_t i = 0; kept.row && i < rows.count; i++) {
-        if (standing && standing[i] > highest)
+        if (status && status[i] > highest)
             continue;
         kept.row[kept.count] = (bl_row){rows.row[i].values, rows.row[i].id, kept.count};
         kept.count++;
@@ -89,10 +90,10 @@ static bool merge_lists(bl_context *ctx, const saved_lists *saved, bl_lists foun
     BL_SCRATCH(scratch, ctx);
     bl_candidate *spare = BL_NEW(scratch, bl_candidate, found.k);
     for (int64_t i = 0, next = 0; spare && i < saved->queries.count; i++) {
-        if (saved->lists.standing[i] != BL_OPEN)
+        if (saved->lists.status[i] != BL_OPEN)
             continue;
         merge_list(bl_list_at(saved->lists, i), bl_list_at(found, next), found.k, spare);
-        saved->lists.standing[i] = found.standing[next++];
+        saved->lists.status[i] = found.status[next++];
     }
     return spare != NULL;
 }
@@ -108,19 +109,19 @@ static bool run_stage(bl_engine *engine, const bl_search_plan *plan, saved_lists
 {
     bl_context *ctx = engine->ctx;
     BL_SCRATCH(scratch, ctx);
-    const uint8_t *standing = saved->lists.standing;
+    const uint8_t *status = saved->lists.status;
     bl_search_plan stage = *plan;
     stage.own_rows &= saved->total[BL_ANSWERED] == 0;
-    stage.base = rows_up_to(scratch, plan->base, plan->own_rows ? standing : NULL, BL_ANSWERED);
+    stage.base = rows_up_to(scratch, plan->base, plan->own_rows ? status : NULL, BL_ANSWERED);
     if (!stage.own_rows)
-        stage.queries = rows_up_to(scratch, saved->queries, standing, BL_OPEN);
+        stage.queries = rows_up_to(scratch, saved->queries, status, BL_OPEN);
     engine->share_before = share_done(saved);
     engine->work_done = 0;
     /* Until the first slice there is nothing new to save, and slices keep what they have. */
     ctx->stop_patience = 0;
     bl_lists found;
     return bl_ok(ctx) && search_once(engine, scratch, &stage, &found) &&
-           merge_lists(ctx, saved, found) && count_standings(ctx, saved);
+           merge_lists(ctx, saved, found) && count_statuses(ctx, saved);
 }
 
 static bool search_in_stages(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
@@ -133,7 +134,7 @@ static bool search_in_stages(bl_engine *engine, bl_pool *pool, const bl_search_p
     *lists = saved.lists = bl_engine_lists(engine, pool, saved.queries.count);
     uint64_t key;
     bool ok = lists->entries && key_of(engine, plan, &key) &&
-              bl_loop_open_keyed(ctx, &loop, key, describe, &saved) && count_standings(ctx, &saved);
+              bl_loop_open_keyed(ctx, &loop, key, describe, &saved) && count_statuses(ctx, &saved);
     while (ok && saved.total[BL_OPEN] > 0)
         ok = run_stage(engine, plan, &saved) &&
              (saved.total[BL_OPEN] > 0 ? bl_loop_pause(&loop) : bl_loop_finish(&loop));

@@ -181,7 +181,7 @@ static bool search_in_regions(bl_engine *engine, bl_pool *pool, const bl_table *
     *lists = bl_engine_room(engine, pool, places);
     return bl_route_reply(ctx, &route, found.entries, engine->k * sizeof(bl_candidate),
                           lists->entries) &&
-           (!engine->loop || bl_route_reply(ctx, &route, found.standing, 1, lists->standing));
+           (!engine->loop || bl_route_reply(ctx, &route, found.status, 1, lists->status));
 }
 
 bool bl_search_own_rows(bl_engine *engine, bl_pool *pool, const bl_table *table, bl_rows base,

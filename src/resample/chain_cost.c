@@ -7,17 +7,17 @@
 #include "resample/strategy.h"
 
 /* Rows by group before a step, and what it makes of them. */
-typedef struct census {
+typedef struct step_rows {
     double rows[BL_SPARED_ROWS + 1];
     double after;
-} census;
+} step_rows;
 
 /* counts become those after the step. */
-static bool take_census(bl_context *ctx, const bl_chain_step *step, const bl_classes *classes,
-                        int64_t *counts, double before, census *found)
+static bool count_step_rows(bl_context *ctx, const bl_chain_step *step, const bl_classes *classes,
+                            int64_t *counts, double before, step_rows *found)
 {
     BL_SCRATCH(scratch, ctx);
-    *found = (census){.rows[BL_ALL_ROWS] = before};
+    *found = (step_rows){.rows[BL_ALL_ROWS] = before};
     if (!step->strategy) {
         found->after = bl_step_setting(step, "rows") > 0 ? bl_step_setting(step, "rows") : before;
         return true;
@@ -34,7 +34,8 @@ static bool take_census(bl_context *ctx, const bl_chain_step *step, const bl_cla
     return true;
 }
 
-static bl_need need_of_method(const bl_chain_step *step, bl_rows_spread table, const census *found)
+static bl_need need_of_method(const bl_chain_step *step, bl_rows_spread table,
+                              const step_rows *found)
 {
     const bl_sampler *sampler = step->sampler;
     bl_need work = {0};
@@ -52,7 +53,7 @@ static bl_need need_of_method(const bl_chain_step *step, bl_rows_spread table, c
 }
 
 /* Adds the step to cost, beside `held` bytes of earlier steps. */
-static void add_step(const bl_chain_step *step, bl_rows_spread table, const census *found,
+static void add_step(const bl_chain_step *step, bl_rows_spread table, const step_rows *found,
                      double held, bl_chain_cost *cost)
 {
     double before = bl_rows_per_rank(table);
@@ -82,12 +83,12 @@ static bool add_steps(bl_context *ctx, const bl_chain *chain, const bl_shape *in
     for (int i = 0; i < chain->count; i++) {
         const bl_chain_step *step = &chain->steps[i];
         bl_context guessing = *ctx;
-        census found;
-        if (!take_census(certain ? ctx : &guessing, step, &input->classes, counts, table.rows,
-                         &found)) {
+        step_rows found;
+        if (!count_step_rows(certain ? ctx : &guessing, step, &input->classes, counts, table.rows,
+                             &found)) {
             if (certain)
                 return false;
-            found = (census){{0, table.rows, table.rows, table.rows}, table.rows};
+            found = (step_rows){{0, table.rows, table.rows, table.rows}, table.rows};
         }
         double staged = i == 0 ? 0 : sizeof(bl_row_recipe) + 4 + table.row_bytes;
         add_step(step, table, &found, bl_rows_per_rank(table) * staged + cost->value_bytes, cost);

@@ -114,9 +114,9 @@ static const void *write_notes(const bl_step *step, bl_pool *pool, const bl_inte
     return notes;
 }
 
-/* The commonest of the codes, which it sorts. `luck` in [0, 1) picks among equally common ones,
+/* The commonest of the codes, which it sorts. `draw` in [0, 1) picks among equally common ones,
  * from the smallest up. */
-static double commonest(double *codes, int count, double luck)
+static double commonest(double *codes, int count, double draw)
 {
     bl_sort_doubles(codes, count);
     int longest = 0;
@@ -131,22 +131,22 @@ static double commonest(double *codes, int count, double luck)
         if (end - start == longest)
             codes[tied++] = codes[start];
     }
-    return codes[(int)(luck * tied)];
+    return codes[(int)(draw * tied)];
 }
 
 /* Neighbours of the seed's class vote. The seed joins them if no column is continuous, or if
  * there are none. */
 static double vote(const note_format *format, const int64_t *note, int column, bool nominal,
-                   double luck, double *ballots)
+                   double draw, double *votes)
 {
     const double *codes = (const double *)(note + format->k) + column;
     int count = 0;
     for (int j = 0; j < format->k; j++)
         if (note[j] >= 0)
-            ballots[count++] = codes[(int64_t)j * format->category_count];
+            votes[count++] = codes[(int64_t)j * format->category_count];
     if (nominal || count == 0)
-        ballots[count++] = codes[(int64_t)format->k * format->category_count];
-    return commonest(ballots, count, nominal ? 0 : luck);
+        votes[count++] = codes[(int64_t)format->k * format->category_count];
+    return commonest(votes, count, nominal ? 0 : draw);
 }
 
 bl_interpolation bl_interpolation_in_class(const bl_step *step, int label)
@@ -160,7 +160,7 @@ bool bl_interpolate(bl_step *step, const bl_interpolation *between, int64_t *tim
     BL_SCRATCH(scratch, step->ctx);
     note_format format;
     bl_points seeds = bl_points_drawn(scratch, between->seeds, times);
-    double *ballots = BL_NEW(scratch, double, step->k + 1);
+    double *votes = BL_NEW(scratch, double, step->k + 1);
     if (!bl_ok(step->ctx) || !choose_format(step, scratch, &format))
         return false;
     bool nominal = format.category_count == step->table->columns;
@@ -181,7 +181,7 @@ bool bl_interpolate(bl_step *step, const bl_interpolation *between, int64_t *tim
         int64_t id = made.rows.first + i;
         for (int j = 0; j < format.category_count; j++)
             made.values[i * format.category_count + j] =
-                vote(&format, note, j, nominal, bl_random_uniform(stream, id, 2 + j), ballots);
+                vote(&format, note, j, nominal, bl_random_uniform(stream, id, 2 + j), votes);
         if (nominal)
             continue;
         int64_t partner = note[bl_random_below(stream, id, 0, format.k)];

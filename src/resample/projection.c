@@ -11,9 +11,9 @@
 #include "stats/sort.h"
 #include "table/classes.h"
 
-enum { KEPT, DROPPED, NEW, FATES };
-enum { MAX_GROUPS = 4, STRATA = FATES * MAX_GROUPS, NO_STRATUM = STRATA };
-enum { ROWS_PER_FATE = 480, FEWEST_ROWS_PER_FATE = 16, MAX_FEATURES = 32, SAMPLE_CELLS = 1 << 22 };
+enum { KEPT, DROPPED, NEW, OUTCOMES };
+enum { MAX_GROUPS = 4, STRATA = OUTCOMES * MAX_GROUPS, NO_STRATUM = STRATA };
+enum { ROWS_PER_OUTCOME = 480, FEWEST_PER_OUTCOME = 16, MAX_FEATURES = 32, SAMPLE_CELLS = 1 << 22 };
 
 /* One row of a compressed file costs a whole chunk, so a large table that stays in its files is
  * cut into WINDOWS parts, or up to twice as many, and sampled from the first 1 / WINDOWS of each.
@@ -32,7 +32,7 @@ typedef struct projector {
     int features[MAX_FEATURES], columns;
     int named[MAX_GROUPS], groups; /* the class of each group; -1 for all the others */
     uint8_t *group_of;             /* per class */
-    int64_t quota;                 /* rows per fate */
+    int64_t quota;                 /* rows per outcome */
     int64_t window_period;         /* a power of two; 0 if any row may be picked */
     /* The rows that this rank picked, as a plan of their own. */
     bl_plan picked;
@@ -178,7 +178,7 @@ static bool pick_new_rows(projector *job)
     const bl_plan *plan = job->plan;
     const int64_t first = job->picked.rows.count;
     uint8_t *stratum = BL_NEW(scratch, uint8_t, plan->rows.count);
-    int32_t label[ROWS_PER_FATE];
+    int32_t label[ROWS_PER_OUTCOME];
     for (int64_t i = 0; stratum && i < plan->rows.count; i++) {
         const bool shown = plan->origin[i] != BL_ORIGIN_KEPT && in_window(job, plan->parent[i]);
         stratum[i] = shown ? NEW * MAX_GROUPS : NO_STRATUM;
@@ -199,10 +199,11 @@ static bool pick_new_rows(projector *job)
 static bool start_picking(projector *job, bool streamed)
 {
     const bl_table *table = job->table;
-    job->quota = BL_MAX(FEWEST_ROWS_PER_FATE, BL_MIN(ROWS_PER_FATE, SAMPLE_CELLS / table->columns));
+    job->quota =
+        BL_MAX(FEWEST_PER_OUTCOME, BL_MIN(ROWS_PER_OUTCOME, SAMPLE_CELLS / table->columns));
     if (streamed && table->rows.total > BL_MAX(SAMPLE_CELLS / table->columns, WINDOWS * WINDOWS))
         job->window_period = (int64_t)1 << ilogb((double)table->rows.total / WINDOWS);
-    const int64_t room = FATES * job->quota;
+    const int64_t room = OUTCOMES * job->quota;
     bl_plan *picked = &job->picked;
     *picked = *job->plan;
     picked->rows = (bl_layout){0};
@@ -261,7 +262,7 @@ static bool share_picks(const projector *job, const double *own, double **values
 static json_t *clouds_json(const projector *job, const bl_keyed *order, const bl_plane *plane,
                            int64_t count)
 {
-    static const char *const fates[FATES] = {"kept", "dropped", "new"};
+    static const char *const outcomes[OUTCOMES] = {"kept", "dropped", "new"};
     json_t *clouds = json_array(), *axes[2] = {0};
     for (int64_t i = 0; i < count; i++) {
         if (i == 0 || order[i].key != order[i - 1].key) {
@@ -269,7 +270,7 @@ static json_t *clouds_json(const projector *job, const bl_keyed *order, const bl
             axes[0] = json_array();
             axes[1] = json_array();
             json_array_append_new(
-                clouds, json_pack("{ss si so? so so}", "rows", fates[order[i].key / MAX_GROUPS],
+                clouds, json_pack("{ss si so? so so}", "rows", outcomes[order[i].key / MAX_GROUPS],
                                   "group", group, "class",
                                   named < 0 ? NULL : bl_json_text(job->table->classes.names[named]),
                                   "x", axes[0], "y", axes[1]));

@@ -1,6 +1,5 @@
 /* Rows drawn in proportion to their weights, by stratified sampling. Each row's expected count is
  * exact, with far less noise than independent draws have. */
-
 #include "comm/collective.h"
 #include "resample/draw.h"
 #include "resample/step.h"

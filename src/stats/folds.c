@@ -21,8 +21,8 @@ typedef struct assignment {
     const bl_table *tables;
     int count;
     bl_stream stream;
-    int parts;    /* folds or lots */
-    bool in_turn; /* folds are dealt in turn, and lots as stretches */
+    int parts;    /* folds or buckets */
+    bool in_turn; /* folds are dealt in turn, and buckets as stretches */
     int64_t strata;
     int64_t first_stratum[BL_MAX_TABLES];
     int64_t *size; /* rows per stratum */
@@ -113,8 +113,8 @@ static bool place_in_folds(const assignment *d, uint8_t *fold)
     return true;
 }
 
-/* Bundles line up by their main stratum, and take the lot at which their middle stands. */
-static bool place_in_lots(const assignment *d, uint8_t *lot)
+/* Bundles line up by their main stratum, and take the bucket at which their middle stands. */
+static bool place_in_buckets(const assignment *d, uint8_t *bucket)
 {
     BL_SCRATCH(scratch, d->ctx);
     double *length = BL_NEW(scratch, double, d->strata),
@@ -126,7 +126,7 @@ static bool place_in_lots(const assignment *d, uint8_t *lot)
     for (int64_t b = 0; b < d->bundles; b++) {
         const int64_t s = main_stratum(d, b);
         const double own = share_of(d, b, s);
-        lot[b] =
+        bucket[b] =
             own > 0 ? (uint8_t)fmin((passed[s] + own / 2) / length[s] * d->parts, d->parts - 1) : 0;
         passed[s] += own;
     }
@@ -157,7 +157,7 @@ static bool assign_units(assignment *d, uint8_t **part)
         return false;
     for (int64_t cell = 0; cell < d->bundles * d->strata; cell++)
         d->size[cell % d->strata] += d->rows[cell];
-    if (!(d->in_turn ? place_in_folds(d, placed) : place_in_lots(d, placed)))
+    if (!(d->in_turn ? place_in_folds(d, placed) : place_in_buckets(d, placed)))
         return false;
     for (int t = 0; t < d->count; t++)
         for (int64_t row = 0; row < d->tables[t].rows.count; row++)
@@ -199,9 +199,8 @@ static void merge_earliest(void *into, const void *from)
     *(uint64_t *)into = BL_MIN(*(uint64_t *)into, *(const uint64_t *)from);
 }
 
-/* A row's lot is the share of a sample that is later. A given group has the time of its first row.
- */
-static uint8_t *lots_by_time(bl_context *ctx, bl_pool *pool, const bl_table *table)
+/* A row's bucket is the share of a sample that is later. A group has the time of its first row. */
+static uint8_t *buckets_by_time(bl_context *ctx, bl_pool *pool, const bl_table *table)
 {
     BL_SCRATCH(scratch, ctx);
     const int64_t rows = table->rows.count, sampled = BL_MIN(table->rows.total, TIME_SAMPLE_ROWS);
@@ -209,8 +208,8 @@ static uint8_t *lots_by_time(bl_context *ctx, bl_pool *pool, const bl_table *tab
     uint64_t *drawn = BL_NEW(scratch, uint64_t, sampled);
     int64_t *ids = BL_NEW(scratch, int64_t, sampled);
     bl_keyed *sorted = BL_NEW(scratch, bl_keyed, sampled);
-    uint8_t *lot = BL_NEW(pool, uint8_t, rows);
-    if (!time || !drawn || !ids || !sorted || !lot)
+    uint8_t *bucket = BL_NEW(pool, uint8_t, rows);
+    if (!time || !drawn || !ids || !sorted || !bucket)
         return NULL;
     for (int64_t i = 0; i < sampled; i++)
         ids[i] = bl_random_permute(bl_stream_for(0, "time.sample"), i, table->rows.total);
@@ -223,16 +222,17 @@ static uint8_t *lots_by_time(bl_context *ctx, bl_pool *pool, const bl_table *tab
     if (!bl_sort_local(ctx, sorted, sampled))
         return NULL;
     for (int64_t row = 0; row < rows; row++)
-        for (int step = BL_LOTS / 2; step > 0; step /= 2)
-            lot[row] +=
-                ~time[row] > sorted[((lot[row] + step) * sampled - 1) / BL_LOTS].key ? step : 0;
-    return lot;
+        for (int step = BL_BUCKETS / 2; step > 0; step /= 2)
+            if (~time[row] > sorted[((bucket[row] + step) * sampled - 1) / BL_BUCKETS].key)
+                bucket[row] += step;
+    return bucket;
 }
 
-bool bl_deal_lots(bl_context *ctx, bl_pool *pool, const bl_table *tables, int count, uint64_t seed,
-                  uint8_t **lot)
+bool bl_deal_buckets(bl_context *ctx, bl_pool *pool, const bl_table *tables, int count,
+                     uint64_t seed, uint8_t **bucket)
 {
     if (count == 1 && tables->time)
-        return (*lot = lots_by_time(ctx, pool, tables)) != NULL;
-    return deal(pool, (assignment){ctx, tables, count, bl_stream_for(seed, "lot"), BL_LOTS}, lot);
+        return (*bucket = buckets_by_time(ctx, pool, tables)) != NULL;
+    return deal(pool, (assignment){ctx, tables, count, bl_stream_for(seed, "lot"), BL_BUCKETS},
+                bucket);
 }

@@ -5,7 +5,7 @@
 
 #include "stats/units.h"
 
-enum { BL_MAX_FOLDS = 100, BL_LOTS = 256 };
+enum { BL_MAX_FOLDS = 100, BL_BUCKETS = 256 };
 
 /** Folds for one table, or for two whose units were found together. They hold equal shares of each
  * table, and of each class of a table with labels, as nearly as the units allow. */
@@ -16,9 +16,9 @@ bool bl_deal_folds(bl_context *ctx, bl_pool *pool, const bl_table *tables, int c
 uint8_t *bl_folds_of(bl_context *ctx, bl_pool *pool, const bl_table *table, uint64_t seed,
                      int folds);
 
-/** Lots from 0 to BL_LOTS - 1, such that the rows below any lot are that share of each table and
- * class. In a lone table with times they are instead that share of all rows, and the latest. */
-bool bl_deal_lots(bl_context *ctx, bl_pool *pool, const bl_table *tables, int count, uint64_t seed,
-                  uint8_t **lot);
+/** Buckets from 0 to BL_BUCKETS - 1. The rows below any bucket are that share of each table and
+ * class; in a lone table with times they are instead that share of all rows, and the latest. */
+bool bl_deal_buckets(bl_context *ctx, bl_pool *pool, const bl_table *tables, int count,
+                     uint64_t seed, uint8_t **bucket);
 
 #endif

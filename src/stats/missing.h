@@ -27,8 +27,7 @@ bool bl_handle_missing(bl_context *ctx, bl_pool *pool, const bl_table *table, bl
 
 /** Collective. Where two sides meet: bl_handle_missing for both. Both are filled with the source's
  * values and rounded to their common precision (precision.h), since values or precisions of their
- * own would read as a shift. Fails unless they have equally many features, and at least one.
- */
+ * own would read as a shift. Fails unless both have the same number of features, above 0. */
 bool bl_handle_missing_sides(bl_context *ctx, bl_pool *pool, const bl_table *source,
                              const bl_table *target, bl_missing policy, bl_table *used_source,
                              bl_table *used_target);

@@ -6,7 +6,6 @@
 #define BL_STATS_UNITS_H
 
 #include "stats/copies.h"
-#include "table/table.h"
 
 /** Collective, in place; new arrays are in pool. Makes one table, or a source and a target, ready
  * for learning and testing: splits counted rows (see bl_split_counts), finds the units, and tempers

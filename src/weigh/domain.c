@@ -60,7 +60,7 @@ static bool fit_domain(bl_context *ctx, bl_pool *pool, const bl_learner *learner
     }
     bl_table sides[BL_SIDES];
     bl_task_tables(task, sides);
-    if (!bl_disown_stray_ratios(ctx, sides, domain->log_ratio))
+    if (!bl_reset_stray_ratios(ctx, sides, domain->log_ratio))
         return false;
     domain->gap = bl_measure_score_gap(ctx, sides, domain->log_ratio);
     return measure_auc(ctx, task, domain);

@@ -6,7 +6,7 @@
 #include "weigh/domain.h"
 
 enum {
-    SCOUT_ROWS = 16384, /* a side, for the search over all widths */
+    COARSE_ROWS = 16384, /* a side, for the search over all widths */
     WIDTHS = 9,
     NEAR_RIDGES = 3, /* tried on a basis so large that each solve counts */
     EXPECTED_TRIALS = 11
@@ -120,8 +120,8 @@ static bool try_or_recall(bl_kernel_search *s, const bl_table *sides, bl_kernel_
 }
 
 /* *best becomes the candidate of this size and width, if there is one and it is better. */
-static bool challenge(bl_kernel_search *s, const bl_table *sides, int bumps, int width,
-                      bl_kernel_candidate *best)
+static bool try_candidate(bl_kernel_search *s, const bl_table *sides, int bumps, int width,
+                          bl_kernel_candidate *best)
 {
     if (width < 0 || width >= WIDTHS)
         return true;
@@ -134,23 +134,23 @@ static bool challenge(bl_kernel_search *s, const bl_table *sides, int bumps, int
 }
 
 /* Every second width on a small basis, then those beside the best, then perhaps a larger basis. */
-static bool scout(bl_kernel_search *s, const bl_table *sides, bool may_grow,
-                  bl_kernel_candidate *best)
+static bool search_coarsely(bl_kernel_search *s, const bl_table *sides, bool may_grow,
+                            bl_kernel_candidate *best)
 {
     int bumps = BL_MIN(s->centres.count, BL_FIRST_CENTRES);
     for (int width = 0; width < WIDTHS; width += 2)
-        if (!challenge(s, sides, bumps, width, best))
+        if (!try_candidate(s, sides, bumps, width, best))
             return false;
     int coarse = best->width;
     if (!bl_beats_no_shift(best))
         return true;
-    return challenge(s, sides, bumps, coarse + 1, best) &&
-           (best->width != coarse || challenge(s, sides, bumps, coarse - 1, best)) &&
+    return try_candidate(s, sides, bumps, coarse + 1, best) &&
+           (best->width != coarse || try_candidate(s, sides, bumps, coarse - 1, best)) &&
            (!may_grow || bumps == s->centres.count ||
-            challenge(s, sides, s->centres.count, best->width, best));
+            try_candidate(s, sides, s->centres.count, best->width, best));
 }
 
-/* More rows or more centres than the scout had can bear narrower bumps. */
+/* More rows or more centres than the coarse search had can bear narrower bumps. */
 static bool refit(bl_kernel_search *s, const bl_table *sides, int bumps, bl_kernel_candidate *best)
 {
     int width = best->width;
@@ -158,7 +158,7 @@ static bool refit(bl_kernel_search *s, const bl_table *sides, int bumps, bl_kern
     s->lowest_ridge = best->ridge + (bumps >= 10 * best->bumps);
     best->coefficients = NULL;
     do {
-        if (!challenge(s, sides, bumps, width, best))
+        if (!try_candidate(s, sides, bumps, width, best))
             return false;
         s->lowest_ridge = best->ridge;
     } while (best->width == width++);
@@ -171,9 +171,9 @@ bool bl_choose_kernel_model(bl_kernel_search *s, const bl_table all[BL_SIDES], b
     bl_context *ctx = s->pool->ctx;
     BL_SCRATCH(scratch, ctx);
     bl_table sample[BL_SIDES];
-    bool sampled = BL_MAX(all[BL_SOURCE].rows.total, all[BL_TARGET].rows.total) > SCOUT_ROWS;
-    if (!bl_sample_sides(ctx, scratch, s->shift->seed, SCOUT_ROWS, all, sample) ||
-        !scout(s, sample, !centres_given, best))
+    bool sampled = BL_MAX(all[BL_SOURCE].rows.total, all[BL_TARGET].rows.total) > COARSE_ROWS;
+    if (!bl_sample_sides(ctx, scratch, s->shift->seed, COARSE_ROWS, all, sample) ||
+        !search_coarsely(s, sample, !centres_given, best))
         return false;
     int bumps = centres_given ? s->centres.count : best->bumps;
     return (!sampled && bumps == best->bumps) || refit(s, all, bumps, best);

@@ -16,7 +16,7 @@
 
 enum { LIST_GROWTH = 4, LEAST_BATCH_ENTRIES = 1 << 21 };
 
-typedef struct election {
+typedef struct voting {
     bl_context *ctx;
     const bl_shift *shift;
     int k;
@@ -25,7 +25,7 @@ typedef struct election {
     int64_t *multiplicity, *votes; /* per source row; 0 unless it is one of those */
     double scale;
     bl_table voters;
-} election;
+} voting;
 
 /* The points in a batch of lists, each once, so that a popular one does not flood its rank. */
 typedef struct tally {
@@ -34,7 +34,7 @@ typedef struct tally {
     const int64_t *slot; /* of each entry of the lists */
 } tally;
 
-static bool open_tally(const election *e, bl_pool *pool, const bl_neighbors *found, tally *t)
+static bool open_tally(const voting *e, bl_pool *pool, const bl_neighbors *found, tally *t)
 {
     int64_t entries = found->count * found->k;
     t->slot = bl_number_keys(pool, (const uint64_t *)found->id, entries, e->point_total, &t->count);
@@ -50,7 +50,7 @@ static bool open_tally(const election *e, bl_pool *pool, const bl_neighbors *fou
 }
 
 /* False if the tie for the last place may go on beyond the list. */
-static bool cast_vote(const election *e, const double *distance, const int64_t *slot, int length,
+static bool cast_vote(const voting *e, const double *distance, const int64_t *slot, int length,
                       double weight, const tally *t)
 {
     int last = 0;
@@ -71,7 +71,7 @@ static bool cast_vote(const election *e, const double *distance, const int64_t *
     return true;
 }
 
-static bool deliver_votes(const election *e, bl_pool *pool, const tally *t)
+static bool deliver_votes(const voting *e, bl_pool *pool, const tally *t)
 {
     bl_route route = {0};
     const int64_t *rows =
@@ -85,8 +85,8 @@ static bool deliver_votes(const election *e, bl_pool *pool, const tally *t)
 }
 
 /* Voters whose lists prove too short are appended to undecided, which may overlap voters. */
-static bool poll_voters(const election *e, const int64_t *voters, int64_t count, int length,
-                        int64_t *undecided, int64_t *undecided_count)
+static bool vote_batch(const voting *e, const int64_t *voters, int64_t count, int length,
+                       int64_t *undecided, int64_t *undecided_count)
 {
     BL_SCRATCH(scratch, e->ctx);
     bl_search search = {.base = e->points,
@@ -105,7 +105,7 @@ static bool poll_voters(const election *e, const int64_t *voters, int64_t count,
 }
 
 /* Lists grow until every tie has ended, in batches that need no more memory than the first. */
-static bool collect_votes(const election *e)
+static bool collect_votes(const voting *e)
 {
     BL_SCRATCH(scratch, e->ctx);
     int64_t waiting = e->voters.rows.count, length = e->k + 1;
@@ -125,15 +125,15 @@ static bool collect_votes(const election *e)
         int64_t undecided = 0;
         for (int64_t b = 0; b < batches; b++) {
             int64_t first = BL_MIN(b * batch, waiting);
-            if (!poll_voters(e, voters + first, BL_MIN(batch, waiting - first), (int)length, voters,
-                             &undecided))
+            if (!vote_batch(e, voters + first, BL_MIN(batch, waiting - first), (int)length, voters,
+                            &undecided))
                 return false;
         }
         waiting = undecided;
     }
 }
 
-static bool nominate(election *e, bl_pool *pool, const bl_twins *twins)
+static bool choose_points(voting *e, bl_pool *pool, const bl_twins *twins)
 {
     const bl_table *source = e->shift->source;
     int64_t *rows = BL_NEW(pool, int64_t, twins->count);
@@ -170,7 +170,7 @@ static bool nominate(election *e, bl_pool *pool, const bl_twins *twins)
     return true;
 }
 
-static bool count_votes(const election *e, const bl_twins *twins, double *ratios)
+static bool count_votes(const voting *e, const bl_twins *twins, double *ratios)
 {
     BL_SCRATCH(scratch, e->ctx);
     const bl_table *source = e->shift->source;
@@ -208,16 +208,17 @@ static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_r
 {
     BL_SCRATCH(scratch, ctx);
     /* The voters are a copy, so that no row is left out of its own list if both are one table. */
-    election e = {.ctx = ctx,
-                  .shift = shift,
-                  .k = (int)bl_option_integer(shift->options, &k_option),
-                  .voters = *shift->target};
+    voting e = {.ctx = ctx,
+                .shift = shift,
+                .k = (int)bl_option_integer(shift->options, &k_option),
+                .voters = *shift->target};
     bl_twins twins;
     ratios->source = BL_NEW(pool, double, shift->source->rows.count);
     e.scale = bl_fixed_point_scale(bl_absolute_weight(ctx, shift->target));
     json_object_set_new(ratios->fit, "k", json_integer(e.k));
-    return bl_find_twins(ctx, scratch, shift->source, &twins) && nominate(&e, scratch, &twins) &&
-           collect_votes(&e) && count_votes(&e, &twins, ratios->source);
+    return bl_find_twins(ctx, scratch, shift->source, &twins) &&
+           choose_points(&e, scratch, &twins) && collect_votes(&e) &&
+           count_votes(&e, &twins, ratios->source);
 }
 
 const bl_covariate_method bl_knn_method = {

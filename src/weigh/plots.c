@@ -9,7 +9,7 @@
 #include "stats/sum.h"
 #include "weigh/weights.h"
 
-enum { PLOTTED_COLUMNS = 60, SCOUTS = 1000, BINS = 32, NAMED_CATEGORIES = 15, RATIO_BINS = 40 };
+enum { PLOTTED_COLUMNS = 60, RANGE_ROWS = 1000, BINS = 32, NAMED_CATEGORIES = 15, RATIO_BINS = 40 };
 enum { MISSING = BINS, SLOTS };
 
 /* Shares are stored as whole millionths, which print short. */
@@ -31,11 +31,11 @@ typedef struct tally {
     int64_t share, square;
 } tally;
 
-/* Collective. The plotted columns of at most SCOUTS evenly spaced rows, on every rank. */
+/* Collective. The plotted columns of at most RANGE_ROWS evenly spaced rows, on every rank. */
 static bool share_plotted(bl_context *ctx, bl_pool *pool, const bl_table *table,
                           const binning *plans, int count, bl_table *out)
 {
-    const int64_t stride = BL_MAX(1, bl_divide_up(table->rows.total, SCOUTS));
+    const int64_t stride = BL_MAX(1, bl_divide_up(table->rows.total, RANGE_ROWS));
     double *own = BL_NEW(pool, double, (table->rows.count / stride + 1) * count);
     int64_t held = 0;
     for (int64_t row = 0; own && row < table->rows.count; row++) {
@@ -86,7 +86,7 @@ static void choose_range(const bl_keyed *sorted, int64_t count, binning *plan)
 /* The commonest categories, and a last bin for all others. */
 static bool choose_categories(bl_context *ctx, const bl_keyed *sorted, int64_t count, binning *plan)
 {
-    bl_keyed runs[BL_SIDES * SCOUTS];
+    bl_keyed runs[BL_SIDES * RANGE_ROWS];
     int distinct = 0;
     for (int64_t start = 0, end = 0; start < count; start = end) {
         while (end < count && sorted[end].key == sorted[start].key)
@@ -109,7 +109,7 @@ static bool choose_bins(bl_context *ctx, const bl_table sample[BL_SIDES], binnin
         if (!share_plotted(ctx, scratch, &sample[side], plans, count, &shared[side]))
             return false;
     for (int j = 0; j < count; j++) {
-        bl_keyed sorted[BL_SIDES * SCOUTS] = {{0}};
+        bl_keyed sorted[BL_SIDES * RANGE_ROWS] = {{0}};
         const int64_t finite = bl_sort_shared_column(ctx, shared, BL_SIDES, j, sorted);
         if (finite < 0)
             return false;

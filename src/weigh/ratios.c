@@ -154,8 +154,8 @@ static bool share_above(bl_context *ctx, const bl_table *table, const double *lo
     return true;
 }
 
-bool bl_disown_stray_ratios(bl_context *ctx, const bl_table sides[BL_SIDES],
-                            double *const log_ratio[BL_SIDES])
+bool bl_reset_stray_ratios(bl_context *ctx, const bl_table sides[BL_SIDES],
+                           double *const log_ratio[BL_SIDES])
 {
     BL_SCRATCH(scratch, ctx);
     const bl_layout rows = sides[BL_TARGET].rows;

@@ -15,8 +15,8 @@ double *bl_ratios_of_logs(bl_context *ctx, bl_pool *pool, const double *logs, in
 
 /** In place. A model may give a source row full of junk a huge ratio, though no target row is like
  * it. Where the highest ratios claim far more of the target than scores so high, they fall to 1. */
-bool bl_disown_stray_ratios(bl_context *ctx, const bl_table sides[BL_SIDES],
-                            double *const log_ratio[BL_SIDES]);
+bool bl_reset_stray_ratios(bl_context *ctx, const bl_table sides[BL_SIDES],
+                           double *const log_ratio[BL_SIDES]);
 
 /** Local. Near log(a / b) where that is small, and within +-2, so that no single row decides a
  * mean. */

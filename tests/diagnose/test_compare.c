@@ -76,29 +76,30 @@ static void student_quantiles_match_closed_forms(void **state)
     assert_near(bl_student_quantile(0.025, 9999), 1.9602, 1e-4);
 }
 
-enum { SPLITS = 10, CONTENDERS = 12 };
+enum { SPLITS = 10, CANDIDATES = 12 };
 
-/* Equally good contenders, but for the first, on splits of very different difficulty. */
-static void rank_simulated(int64_t draw, double advantage, bl_contender *contenders, int *first_at)
+/* Equally good candidates, but for the first, on splits of very different difficulty. */
+static void rank_simulated(int64_t draw, double advantage, bl_tried_remedy *candidates,
+                           int *first_at)
 {
     static const bl_objective objective = {"score", BL_JUDGES_RANKING};
     const bl_stream stream = bl_substream(bl_stream_for(0, "test"), draw);
-    double scores[CONTENDERS][SPLITS], chance[SPLITS] = {0};
-    for (int i = 0; i < CONTENDERS; i++) {
+    double scores[CANDIDATES][SPLITS], chance[SPLITS] = {0};
+    for (int i = 0; i < CANDIDATES; i++) {
         for (int s = 0; s < SPLITS; s++)
             scores[i][s] = 100 * s + bl_random_normal(stream, i, s) + (i == 0) * advantage;
-        contenders[i] = (bl_contender){.scores = scores[i]};
+        candidates[i] = (bl_tried_remedy){.scores = scores[i]};
     }
-    bl_rank_contenders(&(bl_comparison){.objective = &objective,
+    bl_rank_candidates(&(bl_comparison){.objective = &objective,
                                         .training.folds = 5,
                                         .second_largest = 1000,
                                         .splits = SPLITS,
                                         .chance = chance,
-                                        .contenders = contenders,
-                                        .count = CONTENDERS});
-    for (int i = 0; i < CONTENDERS; i++) {
-        *first_at = contenders[i].scores == scores[0] ? i : *first_at;
-        contenders[i].scores = NULL;
+                                        .candidates = candidates,
+                                        .count = CANDIDATES});
+    for (int i = 0; i < CANDIDATES; i++) {
+        *first_at = candidates[i].scores == scores[0] ? i : *first_at;
+        candidates[i].scores = NULL;
     }
 }
 
@@ -106,13 +107,13 @@ static void pairing_finds_a_real_gap_and_luck_is_a_tie(void **state)
 {
     (void)state;
     for (int draw = 0; draw < 10; draw++) {
-        bl_contender contenders[CONTENDERS];
+        bl_tried_remedy candidates[CANDIDATES];
         int at = -1;
-        rank_simulated(draw, 0, contenders, &at);
-        assert_true(contenders[at].tied_with_best);
-        rank_simulated(draw, 8, contenders, &at);
+        rank_simulated(draw, 0, candidates, &at);
+        assert_true(candidates[at].tied_with_best);
+        rank_simulated(draw, 8, candidates, &at);
         assert_int_equal(at, 0);
-        assert_true(contenders[0].se > 100 && !contenders[1].tied_with_best);
+        assert_true(candidates[0].se > 100 && !candidates[1].tied_with_best);
     }
 }
 

@@ -128,21 +128,21 @@ static uint64_t balance_groups_over_folds(bl_context *ctx, bl_pool *pool, const 
     assert_ok(ctx, bl_prepare_units(ctx, pool, sides, 2));
     uint64_t digest = 0;
     for (uint64_t seed = 0; seed < 5; seed++) {
-        uint8_t *fold[2], *lot[2];
+        uint8_t *fold[2], *bucket[2];
         int64_t rows[2][FOLDS + 1] = {0};
         assert_ok(ctx, bl_deal_folds(ctx, pool, sides, 2, seed, FOLDS, fold));
-        assert_ok(ctx, bl_deal_lots(ctx, pool, sides, 2, seed, lot));
+        assert_ok(ctx, bl_deal_buckets(ctx, pool, sides, 2, seed, bucket));
         for (int side = 0; side < 2; side++) {
             for (int64_t row = 0; row < sides->rows.count; row++) {
                 rows[side][fold[side][row]]++;
-                rows[side][FOLDS] += lot[side][row] < BL_LOTS / FOLDS;
+                rows[side][FOLDS] += bucket[side][row] < BL_BUCKETS / FOLDS;
             }
         }
         assert_ok(ctx, bl_total(ctx, *rows, 2 * (int64_t)(FOLDS + 1)));
         for (int cell = 0; cell < 2 * (FOLDS + 1); cell++)
             assert_int_equal(rows[cell % 2][cell / 2], ROWS / FOLDS);
         digest +=
-            digest_rows(ctx, sides->rows, fold[1], 1) + digest_rows(ctx, sides->rows, lot[0], 1);
+            digest_rows(ctx, sides->rows, fold[1], 1) + digest_rows(ctx, sides->rows, bucket[0], 1);
     }
     return digest;
 }
@@ -155,11 +155,11 @@ static uint64_t give_low_lots_to_late_rows(bl_context *ctx, bl_pool *pool, const
     for (int64_t row = 0; row < table.rows.count; row++)
         time[row] = (uint64_t)(id_of(&table, row) * 7 % ROWS);
     table.time = time;
-    uint8_t *lot = NULL;
-    assert_ok(ctx, bl_deal_lots(ctx, pool, &table, 1, 0, &lot));
+    uint8_t *bucket = NULL;
+    assert_ok(ctx, bl_deal_buckets(ctx, pool, &table, 1, 0, &bucket));
     for (int64_t row = 0; row < table.rows.count; row++)
-        assert_near(lot[row], (double)(ROWS - 1 - time[row]) * BL_LOTS / ROWS - 0.5, 1);
-    return digest_rows(ctx, table.rows, lot, 1);
+        assert_near(bucket[row], (double)(ROWS - 1 - time[row]) * BL_BUCKETS / ROWS - 0.5, 1);
+    return digest_rows(ctx, table.rows, bucket, 1);
 }
 
 static int make_pattern(int64_t id, int columns, double *x, const void *argument)

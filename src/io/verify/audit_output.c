@@ -162,7 +162,7 @@ static bool describe_files(bl_audit *audit, bl_found_output *output)
 }
 
 /* A file of the job that most files are from, so that a stray one is the one to be named. */
-static int64_t elect_lead(const json_t *descriptions)
+static int64_t choose_lead(const json_t *descriptions)
 {
     int64_t lead = -1, margin = 0;
     for (size_t i = 0; i < json_array_size(descriptions); i++) {
@@ -245,7 +245,7 @@ bool bl_audit_records(bl_audit *audit, const char *path, bl_found_output *output
     if (!list_files(audit->pool, output) || !describe_files(audit, output))
         return false;
     audit->files += output->files.count;
-    output->lead = elect_lead(output->descriptions);
+    output->lead = choose_lead(output->descriptions);
     if (output->lead < 0)
         return true;
     output->settings = bl_stored_json(ctx, output->files.items[output->lead], "settings");
