@@ -128,9 +128,9 @@ static bool sample(bl_step *step, int label)
                        "x height x width x channels; for other data use noise or smote");
     const unsigned transforms = bl_option_set(step->settings->options, &transforms_option);
     double *pixels = BL_NEW(scratch, double, table->columns);
-    const bl_additions additions = {BL_ORIGIN_MADE, .value_count = table->columns};
+    bl_additions additions = {BL_ORIGIN_MADE, .value_count = table->columns};
     bl_new_rows made;
-    if (!pixels || !bl_step_add_drawn(step, scratch, label, additions, &made))
+    if (!pixels || !bl_step_add_drawn(step, scratch, label, &additions, &made))
         return false;
 
     bl_stream stream = bl_step_stream(step, "augment.warp", label);

@@ -41,7 +41,7 @@ static bool sample(bl_step *step, int label)
 
     const double *width = bandwidths(step, scratch, label);
     bl_new_rows made;
-    if (!width || !bl_step_add_drawn(step, scratch, label, additions, &made))
+    if (!width || !bl_step_add_drawn(step, scratch, label, &additions, &made))
         return false;
     bl_stream stream = bl_step_stream(step, "noise.value", label);
     bl_table parent = *table;

@@ -87,7 +87,7 @@ bl_points bl_step_class(const bl_step *step, int label)
     return (bl_points){step->table, step->by_class + start, step->class_start[label + 1] - start};
 }
 
-bool bl_step_add_drawn(bl_step *step, bl_pool *pool, int label, bl_additions additions,
+bool bl_step_add_drawn(bl_step *step, bl_pool *pool, int label, bl_additions *additions,
                        bl_new_rows *made)
 {
     bl_points members = bl_step_class(step, label);
@@ -95,13 +95,13 @@ bool bl_step_add_drawn(bl_step *step, bl_pool *pool, int label, bl_additions add
                                        members.count, bl_step_growth(step, label));
     if (!times)
         return false;
-    additions.parents = bl_points_drawn(pool, members, times);
-    additions.times = times;
-    if (additions.origin != BL_ORIGIN_COPY) {
-        additions.notes = bl_points_values(pool, additions.parents);
-        additions.note_bytes = bl_row_bytes(step->table);
+    additions->parents = bl_points_drawn(pool, members, times);
+    additions->times = times;
+    if (additions->origin != BL_ORIGIN_COPY) {
+        additions->notes = bl_points_values(pool, additions->parents);
+        additions->note_bytes = bl_row_bytes(step->table);
     }
-    return bl_ok(step->ctx) && bl_step_add(step, pool, &additions, made);
+    return bl_ok(step->ctx) && bl_step_add(step, pool, additions, made);
 }
 
 /* Consecutive new rows of one parent that fall to one rank. The parent's note follows it. */
@@ -238,5 +238,5 @@ bool bl_repeat_class(bl_step *step, int label)
 {
     BL_SCRATCH(scratch, step->ctx);
     bl_new_rows made;
-    return bl_step_add_drawn(step, scratch, label, (bl_additions){BL_ORIGIN_COPY}, &made);
+    return bl_step_add_drawn(step, scratch, label, &(bl_additions){BL_ORIGIN_COPY}, &made);
 }

@@ -79,7 +79,7 @@ bool bl_step_add(bl_step *step, bl_pool *pool, const bl_additions *additions, bl
 
 /** Collective. bl_step_add, with a parent drawn from the class uniformly and with replacement for
  * each row that it is to gain. Rows that are no copies get their parents' features as notes. */
-bool bl_step_add_drawn(bl_step *step, bl_pool *pool, int label, bl_additions additions,
+bool bl_step_add_drawn(bl_step *step, bl_pool *pool, int label, bl_additions *additions,
                        bl_new_rows *made);
 
 /** Collective. Grows the class by copies of rows drawn uniformly. */
