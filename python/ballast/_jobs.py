@@ -86,6 +86,15 @@ def _bare(values: Array) -> Features:
     return Features(values, lambda made, _result: made)
 
 
+def _classes_of(model: Model | None) -> Labels | None:
+    """For labels to be matched to by name."""
+    if not model or "classes" not in model.description:
+        return None
+    classes = model.description["classes"]
+    names = None if classes["numeric"] else tuple(classes["names"])
+    return Labels(model._codes, names, model._decode, lambda codes, _result: codes)
+
+
 def _tables(job: Method, given: dict[str, Any], model: Model | None, comm: Any) -> dict[str, Rows]:
     """By their names in ballast_inputs."""
 
@@ -93,7 +102,7 @@ def _tables(job: Method, given: dict[str, Any], model: Model | None, comm: Any) 
         y = given.get(name)
         return y if y is None or isinstance(y, Labels) else labels_of(y, name, like, comm)
 
-    y, marked = labels("y"), given.get("categorical")
+    y, marked = labels("y", _classes_of(model)), given.get("categorical")
     if given.get("X") is not None:
         source = features_of(given["X"], "X", marked, model._columns if model else None, comm)
     elif y and job.traits & Trait.TAKES_NO_FEATURES:

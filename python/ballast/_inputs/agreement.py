@@ -57,12 +57,12 @@ class Outline:
     has_values: bool
 
 
-def outline_of(cells: Cells, shared: bool) -> Outline:
+def outline_of(cells: Cells) -> Outline:
     if cells.levels is not None:
         cells = cells if cells.declared else without_unused(cells)
         assert cells.levels is not None
         check_count(len(cells.levels))
-    has_values = not shared or not cells.missing().all()
+    has_values = not cells.missing().all()
     return Outline(cells.take(np.empty(0, np.intp)), len(cells.values) > 0, has_values)
 
 
@@ -102,11 +102,13 @@ def settle(outlines: list[Outline]) -> Cells:
     held = [o.cells for o in outlines if o.has_rows]
     each = [o.cells for o in outlines if o.has_rows and o.has_values] or held[:1]
     families = {cells.kind.replace("i", "f") for cells in each}
-    if len(families) > 1:
+    if len(families) > 1 or len({str(c.dtype) for c in each if c.objects is not None}) > 1:
         dtypes = " and ".join(sorted({str(cells.dtype) for cells in each}))
         raise Unfit(f"holds other kinds of values on some ranks ({dtypes}); give it one dtype")
-    # Integers that are all missing on one rank are floats there, and so must be everywhere.
-    pattern = max(each + [c for c in held if families == {"f"} == {c.kind}], key=_breadth)
+    pattern = max(each, key=_breadth)
+    if pattern.kind == "i" and not _holds_nulls(pattern):
+        # Integers that are all missing on one rank are floats there, and so must be everywhere.
+        pattern = max([pattern, *(c for c in held if c.kind == "f")], key=_breadth)
     return pattern if pattern.levels is None else _with_levels(pattern, each)
 
 

@@ -53,12 +53,19 @@ def object_array(items: Sequence[Any]) -> Array:
     return np.fromiter(items, object, len(items))
 
 
+def are_large(integers: Array) -> bool:
+    """Whether float64 might round any."""
+    wide = integers.itemsize == 8 and integers.size > 0
+    return wide and max(int(integers.max()), -int(integers.min())) >= 2**53
+
+
 class Table(ABC):
     """What the caller passed: a table, or a single column."""
 
     shape: tuple[int, ...]
     names: tuple[str, ...] | None = None
     index: Any = None  # of pandas
+    whole = False  # the block has floats that stand for integers
 
     @abstractmethod
     def read(self, column: int, mixed: bool = False) -> Cells:
@@ -73,7 +80,7 @@ class Table(ABC):
         """The same without rows, for a rank that has none."""
 
     def block_type(self) -> np.dtype[Any] | None:
-        """The dtype, if all cells are numbers of one and can be had at once."""
+        """The dtype, if all cells have the same, and float64 holds them exactly."""
         return None
 
     def block(self) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ballast._inputs import levels, times
-from ballast._inputs.cells import Cells, Unfit
+from ballast._inputs.cells import Cells, Unfit, are_large
 from ballast._inputs.objects import objects_of
 from ballast._tables import Array, Column, Kind
 
@@ -75,14 +75,9 @@ def encode(cells: Cells, column: Column, per_level: Array | None, out: Array) ->
         out[:] = times.in_unit(cells.values, column.unit)
     else:
         out[:] = cells.values
-        if column.kind == Kind.CATEGORIES and cells.kind == "i":
-            check_codes(cells.values[~missing])
+        if column.kind == Kind.CATEGORIES and cells.kind == "i" and are_large(cells.values):
+            raise Unfit("has categories beyond 2^53, which float64 would confuse; make them text")
     out[missing] = np.nan
-
-
-def check_codes(codes: Array) -> None:
-    if codes.size and max(int(codes.max()), -int(codes.min())) > 2**53:
-        raise Unfit("has categories beyond 2^53, which float64 would confuse; make them text")
 
 
 def cast(numbers: Array, dtype: np.dtype[Any]) -> Array:

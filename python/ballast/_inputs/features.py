@@ -39,8 +39,8 @@ def features_of(
         _check_shape(table.shape, name)
         order = matching_columns(table, like, name) if like else list(range(table.width))
         marked = set() if like else marked_columns(table, categorical, name)
-    dtypes = gather(table.block_type() if table.shape[0] else "any", comm)
-    dtypes = [dtype for dtype in dtypes if not isinstance(dtype, str)]
+        own = table.block_type()
+    dtypes = [dtype for rows, dtype in gather((table.shape[0], own), comm) if rows]
     alike = all(dtype is not None and dtype == dtypes[0] for dtype in dtypes)
     recoded = any(c.categories and (table.names or coding.are_names(c)) for c in like or ())
     if alike and not recoded and order == list(range(table.width)):
@@ -73,32 +73,20 @@ def _at_once(
     block = table.block()
     dtype, stored = block.dtype, block.dtype.newbyteorder("=")
     if stored not in TYPES:
-        stored = np.dtype("u1" if dtype.kind == "b" else "f4" if dtype.itemsize < 4 else "f8")
+        stored = np.dtype("u1" if dtype.kind == "b" else "f4")
     values = np.require(block, stored, ["C", "A"]).reshape(len(block), table.width)
     columns = like
-    if not like and (marked or table.names):
-        kinds = [Kind.CATEGORIES if c in marked else Kind.NUMBERS for c in range(table.width)]
+    if not like and (marked or table.names or table.whole):
+        usual = Kind.WHOLE_NUMBERS if table.whole else Kind.NUMBERS
+        kinds = [Kind.CATEGORIES if c in marked else usual for c in range(table.width)]
         names = table.names or [None] * table.width
         columns = tuple(Column(n, None, kind) for n, kind in zip(names, kinds, strict=True))
-    for c in marked if dtype.kind in "iu" else ():
-        with about(f"column {c} of `{name}`"):
-            coding.check_codes(values[:, c])
 
     def rebuild(made: Array, result: Any) -> Any:
-        parents = Parents(result, table.shape[0], comm)
-        made = made.reshape(len(made), *table.shape[1:])
-        rounded = dtype.itemsize > 8
-        if dtype.kind in "iu" and dtype.itemsize == 8:
-            large = made.size > 0 and max(made.max(), -made.min()) >= 2**53
-            rounded = any(gather(large, comm))
-        if rounded:
-            rows = parents.of_array(block).astype(dtype, copy=False)
-            own = rows != made if dtype.kind != "f" else rows.astype(made.dtype) != made
-            own[~parents.new] = False
-            rows[own] = coding.cast(made[own], dtype)
-        else:
-            rows = coding.cast(made, dtype)
-        return table.write_block(rows, parents.of_index(table.index))
+        index = Parents(result, table.shape[0], comm).of_index(table.index)
+        with together(comm):
+            rows = coding.cast(made, dtype).reshape(len(made), *table.shape[1:])
+            return table.write_block(rows, index)
 
     return Features(values, rebuild, columns, _image(table.shape))
 
@@ -128,8 +116,9 @@ def _by_column(
     with together(comm):
         for c, subject in enumerate(subjects):
             with about(subject):
-                outlines.append(outline_of(read(c), comm is not None or like is not None))
+                outlines.append(outline_of(read(c)))
     shared = list(zip(*gather(outlines, comm), strict=True))
+    blank = [not any(outline.has_values for outline in each) for each in shared]
     patterns, columns, per_level = [], [], []
     with together(comm):
         for c, subject in enumerate(subjects):
@@ -138,10 +127,10 @@ def _by_column(
                 if not like:
                     own = table.names[c] if table.names else None
                     column, numbers = coding.describe(pattern, own, c in marked), None
-                elif any(outline.has_values for outline in shared[c]):
-                    column, numbers = coding.meet(pattern, like[c], table.names is None)
-                else:
+                elif blank[c]:
                     column, numbers = like[c], None
+                else:
+                    column, numbers = coding.meet(pattern, like[c], table.names is None)
             columns.append(column)
             per_level.append(numbers)
         narrow = all(map(coding.fits_float32, patterns, columns))
@@ -156,7 +145,8 @@ def _by_column(
         index = parents.of_index(table.index)
         with together(comm):
             for c, cells in enumerate(rows):
-                coding.overwrite(cells, columns[c], made[:, c], parents.new)
+                if not blank[c]:  # else what was imputed stands for no value of the caller's
+                    coding.overwrite(cells, columns[c], made[:, c], parents.new)
                 if cells.nulls is not None and not cells.nulls.any():
                     rows[c] = replace(cells, nulls=None)
             return table.write(rows, index)

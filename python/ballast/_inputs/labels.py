@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,14 +42,14 @@ def labels_of(y: Any, name: str, like: Labels | None, comm: Any) -> Labels:
             _check_whole(cells.values)
         if cells.kind in "Mm" or (known is not None and cells.kind != "c"):
             cells = levels.as_levels(cells)
-        outline = outline_of(cells, comm is not None)
+        outline = outline_of(cells)
     outlines = gather(outline, comm)
     with together(comm), about(f"`{name}`"):
         pattern = settle(outlines)
         cells = conform(cells, pattern)
         if cells.levels is None:
             codes, names = np.require(cells.values, np.int64, ["C", "A"]), None
-            back: _Back = lambda codes: codes.astype(pattern.values.dtype, copy=False)  # noqa: E731
+            back: _Back = partial(np.asarray, dtype=pattern.values.dtype)
         else:
             per_level, names = _codes_of_levels(cells, like)
             codes, back = cells.spread(per_level), _inverse(per_level)

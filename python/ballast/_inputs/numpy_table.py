@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ballast._inputs.cells import Cells, Table, Unfit
+from ballast._inputs.cells import Cells, Table, Unfit, are_large
+from ballast._inputs.coding import cast
 from ballast._inputs.objects import read_objects
 from ballast._tables import Array
 
@@ -37,9 +38,10 @@ def plain_values(cells: Cells) -> Array:
 
 
 class NumpyTable(Table):
+    _masked = False
+
     def __init__(self, array: Array) -> None:
         self._array, self.shape = array, array.shape
-        self._masked = type(array) is not np.ndarray
         if array.dtype.names and array.ndim == 1:
             self.names = array.dtype.names
             self.shape = (len(array), len(self.names))
@@ -56,14 +58,15 @@ class NumpyTable(Table):
         return read_array(np.asarray(cells), cells.dtype, mixed, nulls)
 
     def write(self, columns: list[Cells], index: Any) -> Any:
-        types = [c.dtype if c.levels is None or c.dtype.kind in "OT" else c.levels for c in columns]
-        dtype = self._array.dtype
+        # Another rank may have wider numbers or longer texts.
+        types = [
+            c.levels.dtype if c.dtype.kind in "SU" and c.levels is not None else c.dtype
+            for c in columns
+        ]
         if self.names:
-            dtype = np.dtype(
-                [(n, np.result_type(t)) for n, t in zip(self.names, types, strict=True)]
-            )
-        elif any(np.result_type(each) != dtype for each in types):
-            dtype = np.result_type(*{np.result_type(each) for each in types})
+            dtype = np.dtype(list(zip(self.names, types, strict=True)))
+        else:
+            dtype = types[0] if len(set(types)) == 1 else np.result_type(*set(types))
         made = np.empty((len(columns[0].values), *self._array.shape[1:]), dtype)
         if self._masked:
             made = np.ma.masked_array(made, False)
@@ -79,15 +82,25 @@ class NumpyTable(Table):
         return empty
 
     def block_type(self) -> np.dtype[Any] | None:
-        dtype = self._array.dtype
+        array, dtype = self._array, self._array.dtype
         plain = dtype.kind in "fiu" or (dtype.kind == "b" and len(self.shape) > 2)
-        return dtype if plain and not self._masked else None
+        if not plain or self._masked or dtype.itemsize > 8:
+            return None
+        if dtype.kind == "f" or dtype.itemsize < 4:
+            return dtype
+        # The library copies integers, so to tidy them first would be a second copy.
+        tidy = dtype.isnative and array.flags.c_contiguous and array.flags.aligned
+        return dtype if tidy and not are_large(array) else None
 
     def block(self) -> Array:
         return self._array
 
     def write_block(self, block: Array, index: Any) -> Any:
         return block
+
+
+class MaskedTable(NumpyTable):
+    _masked = True
 
 
 class ListTable(NumpyTable):
@@ -106,8 +119,11 @@ class SparseTable(NumpyTable):
     """The library has dense rows only."""
 
     def __init__(self, matrix: Any) -> None:
-        super().__init__(matrix.toarray(order="C"))
-        self._class = type(matrix)
+        self._class, self._dtype = type(matrix), matrix.dtype
+        # The library would copy integers once more.
+        wide = matrix.dtype.kind in "iu" and matrix.dtype.itemsize >= 4
+        self.whole = wide and not are_large(matrix.tocoo().data)
+        super().__init__((matrix.astype(float) if self.whole else matrix).toarray(order="C"))
 
     def write_block(self, block: Array, index: Any) -> Any:
-        return self._class(block)
+        return self._class(cast(block, self._dtype) if self.whole else block)

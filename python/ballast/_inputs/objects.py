@@ -30,7 +30,7 @@ def kind_of(cls: type[Any]) -> str:
     nameless = not any({"__repr__", "__str__"} & vars(base).keys() for base in cls.__mro__[:-1])
     if nameless or cls.__hash__ is None or issubclass(cls, Complex):
         raise Unfit(
-            f"holds a {cls.__name__} where one value should be; give a real number, a text, a "
+            f"holds a value of the type {cls.__name__}; give a real number, a text, a "
             "boolean or a date in each cell, and as many cells in each row"
         )
     return "c"

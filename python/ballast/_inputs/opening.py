@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ballast._inputs.cells import Table, Unfit
-from ballast._inputs.numpy_table import ListTable, NumpyTable, SparseTable
+from ballast._inputs.numpy_table import ListTable, MaskedTable, NumpyTable, SparseTable
 
 _LIBRARIES = {"pandas": "Pandas", "polars": "Polars", "pyarrow": "Arrow"}
 
@@ -32,7 +32,7 @@ def _open(given: Any, name: str) -> Table:
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(given):
         return SparseTable(given)
     if "numpy.ma" in sys.modules and isinstance(given, np.ma.MaskedArray):
-        return NumpyTable(given)
+        return MaskedTable(given)
     if isinstance(given, (list, tuple, range)):
         try:
             return ListTable(given)
@@ -50,7 +50,7 @@ def open_table(given: Any, name: str) -> Table:
     if not table.shape:
         remedy = "an array, a list, or a frame or series of pandas, Polars or Arrow"
         raise TypeError(
-            f"`{name}` is a {type(given).__name__}, which has no rows to read; "
+            f"`{name}` is of the type {type(given).__name__}, which has no rows to read; "
             + ("call its collect() first" if hasattr(given, "collect") else f"pass {remedy}")
         )
     return table

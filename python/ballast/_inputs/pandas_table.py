@@ -98,7 +98,8 @@ class PandasTable(Table):
 
     def block_type(self) -> np.dtype[Any] | None:
         dtype, *others = set(self._given.dtypes)
-        return dtype if not others and isinstance(dtype, np.dtype) and dtype.kind == "f" else None
+        plain = isinstance(dtype, np.dtype) and dtype.kind == "f" and dtype.itemsize <= 8
+        return dtype if plain and not others else None
 
     def block(self) -> Array:
         # pandas joins its blocks by columns, and turning those into rows would be a second copy.

@@ -42,7 +42,7 @@ def _is_plain(dtype: Any) -> bool:
 
 def _write(name: str, cells: Cells) -> Any:
     if cells.objects is not None:
-        return pl.Series(name, cells.objects.tolist(), cells.dtype, strict=False)
+        return pl.Series(name, cells.objects.tolist(), cells.dtype)
     series = pl.Series(name, cells.values.view(np.int64) if cells.kind in "Mm" else cells.values)
     if cells.nulls is not None and cells.nulls.any():
         series = pl.select(pl.when(pl.Series(~cells.nulls)).then(series).alias(name)).to_series()

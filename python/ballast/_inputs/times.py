@@ -69,8 +69,9 @@ def in_unit(times: Array, unit: str | None) -> Array:
     ticks, tick = ticks_of(times)
     ratio = tick / step
     whole, rest = np.divmod(ticks, ratio.denominator)
-    numbers = whole * float(ratio.numerator) - float(origin / step)
-    return np.asarray(numbers + rest * float(ratio.numerator) / ratio.denominator)
+    before, part = divmod(origin / step, 1)
+    fraction = rest * float(ratio.numerator) / ratio.denominator - float(part)
+    return np.asarray(whole * float(ratio.numerator) - before + fraction)
 
 
 def from_seconds(seconds: Array, dtype: np.dtype[Any]) -> Array:
