@@ -1,5 +1,6 @@
 """pandas' frames, series, indexes and arrays. Imported only when one is passed."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -71,11 +72,17 @@ class PandasTable(Table):
         if given.ndim == 2 and given.columns.tolist() != list(range(given.shape[1])):
             self.names = tuple(map(str, given.columns))
 
-    def read(self, column: int, mixed: bool = False) -> Cells:
+    @cached_property
+    def _series(self) -> list[Any]:
         given = self._given
+        if isinstance(given, pd.DataFrame):
+            return [series for _, series in given.items()]
         if isinstance(given, pd.MultiIndex):
             given = given.to_flat_index()
-        return _read(given.iloc[:, column] if given.ndim == 2 else pd.Series(given), mixed)
+        return [given if isinstance(given, pd.Series) else pd.Series(given)]
+
+    def read(self, column: int, mixed: bool = False) -> Cells:
+        return _read(self._series[column], mixed)
 
     def write(self, columns: list[Cells], index: Any) -> Any:
         # With its dtype stated, a column of objects is not taken for text or dates.
