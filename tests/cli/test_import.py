@@ -216,9 +216,10 @@ def test_a_quote_within_a_plain_field_is_itself(tmp_path):
 def test_a_parquet_file_is_named_for_what_it_is(tmp_path):
     path = tmp_path / "table.parquet"
     path.write_bytes(b"PAR1\x15\x04\x15\x80\x01" + bytes(20) + b"\x14\0\0\0PAR1")
+    advice = f"python -m ballast convert {path} -o "
     for job in (["import"], ["resample", "over", "-i"]):
-        assert "is a Parquet file" in refused(*job, path, "-o", tmp_path / "out.h5")
-    assert "is a Parquet file" in refused("inspect", "-i", path)
+        assert advice in refused(*job, path, "-o", tmp_path / "out.h5")
+    assert advice in refused("inspect", "-i", path)
     imported(tmp_path, "PAR1,PAR2\n1,2\n")
 
 

@@ -24,13 +24,15 @@ static bool measure(bl_context *ctx, const char *path, int64_t *size)
     struct stat status;
     if (stat(path, &status) != 0 || access(path, R_OK) != 0)
         return fail_reading(ctx, path);
+    if (!bl_refuse_convertible(ctx, path))
+        return false;
     if (!S_ISREG(status.st_mode))
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "%s is not a plain file, and import reads its input more than once; name "
                        "the CSV files themselves",
                        path);
     *size = status.st_size;
-    return bl_refuse_parquet(ctx, path);
+    return true;
 }
 
 static void close_descriptor(const int *file)

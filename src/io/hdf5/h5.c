@@ -97,7 +97,7 @@ hid_t bl_h5_open(bl_context *ctx, const char *path)
     hid_t errors = H5Eget_current_stack();
     bool foreign = H5Fis_hdf5(path) == 0;
     H5Eset_current_stack(errors);
-    if (foreign && !bl_refuse_parquet(ctx, path))
+    if (foreign && !bl_refuse_convertible(ctx, path))
         return H5I_INVALID_HID;
     if (foreign) {
         BL_SCRATCH(scratch, ctx);

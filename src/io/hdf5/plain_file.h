@@ -14,8 +14,8 @@ bool bl_create_sized(const char *path, int64_t size);
 /** Flush a file or folder to its disk; false with errno set otherwise. */
 bool bl_flush_path(const char *path);
 
-/** Fail if the file at path is Parquet, which people take both for HDF5 and for CSV. */
-bool bl_refuse_parquet(bl_context *ctx, const char *path);
+/** Fail with the command that converts it, if a file, folder or glob holds Parquet or the like. */
+bool bl_refuse_convertible(bl_context *ctx, const char *spec);
 
 /** Record that writing the output at path failed for the reason in errno. Returns false. */
 bool bl_fail_writing(bl_context *ctx, const char *path);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "comm/collective.h"
+#include "io/hdf5/plain_file.h"
 #include "io/read/digest.h"
 #include "stats/sort.h"
 
@@ -88,9 +89,10 @@ static bool add_spec(bl_pool *pool, const char *spec, bl_texts *paths)
     if (!(exists ? add_folder(pool, spec, paths) : add_matches(pool, spec, paths)))
         return false;
     if (paths->count == before)
-        return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
-                       "there is no HDF5 file in %s; subfolders are not searched, CSV files "
-                       "need `ballast import` first, and Parquet is not read",
+        return bl_refuse_convertible(pool->ctx, spec) &&
+               bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                       "there is no HDF5 file in %s; subfolders are not searched, and CSV files "
+                       "need `ballast import` first",
                        spec);
     bl_sort_naturally(paths->items + before, paths->count - before);
     return true;
