@@ -34,6 +34,7 @@ nav:
   - Guides:
       - guides/python-from-other-tools.md
       - guides/reading.md
+      - guides/parquet.md
       - guides/real-rows.md
       - guides/diagnose.md
       - guides/covariate-shift.md

@@ -18,6 +18,7 @@ _HOMES = {
     "Model": "_model",
     "Result": "_result",
     "load": "_model",
+    "read": "_files",
     "import_": "_program",
     "inspect": "_program",
     "report": "_program",
