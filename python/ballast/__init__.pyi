@@ -3,6 +3,7 @@ from typing import Any
 
 from ballast._errors import BallastWarning as BallastWarning
 from ballast._errors import UncorrectableError as UncorrectableError
+from ballast._files import read as read
 from ballast._model import Model as Model
 from ballast._model import load as load
 from ballast._program import import_ as import_

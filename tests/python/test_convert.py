@@ -99,7 +99,16 @@ def test_every_type_comes_back_and_resampled_rows_are_their_parents():
     assert len(more) > len(table)
     kept = more.filter(np.array(more["ballast/origin"]) == 0).sort_by("ballast/parent")
     assert kept.select(table.column_names).equals(table)
-    assert ballast.read("more").schema == table.schema
+    assert ballast.read("more", flatten=False).schema == table.schema
+
+
+def test_what_is_read_can_be_resampled():
+    pq.write_table(every_type(), "in.parquet")
+    table = ballast.read("in.parquet")
+    X, y = table.drop_columns("kind"), table["kind"]
+    with pytest.warns(ballast.BallastWarning, match="imputed"):
+        result = ballast.resample("over", X, y, missing="impute")
+    assert len(result.X) > len(X) and result.X.equals(X.take(result.parent))
 
 
 def test_a_polars_frame_comes_back():
@@ -210,7 +219,10 @@ def test_images_keep_their_shape_and_take_labels_from_another_file():
     convert("a*.npy --label y.npy -o table.h5")
     with h5py.File("table.h5") as file:
         assert np.array_equal(file["X"], images)
-    assert ballast.read("table.h5").to_pydict() == {"X": images.tolist(), "y": [*np.load("y.npy")]}
+    assert ballast.read("table.h5", flatten=False).to_pydict() == {
+        "X": images.tolist(),
+        "y": [*np.load("y.npy")],
+    }
 
 
 def test_plain_hdf5_is_read():
@@ -219,13 +231,12 @@ def test_plain_hdf5_is_read():
         file["events"] = np.array([(1, [2, 3]), (4, [5, 6])], [("e", ">i2"), ("p", "f4", 2)])
         file["n"] = [-1, 2]
         file["n"].attrs["_FillValue"] = -1
-    row = {"column_0": 1.5, "column_1": 2, "e": 1, "p": [2, 3], "n": None, "y": "é"}
+    row = {"column_0": 1.5, "column_1": 2, "e": 1, "p.0": 2, "p.1": 3, "n": None, "y": "é"}
     assert ballast.read("a.h5").to_pylist()[0] == row
 
 
 ON_EACH_RANK = """
-import pickle, sys, ballast
-sys.modules["pandas"] = None  # It is not needed, and slow to import.
+import pickle, ballast
 from ballast.__main__ import main
 from mpi4py import MPI
 
@@ -255,6 +266,7 @@ def test_three_ranks_give_what_one_does(monkeypatch):
     convert("in -o one/a.h5")
     convert("in -o one-shards --shards 2 --compress")
     convert("one/a.h5 -o one-back --shards 4")
+    Path("pandas.py").write_text("raise ImportError")  # The ranks do without it.
     done = run(MPIEXEC, "-n", "3", sys.executable, "-c", ON_EACH_RANK)
     for ending in ("", "-shards", "-back"):
         assert contents(f"one{ending}") == contents(f"three{ending}")
@@ -262,6 +274,7 @@ def test_three_ranks_give_what_one_does(monkeypatch):
     assert not list(Path().glob("*no.h5*"))
 
     whole = pq.read_table("in").to_pydict()
+    whole["v.0"] = [value for (value,) in whole.pop("v")]
     for spec in ("one-shards", "one-shards/index.h5", "one-back"):
         assert ballast.read(spec).to_pydict() == whole
     assert json.loads(program("inspect -i one-shards/index.h5 --json").stdout)["rows"] == 30_003

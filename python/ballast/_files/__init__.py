@@ -21,13 +21,19 @@ def need(library: str, purpose: str) -> Any:
 
 
 def read(
-    glob: Path | Iterable[Path], comm: Any = None, *, columns: Sequence[str] | None = None
+    glob: Path | Iterable[Path],
+    comm: Any = None,
+    *,
+    columns: Sequence[str] | None = None,
+    flatten: bool = True,
 ) -> Any:
     """The rows of Parquet, HDF5, Arrow, .npy, Zarr or ROOT files, as one pyarrow Table.
 
     `glob` is a file, a folder or a pattern, or a list of them. With `comm`, a communicator of
     mpi4py, each rank reads and gets an even share of the rows, in order, and all ranks get the same
     types and categories. `columns` names the columns to read, which by default are all.
+    With `flatten`, lists of one length become the columns NAME.0, NAME.1 and so on, as ballast's
+    functions need them.
 
         table = ballast.read("events/*.parquet")
         X, y = table.drop_columns("label"), table["label"]
@@ -38,4 +44,4 @@ def read(
 
     specs = [glob] if isinstance(glob, (str, os.PathLike)) else glob
     chosen = [columns] if isinstance(columns, str) else columns
-    return read_share([os.fspath(spec) for spec in specs], chosen, Team(comm))
+    return read_share([os.fspath(spec) for spec in specs], chosen, flatten, Team(comm))

@@ -88,9 +88,7 @@ class Layout:
         if len(columns) == 1 and len(shape) > 1 and not getattr(first.type, "permutation", None):
             return Stored(dtype, shape, attrs)
         if not unnamed:
-            attrs["feature_names"] = [
-                f"{c.name}.{j}" if c.shape else c.name for c in columns for j in range(c.width)
-            ]
+            attrs["feature_names"] = [name for column in columns for name in column.cell_names]
         return Stored(dtype, (sum(column.width for column in columns),), attrs)
 
     def _labels(self, column: Column) -> Stored:

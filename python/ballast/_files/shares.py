@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ballast._files.categories import Categories
-from ballast._files.cells import with_room
+from ballast._files.cells import leaves, with_room
 from ballast._files.dataset import open_dataset
+from ballast._files.survey import Column, merge_columns
 from ballast._files.team import Team
 
 
@@ -32,7 +34,32 @@ def _with_one_dictionary(column: Any, team: Team) -> Any:
     )
 
 
-def read_share(specs: Sequence[str], columns: Sequence[str] | None, team: Team) -> Any:
+def _flattened(table: Any, team: Team) -> Any:
+    def measure() -> list[Column]:
+        columns = [Column(field.name, field.type) for field in table.schema]
+        for column, values in zip(columns, table.columns, strict=True):
+            for chunk in values.chunks if column.lengths and not column.fault() else ():
+                column.add(chunk)
+        return columns
+
+    fields, arrays = [], []
+    columns = team.merged(measure, merge_columns)
+    for column, field, values in zip(columns, table.schema, table.columns, strict=True):
+        if column.fault() or not (column.shape and column.width):
+            fields.append(field)
+            arrays.append(values)
+            continue
+        flats = [leaves(chunk, column.shape) for chunk in values.chunks]
+        for cell, name in enumerate(column.cell_names):
+            chunks = [flat.take(np.arange(cell, len(flat), column.width)) for flat in flats]
+            fields.append(pa.field(name, column.leaf))
+            arrays.append(pa.chunked_array(chunks, column.leaf))
+    return pa.table(arrays, schema=pa.schema(fields, table.schema.metadata))
+
+
+def read_share(
+    specs: Sequence[str], columns: Sequence[str] | None, flatten: bool, team: Team
+) -> Any:
     dataset = open_dataset(specs, team, origins=columns is not None)
     for name in columns or ():
         if name not in dataset.names:
@@ -44,4 +71,4 @@ def read_share(specs: Sequence[str], columns: Sequence[str] | None, team: Team) 
         if pa.types.is_dictionary(field.type):
             column = _with_one_dictionary(table[position], team)
             table = table.set_column(position, field.with_type(column.type), column)
-    return table
+    return _flattened(table, team) if flatten else table

@@ -48,6 +48,10 @@ class Column:
         return prod(self.shape)
 
     @property
+    def cell_names(self) -> list[str]:
+        return [f"{self.name}.{cell}" for cell in range(self.width)] if self.shape else [self.name]
+
+    @property
     def is_unknown(self) -> bool:
         """Whether the type leaves anything open that only the values can tell."""
         wide = cells.is_whole(self.leaf) and self.leaf.bit_width == 64
@@ -109,6 +113,10 @@ class Column:
         return "has bytes that are not text" if self.not_text or "\0" in joined else None
 
 
+def merge_columns(some: list[Column], more: list[Column]) -> list[Column]:
+    return list(map(Column.merge, some, more))
+
+
 def _refuse(faults: dict[str, str | None]) -> None:
     if names := [name for name, fault in faults.items() if fault]:
         found = ", ".join(f"{name!r} {faults[name]}" for name in names)
@@ -134,7 +142,7 @@ def survey(
                 break
         return columns
 
-    columns = team.merged(look, lambda some, more: list(map(Column.merge, some, more)))
+    columns = team.merged(look, merge_columns)
     _refuse({c.name: c.fault() or (None if c.width else "has only empty lists") for c in columns})
     if (width := sum(column.width for column in columns)) > MOST_COLUMNS:
         raise ValueError(f"a row has {width} values, and ballast reads up to {MOST_COLUMNS}")
