@@ -32,6 +32,7 @@ nav:
       - start/choosing.md
       - start/from-other-tools.md
   - Guides:
+      - guides/python.md
       - guides/python-from-other-tools.md
       - guides/reading.md
       - guides/parquet.md
@@ -61,6 +62,7 @@ nav:
       - reference/learners.md
       - reference/input.md
       - reference/import.md
+      - reference/python-inputs.md
       - reference/output.md
       - reference/json.md
       - reference/model-format.md

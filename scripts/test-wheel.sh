@@ -35,7 +35,7 @@ fi
 fresh source "git+file://$root"
 source/bin/python example.py | diff expected -
 
-fresh mpi "ballast[mpi] @ git+file://$root" --config-settings cmake.define.BALLAST_WITH_MPI=ON
+fresh mpi mpi4py "git+file://$root" --config-settings cmake.define.BALLAST_WITH_MPI=ON
 mpi/bin/python example.py | diff expected -
 set -a
 # shellcheck source=scripts/one-machine.env

@@ -15,7 +15,7 @@ from ballast._errors import BallastWarning
 from ballast._inputs import features_of, keys_of, labels_of, mask_of, numbers_of
 from ballast._library import CInputs, c_texts, library
 from ballast._model import Model
-from ballast._ranks import Rank, check_comm, count_threads, on_mpi, on_threads, together
+from ballast._ranks import Rank, alone, check_comm, count_threads, on_mpi, on_threads, together
 from ballast._result import Part, Result
 from ballast._signatures import docstring_of, options_of, signature_of
 from ballast._tables import Array, Column, Features, Labels, Rows, make_table
@@ -183,7 +183,10 @@ def _options(name: str) -> dict[str, Option]:
 def run(
     name: str, given: dict[str, Any], report: bool = True, warn: Callable[[str], None] = _warn
 ) -> Result | Model:
-    """`given` has the function's arguments. Without `report`, a resampling draws no plots."""
+    """`given` has the function's arguments. Without `report`, a resampling draws no plots.
+
+    A job that is given as "brief" runs on the calling thread, where Ctrl-C must wait for it.
+    """
     job, comm, model = jobs()[name], given.get("comm"), given.get("model")
     if comm is not None:
         check_comm(comm)
@@ -216,6 +219,8 @@ def run(
     rows = sum(len(each.features.values) for each in tables.values()) if tables else sys.maxsize
     if comm is not None:
         parts = on_mpi(work, comm)
+    elif given.get("brief"):
+        parts = [alone(work)]
     else:
         threads = count_threads(given.get("n_jobs"), rows // _ROWS_PER_THREAD)
         parts = on_threads(work, threads, given.get("progress"))

@@ -85,7 +85,8 @@ def race_small(bench: Bench, name: str, ours: Any, theirs: Any) -> None:
         if not bench.wants(job):
             continue
         x, y = workloads.clustered(np.random.default_rng(0), rows, 32)
-        keywords: dict[str, Any] = {}
+        # By default both would find no cluster in which the rare class is strong enough.
+        keywords: dict[str, Any] = {"cluster_balance_threshold": 0.05} if "KMeans" in name else {}
         if name in ("SMOTENC", "SMOTEN"):
             categories = 2 if name == "SMOTENC" else 32
             x[:, :categories] = x[:, :categories].round()

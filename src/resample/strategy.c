@@ -7,10 +7,6 @@
 #include "resample/draw.h"
 #include "table/classes.h"
 
-__extension__ typedef __int128 wide_integer;
-
-enum { MAX_DIGITS = 18 };
-
 typedef struct request {
     bl_context *ctx;
     const bl_sampler *sampler;
@@ -95,45 +91,16 @@ static bool aim_by_name(const request *ask)
     return true;
 }
 
-/* The ratio as a fraction of its decimal digits, since 0.29 * 100 is below 29 in binary. */
-static bool parse_ratio(const char *text, int64_t *above, int64_t *below)
-{
-    int64_t exponent = 0;
-    int digits = 0;
-    bool fraction = false;
-    *above = 0;
-    for (; *text && *text != 'e' && *text != 'E'; text++) {
-        if (*text == '.' && !fraction) {
-            fraction = true;
-            continue;
-        }
-        digits += *above > 0 || *text != '0';
-        if (*text < '0' || *text > '9' || digits > MAX_DIGITS)
-            return false;
-        *above = *above * 10 + (*text - '0');
-        exponent -= fraction;
-    }
-    int64_t stated = 0;
-    if (*text && (!bl_parse_integer(text + 1, &stated) || stated > MAX_DIGITS))
-        return false;
-    if (stated < -MAX_DIGITS - exponent || stated > -exponent)
-        return false;
-    *below = 1;
-    for (exponent += stated; exponent < 0; exponent++)
-        *below *= 10;
-    return *above > 0 && *above <= *below;
-}
-
 static bool aim_at_ratio(const request *ask)
 {
-    int64_t above = 0;
-    int64_t below = 0;
-    if (!parse_ratio(ask->text, &above, &below))
+    double ratio = 0;
+    if (!bl_parse_real(ask->text, &ratio) || ratio <= 0 || ratio > 1)
         return refuse(ask);
     int reference = reference_class(ask);
-    wide_integer rows = ask->count[reference];
-    wide_integer exact = ask->adds ? rows * above / below : rows * below / above;
-    int64_t goal = (int64_t)BL_MIN(exact, INT64_MAX);
+    double rows = (double)ask->count[reference];
+    /* What is whole but for rounding counts as whole: 0.29 * 100 is below 29 in binary. */
+    double exact = (ask->adds ? rows * ratio : rows / ratio) * (1 + 0x1p-50);
+    int64_t goal = (int64_t)BL_MIN(exact, 0x1p62);
     bool reachable = false;
     for (int c = 0; c < ask->classes->count; c++) {
         int64_t count = ask->count[c];

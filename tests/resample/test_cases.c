@@ -138,6 +138,8 @@ static uint64_t ratios_are_exact(bl_context *ctx, bl_pool *pool, const void *arg
     bl_table table = RUNS(pool, {0, 200, 0, 1}, {1, 7, 0, 1});
     outcome out = resample(ctx, pool, &table, "under:strategy=0.07", argument);
     assert_counts(&out, 100, 7, 0);
+    out = resample(ctx, pool, &table, bl_format(pool, "under:strategy=%.17g", 1.0 / 13), "");
+    assert_counts(&out, 91, 7, 0);
     for (int percent = 4; percent <= 100; percent += 3) {
         out = resample(ctx, pool, &table, bl_format(pool, "over:strategy=%de-2", percent), "");
         assert_counts(&out, 200, 2 * (int64_t)percent, 0);

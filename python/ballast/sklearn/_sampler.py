@@ -84,8 +84,7 @@ class Sampler(OneToOneFeatureMixin, Estimator):  # type: ignore[misc]
         if not self._reads_features():
             # Random draws see no features, so any values will do and sparse rows stay sparse.
             given["X"] = np.zeros((_num_samples(X), 1), np.uint8)
-            if self.n_jobs is None and len(labels.codes) < _FEW_TO_DRAW:
-                given["n_jobs"] = 1
+            given["brief"] = self.n_jobs is None and len(labels.codes) < _FEW_TO_DRAW
         result: Result = self._run("resample", given)
         self._note(result, labels, given["strategy"])
         made = result.X if self._reads_features() else _rows_of(X, result.parent), result.y

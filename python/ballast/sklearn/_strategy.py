@@ -1,6 +1,5 @@
 """From sampling_strategy to the library's strategy, and from its counts to sampling_strategy_."""
 
-import math
 from collections import OrderedDict
 from collections.abc import Mapping
 from numbers import Real
@@ -12,14 +11,6 @@ from ballast.sklearn._estimator import Estimator
 OVER, UNDER, CLEAN = "over-sampling", "under-sampling", "clean-sampling"
 
 _WORDS = ("auto", "all", "minority", "majority", "not minority", "not majority")
-_DIGITS = 15
-
-
-def _ratio(ratio: float, kind: str) -> str:
-    """The library takes the digits exactly, which would make 1 / 3 of 300 rows 99."""
-    if round(ratio, _DIGITS) != ratio:
-        ratio = (math.ceil if kind == OVER else math.floor)(ratio * 10**_DIGITS) / 10**_DIGITS
-    return repr(ratio)
 
 
 def strategy_of(owner: Estimator, kind: str, y: Any) -> Any:
@@ -34,7 +25,7 @@ def strategy_of(owner: Estimator, kind: str, y: Any) -> Any:
     if kind != CLEAN and isinstance(value, Mapping) and value:
         return value
     if kind != CLEAN and isinstance(value, Real) and 0 < float(value) <= 1:
-        return _ratio(float(value), kind)
+        return repr(float(value))
     words = [word for word in _WORDS if word != ("majority" if kind == OVER else "minority")]
     forms = "a list of classes" if kind == CLEAN else "a ratio in (0, 1] or a dict of counts"
     owner._refuse("sampling_strategy", f"give {', '.join(map(repr, words))}, or {forms}")
