@@ -26,6 +26,8 @@ file(STRINGS "${PROJECT_SOURCE_DIR}/scripts/one-machine.env" environment REGEX "
 list(APPEND environment ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
   "BALLAST=$<TARGET_FILE:ballast>" "MPIEXEC=${MPIEXEC_EXECUTABLE}"
   "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+# Otherwise each test would compile pandas and scikit-learn again.
+list(APPEND environment PYTHONDONTWRITEBYTECODE= "PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache")
 
 set(on_one_core "${CMAKE_CURRENT_SOURCE_DIR}/support/on-one-core.sh" "${CMAKE_CURRENT_BINARY_DIR}")
 

@@ -30,12 +30,6 @@ bool bl_learn_predictions(bl_context *ctx, bl_pool *pool, const bl_training *tra
     return pair->target.scores != NULL;
 }
 
-bool bl_values_are_whole(bl_context *ctx, const bl_table *table, bool *whole)
-{
-    *whole = bl_all_whole(ctx, table);
-    return bl_ok(ctx);
-}
-
 static bool harden(bl_pool *pool, bl_predictions *side, int k)
 {
     if (side->choice)

@@ -24,9 +24,6 @@ bool bl_given_predictions(bl_context *ctx, bl_pool *pool, const bl_classes *decl
 /** Local. Replace scores by the likeliest class. */
 bool bl_harden_predictions(bl_pool *pool, bl_prediction_pair *pair);
 
-/** Whether every finite value of the table is a whole number. */
-bool bl_values_are_whole(bl_context *ctx, const bl_table *table, bool *whole);
-
 /** Local. Fail because this row of the "source" or "target" is predicted to be a class that the
  * source lacks. */
 bool bl_fail_predicted_class(bl_pool *pool, const bl_table *table, const char *side, int64_t row,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "io/read/dictionary.h"
+#include "stats/moments.h"
 #include "table/classes.h"
 #include "weigh/predictions.h"
 
@@ -39,8 +40,8 @@ static bool find_class(bl_pool *pool, const bl_classes *classes, const bl_table 
 bool bl_predicted_positions(bl_file_run *job, const bl_classes *classes, const char *side,
                             bl_table *table, bool *hard)
 {
-    *hard = false;
-    if (table->columns == 1 && !bl_values_are_whole(job->ctx, table, hard))
+    *hard = table->columns == 1 && bl_all_whole(job->ctx, table);
+    if (!bl_ok(job->ctx))
         return false;
     if (!*hard)
         return true;
@@ -143,9 +144,7 @@ bool bl_add_predicted_classes(bl_file_run *job, bl_table *table)
         return bl_relabel(job->pool, &named, table);
     if (named.count > 0 || table->columns > 1 || !table->classes.numeric || table->classes.codes)
         return true;
-    bool whole = false;
-    return bl_values_are_whole(job->ctx, table, &whole) &&
-           (!whole || add_numbered_classes(job, table));
+    return bl_all_whole(job->ctx, table) ? add_numbered_classes(job, table) : bl_ok(job->ctx);
 }
 
 void bl_read_as_predictions(bl_read_request *request, const char *predictions)
