@@ -27,7 +27,9 @@ bool bl_options_add(bl_options *options, const char *name, const char *value)
 
 bl_options *bl_options_open(bl_pool *pool, const ballast_method *job, const char *const *texts)
 {
-    bl_options *options = bl_copy(pool, &(bl_options){pool, job}, 1, sizeof *options);
+    /* Never NULL, as loops add the count to it. */
+    const bl_options empty = {pool, job, BL_NEW(pool, bl_entry, 0)};
+    bl_options *options = empty.entries ? bl_copy(pool, &empty, 1, sizeof empty) : NULL;
     for (; options && texts && *texts; texts++) {
         const char *sign = strchrnul(*texts, '=');
         const bool continues = *sign && sign > *texts && sign[-1] == '+';

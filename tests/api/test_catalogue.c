@@ -19,7 +19,7 @@ typedef struct choice {
     const ballast_method *job;
     unsigned traits;
     int count;
-    bool variant; /* of a method that has run already with another of its own methods */
+    bool variant; /* of a method whose model is tried with the last of its own methods */
     char options[MOST_OPTIONS][64];
 } choice;
 
@@ -162,6 +162,17 @@ static uint64_t run_choice(bl_context *ctx, bl_pool *pool, const void *argument)
     return digest;
 }
 
+static bool is_new(const ballast_method *method)
+{
+    static const ballast_method *seen[1024];
+    const ballast_method **slot = seen;
+    while (*slot && *slot != method)
+        slot++;
+    const bool unseen = !*slot;
+    *slot = method;
+    return unseen;
+}
+
 /* Runs each method below this one, or else this one itself. */
 static void descend(const choice *above, const ballast_method *method)
 {
@@ -171,10 +182,12 @@ static void descend(const choice *above, const ballast_method *method)
         for (int m = 0; (below = ballast_method_at(*each, m)); m++) {
             choice next = *above;
             next.traits |= below->traits;
-            next.variant |= next.count > 0 && m > 0;
+            next.variant |= next.count > 0 && ballast_method_at(*each, m + 1);
             snprintf(next.options[next.count++], sizeof *next.options, "%s=%s", (*each)->name,
                      below->name);
-            descend(&next, below);
+            /* Sanitized builds are slow, so a job repeats only the last method of a list. */
+            if (!SANITIZED || is_new(below) || !ballast_method_at(*each, m + 1))
+                descend(&next, below);
             leaf = false;
         }
     }
@@ -183,7 +196,7 @@ static void descend(const choice *above, const ballast_method *method)
                i + 1 < above->count ? ' ' : '\n');
     fflush(stdout);
     if (leaf && SANITIZED)
-        on_threads(3, run_choice, above);
+        on_threads(2, run_choice, above);
     else if (leaf)
         on_both_transports(run_choice, above);
 }

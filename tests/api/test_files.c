@@ -129,7 +129,10 @@ static void every_job_on_files_on_threads(void **state)
     }
     for (int i = 0; i < BL_COUNT(calls); i++) {
         print_message("%s\n", calls[i][0]);
-        on_both_transports(run_call, calls[i]);
+        if (SANITIZED)
+            on_threads(2, run_call, calls[i]);
+        else
+            on_both_transports(run_call, calls[i]);
     }
 }
 

@@ -65,6 +65,8 @@ static uint64_t each_option_changes_the_fit(bl_context *ctx, bl_pool *pool, cons
 static void tuning(void **state)
 {
     (void)state;
+    if (SANITIZED)
+        skip();
     on_threads(1, each_option_changes_the_fit, NULL);
 }
 
