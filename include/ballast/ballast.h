@@ -130,8 +130,8 @@ ballast_status ballast_table_create(ballast_context *context, const void *values
                                     int64_t local_rows, int columns, ballast_table **table);
 
 /** The same, but values must stay as they are until the table is destroyed. They are used in place
- * if they are float32 or float64 and this rank passes the rows that ballast_share gives it, as a
- * single rank always does. Otherwise this rank holds a copy of its share. */
+ * if they are aligned float32 or float64 and this rank passes the rows that ballast_share gives it,
+ * as a single rank always does. Otherwise this rank holds a copy of its share. */
 ballast_status ballast_table_borrow(ballast_context *context, const void *values, ballast_type type,
                                     int64_t local_rows, int columns, ballast_table **table);
 
@@ -209,7 +209,8 @@ ballast_status ballast_run(ballast_context *context, const char *job, const ball
                            const char *const *options, ballast_result **result);
 
 /** Estimates that call's memory and time without making it, in the summary. Besides the job's own
- * options it takes "ranks", "node-cores" and "node-memory", which describe another launch. */
+ * options it takes "ranks", "node-cores" and "node-memory", which describe another launch. The
+ * job must be one that reads a table. */
 ballast_status ballast_estimate(ballast_context *context, const char *job,
                                 const ballast_inputs *inputs, const char *const *options,
                                 ballast_result **result);
@@ -298,7 +299,7 @@ const void *ballast_result_array(const ballast_result *result, const char *name,
 /** The name of each array in turn; NULL past the last. */
 const char *ballast_result_array_name(const ballast_result *result, int index);
 
-/** What the job came to, in a plain sentence or two. */
+/** What the job came to, in a plain sentence or two; empty if the result is no job's. */
 const char *ballast_result_verdict(const ballast_result *result);
 
 /** Local. The job's report, as one HTML page; NULL on failure. */

@@ -107,5 +107,6 @@ const char *bl_verdict_of(bl_pool *pool, const json_t *summary)
         if (strcmp(bl_text_at(summary, "command"), jobs[i].command) == 0)
             return jobs[i].say(pool, summary);
     const char *stored = bl_text_at(summary, "verdict");
-    return *stored ? stored : bl_words(pool, "Wrote %s rows.", counted(pool, summary, "rows"));
+    return *stored ? stored
+                   : bl_words(pool, "The result has %s rows.", counted(pool, summary, "rows"));
 }
