@@ -12,12 +12,12 @@ import numpy as np
 
 from ballast._catalogue import Method, Option, Trait, Type, jobs
 from ballast._errors import BallastWarning
-from ballast._inputs import features_of, keys_of, labels_of, mask_of, numbers_of
+from ballast._inputs import features_of, keys_of, labels_of, mask_of, numbers_of, predictions_of
 from ballast._library import CInputs, c_texts, library
 from ballast._model import Model
 from ballast._ranks import Rank, alone, check_comm, count_threads, on_mpi, on_threads, together
 from ballast._result import Part, Result
-from ballast._signatures import docstring_of, options_of, signature_of
+from ballast._signatures import bind, docstring_of, options_of, required_of, signature_of
 from ballast._tables import Array, Column, Features, Labels, Rows, make_table
 
 # With fewer rows for each, another thread costs more than it saves.
@@ -46,19 +46,44 @@ def _class_word(label: Any, names: tuple[str, ...] | None) -> str:
     if names and word not in names and str(label) in names:
         word = str(label)
     plain = word == word.strip() and not set(word) & set(",=:")
-    return word if plain or not names or word not in names else str(names.index(word))
+    if plain or not names or word not in names:
+        return word
+    code = str(names.index(word))
+    while code in names:  # a name comes before a code
+        code = f"0{code}"
+    return code
+
+
+def _check_named(option: Option, labels: Iterable[Any], names: tuple[str, ...] | None) -> None:
+    """The library would take a number for a class's code, which the caller never saw."""
+    if not names:
+        return
+    for label in labels:
+        word = _word(label)
+        if word.isdigit() and word not in names and str(label) not in names:
+            raise ValueError(
+                f"`{option.keyword}` names class {label}, which the data does not have; use the "
+                f"labels' own values, such as {names[0]!r}"
+            )
 
 
 def _entry(option: Option, value: Any, names: tuple[str, ...] | None) -> str:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    elif hasattr(value, "iloc") and value.ndim == 1 and value.dtype.kind in "iuf":
+        value = value.to_dict()  # as from value_counts()
     if option.type == Type.SWITCH:
         if not isinstance(value, (bool, np.bool_)):
             raise ValueError(f"`{option.keyword}` cannot be {value!r}; give True or False")
         text = "true" if value else "false"
     elif isinstance(value, Mapping):
+        _check_named(option, value, names)
         text = ",".join(f"{_class_word(key, names)}={_word(v)}" for key, v in value.items())
     elif isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
+        _check_named(option, value := list(value), names)
         text = ",".join(_class_word(item, names) for item in value)
     elif option.type == Type.TEXT:
+        _check_named(option, [value] if option.name == "class" else [], names)
         text = _class_word(value, names)
     else:
         # A ratio of 1.0 is no class, and so keeps its point.
@@ -96,23 +121,30 @@ def _classes_of(model: Model | None) -> Labels | None:
 
 
 def _tables(job: Method, given: dict[str, Any], model: Model | None, comm: Any) -> dict[str, Rows]:
-    """By their names in ballast_inputs."""
+    """By their names in ballast_inputs. Predictions that are classes set `hard` in `given`."""
 
     def labels(name: str, like: Labels | None = None) -> Labels | None:
         y = given.get(name)
         return y if y is None or isinstance(y, Labels) else labels_of(y, name, like, comm)
 
     y, marked = labels("y", _classes_of(model)), given.get("categorical")
-    if given.get("X") is not None:
+    if y and job.name == "evaluate" and not model:
+        scores = given.get("threshold") is not None or given.get("hard") is False
+        source, hard = predictions_of(given["X"], "X", y, scores, comm)
+        if hard:
+            given["hard"] = True
+    elif y and given.get("predictions"):
+        source, _ = predictions_of(given["X"], "X", y, False, comm)
+    elif given.get("X") is not None:
         source = features_of(given["X"], "X", marked, model._columns if model else None, comm)
     elif y and job.traits & Trait.TAKES_NO_FEATURES:
         source = _bare(np.empty((len(y.codes), 0)))
-    elif "X" in given:
-        raise ValueError("`X` cannot be None; pass the rows")
     else:
         return {}
     target = None
-    if given.get("X_target") is not None:
+    if y and given.get("predictions"):
+        target, _ = predictions_of(given["X_target"], "X_target", y, False, comm)
+    elif given.get("X_target") is not None:
         like = source.columns or (Column(),) * source.values.shape[1]
         target = features_of(given["X_target"], "X_target", marked, like, comm)
     y_target, groups = labels("y_target", y), labels("group")
@@ -191,6 +223,9 @@ def run(
     if comm is not None:
         check_comm(comm)
     with together(comm):
+        for needed in required_of(name):
+            if given.get(needed) is None:
+                raise ValueError(f"`{needed}` cannot be None; {name} needs it")
         if model is not None and not isinstance(model, Model):
             raise TypeError("`model` must be a ballast.Model, from train or load")
         if comm is not None and given.get("n_jobs") is not None:
@@ -251,7 +286,7 @@ def function_for(name: str) -> Callable[..., Any]:
     signature = signature_of(job)
 
     def function(*arguments: Any, **keywords: Any) -> Result | Model:
-        return run(name, signature.bind(*arguments, **keywords).arguments)
+        return run(name, bind(name, signature, arguments, keywords))
 
     function.__name__ = function.__qualname__ = name
     function.__module__, function.__doc__ = "ballast", docstring_of(job)

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -50,6 +51,11 @@ def _spell(_user: int, name: bytes, value: bytes | None, text: int, room: int) -
 _SPELL = c.SpellFunction(_spell)
 
 
+def reworded(message: str) -> str:
+    """There is no `exclude` here, since the caller leaves columns out of X."""
+    return re.sub(r" with `exclude(=[^`]*)?`", "", message).replace("`exclude`", "leave out")
+
+
 class Rank:
     """One rank's side of a job. What it registers in `cleanup` ends before its context does."""
 
@@ -74,7 +80,7 @@ class Rank:
 
 def _error(status: int, context: int | None) -> Exception:
     message = library.ballast_context_message(context).decode(errors="replace")
-    return _ERRORS.get(status, RuntimeError)(message)
+    return _ERRORS.get(status, RuntimeError)(reworded(message))
 
 
 @contextmanager

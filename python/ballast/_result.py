@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ballast._library import TYPES, library
-from ballast._ranks import Rank, alone
+from ballast._ranks import Rank, alone, reworded
 from ballast._tables import Array
 
 if TYPE_CHECKING:
@@ -74,6 +74,9 @@ class Result:
         self.summary: dict[str, Any] = json.loads(library.ballast_result_summary(parts[0].handle))
         self.summary.pop("plots", None)
         self.verdict: str = library.ballast_result_verdict(parts[0].handle).decode(errors="replace")
+        self.summary["warnings"] = list(map(reworded, self.summary["warnings"]))
+        if "advice" in self.summary:
+            self.summary["advice"] = reworded(self.summary["advice"])
         self.datasets = parts[0].names()
 
     def __getattr__(self, name: str) -> Any:

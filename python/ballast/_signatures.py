@@ -2,9 +2,10 @@
 
 import inspect
 import textwrap
+from functools import cache
 from typing import Any
 
-from ballast._catalogue import Flag, Method, Option, Trait, Type
+from ballast._catalogue import Flag, Method, Option, Trait, Type, jobs
 
 # Options that the package sets itself.
 HIDDEN = {"plan-only", "plots"}
@@ -38,6 +39,20 @@ _RUNNING = {
     "progress": "whether to show progress; by default in terminals and notebooks",
 }
 _DRY_RUN = "only estimate memory and time, in the summary"
+_HARD = "without a model: the one column holds classes; by default if it is text or whole numbers"
+# What scikit-learn, imbalanced-learn, hep_ml and ADAPT call an argument.
+_ELSEWHERE = {
+    "random_state": "seed",
+    "sampling_strategy": "strategy",
+    "sample_weight": "weight",
+    "original_weight": "weight",
+    "k_neighbors": "k",
+    "n_neighbors": "k",
+    "Xt": "X_target",
+    "target": "X_target",
+    "learner": "method",
+    "method": "methods",
+}
 _ANNOTATIONS = {Type.SWITCH: "bool", Type.INTEGER: "int", Type.REAL: "float", Type.LIST: "Any"}
 
 
@@ -67,6 +82,11 @@ def _positional(job: Method) -> dict[str, bool]:
     }
     data = [name for name in required if name in data_of(job)]
     return order | {name: required[name] for name in sorted(data, key=lambda n: not required[n])}
+
+
+@cache
+def required_of(name: str) -> list[str]:
+    return [each for each, required in _positional(jobs()[name]).items() if required]
 
 
 def _annotation(declared: list[tuple[Method, Option]]) -> str:
@@ -100,6 +120,23 @@ def signature_of(job: Method) -> inspect.Signature:
     )
 
 
+def bind(
+    name: str, signature: inspect.Signature, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> dict[str, Any]:
+    known = signature.parameters
+    for keyword in (each for each in keywords if each not in known):
+        hint = f"; use `{_ELSEWHERE[keyword]}`" if _ELSEWHERE.get(keyword) in known else ""
+        raise TypeError(f"{name}() got an unexpected keyword argument {keyword!r}{hint}")
+    try:
+        given = signature.bind(*arguments, **keywords).arguments
+        if len(getattr(given.get("methods"), "shape", ())) > 1:
+            raise TypeError('the method, such as "smote", comes before the rows')
+    except TypeError as error:
+        first = [each.name for each in known.values() if each.kind != each.KEYWORD_ONLY]
+        raise TypeError(f"{name}({', '.join(first)}, *, ...): {error}") from None
+    return given
+
+
 def _option_help(job: Method, declared: list[tuple[Method, Option]]) -> list[str]:
     owners: dict[str, list[str]] = {}
     for owner, option in declared:
@@ -117,6 +154,8 @@ def docstring_of(job: Method) -> str:
     helps = {name: [_DATA[name][1]] for name in data_of(job)}
     helps |= {name: _option_help(job, declared) for name, declared in options_of(job).items()}
     helps |= {name: [text] for name, text in (_RUNNING | {"dry_run": _DRY_RUN}).items()}
+    if job.name == "evaluate":
+        helps["hard"] = [_HARD]
     lines = [f"{job.summary[0].upper()}{job.summary[1:]}.", "", "Parameters", "----------"]
     for name in signature_of(job).parameters:
         lines.append(name)

@@ -7,5 +7,6 @@ that may raise on one rank alone stands inside `together`, and ranks agree on na
 from ballast._inputs.features import features_of
 from ballast._inputs.labels import labels_of
 from ballast._inputs.per_row import keys_of, mask_of, numbers_of
+from ballast._inputs.predictions import predictions_of
 
-__all__ = ["features_of", "keys_of", "labels_of", "mask_of", "numbers_of"]
+__all__ = ["features_of", "keys_of", "labels_of", "mask_of", "numbers_of", "predictions_of"]

@@ -34,7 +34,10 @@ class Learning(_Settings, Estimator):
         """Frames keep their types. All else meets scikit-learn's checks, which copy no array."""
         if hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        return validate_data(self, X, reset=reset, accept_sparse=True, ensure_all_finite=False)
+        dtype = "numeric" if self.categorical is None else None  # categories may be text
+        return validate_data(
+            self, X, reset=reset, accept_sparse=True, ensure_all_finite=False, dtype=dtype
+        )
 
     def _labels(self, y: Any) -> Labels:
         axes = further_axes(y)

@@ -103,6 +103,10 @@ class LabelWeights(_Weights):
 
     _parameters = _unchanged("learner", "predictions", "hard")
 
+    def _rows(self, X: Any, reset: bool) -> Any:
+        """Predictions may be one column, and may be text."""
+        return X if self.predictions else super()._rows(X, reset)
+
     def fit(
         self,
         X: Any,
