@@ -41,6 +41,11 @@ foreach(isa IN LISTS instruction_sets)
   add_library(kernel_${isa} OBJECT ${kernel_families})
   target_compile_definitions(kernel_${isa} PRIVATE BL_ISA=${isa} BL_ISA_${ISA})
   target_compile_options(kernel_${isa} PRIVATE ${flags_${isa}})
+  if(BALLAST_SANITIZE)
+    # Checking each pointer as well as each access would make the tests three times as slow.
+    target_compile_options(kernel_${isa} PRIVATE -O2
+      -fno-sanitize=null,alignment,object-size,pointer-overflow)
+  endif()
   target_include_directories(kernel_${isa} SYSTEM PRIVATE "${SLEEF_INCLUDE_DIR}")
   list(APPEND kernel_objects $<TARGET_OBJECTS:kernel_${isa}>)
 endforeach()

@@ -25,7 +25,7 @@ endif()
 file(STRINGS "${PROJECT_SOURCE_DIR}/scripts/one-machine.env" environment REGEX "^[A-Z]")
 list(APPEND environment ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
   "BALLAST=$<TARGET_FILE:ballast>" "MPIEXEC=${MPIEXEC_EXECUTABLE}"
-  "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/scripts")
 # Otherwise each test would compile pandas and scikit-learn again.
 list(APPEND environment PYTHONDONTWRITEBYTECODE= "PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache")
 

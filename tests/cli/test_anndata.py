@@ -14,6 +14,8 @@ pytestmark = [
     pytest.mark.filterwarnings("error::anndata.OldFormatWarning"),
 ]
 ad.settings.allow_write_nullable_strings = True
+# anndata cannot write the Arrow strings that pandas makes where pyarrow is installed.
+pd.options.mode.string_storage = "python"
 GENES = [f"gene{i}" for i in range(60)]
 FORMS = {"dense": np.asarray, "csr": sp.csr_matrix, "csc": sp.csc_matrix}
 

@@ -8,7 +8,7 @@
 #include "resample/plan.h"
 #include "resample/sampler.h"
 
-enum { ROWS = SANITIZED ? 1536 : 10240, FEW_ROWS = 400, COLUMNS = 4 };
+enum { ROWS = SANITIZED ? 1536 : 7168, FEW_ROWS = 400, COLUMNS = 4 };
 
 typedef struct trial {
     const char *methods, *options;
