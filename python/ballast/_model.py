@@ -57,6 +57,11 @@ class Model:
         return np.array([int(code) for code in classes.get("codes", numbers)])
 
     @property
+    def verdict(self) -> str | None:
+        """What its training came to; None for a model that was loaded."""
+        return self._result.verdict if self._result else None
+
+    @property
     def classes(self) -> Array:
         """A classifier's labels, in the order of its probabilities."""
         if "classes" not in self.description:
@@ -76,7 +81,7 @@ class Model:
 
     def predict(self, X: Any, **options: Any) -> Array:
         """Each row's class, or else its score, log density or weight; see ballast.predict."""
-        result = ballast.predict(self, X, **options)
+        result = ballast.predict(self, X, dry_run=False, **options)
         name = "prediction" if "prediction" in result.datasets else result.datasets[0]
         values: Array = getattr(result, name)
         return values

@@ -184,34 +184,6 @@ bool bl_realizer_interpolates(const bl_realizer *realizer, int position)
     return realizer->slot[position] < 0 && !realizer->table.column[position].categorical;
 }
 
-/* A copy of some columns, so that fetching a row moves no more than is needed. */
-static bool project(bl_pool *pool, const bl_table *table, const int *features, int count,
-                    bl_table *out)
-{
-    *out = *table;
-    bool whole = count == table->columns;
-    for (int j = 0; features && j < count; j++)
-        whole = whole && features[j] == j;
-    if (whole || !features)
-        return true;
-    out->columns = count;
-    size_t size = bl_type_size(table->type);
-    bl_column *column = BL_NEW(pool, bl_column, count);
-    char *values = bl_alloc(pool, table->rows.count * count, size);
-    if (!column || !values)
-        return false;
-    out->column = column;
-    out->values = values;
-    for (int j = 0; j < count; j++)
-        column[j] = table->column[features[j]];
-    for (int64_t row = 0; row < table->rows.count; row++) {
-        const char *from = (const char *)table->values + (size_t)row * bl_row_bytes(table);
-        for (int j = 0; j < count; j++, values += size)
-            memcpy(values, from + (size_t)features[j] * size, size);
-    }
-    return true;
-}
-
 static bool is_special(const bl_table *table, int feature)
 {
     const bl_column *column = &table->column[feature];
@@ -226,7 +198,7 @@ const bl_realizer *bl_realizer_of(bl_pool *pool, const bl_plan *plan, const bl_t
     BL_SCRATCH(scratch, pool->ctx);
     bl_realizer *realizer = BL_NEW(pool, bl_realizer, 1);
     int *slot_of = BL_NEW(scratch, int, table->columns); /* counted from 1 */
-    if (!realizer || !slot_of || !project(pool, table, features, count, &realizer->table))
+    if (!realizer || !slot_of || !bl_table_project(pool, table, features, count, &realizer->table))
         return NULL;
     count = realizer->table.columns;
     realizer->plan = plan;

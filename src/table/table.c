@@ -93,3 +93,32 @@ bool bl_table_sample(bl_context *ctx, bl_pool *pool, const bl_table *table, uint
         ids[i] = bl_random_permute(stream, layout.first + i, table->rows.total);
     return bl_table_take(ctx, pool, table, ids, layout.total, out);
 }
+
+bool bl_table_project(bl_pool *pool, const bl_table *table, const int *features, int count,
+                      bl_table *out)
+{
+    const bl_table source = *table;
+    *out = source;
+    table = &source; /* out may be the table itself */
+    bool whole = count == table->columns;
+    for (int j = 0; features && j < count; j++)
+        whole = whole && features[j] == j;
+    if (whole || !features)
+        return true;
+    out->columns = count;
+    size_t size = bl_type_size(table->type);
+    bl_column *column = BL_NEW(pool, bl_column, count);
+    char *values = bl_alloc(pool, table->rows.count * count, size);
+    if (!column || !values)
+        return false;
+    out->column = column;
+    out->values = values;
+    for (int j = 0; j < count; j++)
+        column[j] = table->column[features[j]];
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        const char *from = (const char *)table->values + (size_t)row * bl_row_bytes(table);
+        for (int j = 0; j < count; j++, values += size)
+            memcpy(values, from + (size_t)features[j] * size, size);
+    }
+    return true;
+}

@@ -116,4 +116,8 @@ bool bl_table_take(bl_context *ctx, bl_pool *pool, const bl_table *table, const 
 bool bl_table_sample(bl_context *ctx, bl_pool *pool, const bl_table *table, uint64_t seed,
                      int64_t rows, bl_table *out);
 
+/** Local. These columns of table, in this order; all if features is NULL. */
+bool bl_table_project(bl_pool *pool, const bl_table *table, const int *features, int count,
+                      bl_table *out);
+
 #endif

@@ -251,6 +251,19 @@ def test_the_weather_pair_gets_no_interval_since_its_classes_have_changed(tmp_pa
     assert "95% intervals" not in (tmp_path / "w.html").read_text()
 
 
+def test_probability_columns_are_matched_to_the_classes_by_name(tmp_path):
+    rng = np.random.default_rng(0)
+    labels, live = rng.choice(3, 900), rng.choice(3, 900, p=[0.6, 0.3, 0.1])
+    sides = [softmax(3 * np.eye(3)[y] + rng.normal(size=(900, 3)), axis=1) for y in (labels, live)]
+    weights = []
+    for order in ([0, 1, 2], [2, 0, 1]):
+        fields = np.dtype([(str(label), "f8") for label in order])
+        records = [np.ascontiguousarray(side[:, order]).view(fields)[:, 0] for side in sides]
+        ballast(*given(tmp_path, labels, *records), ranks=2)
+        weights.append(load(tmp_path / "w.h5", "weight"))
+    np.testing.assert_array_equal(*weights)
+
+
 def test_missing_predictions(tmp_path):
     labels, source, target = counted(FLU, (150, 850))
     command = given(tmp_path, np.append(0, labels), np.append(np.nan, source), target)

@@ -37,6 +37,42 @@ static bool find_class(bl_pool *pool, const bl_classes *classes, const bl_table 
     return *found >= 0 || bl_fail_predicted_class(pool, table, side, row, name);
 }
 
+/* The classes that the predictions name: those of one column's values, or the columns' own. */
+static bool named_classes(bl_pool *pool, const bl_table *table, bl_classes *named)
+{
+    *named = table->column[0].categories;
+    if (table->columns == 1)
+        return true;
+    const char **names = BL_NEW(pool, const char *, table->columns);
+    bool numeric = true;
+    for (int64_t c = 0, number = 0; names && c < table->columns; c++) {
+        names[c] = table->column[c].name;
+        if (!names[c])
+            return true;
+        if (strncmp(names[c], BL_CLASS_COLUMN, strlen(BL_CLASS_COLUMN)) == 0)
+            names[c] += strlen(BL_CLASS_COLUMN);
+        numeric &= bl_is_plain_integer(names[c], &number);
+    }
+    *named = (bl_classes){table->columns, names, numeric};
+    return names != NULL;
+}
+
+/* Columns that are named after the classes go into the classes' order. */
+static bool order_columns(bl_pool *pool, const bl_classes *classes, bl_table *table)
+{
+    bl_classes named;
+    int *from = BL_NEW(pool, int, classes->count);
+    if (!from || !named_classes(pool, table, &named))
+        return false;
+    bool moved = false, all_named = table->columns == classes->count;
+    for (int j = 0; all_named && j < classes->count; j++) {
+        from[j] = bl_class_find(&named, classes->names[j]);
+        all_named = from[j] >= 0;
+        moved |= from[j] != j;
+    }
+    return !all_named || !moved || bl_table_project(pool, table, from, classes->count, table);
+}
+
 bool bl_predicted_positions(bl_file_run *job, const bl_classes *classes, const char *side,
                             bl_table *table, bool *hard)
 {
@@ -44,7 +80,7 @@ bool bl_predicted_positions(bl_file_run *job, const bl_classes *classes, const c
     if (!bl_ok(job->ctx))
         return false;
     if (!*hard)
-        return true;
+        return table->columns == 1 || order_columns(job->pool, classes, table);
     BL_SCRATCH(scratch, job->ctx);
     float *positions = BL_NEW(job->pool, float, table->rows.count);
     struct {
@@ -70,26 +106,6 @@ bool bl_predicted_positions(bl_file_run *job, const bl_classes *classes, const c
     table->type = BALLAST_FLOAT32;
     table->values = positions;
     return true;
-}
-
-/* The classes that the predictions name: those of one column's values, or the columns' own. */
-static bool named_classes(bl_pool *pool, const bl_table *table, bl_classes *named)
-{
-    *named = table->column[0].categories;
-    if (table->columns == 1)
-        return true;
-    const char **names = BL_NEW(pool, const char *, table->columns);
-    bool numeric = true;
-    for (int64_t c = 0, number = 0; names && c < table->columns; c++) {
-        names[c] = table->column[c].name;
-        if (!names[c])
-            return true;
-        if (strncmp(names[c], BL_CLASS_COLUMN, strlen(BL_CLASS_COLUMN)) == 0)
-            names[c] += strlen(BL_CLASS_COLUMN);
-        numeric &= bl_is_plain_integer(names[c], &number);
-    }
-    *named = (bl_classes){table->columns, names, numeric};
-    return names != NULL;
 }
 
 /* The whole numbers among labels and predictions. */

@@ -9,7 +9,7 @@ void bl_read_as_predictions(bl_read_request *request, const char *predictions);
 
 /** Collective. Files hold predicted classes as labels, and the library takes positions in classes.
  * If the table is one column of labels, set *hard and give it their positions, in the job's pool.
- * side names the table in messages. */
+ * Columns named after the classes are put in their order. side names the table in messages. */
 bool bl_predicted_positions(bl_file_run *job, const bl_classes *classes, const char *side,
                             bl_table *table, bool *hard);
 
