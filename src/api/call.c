@@ -129,10 +129,11 @@ bl_options *bl_call_options(bl_pool *pool, const ballast_method *job, const char
 bl_options *bl_options_for_base(const bl_options *options, const ballast_method *outer)
 {
     bl_options *passed = bl_options_open(options->pool, outer->base, NULL);
-    for (const bl_entry *each = options->entries;
-         passed && each < options->entries + options->count; each++)
+    for (int64_t i = 0; passed && i < options->count; i++) {
+        const bl_entry *each = &options->entries[i];
         if (!bl_own_option(outer, each->name) && !bl_options_add(passed, each->name, each->value))
             return NULL;
+    }
     return passed;
 }
 
