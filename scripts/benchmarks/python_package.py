@@ -1,6 +1,7 @@
 """The Python package against imbalanced-learn, in one process and on the same arrays."""
 
 import importlib
+import inspect
 import statistics
 import subprocess
 import sys
@@ -85,12 +86,15 @@ def race_small(bench: Bench, name: str, ours: Any, theirs: Any) -> None:
         if not bench.wants(job):
             continue
         x, y = workloads.clustered(np.random.default_rng(0), rows, 32)
+        y[: max(0, 12 - y.sum())] = 1  # enough for five neighbours
         # By default both would find no cluster in which the rare class is strong enough.
         keywords: dict[str, Any] = {"cluster_balance_threshold": 0.05} if "KMeans" in name else {}
         if name in ("SMOTENC", "SMOTEN"):
             categories = 2 if name == "SMOTENC" else 32
             x[:, :categories] = x[:, :categories].round()
             keywords = {"categorical_features": [0, 1]} if name == "SMOTENC" else {}
+        if "random_state" in inspect.signature(theirs).parameters:
+            keywords["random_state"] = 0
         calls = [partial(each(**keywords).fit_resample, x, y) for each in (ours, theirs)]
         try:
             once = max(seconds(call, 1) for call in calls)
