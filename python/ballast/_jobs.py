@@ -173,8 +173,9 @@ class _Output:
         source = self._rows.features.values
         narrow = source.dtype == np.float32 or source.dtype.itemsize <= 2
         labels = self._rows.labels
-        total = int(library.ballast_result_number(part.handle, b"output_rows"))
-        if rank.comm is not None:
+        if rank.comm is None:
+            total = int(library.ballast_result_number(part.handle, b"output_rows"))
+        else:
             total = len(part.view("origin"))
         with together(rank.comm):
             # Whichever thread comes first provides it; the others' pages are never touched.

@@ -281,8 +281,7 @@ static const char *name_owners(const bl_options *options, const char *name)
 
 bool bl_options_finish(const bl_options *options, const char *subject)
 {
-    for (const bl_entry *each = options->entries; each && each < options->entries + options->count;
-         each++)
+    for (const bl_entry *each = options->entries; each < options->entries + options->count; each++)
         if (!each->read)
             return bl_fail(options->pool->ctx, BALLAST_ERR_INPUT,
                            "{%s} does not apply to %s; leave it out%s", each->name, subject,
