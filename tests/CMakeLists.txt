@@ -83,6 +83,9 @@ file(GLOB examples CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/*/*.c")
 add_library(examples OBJECT ${examples})
 target_link_libraries(examples PRIVATE libballast)
 
+add_executable(on-threads support/on_threads.c)
+target_link_libraries(on-threads PRIVATE ballast_files)
+
 add_library(nfs_model MODULE support/nfs_model.c)
 target_link_libraries(nfs_model PRIVATE MPI::MPI_C)
 

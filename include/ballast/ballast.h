@@ -93,8 +93,8 @@ void ballast_context_fail(ballast_context *context, ballast_status status, const
 /** Does nothing but pass such a failure on. */
 ballast_status ballast_context_agree(ballast_context *context);
 
-/** What the calls so far have cost, in the result's summary: seconds per phase, peak memory and
- * bytes sent, each as the largest of any rank. */
+/** What the calls so far have cost, in the result's summary: seconds per phase, work, peak memory,
+ * bytes, collectives and messages, each as the largest of any rank. */
 ballast_status ballast_context_measure(ballast_context *context, ballast_result **result);
 
 /** Local. notify is called on this rank with remarks that are no part of a result, such as that a

@@ -24,11 +24,11 @@ static void choose_kernels(bl_context *ctx)
 static bl_context *new_context(void)
 {
     bl_context *ctx = calloc(1, sizeof *ctx);
-    if (ctx && (ctx->warnings = json_array())) {
+    if (ctx && (ctx->warnings = json_array()) && (ctx->ledger = bl_open_ledger())) {
         choose_kernels(ctx);
         return ctx;
     }
-    free(ctx);
+    ballast_context_destroy(ctx);
     return NULL;
 }
 
@@ -39,6 +39,7 @@ void ballast_context_destroy(ballast_context *context)
     if (context->transport)
         context->transport->leave(context);
     json_decref(context->warnings);
+    bl_close_ledger(context->ledger);
     free(context->checkpoint);
     free(context);
 }

@@ -31,11 +31,21 @@ void bl_compose(const bl_context *ctx, char *text, const char *format, va_list a
     }
 }
 
-double bl_now(void)
+static double seconds_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+double bl_now(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
+double bl_cpu_seconds(void)
+{
+    return seconds_on(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void bl_record_failure(bl_context *ctx, ballast_status status, const char *format, ...)

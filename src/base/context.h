@@ -46,6 +46,8 @@ typedef struct ballast_context {
     double phase_started;
     int64_t collectives, messages, bytes_sent; /* by this rank, as comm/collective.c counts them */
     int64_t pairs_compared;
+    double seconds_not_working; /* of bl_cpu_seconds, spent waiting in comm/ */
+    struct bl_ledger *ledger;   /* see pool.h; may be NULL */
     void (*notify)(void *user, const char *text);
     void *notify_user;
     ballast_spell_fn *spell;
@@ -62,6 +64,9 @@ typedef struct ballast_context {
 
 /** Local. Seconds on a clock that never goes back. */
 double bl_now(void);
+
+/** Local. Seconds for which the calling thread has run. */
+double bl_cpu_seconds(void);
 
 /** Local. vsnprintf into BL_MESSAGE_BYTES, for all words that users read. The format names an
  * option as {name} or {name=value}, and the client spells that in its own way. */

@@ -20,7 +20,32 @@ enum { HEADER_BYTES = 64 };
 typedef struct bl_allocation {
     struct bl_allocation *older, *newer;
     size_t bytes;
+    bl_ledger *ledger;
 } bl_allocation;
+
+bl_ledger *bl_open_ledger(void)
+{
+    bl_ledger *ledger = malloc(sizeof *ledger);
+    if (ledger)
+        *ledger = (bl_ledger){1, 0};
+    return ledger;
+}
+
+static void enter_in(bl_ledger *ledger, int64_t bytes)
+{
+    if (!ledger)
+        return;
+    const int64_t held = ledger->held += bytes;
+    if (held == 0)
+        free(ledger);
+    else if (bytes > 0)
+        ledger->most_held = BL_MAX(ledger->most_held, held);
+}
+
+void bl_close_ledger(bl_ledger *ledger)
+{
+    enter_in(ledger, -1);
+}
 
 static bl_allocation *allocation_of(const void *memory)
 {
@@ -60,6 +85,7 @@ static bl_allocation *obtain(size_t bytes)
 
 static void give_back(bl_allocation *allocation)
 {
+    enter_in(allocation->ledger, -(int64_t)allocation->bytes);
     if (allocation->bytes < MAP_FROM_BYTES)
         free(allocation);
     else
@@ -79,6 +105,8 @@ void *bl_alloc(bl_pool *pool, int64_t count, size_t size)
         return NULL;
     }
     allocation->bytes = bytes + HEADER_BYTES;
+    allocation->ledger = pool->ctx->ledger;
+    enter_in(allocation->ledger, (int64_t)allocation->bytes);
     attach(pool, allocation);
     return (char *)allocation + HEADER_BYTES;
 }

@@ -12,6 +12,16 @@ typedef struct bl_pool {
     struct bl_allocation *newest;
 } bl_pool;
 
+/* What one rank's pools hold. Results may outlive their context, and so does this. */
+typedef struct bl_ledger {
+    _Atomic int64_t held; /* bytes, and 1 more while the context lives */
+    int64_t most_held;
+} bl_ledger;
+
+/** NULL for lack of memory. */
+bl_ledger *bl_open_ledger(void);
+void bl_close_ledger(bl_ledger *ledger);
+
 /** Free everything; the pool stays usable. */
 void bl_pool_clear(bl_pool *pool);
 

@@ -63,9 +63,21 @@ static void print_stats(json_t *stats, FILE *out)
     json_t *seconds;
     json_object_foreach(json_object_get(stats, "phases"), name, seconds)
         fprintf(out, "  %-24s %10.3f s\n", name, json_number_value(seconds));
-    fprintf(out, "  %-24s %10.1f MiB\n  %-24s %10.1f MiB\n", "peak memory",
-            json_number_value(json_object_get(stats, "peak_rss_bytes")) / 0x1p20, "sent",
-            json_number_value(json_object_get(stats, "bytes_sent")) / 0x1p20);
+    static const struct {
+        const char *name, *key, *unit;
+        double size;
+        int decimals;
+    } lines[] = {{"work", "work_seconds", " s", 1, 3},
+                 {"work, mean of the ranks", "mean_work_seconds", " s", 1, 3},
+                 {"peak memory", "peak_rss_bytes", " MiB", 0x1p20, 1},
+                 {"peak of arrays", "peak_array_bytes", " MiB", 0x1p20, 1},
+                 {"sent", "bytes_sent", " MiB", 0x1p20, 1},
+                 {"collectives", "collectives", "", 1, 0},
+                 {"messages", "messages", "", 1, 0}};
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+        fprintf(out, "  %-24s %10.*f%s\n", lines[i].name, lines[i].decimals,
+                json_number_value(json_object_get(stats, lines[i].key)) / lines[i].size,
+                lines[i].unit);
 }
 
 void bl_print_outcome(bl_invocation *job, double seconds, const ballast_result *stats)

@@ -10,7 +10,7 @@ enum { MAX_FLAGS = 256 };
 
 const ballast_option bl_program_flags[] = {
     {"json", .help = "print one JSON object on standard output"},
-    {"stats", .help = "add time per phase, peak memory and bytes sent"},
+    {"stats", .help = "add time per phase, peak memory and counts of what was sent"},
     {"quiet", .help = "show no progress"},
     {"help", .help = "show this help"},
     {0}};

@@ -14,12 +14,22 @@ static const bl_transport *counted(bl_context *ctx, int64_t bytes)
     return ctx->transport;
 }
 
+/* Waiting costs a rank's processor time too, which is none of its work. */
+#define WAITING(ctx, call) ((ctx)->seconds_not_working -= bl_cpu_seconds(), waited(ctx, call))
+
+static bool waited(bl_context *ctx, bool outcome)
+{
+    ctx->seconds_not_working += bl_cpu_seconds();
+    return outcome;
+}
+
 static bool reduce(bl_context *ctx, void *items, int64_t count, bl_combining how)
 {
     const int64_t size = (int64_t)how.size, piece = BL_MAX(1, PIECE_BYTES / size);
     for (int64_t done = 0; done < count; done += piece) {
         const int now = (int)BL_MIN(piece, count - done);
-        if (!counted(ctx, now * size)->reduce(ctx, (char *)items + done * size, now, &how))
+        if (!WAITING(ctx,
+                     counted(ctx, now * size)->reduce(ctx, (char *)items + done * size, now, &how)))
             return false;
     }
     if (how.ranks_below && ctx->rank == 0 && count > 0)
@@ -181,7 +191,8 @@ bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all)
 
 bool bl_trade_counts(bl_context *ctx, const int64_t *out, int64_t *in)
 {
-    return counted(ctx, (ctx->ranks - 1) * (int64_t)sizeof *out)->trade_counts(ctx, out, in);
+    return WAITING(
+        ctx, counted(ctx, (ctx->ranks - 1) * (int64_t)sizeof *out)->trade_counts(ctx, out, in));
 }
 
 bool bl_count_sharers(bl_context *ctx, uint64_t group, bl_sharers *sharers)
@@ -204,7 +215,9 @@ bool bl_finish(bl_context *ctx, bl_message *messages, int count, bool wait)
     /* From the last, which tends to end last: a rank then sleeps or asks only once. */
     while (count-- > 0) {
         bl_message *each = &messages[count];
-        each->finished = each->finished || ctx->transport->finish(ctx, each, wait);
+        each->finished =
+            each->finished || (wait ? WAITING(ctx, ctx->transport->finish(ctx, each, true))
+                                    : ctx->transport->finish(ctx, each, false));
         if (!each->finished)
             break;
     }

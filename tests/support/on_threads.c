@@ -1,0 +1,32 @@
+/* on-threads RANKS JOB [NAME=VALUE...] runs a job on files with threads for ranks, of which two
+ * cores can hold a thousand. It prints the job's summary, and on a second line what --stats would.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ballast/io.h"
+
+static ballast_status run_rank(ballast_context *context, void *user)
+{
+    const char *const *words = user;
+    ballast_result *result = NULL, *stats = NULL;
+    ballast_status status = ballast_run_on_files(context, words[0], words + 1, &result);
+    if (status == BALLAST_OK)
+        status = ballast_context_measure(context, &stats);
+    if (ballast_context_rank(context) == 0 && status == BALLAST_OK)
+        printf("%s\n%s\n", ballast_result_summary(result), ballast_result_summary(stats));
+    else if (ballast_context_rank(context) == 0)
+        fprintf(stderr, "%s\n", ballast_context_message(context));
+    ballast_result_destroy(result);
+    ballast_result_destroy(stats);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 3)
+        return BALLAST_ERR_INPUT;
+    ballast_skip_hdf5_clean_up();
+    return (int)ballast_run_on_threads((int)strtol(argv[1], NULL, 10), run_rank,
+                                       (void *)(argv + 2));
+}
