@@ -1,10 +1,10 @@
 /* The context, and how failures travel.
  *
  * Internal functions return true on success. One that fails records why with bl_fail and returns
- * false, on its own rank alone if need be. Every collective in comm/ begins with bl_agree, and so
- * does the way out of the library, so the other ranks meet the failure at their next collective
- * and nobody is left waiting. From then on collectives return false without communicating.
- * Code that posts messages or calls ScaLAPACK must call bl_agree first. */
+ * false, on its own rank alone if need be. Every collective in comm/ carries the news of a
+ * failure, and the way out of the library is one, so the other ranks meet the failure at their next
+ * collective and nobody is left waiting. From then on collectives return false without
+ * communicating. Code that posts messages or calls ScaLAPACK must call bl_agree first. */
 #ifndef BL_BASE_CONTEXT_H
 #define BL_BASE_CONTEXT_H
 
@@ -30,8 +30,9 @@ typedef struct bl_phase_time {
 
 typedef struct ballast_context {
     const struct bl_transport *transport;
-    void *link; /* the transport's own */
+    void *link, *tools[2]; /* the transport's own */
     int rank, ranks;
+    int ranks_before; /* of the whole job, while this context stands for a group of its ranks */
     const struct bl_kernels *kernels;
 
     ballast_status status;
@@ -111,8 +112,8 @@ void bl_phase(bl_context *ctx, const char *name);
 /** Local, and cheap enough to call once per round or iteration. Gives bl_go_on's verdict. */
 bool bl_progress(bl_context *ctx, int64_t done, int64_t total);
 
-/** Local. bl_ok, after turning a request to stop into a failure. bl_agree and bl_progress do that
- * too, so only a loop that runs for seconds without a collective need look at the verdict. */
+/** Local. bl_ok, after turning a request to stop into a failure. Collectives and bl_progress do
+ * that too, so only a loop that runs for seconds without a collective need look at the verdict. */
 bool bl_go_on(bl_context *ctx);
 
 /** Local. Whether this rank was asked to stop; and the failure that stops the job. */

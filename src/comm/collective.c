@@ -6,14 +6,6 @@
 /* MPI counts are int, and its temporary buffers grow with the message. */
 enum { PIECE_BYTES = 64 << 20 };
 
-/* The transport, for one collective to which this rank gives that many bytes. */
-static const bl_transport *counted(bl_context *ctx, int64_t bytes)
-{
-    ctx->collectives++;
-    ctx->bytes_sent += ctx->ranks > 1 ? bytes : 0;
-    return ctx->transport;
-}
-
 /* Waiting costs a rank's processor time too, which is none of its work. */
 #define WAITING(ctx, call) ((ctx)->seconds_not_working -= bl_cpu_seconds(), waited(ctx, call))
 
@@ -23,13 +15,18 @@ static bool waited(bl_context *ctx, bool outcome)
     return outcome;
 }
 
+/* One of the transport's collectives, to which this rank gives that many bytes. */
+#define COLLECTIVE(ctx, bytes, operation, ...)                                                     \
+    ((ctx)->collectives++, (ctx)->bytes_sent += (ctx)->ranks > 1 ? (bytes) : 0,                    \
+     WAITING(ctx, (ctx)->transport->operation(ctx, __VA_ARGS__)))
+
+/* This and broadcast follow an envelope. */
 static bool reduce(bl_context *ctx, void *items, int64_t count, bl_combining how)
 {
     const int64_t size = (int64_t)how.size, piece = BL_MAX(1, PIECE_BYTES / size);
-    for (int64_t done = 0; done < count; done += piece) {
+    for (int64_t done = 0; done < count && ctx->ranks > 1; done += piece) {
         const int now = (int)BL_MIN(piece, count - done);
-        if (!WAITING(ctx,
-                     counted(ctx, now * size)->reduce(ctx, (char *)items + done * size, now, &how)))
+        if (!COLLECTIVE(ctx, now * size, reduce, (char *)items + done * size, now, &how))
             return false;
     }
     if (how.ranks_below && ctx->rank == 0 && count > 0)
@@ -39,53 +36,76 @@ static bool reduce(bl_context *ctx, void *items, int64_t count, bl_combining how
 
 static bool broadcast(bl_context *ctx, void *bytes, int64_t size, int root)
 {
-    for (int64_t done = 0; done < size; done += PIECE_BYTES) {
+    for (int64_t done = 0; done < size && ctx->ranks > 1; done += PIECE_BYTES) {
         const int now = (int)BL_MIN(PIECE_BYTES, size - done);
-        if (!counted(ctx, ctx->rank == root ? now : 0)
-                 ->broadcast(ctx, (char *)bytes + done, now, root))
+        if (!COLLECTIVE(ctx, ctx->rank == root ? now : 0, broadcast, (char *)bytes + done, now,
+                        root))
             return false;
     }
     return true;
 }
 
-bool bl_agree(bl_context *ctx)
+static bool fits_envelope(int64_t count, size_t size)
+{
+    return count * (int64_t)size <= BL_ENVELOPE_ROOM;
+}
+
+/* Merges items that fit an envelope, unless some rank has failed. */
+static bool meet(bl_context *ctx, void *items, int64_t count, size_t size, bl_combine_fn *merge)
 {
     if (ctx->failure_agreed)
         return false;
+    const bool well = bl_go_on(ctx);
+    if (ctx->ranks == 1) {
+        ctx->failure_agreed = !well;
+        return well;
+    }
     /* A lack of memory comes first, as callers may forgive bad input and would hide it. */
-    const int nobody = 2 * ctx->ranks;
-    int32_t culprit =
-        bl_go_on(ctx) ? nobody : ctx->rank + (ctx->status == BALLAST_ERR_MEMORY ? 0 : ctx->ranks);
-    if (!reduce(ctx, &culprit, 1, (bl_combining){sizeof culprit, .reduction = BL_MIN_INT32}))
+    const int claim = ctx->rank + (ctx->status == BALLAST_ERR_MEMORY ? 0 : ctx->ranks);
+    bl_envelope envelope = {well ? BL_NOBODY : claim, well ? (int32_t)count : 0};
+    const size_t bytes = (size_t)envelope.count * size;
+    if (bytes > 0)
+        memcpy(envelope.items, items, bytes);
+    if (!COLLECTIVE(ctx, (int64_t)sizeof envelope, meet, &envelope, bytes > 0 ? merge : NULL))
         return false;
-    if (culprit == nobody)
+    if (envelope.culprit == BL_NOBODY) {
+        if (bytes > 0)
+            memcpy(items, envelope.items, bytes);
         return true;
-    if (broadcast(ctx, &ctx->status, sizeof ctx->status, culprit % ctx->ranks))
-        broadcast(ctx, ctx->message, BL_MESSAGE_BYTES, culprit % ctx->ranks);
+    }
+    if (broadcast(ctx, &ctx->status, sizeof ctx->status, envelope.culprit % ctx->ranks))
+        broadcast(ctx, ctx->message, BL_MESSAGE_BYTES, envelope.culprit % ctx->ranks);
     ctx->failure_agreed = true;
     return false;
+}
+
+bool bl_agree(bl_context *ctx)
+{
+    return meet(ctx, NULL, 0, 0, NULL);
 }
 
 void bl_barrier(bl_context *ctx)
 {
     if (!bl_agree(ctx) && ctx->status != BALLAST_ERR_MPI)
-        reduce(ctx, &(char){0}, 1, (bl_combining){1, .reduction = BL_OR_BYTES});
+        reduce(ctx, &(char){0}, 1, bl_combining_for(BL_OR_BYTES));
+}
+
+static bool combine(bl_context *ctx, void *items, int64_t count, bl_combining how)
+{
+    if (!how.ranks_below && fits_envelope(count, how.size))
+        return meet(ctx, items, count, how.size, how.merge);
+    return bl_agree(ctx) && reduce(ctx, items, count, how);
 }
 
 bool bl_allreduce(bl_context *ctx, void *values, int64_t count, bl_reduction reduction)
 {
-    static const size_t sizes[] = {[BL_SUM_INT64] = 8,  [BL_MAX_INT64] = 8, [BL_MAX_INT32] = 4,
-                                   [BL_MIN_INT32] = 4,  [BL_MAX_UINT8] = 1, [BL_MAX_DOUBLE] = 8,
-                                   [BL_MIN_DOUBLE] = 8, [BL_MAX_FLOAT] = 4, [BL_OR_BYTES] = 1};
-    return bl_agree(ctx) &&
-           reduce(ctx, values, count, (bl_combining){sizes[reduction], .reduction = reduction});
+    return combine(ctx, values, count, bl_combining_for(reduction));
 }
 
 bool bl_combine(bl_context *ctx, void *items, int64_t count, size_t size, bl_combine_fn *merge,
                 bool ranks_below)
 {
-    return bl_agree(ctx) &&
-           reduce(ctx, items, count, (bl_combining){size, merge, .ranks_below = ranks_below});
+    return combine(ctx, items, count, (bl_combining){size, merge, .ranks_below = ranks_below});
 }
 
 bool bl_total(bl_context *ctx, int64_t *values, int64_t count)
@@ -98,72 +118,81 @@ int64_t bl_total_of(bl_context *ctx, int64_t count)
     return bl_total(ctx, &count, 1) ? count : 0;
 }
 
+static bl_combining adding_ranks_below(void)
+{
+    bl_combining how = bl_combining_for(BL_SUM_INT64);
+    how.ranks_below = true;
+    return how;
+}
+
 bool bl_total_before(bl_context *ctx, int64_t *values, int count)
 {
-    return bl_agree(ctx) &&
-           reduce(ctx, values, count, (bl_combining){sizeof *values, NULL, BL_SUM_INT64, true});
+    return combine(ctx, values, count, adding_ranks_below());
+}
+
+bool bl_total_shares(bl_context *ctx, int64_t *values, int64_t parts, int64_t part_size)
+{
+    const int64_t count = parts * part_size;
+    if (ctx->ranks == 1 || fits_envelope(count, sizeof *values) || count > INT_MAX / 8)
+        return bl_total(ctx, values, count);
+    BL_SCRATCH(scratch, ctx);
+    int *shares = BL_NEW(scratch, int, ctx->ranks);
+    if (!bl_agree(ctx))
+        return false;
+    for (int rank = 0; rank < ctx->ranks; rank++)
+        shares[rank] =
+            (int)((parts * (rank + 1) / ctx->ranks - parts * rank / ctx->ranks) * part_size);
+    return COLLECTIVE(ctx, (count - shares[ctx->rank]) * 8, total_shares, values, shares,
+                      (int)(bl_even_share(ctx, parts).first * part_size));
 }
 
 bool bl_broadcast(bl_context *ctx, void *bytes, int64_t size, int root)
 {
-    return bl_agree(ctx) && broadcast(ctx, bytes, size, root);
-}
-
-/* Each rank's part of `all` is in place already. */
-static bool share_parts(bl_context *ctx, char *all, const int64_t *start)
-{
-    if (start[ctx->ranks] > INT_MAX) {
-        for (int rank = 0; rank < ctx->ranks; rank++) {
-            if (!bl_broadcast(ctx, all + start[rank], start[rank + 1] - start[rank], rank))
-                return false;
-        }
-        return true;
-    }
-    BL_SCRATCH(scratch, ctx);
-    int *bytes = BL_NEW(scratch, int, ctx->ranks);
-    int *offsets = BL_NEW(scratch, int, ctx->ranks);
-    if (!bl_agree(ctx))
+    if (!fits_envelope(size, 1))
+        return bl_agree(ctx) && broadcast(ctx, bytes, size, root);
+    char told[BL_ENVELOPE_ROOM] = {0};
+    if (ctx->rank == root && size > 0 && bl_ok(ctx))
+        memcpy(told, bytes, (size_t)size);
+    if (!bl_allreduce(ctx, told, size, BL_OR_BYTES))
         return false;
-    for (int rank = 0; rank < ctx->ranks; rank++) {
-        offsets[rank] = (int)start[rank];
-        bytes[rank] = (int)(start[rank + 1] - start[rank]);
-    }
-    /* As in a ring, where a rank passes on every part but its successor's. */
-    return counted(ctx, start[ctx->ranks] - bytes[(ctx->rank + 1) % ctx->ranks])
-        ->gather(ctx, all, bytes, offsets);
-}
-
-void *bl_allgather(bl_context *ctx, bl_pool *pool, const void *items, int64_t count, size_t size,
-                   int64_t *total)
-{
-    BL_SCRATCH(scratch, ctx);
-    int64_t *counts = BL_NEW(scratch, int64_t, ctx->ranks), items_in_all = 0;
-    int64_t *start = BL_NEW(scratch, int64_t, ctx->ranks + 1);
-    if (!counts || !start)
-        return NULL;
-    counts[ctx->rank] = count;
-    for (int rank = 0; rank < ctx->ranks; rank++)
-        start[rank + 1] = start[rank] + (int64_t)sizeof count;
-    if (!share_parts(ctx, (char *)counts, start))
-        return NULL;
-    for (int rank = 0; rank < ctx->ranks; rank++) {
-        items_in_all += counts[rank];
-        start[rank + 1] = items_in_all * (int64_t)size;
-    }
-    char *all = bl_alloc(pool, items_in_all, size);
-    if (!all)
-        return NULL;
-    if (count > 0)
-        memcpy(all + start[ctx->rank], items, (size_t)count * size);
-    if (total)
-        *total = items_in_all;
-    return share_parts(ctx, all, start) ? all : NULL;
+    if (size > 0)
+        memcpy(bytes, told, (size_t)size);
+    return true;
 }
 
 bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items)
 {
     *items = (bl_layout){count, count, count};
-    return bl_total(ctx, &items->total, 1) && bl_total_before(ctx, &items->first, 1);
+    if (!bl_total(ctx, &items->total, 1))
+        return false;
+    return items->total == 0 || reduce(ctx, &items->first, 1, adding_ranks_below());
+}
+
+/* Each rank puts its part among zeros, which needs no list of all the parts' sizes. */
+static void *share_parts(bl_pool *pool, const void *items, bl_layout own, size_t size)
+{
+    char *all = bl_alloc(pool, own.total, size);
+    if (!all || own.total == 0)
+        return all;
+    if (own.count > 0)
+        memcpy(all + (size_t)own.first * size, items, (size_t)own.count * size);
+    return bl_allreduce(pool->ctx, all, own.total * (int64_t)size, BL_OR_BYTES) ? all : NULL;
+}
+
+void *bl_allgather(bl_context *ctx, bl_pool *pool, const void *items, int64_t count, size_t size,
+                   int64_t *total)
+{
+    bl_layout own;
+    if (!bl_number_items(ctx, count, &own))
+        return NULL;
+    if (total)
+        *total = own.total;
+    return share_parts(pool, items, own, size);
+}
+
+void *bl_gather_one(bl_pool *pool, const void *item, size_t size)
+{
+    return share_parts(pool, item, (bl_layout){pool->ctx->ranks, pool->ctx->rank, 1}, size);
 }
 
 bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all)
@@ -189,15 +218,20 @@ bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all)
     return true;
 }
 
-bool bl_trade_counts(bl_context *ctx, const int64_t *out, int64_t *in)
+bool bl_announce(bl_context *ctx, bl_message *notices, int count, int64_t *heard)
 {
-    return WAITING(
-        ctx, counted(ctx, (ctx->ranks - 1) * (int64_t)sizeof *out)->trade_counts(ctx, out, in));
+    ctx->messages += count;
+    return COLLECTIVE(ctx, count * (int64_t)sizeof *heard, announce, notices, count, heard);
 }
 
 bool bl_count_sharers(bl_context *ctx, uint64_t group, bl_sharers *sharers)
 {
-    return bl_agree(ctx) && counted(ctx, 0)->count_sharers(ctx, group, sharers);
+    return bl_agree(ctx) && COLLECTIVE(ctx, 0, count_sharers, group, sharers);
+}
+
+bool bl_split_ranks(bl_context *ctx, int first)
+{
+    return bl_agree(ctx) && COLLECTIVE(ctx, 0, split, first);
 }
 
 void bl_post(bl_context *ctx, bl_message *messages, int count)

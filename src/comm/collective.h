@@ -1,6 +1,8 @@
 /* Collectives on data that does not grow with the rows, and messages between two ranks. All are
  * collective unless marked local. Counts are 64-bit, and equal on all ranks unless stated. There is
- * no floating-point sum here on purpose: see stats/sum.h. */
+ * no floating-point sum here on purpose: see stats/sum.h.
+ *
+ * Items that fit an envelope take one collective, and others two; see envelope.h. */
 #ifndef BL_COMM_COLLECTIVE_H
 #define BL_COMM_COLLECTIVE_H
 
@@ -30,11 +32,18 @@ int64_t bl_total_of(bl_context *ctx, int64_t count);
 /** In place: the totals over the ranks below this one. */
 bool bl_total_before(bl_context *ctx, int64_t *values, int count);
 
+/** A reduce-scatter. Of `parts` runs of part_size values, those in this rank's bl_even_share become
+ * the totals over all ranks, and the others are undefined. */
+bool bl_total_shares(bl_context *ctx, int64_t *values, int64_t parts, int64_t part_size);
+
 bool bl_broadcast(bl_context *ctx, void *bytes, int64_t size, int root);
 
 /** Every rank's items in rank order, in pool; NULL on failure. count may differ between ranks. */
 void *bl_allgather(bl_context *ctx, bl_pool *pool, const void *items, int64_t count, size_t size,
                    int64_t *total);
+
+/** One small item of every rank, in pool; NULL on failure. */
+void *bl_gather_one(bl_pool *pool, const void *item, size_t size);
 
 /** Append copies of every rank's texts, in rank order, to all. */
 bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all);
@@ -42,8 +51,12 @@ bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all);
 /** Where this rank's count items stand among those of all ranks. */
 bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items);
 
-/** in[r] becomes what rank r has in out[this rank]. Call bl_agree first. */
-bool bl_trade_counts(bl_context *ctx, const int64_t *out, int64_t *in);
+/** Each notice is an int64_t for another rank, which expects none and puts it in heard[this rank].
+ * Follows another collective, with nothing that can fail in between. */
+bool bl_announce(bl_context *ctx, bl_message *notices, int count, int64_t *heard);
+
+/** For groups.h: the transport now joins those ranks that give the same first rank. */
+bool bl_split_ranks(bl_context *ctx, int first);
 
 bool bl_count_sharers(bl_context *ctx, uint64_t group, bl_sharers *sharers);
 

@@ -4,145 +4,73 @@
 
 #include "comm/collective.h"
 
-enum {
-    MESSAGE_BYTES = 512 << 10, /* packed and unpacked while still in cache */
-    IDS_PER_ROUND = 1 << 20,
-    PREFETCH_AHEAD = 16
-};
+enum { IDS_PER_ROUND = 1 << 20 };
 
-/* One end of a transfer. Peer p's records are those numbered start[p] to start[p + 1], and record
- * i is at position order[i] of the array, or at i without an order. */
-typedef struct side {
-    char *records;
-    const int64_t *start;
-    const int64_t *order;
-} side;
-
-static inline void copy_sized(side from, int64_t from_first, side to, int64_t to_first,
-                              int64_t count, size_t size)
+bool bl_trade_counts(bl_context *ctx, const int64_t *out, int64_t *in)
 {
-    for (int64_t i = 0; i < count; i++) {
-        int64_t source = from.order ? from.order[from_first + i] : from_first + i;
-        int64_t target = to.order ? to.order[to_first + i] : to_first + i;
-        if (from.order && i + PREFETCH_AHEAD < count)
-            __builtin_prefetch(from.records +
-                               (size_t)from.order[from_first + i + PREFETCH_AHEAD] * size);
-        memcpy(to.records + (size_t)target * size, from.records + (size_t)source * size, size);
-    }
-}
-
-static void copy_records(side from, int64_t from_first, side to, int64_t to_first, int64_t count,
-                         size_t size)
-{
-    if (count == 0 || !from.records || !to.records)
-        return;
-    /* With a constant size the compiler turns memcpy into one move. */
-    if (!from.order && !to.order)
-        memcpy(to.records + (size_t)to_first * size, from.records + (size_t)from_first * size,
-               (size_t)count * size);
-    else if (size == 4)
-        copy_sized(from, from_first, to, to_first, count, 4);
-    else if (size == 8)
-        copy_sized(from, from_first, to, to_first, count, 8);
-    else
-        copy_sized(from, from_first, to, to_first, count, size);
-}
-
-/* Where the count records from `first` on travel through: the buffer, if they are scattered. */
-static char *message_bytes(side end, side buffer, int64_t first, int64_t count, size_t size)
-{
-    return end.order || count == 0 ? buffer.records : end.records + (size_t)first * size;
-}
-
-/* In step s each rank sends to the one s places up and hears from the one s places down. */
-static bool transfer(bl_context *ctx, side from, side to, size_t size)
-{
-    if (size == 0)
-        return bl_agree(ctx);
     BL_SCRATCH(scratch, ctx);
-    int64_t most = BL_MAX(1, MESSAGE_BYTES / (int64_t)size);
-    int64_t leaving = from.order ? BL_MIN(most, from.start[ctx->ranks]) : 0;
-    int64_t arriving = to.order ? BL_MIN(most, to.start[ctx->ranks]) : 0;
-    side outbox = {.records = bl_alloc(scratch, leaving, size)};
-    side inbox = {.records = bl_alloc(scratch, arriving, size)};
-    if (!bl_agree(ctx))
-        return false;
+    return bl_plan_parcels(scratch, out, in, &(int64_t){0}, &(bl_way){0});
+}
 
-    copy_records(from, from.start[ctx->rank], to, to.start[ctx->rank],
-                 from.start[ctx->rank + 1] - from.start[ctx->rank], size);
-    for (int step = 1; step < ctx->ranks; step++) {
-        int up = (ctx->rank + step) % ctx->ranks;
-        int down = (ctx->rank - step + ctx->ranks) % ctx->ranks;
-        int64_t sent = from.start[up], received = to.start[down];
-        while (sent < from.start[up + 1] || received < to.start[down + 1]) {
-            int64_t out = BL_MIN(most, from.start[up + 1] - sent);
-            int64_t in = BL_MIN(most, to.start[down + 1] - received);
-            if (from.order)
-                copy_records(from, sent, outbox, 0, out, size);
-            bl_message pair[] = {
-                {message_bytes(to, inbox, received, in, size), in * (int64_t)size, down},
-                {message_bytes(from, outbox, sent, out, size), out * (int64_t)size, up, true}};
-            bl_post(ctx, pair, 2);
-            if (!bl_finish(ctx, pair, 2, true))
-                return false;
-            if (to.order)
-                copy_records(inbox, 0, to, received, in, size);
-            sent += out;
-            received += in;
-        }
+/* *most becomes the largest of all ranks'. */
+static bool plan(bl_pool *pool, const int *destination, int64_t count, int64_t *most,
+                 bl_route *route)
+{
+    const int ranks = pool->ctx->ranks;
+    int64_t *send = BL_NEW(pool, int64_t, ranks + 1), *receive = BL_NEW(pool, int64_t, ranks + 1);
+    int64_t *order = BL_NEW(pool, int64_t, count);
+    if (!bl_ok(pool->ctx))
+        return bl_agree(pool->ctx);
+    for (int64_t i = 0; i < count; i++) {
+        if (destination[i] >= 0)
+            send[destination[i] + 1]++;
     }
+    bl_way way;
+    if (!bl_plan_parcels(pool, send + 1, receive + 1, most, &way))
+        return false;
+    /* send[rank + 1] moves from the start of that rank's records to their end as they are placed.
+     */
+    for (int64_t rank = 0, start = 0; rank < ranks; rank++) {
+        const int64_t records = send[rank + 1];
+        send[rank + 1] = start;
+        start += records;
+        receive[rank + 1] += receive[rank];
+    }
+    for (int64_t i = 0; i < count; i++) {
+        if (destination[i] >= 0)
+            order[send[destination[i] + 1]++] = i;
+    }
+    *route = (bl_route){receive[ranks], order, send, receive, way};
     return true;
 }
 
 bool bl_route_plan(bl_context *ctx, bl_pool *pool, const int *destination, int64_t count,
                    bl_route *route)
 {
-    BL_SCRATCH(scratch, ctx);
-    int64_t *send = BL_NEW(pool, int64_t, ctx->ranks + 1);
-    int64_t *receive = BL_NEW(pool, int64_t, ctx->ranks + 1);
-    int64_t *order = BL_NEW(pool, int64_t, count);
-    int64_t *next = BL_NEW(scratch, int64_t, ctx->ranks);
-    if (!bl_agree(ctx))
-        return false;
-    for (int64_t i = 0; i < count; i++) {
-        if (destination[i] >= 0)
-            send[destination[i] + 1]++;
-    }
-    if (!bl_trade_counts(ctx, send + 1, receive + 1))
-        return false;
-    for (int rank = 0; rank < ctx->ranks; rank++) {
-        next[rank] = send[rank];
-        send[rank + 1] += send[rank];
-        receive[rank + 1] += receive[rank];
-    }
-    for (int64_t i = 0; i < count; i++) {
-        if (destination[i] >= 0)
-            order[next[destination[i]]++] = i;
-    }
-    *route = (bl_route){receive[ctx->ranks], order, send, receive};
-    return true;
+    (void)ctx;
+    return plan(pool, destination, count, &(int64_t){0}, route);
 }
 
-static side sending_side(const bl_route *route, const void *records)
+/* Between the sender's records and the receiver's, which are at `positions` if there are any. */
+static bool follow(bl_context *ctx, const bl_route *route, const void *sent, const void *received,
+                   const int64_t *positions, size_t size, bool back)
 {
-    return (side){(char *)records, route->send_start, route->order};
-}
-
-static side receiving_side(const bl_route *route, const void *records, const int64_t *order)
-{
-    return (side){(char *)records, route->receive_start, order};
+    const bl_end sender = {(char *)sent, route->send_start, route->order};
+    const bl_end receiver = {(char *)received, route->receive_start, positions};
+    return bl_transfer(ctx, back ? receiver : sender, back ? sender : receiver,
+                       (bl_way){route->way.relayed, back}, size);
 }
 
 bool bl_route_send(bl_context *ctx, const bl_route *route, const void *records, size_t size,
                    void *received)
 {
-    return transfer(ctx, sending_side(route, records), receiving_side(route, received, NULL), size);
+    return follow(ctx, route, records, received, NULL, size, false);
 }
 
 bool bl_route_reply(bl_context *ctx, const bl_route *route, const void *replies, size_t size,
                     void *answers)
 {
-    return transfer(ctx, receiving_side(route, replies, NULL), sending_side(route, answers), size);
+    return follow(ctx, route, answers, replies, NULL, size, true);
 }
 
 void *bl_exchange(bl_context *ctx, bl_pool *pool, const void *records, int64_t count, size_t size,
@@ -169,39 +97,53 @@ static void cut_slice(const bl_context *ctx, const int64_t (*counts)[2], int own
     }
 }
 
-bool bl_reslice(bl_context *ctx, const void *records, int64_t count, size_t size, void *out,
-                int64_t out_count)
+static bool reslice(bl_context *ctx, const int64_t (*counts)[2], const void *records, size_t size,
+                    void *out)
 {
     BL_SCRATCH(scratch, ctx);
     int64_t *send = BL_NEW(scratch, int64_t, ctx->ranks + 1);
     int64_t *receive = BL_NEW(scratch, int64_t, ctx->ranks + 1);
-    int64_t mine[2] = {count, out_count};
-    const int64_t(*counts)[2] = bl_allgather(ctx, scratch, mine, 1, sizeof mine, NULL);
-    if (!counts)
-        return false;
+    if (!bl_ok(ctx))
+        return bl_agree(ctx);
     cut_slice(ctx, counts, 0, send);
     cut_slice(ctx, counts, 1, receive);
-    return transfer(ctx, (side){(char *)records, send, NULL}, (side){out, receive, NULL}, size);
+    return bl_transfer(ctx, (bl_end){(char *)records, send}, (bl_end){out, receive}, (bl_way){0},
+                       size);
+}
+
+bool bl_reslice(bl_context *ctx, const void *records, int64_t count, size_t size, void *out,
+                int64_t out_count)
+{
+    BL_SCRATCH(scratch, ctx);
+    const int64_t own[2] = {count, out_count};
+    return reslice(ctx, bl_gather_one(scratch, own, sizeof own), records, size, out);
 }
 
 void *bl_rebalance(bl_context *ctx, bl_pool *pool, const void *records, int64_t count, size_t size,
                    bl_layout *layout)
 {
-    *layout = bl_layout_of(ctx, bl_total_of(ctx, count));
+    BL_SCRATCH(scratch, ctx);
+    int64_t(*counts)[2] = bl_gather_one(scratch, (int64_t[2]){count}, sizeof *counts);
+    int64_t total = 0;
+    for (int rank = 0; counts && rank < ctx->ranks; rank++)
+        total += counts[rank][0];
+    for (int rank = 0; counts && rank < ctx->ranks; rank++)
+        counts[rank][1] = bl_layout_first(ctx, total, rank + 1) - bl_layout_first(ctx, total, rank);
+    *layout = bl_layout_of(ctx, total);
     void *out = bl_alloc(pool, layout->count, size);
-    return out && bl_reslice(ctx, records, count, size, out, layout->count) ? out : NULL;
+    return reslice(ctx, (const int64_t(*)[2])counts, records, size, out) ? out : NULL;
 }
 
-int64_t *bl_route_to_owners(bl_context *ctx, bl_pool *pool, bl_layout layout, const int64_t *ids,
-                            int64_t count, bl_route *route)
+static int64_t *route_to_owners(bl_pool *pool, bl_layout layout, const int64_t *ids, int64_t count,
+                                int64_t *most, bl_route *route)
 {
+    bl_context *ctx = pool->ctx;
     int *owner = BL_NEW(pool, int, count);
-    if (!owner)
-        return NULL;
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count && bl_ok(ctx); i++)
         owner[i] = ids[i] < 0 ? -1 : bl_layout_owner(ctx, layout.total, ids[i]);
-    if (!bl_route_plan(ctx, pool, owner, count, route))
+    if (!plan(pool, owner, count, most, route))
         return NULL;
+    bl_release(pool, owner);
     int64_t *rows = BL_NEW(pool, int64_t, route->received);
     if (!rows || !bl_route_send(ctx, route, ids, sizeof *ids, rows))
         return NULL;
@@ -210,26 +152,29 @@ int64_t *bl_route_to_owners(bl_context *ctx, bl_pool *pool, bl_layout layout, co
     return rows;
 }
 
+int64_t *bl_route_to_owners(bl_context *ctx, bl_pool *pool, bl_layout layout, const int64_t *ids,
+                            int64_t count, bl_route *route)
+{
+    (void)ctx;
+    return route_to_owners(pool, layout, ids, count, &(int64_t){0}, route);
+}
+
 /* Copy between `listed`, one record per id, and the distributed array `held`. */
 static bool move_by_id(bl_context *ctx, bl_layout layout, const void *held, const char *listed,
                        size_t size, const int64_t *ids, int64_t count, bool to_list)
 {
-    int64_t longest = count;
-    if (!bl_allreduce(ctx, &longest, 1, BL_MAX_INT64))
-        return false;
-    for (int64_t done = 0; done < longest; done += IDS_PER_ROUND) {
+    int64_t done = 0, longest = count;
+    do {
         BL_SCRATCH(scratch, ctx);
-        int64_t now = BL_MAX(0, BL_MIN(IDS_PER_ROUND, count - done));
+        const int64_t now = BL_MAX(0, BL_MIN(IDS_PER_ROUND, count - done));
         bl_route route;
         const int64_t *rows =
-            bl_route_to_owners(ctx, scratch, layout, now ? ids + done : NULL, now, &route);
-        if (!rows)
+            route_to_owners(scratch, layout, now ? ids + done : NULL, now, &longest, &route);
+        if (!rows || !follow(ctx, &route, now ? listed + (size_t)done * size : NULL, held, rows,
+                             size, to_list))
             return false;
-        side list = sending_side(&route, now ? listed + (size_t)done * size : NULL);
-        side array = receiving_side(&route, held, rows);
-        if (!transfer(ctx, to_list ? array : list, to_list ? list : array, size))
-            return false;
-    }
+        done += IDS_PER_ROUND;
+    } while (done < longest);
     return true;
 }
 

@@ -4,8 +4,8 @@
 #ifndef BL_COMM_EXCHANGE_H
 #define BL_COMM_EXCHANGE_H
 
-#include "base/pool.h"
 #include "comm/layout.h"
+#include "comm/transfer.h"
 
 /* Who sends which record where. One route can carry several arrays, and replies back. */
 typedef struct bl_route {
@@ -13,7 +13,11 @@ typedef struct bl_route {
     int64_t *order;         /* the records' positions, grouped by destination */
     int64_t *send_start;    /* ranks + 1 offsets into order */
     int64_t *receive_start; /* ranks + 1 offsets into what arrives */
+    bl_way way;
 } bl_route;
+
+/** in[r] becomes what rank r has in out[this rank]. */
+bool bl_trade_counts(bl_context *ctx, const int64_t *out, int64_t *in);
 
 /** Record i goes to rank destination[i], or nowhere if that is negative. */
 bool bl_route_plan(bl_context *ctx, bl_pool *pool, const int *destination, int64_t count,

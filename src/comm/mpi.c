@@ -1,13 +1,21 @@
 /* Ranks as MPI processes. */
+#include <pthread.h>
+#include <string.h>
+
 #include "comm/collective.h"
 
 int Csys2blacs_handle(MPI_Comm comm);
+
+enum { DATA_TAG, NOTICE_TAG };
+enum { ENVELOPE_TYPE, ENVELOPE_OP }; /* the context's tools */
 
 /* MPI's handles are integers or pointers, and are kept where other transports keep a pointer. */
 typedef union handle {
     void *kept;
     MPI_Comm comm;
     MPI_Request request;
+    MPI_Datatype type;
+    MPI_Op op;
 } handle;
 _Static_assert(sizeof(handle) == sizeof(void *), "MPI's handles must fit a pointer");
 
@@ -26,6 +34,39 @@ static bool ok(bl_context *ctx, int code)
     return bl_lose_contact(ctx, "MPI failed: %s; check the nodes and the network", text);
 }
 
+/* An operation is told nothing but its datatype, so the merge under way is an attribute of that. */
+static int merge_key;
+
+static void make_merge_key(void)
+{
+    MPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, MPI_TYPE_NULL_DELETE_FN, &merge_key, NULL);
+}
+
+static void merge_envelopes(const void *from, void *into, const int *count, void *type)
+{
+    bl_combine_fn **merge = NULL;
+    int found = 0;
+    MPI_Type_get_attr(*(MPI_Datatype *)type, merge_key, (void *)&merge, &found);
+    for (int i = 0; found && i < *count; i++)
+        bl_merge_envelopes((const bl_envelope *)from + i, (bl_envelope *)into + i, *merge);
+}
+
+static bool make_tools(bl_context *ctx, size_t size, bl_combine_fn *merge, MPI_Datatype *type,
+                       MPI_Op *op)
+{
+    return ok(ctx, MPI_Type_contiguous((int)size, MPI_BYTE, type)) &&
+           ok(ctx, MPI_Type_commit(type)) &&
+           ok(ctx, MPI_Op_create((MPI_User_function *)merge, 1, op));
+}
+
+static bool meet(bl_context *ctx, bl_envelope *envelope, bl_combine_fn *merge)
+{
+    MPI_Datatype type = (handle){ctx->tools[ENVELOPE_TYPE]}.type;
+    return ok(ctx, MPI_Type_set_attr(type, merge_key, (void *)&merge)) &&
+           ok(ctx, MPI_Allreduce(MPI_IN_PLACE, envelope, 1, type,
+                                 (handle){ctx->tools[ENVELOPE_OP]}.op, comm_of(ctx)));
+}
+
 static bool reduce(bl_context *ctx, void *items, int count, const bl_combining *how)
 {
     const struct {
@@ -38,13 +79,11 @@ static bool reduce(bl_context *ctx, void *items, int count, const bl_combining *
                  [BL_OR_BYTES] = {MPI_BYTE, MPI_BOR}};
     MPI_Datatype type = kinds[how->reduction].type;
     MPI_Op op = kinds[how->reduction].op;
-    if (how->merge && !(ok(ctx, MPI_Type_contiguous((int)how->size, MPI_BYTE, &type)) &&
-                        ok(ctx, MPI_Type_commit(&type)) &&
-                        ok(ctx, MPI_Op_create((MPI_User_function *)how->merge, 1, &op))))
+    if (!how->standard && !make_tools(ctx, how->size, how->merge, &type, &op))
         return false;
     int code = (how->ranks_below ? MPI_Exscan : MPI_Allreduce)(MPI_IN_PLACE, items, count, type, op,
                                                                comm_of(ctx));
-    if (how->merge) {
+    if (!how->standard) {
         MPI_Op_free(&op);
         MPI_Type_free(&type);
     }
@@ -56,15 +95,70 @@ static bool broadcast(bl_context *ctx, void *bytes, int size, int root)
     return ok(ctx, MPI_Bcast(bytes, size, MPI_BYTE, root, comm_of(ctx)));
 }
 
-static bool gather(bl_context *ctx, void *all, const int *sizes, const int *offsets)
+static bool total_shares(bl_context *ctx, int64_t *values, const int *shares, int first)
 {
-    return ok(ctx, MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all, sizes, offsets, MPI_BYTE,
-                                  comm_of(ctx)));
+    if (!ok(ctx,
+            MPI_Reduce_scatter(MPI_IN_PLACE, values, shares, MPI_UINT64_T, MPI_SUM, comm_of(ctx))))
+        return false;
+    memmove(values + first, values, (size_t)shares[ctx->rank] * sizeof *values);
+    return true;
 }
 
-static bool trade_counts(bl_context *ctx, const int64_t *out, int64_t *in)
+/* Hoefler, Siebert and Lumsdaine's NBX. A synchronous send ends once it is being received, so when
+ * all ranks have reached the barrier, nothing is under way. */
+static bool announce(bl_context *ctx, bl_message *notices, int count, int64_t *heard)
 {
-    return ok(ctx, MPI_Alltoall(out, 1, MPI_INT64_T, in, 1, MPI_INT64_T, comm_of(ctx)));
+    for (int i = 0; i < count; i++) {
+        handle made = {0};
+        if (!ok(ctx, MPI_Issend(notices[i].bytes, 1, MPI_INT64_T, notices[i].peer, NOTICE_TAG,
+                                comm_of(ctx), &made.request)))
+            return false;
+        notices[i].link = made.kept;
+    }
+    enum { LISTENING, AWAITED };
+    MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    MPI_Status status;
+    int64_t notice = 0;
+    for (int next = 0, ended = 0; next <= count || requests[AWAITED] != MPI_REQUEST_NULL;) {
+        if (requests[LISTENING] == MPI_REQUEST_NULL &&
+            !ok(ctx, MPI_Irecv(&notice, 1, MPI_INT64_T, MPI_ANY_SOURCE, NOTICE_TAG, comm_of(ctx),
+                               &requests[LISTENING])))
+            return false;
+        if (requests[AWAITED] == MPI_REQUEST_NULL) {
+            if (next < count)
+                requests[AWAITED] = (handle){notices[next].link}.request;
+            else if (!ok(ctx, MPI_Ibarrier(comm_of(ctx), &requests[AWAITED])))
+                return false;
+            next++;
+        }
+        if (!ok(ctx, MPI_Waitany(2, requests, &ended, &status)))
+            return false;
+        if (ended == LISTENING)
+            heard[status.MPI_SOURCE] = notice;
+    }
+    int cancelled = 0;
+    if (!ok(ctx, MPI_Cancel(&requests[LISTENING])) ||
+        !ok(ctx, MPI_Wait(&requests[LISTENING], &status)) ||
+        !ok(ctx, MPI_Test_cancelled(&status, &cancelled)))
+        return false;
+    if (!cancelled)
+        heard[status.MPI_SOURCE] = notice;
+    return true;
+}
+
+static bool split(bl_context *ctx, int first)
+{
+    handle made = {0};
+    if (!ok(ctx, MPI_Comm_split(comm_of(ctx), first, 0, &made.comm)))
+        return false;
+    ctx->link = made.kept;
+    return true;
+}
+
+static void rejoin(bl_context *ctx)
+{
+    MPI_Comm comm = comm_of(ctx);
+    MPI_Comm_free(&comm);
 }
 
 static bool count_sharers(bl_context *ctx, uint64_t group, bl_sharers *sharers)
@@ -83,9 +177,9 @@ static bool post(bl_context *ctx, bl_message *message)
 {
     handle made = {0};
     int code = message->outgoing ? MPI_Isend(message->bytes, (int)message->size, MPI_BYTE,
-                                             message->peer, 0, comm_of(ctx), &made.request)
+                                             message->peer, DATA_TAG, comm_of(ctx), &made.request)
                                  : MPI_Irecv(message->bytes, (int)message->size, MPI_BYTE,
-                                             message->peer, 0, comm_of(ctx), &made.request);
+                                             message->peer, DATA_TAG, comm_of(ctx), &made.request);
     message->link = made.kept;
     return ok(ctx, code);
 }
@@ -106,20 +200,27 @@ static int blacs_handle(const bl_context *ctx)
 
 static void leave(bl_context *ctx)
 {
-    MPI_Comm comm = comm_of(ctx);
-    MPI_Comm_free(&comm);
+    MPI_Type_free(&(handle){ctx->tools[ENVELOPE_TYPE]}.type);
+    MPI_Op_free(&(handle){ctx->tools[ENVELOPE_OP]}.op);
+    rejoin(ctx);
 }
 
 bool bl_join_mpi(bl_context *ctx, MPI_Comm comm)
 {
-    static const bl_transport mpi = {reduce, broadcast, gather, trade_counts, count_sharers,
-                                     post,   finish,    NULL,   blacs_handle, leave};
-    handle own = {0};
+    static const bl_transport mpi = {meet,          reduce,       broadcast, total_shares, announce,
+                                     count_sharers, split,        rejoin,    post,         finish,
+                                     NULL,          blacs_handle, leave};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_merge_key);
+    handle own = {0}, type = {0}, op = {0};
     bool joined = ok(ctx, MPI_Comm_dup(comm, &own.comm)) &&
                   ok(ctx, MPI_Comm_set_errhandler(own.comm, MPI_ERRORS_RETURN)) &&
                   ok(ctx, MPI_Comm_rank(own.comm, &ctx->rank)) &&
-                  ok(ctx, MPI_Comm_size(own.comm, &ctx->ranks));
+                  ok(ctx, MPI_Comm_size(own.comm, &ctx->ranks)) &&
+                  make_tools(ctx, sizeof(bl_envelope), merge_envelopes, &type.type, &op.op);
     ctx->transport = &mpi;
     ctx->link = own.kept;
+    ctx->tools[ENVELOPE_TYPE] = type.kept;
+    ctx->tools[ENVELOPE_OP] = op.kept;
     return joined;
 }

@@ -10,15 +10,18 @@
 
 enum {
     SLICE_BYTES = 8 << 10, /* less is not worth waking a rank for */
-    QUEUES = 128
+    QUEUES = 128,
+    DEPTHS = 32 /* a group has at most half of its parent's ranks, rounded up */
 };
 
 typedef struct member {
     struct team *team;
     char *buffer; /* in the collective under way */
     int turn_depth;
-    sem_t bell;                /* rung once for each sleep; cheaper than a condition variable */
-    uint64_t meeting;          /* the last that it came to, counting from 1 */
+    sem_t bell;          /* rung once for each sleep; cheaper than a condition variable */
+    int depth;           /* of its group within groups */
+    int arrived[DEPTHS]; /* at the meeting of the group that begins with this rank */
+    bool meeting;
     bool abandoned;            /* by a rank that left before that meeting */
     const bl_message *awaited; /* or NULL */
     /* Sends to this rank, and its receives, that wait for their other half: oldest first, and
@@ -28,14 +31,19 @@ typedef struct member {
 
 typedef struct team {
     pthread_mutex_t lock, turn;
-    int ranks, present, arrived, first_to_leave;
-    uint64_t meetings;
+    int ranks, present, first_to_leave;
     member members[];
 } team;
 
 static team *team_of(const bl_context *ctx)
 {
     return ((member *)ctx->link)->team;
+}
+
+/* The members by their ranks in this context's group. */
+static member *members_of(const bl_context *ctx)
+{
+    return team_of(ctx)->members + ctx->ranks_before;
 }
 
 /* ---- Waiting ---- */
@@ -70,19 +78,30 @@ typedef struct task {
     bl_combine_fn *merge; /* or NULL, to copy from the root */
     bool ranks_below;
     int root;
+    bool envelopes;
 } task;
 
-static void do_slice(const team *all, const task *work, int first, int count)
+static void merge_envelopes(const bl_context *ctx, const task *work)
 {
-    const member *members = all->members;
+    const member *members = members_of(ctx);
+    bl_envelope *merged = (bl_envelope *)members[0].buffer;
+    for (int rank = 1; rank < ctx->ranks; rank++)
+        bl_merge_envelopes((const bl_envelope *)members[rank].buffer, merged, work->merge);
+    for (int rank = 1; rank < ctx->ranks; rank++)
+        *(bl_envelope *)members[rank].buffer = *merged;
+}
+
+static void do_slice(const bl_context *ctx, const task *work, int first, int count)
+{
+    const member *members = members_of(ctx);
     const size_t at = (size_t)first * work->size, bytes = (size_t)count * work->size;
     if (count <= 0)
         return;
-    for (int rank = 1; work->merge && rank < all->ranks; rank++) {
+    for (int rank = 1; work->merge && rank < ctx->ranks; rank++) {
         const int from = work->ranks_below ? rank - 1 : rank, into = work->ranks_below ? rank : 0;
         work->merge(members[from].buffer + at, members[into].buffer + at, &count, NULL);
     }
-    for (int rank = all->ranks - 1; rank >= 0; rank--) {
+    for (int rank = ctx->ranks - 1; rank >= 0; rank--) {
         const int from = work->ranks_below ? BL_MAX(0, rank - 1) : work->root;
         if (from != rank)
             memcpy(members[rank].buffer + at, members[from].buffer + at, bytes);
@@ -90,26 +109,30 @@ static void do_slice(const team *all, const task *work, int first, int count)
 }
 
 /* Waits for all ranks. The last to come does the work, if there is any, before they go on. */
-static bool meet(bl_context *ctx, const task *work)
+static bool gather_round(bl_context *ctx, const task *work)
 {
-    member *self = ctx->link;
+    member *self = ctx->link, *members = members_of(ctx);
     team *all = self->team;
+    int *arrived = &members[0].arrived[self->depth];
     pthread_mutex_lock(&all->lock);
     self->abandoned = all->present < all->ranks;
-    self->meeting = all->meetings + 1;
+    self->meeting = !self->abandoned;
     if (self->abandoned) {
         pthread_mutex_unlock(&all->lock);
-    } else if (++all->arrived < all->ranks) {
+    } else if (++*arrived < ctx->ranks) {
         unlock_and_sleep(self);
     } else {
-        all->arrived = 0;
-        all->meetings++;
+        *arrived = 0;
+        for (int rank = 0; rank < ctx->ranks; rank++)
+            members[rank].meeting = false;
         pthread_mutex_unlock(&all->lock);
-        if (work)
-            do_slice(all, work, 0, work->count);
-        for (int rank = 0; rank < all->ranks; rank++)
+        if (work && work->envelopes)
+            merge_envelopes(ctx, work);
+        else if (work)
+            do_slice(ctx, work, 0, work->count);
+        for (int rank = 0; rank < ctx->ranks; rank++)
             if (rank != ctx->rank)
-                sem_post(&all->members[rank].bell);
+                sem_post(&members[rank].bell);
     }
     return !self->abandoned ||
            bl_lose_contact(ctx,
@@ -122,44 +145,26 @@ static bool meet(bl_context *ctx, const task *work)
 static bool share_work(bl_context *ctx, task work)
 {
     if ((size_t)work.count * work.size <= SLICE_BYTES)
-        return meet(ctx, &work);
-    if (!meet(ctx, NULL))
+        return gather_round(ctx, &work);
+    if (!gather_round(ctx, NULL))
         return false;
     const int64_t slice =
         BL_MAX(bl_divide_up(work.count, ctx->ranks), bl_divide_up(SLICE_BYTES, (int64_t)work.size));
     const int first = (int)BL_MIN(ctx->rank * slice, work.count);
-    do_slice(team_of(ctx), &work, first, (int)BL_MIN(slice, work.count - first));
-    return meet(ctx, NULL);
+    do_slice(ctx, &work, first, (int)BL_MIN(slice, work.count - first));
+    return gather_round(ctx, NULL);
 }
 
-#define MERGE(name, type, result)                                                                  \
-    static void name(const void *from, void *into, const int *count, void *unused)                 \
-    {                                                                                              \
-        (void)unused;                                                                              \
-        for (int i = 0, n = *count; i < n; i++) {                                                  \
-            const type a = ((type *)into)[i], b = ((const type *)from)[i];                         \
-            ((type *)into)[i] = (result);                                                          \
-        }                                                                                          \
-    }
-MERGE(sum_int64, uint64_t, a + b)
-MERGE(max_int64, int64_t, BL_MAX(a, b))
-MERGE(max_int32, int32_t, BL_MAX(a, b))
-MERGE(min_int32, int32_t, BL_MIN(a, b))
-MERGE(max_uint8, uint8_t, BL_MAX(a, b))
-MERGE(max_double, double, BL_MAX(a, b))
-MERGE(min_double, double, BL_MIN(a, b))
-MERGE(max_float, float, BL_MAX(a, b))
-MERGE(or_bytes, uint8_t, a | b)
+static bool meet(bl_context *ctx, bl_envelope *envelope, bl_combine_fn *merge)
+{
+    ((member *)ctx->link)->buffer = (char *)envelope;
+    return gather_round(ctx, &(task){.merge = merge, .envelopes = true});
+}
 
 static bool reduce(bl_context *ctx, void *items, int count, const bl_combining *how)
 {
-    static bl_combine_fn *const merges[] = {
-        [BL_SUM_INT64] = sum_int64,   [BL_MAX_INT64] = max_int64, [BL_MAX_INT32] = max_int32,
-        [BL_MIN_INT32] = min_int32,   [BL_MAX_UINT8] = max_uint8, [BL_MAX_DOUBLE] = max_double,
-        [BL_MIN_DOUBLE] = min_double, [BL_MAX_FLOAT] = max_float, [BL_OR_BYTES] = or_bytes};
-    bl_combine_fn *merge = how->merge ? how->merge : merges[how->reduction];
     ((member *)ctx->link)->buffer = items;
-    return share_work(ctx, (task){count, how->size, merge, how->ranks_below});
+    return share_work(ctx, (task){count, how->size, how->merge, how->ranks_below});
 }
 
 static bool broadcast(bl_context *ctx, void *bytes, int size, int root)
@@ -168,46 +173,60 @@ static bool broadcast(bl_context *ctx, void *bytes, int size, int root)
     return share_work(ctx, (task){size, 1, .root = root});
 }
 
-static bool gather(bl_context *ctx, void *all, const int *sizes, const int *offsets)
+static bool total_shares(bl_context *ctx, int64_t *values, const int *shares, int first)
 {
-    const int own = offsets[ctx->rank], last = ctx->ranks - 1;
-    const task spread = {offsets[last] + sizes[last], 1};
-    ((member *)ctx->link)->buffer = all;
-    if (!meet(ctx, NULL))
+    const member *members = members_of(ctx);
+    bl_combine_fn *add = bl_combining_for(BL_SUM_INT64).merge;
+    ((member *)ctx->link)->buffer = (char *)values;
+    if (!gather_round(ctx, NULL))
         return false;
-    if (ctx->rank > 0)
-        memcpy(team_of(ctx)->members[0].buffer + own, (char *)all + own, (size_t)sizes[ctx->rank]);
-    return share_work(ctx, spread);
+    for (int rank = 0; shares[ctx->rank] > 0 && rank < ctx->ranks; rank++)
+        if (rank != ctx->rank)
+            add((const int64_t *)members[rank].buffer + first, values + first, &shares[ctx->rank],
+                NULL);
+    return gather_round(ctx, NULL);
 }
 
-/* A rank touches only the peers that it has something for. */
-static bool trade_counts(bl_context *ctx, const int64_t *out, int64_t *in)
+static bool announce(bl_context *ctx, bl_message *notices, int count, int64_t *heard)
 {
-    const member *members = team_of(ctx)->members;
-    ((member *)ctx->link)->buffer = memset(in, 0, (size_t)ctx->ranks * sizeof *in);
-    if (!meet(ctx, NULL))
+    const member *members = members_of(ctx);
+    ((member *)ctx->link)->buffer = (char *)heard;
+    if (!gather_round(ctx, NULL))
         return false;
-    for (int rank = 0; rank < ctx->ranks; rank++)
-        if (out[rank] != 0)
-            ((int64_t *)members[rank].buffer)[ctx->rank] = out[rank];
-    return meet(ctx, NULL);
+    for (int i = 0; i < count; i++)
+        ((int64_t *)members[notices[i].peer].buffer)[ctx->rank] =
+            *(const int64_t *)notices[i].bytes;
+    return gather_round(ctx, NULL);
+}
+
+static bool split(bl_context *ctx, int first)
+{
+    (void)first;
+    ((member *)ctx->link)->depth++;
+    return true;
+}
+
+static void rejoin(bl_context *ctx)
+{
+    ((member *)ctx->link)->depth--;
 }
 
 static bool count_sharers(bl_context *ctx, uint64_t group, bl_sharers *sharers)
 {
     (void)group;
-    *sharers = (bl_sharers){ctx->ranks, ctx->ranks, ctx->ranks};
+    const int ranks = team_of(ctx)->ranks;
+    *sharers = (bl_sharers){ranks, ranks, ranks};
     return true;
 }
 
 /* ---- Messages ---- */
 
 /* Takes the other half of a message from the queue, or else leaves the message there. */
-static bl_message *match(team *all, bl_message *message)
+static bl_message *match(member *members, bl_message *message)
 {
     const int receiver = message->outgoing ? message->peer : message->rank;
     const int sender = message->outgoing ? message->rank : message->peer;
-    bl_message **queue = &all->members[receiver].unmatched[sender % QUEUES], *before = NULL;
+    bl_message **queue = &members[receiver].unmatched[sender % QUEUES], *before = NULL;
     bl_message *other = *queue;
     while (other && (other->outgoing == message->outgoing || other->rank != message->peer ||
                      other->peer != message->rank)) {
@@ -230,14 +249,14 @@ static bool post(bl_context *ctx, bl_message *message)
     message->link = NULL;
     message->delivered = false;
     pthread_mutex_lock(&all->lock);
-    bl_message *other = match(all, message);
+    bl_message *other = match(members_of(ctx), message);
     pthread_mutex_unlock(&all->lock);
     if (!other)
         return true;
     const bl_message *from = message->outgoing ? message : other;
     memcpy((message->outgoing ? other : message)->bytes, from->bytes, (size_t)from->size);
     pthread_mutex_lock(&all->lock);
-    member *peer = &all->members[message->peer];
+    member *peer = &members_of(ctx)[message->peer];
     const bool sleeps = peer->awaited == other;
     if (sleeps)
         peer->awaited = NULL;
@@ -274,7 +293,7 @@ static void leave(bl_context *ctx)
     if (all->present-- == all->ranks) {
         all->first_to_leave = ctx->rank;
         for (member *each = all->members; each < all->members + all->ranks; each++) {
-            if (each->meeting > all->meetings) {
+            if (each->meeting) {
                 each->abandoned = true;
                 sem_post(&each->bell);
             }
@@ -293,8 +312,9 @@ static void leave(bl_context *ctx)
 
 bool bl_join_threads(bl_context *const *contexts, int ranks)
 {
-    static const bl_transport threads = {reduce, broadcast, gather,     trade_counts, count_sharers,
-                                         post,   finish,    take_turns, NULL,         leave};
+    static const bl_transport threads = {meet,          reduce, broadcast, total_shares, announce,
+                                         count_sharers, split,  rejoin,    post,         finish,
+                                         take_turns,    NULL,   leave};
     team *all = ranks > 0 ? malloc(sizeof *all + (size_t)ranks * sizeof(member)) : NULL;
     if (!all)
         return false;

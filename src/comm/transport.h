@@ -4,23 +4,7 @@
 #ifndef BL_COMM_TRANSPORT_H
 #define BL_COMM_TRANSPORT_H
 
-#include "base/context.h"
-
-typedef enum bl_reduction {
-    BL_SUM_INT64, /* wraps around, so it serves unsigned values too */
-    BL_MAX_INT64,
-    BL_MAX_INT32,
-    BL_MIN_INT32,
-    BL_MAX_UINT8,
-    BL_MAX_DOUBLE,
-    BL_MIN_DOUBLE,
-    BL_MAX_FLOAT,
-    BL_OR_BYTES
-} bl_reduction;
-
-/** Merges *count items into as many others, with a result that no order can change. MPI calls it,
- * and so fixes the arguments. */
-typedef void bl_combine_fn(const void *from, void *into, const int *count, void *unused);
+#include "comm/envelope.h"
 
 /* The ranks that share this rank's node, those of them that give the same group, and its process.
  */
@@ -42,21 +26,19 @@ typedef struct bl_message {
     void *link;
 } bl_message;
 
-typedef struct bl_combining {
-    size_t size;          /* of an item */
-    bl_combine_fn *merge; /* or NULL, for the reduction */
-    bl_reduction reduction;
-    bool ranks_below; /* alone take part in a rank's result; that of rank 0 is undefined */
-} bl_combining;
-
 typedef struct bl_transport {
-    /* Collective, and in place. For gather, each rank's own part of `all` is filled in. */
+    /* Collective, and in place. */
+    bool (*meet)(bl_context *ctx, bl_envelope *envelope, bl_combine_fn *merge);
     bool (*reduce)(bl_context *ctx, void *items, int count, const bl_combining *how);
     bool (*broadcast)(bl_context *ctx, void *bytes, int size, int root);
-    bool (*gather)(bl_context *ctx, void *all, const int *sizes, const int *offsets);
-    /* Collective. */
-    bool (*trade_counts)(bl_context *ctx, const int64_t *out, int64_t *in);
+    /* The ranks' shares follow each other, and a rank gets the totals of its own, at `first`. */
+    bool (*total_shares)(bl_context *ctx, int64_t *values, const int *shares, int first);
+    /* Collective. Each notice is an int64_t for a peer, which puts it in heard[the sender]. */
+    bool (*announce)(bl_context *ctx, bl_message *notices, int count, int64_t *heard);
     bool (*count_sharers)(bl_context *ctx, uint64_t group, bl_sharers *sharers);
+    /* Collective, and then local: into the group that begins at rank `first`, and out of it. */
+    bool (*split)(bl_context *ctx, int first);
+    void (*rejoin)(bl_context *ctx);
     /* Local. Without `wait`, finish only moves messages along, and may give false to say that it
      * must be called again. */
     bool (*post)(bl_context *ctx, bl_message *message);

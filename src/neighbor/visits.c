@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "comm/collective.h"
+#include "comm/exchange.h"
 
 enum {
     ROUND_BYTES = 4 << 20,

@@ -87,6 +87,76 @@ static uint64_t routes_there_and_back(bl_context *ctx, bl_pool *pool, const void
     return 0;
 }
 
+typedef int destination_fn(int sender, int64_t i, int ranks);
+
+static int to_anyone(int sender, int64_t i, int ranks)
+{
+    return (int)bl_random_permute(bl_stream_for(sender, "test"), i % ranks, ranks + 3) - 3;
+}
+
+static int to_one(int sender, int64_t i, int ranks)
+{
+    return i < 9 ? ranks - 2 : sender;
+}
+
+static int to_the_next(int sender, int64_t i, int ranks)
+{
+    return (int)((sender + i % 2) % ranks);
+}
+
+typedef struct pattern {
+    destination_fn *destination;
+    int64_t count; /* on the first rank; some others have none */
+    int messages;  /* the most that a rank may send for a plan, an array and its replies */
+} pattern;
+
+static int64_t count_on(const pattern *each, int rank)
+{
+    return rank == 0 ? each->count : rank % 5 == 3 ? 0 : 150;
+}
+
+/* What arrives is what a rank finds by going through every rank's records. */
+static uint64_t follows_a_pattern(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    const pattern *each = argument;
+    const int64_t count = count_on(each, ctx->rank), messages = ctx->messages;
+    const record *held = records_of(pool, (bl_layout){0, (int64_t)ctx->rank << 20, count});
+    record *answers = bl_copy(pool, held, count, sizeof *held);
+    int *destination = BL_NEW(pool, int, count);
+    for (int64_t i = 0; i < count; i++) {
+        destination[i] = each->destination(ctx->rank, i, ctx->ranks);
+        answers[i].id = destination[i] < 0 ? answers[i].id : -1;
+    }
+    bl_route route;
+    assert_ok(ctx, bl_route_plan(ctx, pool, destination, count, &route));
+    record *received = BL_NEW(pool, record, route.received);
+    assert_ok(ctx, bl_route_send(ctx, &route, held, sizeof *held, received) &&
+                       bl_route_reply(ctx, &route, received, sizeof *held, answers));
+    assert_in_range(ctx->messages - messages, 0, each->messages);
+    assert_memory_equal(answers, held, (size_t)count * sizeof *held);
+    int64_t at = 0;
+    for (int rank = 0; rank < ctx->ranks; rank++)
+        for (int64_t i = 0; i < count_on(each, rank); i++)
+            if (each->destination(rank, i, ctx->ranks) == ctx->rank)
+                assert_record(&received[at++], ((int64_t)rank << 20) + i);
+    assert_int_equal(at, route.received);
+    return 0;
+}
+
+/* The grids of these ranks are 5, 6, 6 and 8 wide, and their last rows hold 3, 1, 6 and 3. */
+static void many_peers_cost_few_messages(void **state)
+{
+    (void)state;
+    static const int ranks[] = {23, 31, 36, 59}, widths[] = {5, 6, 6, 8};
+    for (int i = 0; i < BL_COUNT(ranks); i++) {
+        on_threads(ranks[i], follows_a_pattern, &(pattern){to_anyone, 150, 7 * widths[i]});
+        on_threads(ranks[i], follows_a_pattern, &(pattern){to_one, 150, 6 * widths[i]});
+        on_threads(ranks[i], follows_a_pattern, &(pattern){to_the_next, 150, 3});
+    }
+    on_threads(23, follows_a_pattern, &(pattern){to_anyone, 9000, INT32_MAX});
+    on_every_rank_count(follows_a_pattern, &(pattern){to_anyone, 9000, INT32_MAX});
+}
+
 /* The last rank fails and leaves, while the others go on into a collective. */
 static uint64_t one_rank_fails(bl_context *ctx, bl_pool *pool, const void *argument)
 {
@@ -122,6 +192,7 @@ static void a_failure_on_one_rank_reaches_all(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(records_reach_their_places),
+                                       cmocka_unit_test(many_peers_cost_few_messages),
                                        cmocka_unit_test(a_failure_on_one_rank_reaches_all)};
     return run_distributed_tests(tests, BL_COUNT(tests));
 }

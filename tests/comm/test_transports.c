@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "comm/collective.h"
 #include "comm/exchange.h"
+#include "comm/groups.h"
 #include "support/harness.h"
 
 enum { MANY = 256 };
@@ -111,6 +112,22 @@ static uint64_t gathers(bl_context *ctx, bl_pool *pool, const void *argument)
     return 0;
 }
 
+static uint64_t scatters_totals(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    const int64_t parts = *(const int64_t *)argument / 100, size = 7;
+    int64_t *values = BL_NEW(pool, int64_t, parts * size);
+    for (int64_t i = 0; i < parts * size; i++)
+        values[i] = value_of(ctx->rank, i);
+    assert_ok(ctx, bl_total_shares(ctx, values, parts, size));
+    const bl_layout own = bl_even_share(ctx, parts);
+    for (int64_t i = own.first * size; i < (own.first + own.count) * size; i++) {
+        for (int rank = 0; rank < ctx->ranks; rank++)
+            values[i] -= value_of(rank, i);
+        assert_int_equal(values[i], 0);
+    }
+    return 0;
+}
+
 /* Two messages to each peer, this rank included. Odd ranks post their receives first. */
 static uint64_t sends_in_order(bl_context *ctx, bl_pool *pool, const void *argument)
 {
@@ -122,7 +139,7 @@ static uint64_t sends_in_order(bl_context *ctx, bl_pool *pool, const void *argum
     bl_message *halves = BL_NEW(pool, bl_message, 4 * ranks);
     for (int peer = 0; peer < ranks; peer++)
         in[peer] = out[peer] = count_of(self, peer);
-    assert_ok(ctx, bl_agree(ctx) && bl_trade_counts(ctx, out, in));
+    assert_ok(ctx, bl_trade_counts(ctx, out, in));
     for (int i = 0; i < 2 * ranks; i++) {
         const int peer = i % ranks;
         assert_int_equal(in[peer], count_of(peer, self));
@@ -161,15 +178,43 @@ static uint64_t hears_of_a_failure(bl_context *ctx, bl_pool *pool, const void *a
     values[1999] = 1;
     assert_ok(ctx, bl_total(ctx, values, 2000));
     assert_int_equal(values[1999], ctx->ranks);
-    assert_int_equal(ctx->collectives - collectives, 2);
+    assert_ok(ctx, bl_total(ctx, values, 200));
+    assert_int_equal(ctx->collectives - collectives, ctx->ranks > 1 ? 2 + 1 : 0);
+    return 0;
+}
+
+/* Groups make different calls, and form groups of their own. Then the last rank fails in one. */
+static uint64_t works_in_groups(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    const int rank = ctx->rank, ranks = ctx->ranks;
+    {
+        BL_IN_GROUP(group, ctx, BL_MIN(3, ranks));
+        assert_int_equal(group.first + ctx->rank, rank);
+        for (int i = 0; i <= group.index; i++)
+            assert_int_equal(bl_total_of(ctx, rank),
+                             ctx->ranks * (2 * group.first + ctx->ranks - 1) / 2);
+        BL_IN_GROUP(inner, ctx, BL_MIN(2, ctx->ranks));
+        sends_in_order(ctx, pool, argument);
+    }
+    assert_int_equal(bl_total_of(ctx, 1), ranks);
+    {
+        BL_IN_GROUP(group, ctx, BL_MIN(2, ranks));
+        if (rank == ranks - 1)
+            bl_record_failure(ctx, BALLAST_ERR_IO, "the last rank failed");
+        else
+            assert_int_equal(bl_total_of(ctx, 1), group.index == 0 ? ctx->ranks : 0);
+    }
+    assert_true(ctx->rank == rank && bl_total_of(ctx, 1) == 0);
+    assert_failure(ctx, BALLAST_ERR_IO, "the last rank failed");
     return 0;
 }
 
 static void operations_match_brute_force(void **state)
 {
     (void)state;
-    distributed_case *const cases[] = {reduces, scans_and_broadcasts, gathers, sends_in_order,
-                                       hears_of_a_failure};
+    distributed_case *const cases[] = {reduces,         scans_and_broadcasts, gathers,
+                                       scatters_totals, sends_in_order,       hears_of_a_failure,
+                                       works_in_groups};
     static const int64_t counts[] = {0, 5, 9001};
     for (int c = 0; c < BL_COUNT(cases); c++) {
         for (int i = 0; i < BL_COUNT(counts); i++)
