@@ -73,8 +73,8 @@ INLINE void add_product(bl_vd a, bl_vd high, bl_vd low, bl_vd *sum, bl_vd *error
     *sum = next;
 }
 
-static double residual(double start, const double *row, const double *high, const double *low,
-                       int count)
+static void precise_dot(const double *row, const double *high, const double *low, int count,
+                        double parts[2])
 {
     bl_vd sum[CHAINS], error[CHAINS];
     for (int c = 0; c < CHAINS; c++)
@@ -89,13 +89,15 @@ static double residual(double start, const double *row, const double *high, cons
     double sums[BL_DENSE_STEP], errors[BL_DENSE_STEP];
     memcpy(sums, sum, sizeof sums);
     memcpy(errors, error, sizeof errors);
-    bl_vd total = vd_set(-start), total_error = vd_set(0);
+    bl_vd total = vd_set(0), total_error = vd_set(0);
     for (int lane = 0; lane < BL_DENSE_STEP; lane++)
         add_product(vd_set(1), vd_set(sums[lane]), vd_set(errors[lane]), &total, &total_error);
     for (int i = whole; i < count; i++)
         add_product(vd_set(row[i]), vd_set(high[i]), vd_set(low[i]), &total, &total_error);
-    vd_store(sums, total + total_error);
-    return -sums[0];
+    vd_store(sums, total);
+    vd_store(errors, total_error);
+    parts[0] = sums[0];
+    parts[1] = errors[0];
 }
 
 static void add_rounded(int64_t *restrict sums, const double *restrict terms, int64_t count)
@@ -104,5 +106,7 @@ static void add_rounded(int64_t *restrict sums, const double *restrict terms, in
         sums[i] += (int64_t)(terms[i] + copysign(0.5, terms[i]));
 }
 
-const struct bl_dense_kernels BL_KERNELS(dense) = {
-    .multiply = multiply, .distances = distances, .residual = residual, .add_rounded = add_rounded};
+const struct bl_dense_kernels BL_KERNELS(dense) = {.multiply = multiply,
+                                                   .distances = distances,
+                                                   .precise_dot = precise_dot,
+                                                   .add_rounded = add_rounded};

@@ -31,9 +31,9 @@ typedef struct bl_dense_kernels {
     void (*multiply)(const bl_dense_job *job);
     /** out = max(lowest, factor * squared distance from a's row to b's column). */
     void (*distances)(const bl_dense_job *job, double factor, double lowest);
-    /** start - row . (high + low), as if worked out in twice the precision. */
-    double (*residual)(double start, const double *row, const double *high, const double *low,
-                       int count);
+    /** row . (high + low) in twice the precision, as the sum of two parts. */
+    void (*precise_dot)(const double *row, const double *high, const double *low, int count,
+                        double parts[2]);
     /** sums[i] += terms[i], rounded half away from zero. The terms must fit. */
     void (*add_rounded)(int64_t *restrict sums, const double *restrict terms, int64_t count);
 } bl_dense_kernels;

@@ -287,7 +287,7 @@ const bl_scorer bl_one_class_scorer = {
              .most_rows = 102400,
              .model_kb = 50,
              .centres = {&centres_option, 256, .sample_rows = ROWS_PER_CENTRE, .row = 4,
-                         .square = 8, .solves = 10}},
+                         .own_square = 8, .solves = 10}},
     .output = "score",
     .fit = fit,
     .score = score};

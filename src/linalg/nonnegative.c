@@ -25,13 +25,16 @@ double *bl_normal_matrix(bl_pool *pool, const double *a, int n)
 static bool solve_free(bl_solver *solver, const double *normal, double ridge, const double *right,
                        const bool *is_free, double *x)
 {
-    int n = solver->n;
-    for (int64_t i = 0; i < n; i++) {
-        for (int64_t j = 0; j < n; j++)
-            solver->matrix[i * n + j] = is_free[i] && is_free[j] ? normal[i * n + j] : 0;
-        solver->matrix[i * n + i] = normal[i * n + i] + ridge;
+    const bl_matrix *matrix = &solver->matrix;
+    double *value = matrix->values;
+    for (int r = 0; r < matrix->rows.count; r++)
+        for (int c = 0; c < matrix->columns.count; c++) {
+            const int64_t i = matrix->rows.index[r], j = matrix->columns.index[c];
+            const double entry = normal[i * matrix->n + j];
+            *value++ = i == j ? entry + ridge : is_free[i] && is_free[j] ? entry : 0;
+        }
+    for (int i = 0; i < matrix->n; i++)
         x[i] = is_free[i] ? right[i] : 0;
-    }
     return bl_solver_solve_once(solver, x, x);
 }
 
@@ -52,7 +55,7 @@ bool bl_solve_nonnegative(bl_solver *solver, const double *normal, double ridge,
 {
     bl_context *ctx = solver->pool.ctx;
     BL_SCRATCH(scratch, ctx);
-    int n = solver->n;
+    int n = solver->matrix.n;
     bool *is_free = BL_NEW(scratch, bool, n);
     int *misplaced = BL_NEW(scratch, int, n);
     if (!is_free || !misplaced)

@@ -1,4 +1,4 @@
-/* Least squares with x >= 0, by block principal pivoting on ScaLAPACK solves. */
+/* Least squares with x >= 0, by block principal pivoting on refined solves. */
 #ifndef BL_LINALG_NONNEGATIVE_H
 #define BL_LINALG_NONNEGATIVE_H
 

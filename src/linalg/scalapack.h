@@ -7,11 +7,8 @@
 
 void Cfree_blacs_system_handle(int handle);
 void Cblacs_gridinit(int *grid, const char *order, int rows, int columns);
-void Cblacs_gridinfo(int grid, int *rows, int *columns, int *row, int *column);
 void Cblacs_gridexit(int grid);
 
-int numroc_(const int *n, const int *block, const int *process, const int *first_process,
-            const int *processes);
 void pdpotrf_(const char *triangle, const int *n, double *a, const int *ia, const int *ja,
               const int *a_descriptor, int *info, size_t triangle_length);
 void pdpotrs_(const char *triangle, const int *n, const int *count, const double *a, const int *ia,

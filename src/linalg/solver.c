@@ -1,70 +1,68 @@
 #include "linalg/solver.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
 #include "comm/collective.h"
-#include "comm/layout.h"
 #include "kernel/dense.h"
 #include "linalg/scalapack.h"
+#include "stats/sum.h"
 
-enum { BLOCK = 64, DESCRIPTOR_LENGTH = 9, KEPT_BITS = 40, MAX_REFINEMENTS = 30 };
+enum { BLOCK = BL_MATRIX_BLOCK, DESCRIPTOR_LENGTH = 9, KEPT_BITS = 40, MAX_REFINEMENTS = 30 };
 
 /* Sizes of a correction, relative to the solution. */
 static const double SETTLED = 0x1p-70, TRUSTED = 0x1p-52;
 
-static const int ZERO = 0, ONE = 1, BLOCK_SIZE = BLOCK;
+static const int ONE = 1;
 
 /* A macro, so that a build without MPI refers to no ScaLAPACK even when it is not optimised. */
 #define USES_SCALAPACK(solver) (BALLAST_HAS_MPI && (solver)->system >= 0)
 
-/* As square as the ranks allow, with a block at least for each. */
-static void choose_grid(int ranks, int n, int *rows, int *columns)
+static bool in_grid(const bl_solver *solver)
 {
-    int blocks = (int)bl_divide_up(n, BLOCK);
-    *rows = BL_MIN((int)sqrt(ranks), blocks);
-    *columns = BL_MIN(ranks / *rows, blocks);
+    return solver->matrix.rows.count > 0;
 }
 
-static void join_grid(const bl_context *ctx, bl_solver *solver)
+static bool lay_out(bl_solver *solver, int n, int ranks)
 {
-    solver->grid = solver->system = bl_blacs_handle(ctx);
-    if (USES_SCALAPACK(solver)) {
-        choose_grid(ctx->ranks, solver->n, &solver->grid_rows, &solver->grid_columns);
-        Cblacs_gridinit(&solver->grid, "Row", solver->grid_rows, solver->grid_columns);
-        if (solver->grid < 0)
-            return;
-        Cblacs_gridinfo(solver->grid, &solver->grid_rows, &solver->grid_columns, &solver->grid_row,
-                        &solver->grid_column);
-        solver->local_rows =
-            numroc_(&solver->n, &BLOCK_SIZE, &solver->grid_row, &ZERO, &solver->grid_rows);
-        solver->local_columns =
-            numroc_(&solver->n, &BLOCK_SIZE, &solver->grid_column, &ZERO, &solver->grid_columns);
-    } else if (ctx->rank == 0) {
-        solver->grid = 0;
-        solver->grid_rows = solver->grid_columns = 1;
-        solver->local_rows = solver->local_columns = solver->n;
-    }
+    bl_pool *pool = &solver->pool;
+    const bl_matrix *matrix = &solver->matrix;
+    if (!bl_matrix_create(pool, n, ranks, &solver->matrix))
+        return false;
+    const int64_t entries = (int64_t)matrix->rows.count * matrix->columns.count;
+    if (bl_matrix_ranks(matrix) > 1 && entries > INT_MAX)
+        return bl_fail(pool->ctx, BALLAST_ERR_MEMORY,
+                       "a system of %d equations leaves a rank more entries than ScaLAPACK can "
+                       "count; use more ranks",
+                       n);
+    solver->factor = BL_NEW(pool, double, entries);
+    solver->pivots = BL_NEW(pool, int, matrix->columns.count + BLOCK);
+    return bl_ok(pool->ctx);
 }
 
 bool bl_solver_open(bl_context *ctx, int n, bl_matrix_kind kind, bl_solver *solver)
 {
-    if (!bl_agree(ctx))
+    *solver =
+        (bl_solver){.pool = {ctx, NULL}, .kind = kind, .open = true, .system = -1, .grid = -1};
+    if (n > BLOCK && ctx->ranks > 1)
+        solver->system = bl_blacs_handle(ctx);
+    if (!lay_out(solver, n, USES_SCALAPACK(solver) ? ctx->ranks : 1))
         return false;
-    *solver = (bl_solver){.pool = {ctx, NULL}, .n = n, .kind = kind, .open = true};
-    join_grid(ctx, solver);
+    if (USES_SCALAPACK(solver)) {
+        if (!bl_agree(ctx))
+            return false;
+        /* Rows of the matrix are Fortran's columns, so ScaLAPACK sees the transpose. */
+        solver->grid = solver->system;
+        Cblacs_gridinit(&solver->grid, "Column", solver->matrix.columns.ranks,
+                        solver->matrix.rows.ranks);
+    }
     /* The setting is the whole process's. A solver that finds it at 1 leaves it alone, so that
      * solvers on other threads cannot make it stay there. */
-    solver->blas_threads = solver->grid >= 0 ? openblas_get_num_threads() : 1;
+    solver->blas_threads = in_grid(solver) ? openblas_get_num_threads() : 1;
     if (solver->blas_threads > 1)
         openblas_set_num_threads(1);
-
-    bl_pool *pool = &solver->pool;
-    solver->matrix = BL_NEW(pool, double, (int64_t)n *n);
-    solver->factor = BL_NEW(pool, double, (int64_t)solver->local_rows * solver->local_columns);
-    solver->column = BL_NEW(pool, double, solver->local_rows);
-    solver->pivots = BL_NEW(pool, int, solver->local_rows + BLOCK);
-    return bl_ok(ctx);
+    return true;
 }
 
 void bl_solver_close(bl_solver *solver)
@@ -81,31 +79,28 @@ void bl_solver_close(bl_solver *solver)
     solver->open = false;
 }
 
-static int64_t global_index(int local, int process, int processes)
-{
-    return ((int64_t)(local / BLOCK) * processes + process) * BLOCK + local % BLOCK;
-}
-
 static void describe(const bl_solver *solver, int columns, int descriptor[DESCRIPTOR_LENGTH])
 {
-    const int dense[DESCRIPTOR_LENGTH] = {1, solver->grid,      solver->n, columns, BLOCK, BLOCK, 0,
-                                          0, solver->local_rows};
+    const int dense[DESCRIPTOR_LENGTH] = {1,
+                                          solver->grid,
+                                          solver->matrix.n,
+                                          columns,
+                                          BLOCK,
+                                          BLOCK,
+                                          0,
+                                          0,
+                                          solver->matrix.columns.count};
     memcpy(descriptor, dense, sizeof dense);
 }
 
-/* Rows of the matrix become Fortran's columns, so the grid holds the transpose. */
 static int factor_on_grid(bl_solver *solver)
 {
-    double *local = solver->factor;
-    for (int j = 0; j < solver->local_columns; j++) {
-        const double *row =
-            solver->matrix + global_index(j, solver->grid_column, solver->grid_columns) * solver->n;
-        for (int i = 0; i < solver->local_rows; i++)
-            *local++ = row[global_index(i, solver->grid_row, solver->grid_rows)];
-    }
+    const bl_matrix *matrix = &solver->matrix;
+    memcpy(solver->factor, matrix->values,
+           (size_t)matrix->rows.count * (size_t)matrix->columns.count * sizeof(double));
     int descriptor[DESCRIPTOR_LENGTH], info = 0;
-    describe(solver, solver->n, descriptor);
-    const int *n = &solver->n;
+    describe(solver, matrix->n, descriptor);
+    const int *n = &matrix->n;
     const bool definite = solver->kind == BL_MATRIX_POSITIVE_DEFINITE;
     if (USES_SCALAPACK(solver) && definite)
         pdpotrf_("L", n, solver->factor, &ONE, &ONE, descriptor, &info, 1);
@@ -121,58 +116,89 @@ static int factor_on_grid(bl_solver *solver)
 bool bl_solver_factor(bl_solver *solver, bool *regular)
 {
     bl_context *ctx = solver->pool.ctx;
-    if (!bl_agree(ctx))
+    if (USES_SCALAPACK(solver) && !bl_agree(ctx))
         return false;
-    *regular = bl_total_of(ctx, solver->grid >= 0 && factor_on_grid(solver) != 0) == 0;
+    *regular = bl_total_of(ctx, in_grid(solver) && factor_on_grid(solver) != 0) == 0;
     return bl_ok(ctx);
 }
 
-/* Each entry is held by one rank and is zero bits on the others. */
-static bool share(const bl_solver *solver, double *vector)
+/* Under ScaLAPACK all ranks refine together, and under LAPACK rank 0 does so alone. */
+typedef struct refinement {
+    const bl_solver *solver;
+    const double *right;
+    double *high, *low, *correction;
+    double *own_high, *own_low, *own_correction; /* at this rank's columns */
+    bl_sum *residual;
+} refinement;
+
+static void pick_own(const bl_matrix *matrix, const double *whole, double *own)
 {
-    return bl_allreduce(solver->pool.ctx, vector, solver->n * (int64_t)sizeof *vector, BL_OR_BYTES);
+    for (int j = 0; j < matrix->columns.count; j++)
+        own[j] = whole[matrix->columns.index[j]];
 }
 
-/* In place, with the factors' own accuracy. */
-static bool solve_roughly(const bl_solver *solver, double *x)
+static void solve_on_grid(const bl_solver *solver, double *x)
 {
-    if (!bl_agree(solver->pool.ctx))
-        return false;
-    int held = solver->grid_column == 0 ? solver->local_rows : 0;
-    for (int i = 0; i < held; i++)
-        solver->column[i] = x[global_index(i, solver->grid_row, solver->grid_rows)];
-    if (solver->grid >= 0) {
-        int matrix[DESCRIPTOR_LENGTH], vector[DESCRIPTOR_LENGTH], info = 0;
-        describe(solver, solver->n, matrix);
-        describe(solver, 1, vector);
-        const int *n = &solver->n;
-        const bool definite = solver->kind == BL_MATRIX_POSITIVE_DEFINITE;
-        if (USES_SCALAPACK(solver) && definite)
-            pdpotrs_("L", n, &ONE, solver->factor, &ONE, &ONE, matrix, solver->column, &ONE, &ONE,
-                     vector, &info, 1);
-        else if (USES_SCALAPACK(solver))
-            pdgetrs_("T", n, &ONE, solver->factor, &ONE, &ONE, matrix, solver->pivots,
-                     solver->column, &ONE, &ONE, vector, &info, 1);
-        else if (definite)
-            dpotrs_("L", n, &ONE, solver->factor, n, solver->column, n, &info, 1);
-        else
-            dgetrs_("T", n, &ONE, solver->factor, n, solver->pivots, solver->column, n, &info, 1);
+    int matrix[DESCRIPTOR_LENGTH], vector[DESCRIPTOR_LENGTH], info = 0;
+    const int *n = &solver->matrix.n;
+    describe(solver, *n, matrix);
+    describe(solver, 1, vector);
+    const bool definite = solver->kind == BL_MATRIX_POSITIVE_DEFINITE;
+    if (USES_SCALAPACK(solver) && definite)
+        pdpotrs_("L", n, &ONE, solver->factor, &ONE, &ONE, matrix, x, &ONE, &ONE, vector, &info, 1);
+    else if (USES_SCALAPACK(solver))
+        pdgetrs_("T", n, &ONE, solver->factor, &ONE, &ONE, matrix, solver->pivots, x, &ONE, &ONE,
+                 vector, &info, 1);
+    else if (definite)
+        dpotrs_("L", n, &ONE, solver->factor, n, x, n, &info, 1);
+    else
+        dgetrs_("T", n, &ONE, solver->factor, n, solver->pivots, x, n, &info, 1);
+}
+
+/* The correction in place, with the factors' own accuracy. Under ScaLAPACK, the ranks that have a
+ * part of the matrix's first row hold a vector, and the others give zero bits for it. */
+static bool solve_roughly(const refinement *state)
+{
+    const bl_solver *solver = state->solver;
+    const bl_matrix *matrix = &solver->matrix;
+    if (!USES_SCALAPACK(solver)) {
+        solve_on_grid(solver, state->correction);
+        return true;
     }
-    memset(x, 0, (size_t)solver->n * sizeof *x);
-    for (int i = 0; i < held; i++)
-        x[global_index(i, solver->grid_row, solver->grid_rows)] = solver->column[i];
-    return share(solver, x);
+    if (!bl_agree(matrix->ctx))
+        return false;
+    pick_own(matrix, state->correction, state->own_correction);
+    if (in_grid(solver))
+        solve_on_grid(solver, state->own_correction);
+    const int64_t bytes = matrix->n * (int64_t)sizeof(double);
+    memset(state->correction, 0, (size_t)bytes);
+    for (int j = 0; j < matrix->columns.count && matrix->rows.index[0] == 0; j++)
+        state->correction[matrix->columns.index[j]] = state->own_correction[j];
+    return bl_allreduce(matrix->ctx, state->correction, bytes, BL_OR_BYTES);
 }
 
-static bool find_residual(const bl_solver *solver, const double *right, const double *high,
-                          const double *low, double *residual)
+/* The correction becomes right - matrix (high + low). */
+static bool find_residual(const refinement *state)
 {
-    const bl_context *ctx = solver->pool.ctx;
-    memset(residual, 0, (size_t)solver->n * sizeof *residual);
-    for (int64_t i = ctx->rank; i < solver->n; i += ctx->ranks)
-        residual[i] = ctx->kernels->dense->residual(right[i], solver->matrix + i * solver->n, high,
-                                                    low, solver->n);
-    return share(solver, residual);
+    const bl_matrix *matrix = &state->solver->matrix;
+    bl_context *ctx = matrix->ctx;
+    pick_own(matrix, state->high, state->own_high);
+    pick_own(matrix, state->low, state->own_low);
+    memset(state->residual, 0, (size_t)matrix->n * sizeof *state->residual);
+    for (int64_t i = 0; i < matrix->rows.count; i++) {
+        double parts[2];
+        ctx->kernels->dense->precise_dot(matrix->values + i * matrix->columns.count,
+                                         state->own_high, state->own_low, matrix->columns.count,
+                                         parts);
+        bl_sum_add(&state->residual[matrix->rows.index[i]], -parts[0]);
+        bl_sum_add(&state->residual[matrix->rows.index[i]], -parts[1]);
+    }
+    if (USES_SCALAPACK(state->solver) && !bl_sum_reduce(ctx, state->residual, matrix->n, NULL))
+        return false;
+    bl_sum_add_each(state->residual, state->right, matrix->n);
+    for (int i = 0; i < matrix->n; i++)
+        state->correction[i] = bl_sum_value(&state->residual[i]);
+    return true;
 }
 
 /* NaN if any entry is. */
@@ -215,35 +241,51 @@ static bool fail_ill_conditioned(const bl_solver *solver)
     return bl_fail(solver->pool.ctx, BALLAST_ERR_UNCORRECTABLE,
                    "a system of %d equations is too close to singular to be solved reproducibly; "
                    "try another method",
-                   solver->n);
+                   solver->matrix.n);
 }
 
-bool bl_solver_solve(const bl_solver *solver, const double *right, double *x)
+static bool refine(const bl_solver *solver, const double *right, double *x)
 {
     BL_SCRATCH(scratch, solver->pool.ctx);
-    int n = solver->n;
-    double *high = BL_NEW(scratch, double, n), *low = BL_NEW(scratch, double, n);
-    double *correction = bl_copy(scratch, right, n, sizeof *right);
-    if (!high || !low || !correction)
+    const int n = solver->matrix.n, own = solver->matrix.columns.count;
+    const refinement state = {.solver = solver,
+                              .right = right,
+                              .high = BL_NEW(scratch, double, n),
+                              .low = BL_NEW(scratch, double, n),
+                              .correction = bl_copy(scratch, right, n, sizeof *right),
+                              .own_high = BL_NEW(scratch, double, own),
+                              .own_low = BL_NEW(scratch, double, own),
+                              .own_correction = BL_NEW(scratch, double, own),
+                              .residual = BL_NEW(scratch, bl_sum, n)};
+    if (!bl_ok(scratch->ctx))
         return false;
 
     double size = INFINITY;
     for (int step = 0; step < MAX_REFINEMENTS; step++) {
-        if (!solve_roughly(solver, correction))
+        if (!solve_roughly(&state))
             return false;
-        add_correction(high, low, correction, n);
+        add_correction(state.high, state.low, state.correction, n);
         double previous = size;
-        size = largest_of(correction, n);
-        if (size <= SETTLED * largest_of(high, n) || !(size < previous / 2))
+        size = largest_of(state.correction, n);
+        if (size <= SETTLED * largest_of(state.high, n) || !(size < previous / 2))
             break;
-        if (!find_residual(solver, right, high, low, correction))
+        if (!find_residual(&state))
             return false;
     }
-    if (!isfinite(size) || !(size <= TRUSTED * largest_of(high, n)))
+    if (!isfinite(size) || !(size <= TRUSTED * largest_of(state.high, n)))
         return fail_ill_conditioned(solver);
-    round_solution(high, low, n);
-    memcpy(x, high, (size_t)n * sizeof *x);
+    round_solution(state.high, state.low, n);
+    memcpy(x, state.high, (size_t)n * sizeof *x);
     return true;
+}
+
+bool bl_solver_solve(const bl_solver *solver, const double *right, double *x)
+{
+    if (USES_SCALAPACK(solver))
+        return refine(solver, right, x);
+    if (in_grid(solver))
+        refine(solver, right, x);
+    return bl_broadcast(solver->pool.ctx, x, solver->matrix.n * (int64_t)sizeof *x, 0);
 }
 
 bool bl_solver_solve_once(bl_solver *solver, const double *right, double *x)

@@ -1,5 +1,6 @@
-/* Dense linear systems, factorised by ScaLAPACK on a block-cyclic grid of the context's ranks. On
- * threads the grid is rank 0 alone, with LAPACK, so OpenBLAS has one caller however many they are.
+/* Dense linear systems, whose matrix and factors are block-cyclic on a grid of the context's ranks,
+ * for ScaLAPACK. LAPACK stands in where the grid is rank 0 alone: for a single block, and on
+ * threads, so that OpenBLAS has one caller however many they are.
  *
  * ScaLAPACK rounds differently on every grid and CPU. So a solution is refined in twice the
  * precision, until the difference is far below float64, and then rounded to about 40 bits of its
@@ -8,22 +9,19 @@
 #ifndef BL_LINALG_SOLVER_H
 #define BL_LINALG_SOLVER_H
 
-#include "base/pool.h"
+#include "linalg/matrix.h"
 
 typedef enum bl_matrix_kind { BL_MATRIX_GENERAL, BL_MATRIX_POSITIVE_DEFINITE } bl_matrix_kind;
 
 typedef struct bl_solver {
     bl_pool pool;
-    int n;
     bl_matrix_kind kind;
-    double *matrix; /* n x n, row-major: the caller fills all of it before bl_solver_factor */
+    bl_matrix matrix; /* each rank fills its part, of both triangles, before bl_solver_factor */
 
     bool open;
     int blas_threads; /* to restore */
-    int system, grid; /* BLACS handles: negative on threads, and on ranks outside the grid */
-    int grid_rows, grid_columns, grid_row, grid_column;
-    int local_rows, local_columns;
-    double *factor, *column; /* this rank's blocks of the factors, and of one right-hand side */
+    int system, grid; /* BLACS handles: negative under LAPACK, and the grid on ranks outside it */
+    double *factor;   /* this rank's blocks */
     int *pivots;
 } bl_solver;
 

@@ -77,10 +77,11 @@ bl_need bl_need_to_fit_centres(const bl_fit_cost *cost, bl_options *options, bl_
         table, cost->centres.sample_rows > 0 ? fmin(table.rows, cost->centres.sample_rows * centres)
                                              : table.rows));
     double square = centres * centres;
-    double bytes = (centres - cost->centres.usual) *
-                       (rows * cost->centres.row + 8 * BL_BLOCK_ROWS + 16 * table.columns) +
-                   square * (cost->centres.square + cost->centres.fold_square * folds +
-                             cost->centres.shared_square / table.ranks);
+    double bytes =
+        (centres - cost->centres.usual) *
+            (rows * cost->centres.row + 8 * BL_BLOCK_ROWS + 16 * table.columns) +
+        square * (cost->centres.own_square +
+                  (cost->centres.square + cost->centres.fold_square * folds) / table.ranks);
     double seconds =
         square *
         (cost->centres.grams * rows + cost->centres.solves * folds * centres / 3 / table.ranks) /

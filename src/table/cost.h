@@ -70,7 +70,8 @@ typedef struct bl_fit_cost {
         const ballast_option *option; /* that gives m; NULL if the fit has none */
         double usual;
         double sample_rows, row; /* rows fitted on, or 0 for all, and bytes in each, per centre */
-        double square, fold_square, shared_square; /* bytes for each of m x m numbers */
+        /* Bytes for each of m x m numbers: on every rank, and shared among the ranks. */
+        double own_square, square, fold_square;
         double grams, solves; /* passes that take m x m steps a row, and factorisations */
     } centres;
 } bl_fit_cost;

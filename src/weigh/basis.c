@@ -93,24 +93,29 @@ bool bl_basis_create(bl_pool *pool, const bl_centres *centres, int bumps, double
     return true;
 }
 
-void bl_basis_evaluate(const bl_basis *basis, const double *rows, int count)
+void bl_basis_evaluate_first(const bl_basis *basis, const double *rows, int count, int length)
 {
     const bl_kernels *kernels = basis->ctx->kernels;
     bl_dense_job job = {.rows = count,
                         .depth = basis->centres->columns,
-                        .columns = basis->stride,
+                        .columns = length,
                         .a = rows,
                         .a_row_step = basis->centres->columns,
                         .a_depth_step = 1,
                         .b = basis->transposed,
                         .b_stride = basis->stride,
                         .out = basis->values,
-                        .out_stride = basis->stride};
+                        .out_stride = length};
     kernels->dense->distances(&job, -0.5 / (basis->width * basis->width), LOWEST_EXPONENT);
-    kernels->elementary->exp64(basis->values, (int64_t)count * basis->stride, basis->values);
+    kernels->elementary->exp64(basis->values, (int64_t)count * length, basis->values);
     for (int64_t i = 0; i < count; i++)
-        for (int j = basis->bumps; j < basis->stride; j++)
-            basis->values[i * basis->stride + j] = j == basis->bumps;
+        for (int j = basis->bumps; j < length; j++)
+            basis->values[i * length + j] = j == basis->bumps;
+}
+
+void bl_basis_evaluate(const bl_basis *basis, const double *rows, int count)
+{
+    bl_basis_evaluate_first(basis, rows, count, basis->stride);
 }
 
 typedef struct pass_space {

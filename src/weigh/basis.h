@@ -37,6 +37,9 @@ bool bl_basis_create(bl_pool *pool, const bl_centres *centres, int bumps, double
 /** Local. Fill basis->values for at most BL_BLOCK_ROWS rows. */
 void bl_basis_evaluate(const bl_basis *basis, const double *rows, int count);
 
+/** Local. The same with `length` in place of the stride, a multiple of BL_DENSE_STEP up to it. */
+void bl_basis_evaluate_first(const bl_basis *basis, const double *rows, int count, int length);
+
 /* What a pass shows its visitor of one block. The last two start as zeros. */
 typedef struct bl_basis_block {
     const bl_table *table;

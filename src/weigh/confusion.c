@@ -71,9 +71,8 @@ bool bl_confusion_of(bl_context *ctx, bl_pool *pool, const bl_predictions *sourc
 bool bl_confusion_solve(bl_context *ctx, const bl_confusion *confusion, double *solution)
 {
     BL_SOLVER(solver);
-    size_t k = (size_t)confusion->classes;
     if (!bl_solver_open(ctx, confusion->classes, BL_MATRIX_GENERAL, solver))
         return false;
-    memcpy(solver->matrix, confusion->matrix, k * k * sizeof *solver->matrix);
+    bl_matrix_fill(&solver->matrix, confusion->matrix);
     return bl_solver_solve_once(solver, confusion->predicted, solution);
 }

@@ -11,7 +11,7 @@ enum { TARGET_ROWS_PER_EXTRA_CENTRE = 10 };
 static const double LEAST_REACHED = 0.1;
 
 const ballast_option bl_centres_option = BL_INTEGER_OPTION(
-    "centres", NULL, 1, 20000, "kernel centres; default 100, or 400 if that is better");
+    "centres", NULL, 1, 100000, "kernel centres; default 100, or 400 if that is better");
 
 static bool label_with_folds(bl_pool *pool, const bl_table *table, const uint8_t *fold, int folds,
                              bl_table *out)

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "linalg/inverse.h"
+#include "comm/collective.h"
 #include "linalg/solver.h"
 #include "linalg/vector.h"
 #include "weigh/gram.h"
@@ -31,33 +31,82 @@ typedef struct fold_search {
 typedef struct kmm {
     const bl_kernel_fit *fit;
     bl_solver *solver;
-    bl_gram gram;
-    double *penalty;        /* lambda K, size x size */
+    bl_moments gram;
+    bl_layout penalty_rows;
+    double *penalty; /* those rows of lambda K, which is size x size */
+    double jitter;
     double *curvature;      /* per row: its weight in the Hessian, 0 if it is clamped */
     double *next_curvature; /* the same at the points last tried */
     /* A vector per fold. The fit's coefficients are the best points so far. */
-    double *trial, *gradient, *direction;
-    double *sums, *pulled;
+    double *trial, *gradient, *direction, *pulled;
+    double *sums;
     fold_search search[BL_MAX_FOLDS];
 } kmm;
 
-static void fill_penalty(const bl_basis *basis, double *penalty)
+/* K's rows from `first` on, as many as fit, in basis->values. Gives their number. */
+static int evaluate_centres(const bl_basis *basis, int64_t first, int most)
 {
-    int64_t size = basis->size;
+    int rows = (int)BL_MIN(most, basis->bumps - first);
+    bl_basis_evaluate(basis, basis->centres->rows + first * basis->centres->columns, rows);
+    return rows;
+}
+
+static void fill_penalty(kmm *state)
+{
+    const bl_basis *basis = state->fit->basis;
+    const bl_layout own = state->penalty_rows;
     double total = 0;
     for (int64_t first = 0; first < basis->bumps; first += BL_BLOCK_ROWS) {
-        int rows = (int)BL_MIN(BL_BLOCK_ROWS, basis->bumps - first);
-        bl_basis_evaluate(basis, basis->centres->rows + first * basis->centres->columns, rows);
-        for (int64_t i = 0; i < rows; i++)
-            for (int64_t j = 0; j < basis->bumps; j++) {
-                double entry = LAMBDA * basis->values[i * basis->stride + j];
-                penalty[(first + i) * size + j] = entry;
-                total += entry;
-            }
+        int rows = evaluate_centres(basis, first, BL_BLOCK_ROWS);
+        for (int64_t i = 0; i < rows; i++) {
+            double *row = basis->values + i * basis->stride;
+            for (int64_t j = 0; j < basis->bumps; j++)
+                total += row[j] *= LAMBDA;
+            if (bl_layout_holds(own, first + i))
+                memcpy(state->penalty + (first + i - own.first) * basis->size, row,
+                       (size_t)basis->bumps * sizeof *row);
+        }
     }
     /* The mean row sum is close to the largest eigenvalue. */
-    for (int64_t i = 0; i < basis->bumps; i++)
-        penalty[i * size + i] += JITTER * total / basis->bumps;
+    state->jitter = JITTER * total / basis->bumps;
+    for (int64_t i = 0; i < own.count; i++)
+        state->penalty[i * basis->size + own.first + i] += state->jitter;
+}
+
+/* pulled = lambda K trial, for the folds that go on. A row has one rank, which fixes its bits. */
+static bool pull_trials(const kmm *state)
+{
+    const bl_basis *basis = state->fit->basis;
+    const int64_t bytes = (int64_t)sizeof(double) * state->fit->folds * basis->stride;
+    memset(state->pulled, 0, (size_t)bytes);
+    for (int64_t i = 0; i < state->penalty_rows.count; i++)
+        for (int64_t fold = 0; fold < state->fit->folds; fold++)
+            if (!state->search[fold].done)
+                state->pulled[fold * basis->stride + state->penalty_rows.first + i] =
+                    bl_dot(state->penalty + i * basis->size, state->trial + fold * basis->stride,
+                           basis->size);
+    return bl_allreduce(basis->ctx, state->pulled, bytes, BL_OR_BYTES);
+}
+
+/* The Hessian's blocks of lambda K are worked out again, since other ranks hold their rows. */
+static void add_penalty(const kmm *state, const bl_matrix *hessian)
+{
+    const bl_basis *basis = state->fit->basis;
+    for (int64_t i = 0; i < hessian->rows.count && hessian->rows.index[i] < basis->bumps; i++) {
+        const int row = hessian->rows.index[i];
+        if (i % BL_MATRIX_BLOCK == 0)
+            evaluate_centres(basis, row, BL_MATRIX_BLOCK);
+        const double *bumps = basis->values + i % BL_MATRIX_BLOCK * basis->stride;
+        for (int j = 0; j < hessian->columns.count; j++) {
+            const int column = hessian->columns.index[j];
+            if (column < basis->bumps)
+                hessian->values[i * hessian->columns.count + j] +=
+                    LAMBDA * bumps[column] + (row == column ? state->jitter : 0);
+        }
+    }
+    double *constant = bl_matrix_entry(hessian, basis->bumps, basis->bumps);
+    if (constant)
+        *constant += LAMBDA; /* in case every row is clamped */
 }
 
 /* A scalar per fold for the objective, and then one for the rows whose curvature has changed. */
@@ -94,16 +143,12 @@ static double source_total(const bl_kernel_fit *fit)
 static bool renew_hessian(kmm *state)
 {
     const bl_kernel_fit *fit = state->fit;
-    int64_t size = fit->basis->size;
     memcpy(state->curvature, state->next_curvature,
            (size_t)fit->source->rows.count * sizeof(double));
-    if (!bl_gram_sum(fit->basis, fit->source, state->curvature, &state->gram))
+    if (!bl_gram_sum(fit->basis, fit->source, state->curvature, &state->gram) ||
+        !bl_moments_unpack(&state->gram, source_total(fit), &state->solver->matrix))
         return false;
-    double *hessian = state->solver->matrix;
-    bl_gram_unpack(&state->gram, (int)size, source_total(fit), hessian);
-    for (int64_t i = 0; i < size * size; i++)
-        hessian[i] += state->penalty[i];
-    hessian[size * size - 1] += LAMBDA; /* in case every row is clamped */
+    add_penalty(state, &state->solver->matrix);
     bool regular;
     return bl_solver_factor(state->solver, &regular) &&
            (regular || bl_fail(fit->basis->ctx, BALLAST_ERR_UNCORRECTABLE,
@@ -117,10 +162,10 @@ static void judge_trial(kmm *state, int64_t fold)
     int size = fit->basis->size;
     int64_t at = fold * fit->basis->stride;
     const double *trial = state->trial + at, *wanted = fit->target_mean + at;
-    bl_apply(state->penalty, size, trial, state->pulled);
+    const double *pulled = state->pulled + at;
     double value =
         state->sums[(int64_t)fit->folds * fit->basis->stride + fold] / fit->source_total[fold] -
-        bl_dot(trial, wanted, size) + bl_dot(trial, state->pulled, size) / 2;
+        bl_dot(trial, wanted, size) + bl_dot(trial, pulled, size) / 2;
     fold_search *search = &state->search[fold];
     search->moved = value < search->value;
     if (!search->moved) {
@@ -132,7 +177,7 @@ static void judge_trial(kmm *state, int64_t fold)
     for (int j = 0; j < size; j++) {
         fit->coefficients[at + j] = trial[j];
         state->gradient[at + j] =
-            state->sums[at + j] / fit->source_total[fold] - wanted[j] + state->pulled[j];
+            state->sums[at + j] / fit->source_total[fold] - wanted[j] + pulled[j];
     }
 }
 
@@ -160,7 +205,7 @@ static bool take_round(kmm *state, bool first, bool *done)
                           .scalars = fit->folds + 1,
                           .visit = add_weights,
                           .user = state};
-    if (!bl_basis_run(fit->basis, fit->source, &pass, state->sums))
+    if (!bl_basis_run(fit->basis, fit->source, &pass, state->sums) || !pull_trials(state))
         return false;
     bool all_moved = true;
     for (int fold = 0; fold < fit->folds; fold++) {
@@ -188,20 +233,22 @@ static bool fit_kmm(const bl_kernel_fit *fit)
     BL_SCRATCH(scratch, basis->ctx);
     BL_SOLVER(solver);
     int64_t entries = (int64_t)fit->folds * basis->stride, rows = fit->source->rows.count;
+    const bl_layout penalty_rows = bl_even_share(basis->ctx, basis->bumps);
     kmm state = {.fit = fit,
                  .solver = solver,
-                 .penalty = BL_NEW(scratch, double, (int64_t)basis->size * basis->size),
+                 .penalty_rows = penalty_rows,
+                 .penalty = BL_NEW(scratch, double, penalty_rows.count * basis->size),
                  .curvature = BL_NEW(scratch, double, rows),
                  .next_curvature = BL_NEW(scratch, double, rows),
                  .trial = bl_copy(scratch, fit->coefficients, entries, sizeof(double)),
                  .gradient = BL_NEW(scratch, double, entries),
                  .direction = BL_NEW(scratch, double, entries),
                  .sums = BL_NEW(scratch, double, entries + fit->folds + 1),
-                 .pulled = BL_NEW(scratch, double, basis->size)};
+                 .pulled = BL_NEW(scratch, double, entries)};
     if (!bl_ok(basis->ctx) || !bl_gram_create(scratch, basis, fit->source, &state.gram) ||
         !bl_solver_open(basis->ctx, basis->size, BL_MATRIX_POSITIVE_DEFINITE, solver))
         return false;
-    fill_penalty(basis, state.penalty);
+    fill_penalty(&state);
     for (int fold = 0; fold < fit->folds; fold++)
         state.search[fold] = (fold_search){.value = INFINITY, .step = 1};
     bool done = false;
@@ -227,7 +274,6 @@ const bl_covariate_method bl_kmm_method = {
              .cell = 4,
              .row_us = 25,
              .cell_us = 0.1,
-             .centres = {&bl_centres_option, 400, .square = 20, .shared_square = 8, .grams = 5,
-                         .solves = 5}},
+             .centres = {&bl_centres_option, 400, .square = 32, .grams = 5, .solves = 5}},
     .form = BL_SHIFT_STANDARDIZED,
     .estimate = estimate};

@@ -20,10 +20,11 @@ static bool fit_fold(const bl_kernel_fit *fit, int fold, bl_solver *solver)
     double *moved = BL_NEW(scratch, double, n), *diagonal = BL_NEW(scratch, double, n);
     if (!moved || !diagonal)
         return false;
+    bl_matrix_add_square(&solver->matrix, -1, mean);
+    if (!bl_matrix_get_diagonal(&solver->matrix, diagonal))
+        return false;
     double variance = 0;
     for (int64_t i = 0; i < n; i++) {
-        bl_add_multiple(solver->matrix + i * n, -mean[i], mean, n);
-        diagonal[i] = solver->matrix[i * n + i];
         variance += diagonal[i] / n;
         moved[i] = fit->target_mean[fold * stride + i] - mean[i];
     }
@@ -31,8 +32,7 @@ static bool fit_fold(const bl_kernel_fit *fit, int fold, bl_solver *solver)
         return true;
 
     for (int64_t ridge = 0; ridge < fit->ridge_count; ridge++) {
-        for (int64_t i = 0; i < n; i++)
-            solver->matrix[i * n + i] = diagonal[i] + fit->ridges[ridge] * variance;
+        bl_matrix_set_diagonal(&solver->matrix, diagonal, fit->ridges[ridge] * variance);
         bool regular;
         if (!bl_solver_factor(solver, &regular))
             return false;
@@ -47,7 +47,7 @@ static bool fit_fold(const bl_kernel_fit *fit, int fold, bl_solver *solver)
 }
 
 /* The second moments of each fold's rows, and in `all` their sum. */
-static bool sum_folds(const bl_kernel_fit *fit, bl_pool *pool, bl_gram *folds, bl_gram *all)
+static bool sum_folds(const bl_kernel_fit *fit, bl_pool *pool, bl_moments *folds, bl_moments *all)
 {
     const bl_table *source = fit->source;
     double *weights = BL_NEW(pool, double, source->rows.count);
@@ -71,14 +71,15 @@ static bool fit_ulsif(const bl_kernel_fit *fit)
     const bl_basis *basis = fit->basis;
     BL_SCRATCH(scratch, basis->ctx);
     BL_SOLVER(solver);
-    bl_gram folds[BL_MAX_FOLDS] = {0}, all;
+    bl_moments folds[BL_MAX_FOLDS] = {0}, all;
     if (!sum_folds(fit, scratch, folds, &all) ||
         !bl_solver_open(basis->ctx, basis->bumps, BL_MATRIX_POSITIVE_DEFINITE, solver))
         return false;
     for (int fold = 0; fold < fit->folds; fold++) {
         for (int64_t i = 0; i < all.count; i++)
             folds[fold].entries[i] = all.entries[i] - folds[fold].entries[i];
-        bl_gram_unpack(&folds[fold], basis->bumps, fit->source_total[fold], solver->matrix);
+        if (!bl_moments_unpack(&folds[fold], fit->source_total[fold], &solver->matrix))
+            return false;
         bl_release(scratch, folds[fold].entries);
         if (!fit_fold(fit, fold, solver))
             return false;
@@ -103,7 +104,7 @@ const bl_covariate_method bl_ulsif_method = {
              .cell = 4,
              .row_us = 25,
              .cell_us = 0.1,
-             .centres = {&bl_centres_option, 400, .square = 12, .fold_square = 4,
-                         .shared_square = 8, .grams = 3, .solves = 20}},
+             .centres = {&bl_centres_option, 400, .square = 22, .fold_square = 4, .grams = 3,
+                         .solves = 20}},
     .form = BL_SHIFT_STANDARDIZED,
     .estimate = estimate};

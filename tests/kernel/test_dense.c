@@ -33,9 +33,9 @@ static void check_product(const bl_kernels *set, bl_dense_job job, int distances
 }
 
 /* Terms near 2^80 that cancel in pairs, and leave small integers that plain float64 would lose. */
-static void check_residual(const bl_kernels *set, const bl_kernels *portable, int count)
+static void check_precise_dot(const bl_kernels *set, const bl_kernels *portable, int count)
 {
-    double row[DEPTH] = {0}, high[DEPTH] = {0}, low[DEPTH] = {0}, exact = 7;
+    double row[DEPTH] = {0}, high[DEPTH] = {0}, low[DEPTH] = {0}, exact = 0;
     for (int i = 0; i + 1 < count; i += 2) {
         row[i] = 0x1p40 + i + 1;
         high[i] = 0x1p40 - i - 1;
@@ -44,9 +44,12 @@ static void check_residual(const bl_kernels *set, const bl_kernels *portable, in
         high[i + 1] = 0x1p40;
         exact += (i + 1) * (i + 1) - 1 - (i + 1) * 0x1p-40;
     }
-    CHECK(fabs(set->dense->residual(7, row, high, low, count) - exact) < 1e-6);
-    CHECK(set->dense->residual(1, a, b, a + DEPTH, count) ==
-          portable->dense->residual(1, a, b, a + DEPTH, count));
+    double parts[2], expected[2];
+    set->dense->precise_dot(row, high, low, count, parts);
+    CHECK(fabs(parts[0] + parts[1] + exact) < 1e-6);
+    set->dense->precise_dot(a, b, a + DEPTH, count, parts);
+    portable->dense->precise_dot(a, b, a + DEPTH, count, expected);
+    CHECK(parts[0] == expected[0] && parts[1] == expected[1]);
 }
 
 static void check_rounding(const bl_kernels *set)
@@ -78,7 +81,7 @@ static void test(const bl_kernels *set, const bl_kernels *portable)
                                          .out_stride = STRIDE},
                           kind / 2);
     for (int count = 0; count <= DEPTH; count++)
-        check_residual(set, portable, count);
+        check_precise_dot(set, portable, count);
     check_rounding(set);
 }
 

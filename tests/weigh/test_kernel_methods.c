@@ -2,6 +2,7 @@
 
 #include "base/elementary.h"
 #include "base/random.h"
+#include "comm/collective.h"
 #include "stats/sum.h"
 #include "support/harness.h"
 #include "weigh/covariate.h"
@@ -123,13 +124,14 @@ static uint64_t check_gram(bl_context *ctx, bl_pool *pool, const void *argument)
     bl_table table = draw_table(pool, 600, draw_row, false);
     bl_centres centres;
     bl_basis basis;
-    bl_gram gram;
+    bl_moments gram;
+    bl_matrix matrix;
     assert_ok(ctx, bl_choose_centres(ctx, pool, &table, 0, BUMPS, &centres) &&
                        bl_basis_create(pool, &centres, BUMPS, 0.7, &basis) &&
                        bl_gram_create(pool, &basis, &table, &gram) &&
-                       bl_gram_sum(&basis, &table, table.weight, &gram));
-    double *matrix = BL_NEW(pool, double, (int64_t)SIZE *SIZE);
-    bl_gram_unpack(&gram, SIZE, 2, matrix);
+                       bl_gram_sum(&basis, &table, table.weight, &gram) &&
+                       bl_matrix_create(pool, SIZE, ctx->ranks, &matrix) &&
+                       bl_moments_unpack(&gram, 2, &matrix));
     for (int at = 0; at < SIZE * SIZE; at += 71) {
         bl_sum sum = {0};
         for (int64_t row = 0; row < table.rows.count; row++) {
@@ -139,7 +141,10 @@ static uint64_t check_gram(bl_context *ctx, bl_pool *pool, const void *argument)
         }
         double expected;
         assert_ok(ctx, bl_sum_reduce(ctx, &sum, 1, &expected));
-        assert_near(matrix[at], expected / 2, 1e-11);
+        const double *entry = bl_matrix_entry(&matrix, at / SIZE, at % SIZE);
+        assert_int_equal(bl_total_of(ctx, entry != NULL), 1);
+        if (entry)
+            assert_near(*entry, expected / 2, 1e-11);
     }
     return 0;
 }
