@@ -218,12 +218,6 @@ bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all)
     return true;
 }
 
-bool bl_announce(bl_context *ctx, bl_message *notices, int count, int64_t *heard)
-{
-    ctx->messages += count;
-    return COLLECTIVE(ctx, count * (int64_t)sizeof *heard, announce, notices, count, heard);
-}
-
 bool bl_count_sharers(bl_context *ctx, uint64_t group, bl_sharers *sharers)
 {
     return bl_agree(ctx) && COLLECTIVE(ctx, 0, count_sharers, group, sharers);

@@ -51,10 +51,6 @@ bool bl_texts_gather(bl_pool *pool, const bl_texts *own, bl_texts *all);
 /** Where this rank's count items stand among those of all ranks. */
 bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items);
 
-/** Each notice is an int64_t for another rank, which expects none and puts it in heard[this rank].
- * Follows another collective, with nothing that can fail in between. */
-bool bl_announce(bl_context *ctx, bl_message *notices, int count, int64_t *heard);
-
 /** For groups.h: the transport now joins those ranks that give the same first rank. */
 bool bl_split_ranks(bl_context *ctx, int first);
 

@@ -9,12 +9,11 @@ enum { IDS_PER_ROUND = 1 << 20 };
 bool bl_trade_counts(bl_context *ctx, const int64_t *out, int64_t *in)
 {
     BL_SCRATCH(scratch, ctx);
-    return bl_plan_parcels(scratch, out, in, &(int64_t){0}, &(bl_way){0});
+    return bl_plan_parcels(scratch, out, in, &(bool){false}, &(bl_way){0});
 }
 
-/* *most becomes the largest of all ranks'. */
-static bool plan(bl_pool *pool, const int *destination, int64_t count, int64_t *most,
-                 bl_route *route)
+/* *more becomes whether any rank's is set. */
+static bool plan(bl_pool *pool, const int *destination, int64_t count, bool *more, bl_route *route)
 {
     const int ranks = pool->ctx->ranks;
     int64_t *send = BL_NEW(pool, int64_t, ranks + 1), *receive = BL_NEW(pool, int64_t, ranks + 1);
@@ -26,7 +25,7 @@ static bool plan(bl_pool *pool, const int *destination, int64_t count, int64_t *
             send[destination[i] + 1]++;
     }
     bl_way way;
-    if (!bl_plan_parcels(pool, send + 1, receive + 1, most, &way))
+    if (!bl_plan_parcels(pool, send + 1, receive + 1, more, &way))
         return false;
     /* send[rank + 1] moves from the start of that rank's records to their end as they are placed.
      */
@@ -48,7 +47,7 @@ bool bl_route_plan(bl_context *ctx, bl_pool *pool, const int *destination, int64
                    bl_route *route)
 {
     (void)ctx;
-    return plan(pool, destination, count, &(int64_t){0}, route);
+    return plan(pool, destination, count, &(bool){false}, route);
 }
 
 /* Between the sender's records and the receiver's, which are at `positions` if there are any. */
@@ -135,13 +134,13 @@ void *bl_rebalance(bl_context *ctx, bl_pool *pool, const void *records, int64_t 
 }
 
 static int64_t *route_to_owners(bl_pool *pool, bl_layout layout, const int64_t *ids, int64_t count,
-                                int64_t *most, bl_route *route)
+                                bool *more, bl_route *route)
 {
     bl_context *ctx = pool->ctx;
     int *owner = BL_NEW(pool, int, count);
     for (int64_t i = 0; i < count && bl_ok(ctx); i++)
         owner[i] = ids[i] < 0 ? -1 : bl_layout_owner(ctx, layout.total, ids[i]);
-    if (!plan(pool, owner, count, most, route))
+    if (!plan(pool, owner, count, more, route))
         return NULL;
     bl_release(pool, owner);
     int64_t *rows = BL_NEW(pool, int64_t, route->received);
@@ -156,25 +155,25 @@ int64_t *bl_route_to_owners(bl_context *ctx, bl_pool *pool, bl_layout layout, co
                             int64_t count, bl_route *route)
 {
     (void)ctx;
-    return route_to_owners(pool, layout, ids, count, &(int64_t){0}, route);
+    return route_to_owners(pool, layout, ids, count, &(bool){false}, route);
 }
 
 /* Copy between `listed`, one record per id, and the distributed array `held`. */
 static bool move_by_id(bl_context *ctx, bl_layout layout, const void *held, const char *listed,
                        size_t size, const int64_t *ids, int64_t count, bool to_list)
 {
-    int64_t done = 0, longest = count;
-    do {
+    bool more = true;
+    for (int64_t done = 0; more; done += IDS_PER_ROUND) {
         BL_SCRATCH(scratch, ctx);
         const int64_t now = BL_MAX(0, BL_MIN(IDS_PER_ROUND, count - done));
+        more = done + now < count;
         bl_route route;
         const int64_t *rows =
-            route_to_owners(scratch, layout, now ? ids + done : NULL, now, &longest, &route);
+            route_to_owners(scratch, layout, now ? ids + done : NULL, now, &more, &route);
         if (!rows || !follow(ctx, &route, now ? listed + (size_t)done * size : NULL, held, rows,
                              size, to_list))
             return false;
-        done += IDS_PER_ROUND;
-    } while (done < longest);
+    }
     return true;
 }
 

@@ -6,7 +6,6 @@
 
 int Csys2blacs_handle(MPI_Comm comm);
 
-enum { DATA_TAG, NOTICE_TAG };
 enum { ENVELOPE_TYPE, ENVELOPE_OP }; /* the context's tools */
 
 /* MPI's handles are integers or pointers, and are kept where other transports keep a pointer. */
@@ -104,48 +103,6 @@ static bool total_shares(bl_context *ctx, int64_t *values, const int *shares, in
     return true;
 }
 
-/* Hoefler, Siebert and Lumsdaine's NBX. A synchronous send ends once it is being received, so when
- * all ranks have reached the barrier, nothing is under way. */
-static bool announce(bl_context *ctx, bl_message *notices, int count, int64_t *heard)
-{
-    for (int i = 0; i < count; i++) {
-        handle made = {0};
-        if (!ok(ctx, MPI_Issend(notices[i].bytes, 1, MPI_INT64_T, notices[i].peer, NOTICE_TAG,
-                                comm_of(ctx), &made.request)))
-            return false;
-        notices[i].link = made.kept;
-    }
-    enum { LISTENING, AWAITED };
-    MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
-    MPI_Status status;
-    int64_t notice = 0;
-    for (int next = 0, ended = 0; next <= count || requests[AWAITED] != MPI_REQUEST_NULL;) {
-        if (requests[LISTENING] == MPI_REQUEST_NULL &&
-            !ok(ctx, MPI_Irecv(&notice, 1, MPI_INT64_T, MPI_ANY_SOURCE, NOTICE_TAG, comm_of(ctx),
-                               &requests[LISTENING])))
-            return false;
-        if (requests[AWAITED] == MPI_REQUEST_NULL) {
-            if (next < count)
-                requests[AWAITED] = (handle){notices[next].link}.request;
-            else if (!ok(ctx, MPI_Ibarrier(comm_of(ctx), &requests[AWAITED])))
-                return false;
-            next++;
-        }
-        if (!ok(ctx, MPI_Waitany(2, requests, &ended, &status)))
-            return false;
-        if (ended == LISTENING)
-            heard[status.MPI_SOURCE] = notice;
-    }
-    int cancelled = 0;
-    if (!ok(ctx, MPI_Cancel(&requests[LISTENING])) ||
-        !ok(ctx, MPI_Wait(&requests[LISTENING], &status)) ||
-        !ok(ctx, MPI_Test_cancelled(&status, &cancelled)))
-        return false;
-    if (!cancelled)
-        heard[status.MPI_SOURCE] = notice;
-    return true;
-}
-
 static bool split(bl_context *ctx, int first)
 {
     handle made = {0};
@@ -176,10 +133,12 @@ static bool count_sharers(bl_context *ctx, uint64_t group, bl_sharers *sharers)
 static bool post(bl_context *ctx, bl_message *message)
 {
     handle made = {0};
-    int code = message->outgoing ? MPI_Isend(message->bytes, (int)message->size, MPI_BYTE,
-                                             message->peer, DATA_TAG, comm_of(ctx), &made.request)
-                                 : MPI_Irecv(message->bytes, (int)message->size, MPI_BYTE,
-                                             message->peer, DATA_TAG, comm_of(ctx), &made.request);
+    const int size = (int)message->size, tag = message->notice;
+    int code = message->outgoing ? MPI_Isend(message->bytes, size, MPI_BYTE, message->peer, tag,
+                                             comm_of(ctx), &made.request)
+                                 : MPI_Irecv(message->bytes, size, MPI_BYTE,
+                                             message->notice ? MPI_ANY_SOURCE : message->peer, tag,
+                                             comm_of(ctx), &made.request);
     message->link = made.kept;
     return ok(ctx, code);
 }
@@ -207,9 +166,8 @@ static void leave(bl_context *ctx)
 
 bool bl_join_mpi(bl_context *ctx, MPI_Comm comm)
 {
-    static const bl_transport mpi = {meet,          reduce,       broadcast, total_shares, announce,
-                                     count_sharers, split,        rejoin,    post,         finish,
-                                     NULL,          blacs_handle, leave};
+    static const bl_transport mpi = {meet,   reduce, broadcast, total_shares, count_sharers, split,
+                                     rejoin, post,   finish,    NULL,         blacs_handle,  leave};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_merge_key);
     handle own = {0}, type = {0}, op = {0};

@@ -25,8 +25,8 @@ typedef struct member {
     bool abandoned;            /* by a rank that left before that meeting */
     const bl_message *awaited; /* or NULL */
     /* Sends to this rank, and its receives, that wait for their other half: oldest first, and
-     * spread over the queues by sender. */
-    bl_message *unmatched[QUEUES];
+     * spread over the queues by sender. The last queue has the notices. */
+    bl_message *unmatched[QUEUES + 1];
 } member;
 
 typedef struct team {
@@ -187,18 +187,6 @@ static bool total_shares(bl_context *ctx, int64_t *values, const int *shares, in
     return gather_round(ctx, NULL);
 }
 
-static bool announce(bl_context *ctx, bl_message *notices, int count, int64_t *heard)
-{
-    const member *members = members_of(ctx);
-    ((member *)ctx->link)->buffer = (char *)heard;
-    if (!gather_round(ctx, NULL))
-        return false;
-    for (int i = 0; i < count; i++)
-        ((int64_t *)members[notices[i].peer].buffer)[ctx->rank] =
-            *(const int64_t *)notices[i].bytes;
-    return gather_round(ctx, NULL);
-}
-
 static bool split(bl_context *ctx, int first)
 {
     (void)first;
@@ -226,10 +214,12 @@ static bl_message *match(member *members, bl_message *message)
 {
     const int receiver = message->outgoing ? message->peer : message->rank;
     const int sender = message->outgoing ? message->rank : message->peer;
-    bl_message **queue = &members[receiver].unmatched[sender % QUEUES], *before = NULL;
+    bl_message **queue = &members[receiver].unmatched[message->notice ? QUEUES : sender % QUEUES],
+               *before = NULL;
     bl_message *other = *queue;
-    while (other && (other->outgoing == message->outgoing || other->rank != message->peer ||
-                     other->peer != message->rank)) {
+    while (other &&
+           (other->outgoing == message->outgoing ||
+            (!message->notice && (other->rank != message->peer || other->peer != message->rank)))) {
         before = other;
         other = other->link;
     }
@@ -256,7 +246,7 @@ static bool post(bl_context *ctx, bl_message *message)
     const bl_message *from = message->outgoing ? message : other;
     memcpy((message->outgoing ? other : message)->bytes, from->bytes, (size_t)from->size);
     pthread_mutex_lock(&all->lock);
-    member *peer = &members_of(ctx)[message->peer];
+    member *peer = &members_of(ctx)[other->rank];
     const bool sleeps = peer->awaited == other;
     if (sleeps)
         peer->awaited = NULL;
@@ -312,9 +302,9 @@ static void leave(bl_context *ctx)
 
 bool bl_join_threads(bl_context *const *contexts, int ranks)
 {
-    static const bl_transport threads = {meet,          reduce, broadcast, total_shares, announce,
-                                         count_sharers, split,  rejoin,    post,         finish,
-                                         take_turns,    NULL,   leave};
+    static const bl_transport threads = {meet,          reduce,     broadcast, total_shares,
+                                         count_sharers, split,      rejoin,    post,
+                                         finish,        take_turns, NULL,      leave};
     team *all = ranks > 0 ? malloc(sizeof *all + (size_t)ranks * sizeof(member)) : NULL;
     if (!all)
         return false;

@@ -9,7 +9,6 @@ enum {
     ROUND_BYTES = 512 << 10,  /* packed and unpacked while still in cache */
     MESSAGE_BYTES = 32 << 10, /* on the grid, rounds grow to keep messages this large */
     FEW_PEERS = 16,
-    TALLIES = 480,
     PREFETCH_AHEAD = 16
 };
 
@@ -262,35 +261,45 @@ bool bl_transfer(bl_context *ctx, bl_end from, bl_end to, bl_way way, size_t siz
 
 /* ---- Plans ---- */
 
-typedef struct census {
-    int64_t most, most_peers;
-    int32_t senders[TALLIES]; /* to each rank; past TALLIES ranks, several share a tally */
-} census;
+/* A census tallies how many ranks send to each rank, and after those these two. */
+enum { HAVE_MANY_PEERS, HAVE_MORE, OTHER_TALLIES };
 
-static void add_census(const void *from, void *into, const int *count, void *unused)
+static void add_tallies(const void *from, void *into, const int *count, void *unused)
 {
-    (void)count, (void)unused;
-    const census *other = from;
-    census *all = into;
-    all->most = BL_MAX(all->most, other->most);
-    all->most_peers = BL_MAX(all->most_peers, other->most_peers);
-    for (int i = 0; i < TALLIES; i++)
-        all->senders[i] += other->senders[i];
+    (void)unused;
+    const uint16_t *other = from;
+    uint16_t *all = into;
+    for (int i = 0; i < *count; i++)
+        all[i] = (uint16_t)BL_MIN(UINT16_MAX, all[i] + other[i]);
 }
 
-/* Replies go back the same way, so a rank that many send to has many peers as well. Those that
- * share a tally with it are taken to be average. */
-static int64_t most_peers(const bl_context *ctx, const census *all)
+typedef struct notice {
+    int64_t sender, records;
+} notice;
+
+/* Nobody can send the notices of a later plan before this rank has joined that plan's census. */
+static bool trade_notices(bl_context *ctx, const int64_t *out, int64_t *in, int senders,
+                          notice *notices, bl_message *messages)
 {
-    int64_t highest = 0, total = 0;
-    for (int i = 0; i < TALLIES; i++) {
-        highest = BL_MAX(highest, all->senders[i]);
-        total += all->senders[i];
+    int posted = 0;
+    for (; posted < senders; posted++)
+        messages[posted] = (bl_message){&notices[posted], sizeof *notices, .notice = true};
+    for (int rank = 0; rank < ctx->ranks; rank++) {
+        if (rank == ctx->rank || out[rank] == 0)
+            continue;
+        notices[posted] = (notice){ctx->rank, out[rank]};
+        messages[posted] = (bl_message){&notices[posted], sizeof *notices, rank, true, true};
+        posted++;
     }
-    return BL_MAX(all->most_peers, highest - (ctx->ranks - 1) / TALLIES * total / ctx->ranks);
+    bl_post(ctx, messages, posted);
+    if (!bl_finish(ctx, messages, posted, true))
+        return false;
+    for (int i = 0; i < senders; i++)
+        in[notices[i].sender] = notices[i].records;
+    return true;
 }
 
-bool bl_plan_parcels(bl_pool *pool, const int64_t *out, int64_t *in, int64_t *most, bl_way *way)
+bool bl_plan_parcels(bl_pool *pool, const int64_t *out, int64_t *in, bool *more, bl_way *way)
 {
     bl_context *ctx = pool->ctx;
     if (!bl_ok(ctx))
@@ -307,26 +316,30 @@ bool bl_plan_parcels(bl_pool *pool, const int64_t *out, int64_t *in, int64_t *mo
                    1,
                    {bl_alloc(scratch, room, sizeof *out)},
                    {bl_alloc(scratch, room, sizeof *out)},
-                   BL_NEW(scratch, bl_message, BL_MAX(few, 3 * width))};
+                   BL_NEW(scratch, bl_message, 2 * few)};
     int64_t *at = BL_NEW(scratch, int64_t, held), *relayed = BL_NEW(scratch, int64_t, held + 1);
-    census peers = {*most};
-    for (int rank = 0; rank < ctx->ranks && bl_ok(ctx); rank++) {
+    notice *notices = BL_NEW(scratch, notice, 2 * few);
+    uint16_t *census = BL_NEW(scratch, uint16_t, ctx->ranks + OTHER_TALLIES);
+    if (!bl_ok(ctx))
+        return bl_agree(ctx);
+    uint16_t *others = census + ctx->ranks;
+    int peers = 0;
+    for (int rank = 0; rank < ctx->ranks; rank++) {
         in[rank] = rank == self ? out[rank] : 0;
-        if (rank == self || out[rank] == 0)
-            continue;
-        if (peers.most_peers < few)
-            all.messages[peers.most_peers] =
-                (bl_message){(void *)&out[rank], sizeof *out, rank, true};
-        peers.most_peers++;
-        peers.senders[rank % TALLIES]++;
+        peers += census[rank] = rank != self && out[rank] > 0;
     }
-    const int own_peers = (int)peers.most_peers;
-    if (!bl_combine(ctx, &peers, 1, sizeof peers, add_census, false))
+    others[HAVE_MANY_PEERS] = peers > few;
+    others[HAVE_MORE] = *more;
+    if (!bl_combine(ctx, census, ctx->ranks + OTHER_TALLIES, sizeof *census, add_tallies, false))
         return false;
-    *most = peers.most;
+    *more = others[HAVE_MORE] > 0;
     *way = (bl_way){0};
-    if (most_peers(ctx, &peers) <= few)
-        return peers.most_peers == 0 || bl_announce(ctx, all.messages, own_peers, in);
+    /* Replies go back the same way, so a rank that many send to has many peers as well. */
+    bool straight = others[HAVE_MANY_PEERS] == 0;
+    for (int rank = 0; rank < ctx->ranks; rank++)
+        straight &= census[rank] <= few;
+    if (straight)
+        return trade_notices(ctx, out, in, census[self], notices, all.messages);
 
     if (!hop(&all, &(stop){{(char *)out}, AS_SENDER, -1}, &(stop){.leg = RELAY_TO_ROW, -1, at}))
         return false;

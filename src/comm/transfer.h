@@ -21,9 +21,9 @@ typedef struct bl_way {
     bool back;              /* from the plan's receivers to its senders */
 } bl_way;
 
-/** Collective. in[r] becomes what rank r has in out[this rank], and *most the largest of all
- * ranks'. The way is in pool. */
-bool bl_plan_parcels(bl_pool *pool, const int64_t *out, int64_t *in, int64_t *most, bl_way *way);
+/** Collective. in[r] becomes what rank r has in out[this rank], and *more whether any rank's is
+ * set. The way is in pool. */
+bool bl_plan_parcels(bl_pool *pool, const int64_t *out, int64_t *in, bool *more, bl_way *way);
 
 /** Collective. */
 bool bl_transfer(bl_context *ctx, bl_end from, bl_end to, bl_way way, size_t size);

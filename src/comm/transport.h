@@ -19,6 +19,7 @@ typedef struct bl_message {
     int64_t size; /* below 2 GiB; a receive may have more room than is sent */
     int peer;
     bool outgoing;
+    bool notice; /* pairs up with notices only, and a receive takes one from any rank */
 
     bool finished;
     bool delivered; /* this and the rest are the transport's */
@@ -33,8 +34,6 @@ typedef struct bl_transport {
     bool (*broadcast)(bl_context *ctx, void *bytes, int size, int root);
     /* The ranks' shares follow each other, and a rank gets the totals of its own, at `first`. */
     bool (*total_shares)(bl_context *ctx, int64_t *values, const int *shares, int first);
-    /* Collective. Each notice is an int64_t for a peer, which puts it in heard[the sender]. */
-    bool (*announce)(bl_context *ctx, bl_message *notices, int count, int64_t *heard);
     bool (*count_sharers)(bl_context *ctx, uint64_t group, bl_sharers *sharers);
     /* Collective, and then local: into the group that begins at rank `first`, and out of it. */
     bool (*split)(bl_context *ctx, int first);
