@@ -20,7 +20,8 @@ int bl_group_first(int ranks, int count, int index);
  * consecutive ranks, at most one for each rank. A failure shows in the context. One that happens in
  * a group reaches the others at the first collective after the block. */
 #define BL_IN_GROUP(name, ctx, count)                                                              \
-    __attribute__((cleanup(bl_leave_group))) const bl_group name = bl_enter_group(ctx, count)
+    __attribute__((cleanup(bl_leave_group), unused)) const bl_group name =                         \
+        bl_enter_group(ctx, count)
 
 bl_group bl_enter_group(bl_context *ctx, int count);
 void bl_leave_group(const bl_group *group);

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "comm/collective.h"
-
 /* A batch of wide rows must still be long enough to repay reading a leaf. */
 enum { SHORTEST_BATCH = 128, BATCH_BYTES = 4 << 20 };
 
@@ -88,7 +86,5 @@ bool bl_engine_advance(bl_engine *engine, int64_t work)
     engine->work_done += work;
     if (work > 0 && !engine->silent)
         report_progress(engine);
-    for (int i = 0; i < BL_COUNT(engine->transfers); i++)
-        bl_finish(engine->ctx, engine->transfers[i].messages, engine->transfers[i].count, false);
     return bl_go_on(engine->ctx);
 }

@@ -2,7 +2,6 @@
 #ifndef BL_NEIGHBOR_ENGINE_H
 #define BL_NEIGHBOR_ENGINE_H
 
-#include "comm/collective.h"
 #include "kernel/tile.h"
 #include "neighbor/lists.h"
 #include "neighbor/space.h"
@@ -13,11 +12,6 @@ enum {
     BL_LONGEST_BATCH = 1024,                  /* narrow rows then stay in the second-level cache */
     BL_VISITOR_STRIDE = BL_LONGEST_BATCH + 32 /* so that the lists fall in different cache sets */
 };
-
-typedef struct bl_posted {
-    bl_message *messages;
-    int count;
-} bl_posted;
 
 typedef struct bl_engine {
     bl_context *ctx;
@@ -39,7 +33,6 @@ typedef struct bl_engine {
 
     bool silent;
     int64_t work_done, work_total;
-    bl_posted transfers[2]; /* under way behind the search */
 
     /* Only in a search that goes in stages: */
     bl_loop *loop;
@@ -69,7 +62,7 @@ bl_picks bl_engine_encode(bl_engine *engine, const bl_frame *frame, bl_rows batc
 bl_lists bl_engine_room(const bl_engine *engine, bl_pool *pool, int64_t count);
 bl_lists bl_engine_lists(const bl_engine *engine, bl_pool *pool, int64_t count);
 
-/** Count `work` more as done, and move the transfers along. False if the search must end. */
+/** Count `work` more as done. False if the search must end. */
 bool bl_engine_advance(bl_engine *engine, int64_t work);
 
 #endif

@@ -4,39 +4,70 @@
 
 #include "base/random.h"
 #include "comm/collective.h"
+#include "comm/groups.h"
 
 enum {
-    REGIONS_PER_RANK = 32,
-    SAMPLE_PER_REGION = 32,
+    MOST_TEAMS = 64,
+    REGIONS_PER_TEAM = 32,
     FEWEST_PER_REGION = 4,
+    /* Every rank works through the whole sample, so it should be small against a rank's own rows.
+     */
+    OWN_ROWS_PER_SAMPLED = 8,
+    FEWEST_PER_TEAM = 64,
+    MOST_PER_TEAM = 1024,
+    CHEAP_SAMPLE = 2048,
     SAMPLE_BYTES = 16 << 20
 };
 
-/* Evenly spaced rows from a random start in each stretch. Past SAMPLE_BYTES, the sample is no
- * larger than a rank's share of the base. */
-static bool gather_sample(const bl_engine *engine, bl_pool *pool, bl_rows base, bl_rows *sample)
+/* As few tiers of teams as will do, and about as many teams on each. */
+static int count_teams(int ranks)
+{
+    int tiers = 1;
+    for (int64_t reach = MOST_TEAMS; reach < ranks; reach *= MOST_TEAMS)
+        tiers++;
+    for (int teams = 1;; teams++) {
+        int64_t reach = 1;
+        for (int tier = 0; tier < tiers; tier++)
+            reach *= teams;
+        if (reach >= ranks)
+            return teams;
+    }
+}
+
+/* Past SAMPLE_BYTES, the sample is no larger than a rank's share of the base. */
+static int64_t sample_size(const bl_context *ctx, int teams, int64_t total, size_t row_bytes)
+{
+    const int64_t share = total / ctx->ranks;
+    const int64_t cheap = BL_MAX(CHEAP_SAMPLE, share / OWN_ROWS_PER_SAMPLED);
+    const int64_t wanted = BL_MIN(BL_MAX(cheap, teams * FEWEST_PER_TEAM), teams * MOST_PER_TEAM);
+    return BL_MIN(BL_MIN(wanted, total), BL_MAX(SAMPLE_BYTES / (int64_t)row_bytes, share));
+}
+
+/* One random row from each of some equal stretches of all ranks' rows. */
+static bool gather_sample(const bl_engine *engine, bl_pool *pool, int teams, bl_rows base,
+                          bl_rows *sample)
 {
     bl_context *ctx = engine->ctx;
-    size_t bytes = bl_space_row_bytes(&engine->space, base.single);
-    int64_t total = base.count;
-    if (!bl_total(ctx, &total, 1))
+    const size_t bytes = bl_space_row_bytes(&engine->space, base.single);
+    bl_layout own;
+    if (!bl_number_items(ctx, base.count, &own))
         return false;
-    int64_t wanted = BL_MIN((int64_t)ctx->ranks * REGIONS_PER_RANK * SAMPLE_PER_REGION,
-                            BL_MAX(SAMPLE_BYTES / (int64_t)bytes, total / ctx->ranks));
-    int64_t spacing = bl_divide_up(total, wanted), count = bl_divide_up(base.count, spacing);
-    char *own = bl_alloc(pool, count, bytes);
-    bl_stream stream = bl_stream_for(0, "neighbor.regions");
-    for (int64_t i = 0; own && i < count; i++) {
-        int64_t stretch = BL_MIN(spacing, base.count - i * spacing);
-        memcpy(own + i * bytes,
-               base.row[i * spacing + bl_random_below(stream, i, ctx->rank, stretch)].values,
-               bytes);
+    const int64_t count = sample_size(ctx, teams, own.total, bytes);
+    char *values = bl_alloc(pool, count, bytes);
+    *sample = (bl_rows){BL_NEW(pool, bl_row, count), count, base.single};
+    if (!values || !sample->row)
+        return false;
+    const bl_stream stream = bl_stream_for(0, "neighbor.regions");
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t from = i * own.total / count, to = (i + 1) * own.total / count;
+        sample->row[i].values = values + i * bytes;
+        if (to <= own.first || from >= own.first + own.count)
+            continue;
+        const int64_t drawn = from + bl_random_below(stream, i, 0, to - from);
+        if (bl_layout_holds(own, drawn))
+            memcpy(values + i * bytes, base.row[drawn - own.first].values, bytes);
     }
-    const char *all = bl_allgather(ctx, pool, own, count, bytes, &total);
-    *sample = (bl_rows){all ? BL_NEW(pool, bl_row, total) : NULL, total, base.single};
-    for (int64_t i = 0; sample->row && i < total; i++)
-        sample->row[i].values = all + i * bytes;
-    return sample->row != NULL;
+    return bl_allreduce(ctx, values, count * (int64_t)bytes, BL_OR_BYTES);
 }
 
 typedef struct descent {
@@ -75,109 +106,163 @@ static int64_t *locate(bl_engine *engine, bl_pool *pool, const bl_tree *tree, bl
     return way.rows_in_region;
 }
 
-/* The frames were fitted to the sample, so other members may lie outside them. */
-static bool cover_all_members(bl_context *ctx, const bl_tree *tree)
+enum { BASE, QUERIES, SETS };
+
+/* What the ranks' rows have shown of one node. */
+typedef struct node_census {
+    bl_spread spread;
+    int64_t rows[SETS][BL_MAX_CELLS]; /* if its cells are regions */
+} node_census;
+
+static void add_censuses(const void *from, void *into, const int *count, void *unused)
+{
+    (void)unused;
+    const node_census *other = from;
+    for (node_census *all = into; all < (node_census *)into + *count; all++, other++) {
+        all->spread.error = BL_MAX(all->spread.error, other->spread.error);
+        for (int c = 0; c < BL_MAX_CELLS; c++) {
+            all->spread.radius[c] = BL_MAX(all->spread.radius[c], other->spread.radius[c]);
+            for (int set = 0; set < SETS; set++)
+                all->rows[set][c] += other->rows[set][c];
+        }
+    }
+}
+
+/* Totals the rows of each region. The frames were fitted to the sample, so other members may lie
+ * outside them, and the levels must cover those too. */
+static bool take_census(bl_context *ctx, const bl_tree *tree, const int64_t *const own[SETS],
+                        int64_t *const all[SETS])
 {
     BL_SCRATCH(scratch, ctx);
-    bl_spread *spreads = BL_NEW(scratch, bl_spread, tree->node_count);
-    if (!spreads)
-        return false;
-    for (int64_t n = 0; n < tree->node_count; n++)
-        spreads[n] = tree->nodes[n]->level.spread;
-    if (!bl_allreduce(ctx, spreads, tree->node_count * (BL_MAX_CELLS + 1), BL_MAX_FLOAT))
+    node_census *census = BL_NEW(scratch, node_census, tree->node_count);
+    if (!bl_ok(ctx))
         return false;
     for (int64_t n = 0; n < tree->node_count; n++) {
-        tree->nodes[n]->level.spread = spreads[n];
-        tree->nodes[n]->level.encloses = false;
+        const bl_node *node = tree->nodes[n];
+        census[n].spread = node->level.spread;
+        for (int set = 0; !node->child && set < SETS; set++)
+            memcpy(census[n].rows[set], own[set] + node->first_leaf, node->leaves * sizeof **own);
+    }
+    if (!bl_combine(ctx, census, tree->node_count, sizeof *census, add_censuses, false))
+        return false;
+    for (int64_t n = 0; n < tree->node_count; n++) {
+        bl_node *node = tree->nodes[n];
+        node->level.spread = census[n].spread;
+        node->level.encloses = false;
+        for (int set = 0; !node->child && set < SETS; set++)
+            memcpy(all[set] + node->first_leaf, census[n].rows[set], node->leaves * sizeof **all);
     }
     return true;
 }
 
-/* Cuts the regions, in order, into runs of equal cost. Base and queries weigh the same, so no rank
- * gets much more than twice its share of either. */
-static bool assign_regions(bl_context *ctx, int64_t count, const int64_t *const own[2], int *owner)
+/* Cuts the regions, in order, into runs of equal cost for each rank. Base and queries weigh the
+ * same, so no team gets much more than twice its share of either. */
+static void assign_regions(const bl_context *ctx, int64_t *const rows[SETS], bl_regions *regions)
 {
-    BL_SCRATCH(scratch, ctx);
-    double *cost = BL_NEW(scratch, double, count), whole = 0, before = 0;
-    for (int set = 0; set < 2; set++) {
-        int64_t *rows = bl_copy(scratch, own[set], count, sizeof *rows), total = 0;
-        if (!bl_total(ctx, rows, count))
-            return false;
+    const int64_t count = regions->tree.root->leaves;
+    double total[SETS] = {0}, before = 0;
+    for (int set = 0; set < SETS; set++)
         for (int64_t r = 0; r < count; r++)
-            total += rows[r];
-        for (int64_t r = 0; total > 0 && r < count; r++)
-            cost[r] += (double)rows[r] / (double)total;
-        whole += total > 0;
+            total[set] += (double)rows[set][r];
+    const int sets = total[QUERIES] > 0 ? SETS : 1;
+    for (int64_t r = 0; r < count; r++) {
+        double cost = 0;
+        for (int set = 0; set < sets; set++)
+            cost += (double)rows[set][r] / total[set] / sets;
+        const int64_t rank = BL_MIN((int)((before + cost / 2) * ctx->ranks), ctx->ranks - 1);
+        regions->owner[r] = (int)(rank * regions->teams / ctx->ranks);
+        before += cost;
     }
-    for (int64_t r = 0; r < count; before += cost[r++])
-        owner[r] = BL_MIN((int)((before + cost[r] / 2) / whole * ctx->ranks), ctx->ranks - 1);
-    return true;
 }
 
-static int *homes_of(bl_pool *pool, const bl_regions *regions, const int64_t *in_region,
-                     int64_t count)
+static int64_t *count_by_team(bl_pool *pool, const bl_regions *regions, const int64_t *in_region)
 {
-    int *home = BL_NEW(pool, int, count);
-    for (int64_t r = 0, next = 0; home && next < count; r++)
-        for (int64_t i = 0; i < in_region[r]; i++)
-            home[next++] = regions->owner[r];
-    return home;
+    int64_t *in_team = BL_NEW(pool, int64_t, regions->teams);
+    for (int64_t r = 0; in_team && r < regions->tree.root->leaves; r++)
+        in_team[regions->owner[r]] += in_region[r];
+    return in_team;
 }
 
-bool bl_regions_draw(bl_engine *engine, bl_pool *pool, bl_rows base, bl_rows queries,
+/* The ranks of one team call on different ranks of another. */
+static bool form_teams(bl_context *ctx, bl_pool *pool, bl_regions *regions)
+{
+    const int teams = count_teams(ctx->ranks);
+    *regions = (bl_regions){.teams = teams,
+                            .own_team = (int)((int64_t)ctx->rank * teams / ctx->ranks),
+                            .host = BL_NEW(pool, int, teams)};
+    for (int team = 0; regions->host && team < teams; team++) {
+        const int first = bl_group_first(ctx->ranks, teams, team);
+        const int size = bl_group_first(ctx->ranks, teams, team + 1) - first;
+        regions->host[team] = team == regions->own_team ? ctx->rank : first + ctx->rank % size;
+    }
+    return regions->host != NULL;
+}
+
+bool bl_regions_draw(bl_engine *engine, bl_pool *pool, bl_located *base, bl_located *queries,
                      bl_regions *regions)
 {
     bl_context *ctx = engine->ctx;
     BL_SCRATCH(scratch, ctx);
     bl_rows sample;
-    if (!gather_sample(engine, scratch, base, &sample))
+    if (!form_teams(ctx, pool, regions) ||
+        !gather_sample(engine, scratch, regions->teams, base->rows, &sample))
         return false;
-    int64_t leaf_rows = bl_divide_up(sample.count, (int64_t)ctx->ranks * REGIONS_PER_RANK);
+    if (sample.count == 0)
+        return true;
+    const int64_t leaf_rows =
+        bl_divide_up(sample.count, (int64_t)regions->teams * REGIONS_PER_TEAM);
     if (!bl_tree_outline(engine, pool, sample, (int)BL_MAX(leaf_rows, FEWEST_PER_REGION),
                          &regions->tree))
         return false;
-    int64_t count = regions->tree.root->leaves;
-    const int64_t *in_region[2] = {locate(engine, scratch, &regions->tree, base, true),
-                                   locate(engine, scratch, &regions->tree, queries, false)};
+    const int64_t count = regions->tree.root->leaves;
+    const int64_t *const own[SETS] = {
+        locate(engine, scratch, &regions->tree, base->rows, true),
+        locate(engine, scratch, &regions->tree, queries->rows, false)};
+    int64_t *const all[SETS] = {BL_NEW(scratch, int64_t, count), BL_NEW(scratch, int64_t, count)};
     regions->owner = BL_NEW(pool, int, count);
-    if (!cover_all_members(ctx, &regions->tree) ||
-        !assign_regions(ctx, count, in_region, regions->owner))
+    if (!own[BASE] || !own[QUERIES] || !take_census(ctx, &regions->tree, own, all))
         return false;
-    regions->base_home = homes_of(pool, regions, in_region[0], base.count);
-    regions->query_home = homes_of(pool, regions, in_region[1], queries.count);
+    assign_regions(ctx, all, regions);
+    base->in_team = count_by_team(pool, regions, own[BASE]);
+    queries->in_team = count_by_team(pool, regions, own[QUERIES]);
     return bl_ok(ctx);
 }
 
-bool bl_reserve_remote_queries(bl_remote_queries *remote, int64_t more)
+bool bl_regions_homes(bl_engine *engine, const bl_regions *regions, bl_rows queries,
+                      bl_visits *visits)
 {
-    remote->entries = bl_grow(remote->pool, remote->entries, &remote->capacity,
-                              remote->count + more, sizeof(bl_remote_query));
-    return remote->entries != NULL;
+    BL_SCRATCH(scratch, engine->ctx);
+    const int64_t *in_region = locate(engine, scratch, &regions->tree, queries, false);
+    if (!in_region || !bl_reserve_visits(visits, queries.count))
+        return false;
+    for (int64_t r = 0, query = 0; query < queries.count; r++)
+        for (int64_t end = query + in_region[r]; query < end; query++)
+            visits->entries[visits->count++] = (bl_visit){query, regions->host[regions->owner[r]]};
+    return true;
 }
 
 /* In the copies of queries that go down the tree, id is the position from `first`. */
 typedef struct reach_test {
     bl_engine *engine;
     const bl_regions *regions;
+    int but;
     bl_lists lists;
-    const int *home;
     int64_t first;
-    int *latest; /* per query: the rank of its last entry, plus one */
-    bl_remote_queries *remote;
+    int *latest; /* per query: the team of its last visit, plus one */
+    bl_visits *visits;
 } reach_test;
 
-/* Ranks come in ascending order, so a repeat follows at once. */
-static bool add_remote_queries(const reach_test *test, bl_rows queries, int rank)
+/* Teams come in ascending order, so a repeat follows at once. */
+static bool add_visits(const reach_test *test, bl_rows queries, int team)
 {
-    if (!bl_reserve_remote_queries(test->remote, queries.count))
+    if (!bl_reserve_visits(test->visits, queries.count))
         return false;
     for (int64_t i = 0; i < queries.count; i++) {
         int64_t query = queries.row[i].id;
-        int home = test->home ? test->home[test->first + query] : test->engine->ctx->rank;
-        if (rank != home && test->latest[query] != rank + 1)
-            test->remote->entries[test->remote->count++] =
-                (bl_remote_query){test->first + query, rank};
-        test->latest[query] = rank + 1;
+        if (test->latest[query] != team + 1)
+            test->visits->entries[test->visits->count++] =
+                (bl_visit){test->first + query, test->regions->host[team]};
+        test->latest[query] = team + 1;
     }
     return true;
 }
@@ -185,7 +270,7 @@ static bool add_remote_queries(const reach_test *test, bl_rows queries, int rank
 static bool test_node(const reach_test *test, const bl_node *node, bl_rows queries)
 {
     const int *owner = test->regions->owner + node->first_leaf;
-    if (!test->home && owner[0] == test->engine->ctx->rank && owner[node->leaves - 1] == owner[0])
+    if (owner[0] == test->but && owner[node->leaves - 1] == test->but)
         return true;
     BL_SCRATCH(scratch, test->engine->ctx);
     bl_row *room = BL_NEW(scratch, bl_row, queries.count);
@@ -197,20 +282,21 @@ static bool test_node(const reach_test *test, const bl_node *node, bl_rows queri
         any |= reached[i];
     for (; any; any &= any - 1) {
         int cell = __builtin_ctzll(any);
+        if (!node->child && owner[cell] == test->but)
+            continue;
         bl_rows some = bl_rows_reaching(queries, reached, cell, room);
         if (node->child ? !test_node(test, &node->child[cell], some)
-                        : !add_remote_queries(test, some, owner[cell]))
+                        : !add_visits(test, some, owner[cell]))
             return false;
     }
     return true;
 }
 
-bool bl_regions_reached(bl_engine *engine, const bl_regions *regions, bl_rows queries,
-                        const int *home, int64_t first, int64_t count, bl_lists lists,
-                        bl_remote_queries *remote)
+bool bl_regions_reached(bl_engine *engine, const bl_regions *regions, int but, bl_rows queries,
+                        int64_t first, int64_t count, bl_lists lists, bl_visits *visits)
 {
     BL_SCRATCH(scratch, engine->ctx);
-    reach_test test = {engine, regions, lists, home, first, BL_NEW(scratch, int, count), remote};
+    reach_test test = {engine, regions, but, lists, first, BL_NEW(scratch, int, count), visits};
     bl_rows some = {bl_copy(scratch, queries.row + first, count, sizeof(bl_row)), count,
                     queries.single};
     if (!test.latest || !some.row)

@@ -1,41 +1,38 @@
-/* Which rank answers for which part of space. Every rank builds the same tree over a sample of the
- * base; its leaves are the regions, and each rank gets a run of them. */
+/* Which ranks answer for which part of space. The ranks form a bounded number of teams, and all
+ * build the same tree over a sample of the base. Its leaves are the regions, and each team gets a
+ * run of them. A team of several ranks divides its part in the same way, out of the others' sight.
+ */
 #ifndef BL_NEIGHBOR_REGIONS_H
 #define BL_NEIGHBOR_REGIONS_H
 
 #include "neighbor/tree.h"
+#include "neighbor/visits.h"
 
 typedef struct bl_regions {
     bl_tree tree;
-    int *owner;      /* per region, ascending */
-    int *base_home;  /* the rank of each row of the base */
-    int *query_home; /* and of each query */
+    int teams, own_team; /* as in comm/groups.h */
+    int *owner;          /* the team of each region, ascending */
+    int *host;           /* per team: the rank on which this one calls */
 } bl_regions;
 
-/* Queries that must call on other ranks. */
-typedef struct bl_remote_query {
-    int64_t query; /* its position */
-    int rank;
-} bl_remote_query;
+/* Rows in the order of their regions, in which identical ones keep their order. */
+typedef struct bl_located {
+    bl_rows rows;
+    int64_t *in_team; /* how many go to each */
+} bl_located;
 
-typedef struct bl_remote_queries {
-    bl_pool *pool;
-    bl_remote_query *entries;
-    int64_t count, capacity;
-} bl_remote_queries;
-
-/** Collective. Deals out regions of about equal cost, in pool. Orders both sets of rows by region,
- * which keeps identical rows in their order. queries may be empty on all ranks. */
-bool bl_regions_draw(bl_engine *engine, bl_pool *pool, bl_rows base, bl_rows queries,
+/** Collective. Deals out regions of about equal cost, in pool, and reorders both sets of rows. The
+ * queries are a sample, and may be none. If no rank has a row of the base, the tree has no root. */
+bool bl_regions_draw(bl_engine *engine, bl_pool *pool, bl_located *base, bl_located *queries,
                      bl_regions *regions);
 
-/** Local. Room for `more` entries. */
-bool bl_reserve_remote_queries(bl_remote_queries *remote, int64_t more);
+/** Local. Reorders the queries, and adds a visit of each to the team that has its region. */
+bool bl_regions_homes(bl_engine *engine, const bl_regions *regions, bl_rows queries,
+                      bl_visits *visits);
 
-/** Local. For `count` queries from `first` on, adds an entry for each rank other than its home that
- * may have a better candidate. home is per query, or NULL for this rank. */
-bool bl_regions_reached(bl_engine *engine, const bl_regions *regions, bl_rows queries,
-                        const int *home, int64_t first, int64_t count, bl_lists lists,
-                        bl_remote_queries *remote);
+/** Local. For `count` queries from `first` on, adds a visit to each team but `but` (or -1) that may
+ * have a better candidate. */
+bool bl_regions_reached(bl_engine *engine, const bl_regions *regions, int but, bl_rows queries,
+                        int64_t first, int64_t count, bl_lists lists, bl_visits *visits);
 
 #endif

@@ -104,19 +104,30 @@ static bool checked_rows(const bl_engine *engine, bl_pool *pool, bl_points point
            bl_check_magnitudes(engine->ctx, &engine->space, points.table, *rows);
 }
 
-static bool fill_lists(bl_context *ctx, bl_pool *pool, const bl_search *search, row_counts all,
-                       bool own_rows, bl_lists *lists)
+static bool fill_lists(bl_context *ctx, bl_pool *pool, bl_search_plan plan, bl_lists *lists)
 {
     BL_SCRATCH(scratch, ctx);
+    const bl_search *search = plan.search;
     bl_engine engine;
-    bl_search_plan plan = {search, own_rows, is_small(ctx, search->base.table, all)};
-    if (!bl_engine_open(ctx, scratch, search, &engine) ||
-        !checked_rows(&engine, scratch, search->base, &plan.base) ||
-        (!own_rows && !checked_rows(&engine, scratch, search->queries, &plan.queries)))
+    if (!bl_engine_open(ctx, scratch, search, &engine))
         return false;
-    if (search->tie_key)
-        hash_ties(search, plan.base);
-    return bl_run_search(&engine, pool, &plan, lists);
+    if (!plan.kept || !plan.kept->base) {
+        if (!checked_rows(&engine, plan.kept ? plan.kept->pool : scratch, search->base, &plan.base))
+            return false;
+        if (search->tie_key)
+            hash_ties(search, plan.base);
+    }
+    return (plan.own_rows || checked_rows(&engine, scratch, search->queries, &plan.queries)) &&
+           bl_run_search(&engine, pool, &plan, lists);
+}
+
+static bl_search_plan plan_of(const bl_context *ctx, const bl_search *search, row_counts all)
+{
+    bl_kept_base *kept = bl_goes_in_stages(ctx, search) ? NULL : search->kept;
+    const bool own_rows = !search->farthest && all.own_queries == all.queries &&
+                          (double)all.queries >= OWN_ROWS_SHARE * (double)all.base;
+    return (bl_search_plan){search, own_rows, is_small(ctx, search->base.table, all), all.queries,
+                            own_rows ? NULL : kept};
 }
 
 bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_neighbors *found)
@@ -128,13 +139,14 @@ bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, 
         place = find_in_base(scratch, search, &counts[2]);
     if (!bl_total(ctx, counts, BL_COUNT(counts)))
         return false;
-    row_counts all = {counts[0], counts[1], counts[2]};
-    bool own_rows = !search->farthest && all.own_queries == all.queries &&
-                    (double)all.queries >= OWN_ROWS_SHARE * (double)all.base;
+    const row_counts all = {counts[0], counts[1], counts[2]};
+    bl_search sized = *search;
+    sized.k += search->one_more && search->k + 1 < all.base && search->k < BL_MAX_NEIGHBORS;
+    const bl_search_plan plan = plan_of(ctx, &sized, all);
     bl_lists lists = {0};
     return check_k(ctx, search, all) &&
-           (all.queries == 0 || fill_lists(ctx, scratch, search, all, own_rows, &lists)) &&
-           write_out(pool, search, lists, own_rows ? place : NULL, found);
+           (all.queries == 0 || fill_lists(ctx, scratch, plan, &lists)) &&
+           write_out(pool, &sized, lists, plan.own_rows ? place : NULL, found);
 }
 
 int32_t *bl_neighbor_labels(bl_pool *pool, const bl_table *table, const bl_neighbors *found)

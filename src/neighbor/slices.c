@@ -27,12 +27,11 @@ static bool run_slices(bl_engine *engine, int64_t most, bl_slice_fn *search, voi
         engine->slice_rows = BL_MIN(engine->most_slice_rows, MOST_FIRST_ROWS);
     }
     for (bl_slice slice = {0}; slice.to < BL_SLICE_PARTS;) {
-        BL_SCRATCH(scratch, ctx);
         int64_t parts = bl_divide_up(engine->slice_rows * BL_SLICE_PARTS, BL_MAX(most, 1));
         slice = (bl_slice){slice.to, (int)BL_MIN(slice.to + parts, BL_SLICE_PARTS)};
         double started = bl_now();
         bl_rows queries = {0};
-        search(job, scratch, slice, &queries);
+        search(job, slice, &queries);
         int64_t votes[] = {bl_loop_due(engine->loop), bl_now() - started >= quick_seconds};
         if (!bl_total(ctx, votes, BL_COUNT(votes)))
             return end_early(ctx);
@@ -50,9 +49,8 @@ bool bl_search_slices(bl_engine *engine, int64_t queries, bl_slice_fn *search, v
                       bl_lists lists, bl_list_status status)
 {
     bl_context *ctx = engine->ctx;
-    BL_SCRATCH(scratch, ctx);
     if (!engine->loop)
-        return search(job, scratch, (bl_slice){0, BL_SLICE_PARTS}, &(bl_rows){0});
+        return search(job, (bl_slice){0, BL_SLICE_PARTS}, &(bl_rows){0});
     if (!bl_allreduce(ctx, &queries, 1, BL_MAX_INT64) ||
         !run_slices(engine, queries, search, job, lists, status))
         return false;

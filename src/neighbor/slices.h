@@ -11,11 +11,6 @@ typedef struct bl_slice {
     int from, to;
 } bl_slice;
 
-static inline bool bl_slice_is_whole(bl_slice slice)
-{
-    return slice.to - slice.from == BL_SLICE_PARTS;
-}
-
 /** Local. The slice as a run of rows. */
 static inline bl_rows bl_slice_of(bl_rows rows, bl_slice slice)
 {
@@ -23,8 +18,8 @@ static inline bl_rows bl_slice_of(bl_rows rows, bl_slice slice)
     return bl_rows_part(rows, first, rows.count * slice.to / BL_SLICE_PARTS - first);
 }
 
-/** Collective. Completes the lists of one slice, and gives its queries, perhaps in pool. */
-typedef bool bl_slice_fn(void *job, bl_pool *pool, bl_slice slice, bl_rows *queries);
+/** Collective. Completes the lists of one slice, and gives its queries. */
+typedef bool bl_slice_fn(void *job, bl_slice slice, bl_rows *queries);
 
 /** Collective. Without engine->loop, one slice takes all. With it, each finished slice gives its
  * lists this status, and the search ends early, but well, when it is time to save or to stop. */

@@ -14,6 +14,12 @@ typedef struct bl_metric {
     double mismatch;
 } bl_metric;
 
+/* Lets searches that differ only in their queries prepare their base once. */
+typedef struct bl_kept_base {
+    bl_pool *pool;
+    const struct bl_base *base; /* NULL until a search has left one */
+} bl_kept_base;
+
 typedef struct bl_search {
     bl_points base;
     bl_points queries; /* with the same table pointer, a row is left out of its own list */
@@ -24,6 +30,8 @@ typedef struct bl_search {
     /* Unless it is 0, different rows at one distance are ordered by a hash of their values under
      * this key, so that only identical ones are ordered by id. */
     uint64_t tie_key;
+    bool one_more;      /* find k + 1, if there are that many */
+    bl_kept_base *kept; /* may be NULL */
 } bl_search;
 
 extern const ballast_option bl_scale_option;

@@ -6,23 +6,12 @@
 #include <string.h>
 
 #include "comm/collective.h"
-#include "neighbor/strategy.h"
 
 typedef struct saved_lists {
     bl_rows queries;
     bl_lists lists;
     int64_t total[BL_LIST_STATUSES]; /* over all ranks */
 } saved_lists;
-
-static bool search_once(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
-                        bl_lists *lists)
-{
-    const bl_table *table = plan->search->base.table;
-    if (plan->own_rows)
-        return bl_search_own_rows(engine, pool, table, plan->base, lists);
-    return bl_search_other_rows(engine, pool, table, plan->base, plan->small_base, plan->queries,
-                                lists);
-}
 
 static void describe(bl_state *state, void *user)
 {
@@ -120,7 +109,7 @@ static bool run_stage(bl_engine *engine, const bl_search_plan *plan, saved_lists
     /* Until the first slice there is nothing new to save, and slices keep what they have. */
     ctx->stop_patience = 0;
     bl_lists found;
-    return bl_ok(ctx) && search_once(engine, scratch, &stage, &found) &&
+    return bl_ok(ctx) && bl_search_once(engine, scratch, &stage, &found) &&
            merge_lists(ctx, saved, found) && count_statuses(ctx, saved);
 }
 
@@ -144,6 +133,7 @@ static bool search_in_stages(bl_engine *engine, bl_pool *pool, const bl_search_p
 
 bool bl_run_search(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan, bl_lists *lists)
 {
-    return engine->ctx->store && !engine->silent ? search_in_stages(engine, pool, plan, lists)
-                                                 : search_once(engine, pool, plan, lists);
+    return bl_goes_in_stages(engine->ctx, plan->search)
+               ? search_in_stages(engine, pool, plan, lists)
+               : bl_search_once(engine, pool, plan, lists);
 }

@@ -2,17 +2,15 @@
 #ifndef BL_NEIGHBOR_STAGES_H
 #define BL_NEIGHBOR_STAGES_H
 
-#include "neighbor/engine.h"
+#include "neighbor/strategy.h"
 
-typedef struct bl_search_plan {
-    const bl_search *search;
-    bool own_rows; /* answer for every row of the base, instead of the queries */
-    bool small_base;
-    bl_rows base, queries;
-} bl_search_plan;
+/** Local. Whether the search will go in stages, each of which prepares the base anew. */
+static inline bool bl_goes_in_stages(const bl_context *ctx, const bl_search *search)
+{
+    return ctx->store && !search->silent;
+}
 
-/** Collective. One list for each row answered for, at its place, in pool. It may reorder and
- * shorten the plan's rows. */
+/** Collective. As bl_search_once. */
 bool bl_run_search(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan, bl_lists *lists);
 
 #endif

@@ -1,16 +1,20 @@
-/* The ways through a search. Each is collective, gives one list for each of its queries in pool,
- * at the queries' places, and may reorder and shorten the rows it is given. */
+/* The ways through a search. */
 #ifndef BL_NEIGHBOR_STRATEGY_H
 #define BL_NEIGHBOR_STRATEGY_H
 
 #include "neighbor/engine.h"
 
-/** The queries are the base's own rows, which point into table. */
-bool bl_search_own_rows(bl_engine *engine, bl_pool *pool, const bl_table *table, bl_rows base,
-                        bl_lists *lists);
+typedef struct bl_search_plan {
+    const bl_search *search;
+    bool own_rows;   /* answer for every row of the base, instead of the queries */
+    bool small_base; /* every rank takes a copy of the base, and nothing else moves */
+    int64_t all_queries;
+    bl_kept_base *kept; /* may be NULL; the base's rows must be in its pool, unless it is filled */
+    bl_rows base, queries;
+} bl_search_plan;
 
-/** Any queries. With small_base, every rank takes a copy of the base and nothing else moves. */
-bool bl_search_other_rows(bl_engine *engine, bl_pool *pool, const bl_table *table, bl_rows base,
-                          bool small_base, bl_rows queries, bl_lists *lists);
+/** Collective. One list for each row answered for, at its place, in pool. It may reorder and
+ * shorten the plan's rows. */
+bool bl_search_once(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan, bl_lists *lists);
 
 #endif

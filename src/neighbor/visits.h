@@ -1,26 +1,33 @@
-/* Sending queries to other ranks' indexes and merging the answers. */
+/* Sending queries to other ranks, and merging the answers. */
 #ifndef BL_NEIGHBOR_VISITS_H
 #define BL_NEIGHBOR_VISITS_H
 
-#include "neighbor/index.h"
-#include "neighbor/regions.h"
+#include "neighbor/engine.h"
 
-typedef enum bl_visit_kind {
-    BL_VISIT_HOME,    /* each query, with an empty list, to its home */
-    BL_VISIT_REACHED, /* to the other ranks that its ball reaches */
-    BL_VISIT_ALL,     /* to all other ranks */
-    /* The queries are a run of the index's blocks, and visit all other ranks. Two ranks each take
-     * half of the pairs between their runs, and a pair serves both rows. */
-    BL_VISIT_PAIRED
-} bl_visit_kind;
+typedef struct bl_visit {
+    int64_t query; /* its position */
+    int host;
+    bool marked; /* the host then sees the complement of the query's id */
+} bl_visit;
+
+typedef struct bl_visits {
+    bl_pool *pool;
+    bl_visit *entries;
+    int64_t count, capacity;
+} bl_visits;
+
+/** Local. Room for `more` entries. */
+bool bl_reserve_visits(bl_visits *visits, int64_t more);
 
 typedef struct bl_visit_plan {
-    bl_visit_kind kind;
-    const bl_index *index;
-    const bl_regions *regions; /* for BL_VISIT_REACHED */
     bl_rows queries;
     bl_lists lists;
-    const int *home; /* per query, ascending; NULL means this rank */
+    int64_t listed_at_once; /* queries */
+    /** Local. Adds the visits of `count` queries, from `first` on. */
+    bool (*list)(const struct bl_visit_plan *plan, int64_t first, int64_t count, bl_visits *visits);
+    /** All ranks call it equally often. Improves the visitors' lists, which hold only a bound. It
+     * may reorder the visitors. */
+    bool (*serve)(const struct bl_visit_plan *plan, bl_rows visitors, bl_lists lists);
 } bl_visit_plan;
 
 /** Collective. Improves the lists at the queries' places. */

@@ -1,5 +1,7 @@
 #include "resample/draft.h"
 
+#include <string.h>
+
 #include "base/random.h"
 #include "comm/collective.h"
 #include "comm/exchange.h"
@@ -18,22 +20,30 @@ static bool allocate_values(bl_pool *pool, const bl_draft *like, bl_draft *draft
     return bl_ok(pool->ctx);
 }
 
-static bool list_kept(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
-                      bl_draft *kept)
+bool bl_draft_kept(bl_pool *pool, const bl_table *table, const uint8_t *keep,
+                   const bl_draft *earlier, bl_draft *kept)
 {
-    *kept = (bl_draft){.recipe = BL_NEW(pool, bl_row_recipe, table->rows.count)};
-    if (!kept->recipe)
-        return false;
+    *kept = (bl_draft){0};
     for (int64_t row = 0; row < table->rows.count; row++)
-        if (!keep || keep[row])
-            kept->recipe[kept->rows.count++] = (bl_row_recipe){
-                .parent = table->rows.first + row,
-                .partner = -1,
-                .label = table->label ? table->label[row] : 0,
-                .origin = BL_ORIGIN_KEPT,
-            };
-    kept->rows.total = kept->rows.count;
-    return bl_total(ctx, &kept->rows.total, 1);
+        kept->rows.count += keep[row] != 0;
+    kept->recipe = BL_NEW(pool, bl_row_recipe, kept->rows.count);
+    if (!kept->recipe ||
+        (earlier && earlier->value_count > 0 && !allocate_values(pool, earlier, kept)))
+        return false;
+    for (int64_t row = 0, at = 0; row < table->rows.count; row++) {
+        if (!keep[row])
+            continue;
+        if (earlier && kept->values)
+            memcpy(kept->values + at * kept->value_count, earlier->values + row * kept->value_count,
+                   value_bytes(kept));
+        kept->recipe[at++] = earlier
+                                 ? earlier->recipe[row]
+                                 : (bl_row_recipe){.parent = table->rows.first + row,
+                                                   .partner = -1,
+                                                   .label = table->label ? table->label[row] : 0,
+                                                   .origin = BL_ORIGIN_KEPT};
+    }
+    return true;
 }
 
 /* Moves part into the rows of out from the id `start` on. */
@@ -49,15 +59,11 @@ static bool place(bl_context *ctx, const bl_draft *part, int64_t start, bl_draft
                       out->values + from * part->value_count, to - from);
 }
 
-bool bl_draft_join(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
-                   const bl_draft *added, int64_t added_count, bl_draft *out)
+bool bl_draft_join(bl_context *ctx, bl_pool *pool, const bl_draft *kept, const bl_draft *added,
+                   int64_t added_count, bl_draft *out)
 {
-    BL_SCRATCH(scratch, ctx);
-    bl_draft kept;
-    if (!list_kept(ctx, scratch, table, keep, &kept))
-        return false;
-    int64_t total = kept.rows.total;
-    const bl_draft *with_values = NULL;
+    int64_t total = kept->rows.total;
+    const bl_draft *with_values = kept->value_count > 0 ? kept : NULL;
     for (int64_t i = 0; i < added_count; i++) {
         total += added[i].rows.total;
         if (added[i].value_count > 0)
@@ -66,9 +72,9 @@ bool bl_draft_join(bl_context *ctx, bl_pool *pool, const bl_table *table, const 
     *out = (bl_draft){.rows = bl_layout_of(ctx, total)};
     out->recipe = BL_NEW(pool, bl_row_recipe, out->rows.count);
     if (!out->recipe || (with_values && !allocate_values(pool, with_values, out)) ||
-        !place(ctx, &kept, 0, out))
+        !place(ctx, kept, 0, out))
         return false;
-    int64_t start = kept.rows.total;
+    int64_t start = kept->rows.total;
     for (int64_t i = 0; i < added_count; start += added[i++].rows.total)
         if (!place(ctx, &added[i], start, out))
             return false;
@@ -167,10 +173,16 @@ static bool insert_passive(bl_context *ctx, bl_pool *pool, const bl_table *whole
     if (rest.values)
         rest.values += kept * rest.value_count;
     rest.rows.count -= kept;
-    rest.rows.total = rest.rows.count;
-    bl_draft joined;
-    if (!bl_mark_ids(ctx, ids, kept, whole->rows, keep) || !bl_total(ctx, &rest.rows.total, 1) ||
-        !bl_draft_join(ctx, pool, whole, keep, &rest, 1, &joined))
+    bl_draft leading, joined;
+    if (!bl_mark_ids(ctx, ids, kept, whole->rows, keep) ||
+        !bl_draft_kept(scratch, whole, keep, NULL, &leading))
+        return false;
+    int64_t totals[] = {leading.rows.count, rest.rows.count};
+    if (!bl_total(ctx, totals, BL_COUNT(totals)))
+        return false;
+    leading.rows.total = totals[0];
+    rest.rows.total = totals[1];
+    if (!bl_draft_join(ctx, pool, &leading, &rest, 1, &joined))
         return false;
     replace_rows(pool, draft, &joined);
     return true;
@@ -213,6 +225,7 @@ bool bl_draft_to_plan(bl_pool *pool, const bl_draft *draft, bl_plan *plan)
         .parent = BL_NEW(pool, int64_t, count),
         .partner = BL_NEW(pool, int64_t, count),
         .step = BL_NEW(pool, double, count),
+        .label = BL_NEW(pool, int32_t, count),
         .value_count = draft->value_count,
         .value_columns = draft->value_columns,
         .values = draft->values,
@@ -224,6 +237,7 @@ bool bl_draft_to_plan(bl_pool *pool, const bl_draft *draft, bl_plan *plan)
         plan->parent[i] = draft->recipe[i].parent;
         plan->partner[i] = draft->recipe[i].partner;
         plan->step[i] = draft->recipe[i].step;
+        plan->label[i] = draft->recipe[i].label;
     }
     return true;
 }

@@ -21,10 +21,15 @@ typedef struct bl_draft {
     double *values;
 } bl_draft;
 
-/** The rows of table with keep[row] set (all if keep is NULL), and then each of the added drafts.
- * Those that have values must have them for the same columns. */
-bool bl_draft_join(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *keep,
-                   const bl_draft *added, int64_t added_count, bl_draft *out);
+/** Local. This rank's rows of table with keep[row] set, without their total. They get the recipes
+ * of `earlier`, the draft that made the table, unless that is NULL. */
+bool bl_draft_kept(bl_pool *pool, const bl_table *table, const uint8_t *keep,
+                   const bl_draft *earlier, bl_draft *kept);
+
+/** The kept rows, and then each of the added drafts. Those that have values must have them for the
+ * same columns. */
+bool bl_draft_join(bl_context *ctx, bl_pool *pool, const bl_draft *kept, const bl_draft *added,
+                   int64_t added_count, bl_draft *out);
 
 /** In place. later's parents are rows of the table that earlier makes; they become earlier's own.
  * At most one of the two may hold interpolated or made rows. */

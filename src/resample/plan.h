@@ -21,6 +21,7 @@ typedef struct bl_plan {
     int64_t *parent;
     int64_t *partner; /* -1 if none */
     double *step;
+    int32_t *label; /* the parent's, as a position in the table's classes */
 
     int value_count;
     const int *value_columns;

@@ -3,13 +3,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/random.h"
 #include "comm/collective.h"
 #include "comm/exchange.h"
 #include "linalg/plane.h"
 #include "resample/realize.h"
 #include "stats/sort.h"
-#include "table/classes.h"
 
 enum { KEPT, DROPPED, NEW, OUTCOMES };
 enum { MAX_GROUPS = 4, STRATA = OUTCOMES * MAX_GROUPS, NO_STRATUM = STRATA };
@@ -37,6 +37,8 @@ typedef struct projector {
     /* The rows that this rank picked, as a plan of their own. */
     bl_plan picked;
     uint8_t *stratum;
+    int64_t *slot; /* among all ranks' picks */
+    int64_t all_picks;
 } projector;
 
 static void choose_features(projector *job)
@@ -51,13 +53,11 @@ static void choose_features(projector *job)
 }
 
 /* The rarest classes are told apart, and the rest go together. */
-static bool choose_groups(projector *job)
+static bool choose_groups(projector *job, const int64_t *counts, int classes)
 {
-    const int classes = job->table->label ? job->table->classes.count : 0;
-    const int64_t *counts = classes ? bl_class_counts(job->ctx, job->pool, job->table) : NULL;
     bl_keyed *order = BL_NEW(job->pool, bl_keyed, classes);
     job->group_of = BL_NEW(job->pool, uint8_t, classes);
-    if (!order || !job->group_of || (classes && !counts))
+    if (!order || !job->group_of)
         return false;
     for (int c = 0; c < classes; c++)
         order[c] = (bl_keyed){(uint64_t)counts[c], c};
@@ -73,21 +73,42 @@ static bool choose_groups(projector *job)
     return true;
 }
 
+/* Collective. Chooses the groups, and counts the rows that the plan keeps. */
+static bool count_rows(projector *job, int64_t *own_kept, int64_t *all_kept)
+{
+    const bl_table *table = job->table;
+    const int classes = table->label ? table->classes.count : 0;
+    int64_t *counts = BL_NEW(job->pool, int64_t, classes + 1);
+    if (!counts)
+        return false;
+    for (int64_t row = 0; classes && row < table->rows.count; row++)
+        counts[table->label[row]]++;
+    for (int64_t i = 0; i < job->plan->rows.count; i++)
+        counts[classes] += job->plan->origin[i] == BL_ORIGIN_KEPT;
+    *own_kept = counts[classes];
+    if (!bl_total(job->ctx, counts, classes + 1))
+        return false;
+    *all_kept = counts[classes];
+    return choose_groups(job, counts, classes);
+}
+
 static bool in_window(const projector *job, int64_t id)
 {
     return !job->window_period || (id & (job->window_period - 1)) < job->window_period / WINDOWS;
 }
 
-static void add_pick(projector *job, int stratum, int64_t row)
+static void add_pick(projector *job, int stratum, int64_t row, int64_t slot)
 {
     const bl_plan *plan = job->plan;
     bl_plan *picked = &job->picked;
     const int64_t at = picked->rows.count++;
     job->stratum[at] = (uint8_t)stratum;
+    job->slot[at] = slot;
     if (stratum < NEW * MAX_GROUPS) {
         picked->parent[at] = job->table->rows.first + row;
         return;
     }
+    job->stratum[at] += job->table->label ? job->group_of[plan->label[row]] : 0;
     picked->origin[at] = plan->origin[row];
     picked->parent[at] = plan->parent[row];
     picked->partner[at] = plan->partner[row];
@@ -105,46 +126,50 @@ static int64_t place_in_run(bl_stream stream, int64_t run, int64_t wanted, int64
     return start + bl_random_below(stream, run, 0, end - start);
 }
 
-/* Collective. Picks at most quota rows of each stratum. */
-static bool pick(projector *job, const uint8_t *stratum, int64_t count, int64_t quota)
+/* Collective. Picks a quota of each stratum. The strata are those of the input rows, and then of
+ * the plan's rows; new rows of all groups share one. */
+static bool pick(projector *job, const uint8_t *stratum)
 {
-    int64_t total[STRATA + 1] = {0}, place[STRATA + 1], run[STRATA] = {0}, next[STRATA + 1];
+    const int64_t inputs = job->table->rows.count, count = inputs + job->plan->rows.count;
+    int64_t total[STRATA + 1] = {0}, place[STRATA + 1], run[STRATA] = {0}, next[STRATA];
+    int64_t wanted[STRATA], first_slot[STRATA];
     for (int64_t row = 0; row < count; row++)
         total[stratum[row]]++;
-    for (int s = 0; s <= STRATA; s++)
-        place[s] = total[s];
+    memcpy(place, total, sizeof place);
     if (!bl_total_before(job->ctx, place, STRATA) || !bl_total(job->ctx, total, STRATA))
         return false;
-    for (int s = 0; s <= STRATA; s++)
-        next[s] = s < STRATA ? -1 : INT64_MAX;
+    for (int s = 0; s < STRATA; s++) {
+        wanted[s] = BL_MIN(s < NEW * MAX_GROUPS ? job->quota / job->groups : job->quota, total[s]);
+        first_slot[s] = job->all_picks;
+        job->all_picks += wanted[s];
+        next[s] = -1;
+    }
     for (int64_t row = 0; row < count; row++) {
         const int s = stratum[row];
+        if (s == NO_STRATUM)
+            continue;
         while (next[s] < place[s])
-            next[s] = place_in_run(bl_substream(job->stream, s), run[s]++, BL_MIN(quota, total[s]),
-                                   total[s]);
+            next[s] = place_in_run(bl_substream(job->stream, s), run[s]++, wanted[s], total[s]);
         if (next[s] == place[s]++)
-            add_pick(job, s, row);
+            add_pick(job, s, row < inputs ? row : row - inputs, first_slot[s] + run[s] - 1);
     }
     return true;
 }
 
-/* Collective. Per input row, 1 if the plan keeps it; NULL on failure. */
-static uint8_t *mark_kept(const projector *job, bl_pool *pool)
+/* Collective. Per input row, 1 if the plan keeps it. */
+static bool mark_kept(projector *job, uint8_t *kept)
 {
+    BL_SCRATCH(scratch, job->ctx);
     const bl_plan *plan = job->plan;
     const bl_layout input = job->table->rows;
-    int64_t held = 0;
-    for (int64_t i = 0; i < plan->rows.count; i++)
-        held += plan->origin[i] == BL_ORIGIN_KEPT;
-    int64_t total = held, count = 0;
-    uint8_t *kept = BL_NEW(pool, uint8_t, input.count);
-    if (!kept || !bl_total(job->ctx, &total, 1))
-        return NULL;
+    int64_t held = 0, total = 0, count = 0;
+    if (!count_rows(job, &held, &total))
+        return false;
     if (total == input.total)
-        return memset(kept, 1, (size_t)input.count);
-    int64_t *elsewhere = BL_NEW(pool, int64_t, held);
+        return memset(kept, 1, (size_t)input.count) != NULL;
+    int64_t *elsewhere = BL_NEW(scratch, int64_t, held);
     if (!elsewhere)
-        return NULL;
+        return false;
     for (int64_t i = 0; i < plan->rows.count; i++) {
         if (plan->origin[i] != BL_ORIGIN_KEPT)
             continue;
@@ -154,46 +179,28 @@ static uint8_t *mark_kept(const projector *job, bl_pool *pool)
             elsewhere[count++] = plan->parent[i];
         }
     }
-    return bl_mark_ids(job->ctx, elsewhere, count, input, kept) ? kept : NULL;
+    return bl_mark_ids(job->ctx, elsewhere, count, input, kept);
 }
 
-static bool pick_input_rows(projector *job)
+static bool pick_rows(projector *job)
 {
     BL_SCRATCH(scratch, job->ctx);
     const bl_table *table = job->table;
-    uint8_t *stratum = mark_kept(job, scratch);
-    for (int64_t row = 0; stratum && row < table->rows.count; row++) {
+    const bl_plan *plan = job->plan;
+    uint8_t *stratum = BL_NEW(scratch, uint8_t, table->rows.count + plan->rows.count);
+    if (!stratum || !mark_kept(job, stratum))
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++) {
         const int group = table->label ? job->group_of[table->label[row]] : 0;
         const bool shown =
             !(table->passive && table->passive[row]) && in_window(job, table->rows.first + row);
         stratum[row] = shown ? (stratum[row] ? KEPT : DROPPED) * MAX_GROUPS + group : NO_STRATUM;
     }
-    return stratum && pick(job, stratum, table->rows.count, job->quota / job->groups);
-}
-
-/* A new row's class is its parent's, and is fetched for the picked rows alone. */
-static bool pick_new_rows(projector *job)
-{
-    BL_SCRATCH(scratch, job->ctx);
-    const bl_plan *plan = job->plan;
-    const int64_t first = job->picked.rows.count;
-    uint8_t *stratum = BL_NEW(scratch, uint8_t, plan->rows.count);
-    int32_t label[ROWS_PER_OUTCOME];
-    for (int64_t i = 0; stratum && i < plan->rows.count; i++) {
+    for (int64_t i = 0; i < plan->rows.count; i++) {
         const bool shown = plan->origin[i] != BL_ORIGIN_KEPT && in_window(job, plan->parent[i]);
-        stratum[i] = shown ? NEW * MAX_GROUPS : NO_STRATUM;
+        stratum[table->rows.count + i] = shown ? NEW * MAX_GROUPS : NO_STRATUM;
     }
-    if (!stratum || !pick(job, stratum, plan->rows.count, job->quota))
-        return false;
-    if (!job->table->label)
-        return true;
-    const int64_t count = job->picked.rows.count - first;
-    if (!bl_fetch(job->ctx, job->table->rows, job->table->label, sizeof *label,
-                  job->picked.parent + first, count, label))
-        return false;
-    for (int64_t i = 0; i < count; i++)
-        job->stratum[first + i] += job->group_of[label[i]];
-    return true;
+    return pick(job, stratum);
 }
 
 static bool start_picking(projector *job, bool streamed)
@@ -213,7 +220,8 @@ static bool start_picking(projector *job, bool streamed)
     picked->step = BL_NEW(job->pool, double, room);
     picked->values = BL_NEW(job->pool, double, room * picked->value_count);
     job->stratum = BL_NEW(job->pool, uint8_t, room);
-    return bl_ok(job->ctx) && choose_groups(job);
+    job->slot = BL_NEW(job->pool, int64_t, room);
+    return bl_ok(job->ctx);
 }
 
 static bool make_picked_rows(const projector *job, double *values)
@@ -239,23 +247,28 @@ static bool make_picked_rows(const projector *job, double *values)
 }
 
 /* Collective. Every rank's picks, by stratum and then in their global order. */
-static bool share_picks(const projector *job, const double *own, double **values, bl_keyed **order,
-                        int64_t *count)
+static bool share_picks(const projector *job, const double *own, double **values, bl_keyed **order)
 {
     const size_t size = (size_t)job->columns * sizeof *own;
-    const int64_t held = job->picked.rows.count;
-    const double *all = bl_allgather(job->ctx, job->pool, own, held, size, count);
-    const uint8_t *stratum = bl_allgather(job->ctx, job->pool, job->stratum, held, 1, NULL);
-    if (!all || !stratum || !(*order = BL_NEW(job->pool, bl_keyed, *count)) ||
-        !(*values = bl_alloc(job->pool, *count, size)))
+    const int64_t count = job->all_picks;
+    char *all = bl_alloc(job->pool, count, size + 1);
+    *order = BL_NEW(job->pool, bl_keyed, count);
+    *values = bl_alloc(job->pool, count, size);
+    if (!bl_ok(job->ctx))
         return false;
-    for (int64_t i = 0; i < *count; i++)
+    uint8_t *stratum = (uint8_t *)all + count * size;
+    for (int64_t i = 0; i < job->picked.rows.count; i++) {
+        memcpy(all + job->slot[i] * size, own + i * job->columns, size);
+        stratum[job->slot[i]] = job->stratum[i];
+    }
+    if (!bl_allreduce(job->ctx, all, count * (int64_t)(size + 1), BL_OR_BYTES))
+        return false;
+    for (int64_t i = 0; i < count; i++)
         (*order)[i] = (bl_keyed){stratum[i], i};
-    if (!bl_sort_local(job->ctx, *order, *count))
+    if (!bl_sort_local(job->ctx, *order, count))
         return false;
-    for (int64_t i = 0; i < *count; i++)
-        for (int j = 0; j < job->columns; j++)
-            (*values)[i * job->columns + j] = all[(*order)[i].id * job->columns + j];
+    for (int64_t i = 0; i < count; i++)
+        memcpy(*values + i * job->columns, all + (*order)[i].id * size, size);
     return true;
 }
 
@@ -289,16 +302,16 @@ bool bl_project_plan(bl_context *ctx, const bl_table *table, const bl_plan *plan
     choose_features(&job);
     if (job.columns < 2)
         return true;
-    if (!start_picking(&job, source != NULL) || !pick_input_rows(&job) || !pick_new_rows(&job))
+    if (!start_picking(&job, source != NULL) || !pick_rows(&job))
         return false;
     const bl_cell_list cells = {job.picked.parent, job.picked.rows.count, job.features,
                                 job.columns};
     double *own = BL_NEW(scratch, double, cells.rows *cells.columns), *values = NULL;
     bl_keyed *order = NULL;
-    int64_t count = 0;
+    const int64_t count = job.all_picks;
     bl_plane plane;
     if (!own || !(source ? source->read(source->user, cells, own) : make_picked_rows(&job, own)) ||
-        !share_picks(&job, own, &values, &order, &count) ||
+        !share_picks(&job, own, &values, &order) ||
         !bl_principal_plane(scratch, values, count, job.columns, &plane))
         return false;
     json_object_set_new(plots, "projection",

@@ -247,7 +247,11 @@ bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const
     if (values)
         bl_realize_values(ctx, plan, table, values);
     made.values = values;
-    bl_take_row_roles(pool, table, plan->parent, &made);
+    bl_table unlabelled = *table;
+    unlabelled.label = NULL;
+    bl_take_row_roles(pool, &unlabelled, plan->parent, &made);
+    made.label =
+        table->label ? bl_copy(pool, plan->label, plan->rows.count, sizeof *plan->label) : NULL;
     *out = made;
     return bl_ok(ctx);
 }

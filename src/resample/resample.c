@@ -1,6 +1,7 @@
 #include "resample/resample.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "comm/collective.h"
 #include "comm/exchange.h"
@@ -41,20 +42,6 @@ static bool count_classes(bl_context *ctx, const bl_table *table, bl_resampled *
     for (int64_t row = 0; row < table->rows.count; row++)
         out->counts[table->label ? table->label[row] : 0]++;
     return bl_total(ctx, out->counts, out->classes);
-}
-
-static bool count_output(bl_context *ctx, const bl_draft *draft, int64_t *counts, int classes)
-{
-    for (int64_t i = 0; i < draft->rows.count; i++)
-        counts[draft->recipe[i].label]++;
-    return bl_total(ctx, counts, classes);
-}
-
-static bool count_origins(bl_context *ctx, const bl_draft *draft, bl_resampled *out)
-{
-    for (int64_t i = 0; i < draft->rows.count; i++)
-        out->origins[draft->recipe[i].origin]++;
-    return bl_total(ctx, out->origins, BL_COUNT(out->origins));
 }
 
 static void warn_of_lost_classes(bl_context *ctx, const bl_table *table, const char *method,
@@ -103,32 +90,28 @@ static bool run_steps(bl_context *ctx, bl_pool *pool, const bl_table *table, con
         (chain->reads_features &&
          !bl_metric_for(ctx, scratch, table, NULL, chain->standardize, &metric)))
         return false;
+    bl_chain_state now = {.counts = out->counts};
     for (int i = 0; i < chain->count; i++) {
         BL_SCRATCH(stage, ctx);
         const char *method = chain->steps[i].sampler->about.name;
-        int64_t *counts = out->counts + (int64_t)(i + 1) * out->classes;
+        bl_chain_state next = {.counts = now.counts + out->classes};
         bl_table current = *table;
-        bl_draft next;
         bl_phase(ctx, method);
-        if ((i > 0 && !realize(ctx, stage, draft, table, &current)) ||
-            !bl_run_step(ctx, pool, chain, i, &current, metric, &next) ||
-            !count_output(ctx, &next, counts, out->classes))
+        if ((i > 0 && !realize(ctx, stage, &now.draft, table, &current)) ||
+            !bl_run_step(pool, chain, i, &current, metric, &now, &next))
             return false;
-        if (next.rows.total == 0)
+        if (next.draft.rows.total == 0)
             return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                            "%s left no rows at all; use a strategy that spares a class", method);
-        warn_of_lost_classes(ctx, table, method, counts - out->classes, counts);
-        if (i > 0) {
-            bl_pool_clear(stage);
-            if (!bl_draft_compose(ctx, pool, draft, &next))
-                return false;
-            bl_release(pool, draft->recipe);
-            bl_release(pool, draft->values);
-        }
-        *draft = next;
+        warn_of_lost_classes(ctx, table, method, now.counts, next.counts);
+        bl_release(pool, now.draft.recipe);
+        bl_release(pool, now.draft.values);
+        now = next;
     }
     warn_of_undone_growth(ctx, table, chain, out->counts);
-    return count_origins(ctx, draft, out);
+    memcpy(out->origins, now.origins, sizeof out->origins);
+    *draft = now.draft;
+    return true;
 }
 
 static bool restore_weights(bl_context *ctx, bl_pool *pool, const bl_table *table,

@@ -6,7 +6,6 @@
 #include "comm/exchange.h"
 #include "resample/draw.h"
 #include "stats/sort.h"
-#include "table/classes.h"
 
 static bool group_by_class(bl_step *step)
 {
@@ -26,9 +25,7 @@ static bool group_by_class(bl_step *step)
 
 static bool choose_classes(bl_step *step)
 {
-    step->count = bl_class_counts(step->ctx, step->pool, step->table);
-    return step->count &&
-           bl_resolve_strategy(step->ctx, step->pool, step->settings->sampler,
+    return bl_resolve_strategy(step->ctx, step->pool, step->settings->sampler,
                                step->settings->strategy, &step->table->classes, step->count,
                                &step->targets) &&
            group_by_class(step);
@@ -52,9 +49,46 @@ static bool run_on_classes(bl_step *step)
     return true;
 }
 
-bool bl_run_step(bl_context *ctx, bl_pool *pool, const bl_chain *chain, int index,
-                 const bl_table *table, bl_metric metric, bl_draft *draft)
+static void tally(const bl_draft *part, int64_t *origins, int64_t *counts)
 {
+    for (int64_t i = 0; i < part->rows.count; i++) {
+        origins[part->recipe[i].origin]++;
+        counts[part->recipe[i].label]++;
+    }
+}
+
+/* Kept rows take the earlier recipes where they are, so only added rows have to fetch theirs. */
+static bool finish(const bl_step *step, bl_pool *pool, const bl_draft *earlier,
+                   bl_chain_state *after)
+{
+    bl_context *ctx = step->ctx;
+    const int classes = step->table->label ? step->table->classes.count : 1;
+    const int origins = BL_COUNT(after->origins);
+    int64_t *totals = BL_NEW(step->pool, int64_t, origins + classes), added = 0;
+    bl_draft kept;
+    if (!totals || !bl_draft_kept(step->pool, step->table, step->keep, earlier, &kept))
+        return false;
+    tally(&kept, totals, totals + origins);
+    for (int64_t i = 0; i < step->added_count; i++) {
+        if (earlier && !bl_draft_compose(ctx, step->pool, earlier, &step->added[i]))
+            return false;
+        tally(&step->added[i], totals, totals + origins);
+        added += step->added[i].rows.total;
+    }
+    if (!bl_total(ctx, totals, origins + classes))
+        return false;
+    memcpy(after->origins, totals, sizeof after->origins);
+    memcpy(after->counts, totals + origins, (size_t)classes * sizeof *totals);
+    kept.rows.total = -added;
+    for (int origin = 0; origin < origins; origin++)
+        kept.rows.total += totals[origin];
+    return bl_draft_join(ctx, pool, &kept, step->added, step->added_count, &after->draft);
+}
+
+bool bl_run_step(bl_pool *pool, const bl_chain *chain, int index, const bl_table *table,
+                 bl_metric metric, const bl_chain_state *before, bl_chain_state *after)
+{
+    bl_context *ctx = pool->ctx;
     BL_SCRATCH(scratch, ctx);
     const bl_sampler *sampler = chain->steps[index].sampler;
     bl_step step = {.ctx = ctx,
@@ -66,6 +100,7 @@ bool bl_run_step(bl_context *ctx, bl_pool *pool, const bl_chain *chain, int inde
                     .metric = metric,
                     .seed = chain->seed,
                     .index = index,
+                    .count = before->counts,
                     .keep = BL_NEW(scratch, uint8_t, table->rows.count)};
     if (!step.keep)
         return false;
@@ -73,7 +108,7 @@ bool bl_run_step(bl_context *ctx, bl_pool *pool, const bl_chain *chain, int inde
     if (!(sampler->about.kind == BALLAST_WEIGHTED_SAMPLER ? sampler->run(&step)
                                                           : run_on_classes(&step)))
         return false;
-    return bl_draft_join(ctx, pool, table, step.keep, step.added, step.added_count, draft);
+    return finish(&step, pool, index > 0 ? &before->draft : NULL, after);
 }
 
 bl_stream bl_step_stream(const bl_step *step, const char *purpose, int label)

@@ -30,9 +30,17 @@ struct bl_step {
     int64_t added_count, added_capacity;
 };
 
-/** Collective. Runs step `index` of the chain on table. The draft is in pool. */
-bool bl_run_step(bl_context *ctx, bl_pool *pool, const bl_chain *chain, int index,
-                 const bl_table *table, bl_metric metric, bl_draft *draft);
+/* Where a chain stands between two steps. */
+typedef struct bl_chain_state {
+    bl_draft draft;  /* in rows of the chain's first table; without recipes before the first step */
+    int64_t *counts; /* per class, of which a table without labels has one */
+    int64_t origins[BL_ORIGIN_MADE + 1];
+} bl_chain_state;
+
+/** Collective. Runs step `index` of the chain on table, which holds the rows of before->draft. The
+ * new draft is in pool, and after->counts must have room. */
+bool bl_run_step(bl_pool *pool, const bl_chain *chain, int index, const bl_table *table,
+                 bl_metric metric, const bl_chain_state *before, bl_chain_state *after);
 
 /** Local. Random numbers for one purpose and class of this step. */
 bl_stream bl_step_stream(const bl_step *step, const char *purpose, int label);

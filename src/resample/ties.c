@@ -28,31 +28,47 @@ typedef struct twins {
     twin_group *group; /* per row of the table; of size 0 outside the base */
 } twins;
 
-/* The first and last runs of equal keys on a rank, each with its length as the id. */
-typedef struct rank_ends {
-    bl_keyed first, last;
-} rank_ends;
+/* Keeps the run with the highest key, whose id is its length. */
+static void keep_last_run(const void *from, void *into, const int *count, void *unused)
+{
+    (void)count, (void)unused;
+    const bl_keyed *other = from;
+    bl_keyed *last = into;
+    if (other->key == last->key)
+        last->id += other->id;
+    else if (other->key > last->key)
+        *last = *other;
+}
 
-static bool join_across_ranks(bl_context *ctx, const bl_keyed *sorted, int64_t count,
+/* A group that spans ranks is counted on the first of them, which tells the others its size. */
+static bool join_across_ranks(bl_context *ctx, bl_layout layout, const bl_keyed *sorted,
                               twin_group *group)
 {
     BL_SCRATCH(scratch, ctx);
-    rank_ends own = {{0}};
-    if (count > 0)
-        own = (rank_ends){{sorted[0].key, group[0].size},
-                          {sorted[count - 1].key, group[count - 1].size}};
-    const rank_ends *ends = bl_allgather(ctx, scratch, &own, 1, sizeof own, NULL);
-    if (!ends)
+    const int64_t count = layout.count;
+    const int64_t leading = count ? group[0].size : 0, trailing = count ? group[count - 1].size : 0;
+    bl_keyed earlier = {count ? sorted[count - 1].key : 0, trailing};
+    if (!bl_combine(ctx, &earlier, 1, sizeof earlier, keep_last_run, true))
         return false;
-    int64_t before = 0, after = 0;
-    for (int rank = 0; rank < ctx->ranks; rank++) {
-        before += rank < ctx->rank && ends[rank].last.key == own.first.key ? ends[rank].last.id : 0;
-        after += rank > ctx->rank && ends[rank].first.key == own.last.key ? ends[rank].first.id : 0;
-    }
-    for (int64_t i = 0; i < own.first.id; i++)
-        group[i] = (twin_group){group[i].first - before, group[i].size + before, i + before};
-    for (int64_t i = count - own.last.id; i < count; i++)
-        group[i].size += after;
+    const int64_t before = count && earlier.key == sorted[0].key ? earlier.id : 0;
+    const int counter = before ? bl_layout_owner(ctx, layout.total, layout.first - before) : -1;
+    bl_route route;
+    if (!bl_route_plan(ctx, scratch, &counter, 1, &route))
+        return false;
+    int64_t *sizes = BL_NEW(scratch, int64_t, route.received), last_size = trailing;
+    if (!sizes || !bl_route_send(ctx, &route, &leading, sizeof leading, sizes))
+        return false;
+    for (int64_t i = 0; i < route.received; i++)
+        last_size += sizes[i];
+    for (int64_t i = 0; i < route.received; i++)
+        sizes[i] = last_size;
+    int64_t first_size = 0;
+    if (!bl_route_reply(ctx, &route, sizes, sizeof *sizes, &first_size))
+        return false;
+    for (int64_t i = count - trailing; i < count; i++)
+        group[i].size = last_size;
+    for (int64_t i = 0; before && i < leading; i++)
+        group[i] = (twin_group){group[i].first - before, first_size, i + before};
     return true;
 }
 
@@ -85,7 +101,7 @@ static bool find_twins(bl_context *ctx, bl_pool *pool, bl_points base, twins *al
             all->id[i] = sorted[i].id;
         }
     }
-    return join_across_ranks(ctx, sorted, count, group) &&
+    return join_across_ranks(ctx, all->layout, sorted, group) &&
            bl_scatter(ctx, group, sizeof *group, all->id, count, table->rows, all->group);
 }
 
@@ -140,15 +156,15 @@ bool bl_find_drawn_neighbors(const bl_step *step, bl_pool *pool, bl_search searc
     bl_context *ctx = step->ctx;
     BL_SCRATCH(scratch, ctx);
     const int k = search.k;
-    int64_t base = bl_total_of(ctx, bl_point_count(search.base)), ties = 0;
-    search.k += k + 1 < base && k < BL_MAX_NEIGHBORS;
+    int64_t ties = 0;
+    search.one_more = true;
     uint8_t *tied = BL_NEW(scratch, uint8_t, bl_point_count(search.queries));
     if (!tied || !bl_find_neighbors(ctx, pool, &search, found))
         return false;
     for (int64_t q = 0; q < found->count; q++) {
-        const int64_t from = q * search.k;
-        tied[q] = search.k == k;
-        for (int j = 1; j < search.k; j++)
+        const int64_t from = q * found->k;
+        tied[q] = found->k == k;
+        for (int j = 1; j < found->k; j++)
             tied[q] |= found->squared_distance[from + j] == found->squared_distance[from + j - 1];
         for (int j = 0; j < k; j++) {
             found->id[q * k + j] = found->id[from + j];

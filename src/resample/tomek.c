@@ -6,18 +6,83 @@
 #include "comm/exchange.h"
 #include "resample/neighborhoods.h"
 
-/* Notes in foreign_nearest the nearest row of each query, where that is of another class. */
-static bool point_at_nearest(const bl_step *step, bl_points alive, const uint8_t *asked,
-                             int64_t *foreign_nearest)
+/* What a row tells its nearest. */
+typedef struct pointer {
+    int64_t from, to;
+    int32_t label;
+} pointer;
+
+typedef struct linker {
+    bl_step *step;
+    bl_points alive;
+    bl_kept_base base;
+    int64_t *nearest; /* per row; -1 unless it has been searched for */
+} linker;
+
+static bool find_nearest(linker *links, bl_points queries)
 {
+    const bl_step *step = links->step;
     BL_SCRATCH(scratch, step->ctx);
-    bl_points queries = bl_points_where(scratch, bl_step_rows(step), asked);
-    bl_neighborhoods around;
-    if (!bl_find_neighborhoods(step, scratch, alive, queries, 1, &around))
+    bl_search search = bl_step_search(step, links->alive, queries, 1);
+    search.kept = &links->base;
+    bl_neighbors found;
+    if (!bl_ok(step->ctx) || !bl_find_drawn_neighbors(step, scratch, search, &found))
         return false;
     for (int64_t i = 0; i < queries.count; i++)
-        if (bl_foreign_neighbors(&around, i, 1))
-            foreign_nearest[queries.rows[i]] = around.id[i];
+        links->nearest[queries.rows[i]] = found.id[i];
+    return true;
+}
+
+/* The pointers that reach this rank, in pool. */
+static const pointer *point_at_nearest(const linker *links, bl_pool *pool, bl_points rows,
+                                       bl_route *route)
+{
+    bl_context *ctx = links->step->ctx;
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = links->step->table;
+    pointer *sent = BL_NEW(scratch, pointer, rows.count);
+    int *owner = BL_NEW(scratch, int, rows.count);
+    if (!sent || !owner)
+        return NULL;
+    for (int64_t i = 0; i < rows.count; i++) {
+        const int64_t row = rows.rows[i];
+        sent[i].from = table->rows.first + row;
+        sent[i].to = links->nearest[row];
+        sent[i].label = table->label[row];
+        owner[i] = bl_layout_owner(ctx, table->rows.total, sent[i].to);
+    }
+    if (!bl_route_plan(ctx, pool, owner, rows.count, route))
+        return NULL;
+    pointer *heard = BL_NEW(pool, pointer, route->received);
+    return heard && bl_route_send(ctx, route, sent, sizeof *sent, heard) ? heard : NULL;
+}
+
+static void unlink_row(bl_step *step, int64_t row)
+{
+    step->keep[row] &= !step->targets.targeted[step->table->label[row]];
+}
+
+static bool break_links(const linker *links, bl_points rows, const bl_route *route,
+                        const pointer *heard)
+{
+    bl_step *step = links->step;
+    BL_SCRATCH(scratch, step->ctx);
+    uint8_t *mutual = BL_NEW(scratch, uint8_t, route->received);
+    uint8_t *linked = BL_NEW(scratch, uint8_t, rows.count);
+    if (!mutual || !linked)
+        return false;
+    for (int64_t i = 0; i < route->received; i++) {
+        const int64_t row = heard[i].to - step->table->rows.first;
+        mutual[i] =
+            heard[i].label != step->table->label[row] && links->nearest[row] == heard[i].from;
+        if (mutual[i])
+            unlink_row(step, row);
+    }
+    if (!bl_route_reply(step->ctx, route, mutual, 1, linked))
+        return false;
+    for (int64_t i = 0; i < rows.count; i++)
+        if (linked[i])
+            unlink_row(step, rows.rows[i]);
     return true;
 }
 
@@ -25,31 +90,29 @@ static bool run(bl_step *step)
 {
     BL_SCRATCH(scratch, step->ctx);
     const bl_table *table = step->table;
-    int64_t rows = table->rows.count;
-    bl_points alive = bl_points_where(scratch, bl_step_rows(step), step->keep);
-    uint8_t *asked = BL_NEW(scratch, uint8_t, rows);
-    int64_t *nearest = BL_NEW(scratch, int64_t, rows);
-    int64_t *their_nearest = BL_NEW(scratch, int64_t, rows);
+    const int64_t rows = table->rows.count;
+    linker links = {step,
+                    bl_points_where(scratch, bl_step_rows(step), step->keep),
+                    {scratch},
+                    BL_NEW(scratch, int64_t, rows)};
+    uint8_t *outside = BL_NEW(scratch, uint8_t, rows);
+    uint8_t *pointed_at = BL_NEW(scratch, uint8_t, rows);
     if (!bl_ok(step->ctx))
         return false;
     for (int64_t row = 0; row < rows; row++) {
-        asked[row] = step->keep[row] && table->label[row] != step->targets.majority;
-        nearest[row] = -1;
+        outside[row] = step->keep[row] && table->label[row] != step->targets.majority;
+        links.nearest[row] = -1;
     }
-    if (!point_at_nearest(step, alive, asked, nearest))
+    const bl_points first = bl_points_where(scratch, bl_step_rows(step), outside);
+    bl_route route;
+    const pointer *heard =
+        find_nearest(&links, first) ? point_at_nearest(&links, scratch, first, &route) : NULL;
+    if (!heard)
         return false;
-
-    const uint8_t *pointed_at = bl_mark_rows(step, scratch, nearest, rows);
-    for (int64_t row = 0; pointed_at && row < rows; row++)
-        asked[row] = pointed_at[row] && !asked[row];
-    if (!pointed_at || !point_at_nearest(step, alive, asked, nearest) ||
-        !bl_fetch(step->ctx, table->rows, nearest, sizeof *nearest, nearest, rows, their_nearest))
-        return false;
-    for (int64_t row = 0; row < rows; row++)
-        if (nearest[row] >= 0 && their_nearest[row] == table->rows.first + row &&
-            step->targets.targeted[table->label[row]])
-            step->keep[row] = 0;
-    return true;
+    for (int64_t i = 0; i < route.received; i++)
+        pointed_at[heard[i].to - table->rows.first] = !outside[heard[i].to - table->rows.first];
+    return find_nearest(&links, bl_points_where(scratch, bl_step_rows(step), pointed_at)) &&
+           break_links(&links, first, &route, heard);
 }
 
 const bl_sampler bl_tomek_sampler = {{"tomek", BALLAST_CLEANER,

@@ -5,8 +5,15 @@
 
 #include "comm/collective.h"
 #include "comm/exchange.h"
+#include "comm/groups.h"
 
-enum { INSERTION_LIMIT = 40, BUCKETS = 256, PROBE_BITS = 4, PROBES = (1 << PROBE_BITS) - 1 };
+enum {
+    INSERTION_LIMIT = 40,
+    BUCKETS = 256,
+    PROBE_BITS = 4,
+    PROBES = (1 << PROBE_BITS) - 1,
+    MOST_TEAMS = 16 /* so that the counts of all their probes fit an envelope */
+};
 static const uint64_t sign_bit = (uint64_t)1 << 63;
 
 typedef __uint128_t wide_key;
@@ -116,62 +123,145 @@ int64_t bl_keys_below(const bl_keyed *sorted, int64_t count, uint64_t key)
     return count_below(sorted, count, wide((bl_keyed){key, 0}));
 }
 
+/* All ranks' entries. */
+typedef struct survey {
+    wide_key some_one, some_zero; /* the bits in which some entry has that */
+    int64_t total;
+} survey;
+
+static void add_survey(const void *from, void *into, const int *count, void *unused)
+{
+    (void)count, (void)unused;
+    survey other, all;
+    memcpy(&other, from, sizeof other);
+    memcpy(&all, into, sizeof all);
+    all.some_one |= other.some_one;
+    all.some_zero |= other.some_zero;
+    all.total += other.total;
+    memcpy(into, &all, sizeof all);
+}
+
+static bool take_survey(bl_context *ctx, const bl_keyed *entries, int64_t count, survey *all)
+{
+    memset(all, 0, sizeof *all);
+    all->total = count;
+    for (int64_t i = 0; i < count; i++) {
+        all->some_one |= wide(entries[i]);
+        all->some_zero |= ~wide(entries[i]);
+    }
+    return bl_combine(ctx, all, 1, sizeof *all, add_survey, false);
+}
+
 /* For each position, a limit with exactly that many of all ranks' entries below it. Limits are
  * built a few bits at a time from the top, so no entries travel. */
-static bool find_limits(bl_context *ctx, const bl_keyed *sorted, int64_t count,
+static bool find_limits(bl_context *ctx, const bl_keyed *sorted, int64_t count, survey all,
                         const int64_t *positions, int wanted, wide_key *limits)
 {
-    BL_SCRATCH(scratch, ctx);
-    int64_t(*below)[PROBES] = bl_alloc(scratch, wanted, sizeof *below);
-    int64_t *reached = BL_NEW(scratch, int64_t, wanted);
-    if (!below || !reached)
-        return false;
-    bool exact = false;
-    for (int shift = 128 - PROBE_BITS; shift >= 0 && !exact; shift -= PROBE_BITS) {
+    int64_t below[MOST_TEAMS][PROBES], reached[MOST_TEAMS];
+    int open = 0;
+    for (int i = 0; i < wanted; i++) {
+        reached[i] = positions[i] < all.total ? 0 : positions[i];
+        limits[i] = positions[i] < all.total ? 0 : ~(wide_key)0;
+        open += reached[i] < positions[i];
+    }
+    for (int shift = 128 - PROBE_BITS; shift >= 0 && open > 0; shift -= PROBE_BITS) {
+        const wide_key bits = (wide_key)PROBES << shift;
+        const bool differ = (all.some_one & all.some_zero & bits) != 0;
         for (int i = 0; i < wanted; i++) {
-            for (int probe = 0; probe < PROBES; probe++)
+            limits[i] |= differ ? 0 : all.some_one & bits;
+            for (int probe = 0; differ && probe < PROBES; probe++)
                 below[i][probe] =
                     count_below(sorted, count, limits[i] | (wide_key)(probe + 1) << shift);
         }
+        if (!differ)
+            continue;
         if (!bl_total(ctx, below[0], (int64_t)wanted * PROBES))
             return false;
-        exact = true;
+        open = 0;
         for (int i = 0; i < wanted; i++) {
             int digit = 0;
-            while (digit < PROBES && below[i][digit] <= positions[i])
+            while (positions[i] < all.total && digit < PROBES && below[i][digit] <= positions[i])
                 reached[i] = below[i][digit++];
             limits[i] |= (wide_key)digit << shift;
-            exact &= reached[i] == positions[i];
+            open += reached[i] < positions[i];
         }
     }
     return true;
+}
+
+/* A sort as one team of ranks sees it. */
+typedef struct sorting {
+    survey all;
+    int64_t *first; /* per rank of the team, and one more: the first position that it is to hold */
+} sorting;
+
+/* Each smaller team gets the entries that are to end on it, and they fill its ranks in turn. */
+static int *destinations_of(bl_pool *pool, sorting sort, int teams, const bl_keyed *sorted,
+                            int64_t count)
+{
+    bl_context *ctx = pool->ctx;
+    int64_t positions[MOST_TEAMS], start[MOST_TEAMS + 1], before[MOST_TEAMS];
+    wide_key limits[MOST_TEAMS];
+    int *destination = BL_NEW(pool, int, count);
+    for (int team = 0; team < teams; team++)
+        positions[team] = sort.first[bl_group_first(ctx->ranks, teams, team)] - sort.first[0];
+    if (!destination || !find_limits(ctx, sorted, count, sort.all, positions, teams, limits))
+        return NULL;
+    start[teams] = count;
+    for (int team = teams - 1; team >= 0; team--) {
+        start[team] = count_below(sorted, count, limits[team]);
+        before[team] = teams < ctx->ranks ? start[team + 1] - start[team] : 0;
+    }
+    if (teams < ctx->ranks && !bl_total_before(ctx, before, teams))
+        return NULL;
+    for (int team = 0; team < teams; team++) {
+        int rank = bl_group_first(ctx->ranks, teams, team);
+        int64_t position = sort.first[rank] + before[team];
+        for (int64_t i = start[team]; i < start[team + 1]; i++, position++) {
+            while (position >= sort.first[rank + 1])
+                rank++;
+            destination[i] = rank;
+        }
+    }
+    return destination;
+}
+
+/* Replaces *sorted, which stays sorted on each rank, and releases it if it is in pool already. */
+static bool sort_among_teams(bl_pool *pool, sorting sort, bool owned, bl_keyed **sorted,
+                             int64_t count)
+{
+    bl_context *ctx = pool->ctx;
+    BL_SCRATCH(scratch, ctx);
+    const int teams = BL_MIN(ctx->ranks, MOST_TEAMS);
+    const int *destination = destinations_of(scratch, sort, teams, *sorted, count);
+    bl_keyed *arrived =
+        destination ? bl_exchange(ctx, pool, *sorted, count, sizeof **sorted, destination, &count)
+                    : NULL;
+    bl_pool_clear(scratch);
+    bl_release(pool, owned ? *sorted : NULL);
+    *sorted = arrived;
+    if (!arrived || !bl_sort_local(ctx, arrived, count))
+        return false;
+    if (teams == ctx->ranks)
+        return true;
+    BL_IN_GROUP(team, ctx, teams);
+    sort.first += team.first;
+    return bl_ok(ctx) && take_survey(ctx, arrived, count, &sort.all) &&
+           sort_among_teams(pool, sort, true, sorted, count);
 }
 
 bl_keyed *bl_sort(bl_context *ctx, bl_pool *pool, bl_keyed *entries, int64_t count,
                   bl_layout *layout)
 {
     BL_SCRATCH(scratch, ctx);
-    const int64_t total = bl_total_of(ctx, count);
-    int64_t *firsts = BL_NEW(scratch, int64_t, ctx->ranks);
-    wide_key *limits = BL_NEW(scratch, wide_key, ctx->ranks);
-    int *destination = BL_NEW(scratch, int, count);
-    if (!bl_sort_local(ctx, entries, count))
+    sorting sort = {.first = BL_NEW(scratch, int64_t, ctx->ranks + 1)};
+    if (!sort.first || !bl_sort_local(ctx, entries, count) ||
+        !take_survey(ctx, entries, count, &sort.all))
         return NULL;
-    *layout = bl_layout_of(ctx, total);
-    for (int rank = 0; rank < ctx->ranks; rank++)
-        firsts[rank] = bl_layout_first(ctx, total, rank);
-    if (!find_limits(ctx, entries, count, firsts, ctx->ranks, limits))
-        return NULL;
-    int rank = 0;
-    for (int64_t i = 0; i < count; i++) {
-        while (rank + 1 < ctx->ranks && wide(entries[i]) >= limits[rank + 1])
-            rank++;
-        destination[i] = rank;
-    }
-    int64_t received = 0;
-    bl_keyed *sorted =
-        bl_exchange(ctx, pool, entries, count, sizeof *entries, destination, &received);
-    return sorted && bl_sort_local(ctx, sorted, received) ? sorted : NULL;
+    *layout = bl_layout_of(ctx, sort.all.total);
+    for (int rank = 0; rank <= ctx->ranks; rank++)
+        sort.first[rank] = bl_layout_first(ctx, sort.all.total, rank);
+    return sort_among_teams(pool, sort, false, &entries, count) ? entries : NULL;
 }
 
 /* A sorted copy of the entries, and the limit with `position` entries of all ranks below it. */
@@ -179,11 +269,18 @@ static bl_keyed *find_limit(bl_context *ctx, bl_pool *pool, const bl_keyed *entr
                             int64_t position, wide_key *limit)
 {
     bl_keyed *sorted = bl_copy(pool, entries, count, sizeof *entries);
-    *limit = 0;
-    return sorted && bl_sort_local(ctx, sorted, count) &&
-                   find_limits(ctx, sorted, count, &position, 1, limit)
+    survey all;
+    return sorted && bl_sort_local(ctx, sorted, count) && take_survey(ctx, sorted, count, &all) &&
+                   find_limits(ctx, sorted, count, all, &position, 1, limit)
                ? sorted
                : NULL;
+}
+
+static void keep_least(const void *from, void *into, const int *count, void *unused)
+{
+    (void)count, (void)unused;
+    if (bl_keyed_less(*(const bl_keyed *)from, *(bl_keyed *)into))
+        *(bl_keyed *)into = *(const bl_keyed *)from;
 }
 
 bool bl_select(bl_context *ctx, const bl_keyed *entries, int64_t count, int64_t position,
@@ -194,17 +291,9 @@ bool bl_select(bl_context *ctx, const bl_keyed *entries, int64_t count, int64_t 
     const bl_keyed *sorted = find_limit(ctx, scratch, entries, count, position, &limit);
     if (!sorted)
         return false;
-    int64_t next = count_below(sorted, count, limit), offered = 0;
-    const bl_keyed *candidates =
-        bl_allgather(ctx, scratch, sorted + next, next < count, sizeof *sorted, &offered);
-    if (!candidates)
-        return false;
-    *found = (bl_keyed){UINT64_MAX, INT64_MAX};
-    for (int64_t i = 0; i < offered; i++) {
-        if (bl_keyed_less(candidates[i], *found))
-            *found = candidates[i];
-    }
-    return true;
+    const int64_t next = count_below(sorted, count, limit);
+    *found = next < count ? sorted[next] : (bl_keyed){UINT64_MAX, INT64_MAX};
+    return bl_combine(ctx, found, 1, sizeof *found, keep_least, false);
 }
 
 bool bl_select_smallest(bl_context *ctx, const bl_keyed *entries, int64_t count, int64_t wanted,

@@ -36,6 +36,7 @@ static bl_plan make_plan(bl_pool *pool)
                     .parent = BL_NEW(pool, int64_t, rows.count),
                     .partner = BL_NEW(pool, int64_t, rows.count),
                     .step = BL_NEW(pool, double, rows.count),
+                    .label = BL_NEW(pool, int32_t, rows.count),
                     .value_count = 2,
                     .value_columns = value_columns,
                     .values = BL_NEW(pool, double, 2 * rows.count),
@@ -46,6 +47,7 @@ static bl_plan make_plan(bl_pool *pool)
         bool moves = id % 4 == BL_ORIGIN_INTERPOLATED;
         plan.origin[i] = (int8_t)(id % 4);
         plan.parent[i] = bl_random_below(stream, id, 0, ROWS);
+        plan.label[i] = (int32_t)(plan.parent[i] % 3);
         plan.partner[i] = moves ? bl_random_below(stream, id, 1, ROWS) : -1;
         plan.step[i] = moves ? 1.5 * bl_random_uniform(stream, id, 2) - 0.5 : 0;
         plan.values[2 * i] = 400 * bl_random_uniform(stream, id, 3) - 70;
