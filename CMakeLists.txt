@@ -2,7 +2,10 @@ cmake_minimum_required(VERSION 3.21)
 project(ballast VERSION 0.2.0 LANGUAGES C
   DESCRIPTION "Corrects distribution shift and class imbalance in HDF5 data, on MPI")
 
-option(BALLAST_WITH_MPI "Let ranks be MPI processes, and solve with ScaLAPACK" ON)
+option(BALLAST_WITH_MPI "Let ranks be MPI processes" ON)
+include(CMakeDependentOption)
+cmake_dependent_option(BALLAST_WITH_SCALAPACK "Share large solves among MPI's ranks" ON
+  BALLAST_WITH_MPI OFF)
 option(BALLAST_WITH_HDF5 "Build libballast_io, which reads and writes files" ON)
 option(BALLAST_PYTHON "Build the Python package" ON)
 option(BALLAST_WERROR "Treat warnings as errors" OFF)

@@ -7,6 +7,8 @@ find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 if(BALLAST_WITH_MPI)
   find_package(MPI 3.0 REQUIRED COMPONENTS C)
+endif()
+if(BALLAST_WITH_SCALAPACK)
   # Debian's CMake config for ScaLAPACK is broken, and the others have none.
   find_library(SCALAPACK_LIBRARY NAMES scalapack scalapack-openmpi scalapack-mpich REQUIRED)
 endif()

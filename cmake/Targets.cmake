@@ -10,8 +10,13 @@ target_include_directories(libballast SYSTEM PRIVATE "${RANDOM123_INCLUDE_DIR}"
 target_compile_definitions(libballast PUBLIC BL_VERSION="${PROJECT_VERSION}")
 if(BALLAST_WITH_MPI)
   target_sources(libballast PRIVATE src/comm/mpi.c)
-  target_link_libraries(libballast PUBLIC MPI::MPI_C "${SCALAPACK_LIBRARY}")
+  target_link_libraries(libballast PUBLIC MPI::MPI_C)
 endif()
+if(BALLAST_WITH_SCALAPACK)
+  target_link_libraries(libballast PUBLIC "${SCALAPACK_LIBRARY}")
+endif()
+set_source_files_properties(src/comm/mpi.c src/linalg/solver.c PROPERTIES
+  COMPILE_DEFINITIONS BL_HAS_SCALAPACK=$<BOOL:${BALLAST_WITH_SCALAPACK}>)
 target_link_libraries(libballast PUBLIC PkgConfig::JANSSON PkgConfig::XXHASH "${SLEEF_LIBRARY}"
   "${OPENBLAS_LIBRARY}" Threads::Threads m)
 

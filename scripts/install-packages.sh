@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Install the Debian or Ubuntu packages that are missing for each purpose named:
-#   scripts/install-packages.sh build|example|python|test|browser|lint|sanitize|neon...
+#   scripts/install-packages.sh build|example|python|test|browser|lint|sanitize|simulate|neon...
 set -euo pipefail
 
 declare -A packages=(
@@ -14,6 +14,7 @@ declare -A packages=(
     [browser]="chromium"
     [lint]="git clang-tidy shellcheck"
     [sanitize]="clang libclang-rt-dev"
+    [simulate]="libsimgrid-dev libhdf5-dev"
     [neon]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 )
 # Ubuntu has Chromium only as a snap, so there the browser test runs if you have installed it.

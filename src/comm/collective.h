@@ -67,7 +67,7 @@ bool bl_finish(bl_context *ctx, bl_message *messages, int count, bool wait);
  * run one at a time, and give way wherever they wait for each other. Does nothing on MPI. */
 void bl_take_turns(bl_context *ctx, bool begin);
 
-/** Local. The ranks as a BLACS system, for the caller to free; negative on threads. */
+/** Local. The ranks as a BLACS system, for the caller to free; negative if there is none. */
 int bl_blacs_handle(const bl_context *ctx);
 
 #endif

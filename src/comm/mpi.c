@@ -154,7 +154,7 @@ static bool finish(bl_context *ctx, bl_message *message, bool wait)
 
 static int blacs_handle(const bl_context *ctx)
 {
-    return Csys2blacs_handle(comm_of(ctx));
+    return BL_HAS_SCALAPACK ? Csys2blacs_handle(comm_of(ctx)) : -1;
 }
 
 static void leave(bl_context *ctx)

@@ -1,6 +1,6 @@
 /* Dense linear systems, whose matrix and factors are block-cyclic on a grid of the context's ranks,
- * for ScaLAPACK. LAPACK stands in where the grid is rank 0 alone: for a single block, and on
- * threads, so that OpenBLAS has one caller however many they are.
+ * for ScaLAPACK. LAPACK stands in where the grid is rank 0 alone: for a single block, in a build
+ * without ScaLAPACK, and on threads, so that OpenBLAS has one caller however many they are.
  *
  * ScaLAPACK rounds differently on every grid and CPU. So a solution is refined in twice the
  * precision, until the difference is far below float64, and then rounded to about 40 bits of its
