@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/spill.h"
 #include "base/texts.h"
 #include "comm/collective.h"
 #include "comm/exchange.h"
@@ -26,6 +27,8 @@ ballast_status bl_call_leave(bl_context *ctx)
     if (!ctx)
         return BALLAST_ERR_INPUT;
     bl_agree(ctx);
+    if (ctx->ledger)
+        bl_spill_end(ctx->ledger->spill);
     ctx->in_call = false;
     return ctx->status;
 }

@@ -1,9 +1,11 @@
 /* The list of jobs in memory, and the public functions that run them. */
 #include "api/table.h"
+#include "base/spill.h"
 #include "base/texts.h"
 #include "comm/collective.h"
 #include "model/trained.h"
 #include "sizing/forecast.h"
+#include "sizing/streaming.h"
 #include "table/checkpoint.h"
 
 // clang-format off
@@ -72,8 +74,9 @@ static bool open_checkpoints(bl_pool *pool, const ballast_inputs *inputs, const 
     json_auto_t *settings = json_pack("{s:o}", "words", words);
     for (const bl_entry *each = options->entries;
          settings && each < options->entries + options->count; each++)
-        json_array_append_new(words,
-                              bl_json_text(bl_phrase(pool, "%s=%s", each->name, each->value)));
+        if (!(ballast_find_option(options->job, each->name)->flags & BALLAST_SAME_RESULT))
+            json_array_append_new(words,
+                                  bl_json_text(bl_phrase(pool, "%s=%s", each->name, each->value)));
     const bl_table *tables[] = {inputs->table, inputs->target, inputs->groups, inputs->quantity};
     uint64_t hash = 0;
     for (int i = 0; i < BL_COUNT(tables); i++)
@@ -85,6 +88,51 @@ static bool open_checkpoints(bl_pool *pool, const ballast_inputs *inputs, const 
                             (size_t)(array->rows * array->columns) * bl_type_size(array->type));
     }
     return ctx->checkpoint->open(pool, settings, hash);
+}
+
+static bool size_up(bl_pool *pool, const bl_job *job, const ballast_inputs *inputs,
+                    bl_options *options, bl_estimate *sized)
+{
+    *sized =
+        (bl_estimate){job, options, {bl_shape_of(inputs->table, true), .model = inputs->model}};
+    sized->load.source.counts = bl_estimate_classes(pool, inputs->table);
+    if (inputs->target)
+        sized->load.target = bl_shape_of(inputs->target, true);
+    /* Only a job that gives rows has these beside what its cost counts. */
+    if (job == &bl_resample_job &&
+        !bl_option_switch(options, bl_own_option(&job->about, "plan-only")))
+        sized->load.carried_bytes = sized->load.source.row_bytes + sizeof(int64_t);
+    return bl_ok(pool->ctx) && bl_measure_memory(sized, true);
+}
+
+static bool keep_within_memory(bl_context *ctx, const bl_job *job, const ballast_inputs *inputs,
+                               const bl_options *options)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *sides[] = {inputs->table, inputs->target ? inputs->target : inputs->table};
+    if (!bl_own_option(&job->about, bl_memory_option.name))
+        return true;
+    /* Small jobs are spared the time that it takes to find the limits. */
+    const double cells =
+        (double)BL_MAX(sides[0]->rows.total, sides[1]->rows.total) * (sides[0]->columns + 16);
+    if (cells < 1e6 * ctx->ranks && !bl_option_given(options, &bl_memory_option) &&
+        !bl_option_given(options, &bl_scratch_option))
+        return true;
+    bl_options *copy = bl_options_copy(scratch, options);
+    bl_estimate sized;
+    bl_cost cost;
+    if (!copy || !size_up(scratch, job, inputs, copy, &sized) ||
+        !bl_cost_on(&sized, ctx->ranks, &cost))
+        return false;
+    const char *refusal = bl_plan_streaming(scratch, &sized, &cost).refusal;
+    if (refusal)
+        return bl_fail(ctx, BALLAST_ERR_MEMORY, "%s", refusal);
+    if (!bl_keep_within_memory(&sized))
+        return false;
+    for (int i = 0; i < 1 + (sides[0] != sides[1]); i++)
+        bl_spill_borrow(ctx->ledger->spill, sides[i]->values,
+                        (size_t)sides[i]->rows.count * bl_row_bytes(sides[i]));
+    return true;
 }
 
 /* methods may be NULL. */
@@ -102,7 +150,8 @@ static ballast_status run(bl_context *ctx, const char *name, const ballast_input
     for (; job && texts && *texts; texts++)
         bl_texts_add(scratch, &all, *texts);
     bl_options *options = job ? bl_call_options(scratch, &job->about, all.items) : NULL;
-    if (!options || !check_inputs(ctx, &job->about, inputs))
+    if (!options || !check_inputs(ctx, &job->about, inputs) ||
+        !keep_within_memory(ctx, job, inputs, options))
         return bl_call_end(ctx, result, out);
 
     /* Other jobs hold rows out at random, whatever their times. */
@@ -144,17 +193,10 @@ static bool estimate(const bl_job *job, const ballast_inputs *inputs, const char
                        "%s cannot be estimated, as it reads no table; time it on a few rows",
                        job->about.name);
     bl_options *passed = bl_options_for_base(options, &dry_run);
-    bl_estimate sized = {job, passed, {bl_shape_of(inputs->table, true), .model = inputs->model}};
-    sized.load.source.counts = bl_estimate_classes(pool, inputs->table);
-    if (inputs->target)
-        sized.load.target = bl_shape_of(inputs->target, true);
-    /* Only a job that gives rows has these beside what its cost counts. */
-    if (job == &bl_resample_job &&
-        !bl_option_switch(passed, bl_own_option(&job->about, "plan-only")))
-        sized.load.carried_bytes = sized.load.source.row_bytes + sizeof(int64_t);
+    bl_estimate sized;
     bl_result_set(result, "command", json_string(job->about.name));
     bl_result_set(result, "rows", json_integer(inputs->table->rows.total));
-    return bl_measure_capacity(pool->ctx, &sized.capacity) &&
+    return passed && size_up(pool, job, inputs, passed, &sized) &&
            bl_forecast(&sized, options, result->summary);
 }
 

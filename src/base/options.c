@@ -1,5 +1,6 @@
 #include "base/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -12,6 +13,15 @@ enum { NEAR_MISS = 2 };
 
 const ballast_option bl_seed_option =
     BL_INTEGER_OPTION("seed", "0", 0, 0x1p63, "the seed of every random draw");
+const ballast_option bl_memory_option = BL_TEXT_OPTION(
+    "memory", NULL, BALLAST_TEXT, "SIZE",
+    "what one rank may hold, such as 2G; larger inputs are streamed, with the same result; default "
+    "what Slurm, the control group or the node allows",
+    .flags = BALLAST_SAME_RESULT);
+const ballast_option bl_scratch_option = BL_TEXT_OPTION(
+    "scratch", NULL, BALLAST_PATH, "DIR",
+    "a folder on a disk to stream through; default $TMPDIR, the output's folder or /var/tmp",
+    .flags = BALLAST_SAME_RESULT);
 
 bool bl_options_add(bl_options *options, const char *name, const char *value)
 {
@@ -282,7 +292,8 @@ static const char *name_owners(const bl_options *options, const char *name)
 bool bl_options_finish(const bl_options *options, const char *subject)
 {
     for (const bl_entry *each = options->entries; each < options->entries + options->count; each++)
-        if (!each->read)
+        if (!each->read && strcmp(each->name, bl_memory_option.name) != 0 &&
+            strcmp(each->name, bl_scratch_option.name) != 0)
             return bl_fail(options->pool->ctx, BALLAST_ERR_INPUT,
                            "{%s} does not apply to %s; leave it out%s", each->name, subject,
                            name_owners(options, each->name));
@@ -309,4 +320,18 @@ bool bl_parse_real(const char *text, double *value)
     char *end = NULL;
     *value = strtod(text, &end);
     return end != text && !*end && isfinite(*value);
+}
+
+bool bl_parse_size(const char *text, double *bytes)
+{
+    static const char units[] = "KMGT";
+    char *rest = NULL;
+    const double number = strtod(text, &rest);
+    rest += strspn(rest, " ");
+    const char *unit = strchr(units, *rest ? toupper((unsigned char)*rest++) : 'M');
+    if (!unit || !(number > 0 && number < 1e15) ||
+        (*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0))
+        return false;
+    *bytes = ldexp(number, 10 * (int)(unit - units + 1));
+    return true;
 }

@@ -22,7 +22,11 @@ typedef struct bl_options {
     json_t *settings; /* borrowed; may be NULL */
 } bl_options;
 
-extern const ballast_option bl_seed_option;
+extern const ballast_option bl_seed_option, bl_memory_option, bl_scratch_option;
+
+/* A job that lists these streams what does not fit in its memory. It need not read them, as
+ * sizing/streaming.h does. */
+#define BL_STREAMING_OPTIONS &bl_memory_option, &bl_scratch_option
 
 /** From "name=value" texts, which are NULL or NULL-terminated, and borrowed. In pool; NULL on
  * failure. Of a repeated name the last counts. */
@@ -77,5 +81,8 @@ const char **bl_option_list(const bl_options *options, const ballast_option *opt
 /** Whole-string parses, for values inside lists. Reals are finite. */
 bool bl_parse_integer(const char *text, int64_t *value);
 bool bl_parse_real(const char *text, double *value);
+
+/** Bytes as Slurm writes them: mebibytes, unless K, M, G or T follows. */
+bool bl_parse_size(const char *text, double *bytes);
 
 #endif

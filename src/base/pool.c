@@ -2,10 +2,13 @@
 
 #include <ctype.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+
+#include "base/spill.h"
 
 enum { HEADER_BYTES = 64 };
 
@@ -21,6 +24,7 @@ typedef struct bl_allocation {
     struct bl_allocation *older, *newer;
     size_t bytes;
     bl_ledger *ledger;
+    bool spilled;
 } bl_allocation;
 
 bl_ledger *bl_open_ledger(void)
@@ -35,11 +39,13 @@ static void enter_in(bl_ledger *ledger, int64_t bytes)
 {
     if (!ledger)
         return;
-    const int64_t held = ledger->held += bytes;
-    if (held == 0)
+    const int64_t held = atomic_fetch_add(&ledger->held, bytes) + bytes;
+    if (held == 0) {
+        bl_spill_destroy(ledger->spill);
         free(ledger);
-    else if (bytes > 0)
+    } else if (bytes > 0) {
         ledger->most_held = BL_MAX(ledger->most_held, held);
+    }
 }
 
 void bl_close_ledger(bl_ledger *ledger)
@@ -71,9 +77,16 @@ static void detach(bl_pool *pool, const bl_allocation *allocation)
         pool->newest = allocation->older;
 }
 
-static bl_allocation *obtain(size_t bytes)
+static bl_allocation *obtain(bl_context *ctx, size_t bytes)
 {
-    void *memory = NULL;
+    bool failed = false;
+    void *memory = ctx->ledger
+                       ? bl_spill_array(ctx, ctx->ledger->spill, ctx->ledger->held, bytes, &failed)
+                       : NULL;
+    if (memory)
+        ((bl_allocation *)memory)->spilled = true;
+    if (memory || failed)
+        return memory;
     if (bytes < MAP_FROM_BYTES)
         return posix_memalign(&memory, HEADER_BYTES, bytes) == 0 ? memset(memory, 0, bytes) : NULL;
     memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -85,23 +98,27 @@ static bl_allocation *obtain(size_t bytes)
 
 static void give_back(bl_allocation *allocation)
 {
-    enter_in(allocation->ledger, -(int64_t)allocation->bytes);
-    if (allocation->bytes < MAP_FROM_BYTES)
+    const bl_allocation gone = *allocation;
+    if (gone.spilled)
+        bl_spill_release(gone.ledger->spill, allocation);
+    else if (gone.bytes < MAP_FROM_BYTES)
         free(allocation);
     else
-        munmap(allocation, allocation->bytes);
+        munmap(allocation, gone.bytes);
+    enter_in(gone.ledger, -(int64_t)gone.bytes);
 }
 
 void *bl_alloc(bl_pool *pool, int64_t count, size_t size)
 {
     size_t bytes = 0;
     bool fits = !__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 2;
-    bl_allocation *allocation = fits ? obtain(bytes + HEADER_BYTES) : NULL;
+    bl_allocation *allocation = fits ? obtain(pool->ctx, bytes + HEADER_BYTES) : NULL;
     if (!allocation) {
         bl_record_failure(pool->ctx, BALLAST_ERR_MEMORY,
                           "rank %d could not get %.1f MiB more memory; use more nodes, or ask for "
                           "more memory per task",
-                          pool->ctx->rank, (double)count * (double)size / 0x1p20);
+                          pool->ctx->ranks_before + pool->ctx->rank,
+                          (double)count * (double)size / 0x1p20);
         return NULL;
     }
     allocation->bytes = bytes + HEADER_BYTES;

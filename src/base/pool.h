@@ -16,6 +16,7 @@ typedef struct bl_pool {
 typedef struct bl_ledger {
     _Atomic int64_t held; /* bytes, and 1 more while the context lives */
     int64_t most_held;
+    struct bl_spill *spill; /* see spill.h; NULL until a job sets a budget */
 } bl_ledger;
 
 /** NULL for lack of memory. */

@@ -1,5 +1,7 @@
 #include "cli/outcome.h"
 
+#include <string.h>
+
 #include "cli/summary.h"
 
 static const char *size_text(const bl_invocation *job, const char *key)
@@ -46,6 +48,11 @@ static void print_forecast(const bl_invocation *job, FILE *out)
         fprintf(out, ", or up to %s if the rows have no clusters to prune by",
                 time_text(job, bl_job_number(job, "slowest_seconds")));
     fputc('\n', out);
+    const char *streams = json_string_value(json_object_get(job->summary, "streams"));
+    if (streams)
+        fprintf(out, "%s stream, through about %s of scratch space for each rank.\n",
+                strcmp(streams, "as planned") == 0 ? "It will" : "As launched here it would",
+                size_text(job, "streamed_bytes_per_rank"));
     const char *refusal = json_string_value(json_object_get(job->summary, "refusal"));
     if (refusal)
         fprintf(out, "As launched here it would be refused: %s.\n", refusal);
@@ -71,6 +78,8 @@ static void print_stats(json_t *stats, FILE *out)
                  {"work, mean of the ranks", "mean_work_seconds", " s", 1, 3},
                  {"peak memory", "peak_rss_bytes", " MiB", 0x1p20, 1},
                  {"peak of arrays", "peak_array_bytes", " MiB", 0x1p20, 1},
+                 {"peak of scratch files", "peak_scratch_bytes", " MiB", 0x1p20, 1},
+                 {"streamed", "streamed_bytes", " MiB", 0x1p20, 1},
                  {"sent", "bytes_sent", " MiB", 0x1p20, 1},
                  {"collectives", "collectives", "", 1, 0},
                  {"messages", "messages", "", 1, 0}};

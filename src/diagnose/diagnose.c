@@ -267,6 +267,6 @@ const bl_job bl_diagnose_job = {
      BALLAST_NEEDS_TABLE | BALLAST_TAKES_TARGET | BALLAST_TAKES_GROUPS | BALLAST_TAKES_LABELS |
          BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&ignore_option, &learner_option, &sample_option, &bl_missing_or_keep_option,
-                &bl_folds_option, &bl_seed_option, &bl_scale_option)},
+                &bl_folds_option, &bl_seed_option, &bl_scale_option, BL_STREAMING_OPTIONS)},
     run,
     cost};

@@ -247,6 +247,6 @@ const bl_job bl_train_job = {
      BALLAST_NEEDS_TABLE | BALLAST_TAKES_TIMES | BALLAST_TAKES_LABELS | BALLAST_TAKES_WEIGHTS |
          BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&learner_option, &class_weight_option, &cost_option, &ensemble_option,
-                &class_option, &bl_missing_or_keep_option, &bl_seed_option)},
+                &class_option, &bl_missing_or_keep_option, &bl_seed_option, BL_STREAMING_OPTIONS)},
     run,
     cost};

@@ -276,6 +276,7 @@ const bl_job bl_resample_job = {
      BALLAST_NEEDS_TABLE | BALLAST_TAKES_SPLIT | BALLAST_TAKES_TIMES | BALLAST_TAKES_LABELS |
          BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&bl_methods_option, &bl_strategy_option, &bl_shuffle_option, &plan_only_option,
-                &plots_option, &bl_missing_option, &bl_seed_option, &bl_scale_option)},
+                &plots_option, &bl_missing_option, &bl_seed_option, &bl_scale_option,
+                BL_STREAMING_OPTIONS)},
     run,
     bl_size_resampling};

@@ -11,11 +11,12 @@
 #include <sys/statvfs.h>
 #include <sys/sysinfo.h>
 
+#include "base/spill.h"
 #include "comm/collective.h"
 
 #define CPU_FOLDER "/sys/devices/system/cpu/cpu"
 
-enum { NODE, CGROUP, SLURM, RLIMIT, LIMITS, PATH_BYTES = 4096 };
+enum { NODE, CGROUP, SLURM, RLIMIT, LIMITS, ADDRESSES = LIMITS, PATH_BYTES = 4096 };
 
 static const char *const LIMIT_NAMES[LIMITS] = {"the node's memory", "the control group's limit",
                                                 "the memory asked of Slurm", "ulimit"};
@@ -116,17 +117,19 @@ bool bl_measure_capacity(bl_context *ctx, bl_capacity *capacity)
     double memory = (double)node.totalram * node.mem_unit;
     double swap = (double)node.totalswap * node.mem_unit;
     group_limit group = control_group_limit(scratch);
+    const double held = (double)bl_resident_bytes();
     bl_sharers sharers;
     if (!bl_count_sharers(ctx, group.id, &sharers))
         return false;
     double process = fmin(process_limit(RLIMIT_AS), process_limit(RLIMIT_DATA));
-    double limits[LIMITS] = {[NODE] = (memory + swap) / sharers.node,
-                             [CGROUP] = (group.bytes + swap) / sharers.group,
-                             [SLURM] = (slurm_limit() + swap) / sharers.node,
-                             [RLIMIT] = process / sharers.process};
+    double limits[] = {[NODE] = (memory + swap) / sharers.node,
+                       [CGROUP] = (group.bytes + swap) / sharers.group,
+                       [SLURM] = (slurm_limit() + swap) / sharers.node,
+                       [RLIMIT] = process / sharers.process,
+                       [ADDRESSES] = process_limit(RLIMIT_AS) / sharers.process};
     *capacity = (bl_capacity){.node_memory = fmin(memory, group.bytes),
                               .node_cores = ctx->rank == 0 ? count_cores() : 0};
-    if (!bl_allreduce(ctx, limits, LIMITS, BL_MIN_DOUBLE) ||
+    if (!bl_allreduce(ctx, limits, BL_COUNT(limits), BL_MIN_DOUBLE) ||
         !bl_broadcast(ctx, capacity, sizeof *capacity, 0))
         return false;
     int tightest = NODE;
@@ -134,6 +137,10 @@ bool bl_measure_capacity(bl_context *ctx, bl_capacity *capacity)
         tightest = limits[i] < limits[tightest] ? i : tightest;
     capacity->memory = limits[tightest];
     capacity->limit = LIMIT_NAMES[tightest];
+    capacity->address_space = limits[ADDRESSES];
+    capacity->node_ranks = sharers.node;
+    capacity->process_ranks = sharers.process;
+    capacity->held = held / sharers.process;
     return true;
 }
 

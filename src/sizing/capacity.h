@@ -5,13 +5,21 @@
 #include "base/context.h"
 
 typedef struct bl_capacity {
-    double memory;     /* for each rank, where it is tightest; swap counts */
-    const char *limit; /* what sets it, as a noun */
+    double memory;        /* for each rank, where it is tightest; swap counts */
+    const char *limit;    /* what sets it, as a noun */
+    double address_space; /* for each rank */
     double node_memory;
     int node_cores;
+
+    /* These differ between ranks. */
+    int node_ranks, process_ranks;
+    double held; /* this rank's share of what its process holds already */
+
+    double given;   /* by the option; 0 without it */
+    double excused; /* of what is held, which is not counted against that */
 } bl_capacity;
 
-/** Collective. The same on every rank; the node is rank 0's. */
+/** Collective. The node is rank 0's. */
 bool bl_measure_capacity(bl_context *ctx, bl_capacity *capacity);
 
 /** Collective. The free bytes where path would be written; infinity if they are unknown. */

@@ -1,12 +1,8 @@
 #include "sizing/forecast.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "comm/collective.h"
-#include "stats/missing.h"
+#include "sizing/streaming.h"
 
 enum { MOST_RANKS = 1 << 24, SHORTEST_MINUTES = 10 };
 
@@ -14,14 +10,6 @@ enum { MOST_RANKS = 1 << 24, SHORTEST_MINUTES = 10 };
 static const double MEMORY_MARGIN = 1.3, TIME_MARGIN = 4;
 /* The estimates come from one machine, where MPI needs no buffers for a network. */
 static const double FABRIC_MEBIBYTES = 200;
-
-/* The program with its libraries, and what MPI and the exchanges keep for each other rank. */
-static const double PROGRAM_BYTES = 26e6, PARALLEL_BYTES = 5e6, PEER_BYTES = 1e3;
-
-/* Bytes a second through one rank, and through the whole file system. */
-static const double RANK_BANDWIDTH = 500e6, TOTAL_BANDWIDTH = 20e9, GZIP_BANDWIDTH = 40e6;
-
-static const double RECORD_BYTES = 25e3;
 
 const ballast_option bl_ranks_option =
     BL_INTEGER_OPTION("ranks", NULL, 1, MOST_RANKS,
@@ -34,88 +22,14 @@ const ballast_option bl_node_memory_option =
     BL_TEXT_OPTION("node-memory", NULL, BALLAST_TEXT, "SIZE",
                    "for a dry run: its memory, such as 256G", .flags = BALLAST_SAME_RESULT);
 
-bl_shape bl_shape_of(const bl_table *table, bool holds_features)
-{
-    const double row_bytes = (double)bl_row_bytes(table);
-    return (bl_shape){.rows = table->rows.total,
-                      .columns = table->columns,
-                      .row_bytes = row_bytes,
-                      .held_bytes = (holds_features ? row_bytes : 0) + (table->label ? 4 : 0) +
-                                    (table->weight ? 8 : 0) + (table->fold_key ? 8 : 0),
-                      .classes = table->classes};
-}
-
-const int64_t *bl_estimate_classes(bl_pool *pool, const bl_table *table)
-{
-    const int classes = BL_MAX(table->classes.count, 1);
-    const int64_t own_rows = bl_layout_of(pool->ctx, table->rows.total).count;
-    int64_t *counts = BL_NEW(pool, int64_t, classes);
-    if (!counts)
-        return NULL;
-    for (int64_t row = 0; row < table->rows.count; row++)
-        counts[table->label ? table->label[row] : 0] += !table->passive || !table->passive[row];
-    for (int c = 0; own_rows > table->rows.count && c < classes; c++)
-        counts[c] = llrint((double)counts[c] * (double)own_rows / (double)table->rows.count);
-    return bl_total(pool->ctx, counts, classes) ? counts : NULL;
-}
-
-static void add_input(bl_cost *cost, const bl_shape *input, int ranks, bool copied)
-{
-    const bl_rows_spread table = bl_spread_of(input, ranks);
-    cost->need.memory += bl_rows_per_rank(table) * input->held_bytes * (copied ? 2 : 1);
-    cost->least_memory += bl_fewest_rows(table) * input->held_bytes;
-}
-
-static void add_files(bl_cost *cost, const bl_estimate *estimate, int ranks)
-{
-    const bl_workload *load = &estimate->load;
-    if (!estimate->output) {
-        cost->need.memory += cost->output_rows * load->carried_bytes / ranks;
-        cost->output_bytes = cost->least_output_bytes = cost->scratch_bytes = 0;
-    }
-    const double moved = cost->output_bytes + 2 * cost->scratch_bytes +
-                         (double)load->source.rows * load->source.file_bytes +
-                         (double)load->target.rows * load->target.file_bytes;
-    double seconds = moved / fmin(ranks * RANK_BANDWIDTH, TOTAL_BANDWIDTH);
-    if (estimate->compress) {
-        seconds += cost->output_bytes / (ranks * GZIP_BANDWIDTH);
-        cost->scratch_bytes += cost->output_bytes;
-        cost->least_output_bytes = 0;
-    }
-    if (estimate->output)
-        cost->output_bytes += RECORD_BYTES * (estimate->shards + 1);
-    cost->need = bl_need_then(cost->need, (bl_need){0, seconds, seconds});
-}
-
+/* A job that is given its memory streams the rest. */
 static bool cost_on(const bl_estimate *estimate, int ranks, bl_cost *cost)
 {
-    BL_SCRATCH(scratch, estimate->options->pool->ctx);
-    const bl_workload *load = &estimate->load;
-    bl_sizing sizing = {scratch, load, bl_options_copy(scratch, estimate->options),
-                        bl_spread_of(&load->source, ranks)};
-    sizing.both = bl_with_rows(sizing.source, (double)(load->source.rows + load->target.rows));
-    if (sizing.options && estimate->job->cost)
-        estimate->job->cost(&sizing);
-    /* Labels are read as 8 bytes each. Dropping or imputing copies the table. */
-    bl_sizing_add(&sizing, bl_need_beside(fmax(load->source.cache_bytes, load->target.cache_bytes),
-                                          1, bl_need_per_row(sizing.source, 8, 0)));
-    const char *missing = bl_option_value(estimate->options, &bl_missing_option);
-    const bool copied = strcmp(missing, "drop") == 0 || strcmp(missing, "impute") == 0;
-    *cost = sizing.cost;
-    add_input(cost, &load->source, ranks, copied);
-    add_input(cost, &load->target, ranks, copied);
-    add_files(cost, estimate, ranks);
-    cost->need.memory += PROGRAM_BYTES + (ranks > 1 ? PARALLEL_BYTES + PEER_BYTES * ranks : 0);
-    return bl_ok(scratch->ctx);
-}
-
-static const char *size_text(bl_pool *pool, double bytes)
-{
-    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB"};
-    int unit = 0;
-    for (bytes /= 1024; bytes >= 1000 && unit + 1 < BL_COUNT(units); bytes /= 1024)
-        unit++;
-    return bl_phrase(pool, "%.*f %s", bytes < 10, bytes, units[unit]);
+    if (!bl_cost_on(estimate, ranks, cost))
+        return false;
+    if (estimate->capacity.given > 0)
+        cost->need.memory = fmin(cost->need.memory, estimate->capacity.given);
+    return true;
 }
 
 /* The fewest ranks from `ranks` on, in steps of about a tenth, that each need at most `memory`; 0
@@ -136,41 +50,39 @@ const char *bl_find_obstacle(bl_pool *pool, const bl_estimate *estimate)
     const bl_capacity *capacity = &estimate->capacity;
     bl_cost cost;
     double free_bytes = INFINITY;
-    if (!cost_on(estimate, ctx->ranks, &cost) ||
+    if (!bl_cost_on(estimate, ctx->ranks, &cost) ||
         (estimate->output && !bl_measure_free_space(ctx, estimate->output, &free_bytes)))
         return NULL;
-    if (cost.least_memory > capacity->memory)
-        return bl_phrase(pool,
-                         "on %d rank%s the job needs at least %s of memory per rank, but %s leaves "
-                         "each %s; use more nodes or ask for more memory ({dry-run} says how much)",
-                         ctx->ranks, ctx->ranks == 1 ? "" : "s", size_text(pool, cost.least_memory),
-                         capacity->limit, size_text(pool, capacity->memory));
+    const bl_streaming streaming = bl_plan_streaming(pool, estimate, &cost);
+    if (streaming.refusal)
+        return streaming.refusal;
+    if (cost.least_memory > capacity->memory && !streaming.possible)
+        return bl_phrase(
+            pool,
+            "on %d rank%s the job needs at least %s of memory per rank, but %s leaves "
+            "each %s; use more nodes or ask for more memory ({dry-run} says how much)%s",
+            ctx->ranks, ctx->ranks == 1 ? "" : "s", bl_size_text(pool, cost.least_memory),
+            capacity->limit, bl_size_text(pool, capacity->memory),
+            streaming.hindrance
+                ? bl_phrase(pool, ", or stream through {scratch=DIR}: %s", streaming.hindrance)
+                : "");
     if (cost.least_output_bytes <= free_bytes)
         return NULL;
     return bl_phrase(
         pool,
         "%s needs at least %s, but its disk has only %s of space left; free some, write elsewhere, "
         "or use {compress} (or {no-size-check}, if the disk compresses by itself)",
-        estimate->output, size_text(pool, cost.least_output_bytes), size_text(pool, free_bytes));
+        estimate->output, bl_size_text(pool, cost.least_output_bytes),
+        bl_size_text(pool, free_bytes));
 }
 
-/* As Slurm writes it: mebibytes, unless K, M, G or T follows. */
-static double read_node_memory(bl_options *options, double fallback)
+static double read_node_memory(bl_options *options, double bytes)
 {
     const char *text = bl_option_text(options, &bl_node_memory_option);
-    if (!text)
-        return fallback;
-    static const char units[] = "KMGT";
-    char *rest = NULL;
-    double number = strtod(text, &rest);
-    rest += strspn(rest, " ");
-    const char *unit = strchr(units, *rest ? toupper((unsigned char)*rest++) : 'M');
-    if (unit && number > 0 && number < 1e15 &&
-        (!*rest || strcasecmp(rest, "B") == 0 || strcasecmp(rest, "iB") == 0))
-        return ldexp(number, 10 * (int)(unit - units + 1));
-    bl_record_failure(options->pool->ctx, BALLAST_ERR_INPUT,
-                      "{node-memory} is '%s'; write a size such as 256G or 192000M", text);
-    return fallback;
+    if (text && !bl_parse_size(text, &bytes))
+        bl_record_failure(options->pool->ctx, BALLAST_ERR_INPUT,
+                          "{node-memory} is '%s'; write a size such as 256G or 192000M", text);
+    return bytes;
 }
 
 typedef struct launch {
@@ -201,8 +113,8 @@ static bool plan_launch(const bl_estimate *estimate, bl_options *options, launch
                bl_fail(options->pool->ctx, BALLAST_ERR_MEMORY,
                        "with {ranks=%d} each needs about %s, too much for a node of %s; ask for "
                        "more ranks, or leave {ranks} out to have them chosen",
-                       ranks, size_text(options->pool, plan->cost.need.memory),
-                       size_text(options->pool, memory));
+                       ranks, bl_size_text(options->pool, plan->cost.need.memory),
+                       bl_size_text(options->pool, memory));
     }
     for (int tasks = cores; tasks > 0; tasks /= 2) {
         plan->per_node = tasks;
@@ -212,7 +124,7 @@ static bool plan_launch(const bl_estimate *estimate, bl_options *options, launch
     }
     return bl_fail(options->pool->ctx, BALLAST_ERR_MEMORY,
                    "no number of nodes with %s each can hold this job; use larger nodes",
-                   size_text(options->pool, memory));
+                   bl_size_text(options->pool, memory));
 }
 
 static void add_line(json_t *lines, const char *name, const char *value)
@@ -248,6 +160,7 @@ bool bl_forecast(const bl_estimate *estimate, bl_options *options, json_t *summa
         return false;
     const char *obstacle = bl_find_obstacle(options->pool, estimate);
     const bl_cost *cost = &plan.cost;
+    bl_forecast_streaming(estimate, plan.ranks, summary);
     int nodes = (int)bl_divide_up(plan.ranks, plan.per_node);
     json_object_set_new(summary, "dry_run", json_true());
     json_object_set_new(summary, "ranks", json_integer(plan.ranks));

@@ -413,6 +413,6 @@ const bl_job bl_weigh_covariate_job = {
      BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&method_option, &clip_option, &no_normalize_option, &poor_overlap_option,
                 &keep_model_option, &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option,
-                &bl_scale_option)},
+                &bl_scale_option, BL_STREAMING_OPTIONS)},
     run,
     cost};

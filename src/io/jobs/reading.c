@@ -4,6 +4,7 @@
 #include "comm/collective.h"
 #include "io/checkpoint/checkpoints.h"
 #include "io/jobs/job.h"
+#include "sizing/streaming.h"
 
 bl_read_request bl_job_source_request(const bl_file_run *job, bl_label_need need)
 {
@@ -86,11 +87,15 @@ static void weigh_carried(const bl_carried *carried, bl_workload *load)
 
 static bool check_fit(bl_file_run *job)
 {
-    if (bl_job_has(job, &bl_dry_run_option) || bl_job_has(job, &bl_no_size_check_option))
+    if (bl_job_has(job, &bl_dry_run_option))
         return true;
-    const char *obstacle = bl_find_obstacle(job->pool, &job->estimate);
+    const char *obstacle = bl_job_has(job, &bl_no_size_check_option)
+                               ? NULL
+                               : bl_find_obstacle(job->pool, &job->estimate);
     if (obstacle)
         bl_record_failure(job->ctx, BALLAST_ERR_MEMORY, "%s", obstacle);
+    else if (bl_ok(job->ctx))
+        bl_keep_within_memory(&job->estimate);
     return bl_agree(job->ctx);
 }
 
@@ -133,7 +138,7 @@ static bool read_input(bl_file_run *job, bl_read_request request, bl_input *inpu
         request.outline = bl_job_has(job, &bl_dry_run_option);
         request.admit = admit_shape;
         request.user = job;
-        if (job->sized_inputs == 0 && !bl_measure_capacity(ctx, &job->estimate.capacity))
+        if (job->sized_inputs == 0 && !bl_measure_memory(&job->estimate, false))
             return false;
     }
     if (!bl_read_input(ctx, job->pool, &request, input) || !bl_checkpoints_note_input(ctx, input))
