@@ -101,6 +101,8 @@ void bl_notice(const bl_context *ctx, const char *format, ...)
 
 void bl_phase(bl_context *ctx, const char *name)
 {
+    if (ctx->phase_held)
+        return;
     double now = bl_now();
     if (ctx->phase_count > 0)
         ctx->phases[ctx->phase].seconds += now - ctx->phase_started;

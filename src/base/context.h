@@ -44,6 +44,7 @@ typedef struct ballast_context {
     void *report_user;
     bl_phase_time phases[BL_MAX_PHASES];
     int phase_count, phase;
+    bool phase_held; /* bl_phase changes nothing */
     double phase_started;
     int64_t collectives, messages, bytes_sent; /* by this rank, as comm/collective.c counts them */
     int64_t pairs_compared;

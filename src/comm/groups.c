@@ -7,9 +7,14 @@ int bl_group_first(int ranks, int count, int index)
     return (int)bl_divide_up((int64_t)ranks * index, count);
 }
 
+int bl_group_of(int ranks, int count, int rank)
+{
+    return (int)((int64_t)rank * count / ranks);
+}
+
 bl_group bl_enter_group(bl_context *ctx, int count)
 {
-    const int ranks = ctx->ranks, index = (int)((int64_t)ctx->rank * count / ranks);
+    const int ranks = ctx->ranks, index = bl_group_of(ranks, count, ctx->rank);
     bl_group group = {index, count, bl_group_first(ranks, count, index), NULL, ctx->link, ranks};
     if (count == 1 || !bl_split_ranks(ctx, group.first))
         return group;

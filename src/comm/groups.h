@@ -16,6 +16,9 @@ typedef struct bl_group {
 /** Local. The first of the ranks that form group `index` of `count`; ranks for index == count. */
 int bl_group_first(int ranks, int count, int index);
 
+/** Local. The index of the group that a rank belongs to. */
+int bl_group_of(int ranks, int count, int rank);
+
 /** Collective. From here to the end of the enclosing block, ctx stands for one of `count` groups of
  * consecutive ranks, at most one for each rank. A failure shows in the context. One that happens in
  * a group reaches the others at the first collective after the block. */

@@ -261,15 +261,14 @@ static bool post(bl_context *ctx, bl_message *message)
 static bool finish(bl_context *ctx, bl_message *message, bool wait)
 {
     member *self = ctx->link;
-    if (!wait)
-        return false;
     pthread_mutex_lock(&self->team->lock);
-    self->awaited = message->delivered ? NULL : message;
+    const bool delivered = message->delivered;
+    self->awaited = delivered || !wait ? NULL : message;
     if (self->awaited)
         unlock_and_sleep(self);
     else
         pthread_mutex_unlock(&self->team->lock);
-    return true;
+    return delivered || wait;
 }
 
 /* ---- The team ---- */

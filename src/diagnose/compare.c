@@ -2,14 +2,10 @@
 
 #include <math.h>
 
-#include "base/random.h"
-#include "comm/collective.h"
 #include "neighbor/search.h"
 #include "stats/frequency.h"
 #include "table/classes.h"
-#include "table/points.h"
 #include "weigh/clumps.h"
-#include "weigh/weights.h"
 
 enum { REPEATED_UP_TO_ROWS = 20000 };
 
@@ -123,170 +119,6 @@ static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_co
     return true;
 }
 
-/* Ends a step of one candidate. A fault of the data leaves it out; any other ends the job. */
-static bool settle(bl_context *ctx, bl_pool *pool, size_t earlier_warnings,
-                   bl_tried_remedy *candidate)
-{
-    if (!bl_agree(ctx)) {
-        if (ctx->status != BALLAST_ERR_INPUT && ctx->status != BALLAST_ERR_UNCORRECTABLE)
-            return false;
-        candidate->failure = bl_format(pool, "%s", ctx->message);
-        if (!candidate->failure)
-            return false;
-        bl_recover(ctx);
-    }
-    const char *first = json_string_value(json_array_get(ctx->warnings, earlier_warnings));
-    if (first && !candidate->note)
-        candidate->note = bl_format(pool, "%s", first);
-    while (json_array_size(ctx->warnings) > earlier_warnings)
-        json_array_remove(ctx->warnings, earlier_warnings);
-    return bl_ok(ctx);
-}
-
-static bool screen(bl_context *ctx, bl_pool *pool, bl_comparison *all)
-{
-    bl_table seen = all->table;
-    if (all->missing == BL_MISSING_IMPUTE)
-        seen.values = NULL;
-    for (int i = 0; i < all->count; i++) {
-        bl_remedy_applies(ctx, all->candidates[i].remedy, &seen, all->objective);
-        if (!settle(ctx, pool, json_array_size(ctx->warnings), &all->candidates[i]))
-            return false;
-    }
-    return true;
-}
-
-static bool score_candidate(bl_context *ctx, bl_pool *pool, const bl_trial *trial, int split,
-                            bl_tried_remedy *candidate)
-{
-    json_auto_t *figures = json_object();
-    const size_t earlier_warnings = json_array_size(ctx->warnings);
-    /* Hundreds of fits would each run the meter from start to end. */
-    ballast_progress_fn *report = ctx->report;
-    ctx->report = NULL;
-    if (bl_try_remedy(ctx, candidate->remedy, trial, figures)) {
-        candidate->scores[split] = bl_number_at(figures, trial->objective->name);
-        candidate->roc_auc += bl_number_at(figures, "roc_auc");
-        candidate->average_precision += bl_number_at(figures, "average_precision");
-        if (!isfinite(candidate->scores[split]))
-            bl_record_failure(ctx, BALLAST_ERR_UNCORRECTABLE, "its %s is undefined on a fold",
-                              trial->objective->name);
-    }
-    bl_phase(ctx, "compare");
-    ctx->report = report;
-    return settle(ctx, pool, earlier_warnings, candidate);
-}
-
-static bool class_mix_of(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_class_mix *mix)
-{
-    double *share = bl_class_weights(ctx, pool, table);
-    const bl_weight_sums sums = bl_weight_sums_of(ctx, table, NULL);
-    if (!share || !bl_ok(ctx))
-        return false;
-    *mix = (bl_class_mix){table->classes.count, 0, share, bl_effective_size(sums)};
-    for (int c = 0; sums.prior > 0 && c < mix->classes; c++) {
-        share[c] /= sums.prior;
-        mix->present += share[c] > 0;
-    }
-    return true;
-}
-
-static bool cut(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *fold_of,
-                int fold, bl_trial *trial)
-{
-    uint8_t *keep = BL_NEW(pool, uint8_t, table->rows.count);
-    for (int64_t row = 0; keep && row < table->rows.count; row++)
-        keep[row] = fold_of[row] == fold;
-    if (!keep || !bl_table_filter(ctx, pool, table, keep, &trial->test))
-        return false;
-    for (int64_t row = 0; row < table->rows.count; row++)
-        keep[row] = table->time ? fold_of[row] < fold : fold_of[row] != fold;
-    return bl_table_filter(ctx, pool, table, keep, &trial->train);
-}
-
-static bool impute(bl_context *ctx, bl_pool *pool, bl_trial *trial)
-{
-    const void *unfilled = trial->train.values;
-    const double *fill = bl_imputed_values(ctx, pool, &trial->train);
-    bool ok = fill && bl_fill_missing(pool, &trial->train, fill, &trial->train) &&
-              bl_fill_missing(pool, &trial->test, fill, &trial->test);
-    bl_release(pool, unfilled);
-    return ok;
-}
-
-/* A split with a single class on either side shows nothing, and is passed over. */
-static bool run_split(bl_context *ctx, bl_pool *pool, bl_comparison *all, const uint8_t *fold_of,
-                      int number)
-{
-    BL_SCRATCH(scratch, ctx);
-    bl_trial trial = {
-        .objective = all->objective,
-        .commonest = all->commonest,
-        .seed = bl_random_bits(bl_stream_for(all->training.seed, "compare.fit"), number, 0)};
-    bl_class_mix train, test;
-    if (!cut(ctx, scratch, &all->table, fold_of,
-             number % all->training.folds + (all->table.time != NULL), &trial) ||
-        !class_mix_of(ctx, scratch, &trial.train, &train) ||
-        !class_mix_of(ctx, scratch, &trial.test, &test))
-        return false;
-    if (train.present < 2 || test.present < 2)
-        return true;
-    if (all->missing == BL_MISSING_IMPUTE && !impute(ctx, scratch, &trial))
-        return false;
-    all->chance[all->splits] = all->objective->chance(&test);
-    const int64_t steps = (int64_t)all->training.folds * all->repeats * all->count;
-    for (int i = 0; i < all->count; i++) {
-        if (!all->candidates[i].failure &&
-            !score_candidate(ctx, pool, &trial, all->splits, &all->candidates[i]))
-            return false;
-        bl_progress(ctx, (int64_t)number * all->count + i + 1, steps);
-    }
-    all->splits++;
-    return true;
-}
-
-/* With times the folds are periods in order, after a first one that is never tested. */
-static uint8_t *deal_folds(bl_context *ctx, bl_pool *pool, const bl_comparison *all, int repeat)
-{
-    const bl_table *table = &all->table;
-    const int folds = all->training.folds;
-    const uint64_t seed =
-        bl_random_bits(bl_stream_for(all->training.seed, "compare.deal"), repeat, 0);
-    uint8_t *period = NULL;
-    if (!table->time)
-        return bl_folds_of(ctx, pool, table, seed, folds);
-    if (!bl_deal_buckets(ctx, pool, table, 1, seed, &period))
-        return NULL;
-    for (int64_t row = 0; row < table->rows.count; row++)
-        period[row] = (uint8_t)((BL_BUCKETS - 1 - period[row]) * (folds + 1) / BL_BUCKETS);
-    return period;
-}
-
-static bool cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
-{
-    const int folds = all->training.folds, planned = folds * all->repeats;
-    for (int repeat = 0; repeat < all->repeats; repeat++) {
-        BL_SCRATCH(scratch, ctx);
-        const uint8_t *fold_of = deal_folds(ctx, scratch, all, repeat);
-        for (int fold = 0; fold < folds; fold++)
-            if (!fold_of || !run_split(ctx, pool, all, fold_of, repeat * folds + fold))
-                return false;
-    }
-    if (all->splits < 2)
-        return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
-                       "only %d of %d splits have weight in two classes on both sides; check "
-                       "{fold-by}, {time} and {weight}, or use fewer {folds}",
-                       all->splits, planned);
-    if (all->splits < planned)
-        bl_warn(ctx, "passed over %d of %d splits, which had under two classes on one side",
-                planned - all->splits, planned);
-    for (int i = 0; i < all->count; i++)
-        if (!all->candidates[i].failure)
-            return true;
-    return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE, "no remedy could run; %s: %s",
-                   all->candidates[0].remedy->name, all->candidates[0].failure);
-}
-
 static json_t *candidate_json(const bl_comparison *all, const bl_tried_remedy *one)
 {
     const int splits = all->splits;
@@ -336,7 +168,7 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     bl_comparison all = {0};
     bl_phase(ctx, "compare");
     if (!read_options(scratch, table, options, &all) || !prepare(ctx, scratch, table, &all) ||
-        !screen(ctx, scratch, &all) || !cross_validate(ctx, scratch, &all))
+        !bl_cross_validate(ctx, scratch, &all))
         return false;
     bl_rank_candidates(&all);
     bl_result_set(result, "rows", json_integer(table->rows.total));

@@ -38,6 +38,9 @@ typedef struct bl_comparison {
     double interval_t; /* so many errors to each side make a 95% interval */
 } bl_comparison;
 
+/** Collective. Gives each candidate its scores, or the reason why it is left out, in pool. */
+bool bl_cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all);
+
 /** Local. Orders the candidates, of which one at least has its scores, and judges their gaps. */
 void bl_rank_candidates(bl_comparison *all);
 

@@ -5,6 +5,7 @@
 
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
+#include "learn/members.h"
 #include "learn/task.h"
 #include "linalg/vector.h"
 #include "table/classes.h"
@@ -34,15 +35,35 @@ typedef struct selection {
     double *coefficient, *bias, loss;
 } selection;
 
+/* The members of all candidates that are fitted one by one share out the ranks together. */
+static bool fit_models(selection *c, bl_pool *pool, const bl_task *task)
+{
+    BL_SCRATCH(scratch, c->ctx);
+    bl_members begun[CANDIDATE_COUNT];
+    int count = 0;
+    for (int k = 0; k < CANDIDATE_COUNT; k++) {
+        const bl_learner *learner = CANDIDATES[k];
+        if (!c->kept[k])
+            continue;
+        c->fits[k] = (bl_fit){bl_blank_model(learner, task)};
+        if (!(learner->begin ? learner->begin(pool, scratch, task, &begun[count])
+                             : bl_fit_task(c->ctx, pool, learner, task, &c->fits[k])))
+            return false;
+        if (learner->begin)
+            begun[count++].model = &c->fits[k].model;
+    }
+    return bl_fit_members(c->ctx, task, begun, count);
+}
+
 static bool fit_kept(selection *c, bl_pool *pool)
 {
+    if (!fit_models(c, pool, c->early ? c->early : c->task))
+        return false;
     for (int k = 0; k < CANDIDATE_COUNT; k++) {
         bl_fit *fit = &c->fits[k];
-        if (c->kept[k] &&
-            bl_fit_task(c->ctx, pool, CANDIDATES[k], c->early ? c->early : c->task, fit) &&
-            c->early)
+        if (c->kept[k] && c->early)
             fit->held_out[0] = bl_predict(c->ctx, pool, &fit->model, c->task->part->table, NULL);
-        if (!bl_ok(c->ctx))
+        if (c->kept[k] && !bl_score_held_out(pool, c->task, fit))
             return false;
     }
     return true;

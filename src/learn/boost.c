@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "learn/boost_model.h"
+#include "learn/members.h"
 #include "table/checkpoint.h"
 
 enum {
@@ -15,9 +16,11 @@ enum {
     USUAL_DEPTH = 6,
     LEAF_ROWS = 256, /* deeper trees must leave a leaf so many rare rows, on average */
     MOST_HISTOGRAM_BYTES = 256 << 20,
+    SHARED_TREE_BYTES = 8 << 20,
     FEWEST_MARKS = 31,
     ROWS_PER_MARK = 32,
-    MANY_ROWS = 100000
+    MANY_ROWS = 100000,
+    DOUBLING_ROWS = 1 << 14 /* take as long as totalling a tree's histograms */
 };
 
 static const bl_boost_settings quick_settings = {.rounds = 60, .depth = 4, .rate = 0.3};
@@ -53,14 +56,18 @@ static double tuned(const bl_task *task, const ballast_option *option, double ot
 
 /* What the members share. */
 typedef struct booster {
-    const bl_task *task;
+    bl_pool *pool; /* the model's */
+    bl_boost_settings settings;
     int outputs;
     bl_bins bins;
+    float *prior;       /* members x outputs */
+    bl_forest *forests; /* per member */
+
+    /* On the ranks that fit a member. */
+    const bl_task *task;
     bl_tree_rows rows;
     const bl_training_row *examples;
     float *scores, *probability; /* rows x outputs */
-    bl_pair *pairs;              /* per row */
-    bl_forest forest;
 } booster;
 
 /* One member's training. */
@@ -68,9 +75,9 @@ typedef struct run {
     int member;
     bl_boost_settings settings;
     bl_holdout holdout;
-    double scale;  /* from weights to fixed point */
-    bl_pair *nets; /* per row, if some weight is negative */
+    double scale; /* from weights to fixed point */
     bl_grower *grower;
+    int trees_at_once;
 
     booster *shared;
     int round;
@@ -125,13 +132,22 @@ static bl_boost_settings complete(const booster *b, const bl_holdout *holdout,
     return settings;
 }
 
+/* The trees of a round do not depend on each other, so some can share their collectives. */
+static int trees_at_once(const bl_context *ctx, const booster *b, const run *r)
+{
+    const int64_t rows = bl_task_rows(b->task) / ctx->ranks;
+    const int64_t bins = (int64_t)bl_first_bin(&b->bins, b->bins.columns)
+                         << (r->settings.depth - 1);
+    const int64_t bytes = (rows + bins) * (int64_t)sizeof(bl_pair) * (r->holdout.negative ? 2 : 1);
+    return ctx->ranks == 1 ? 1 : (int)BL_MIN(BL_MAX(SHARED_TREE_BYTES / bytes, 1), b->outputs);
+}
+
 static bool start_run(bl_pool *pool, booster *b, run *r)
 {
     const bl_holdout *holdout = &r->holdout;
     for (int64_t row = 0; row < b->rows.count; row++)
         memcpy(b->scores + row * b->outputs, holdout->prior, (size_t)b->outputs * sizeof(float));
     r->scale = bl_fixed_point_scale(2 * holdout->magnitude);
-    r->nets = holdout->negative ? BL_NEW(pool, bl_pair, b->rows.count) : NULL;
 
     double unit = r->scale * holdout->magnitude / holdout->effective_rows;
     /* Deeper trees choose among more splits, and need more shrinking where those find noise. */
@@ -146,17 +162,20 @@ static bool start_run(bl_pool *pool, booster *b, run *r)
     bl_tree_plan plan = {.rows = &b->rows,
                          .train = holdout->train,
                          .watch = holdout->watch,
-                         .pairs = {b->pairs, r->nets},
+                         .trees = trees_at_once(pool->ctx, b, r),
                          .rule = {&b->bins, holdout->negative ? 2 : 1, ridge * unit, least * unit},
                          .depth = r->settings.depth,
                          .rate = r->settings.rate};
+    r->trees_at_once = plan.trees;
     r->grower = bl_grower_for(pool, &plan);
     return r->grower != NULL;
 }
 
 /* A negative weight keeps its sign in the gradient, but not in the curvature. */
-static void set_pairs(const booster *b, const run *r, int output)
+static void set_pairs(const booster *b, const run *r, int output, int tree)
 {
+    bl_pair *pairs = bl_tree_pairs(r->grower, tree, 0);
+    bl_pair *nets = r->holdout.negative ? bl_tree_pairs(r->grower, tree, 1) : NULL;
     const int own_class = bl_class_of_output(output, b->outputs);
     const bl_row_list train = r->holdout.train;
     for (int32_t i = 0; i < train.count; i++) {
@@ -164,10 +183,10 @@ static void set_pairs(const booster *b, const run *r, int output)
         int own = b->examples[row].label == own_class;
         double weight = r->scale * (double)b->examples[row].weight;
         double p = b->probability[row * b->outputs + output];
-        b->pairs[row] =
+        pairs[row] =
             (bl_pair){(int64_t)(weight * (p - own)), (int64_t)(fabs(weight) * p * (1 - p))};
-        if (r->nets)
-            r->nets[row] = (bl_pair){(int64_t)weight * own, (int64_t)weight * !own};
+        if (nets)
+            nets[row] = (bl_pair){(int64_t)weight * own, (int64_t)weight * !own};
     }
 }
 
@@ -190,13 +209,15 @@ static bool boost_round(bl_context *ctx, booster *b, run *r)
     }
     r->done =
         r->round == r->settings.rounds || (r->watched.idle >= patience && r->round >= 2 * patience);
-    for (int k = 0; !r->done && k < b->outputs; k++) {
-        set_pairs(b, r, k);
-        if (!bl_grow_tree(ctx, r->grower, &b->forest, b->scores + k, b->outputs))
+    for (int k = 0; !r->done && k < b->outputs; k += r->trees_at_once) {
+        const int trees = BL_MIN(r->trees_at_once, b->outputs - k);
+        for (int t = 0; t < trees; t++)
+            set_pairs(b, r, k + t, t);
+        if (!bl_grow_trees(ctx, r->grower, trees, &b->forests[r->member], b->scores + k,
+                           b->outputs))
             return false;
     }
-    return bl_progress(ctx, (int64_t)r->member * r->settings.rounds + r->round++,
-                       (int64_t)b->task->folds * r->settings.rounds);
+    return bl_progress(ctx, r->round++, r->settings.rounds);
 }
 
 static void describe(bl_state *state, void *user)
@@ -206,7 +227,7 @@ static void describe(bl_state *state, void *user)
     BL_STATE(state, r->round);
     BL_STATE(state, r->watched);
     BL_STATE(state, r->done);
-    bl_forest_describe(state, &b->forest);
+    bl_forest_describe(state, &b->forests[r->member]);
     float *scores = b->scores;
     for (int p = 0; !r->done && p < b->task->parts; p++) {
         const int64_t rows = b->task->part[p].table->rows.count;
@@ -215,11 +236,10 @@ static void describe(bl_state *state, void *user)
     }
 }
 
-/* Collective. Adds the member's trees to the forest. */
+/* Collective. Grows the member's forest. */
 static bool boost_rounds(bl_context *ctx, booster *b, run *r)
 {
     BL_LOOP(loop);
-    const int64_t first_tree = b->forest.tree_count;
     if (!bl_loop_open(ctx, &loop, "boost", describe, r))
         return false;
     while (!r->done)
@@ -228,53 +248,86 @@ static bool boost_rounds(bl_context *ctx, booster *b, run *r)
     if (!bl_loop_finish(&loop))
         return false;
     if (r->holdout.watching)
-        bl_forest_truncate(&b->forest, first_tree + (int64_t)r->watched.best_round * b->outputs);
+        bl_forest_truncate(&b->forests[r->member], (int64_t)r->watched.best_round * b->outputs);
     return true;
 }
 
-static bool fit_member(bl_context *ctx, booster *b, bl_boost_settings settings, int member,
-                       float *prior)
+static bool bin_rows(void *user, bl_pool *pool, const bl_task *task)
 {
+    booster *b = user;
+    int32_t count = 0;
+    b->task = task;
+    b->examples = bl_examples_of(pool->ctx, pool, task, &count);
+    b->scores = BL_NEW(pool, float, (int64_t)count * b->outputs);
+    b->probability = BL_NEW(pool, float, (int64_t)count * b->outputs);
+    return bl_ok(pool->ctx) && bl_tree_rows_of(pool, task, &b->bins, count, &b->rows);
+}
+
+static bool fit_member(void *user, int member)
+{
+    booster *b = user;
+    bl_context *ctx = b->pool->ctx;
     BL_SCRATCH(scratch, ctx);
     run r = {.member = member, .shared = b};
     if (!bl_holdout_of(ctx, scratch, b->task, b->examples, b->rows.count, member,
-                       settings.rounds == 0, &r.holdout))
+                       b->settings.rounds == 0, &r.holdout))
         return false;
     for (int k = 0; k < b->outputs; k++)
-        prior[k] = r.holdout.prior[k] + r.holdout.correction[k];
+        b->prior[member * b->outputs + k] = r.holdout.prior[k] + r.holdout.correction[k];
     if (r.holdout.rare_rows == 0) /* one class at most, so nothing to tell apart */
         return true;
-    r.settings = complete(b, &r.holdout, settings);
+    r.settings = complete(b, &r.holdout, b->settings);
     return start_run(scratch, b, &r) && boost_rounds(ctx, b, &r);
+}
+
+static void describe_member(bl_state *state, void *user, int member)
+{
+    const booster *b = user;
+    bl_state_shared(state, b->prior + (int64_t)member * b->outputs, b->outputs, sizeof *b->prior);
+    bl_forest_describe(state, &b->forests[member]);
+}
+
+static bool store(void *user, bl_model *model)
+{
+    const booster *b = user;
+    return bl_bins_store(b->pool, &b->bins, model) &&
+           bl_boost_store(b->pool, b->forests, b->prior, model);
+}
+
+static bool begin_boost(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_members *members)
+{
+    const int outputs = bl_outputs(task->classes);
+    booster *b = BL_NEW(scratch, booster, 1);
+    if (!b)
+        return false;
+    *b = (booster){.pool = pool,
+                   .outputs = outputs,
+                   .prior = BL_NEW(pool, float, (int64_t)task->folds *outputs),
+                   .forests = BL_NEW(scratch, bl_forest, task->folds)};
+    for (int member = 0; b->forests && member < task->folds; member++)
+        b->forests[member].pool = scratch;
+    *members = (bl_members){b,
+                            bin_rows,
+                            fit_member,
+                            describe_member,
+                            store,
+                            .row_bytes = bl_boost_learner.cost.row + 8.0 * outputs +
+                                         2.0 * task->part->table->columns,
+                            .doubling_rows = DOUBLING_ROWS};
+    return bl_ok(pool->ctx) && bl_bins_fit(pool->ctx, pool, task, marks_for(task), &b->bins);
 }
 
 bool bl_boost_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_boost_settings settings,
                   bl_model *model)
 {
     BL_SCRATCH(scratch, ctx);
-    booster b = {.task = task, .outputs = bl_outputs(task->classes), .forest.pool = scratch};
-    int32_t count = 0;
-    b.examples = bl_examples_of(ctx, scratch, task, &count);
-    b.scores = BL_NEW(scratch, float, (int64_t)count *b.outputs);
-    b.probability = BL_NEW(scratch, float, (int64_t)count *b.outputs);
-    b.pairs = BL_NEW(scratch, bl_pair, count);
-    float *prior = BL_NEW(pool, float, (int64_t)task->folds *b.outputs);
-    int32_t *tree_start = BL_NEW(pool, int32_t, task->folds + 1);
-    if (!bl_ok(ctx) || !bl_bins_fit(ctx, pool, task, marks_for(task), &b.bins) ||
-        !bl_tree_rows_of(scratch, task, &b.bins, count, &b.rows))
+    bl_members members;
+    if (!begin_boost(pool, scratch, task, &members))
         return false;
-
-    for (int member = 0; member < task->folds; member++) {
-        if (!fit_member(ctx, &b, settings, member, prior + (int64_t)member * b.outputs))
-            return false;
-        tree_start[member + 1] = (int32_t)b.forest.tree_count;
-    }
-    *model = (bl_model){.learner = bl_boost_learner.about.name,
-                        .columns = b.bins.columns,
-                        .classes = task->classes,
-                        .members = task->folds};
-    return bl_bins_store(pool, &b.bins, model) &&
-           bl_boost_store(pool, &b.forest, prior, tree_start, model);
+    ((booster *)members.fitting)->settings = settings;
+    *model = bl_blank_model(&bl_boost_learner, task);
+    members.model = model;
+    return bl_fit_members(ctx, task, &members, 1);
 }
 
 static bool fit_boost(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
@@ -311,6 +364,7 @@ const bl_learner bl_boost_learner = {
              .model_kb = 2000},
     .stops_early = true,
     .fit = fit_boost,
+    .begin = begin_boost,
     .predict = bl_boost_predict,
     .rescale = bl_boost_rescale,
     .reprice = reprice_boost};

@@ -28,28 +28,39 @@ static void list_arrays(const bl_model *model, int64_t trees, int64_t nodes, bl_
     arrays[RIGHT] = (bl_model_array){"right", BALLAST_UINT8, nodes, MASK_BYTES, NULL};
 }
 
-bool bl_boost_store(bl_pool *pool, const bl_forest *forest, const float *prior,
-                    const int32_t *tree_start, bl_model *model)
+bool bl_boost_store(bl_pool *pool, const bl_forest *forests, const float *prior, bl_model *model)
 {
-    const int64_t nodes = forest->node_count;
-    int32_t *root = BL_NEW(pool, int32_t, forest->tree_count);
+    int64_t trees = 0, nodes = 0;
+    for (int k = 0; k < model->members; k++) {
+        trees += forests[k].tree_count;
+        nodes += forests[k].node_count;
+    }
+    if (!bl_require_few_nodes(pool->ctx, nodes))
+        return false;
+    int32_t *tree_start = BL_NEW(pool, int32_t, model->members + 1);
+    int32_t *root = BL_NEW(pool, int32_t, trees);
     int32_t *column = BL_NEW(pool, int32_t, nodes), *child = BL_NEW(pool, int32_t, nodes);
     float *value = BL_NEW(pool, float, nodes);
     uint8_t *right = bl_alloc(pool, nodes, MASK_BYTES);
-    if (!root || !column || !child || !value || !right)
+    if (!tree_start || !root || !column || !child || !value || !right)
         return false;
-    for (int64_t t = 0; t < forest->tree_count; t++)
-        root[t] = forest->roots[t];
-    for (int64_t n = 0; n < nodes; n++) {
-        column[n] = forest->nodes[n].column;
-        child[n] = forest->nodes[n].child;
-        value[n] = forest->nodes[n].value;
-        memcpy(right + n * MASK_BYTES, forest->nodes[n].right, MASK_BYTES);
+    for (int32_t k = 0, first = 0; k < model->members; k++) {
+        const bl_forest *forest = &forests[k];
+        tree_start[k + 1] = tree_start[k] + (int32_t)forest->tree_count;
+        for (int64_t t = 0; t < forest->tree_count; t++)
+            root[tree_start[k] + t] = first + forest->roots[t];
+        for (int64_t n = 0; n < forest->node_count; n++) {
+            column[first + n] = forest->nodes[n].column;
+            child[first + n] = first + forest->nodes[n].child;
+            value[first + n] = forest->nodes[n].value;
+            memcpy(right + (first + n) * MASK_BYTES, forest->nodes[n].right, MASK_BYTES);
+        }
+        first += (int32_t)forest->node_count;
     }
 
     const void *values[ARRAYS] = {prior, tree_start, root, column, child, value, right};
     bl_model_array arrays[ARRAYS];
-    list_arrays(model, forest->tree_count, nodes, arrays);
+    list_arrays(model, trees, nodes, arrays);
     for (int a = 0; a < ARRAYS; a++) {
         arrays[a].values = values[a];
         if (!bl_model_add(pool, model, arrays[a]))

@@ -9,9 +9,8 @@
 
 #include "learn/tree.h"
 
-/** Local. The forest is copied to pool; prior and tree_start are borrowed. */
-bool bl_boost_store(bl_pool *pool, const bl_forest *forest, const float *prior,
-                    const int32_t *tree_start, bl_model *model);
+/** Local. The forests, one for each member, are copied to pool; prior is borrowed. */
+bool bl_boost_store(bl_pool *pool, const bl_forest *forests, const float *prior, bl_model *model);
 
 /* The learner's rescale and predict. */
 void bl_boost_rescale(bl_model *model, double slope, const double *bias);

@@ -45,27 +45,34 @@ static void describe(bl_state *state, void *user)
     }
 }
 
+bl_model bl_blank_model(const bl_learner *learner, const bl_task *task)
+{
+    return (bl_model){learner->about.name, task->part[0].table->columns, task->classes,
+                      task->folds};
+}
+
+bool bl_score_held_out(bl_pool *pool, const bl_task *task, bl_fit *fit)
+{
+    for (int p = 0; p < task->parts; p++) {
+        const bl_part *part = &task->part[p];
+        if (!fit->held_out[p])
+            fit->held_out[p] = bl_predict(pool->ctx, pool, &fit->model, part->table, part->fold);
+    }
+    return bl_ok(pool->ctx);
+}
+
 bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_task *task,
                  bl_fit *fit)
 {
-    *fit = (bl_fit){.model = {.learner = learner->about.name,
-                              .columns = task->part[0].table->columns,
-                              .classes = task->classes,
-                              .members = task->folds}};
+    *fit = (bl_fit){bl_blank_model(learner, task)};
     BL_LOOP(loop);
     fitting work = {pool, task, fit};
     if (!bl_loop_open(ctx, &loop, "fit", describe, &work))
         return false;
     if (fit->held_out[0])
         return true;
-    if (!learner->fit(ctx, pool, task, fit))
-        return false;
-    for (int p = 0; p < task->parts; p++) {
-        const bl_part *part = &task->part[p];
-        if (!fit->held_out[p])
-            fit->held_out[p] = bl_predict(ctx, pool, &fit->model, part->table, part->fold);
-    }
-    return bl_agree(ctx) && bl_loop_finish(&loop);
+    return learner->fit(ctx, pool, task, fit) && bl_score_held_out(pool, task, fit) &&
+           bl_agree(ctx) && bl_loop_finish(&loop);
 }
 
 double *bl_predict(bl_context *ctx, bl_pool *pool, const bl_model *model, const bl_table *table,

@@ -60,6 +60,8 @@ typedef struct bl_fit {
     double *held_out[BL_MAX_PARTS];
 } bl_fit;
 
+struct bl_members;
+
 typedef struct bl_learner {
     ballast_method about;
     bl_fit_cost cost;
@@ -67,6 +69,9 @@ typedef struct bl_learner {
     /** Collective. Adds arrays, in pool, to fit->model, whose other members are set. It may fill
      * held_out, in pool, if it has those logits at hand; they must equal predict's to the bit. */
     bool (*fit)(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit);
+    /** Collective; may be NULL. Begins the same fit, for bl_fit_members to complete beside others.
+     * The model's arrays will be in pool, and scratch must last until then. */
+    bool (*begin)(bl_pool *pool, bl_pool *scratch, const bl_task *task, struct bl_members *members);
     /** Local. Writes bl_outputs logits for each of this rank's rows: those of member[row], or the
      * mean over the members if member is NULL. The model may come from a damaged file. */
     bool (*predict)(bl_context *ctx, const bl_model *model, const bl_table *table,
@@ -89,6 +94,12 @@ extern const ballast_method *const bl_learners[];
 
 /** Local. The learner with those of its options that were given; it lives as long as they do. */
 const bl_learner *bl_tuned_learner(const bl_learner *learner, bl_options *options);
+
+/** Local. The model of a fit, before it has arrays. */
+bl_model bl_blank_model(const bl_learner *learner, const bl_task *task);
+
+/** Local. Adds the held-out logits that a fit lacks, in pool. */
+bool bl_score_held_out(bl_pool *pool, const bl_task *task, bl_fit *fit);
 
 /** Collective. The model and the held-out logits, in pool. */
 bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_task *task,

@@ -5,9 +5,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "learn/members.h"
 #include "learn/mlp_train.h"
 
 enum { NARROW = 64, WIDE = 128, WIDEST = 1 << 16, ROWS_FOR_WIDE = 5000000 };
+
+/* Totalling a step's gradient takes half as long as a block of rows, 512 times in a pass. */
+enum { DOUBLING_ROWS = 1 << 16 };
 
 static const ballast_option layers_option =
     BL_INTEGER_OPTION("layers", "2", 1, BL_MAX_LAYERS - 2, "hidden layers");
@@ -31,27 +35,74 @@ static bl_network network_for(const bl_task *task, int inputs)
     return bl_network_of(widths, layers + 2);
 }
 
+typedef struct fitting {
+    bl_pool *pool; /* the model's */
+    bl_encoding encoding;
+    bl_network network;
+    int64_t size;
+    float *parameters;
+
+    const bl_task *task;
+    bl_shuffled_rows shuffled;
+} fitting;
+
+static bool shuffle(void *user, bl_pool *pool, const bl_task *task)
+{
+    fitting *f = user;
+    f->task = task;
+    return bl_shuffle_rows(pool->ctx, pool, task, &f->encoding, &f->shuffled);
+}
+
+static bool fit_member(void *user, int member)
+{
+    const fitting *f = user;
+    return bl_mlp_train(f->pool->ctx, f->task, &f->shuffled, &f->network, member,
+                        f->parameters + member * f->size);
+}
+
+static void describe_member(bl_state *state, void *user, int member)
+{
+    const fitting *f = user;
+    bl_state_shared(state, f->parameters + member * f->size, f->size, sizeof *f->parameters);
+}
+
+static bool store(void *user, bl_model *model)
+{
+    const fitting *f = user;
+    const int count = f->network.layers + 1;
+    const int32_t *widths = bl_copy(f->pool, f->network.width, count, sizeof *widths);
+    return bl_encoding_store(f->pool, &f->encoding, model) &&
+           BL_MODEL_ADD(f->pool, model, {"widths", BALLAST_INT32, count, 1, widths},
+                        {"parameters", BALLAST_FLOAT32, model->members, f->size, f->parameters});
+}
+
+static bool begin_mlp(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_members *members)
+{
+    fitting *f = BL_NEW(scratch, fitting, 1);
+    if (!f || !bl_encoding_fit(pool->ctx, pool, task, &f->encoding))
+        return false;
+    f->pool = pool;
+    f->network = network_for(task, f->encoding.inputs);
+    f->size = bl_network_size(&f->network);
+    f->parameters = BL_NEW(pool, float, task->folds * f->size);
+    *members = (bl_members){f,
+                            shuffle,
+                            fit_member,
+                            describe_member,
+                            store,
+                            .row_bytes = 4.0 * f->encoding.inputs + bl_mlp_learner.cost.row,
+                            .doubling_rows = DOUBLING_ROWS};
+    return f->parameters != NULL;
+}
+
 static bool fit_mlp(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
 {
     BL_SCRATCH(scratch, ctx);
-    bl_encoding encoding;
-    bl_shuffled_rows shuffled;
-    if (!bl_encoding_fit(ctx, pool, task, &encoding) ||
-        !bl_shuffle_rows(ctx, scratch, task, &encoding, &shuffled))
+    bl_members members;
+    if (!begin_mlp(pool, scratch, task, &members))
         return false;
-    const bl_network network = network_for(task, encoding.inputs);
-    const int64_t size = bl_network_size(&network);
-    float *parameters = BL_NEW(pool, float, task->folds *size);
-    int32_t *widths = bl_copy(pool, network.width, network.layers + 1, sizeof *widths);
-    if (!parameters || !widths)
-        return false;
-    for (int member = 0; member < task->folds; member++) {
-        if (!bl_mlp_train(ctx, task, &shuffled, &network, member, parameters + member * size))
-            return false;
-    }
-    return bl_encoding_store(pool, &encoding, &fit->model) &&
-           BL_MODEL_ADD(pool, &fit->model, {"widths", BALLAST_INT32, network.layers + 1, 1, widths},
-                        {"parameters", BALLAST_FLOAT32, task->folds, size, parameters});
+    members.model = &fit->model;
+    return bl_fit_members(ctx, task, &members, 1);
 }
 
 static bool load_network(bl_context *ctx, const bl_model *model, int inputs, bl_network *network)
@@ -159,6 +210,7 @@ const bl_learner bl_mlp_learner = {
              .model_kb = 50},
     .stops_early = true,
     .fit = fit_mlp,
+    .begin = begin_mlp,
     .predict = predict_mlp,
     .rescale = rescale_mlp,
     .reprice = reprice_mlp};

@@ -178,7 +178,7 @@ static void describe(bl_state *state, void *user)
     bl_state_shared(state, t->best, t->adam.size, sizeof *t->best);
 }
 
-static bool train_rounds(bl_context *ctx, trainer *t, int64_t member, int64_t members)
+static bool train_rounds(bl_context *ctx, trainer *t)
 {
     BL_LOOP(loop);
     const int most = t->plan.most_rounds;
@@ -186,8 +186,7 @@ static bool train_rounds(bl_context *ctx, trainer *t, int64_t member, int64_t me
     if (!bl_loop_open(ctx, &loop, "mlp", describe, t))
         return false;
     while (t->round < most && t->watched.idle < PATIENCE) {
-        if (!train_round(ctx, t) || !bl_progress(ctx, member * most + t->round, members * most) ||
-            !bl_loop_pause(&loop))
+        if (!train_round(ctx, t) || !bl_progress(ctx, t->round, most) || !bl_loop_pause(&loop))
             return false;
     }
     return bl_loop_finish(&loop);
@@ -227,7 +226,7 @@ bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_shuffled_rows *
         if (!prepare(scratch, task, network, &t))
             return false;
         memcpy(t.adam.arrays.parameters, parameters, (size_t)t.adam.size * sizeof *parameters);
-        if (!train_rounds(ctx, &t, member, task->folds))
+        if (!train_rounds(ctx, &t))
             return false;
     }
     float *bias = bl_network_output_bias(network, parameters);

@@ -12,24 +12,36 @@ static const double largest_value = 1;
 
 /* A node that may yet be split. */
 typedef struct open_node {
-    int32_t node;
-    int slot; /* of its histogram */
+    int tree;
+    int32_t node; /* in its tree */
+    int slot;     /* of its histogram */
+    int holder;   /* the rank on which that has the totals */
     bl_pair sum;
     bl_row_list rows[LISTS];
 } open_node;
 
 struct bl_grower {
     bl_tree_plan plan;
-    int64_t plane_size;
-    bl_pair *histograms;
+    int64_t plane_size, histogram_size, most_nodes;
+    bl_pair *pairs, *histograms;
     int32_t *order[LISTS], *spare;
-    open_node *open; /* in the order of the tree's nodes */
+    bl_tree_node *nodes; /* most_nodes for each tree */
+    int32_t *node_count;
+    open_node *open; /* level by level, and siblings side by side */
+    bl_tree_split *splits;
+    bl_message *messages;
 
-    /* Of the tree being grown. */
-    bl_forest *forest;
+    /* Of the trees being grown. */
     float *scores;
     int stride, open_count, slot_count;
 };
+
+bool bl_require_few_nodes(bl_context *ctx, int64_t nodes)
+{
+    return nodes <= INT32_MAX ||
+           bl_fail(ctx, BALLAST_ERR_MEMORY,
+                   "the trees have too many nodes; use fewer folds or another learner");
+}
 
 void bl_forest_truncate(bl_forest *forest, int64_t trees)
 {
@@ -91,20 +103,38 @@ bl_grower *bl_grower_for(bl_pool *pool, const bl_tree_plan *plan)
     bl_grower *grower = BL_NEW(pool, bl_grower, 1);
     if (!grower)
         return NULL;
+    const int64_t trees = plan->trees, widest = trees << (plan->depth - 1);
     grower->plan = *plan;
     grower->plane_size = bl_first_bin(plan->rule.bins, plan->rule.bins->columns);
-    grower->histograms =
-        BL_NEW(pool, bl_pair, (grower->plane_size * plan->rule.planes) << (plan->depth - 1));
-    grower->order[TRAIN] = BL_NEW(pool, int32_t, plan->train.count);
-    grower->order[WATCH] = BL_NEW(pool, int32_t, plan->watch.count);
+    grower->histogram_size = grower->plane_size * plan->rule.planes;
+    grower->most_nodes = 2 << plan->depth;
+    grower->pairs = BL_NEW(pool, bl_pair, trees * plan->rule.planes * plan->rows->count);
+    grower->histograms = BL_NEW(pool, bl_pair, widest * grower->histogram_size);
+    grower->order[TRAIN] = BL_NEW(pool, int32_t, trees * plan->train.count);
+    grower->order[WATCH] = BL_NEW(pool, int32_t, trees * plan->watch.count);
     grower->spare = BL_NEW(pool, int32_t, BL_MAX(plan->train.count, plan->watch.count));
-    grower->open = BL_NEW(pool, open_node, 2 << plan->depth);
+    grower->nodes = BL_NEW(pool, bl_tree_node, trees * grower->most_nodes);
+    grower->node_count = BL_NEW(pool, int32_t, trees);
+    grower->open = BL_NEW(pool, open_node, trees * grower->most_nodes);
+    grower->splits = BL_NEW(pool, bl_tree_split, widest);
+    grower->messages = BL_NEW(pool, bl_message, widest);
     return bl_ok(pool->ctx) ? grower : NULL;
+}
+
+bl_pair *bl_tree_pairs(const bl_grower *grower, int tree, int plane)
+{
+    const bl_tree_plan *plan = &grower->plan;
+    return grower->pairs + ((int64_t)tree * plan->rule.planes + plane) * plan->rows->count;
 }
 
 static bl_pair *histogram_in(const bl_grower *grower, int slot)
 {
-    return grower->histograms + slot * grower->plane_size * grower->plan.rule.planes;
+    return grower->histograms + slot * grower->histogram_size;
+}
+
+static bl_tree_node *node_of(const bl_grower *grower, const open_node *open)
+{
+    return &grower->nodes[open->tree * grower->most_nodes + open->node];
 }
 
 /* Sums this rank's rows of a node in the next free slot. */
@@ -116,32 +146,85 @@ static void start_histogram(const bl_context *ctx, bl_grower *grower, open_node 
         bl_pair *plane = histogram_in(grower, node->slot) + p * grower->plane_size;
         memset(plane, 0, (size_t)grower->plane_size * sizeof *plane);
         ctx->kernels->histogram->add(&plan->rows->by_row, node->rows[TRAIN].rows,
-                                     node->rows[TRAIN].count, plan->pairs[p], plane);
+                                     node->rows[TRAIN].count, bl_tree_pairs(grower, node->tree, p),
+                                     plane);
     }
 }
 
 static bool total_histograms(bl_context *ctx, const bl_grower *grower, int first_slot)
 {
-    bl_pair *first = histogram_in(grower, first_slot);
-    return bl_total(ctx, (int64_t *)first, 2 * (histogram_in(grower, grower->slot_count) - first));
+    return bl_total_shares(ctx, (int64_t *)histogram_in(grower, first_slot),
+                           grower->slot_count - first_slot, 2 * grower->histogram_size);
 }
 
-static open_node *add_node(bl_grower *grower, bl_pair sum)
+/* The rank whose bl_even_share of `count` things has this one. */
+static int sharer_of(const bl_context *ctx, int64_t thing, int count)
+{
+    return (int)(((thing + 1) * ctx->ranks - 1) / count);
+}
+
+/* Collective. Only the lighter of two children was summed. The other takes over the parent's
+ * histogram, less its sibling's, so that goes to the rank which gets the sibling's totals. */
+static bool complete_histograms(bl_context *ctx, bl_grower *grower, int first_child, int first_slot)
+{
+    open_node *children = grower->open + first_child;
+    const int64_t pairs = grower->slot_count - first_slot, size = grower->histogram_size;
+    if (!total_histograms(ctx, grower, first_slot))
+        return false;
+    int moves = 0;
+    for (int64_t i = 0; i < pairs; i++) {
+        open_node *left = &children[2 * i], *right = left + 1;
+        const int from = left->holder, to = sharer_of(ctx, i, (int)pairs);
+        left->holder = right->holder = to;
+        if (from != to && (from == ctx->rank || to == ctx->rank))
+            grower->messages[moves++] = (bl_message){
+                histogram_in(grower, BL_MIN(left->slot, right->slot)),
+                size * (int64_t)sizeof(bl_pair), from == ctx->rank ? to : from, from == ctx->rank};
+    }
+    bl_post(ctx, grower->messages, moves);
+    if (!bl_finish(ctx, grower->messages, moves, true))
+        return false;
+    const bl_layout own = bl_even_share(ctx, pairs);
+    for (int64_t i = own.first; i < own.first + own.count; i++) {
+        const int left = children[2 * i].slot, right = children[2 * i + 1].slot;
+        bl_pair *inherited = histogram_in(grower, BL_MIN(left, right));
+        const bl_pair *summed = histogram_in(grower, BL_MAX(left, right));
+        for (int64_t bin = 0; bin < size; bin++)
+            inherited[bin] -= summed[bin];
+    }
+    return true;
+}
+
+/* Collective. For the open nodes from the first on. */
+static bool find_splits(bl_context *ctx, const bl_grower *grower, int first)
+{
+    const int count = grower->open_count - first;
+    memset(grower->splits, 0, (size_t)count * sizeof *grower->splits);
+    for (int i = 0; i < count; i++) {
+        const open_node *node = &grower->open[first + i];
+        if (node->holder == ctx->rank)
+            bl_best_split(&grower->plan.rule, histogram_in(grower, node->slot), &grower->splits[i]);
+    }
+    return bl_allreduce(ctx, grower->splits, count * (int64_t)sizeof *grower->splits, BL_OR_BYTES);
+}
+
+static open_node *add_node(bl_grower *grower, int tree, int holder, bl_pair sum)
 {
     open_node *added = &grower->open[grower->open_count++];
-    *added = (open_node){.node = (int32_t)grower->forest->node_count++, .sum = sum};
+    *added = (open_node){tree, grower->node_count[tree]++, .holder = holder, sum};
     return added;
 }
 
 static void make_leaf(const bl_grower *grower, const open_node *leaf)
 {
-    double step = -(double)leaf->sum[BL_GRADIENT] /
-                  ((double)leaf->sum[BL_CURVATURE] + grower->plan.rule.ridge);
+    const bl_pair sum = leaf->sum;
+    double step = -(double)sum[BL_GRADIENT] / ((double)sum[BL_CURVATURE] + grower->plan.rule.ridge);
     float value = (float)fmin(fmax(grower->plan.rate * step, -largest_value), largest_value);
-    grower->forest->nodes[leaf->node] = (bl_tree_node){.child = leaf->node, .value = value};
+    *node_of(grower, leaf) = (bl_tree_node){.child = leaf->node, .value = value};
+    float *scores = grower->scores + leaf->tree;
     for (int list = 0; list < LISTS; list++) {
         for (int32_t i = 0; i < leaf->rows[list].count; i++)
-            grower->scores[(int64_t)leaf->rows[list].rows[i] * grower->stride] += value;
+            scores[(int64_t)leaf->rows[list].rows[i] * grower->stride] += value;
     }
 }
 
@@ -149,99 +232,104 @@ static void make_leaf(const bl_grower *grower, const open_node *leaf)
 static open_node *make_branch(const bl_context *ctx, bl_grower *grower, const open_node *parent,
                               const bl_tree_split *split)
 {
-    open_node *left = add_node(grower, split->sum[0]), *right = add_node(grower, split->sum[1]);
-    bl_tree_node *node = &grower->forest->nodes[parent->node];
+    open_node *left = add_node(grower, parent->tree, parent->holder, split->sum[0]);
+    open_node *right = add_node(grower, parent->tree, parent->holder, split->sum[1]);
+    bl_tree_node *node = node_of(grower, parent);
     *node = (bl_tree_node){.column = split->column, .child = left->node};
-    for (int bin = 0; bin < BL_MAX_BINS; bin++)
-        node->right[bin / 8] |= (uint8_t)(split->goes_right[bin] << (bin % 8));
+    memcpy(node->right, split->right, sizeof node->right);
+    uint8_t goes_right[BL_MAX_BINS];
+    for (int byte = 0; byte < BL_MAX_BINS / 8; byte++)
+        for (int bit = 0; bit < 8; bit++)
+            goes_right[8 * byte + bit] = split->right[byte] >> bit & 1;
 
     const bl_tree_rows *table = grower->plan.rows;
     const uint8_t *bins = table->by_column + (int64_t)split->column * table->count;
     for (int list = 0; list < LISTS; list++) {
         bl_row_list all = parent->rows[list];
-        int32_t kept = (int32_t)ctx->kernels->histogram->partition(
-            bins, split->goes_right, all.rows, all.count, grower->spare);
+        int32_t kept = (int32_t)ctx->kernels->histogram->partition(bins, goes_right, all.rows,
+                                                                   all.count, grower->spare);
         left->rows[list] = (bl_row_list){all.rows, kept};
         right->rows[list] = (bl_row_list){all.rows + kept, all.count - kept};
     }
     return left;
 }
 
-/* Collective. Only the lighter of two children is summed. The other takes over the parent's
- * histogram, less its sibling's. */
+/* Collective. */
 static bool split_level(bl_context *ctx, bl_grower *grower, int first_node, bool last)
 {
     const int first_child = grower->open_count, first_slot = grower->slot_count;
+    if (!find_splits(ctx, grower, first_node))
+        return false;
     for (int b = first_node; b < first_child; b++) {
-        const open_node *parent = &grower->open[b];
-        bl_tree_split split;
-        if (!bl_best_split(&grower->plan.rule, histogram_in(grower, parent->slot), &split)) {
+        open_node *parent = &grower->open[b];
+        const bl_tree_split *split = &grower->splits[b - first_node];
+        if (!split->found) {
+            parent->sum = parent->node == 0 ? split->sum[0] : parent->sum;
             make_leaf(grower, parent);
             continue;
         }
-        open_node *children = make_branch(ctx, grower, parent, &split);
+        open_node *children = make_branch(ctx, grower, parent, split);
         if (last) {
             make_leaf(grower, &children[0]);
             make_leaf(grower, &children[1]);
             continue;
         }
-        int lighter = split.sum[1][BL_CURVATURE] < split.sum[0][BL_CURVATURE];
+        int lighter = split->sum[1][BL_CURVATURE] < split->sum[0][BL_CURVATURE];
         children[!lighter].slot = parent->slot;
         start_histogram(ctx, grower, &children[lighter]);
     }
-    if (grower->slot_count == first_slot)
-        return true;
-    if (!total_histograms(ctx, grower, first_slot))
-        return false;
-    const int64_t size = grower->plane_size * grower->plan.rule.planes;
-    for (int b = first_child; b < grower->open_count; b += 2) {
-        int left = grower->open[b].slot, right = grower->open[b + 1].slot;
-        bl_pair *inherited = histogram_in(grower, BL_MIN(left, right));
-        const bl_pair *summed = histogram_in(grower, BL_MAX(left, right));
-        for (int64_t i = 0; i < size; i++)
-            inherited[i] -= summed[i];
+    return grower->slot_count == first_slot ||
+           complete_histograms(ctx, grower, first_child, first_slot);
+}
+
+static void start_tree(const bl_context *ctx, bl_grower *grower, int tree, int trees)
+{
+    const bl_row_list lists[LISTS] = {[TRAIN] = grower->plan.train, [WATCH] = grower->plan.watch};
+    grower->node_count[tree] = 0;
+    open_node *root = add_node(grower, tree, sharer_of(ctx, tree, trees), (bl_pair){0, 0});
+    for (int list = 0; list < LISTS; list++) {
+        const int32_t count = lists[list].count;
+        root->rows[list] = (bl_row_list){grower->order[list] + (int64_t)tree * count, count};
+        if (count > 0)
+            memcpy(root->rows[list].rows, lists[list].rows, (size_t)count * sizeof(int32_t));
     }
+    start_histogram(ctx, grower, root);
+}
+
+static bool add_tree(bl_forest *forest, const bl_tree_node *nodes, int32_t count)
+{
+    const int64_t root = forest->node_count;
+    if (!bl_require_few_nodes(forest->pool->ctx, root + count) ||
+        !make_room(forest, root + count, forest->tree_count + 1))
+        return false;
+    for (int32_t n = 0; n < count; n++) {
+        forest->nodes[root + n] = nodes[n];
+        forest->nodes[root + n].child += (int32_t)root;
+    }
+    forest->node_count += count;
+    forest->roots[forest->tree_count++] = (int32_t)root;
     return true;
 }
 
-static bool reserve_tree(bl_context *ctx, bl_forest *forest, int depth)
+bool bl_grow_trees(bl_context *ctx, bl_grower *grower, int trees, bl_forest *forest, float *scores,
+                   int stride)
 {
-    int64_t nodes = forest->node_count + (2 << depth);
-    if (nodes > INT32_MAX)
-        return bl_fail(ctx, BALLAST_ERR_MEMORY,
-                       "the trees have too many nodes; use fewer folds or another learner");
-    return make_room(forest, nodes, forest->tree_count + 1);
-}
-
-bool bl_grow_tree(bl_context *ctx, bl_grower *grower, bl_forest *forest, float *scores, int stride)
-{
-    const bl_tree_plan *plan = &grower->plan;
-    if (!reserve_tree(ctx, forest, plan->depth))
-        return false;
-    grower->forest = forest;
     grower->scores = scores;
     grower->stride = stride;
     grower->open_count = grower->slot_count = 0;
-
-    open_node *root = add_node(grower, (bl_pair){0, 0});
-    forest->roots[forest->tree_count++] = root->node;
-    const bl_row_list lists[LISTS] = {[TRAIN] = plan->train, [WATCH] = plan->watch};
-    for (int list = 0; list < LISTS; list++) {
-        root->rows[list] = (bl_row_list){grower->order[list], lists[list].count};
-        if (lists[list].count > 0)
-            memcpy(grower->order[list], lists[list].rows,
-                   (size_t)lists[list].count * sizeof(int32_t));
-    }
-    start_histogram(ctx, grower, root);
-    if (!total_histograms(ctx, grower, root->slot))
+    for (int t = 0; t < trees; t++)
+        start_tree(ctx, grower, t, trees);
+    if (!total_histograms(ctx, grower, 0))
         return false;
-    root->sum = bl_histogram_total(plan->rule.bins, histogram_in(grower, root->slot));
-
-    for (int level = 0, first = 0; level < plan->depth; level++) {
+    for (int level = 0, first = 0; level < grower->plan.depth && first < grower->open_count;
+         level++) {
         int next = grower->open_count;
-        if (!split_level(ctx, grower, first, level + 1 == plan->depth))
+        if (!split_level(ctx, grower, first, level + 1 == grower->plan.depth))
             return false;
         first = next;
     }
+    for (int t = 0; t < trees; t++)
+        if (!add_tree(forest, grower->nodes + t * grower->most_nodes, grower->node_count[t]))
+            return false;
     return true;
 }

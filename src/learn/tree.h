@@ -1,4 +1,5 @@
-/* Regression trees, grown level by level on allreduced integer histograms. */
+/* Regression trees, grown level by level on integer histograms. The totals of a node go to one
+ * rank, which finds its split, so only the splits reach all ranks. */
 #ifndef BL_LEARN_TREE_H
 #define BL_LEARN_TREE_H
 
@@ -23,6 +24,9 @@ typedef struct bl_forest {
     int64_t node_count, node_capacity, tree_count, tree_capacity;
 } bl_forest;
 
+/** Local. Fails unless 32 bits can number so many nodes. */
+bool bl_require_few_nodes(bl_context *ctx, int64_t nodes);
+
 /** Local. Keep the first trees only. */
 void bl_forest_truncate(bl_forest *forest, int64_t trees);
 
@@ -43,8 +47,8 @@ bool bl_tree_rows_of(bl_pool *pool, const bl_task *task, const bl_bins *bins, in
 typedef struct bl_tree_plan {
     const bl_tree_rows *rows;
     bl_row_list train;
-    bl_row_list watch;       /* only scored */
-    const bl_pair *pairs[2]; /* per row, for each plane of the rule */
+    bl_row_list watch; /* only scored */
+    int trees;         /* the most that grow at once */
     bl_split_rule rule;
     int depth;   /* 1 gives stumps */
     double rate; /* multiplies the Newton step of each leaf */
@@ -56,8 +60,13 @@ typedef struct bl_grower bl_grower;
  * it points to is borrowed. */
 bl_grower *bl_grower_for(bl_pool *pool, const bl_tree_plan *plan);
 
-/** Collective. Add one tree, fitted to the pairs as they now are, to the forest, and its value for
- * each listed row to scores[row * stride]. */
-bool bl_grow_tree(bl_context *ctx, bl_grower *grower, bl_forest *forest, float *scores, int stride);
+/** Local. One pair per row for a plane of the rule, which the caller sets for the rows to train on.
+ */
+bl_pair *bl_tree_pairs(const bl_grower *grower, int tree, int plane);
+
+/** Collective. Add so many trees, fitted to their pairs as they now are, to the forest, and the
+ * value of tree t for each listed row to scores[row * stride + t]. */
+bool bl_grow_trees(bl_context *ctx, bl_grower *grower, int trees, bl_forest *forest, float *scores,
+                   int stride);
 
 #endif

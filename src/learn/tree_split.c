@@ -19,7 +19,8 @@ typedef struct search {
     bl_pair left;
 } search;
 
-bl_pair bl_histogram_total(const bl_bins *bins, const bl_pair *plane)
+/* The sum over a node's rows, from one plane. */
+static bl_pair total_of(const bl_bins *bins, const bl_pair *plane)
 {
     bl_pair total = {0, 0};
     for (int bin = 0; bin < bl_first_bin(bins, 1); bin++)
@@ -112,11 +113,13 @@ static void try_column(search *s, int column)
 
 static void describe(const search *s, bl_tree_split *split)
 {
+    uint8_t goes_right[BL_MAX_BINS];
+    split->found = true;
     split->column = s->order.column;
     split->sum[0] = s->left;
     split->sum[1] = s->total - s->left;
-    memset(split->goes_right, split->sum[1][BL_CURVATURE] > split->sum[0][BL_CURVATURE],
-           sizeof split->goes_right);
+    memset(goes_right, split->sum[1][BL_CURVATURE] > split->sum[0][BL_CURVATURE],
+           sizeof goes_right);
     if (!s->rule->bins->categorical[split->column]) {
         /* Numbers are cut midway through the empty bins between the two sides. */
         int last = s->order.bin[s->cut - 1], next = s->order.bin[s->cut];
@@ -124,21 +127,25 @@ static void describe(const search *s, bl_tree_split *split)
         if (next != 0)
             boundary = last == 0 ? 0 : (last + next - 1) / 2;
         for (int bin = 1; bin < BL_MAX_BINS; bin++)
-            split->goes_right[bin] = bin > boundary;
+            goes_right[bin] = bin > boundary;
     }
     for (int i = 0; i < s->order.count; i++)
-        split->goes_right[s->order.bin[i]] = i >= s->cut;
+        goes_right[s->order.bin[i]] = i >= s->cut;
+    for (int byte = 0; byte < BL_MAX_BINS / 8; byte++)
+        for (int bit = 0; bit < 8; bit++)
+            split->right[byte] |= (uint8_t)(goes_right[8 * byte + bit] << bit);
 }
 
-bool bl_best_split(const bl_split_rule *rule, const bl_pair *histogram, bl_tree_split *split)
+void bl_best_split(const bl_split_rule *rule, const bl_pair *histogram, bl_tree_split *split)
 {
     const bl_bins *bins = rule->bins;
-    search s = {.rule = rule, .sums = histogram, .total = bl_histogram_total(bins, histogram)};
+    search s = {.rule = rule, .sums = histogram, .total = total_of(bins, histogram)};
+    *split = (bl_tree_split){{s.total}};
     if ((double)s.total[BL_CURVATURE] < 2 * rule->least_curvature)
-        return false;
+        return;
     if (rule->planes == 2) {
         s.nets = histogram + bl_first_bin(bins, bins->columns);
-        s.total_net = bl_histogram_total(bins, s.nets);
+        s.total_net = total_of(bins, s.nets);
     }
     double gradient = (double)s.total[BL_GRADIENT];
     s.score = gradient * gradient / ((double)s.total[BL_CURVATURE] + rule->ridge);
@@ -146,5 +153,4 @@ bool bl_best_split(const bl_split_rule *rule, const bl_pair *histogram, bl_tree_
         try_column(&s, column);
     if (s.cut > 0)
         describe(&s, split);
-    return s.cut > 0;
 }

@@ -17,16 +17,14 @@ typedef struct bl_split_rule {
 } bl_split_rule;
 
 typedef struct bl_tree_split {
-    int column;
-    uint8_t goes_right[BL_MAX_BINS]; /* bins without rows go with the heavier side */
-    bl_pair sum[2];                  /* of the first plane, left and right */
+    bl_pair sum[2]; /* of the first plane, left and right; without a split all is left */
+    int32_t column;
+    bool found;
+    uint8_t right[BL_MAX_BINS / 8]; /* a bit per bin; those without rows go with the heavier side */
 } bl_tree_split;
 
-/** The sum over a node's rows, from one plane. */
-bl_pair bl_histogram_total(const bl_bins *bins, const bl_pair *plane);
-
-/** False if no split lowers the loss and leaves each child enough curvature, and net weights that
- * are not negative. */
-bool bl_best_split(const bl_split_rule *rule, const bl_pair *histogram, bl_tree_split *split);
+/** None is found unless it lowers the loss and leaves each child enough curvature, and net weights
+ * that are not negative. */
+void bl_best_split(const bl_split_rule *rule, const bl_pair *histogram, bl_tree_split *split);
 
 #endif

@@ -5,6 +5,9 @@
 
 #include "comm/collective.h"
 
+/* Raise this when jobs come to open other loops, so that none finds the state of another. */
+enum { NUMBERING = 1 };
+
 /* Work that takes less is done again rather than saved, and so is work cheaper than a few saves. */
 static const double shortest_seconds = 1, saves_worth = 10;
 
@@ -45,15 +48,25 @@ bool bl_loop_open_keyed(bl_context *ctx, bl_loop *loop, uint64_t key, bl_describ
     return true;
 }
 
+uint64_t bl_loop_place(bl_context *ctx, const char *name)
+{
+    if (!ctx->store)
+        return 0;
+    bl_loop *outer = ctx->store->innermost;
+    int64_t place = outer ? outer->inner_loops++ : ctx->store->outermost_loops++;
+    uint64_t key = bl_hash_more(outer ? outer->key : NUMBERING, &place, sizeof place);
+    return bl_hash_more(key, name, strlen(name));
+}
+
 bool bl_loop_open(bl_context *ctx, bl_loop *loop, const char *name, bl_describe_fn *describe,
                   void *user)
 {
-    if (!ctx->store)
-        return true;
-    bl_loop *outer = ctx->store->innermost;
-    int64_t place = outer ? outer->inner_loops++ : ctx->store->outermost_loops++;
-    uint64_t key = bl_hash_more(outer ? outer->key : 0, &place, sizeof place);
-    return bl_loop_open_keyed(ctx, loop, bl_hash_more(key, name, strlen(name)), describe, user);
+    return bl_loop_open_keyed(ctx, loop, bl_loop_place(ctx, name), describe, user);
+}
+
+bool bl_pool_store_tallies(bl_context *ctx)
+{
+    return !ctx->store || ctx->store->pool_tallies(ctx);
 }
 
 void bl_loop_close(bl_loop *loop)

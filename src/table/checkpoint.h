@@ -23,6 +23,7 @@ typedef struct bl_store {
     bool (*save)(bl_context *ctx, uint64_t key, const bl_snapshot *snapshot);
     /** In pool, with arrays in the standard layout. Leaves snapshot alone if there is none. */
     bool (*load)(bl_context *ctx, bl_pool *pool, uint64_t key, bl_snapshot *snapshot);
+    bool (*pool_tallies)(bl_context *ctx);
     double interval; /* seconds between saves */
     double patience; /* seconds that a stop waits for the end of a round */
 
@@ -64,6 +65,13 @@ bool bl_loop_open(bl_context *ctx, bl_loop *loop, const char *name, bl_describe_
 /** The same for a loop known by a hash of all its inputs, which takes no place in the order. */
 bool bl_loop_open_keyed(bl_context *ctx, bl_loop *loop, uint64_t key, bl_describe_fn *describe,
                         void *user);
+
+/** Local. Takes the next place in the order, for loops whose keys are made from the one returned.
+ */
+uint64_t bl_loop_place(bl_context *ctx, const char *name);
+
+/** After groups of ranks have used the store apart: lets rank 0 tell of what they found there. */
+bool bl_pool_store_tallies(bl_context *ctx);
 
 /** Between rounds. Saves if it is time to, or if the job must stop; then it returns false. */
 bool bl_loop_pause(bl_loop *loop);

@@ -47,7 +47,7 @@ static bool write_manifest(bl_context *ctx)
 {
     BL_SCRATCH(scratch, ctx);
     keeper *self = keeper_of(ctx);
-    if (ctx->rank != 0 || self->manifest_written)
+    if (!self->manifest || self->manifest_written)
         return true;
     const char *fresh = bl_format(scratch, "%s.new", self->manifest_path);
     self->manifest_written = fresh && json_dump_file(self->manifest, fresh, JSON_INDENT(2)) == 0 &&
@@ -95,6 +95,24 @@ static bool load(bl_context *ctx, bl_pool *pool, uint64_t key, bl_snapshot *snap
     if (found == BL_STATE_WHOLE && self->loaded++ == 0)
         bl_notice(ctx, "resuming from %s", self->folder);
     return true;
+}
+
+/* Counts become the largest of any group. */
+static bool pool_tallies(bl_context *ctx)
+{
+    keeper *self = keeper_of(ctx);
+    int64_t most[] = {self->loaded, self->saved, self->torn};
+    if (!bl_allreduce(ctx, most, BL_COUNT(most), BL_MAX_INT64))
+        return false;
+    if (most[2] > self->torn)
+        bl_notice(ctx, "a file in %s is damaged, so the work went on from an earlier point",
+                  self->folder);
+    if (most[0] > 0 && self->loaded == 0)
+        bl_notice(ctx, "resuming from %s", self->folder);
+    self->loaded = most[0];
+    self->saved = most[1];
+    self->torn = most[2];
+    return most[1] == 0 || write_manifest(ctx);
 }
 
 static bool refuse_other(bl_context *ctx, const char *difference)
@@ -165,7 +183,7 @@ bool bl_checkpoints_open(bl_context *ctx, bl_pool *pool, const char *folder, dou
         return false;
     json_dumpb(settings, text, length, JSON_SORT_KEYS);
     uint64_t version = bl_hash_more(0, ballast_version(), strlen(ballast_version()));
-    *self = (keeper){{save, load, interval, patience_seconds},
+    *self = (keeper){{save, load, pool_tallies, interval, patience_seconds},
                      folder,
                      manifest_path,
                      bl_hash_more(version, text, length)};

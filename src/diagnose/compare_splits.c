@@ -1,0 +1,255 @@
+/* Every remedy on every split, each of which is a subjob. */
+#include <math.h>
+
+#include "base/random.h"
+#include "comm/collective.h"
+#include "diagnose/compare.h"
+#include "stats/frequency.h"
+#include "table/classes.h"
+#include "table/points.h"
+#include "table/subjobs.h"
+#include "weigh/weights.h"
+
+/* What a split and a resampled copy of it take, with a search or a fit beside them. */
+enum { COPIES_OF_ROW = 8, MORE_ROW_BYTES = 400 };
+enum { DOUBLING_ROWS = 1 << 16 };
+
+typedef struct outcome {
+    struct {
+        bool usable; /* the split; one with a single class on either side shows nothing */
+        double chance, score, roc_auc, average_precision;
+    } figures;
+    const char *failure, *note; /* as in bl_tried_remedy */
+} outcome;
+
+typedef struct validation {
+    bl_context *ctx;
+    bl_pool *pool;
+    bl_comparison *all;
+    outcome *outcomes; /* splits x candidates */
+
+    /* The split at hand. */
+    bl_trial trial;
+    bool usable;
+    double chance;
+} validation;
+
+/* Ends a step of one candidate. A fault of the data leaves it out; any other ends the job. */
+static bool settle(bl_pool *pool, size_t earlier_warnings, const char **failure, const char **note)
+{
+    bl_context *ctx = pool->ctx;
+    if (!bl_agree(ctx)) {
+        if (ctx->status != BALLAST_ERR_INPUT && ctx->status != BALLAST_ERR_UNCORRECTABLE)
+            return false;
+        *failure = bl_format(pool, "%s", ctx->message);
+        if (!*failure)
+            return false;
+        bl_recover(ctx);
+    }
+    const char *first = json_string_value(json_array_get(ctx->warnings, earlier_warnings));
+    if (first)
+        *note = bl_format(pool, "%s", first);
+    while (json_array_size(ctx->warnings) > earlier_warnings)
+        json_array_remove(ctx->warnings, earlier_warnings);
+    return bl_ok(ctx);
+}
+
+static bool screen(bl_context *ctx, bl_pool *pool, bl_comparison *all)
+{
+    bl_table seen = all->table;
+    if (all->missing == BL_MISSING_IMPUTE)
+        seen.values = NULL;
+    for (int i = 0; i < all->count; i++) {
+        bl_tried_remedy *candidate = &all->candidates[i];
+        bl_remedy_applies(ctx, candidate->remedy, &seen, all->objective);
+        if (!settle(pool, json_array_size(ctx->warnings), &candidate->failure, &candidate->note))
+            return false;
+    }
+    return true;
+}
+
+static bool class_mix_of(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_class_mix *mix)
+{
+    double *share = bl_class_weights(ctx, pool, table);
+    const bl_weight_sums sums = bl_weight_sums_of(ctx, table, NULL);
+    if (!share || !bl_ok(ctx))
+        return false;
+    *mix = (bl_class_mix){table->classes.count, 0, share, bl_effective_size(sums)};
+    for (int c = 0; sums.prior > 0 && c < mix->classes; c++) {
+        share[c] /= sums.prior;
+        mix->present += share[c] > 0;
+    }
+    return true;
+}
+
+static bool cut(bl_context *ctx, bl_pool *pool, const bl_table *table, const uint8_t *fold_of,
+                int fold, bl_trial *trial)
+{
+    uint8_t *keep = BL_NEW(pool, uint8_t, table->rows.count);
+    for (int64_t row = 0; keep && row < table->rows.count; row++)
+        keep[row] = fold_of[row] == fold;
+    if (!keep || !bl_table_filter(ctx, pool, table, keep, &trial->test))
+        return false;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        keep[row] = table->time ? fold_of[row] < fold : fold_of[row] != fold;
+    return bl_table_filter(ctx, pool, table, keep, &trial->train);
+}
+
+static bool impute(bl_context *ctx, bl_pool *pool, bl_trial *trial)
+{
+    const void *unfilled = trial->train.values;
+    const double *fill = bl_imputed_values(ctx, pool, &trial->train);
+    bool ok = fill && bl_fill_missing(pool, &trial->train, fill, &trial->train) &&
+              bl_fill_missing(pool, &trial->test, fill, &trial->test);
+    bl_release(pool, unfilled);
+    return ok;
+}
+
+/* With times the folds are periods in order, after a first one that is never tested. */
+static uint8_t *deal_folds(bl_context *ctx, bl_pool *pool, const bl_comparison *all,
+                           const bl_table *table, int repeat)
+{
+    const int folds = all->training.folds;
+    const uint64_t seed =
+        bl_random_bits(bl_stream_for(all->training.seed, "compare.deal"), repeat, 0);
+    uint8_t *period = NULL;
+    if (!table->time)
+        return bl_folds_of(ctx, pool, table, seed, folds);
+    if (!bl_deal_buckets(ctx, pool, table, 1, seed, &period))
+        return NULL;
+    for (int64_t row = 0; row < table->rows.count; row++)
+        period[row] = (uint8_t)((BL_BUCKETS - 1 - period[row]) * (folds + 1) / BL_BUCKETS);
+    return period;
+}
+
+static bool make_split(void *user, bl_pool *pool, const bl_marked_table *rows, int split)
+{
+    validation *v = user;
+    bl_context *ctx = v->ctx;
+    BL_SCRATCH(scratch, ctx);
+    const bl_comparison *all = v->all;
+    const bl_table *table = &rows->table;
+    const int folds = all->training.folds;
+    v->trial = (bl_trial){
+        .objective = all->objective,
+        .commonest = all->commonest,
+        .seed = bl_random_bits(bl_stream_for(all->training.seed, "compare.fit"), split, 0)};
+    const uint8_t *fold_of = deal_folds(ctx, scratch, all, table, split / folds);
+    bl_class_mix train, test;
+    if (!fold_of ||
+        !cut(ctx, pool, table, fold_of, split % folds + (table->time != NULL), &v->trial) ||
+        !class_mix_of(ctx, scratch, &v->trial.train, &train) ||
+        !class_mix_of(ctx, scratch, &v->trial.test, &test))
+        return false;
+    v->usable = train.present >= 2 && test.present >= 2;
+    v->chance = v->usable ? all->objective->chance(&test) : 0;
+    return !v->usable || all->missing != BL_MISSING_IMPUTE || impute(ctx, pool, &v->trial);
+}
+
+static outcome *outcome_of(const validation *v, int split, int candidate)
+{
+    return &v->outcomes[(int64_t)split * v->all->count + candidate];
+}
+
+static bool score(const validation *v, const bl_remedy *remedy, outcome *out)
+{
+    bl_context *ctx = v->ctx;
+    const char *metric = v->trial.objective->name;
+    json_auto_t *figures = json_object();
+    const size_t earlier_warnings = json_array_size(ctx->warnings);
+    /* A remedy's many fits would each run the meter from start to end. */
+    ballast_progress_fn *report = ctx->report;
+    ctx->report = NULL;
+    if (bl_try_remedy(ctx, remedy, &v->trial, figures)) {
+        out->figures.score = bl_number_at(figures, metric);
+        out->figures.roc_auc = bl_number_at(figures, "roc_auc");
+        out->figures.average_precision = bl_number_at(figures, "average_precision");
+        if (!isfinite(out->figures.score))
+            bl_record_failure(ctx, BALLAST_ERR_UNCORRECTABLE, "its %s is undefined on a fold",
+                              metric);
+    }
+    ctx->report = report;
+    return settle(v->pool, earlier_warnings, &out->failure, &out->note);
+}
+
+/* A candidate is spared once these ranks know that it is left out. */
+static bool try_candidate(void *user, int split, int candidate)
+{
+    const validation *v = user;
+    const bl_comparison *all = v->all;
+    outcome *out = outcome_of(v, split, candidate);
+    out->figures.usable = v->usable;
+    out->figures.chance = v->chance;
+    bool wanted = v->usable && !all->candidates[candidate].failure;
+    for (int earlier = 0; earlier < split; earlier++)
+        wanted &= !outcome_of(v, earlier, candidate)->failure;
+    return !wanted || score(v, all->candidates[candidate].remedy, out);
+}
+
+static void describe(bl_state *state, void *user, int split, int candidate)
+{
+    const validation *v = user;
+    outcome *out = outcome_of(v, split, candidate);
+    const char **const texts[] = {&out->failure, &out->note};
+    BL_STATE(state, out->figures);
+    for (int i = 0; i < BL_COUNT(texts); i++) {
+        bool present = *texts[i] != NULL;
+        BL_STATE(state, present);
+        if (present)
+            *texts[i] = bl_state_text(state, v->pool, *texts[i]);
+    }
+}
+
+static void add_split(bl_comparison *all, const outcome *outcomes)
+{
+    all->chance[all->splits] = outcomes->figures.chance;
+    for (int i = 0; i < all->count; i++) {
+        bl_tried_remedy *candidate = &all->candidates[i];
+        if (candidate->failure)
+            continue;
+        candidate->scores[all->splits] = outcomes[i].figures.score;
+        candidate->roc_auc += outcomes[i].figures.roc_auc;
+        candidate->average_precision += outcomes[i].figures.average_precision;
+        candidate->failure = outcomes[i].failure;
+        candidate->note = candidate->note ? candidate->note : outcomes[i].note;
+    }
+    all->splits++;
+}
+
+bool bl_cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
+{
+    const int planned = all->training.folds * all->repeats;
+    validation v = {ctx, pool, all};
+    const bl_subjobs subjobs = {.rows = {{all->table}},
+                                .tables = 1,
+                                .setups = planned,
+                                .steps = all->count,
+                                .user = &v,
+                                .prepare = make_split,
+                                .run = try_candidate,
+                                .describe = describe,
+                                .steps_differ = true,
+                                .row_bytes = COPIES_OF_ROW * (double)bl_row_bytes(&all->table) +
+                                             MORE_ROW_BYTES,
+                                .doubling_rows = DOUBLING_ROWS};
+    if (!screen(ctx, pool, all) ||
+        !(v.outcomes = BL_NEW(pool, outcome, (int64_t)planned * all->count)) ||
+        !bl_run_subjobs(ctx, &subjobs))
+        return false;
+    for (int split = 0; split < planned; split++)
+        if (outcome_of(&v, split, 0)->figures.usable)
+            add_split(all, outcome_of(&v, split, 0));
+    if (all->splits < 2)
+        return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
+                       "only %d of %d splits have weight in two classes on both sides; check "
+                       "{fold-by}, {time} and {weight}, or use fewer {folds}",
+                       all->splits, planned);
+    if (all->splits < planned)
+        bl_warn(ctx, "passed over %d of %d splits, which had under two classes on one side",
+                planned - all->splits, planned);
+    for (int i = 0; i < all->count; i++)
+        if (!all->candidates[i].failure)
+            return true;
+    return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE, "no remedy could run; %s: %s",
+                   all->candidates[0].remedy->name, all->candidates[0].failure);
+}

@@ -1,0 +1,23 @@
+/* Learners whose members are fitted one by one, and so may go to groups of ranks. */
+#ifndef BL_LEARN_MEMBERS_H
+#define BL_LEARN_MEMBERS_H
+
+#include "learn/learner.h"
+
+/* A fit under way. Its first three functions are those of table/subjobs.h, for one setup. */
+typedef struct bl_members {
+    void *fitting;
+    /** The task is the one that the fit began with, but its rows may lie on other ranks. */
+    bool (*prepare)(void *fitting, bl_pool *pool, const bl_task *task);
+    bool (*fit)(void *fitting, int member);
+    void (*describe)(bl_state *state, void *fitting, int member);
+    /** Local. Adds the arrays to the model, once all members are fitted. */
+    bool (*store)(void *fitting, bl_model *model);
+    double row_bytes, doubling_rows;
+    bl_model *model;
+} bl_members;
+
+/** Collective. Completes `count` fits of one task. */
+bool bl_fit_members(bl_context *ctx, const bl_task *task, const bl_members *fits, int count);
+
+#endif
