@@ -5,8 +5,26 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = os.environ.get("BALLAST", str(ROOT / "build" / "ballast"))
+ON_THREADS = str(Path(PROGRAM).parent / "tests" / "on-threads")
 MPIEXEC = os.environ.get("MPIEXEC", "mpiexec")
 DATA = Path(os.environ.get("BALLAST_DATA", ROOT.parent / "shared" / "data"))
+
+
+def on_threads(words: list[str], ranks: int) -> list[str]:
+    """The command that runs what the program's `words` would, with threads for ranks."""
+    named = 2 if words[0] == "weigh" else 1
+    operands = {"resample": "methods", "generate": "example"}
+    spelt = {"i": "input", "o": "output", "m": "model"}
+    name, options = operands.get(words[0], "files"), list[str]()
+    for word in words[named:]:
+        if word.startswith("-"):
+            name = spelt.get(word.lstrip("-"), word.lstrip("-"))
+            options.append(f"{name}=")
+        elif options[-1:] == [f"{name}="]:
+            options[-1] += word
+        else:
+            options.append(f"{name}={word}")
+    return [ON_THREADS, str(ranks), " ".join(words[:named]), *options]
 
 
 def environment(**more: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from launch import MPIEXEC, PROGRAM, environment
+from launch import MPIEXEC, ON_THREADS, PROGRAM, environment, on_threads
 
 from faults.setting import remove, run, snapshot, write_table
 
@@ -42,7 +42,13 @@ def judge_runs(log: str, outputs: Path) -> tuple[list[str], list[tuple[str, bool
 
 
 def sweep_allocations(
-    folder: Path, shim: Path, jobs: list[str], ranks: int, rank: int, every: int = 1
+    folder: Path,
+    shim: Path,
+    jobs: list[str],
+    ranks: int,
+    rank: int,
+    every: int = 1,
+    threads: bool = False,
 ) -> tuple[int, list[str]]:
     """Fail one rank's allocation below each call site in turn.
 
@@ -58,13 +64,16 @@ def sweep_allocations(
         "FAULT_JOBS": "jobs.txt",
     }
     # The ranks append to one file, which keeps their lines in order.
-    logged = ["sh", "-c", 'LD_PRELOAD="$0" exec "$1" 2>>log.txt >/dev/null', str(shim), PROGRAM]
+    logged = ["sh", "-c", 'LD_PRELOAD="$0" exec "$1" 2>>log.txt >/dev/null', str(shim)]
+    command = [*logged, ON_THREADS] if threads else [MPIEXEC, "-n", str(ranks), *logged, PROGRAM]
+    jobs = [
+        "\t".join(on_threads(job.split(), ranks)[1:] if threads else job.split()) for job in jobs
+    ]
     while jobs:
         remove(folder / "out")
         (folder / "out").mkdir()
         (folder / "log.txt").write_text("")
         (folder / "jobs.txt").write_text("\n".join(jobs))
-        command = [MPIEXEC, "-n", str(ranks), *logged]
         subprocess.run(command, cwd=folder, env=variables, capture_output=True, check=False)
         log = (folder / "log.txt").read_text(errors="replace")
         faults += log.count("fault: at")

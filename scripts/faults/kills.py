@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from launch import MPIEXEC, PROGRAM, environment
+from launch import MPIEXEC, PROGRAM, environment, on_threads
 
 from faults.setting import remove, run, snapshot, write_table
 
@@ -18,11 +18,12 @@ PR_SET_CHILD_SUBREAPER = 36
 
 
 class Victim:
-    """A job that is about to be killed, on one rank of several or alone."""
+    """A job that is about to be killed, on one rank of several, alone, or with all its threads."""
 
-    def __init__(self, folder: Path, words: list[str], ranks: int) -> None:
+    def __init__(self, folder: Path, words: list[str], ranks: int, threads: bool) -> None:
         self.folder, self.earlier = folder, set(folder.glob(".out.ballast-*"))
-        announce = ["sh", "-c", 'echo $$; exec "$@" >/dev/null 2>&1', "sh", PROGRAM, *words]
+        command, ranks = (on_threads(words, ranks), 1) if threads else ([PROGRAM, *words], ranks)
+        announce = ["sh", "-c", 'echo $$; exec "$@" >/dev/null 2>&1', "sh", *command]
         self.process = subprocess.Popen(
             [MPIEXEC, "-n", str(ranks), *announce] if ranks > 1 else announce,
             cwd=folder,
@@ -57,7 +58,9 @@ class Victim:
         return self.process.returncode != 0
 
 
-def kill_repeatedly(folder: Path, flags: list[str], ranks: int, kills: int) -> Counter[str]:
+def kill_repeatedly(
+    folder: Path, flags: list[str], ranks: int, kills: int, threads: bool = False
+) -> Counter[str]:
     """Counts of what the kills left under the output's name: new, earlier, none or partial.
 
     Four in five are aimed at the write, and every other one at a job that replaces an output.
@@ -68,7 +71,7 @@ def kill_repeatedly(folder: Path, flags: list[str], ranks: int, kills: int) -> C
     write_table(folder / "in.h5", 40_000)
     output, job = folder / "out", ["resample", "over", "-i", "in.h5", *flags]
     run(folder, [*job, "--seed", "1", "-o", "earlier"])
-    undisturbed = Victim(folder, [*job, "-o", "out"], ranks)
+    undisturbed = Victim(folder, [*job, "-o", "out"], ranks, threads)
     before, writing = undisturbed.wait_until(writing=True), undisturbed.wait_until(writing=False)
     undisturbed.process.communicate()
     source, new = snapshot(folder / "in.h5"), snapshot(output)
@@ -78,11 +81,11 @@ def kill_repeatedly(folder: Path, flags: list[str], ranks: int, kills: int) -> C
         if force := landed % 2:
             subprocess.run(["cp", "-r", folder / "earlier", output], check=True)
         earlier = snapshot(output)
-        victim = Victim(folder, [*job, "-o", "out", *["--force"] * force], ranks)
+        victim = Victim(folder, [*job, "-o", "out", *["--force"] * force], ranks, threads)
         if aimed := rng.random() < 0.8:
             victim.wait_until(writing=True)
         time.sleep(rng.uniform(0, 1.1 * writing + (0 if aimed else before)))
-        if victim.kill(rng.randrange(ranks)):
+        if victim.kill(rng.randrange(len(victim.ranks))):
             landed += 1
             left, unchanged = snapshot(output), "earlier" if force else "none"
             tally["new" if left == new else unchanged if left == earlier else "partial"] += 1

@@ -8,20 +8,22 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from launch import DATA, MPIEXEC, PROGRAM, environment
+from launch import DATA, MPIEXEC, PROGRAM, environment, on_threads
 
 RANK_COUNTS = (1, 2, 3, 4, 7)
 
 
-def command_line(*args, ranks=1):
+def command_line(*args, ranks=1, threads=False):
+    if threads:
+        return on_threads([*map(str, args)], ranks)
     launcher = [MPIEXEC, "-n", str(ranks)] if ranks > 1 else []
     return [*launcher, PROGRAM, *map(str, args)]
 
 
-def ballast(*args, ranks=1, isa=None, expect=0, env=None, **run_options):
+def ballast(*args, ranks=1, threads=False, isa=None, expect=0, env=None, **run_options):
     """Run the program, check its exit code and return the finished process."""
     done = subprocess.run(
-        command_line(*args, ranks=ranks),
+        command_line(*args, ranks=ranks, threads=threads),
         env=environment(**({"BALLAST_ISA": isa} if isa else {}), **(env or {})),
         stdin=subprocess.DEVNULL,
         capture_output=True,

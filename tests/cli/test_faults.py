@@ -52,18 +52,19 @@ def fault(shim, kind, code, rank=0, **more):
 
 
 @pytest.mark.parametrize(
-    ("job", "code", "ranks"),
+    ("job", "code", "ranks", "threads"),
     [
-        ([*JOB, "--shards", 2, "--compress"], errno.EDQUOT, 1),
-        (JOB, errno.ENOSPC, 2),
-        (["generate", "clustered", "--rows", 90, "--shards", 1, "-o", "out"], errno.EIO, 1),
+        ([*JOB, "--shards", 2, "--compress"], errno.EDQUOT, 1, False),
+        (JOB, errno.ENOSPC, 2, False),
+        ([*JOB, "--shards", 3], errno.ENOSPC, 3, True),
+        (["generate", "clustered", "--rows", 90, "--shards", 1, "-o", "out"], errno.EIO, 1, False),
     ],
 )
-def test_a_disk_that_fails_at_any_step_harms_nothing(work, shim, job, code, ranks):
+def test_a_disk_that_fails_at_any_step_harms_nothing(work, shim, job, code, ranks, threads):
     ballast(*job, "--seed", 1)
     before, failures = snapshot(work), 0
-    broken = fault(shim, "disk", code, rank=ranks - 1)
-    while (done := ballast(*job, "--force", ranks=ranks, env=broken, expect=None)).returncode:
+    broken = {"env": fault(shim, "disk", code, rank=ranks - 1), "ranks": ranks, "threads": threads}
+    while (done := ballast(*job, "--force", **broken, expect=None)).returncode:
         (message,) = (line for line in done.stderr.splitlines() if "ballast: error:" in line)
         assert done.returncode == 1
         assert os.strerror(code) in message
@@ -177,15 +178,19 @@ def test_only_the_workspaces_of_dead_jobs_are_removed(work, shim):
     assert b"ballast-" not in snapshot(work / "out")
 
 
-@pytest.mark.parametrize(("flags", "ranks", "kills"), [([], 1, 8), (["--shards", "3"], 2, 4)])
-def test_kills_at_random_moments_leave_no_partial_output(tmp_path, flags, ranks, kills):
+@pytest.mark.parametrize(
+    ("flags", "ranks", "kills", "threads"),
+    [([], 1, 8, False), (["--shards", "3"], 2, 4, False), (["--shards", "3"], 3, 6, True)],
+)
+def test_kills_at_random_moments_leave_no_partial_output(tmp_path, flags, ranks, kills, threads):
     """scripts/bench.py failures makes 200."""
-    tally = kill_repeatedly(tmp_path / "kills", flags, ranks, kills)
+    tally = kill_repeatedly(tmp_path / "kills", flags, ranks, kills, threads)
     assert tally["new"] + tally["earlier"] + tally["none"] == kills
     assert tally["harmed"] == tally["workspaces left"] == 0
 
 
-def test_an_allocation_that_fails_on_one_rank_ends_the_job_cleanly(tmp_path, shim):
+@pytest.mark.parametrize("threads", [False, True])
+def test_an_allocation_that_fails_on_one_rank_ends_the_job_cleanly(tmp_path, shim, threads):
     """scripts/bench.py failures tries every call site of many more jobs."""
     prepare_jobs(tmp_path)
     jobs = [
@@ -193,6 +198,8 @@ def test_an_allocation_that_fails_on_one_rank_ends_the_job_cleanly(tmp_path, shi
         "weigh covariate --method logistic -i in --target live.h5 --folds 2 -o @",
         "verify parts --rerun",
     ]
-    count, wrong = sweep_allocations(tmp_path, shim, jobs, ranks=3, rank=1, every=5)
+    count, wrong = sweep_allocations(
+        tmp_path, shim, jobs, ranks=3, rank=1, every=5, threads=threads
+    )
     assert not wrong, "\n".join(wrong)
     assert count > 80

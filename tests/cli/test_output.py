@@ -9,8 +9,8 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from launch import PROGRAM, environment
-from support import ballast, contents, load, refused, save
+from launch import environment
+from support import ballast, command_line, contents, load, refused, save
 
 
 @pytest.fixture
@@ -87,8 +87,9 @@ def test_the_record_has_no_trace_of_the_run(tmp_path, shards):
             assert h5py.h5g.get_objinfo(file[name].id).mtime == 0
 
 
+@pytest.mark.parametrize("launch", [{}, {"ranks": 3, "threads": True}])
 @pytest.mark.parametrize("flags", [[], ["--compress"], ["--shards", "2"]])
-def test_a_file_size_limit_at_any_point_harms_nothing(tmp_path, shards, flags):
+def test_a_file_size_limit_at_any_point_harms_nothing(tmp_path, shards, flags, launch):
     job = ["resample", "over", "-i", shards, "-o", tmp_path / "out", "--force", *flags]
     ballast(*job)
     before = contents(tmp_path / "out")
@@ -100,7 +101,7 @@ def test_a_file_size_limit_at_any_point_harms_nothing(tmp_path, shards, flags):
 
         if ballast("--version", expect=None, preexec_fn=set_limit).returncode:
             pytest.skip("this MPI cannot start under a file-size limit")
-        assert "File too large" in refused(*job, expect=1, preexec_fn=set_limit)
+        assert "File too large" in refused(*job, expect=1, preexec_fn=set_limit, **launch)
         assert contents(tmp_path / "out") == before
         assert names_in(tmp_path) == ["in", "out"]
 
@@ -108,12 +109,22 @@ def test_a_file_size_limit_at_any_point_harms_nothing(tmp_path, shards, flags):
 @pytest.mark.parametrize(
     ("options", "words"), [("size=128k", "No space left"), ("ro", "Read-only file system")]
 )
-def test_a_full_or_read_only_disk(tmp_path, shards, options, words):
+@pytest.mark.parametrize("launch", [{}, {"ranks": 3, "threads": True}])
+def test_a_full_or_read_only_disk(tmp_path, shards, options, words, launch):
     (tmp_path / "disk").mkdir()
     script = f'mount -t tmpfs -o {options} tmpfs disk && {{ "$@"; echo $?; ls -A disk; }}'
-    job = [PROGRAM, "resample", "over", "-i", shards, "-o", "disk/out.h5", "--no-size-check"]
+    job = ["resample", "over", "-i", shards, "-o", "disk/out.h5", "--no-size-check"]
     done = subprocess.run(
-        ["unshare", "--mount", "--map-root-user", "sh", "-c", script, "sh", *job],
+        [
+            "unshare",
+            "--mount",
+            "--map-root-user",
+            "sh",
+            "-c",
+            script,
+            "sh",
+            *command_line(*job, **launch),
+        ],
         cwd=tmp_path,
         env=environment(),
         capture_output=True,

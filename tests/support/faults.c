@@ -2,17 +2,18 @@
  *
  * FAULT       "memory" fails one allocation. "disk" fails one write, flush or rename in a workspace
  *             with the errno FAULT_CODE, and all later ones. "signal" raises FAULT_CODE there.
- * FAULT_RANK  the rank that it strikes.
+ * FAULT_RANK  the rank that it strikes: a process, or else a thread that the program started.
  * FAULT_SEEN  a file that marks the program's call sites through which a fault has returned. A
  *             fault strikes only below a new one, so repeated runs visit each once.
- * FAULT_JOBS  a file of command lines. Each is repeated in this process until it gets through,
- *             which spares a launch for every fault. In run N, a final @ stands for out/N.
- * FAULT_EVERY only one in so many of the faults that are due strikes. */
+ * FAULT_JOBS  a file of command lines, with tabs between words. Each is repeated in this process
+ * until it gets through, which spares a launch for every fault. In run N, a final @ stands for
+ * out/N. FAULT_EVERY only one in so many of the faults that are due strikes. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <link.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -37,7 +38,9 @@ static const char *fault = "";
 static char *program_start;
 static size_t program_bytes;
 static bool *seen; /* one per byte of the program */
-static bool repeating, struck;
+static bool repeating, struck, mpi_started;
+static long threads_started;
+static _Thread_local long thread_rank;
 
 static long number_from(const char *variable)
 {
@@ -46,12 +49,37 @@ static long number_from(const char *variable)
 
 static long rank(void)
 {
-    return number_from("PMIX_RANK") + number_from("PMI_RANK");
+    return number_from("PMIX_RANK") + number_from("PMI_RANK") + thread_rank;
 }
 
 static bool in_program(const void *address)
 {
     return (size_t)((const char *)address - program_start) < program_bytes;
+}
+
+typedef struct thread_start {
+    void *(*run)(void *);
+    void *user;
+    long rank;
+} thread_start;
+
+static void *start_rank(void *user)
+{
+    const thread_start given = *(thread_start *)user;
+    free(user);
+    thread_rank = given.rank;
+    return given.run(given.user);
+}
+
+int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                   void *user)
+{
+    NEXT(pthread_create);
+    thread_start *given = in_program(__builtin_return_address(0)) ? malloc(sizeof *given) : NULL;
+    if (!given)
+        return next(thread, attributes, run, user);
+    *given = (thread_start){run, user, threads_started++};
+    return next(thread, attributes, start_rank, given);
 }
 
 static bool strikes(void)
@@ -201,10 +229,9 @@ int MPI_Finalize(void);
 
 int MPI_Init(int *count, char ***words)
 {
-    static bool started;
     NEXT(MPI_Init);
-    int code = started ? 0 : next(count, words);
-    started = true;
+    int code = mpi_started ? 0 : next(count, words);
+    mpi_started = true;
     return code;
 }
 
@@ -222,9 +249,10 @@ static bool repeat(const char *line, int run, char **environment)
     snprintf(text, sizeof text, strchr(line, '@') ? "%.*sout/%d" : "%.*s", (int)strcspn(line, "@"),
              line, run);
     while (rest && count < MAX_WORDS - 1)
-        words[count++] = strsep(&rest, " ");
+        words[count++] = strsep(&rest, "\t");
     alarm(HANG_SECONDS);
     struck = false;
+    threads_started = 0;
     int code = program(count, words, environment);
     if (rank() == 0)
         dprintf(STDERR_FILENO, "fault: run %d exits %d: %s\n", run, code, line);
@@ -261,7 +289,7 @@ static int start(int count, char **words, char **environment)
             ;
     fclose(jobs);
     repeating = false;
-    return MPI_Finalize();
+    return mpi_started ? MPI_Finalize() : 0;
 }
 
 int __libc_start_main(main_function *entry, int count, char **words, void (*init)(void),
