@@ -160,6 +160,24 @@ bool bl_broadcast(bl_context *ctx, void *bytes, int64_t size, int root)
     return true;
 }
 
+void *bl_broadcast_copy(bl_pool *pool, const void *bytes, int64_t *size)
+{
+    bl_context *ctx = pool->ctx;
+    struct {
+        int64_t size;
+        char bytes[BL_ENVELOPE_ROOM - sizeof(int64_t)];
+    } first = {ctx->rank == 0 && bl_ok(ctx) ? *size : 0};
+    if (first.size > 0)
+        memcpy(first.bytes, bytes, BL_MIN((size_t)first.size, sizeof first.bytes));
+    if (!bl_broadcast(ctx, &first, sizeof first, 0))
+        return NULL;
+    *size = first.size;
+    if ((size_t)first.size <= sizeof first.bytes)
+        return bl_copy(pool, first.bytes, first.size, 1);
+    void *copy = ctx->rank == 0 ? bl_copy(pool, bytes, *size, 1) : bl_alloc(pool, *size, 1);
+    return copy && bl_broadcast(ctx, copy, *size, 0) ? copy : NULL;
+}
+
 bool bl_number_items(bl_context *ctx, int64_t count, bl_layout *items)
 {
     *items = (bl_layout){count, count, count};

@@ -38,6 +38,9 @@ bool bl_total_shares(bl_context *ctx, int64_t *values, int64_t parts, int64_t pa
 
 bool bl_broadcast(bl_context *ctx, void *bytes, int64_t size, int root);
 
+/** Rank 0's *size bytes, in pool, which the others need not know the size of; NULL on failure. */
+void *bl_broadcast_copy(bl_pool *pool, const void *bytes, int64_t *size);
+
 /** Every rank's items in rank order, in pool; NULL on failure. count may differ between ranks. */
 void *bl_allgather(bl_context *ctx, bl_pool *pool, const void *items, int64_t count, size_t size,
                    int64_t *total);

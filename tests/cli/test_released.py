@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tarfile
 
 import h5py
@@ -37,6 +38,14 @@ def test_models_predict_the_same_bits(folder, tmp_path, name):
 
 def test_every_output_verifies(folder):
     assert summary("verify", *sorted(p.name for p in folder.iterdir()), cwd=folder)["verified"]
+
+
+def test_a_part_that_lists_all_of_many_inputs_needs_no_index(folder, tmp_path):
+    part = shutil.copy(folder / "many-resampled" / "part-00001.h5", tmp_path)
+    assert summary("verify", part, cwd=folder)["inputs"] == 200
+    printed = summary("verify", part, "--rerun", cwd=folder, expect=None)
+    assert printed["reruns"] == 1
+    assert all("summary" in line or "undamaged" in line for line in printed["differences"])
 
 
 @pytest.mark.parametrize("name", ["weights", "class-weights", "resampled", "model-energy"])

@@ -33,6 +33,10 @@ ballast predict -m model-covariate.h5 -i rare -o predicted-covariate.h5
 ballast weigh class -i rare -o class-weights.h5
 ballast resample smote,tomek -i rare -o resampled.h5
 
+# Folders in which every part lists so many inputs that they would now be stored once.
+ballast generate clustered -o many --rows 600 --cols 3 --shards 200
+ballast resample under -i many -o many-resampled --shards 2
+
 cd ..
 tar --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner -cJf "$2.tar.xz" "$2"
 rm -r "$2"

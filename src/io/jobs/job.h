@@ -88,7 +88,7 @@ bool bl_job_read(bl_file_run *job, bl_read_request request, bl_input *input);
 const bl_carried *bl_job_read_carried(bl_file_run *job, bl_read_request request, const char *carry,
                                       bl_input *input);
 
-/** Local. Rows that ballast resampled remember the class shares that they came from. */
+/** Rows that ballast resampled remember the class shares that they came from. */
 bool bl_recall_original_shares(bl_pool *pool, bl_table *table);
 
 /** Runs the job in memory. */

@@ -94,7 +94,7 @@ ballast_status ballast_run_on_files(ballast_context *context, const char *job,
         found->run(&run);
         context->should_stop = NULL;
         made->aligned_with = NULL;
-        if (bl_agree(context) && context->store)
+        if (context->store && bl_agree(context))
             bl_result_set(made, "checkpoint", bl_checkpoints_tally(context));
     }
     bl_take_turns(context, false);

@@ -14,7 +14,7 @@ static const ballast_option predictions_option = BL_COLUMN_OPTION(
 
 bool bl_recall_original_shares(bl_pool *pool, bl_table *table)
 {
-    json_auto_t *stored = bl_stored_json(pool->ctx, table->shards[0].name, "summary");
+    json_auto_t *stored = bl_shared_json(pool->ctx, table->shards[0].name, "summary");
     json_auto_t *classes = bl_classes_json(&table->classes);
     const json_t *before = json_object_get(stored, "counts_before");
     if (!before || !json_equal(classes, json_object_get(stored, "classes")))

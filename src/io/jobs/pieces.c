@@ -118,8 +118,8 @@ ballast_status ballast_model_write(ballast_context *context, const ballast_resul
 static void read_model(bl_context *ctx, const char *path, bl_result *result)
 {
     result->model = bl_read_model(ctx, &result->pool, path);
-    json_auto_t *summary = result->model ? bl_stored_json(ctx, path, "summary") : NULL;
-    json_auto_t *settings = result->model ? bl_stored_json(ctx, path, "settings") : NULL;
+    json_auto_t *summary = result->model ? bl_shared_json(ctx, path, "summary") : NULL;
+    json_auto_t *settings = result->model ? bl_shared_json(ctx, path, "settings") : NULL;
     json_object_update(result->summary, summary);
     json_object_update(result->settings, settings);
     json_array_extend(ctx->warnings, json_object_get(summary, "warnings"));

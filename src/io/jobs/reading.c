@@ -1,7 +1,6 @@
 /* How a job reads its inputs, and sizes itself as it does: see io/jobs/job.h. */
 #include <math.h>
 
-#include "comm/collective.h"
 #include "io/checkpoint/checkpoints.h"
 #include "io/jobs/job.h"
 #include "sizing/streaming.h"
@@ -96,7 +95,7 @@ static bool check_fit(bl_file_run *job)
         bl_record_failure(job->ctx, BALLAST_ERR_MEMORY, "%s", obstacle);
     else if (bl_ok(job->ctx))
         bl_keep_within_memory(&job->estimate);
-    return bl_agree(job->ctx);
+    return bl_ok(job->ctx);
 }
 
 static bool admit_shape(void *user, const bl_table *table)
@@ -147,7 +146,7 @@ static bool read_input(bl_file_run *job, bl_read_request request, bl_input *inpu
         bl_result_set(job->result, "rows", json_integer(input->table.rows.total));
     return !job->destination || ((!job->destination->per_shard || request.is_target ||
                                   bl_check_shard_names(ctx, &input->table)) &&
-                                 bl_check_destination(ctx, job->destination, input->files));
+                                 bl_check_inputs_spared(ctx, job->destination, input->files));
 }
 
 bool bl_job_read(bl_file_run *job, bl_read_request request, bl_input *input)

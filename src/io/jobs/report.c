@@ -32,16 +32,28 @@ static bool write_page(bl_pool *pool, const char *workspace, const bl_destinatio
     return bl_ok(pool->ctx) && bl_publish(pool->ctx, built, destination->path, destination->force);
 }
 
+/* The file with the long lists, if there is one and it is at hand. */
+static const char *whole_record(bl_pool *pool, const char *path, bl_lists_pointer lists)
+{
+    return *lists.path && access(lists.path, R_OK) == 0 &&
+                   strcmp(bl_find_lists(pool, lists.path).digest, lists.digest) == 0
+               ? lists.path
+               : path;
+}
+
 /* Every file of a folder holds the whole job's summary, so one serves. */
 static const char *make_page(bl_file_run *job, const bl_texts *files)
 {
     bl_context *ctx = job->ctx;
     const char *first = files->items[0], *last = files->items[files->count - 1];
     json_auto_t *summary = bl_stored_json(ctx, first, "summary");
-    json_auto_t *settings = bl_stored_json(ctx, first, "settings");
-    json_auto_t *inputs = bl_stored_json(ctx, first, "inputs");
+    const bl_lists_pointer lists = bl_find_lists(job->pool, first);
+    const char *whole = whole_record(job->pool, first, lists);
+    json_auto_t *settings = bl_stored_json(ctx, whole, "settings");
+    json_auto_t *inputs = bl_stored_json(ctx, whole, "inputs");
     json_auto_t *others = bl_stored_json(ctx, last, "settings");
-    if (files->count > 1 && (settings || others) && !json_equal(settings, others))
+    if (*lists.digest ? strcmp(lists.digest, bl_find_lists(job->pool, last).digest) != 0
+                      : (settings || others) && !json_equal(settings, others))
         bl_record_failure(ctx, BALLAST_ERR_INPUT,
                           "%s and %s are not from one job; name the file to report on", first,
                           last);

@@ -116,7 +116,7 @@ static bool verify(bl_file_run *job, bl_audit *audit, const char *path, int64_t 
     if (output.lead < 0 || bl_job_has(job, &no_inputs_option))
         return true;
     bl_phase(job->ctx, "check inputs");
-    if (!bl_audit_inputs(audit, &output))
+    if (!bl_find_whole_record(audit, &output) || (output.whole && !bl_audit_inputs(audit, &output)))
         return false;
     if (!bl_job_has(job, &rerun_option) || audit->differences.count > known)
         return true;

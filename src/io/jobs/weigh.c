@@ -59,8 +59,8 @@ static bool save_model(bl_file_run *job, const bl_destination *model, const bl_i
                        const bl_input *target)
 {
     const bl_record record = bl_job_record(job, source, target);
-    return bl_check_destination(job->ctx, model, source->files) &&
-           bl_check_destination(job->ctx, model, target->files) &&
+    return bl_check_inputs_spared(job->ctx, model, source->files) &&
+           bl_check_inputs_spared(job->ctx, model, target->files) &&
            bl_checkpoints_claim(job->ctx, model->path) &&
            bl_write_model(job->ctx, model, &record, job->result->model);
 }

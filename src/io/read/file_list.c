@@ -152,6 +152,41 @@ static listed_file *list_on_this_rank(bl_pool *pool, const char *const *specs, b
     return files;
 }
 
+/* The list as it travels: this, each file's spec, and then the names. */
+typedef struct list_head {
+    uint64_t identity;
+    int64_t count;
+    int64_t repeated; /* the first file that repeats an earlier one, or count */
+} list_head;
+
+static list_head *pack_list(bl_pool *pool, const char *const *specs, int64_t *bytes)
+{
+    bl_texts paths = {0};
+    const listed_file *files = list_on_this_rank(pool, specs, &paths);
+    const int64_t count = paths.count;
+    *bytes = (int64_t)sizeof(list_head);
+    for (int64_t i = 0; files && i < count; i++)
+        *bytes += (int64_t)(sizeof(int) + strlen(paths.items[i]) + 1);
+    list_head *head = bl_alloc(pool, *bytes, 1);
+    bl_keyed *order = BL_NEW(pool, bl_keyed, count);
+    if (!files || !head || !order)
+        return NULL;
+    int *spec = (int *)(head + 1);
+    char *name = (char *)(spec + count);
+    for (int64_t i = 0; i < count; i++) {
+        spec[i] = (int)files[i].spec;
+        name = stpcpy(name, paths.items[i]) + 1;
+        order[i] = (bl_keyed){files[i].identity, i};
+    }
+    *head = (list_head){bl_hash_bytes(order, (size_t)count * sizeof *order), count, count};
+    if (!bl_sort_local(pool->ctx, order, count))
+        return NULL;
+    for (int64_t i = 1; i < count; i++)
+        if (order[i].key == order[i - 1].key)
+            head->repeated = BL_MIN(head->repeated, order[i].id);
+    return head;
+}
+
 bool bl_list_files(bl_pool *pool, const char *const *specs, bl_file_list *list)
 {
     bl_context *ctx = pool->ctx;
@@ -159,32 +194,18 @@ bool bl_list_files(bl_pool *pool, const char *const *specs, bl_file_list *list)
     *list = (bl_file_list){0};
     if (!specs || !specs[0])
         return bl_fail(ctx, BALLAST_ERR_INPUT, "no input was given; name a file, folder or glob");
-    bl_texts own = {0};
-    const listed_file *files = NULL;
-    if (ctx->rank == 0 && !(files = list_on_this_rank(scratch, specs, &own)))
+    int64_t bytes = 0;
+    list_head *head = ctx->rank == 0 ? pack_list(scratch, specs, &bytes) : NULL;
+    if (!(head = bl_broadcast_copy(pool, head, &bytes)))
         return false;
-    int64_t count = 0;
-    if (!bl_texts_gather(pool, &own, &list->paths) ||
-        !(files = bl_allgather(ctx, scratch, files, own.count, sizeof *files, &count)))
-        return false;
-
-    list->spec = BL_NEW(pool, int, count);
-    bl_keyed *order = BL_NEW(scratch, bl_keyed, count);
-    if (!list->spec || !order)
-        return false;
-    for (int64_t i = 0; i < count; i++) {
-        list->spec[i] = (int)files[i].spec;
-        order[i] = (bl_keyed){files[i].identity, i};
-    }
-    list->identity = bl_hash_bytes(order, (size_t)count * sizeof *order);
-    if (!bl_sort_local(ctx, order, count))
-        return false;
-    int64_t repeated = count;
-    for (int64_t i = 1; i < count; i++)
-        if (order[i].key == order[i - 1].key)
-            repeated = BL_MIN(repeated, order[i].id);
-    if (repeated < count)
+    list->identity = head->identity;
+    list->spec = (int *)(head + 1);
+    const char *name = (const char *)(list->spec + head->count);
+    for (int64_t i = 0; i < head->count; i++, name += strlen(name) + 1)
+        if (!bl_texts_add(pool, &list->paths, name))
+            return false;
+    if (head->repeated < head->count)
         bl_warn(ctx, "%s is given more than once, and its rows count each time",
-                list->paths.items[repeated]);
+                list->paths.items[head->repeated]);
     return true;
 }

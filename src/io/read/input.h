@@ -38,7 +38,8 @@ typedef struct bl_input {
     bl_table table;
     const bl_digest *digests; /* one per table.shards */
     const int *shard_spec;    /* for each shard, the position of the spec that named it */
-    /* Every file that was read, side files and virtual sources included; NULL-terminated. */
+    /* This rank's share of the files that were read, side files and virtual sources included;
+     * NULL-terminated. */
     const char *const *files;
     struct bl_schema *schema; /* where each column came from */
 } bl_input;

@@ -9,6 +9,7 @@
 #include "io/read/features.h"
 #include "io/read/guess.h"
 #include "io/read/join.h"
+#include "io/read/reference.h"
 #include "table/classes.h"
 
 enum { MAX_GUESSED_CLASSES = 100, MAX_NAMED_CELLS = 1 << 16, FILTER_NAME_BYTES = 40 };
@@ -82,7 +83,7 @@ static json_t *dataset_json(bl_context *ctx, hid_t file, const bl_catalog_entry 
 static hid_t open_first_filled(bl_pool *pool, bl_file_set *files, bl_catalog *catalog)
 {
     for (;; files->reference++) {
-        hid_t file = bl_h5_open(pool->ctx, bl_reference_file(files));
+        hid_t file = bl_open_reference(pool->ctx, files);
         bool listed = file >= 0 && bl_catalog_of(pool, file, catalog);
         const bl_catalog_entry *main = listed ? bl_main_dataset(catalog) : NULL;
         files->has_reference = true;

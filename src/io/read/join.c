@@ -29,9 +29,8 @@ typedef struct joining {
     int64_t count;
     bl_need need;
     dataset_facts *facts;
-    field_facts *fields; /* those of each dataset in turn */
-    int64_t *rows;       /* per file */
-    bl_texts touched;
+    field_facts *fields;    /* those of each dataset in turn */
+    int64_t *rows;          /* per file */
     bl_dimension dimension; /* of the file at hand */
 } joining;
 
@@ -153,8 +152,8 @@ static bool examine(joining *work, hid_t file, int position, int64_t index, fiel
     for (int f = 0; f < format->field_count; f++)
         facts->packed |= format->fields[f].packing.scaled || format->fields[f].packing.filled;
     facts->repacked |= packing->scale != usual->scale || packing->offset != usual->offset;
-    return bl_check_storage(work->scratch, file, expected->path, format, seen.name, &facts->access,
-                            &work->touched);
+    return bl_check_storage(work->schema->pool, file, expected->path, format, seen.name,
+                            &facts->access, &work->schema->files);
 }
 
 static bool examine_file(joining *work, int position)
@@ -162,7 +161,7 @@ static bool examine_file(joining *work, int position)
     bl_context *ctx = work->scratch->ctx;
     const bl_shard *shard = &work->files->shards[position];
     BL_HANDLE file = bl_h5_open(ctx, shard->name);
-    if (file < 0 || !bl_texts_add(work->scratch, &work->touched, shard->name))
+    if (file < 0 || !bl_texts_add(work->schema->pool, &work->schema->files, shard->name))
         return false;
 
     work->rows[position] = work->files->counted ? shard->rows : -1;
@@ -268,31 +267,26 @@ static bool settle_rows(joining *work)
     return true;
 }
 
-static bool take_maximum(bl_context *ctx, void *values, size_t bytes)
-{
-    return bl_allreduce(ctx, values, (int64_t)(bytes / sizeof(int64_t)), BL_MAX_INT64);
-}
-
 static bool examine_files(joining *work)
 {
     bl_context *ctx = work->scratch->ctx;
     int64_t files = work->files->count, field_count = 0;
     for (int64_t i = 0; i < work->count; i++)
         field_count += work->datasets[i]->format.field_count;
-    work->facts = BL_NEW(work->scratch, dataset_facts, work->count);
-    work->fields = BL_NEW(work->scratch, field_facts, field_count);
-    work->rows = BL_NEW(work->scratch, int64_t, files);
-    if (!work->facts || !work->fields || !work->rows)
+    /* All three travel in one array. */
+    const size_t words =
+        ((size_t)work->count * sizeof(dataset_facts) + (size_t)field_count * sizeof(field_facts)) /
+        sizeof(int64_t);
+    work->rows = BL_NEW(work->scratch, int64_t, files + (int64_t)words);
+    if (!work->rows)
         return false;
+    work->facts = (dataset_facts *)(work->rows + files);
+    work->fields = (field_facts *)(work->facts + work->count);
     const bl_layout share = bl_even_share(ctx, files);
     for (int64_t i = share.first; i < share.first + share.count; i++)
         if (!examine_file(work, (int)i))
             return false;
-    if (!take_maximum(ctx, work->facts, (size_t)work->count * sizeof *work->facts) ||
-        !take_maximum(ctx, work->fields, (size_t)field_count * sizeof *work->fields) ||
-        !take_maximum(ctx, work->rows, (size_t)files * sizeof *work->rows) ||
-        !bl_texts_gather(work->schema->pool, &work->touched, &work->schema->files) ||
-        !settle_rows(work))
+    if (!bl_allreduce(ctx, work->rows, files + (int64_t)words, BL_MAX_INT64) || !settle_rows(work))
         return false;
     const field_facts *fields = work->fields;
     for (int64_t i = 0; i < work->count; fields += work->datasets[i++]->format.field_count)

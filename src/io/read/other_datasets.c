@@ -7,6 +7,7 @@
 #include "io/read/convention.h"
 #include "io/read/conventions.h"
 #include "io/read/join.h"
+#include "io/read/reference.h"
 #include "io/read/resolve.h"
 
 enum { MAX_LEGEND_ENTRIES = 1 << 20, MAX_LEGEND_BYTES = 1 << 28 };
@@ -130,7 +131,7 @@ bool bl_join_other_datasets(bl_schema *schema, bool all, bl_other_datasets *othe
     bl_context *ctx = pool->ctx;
     BL_SCRATCH(scratch, ctx);
     const bl_file_set *files = schema->file_sets[0];
-    BL_HANDLE file = bl_h5_open(ctx, bl_reference_file(files));
+    BL_HANDLE file = bl_open_reference(ctx, files);
     bl_catalog catalog;
     if (file < 0 || !bl_catalog_of(scratch, file, &catalog))
         return false;

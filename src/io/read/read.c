@@ -8,6 +8,7 @@
 #include "io/read/digest.h"
 #include "io/read/features.h"
 #include "io/read/join.h"
+#include "io/read/reference.h"
 #include "io/read/roles.h"
 #include "io/read/side_files.h"
 #include "io/read/values.h"
@@ -87,7 +88,7 @@ static bl_dataset *main_dataset(reading *work)
 {
     bl_file_set *files = work->schema->file_sets[0];
     for (int i = files->reference; i < files->count; i++) {
-        BL_HANDLE file = bl_h5_open(work->ctx, files->shards[i].name);
+        BL_HANDLE file = bl_open_shared(work->ctx, files, i);
         bl_catalog catalog;
         if (file < 0 || !bl_catalog_of(work->scratch, file, &catalog))
             return NULL;
@@ -294,7 +295,9 @@ bool bl_read_input(bl_context *ctx, bl_pool *pool, const bl_read_request *reques
     input->digests = files->digests;
     input->shard_spec = files->shard_spec;
     /* A copy, since the schema's own list moves as more datasets join. */
-    input->files =
-        bl_copy(pool, (const void *)schema->files.items, schema->files.count + 1, sizeof(char *));
+    const char **own = BL_NEW(pool, const char *, schema->files.count + 1);
+    for (int64_t i = 0; own && i < schema->files.count; i++)
+        own[i] = schema->files.items[i];
+    input->files = own;
     return bl_agree(ctx);
 }

@@ -9,6 +9,7 @@
 #include "io/read/column_spec.h"
 #include "io/read/conventions.h"
 #include "io/read/file_list.h"
+#include "io/read/reference.h"
 
 /* One COL being looked up in an open reference file. */
 typedef struct lookup {
@@ -48,8 +49,9 @@ static bl_file_set *file_set_of(bl_schema *schema, const char *const *specs, boo
                            .shard_spec = list.spec,
                            .identity = list.identity,
                            .checked = !is_side};
-    return BL_APPEND(pool, schema->file_sets, schema->file_set_count, schema->file_set_capacity,
-                     files)
+    return bl_share_reference(pool, files) &&
+                   BL_APPEND(pool, schema->file_sets, schema->file_set_count,
+                             schema->file_set_capacity, files)
                ? files
                : NULL;
 }
@@ -77,7 +79,7 @@ static bool lacks_rows(bl_context *ctx, hid_t file, const char *path)
 static hid_t open_reference(bl_context *ctx, bl_file_set *files, const char *path)
 {
     for (int i = 0; !files->has_reference && i < files->count; i++) {
-        hid_t file = bl_h5_open(ctx, files->shards[i].name);
+        hid_t file = bl_open_shared(ctx, files, i);
         if (file < 0 || !lacks_rows(ctx, file, path)) {
             files->reference = i;
             files->has_reference = true;
@@ -86,7 +88,7 @@ static hid_t open_reference(bl_context *ctx, bl_file_set *files, const char *pat
         bl_h5_close(&file);
     }
     files->has_reference = true;
-    return bl_h5_open(ctx, bl_reference_file(files));
+    return bl_open_reference(ctx, files);
 }
 
 static const char *reference_name(const lookup *at)

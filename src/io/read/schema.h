@@ -4,6 +4,7 @@
 #define BL_IO_READ_SCHEMA_H
 
 #include "base/texts.h"
+#include "io/hdf5/excerpts.h"
 #include "io/hdf5/format.h"
 #include "io/hdf5/storage.h"
 #include "io/read/input.h"
@@ -19,7 +20,8 @@ typedef struct bl_file_set {
     const char *spec; /* the FILE: text; NULL for the input itself */
     bl_shard *shards;
     int count;
-    int reference; /* the first file with rows, which supplies names and attributes */
+    int reference;        /* the first file with rows, which supplies names and attributes */
+    bl_excerpts excerpts; /* see reference.h */
     /* The datasets that were read, NULL-terminated, and for each file a digest of them. */
     const char **digested;
     bl_digest *digests;
@@ -93,8 +95,8 @@ typedef struct bl_schema {
     /* Kept by the reader as it goes. */
     bl_dataset **known; /* those too that were looked at but not chosen */
     int64_t known_count, known_capacity, file_set_capacity, dataset_capacity;
-    bl_texts files;
-    bool outline; /* see bl_read_request */
+    bl_texts files; /* see bl_input; these alone differ between ranks */
+    bool outline;   /* see bl_read_request */
 } bl_schema;
 
 static inline const bl_field *bl_source_field(const bl_source *source)

@@ -7,6 +7,7 @@
 #include "io/hdf5/stored.h"
 #include "io/read/digest.h"
 #include "io/read/join.h"
+#include "io/read/reference.h"
 #include "io/read/resolve.h"
 #include "io/read/scan.h"
 
@@ -126,7 +127,7 @@ static bool check_claims(const bl_schema *schema, const bl_file_set *side, const
     bl_context *ctx = schema->pool->ctx;
     BL_SCRATCH(scratch, ctx);
     const char *side_file = side->shards[claims[lead].side_file].name;
-    json_auto_t *inputs = bl_stored_json(ctx, side_file, "inputs");
+    json_auto_t *inputs = bl_shared_json(ctx, side_file, "inputs");
     const json_t *paths = NULL;
     for (size_t i = 0; !paths && i < json_array_size(inputs); i++)
         paths = digested_by(json_array_get(inputs, i));
@@ -192,7 +193,7 @@ bool bl_check_side_files(bl_schema *schema)
         if (side->checked || !side->counted)
             continue;
         side->checked = true;
-        BL_HANDLE file = bl_h5_open(schema->pool->ctx, bl_reference_file(side));
+        BL_HANDLE file = bl_open_reference(schema->pool->ctx, side);
         const char *parents = file < 0 ? NULL : bl_record_path(schema->pool, file, BL_PARENTS);
         if (!parents ||
             !(bl_h5_kind(file, parents) == H5I_DATASET ? check_parents(schema, side)

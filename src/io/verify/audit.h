@@ -24,11 +24,15 @@ typedef struct bl_found_output {
     bool folder;
     bl_texts files;
     /* Per file, null if its record is unfit for use: its "part" of "parts" (0 outside a folder),
-     * its "version", its "digests", a "job" text that the files of one output share, and under
-     * --per-shard its "source". */
+     * its "version", its "digests", a "job" text that the files of one output share, under
+     * --per-shard its "source", and if it leaves the job's long lists to another file, "abridged".
+     */
     json_t *descriptions;
-    int64_t lead;     /* the file whose record speaks for all; -1 if there is none */
-    json_t *settings; /* of that file */
+    int64_t lead; /* the file whose record speaks for all; -1 if there is none */
+    /* Set by bl_find_whole_record: a file that has all the settings and inputs, and its settings.
+     */
+    const char *whole;
+    json_t *settings;
 } bl_found_output;
 
 /** Local. */
@@ -47,7 +51,10 @@ bool bl_audit_records(bl_audit *audit, const char *path, bl_found_output *output
 /** Check the rows of an output. */
 bool bl_audit_rows(bl_audit *audit, const bl_found_output *output);
 
-/** Check the inputs, side files and model that an output with a lead was made from. */
+/** For an output with a lead. If no file has the whole record, that is among the differences. */
+bool bl_find_whole_record(bl_audit *audit, bl_found_output *output);
+
+/** Check the inputs, side files and model that an output with a whole record was made from. */
 bool bl_audit_inputs(bl_audit *audit, const bl_found_output *output);
 
 /** Compare an output with what a rerun of its job wrote at path. */

@@ -154,7 +154,7 @@ static bool check_model(bl_audit *audit, const json_t *settings)
 bool bl_audit_inputs(bl_audit *audit, const bl_found_output *output)
 {
     bl_context *ctx = audit->pool->ctx;
-    json_auto_t *inputs = bl_stored_json(ctx, output->files.items[output->lead], "inputs");
+    json_auto_t *inputs = bl_shared_json(ctx, output->whole, "inputs");
     input_list list = {audit};
     if (!bl_ok(ctx) || !list_inputs(&list, output, inputs) || !drop_missing(&list))
         return false;

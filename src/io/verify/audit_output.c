@@ -98,14 +98,16 @@ static json_t *describe_file(bl_context *ctx, hid_t file, const char *name, json
     json_auto_t *settings = bl_stored_json(ctx, name, "settings");
     bool per_shard = json_object_get(settings, "per-shard");
     json_auto_t *inputs = per_shard ? bl_stored_json(ctx, name, "inputs") : NULL;
-    json_t *job = json_sprintf(
-        "%.0f %s %s %s %zu", place[1], bl_text_at(objects, "/ballast/settings"),
-        bl_text_at(objects, "/ballast/summary"),
-        per_shard ? "" : bl_text_at(objects, "/ballast/inputs"), json_array_size(digests));
-    json_t *description =
-        json_pack("{s:i, s:i, s:o, s:O, s:o, s:O*}", "part", (int)place[0], "parts", (int)place[1],
-                  "version", bl_json_text(*version), "digests", digests, "job", job, "source",
-                  json_array_get(inputs, 0));
+    const char *lists = bl_find_lists(scratch, name).digest;
+    json_t *job = json_sprintf("%.0f %s %s %s %zu", place[1],
+                               *lists ? lists : bl_text_at(objects, "/ballast/settings"),
+                               bl_text_at(objects, "/ballast/summary"),
+                               *lists || per_shard ? "" : bl_text_at(objects, "/ballast/inputs"),
+                               json_array_size(digests));
+    json_t *description = json_pack(
+        "{s:i, s:i, s:o, s:O, s:o, s:O*, s:b}", "part", (int)place[0], "parts", (int)place[1],
+        "version", bl_json_text(*version), "digests", digests, "job", job, "source",
+        json_array_get(inputs, 0), "abridged", *lists && !bl_keeps_lists((int)place[0], per_shard));
     if (!description)
         bl_record_failure(ctx, BALLAST_ERR_MEMORY, "no memory left for the record of %s", name);
     return description;
@@ -240,16 +242,47 @@ static bool check_folder(bl_audit *audit, bl_found_output *output)
 
 bool bl_audit_records(bl_audit *audit, const char *path, bl_found_output *output)
 {
-    bl_context *ctx = audit->pool->ctx;
     *output = (bl_found_output){path, has_kind(path, S_IFDIR)};
     if (!list_files(audit->pool, output) || !describe_files(audit, output))
         return false;
     audit->files += output->files.count;
     output->lead = choose_lead(output->descriptions);
-    if (output->lead < 0)
-        return true;
-    output->settings = bl_stored_json(ctx, output->files.items[output->lead], "settings");
-    return bl_agree(ctx) && (!output->folder || check_folder(audit, output));
+    return output->lead < 0 || !output->folder || check_folder(audit, output);
+}
+
+static const char *whole_record_in(const bl_found_output *output, const json_t *job)
+{
+    for (size_t i = 0; i < json_array_size(output->descriptions); i++) {
+        const json_t *description = json_array_get(output->descriptions, i);
+        if (json_equal(json_object_get(description, "job"), job) &&
+            json_is_false(json_object_get(description, "abridged")))
+            return output->files.items[i];
+    }
+    return NULL;
+}
+
+bool bl_find_whole_record(bl_audit *audit, bl_found_output *output)
+{
+    bl_pool *pool = audit->pool;
+    const char *lead = output->files.items[output->lead];
+    const json_t *job =
+        json_object_get(json_array_get(output->descriptions, (size_t)output->lead), "job");
+    output->whole = whole_record_in(output, job);
+    if (!output->whole) {
+        const char *path = pool->ctx->rank == 0 ? bl_find_lists(pool, lead).path : "";
+        BL_FOUND_OUTPUT(beside);
+        if (!(path = bl_broadcast_copy(pool, path, &(int64_t){(int64_t)strlen(path) + 1})) ||
+            !bl_audit_records(&(bl_audit){pool}, path, &beside))
+            return false;
+        if (!(output->whole = whole_record_in(&beside, job)))
+            return BL_NOTE(pool, &audit->differences, "%s",
+                           bl_phrase(pool,
+                                     "%s: its inputs are listed in %s, which is missing, damaged "
+                                     "or from another job; put that back, or add {no-inputs}",
+                                     output->path, path));
+    }
+    output->settings = bl_shared_json(pool->ctx, output->whole, "settings");
+    return bl_ok(pool->ctx);
 }
 
 bool bl_audit_rows(bl_audit *audit, const bl_found_output *output)

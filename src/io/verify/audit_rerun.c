@@ -59,11 +59,19 @@ static void compare_summaries(comparison *pair)
     }
 }
 
-/* A folder or glob may have gained files since the job ran. */
-static void compare_inputs(comparison *pair)
+/* Those of the file with this description. */
+static json_t *inputs_of(bl_context *ctx, const bl_found_output *output, const json_t *description)
 {
-    json_auto_t *old = bl_stored_json(pair->pool->ctx, pair->file, "inputs");
-    json_auto_t *new = bl_stored_json(pair->pool->ctx, pair->rerun_file, "inputs");
+    json_t *inputs = bl_stored_json(ctx, output->whole, "inputs");
+    json_t *source = json_object_get(description, "source");
+    if (source)
+        json_array_set(inputs, 0, source);
+    return inputs;
+}
+
+/* A folder or glob may have gained files since the job ran. */
+static void compare_inputs(comparison *pair, const json_t *old, const json_t *new)
+{
     for (size_t i = 0; i < BL_MAX(json_array_size(old), json_array_size(new)); i++) {
         const json_t *was = json_array_get(old, i), *is = json_array_get(new, i);
         if (strcmp(bl_text_at(was, "digest"), bl_text_at(is, "digest")) != 0) {
@@ -138,7 +146,7 @@ static bool open_rerun(bl_audit *own, const bl_found_output *output, const char 
         if (dataset_count(rerun) == dataset_count(output))
             break;
     }
-    return rerun->files.count > 0 ||
+    return (rerun->files.count > 0 && bl_find_whole_record(own, rerun) && rerun->whole) ||
            bl_fail(own->pool->ctx, BALLAST_ERR_IO, "the rerun left no output in %s", path);
 }
 
@@ -168,8 +176,11 @@ bool bl_audit_rerun(bl_audit *audit, const bl_found_output *output, const char *
             twin = (twin + 1) % rerun.files.count;
         pair.file = output->files.items[i];
         pair.rerun_file = rerun.files.items[twin];
-        if (i == 0)
-            compare_inputs(&pair);
+        if (i == 0) {
+            json_auto_t *old = inputs_of(ctx, output, description_at(output, i));
+            json_auto_t *new = inputs_of(ctx, &rerun, description_at(&rerun, twin));
+            compare_inputs(&pair, old, new);
+        }
         compare_contents(&pair, description_at(output, i), description_at(&rerun, twin));
         if (i == 0)
             compare_summaries(&pair);

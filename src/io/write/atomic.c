@@ -60,10 +60,14 @@ static bool lies_in(bl_context *ctx, const char *input, const struct stat *folde
     return false;
 }
 
-static bool check_not_input(bl_context *ctx, const char *path, const char *const *inputs)
+bool bl_check_not_input(bl_context *ctx, const char *named, const char *const *inputs)
 {
+    BL_SCRATCH(scratch, ctx);
+    const char *path = without_final_slashes(scratch, named);
     struct stat output;
-    if (!inputs || stat(path, &output) != 0)
+    if (!path)
+        return false;
+    if (!inputs || !*inputs || stat(path, &output) != 0)
         return true;
     for (; *inputs; inputs++) {
         if (is_same(*inputs, &output))
@@ -133,7 +137,7 @@ bool bl_check_path(bl_context *ctx, const char *path, bool force, const char *co
                        "the output's name is empty; give one with {output}");
     const char *name = without_final_slashes(scratch, path);
     const char *folder = folder_of(scratch, path);
-    if (!name || !folder || !check_not_input(ctx, name, inputs))
+    if (!name || !folder || !bl_check_not_input(ctx, name, inputs))
         return false;
     struct stat status;
     if (stat(folder, &status) != 0 && errno == ENOENT)

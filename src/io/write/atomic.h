@@ -10,6 +10,9 @@
 /** Fail unless path could be published: see bl_check_destination. */
 bool bl_check_path(bl_context *ctx, const char *path, bool force, const char *const *inputs);
 
+/** The part of that which concerns inputs. */
+bool bl_check_not_input(bl_context *ctx, const char *path, const char *const *inputs);
+
 /** Collective. Make a hidden folder with a unique name beside path, to build the output and keep
  * scratch files in. Its name is in pool; NULL on failure. Those that killed jobs left for the same
  * path are removed if that is certainly safe, and otherwise named in a notice. */

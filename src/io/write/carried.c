@@ -280,7 +280,7 @@ const bl_carried *bl_choose_carried(bl_context *ctx, bl_pool *pool, const bl_inp
     if (carry && strcmp(carry, "none") != 0)
         named = resolve_carry(chosen.schema, carry, &named_count);
     if (!bl_ok(ctx) || !bl_join_other_datasets(chosen.schema, !carry, &others) ||
-        !bl_check_destination(ctx, destination, chosen.schema->files.items))
+        !bl_check_inputs_spared(ctx, destination, chosen.schema->files.items))
         return NULL;
     chosen.carried->record_home = others.anndata ? BL_ANNDATA_RECORD_HOME : "";
     if (!list_candidates(&chosen, !carry))

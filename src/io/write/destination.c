@@ -14,6 +14,13 @@ bool bl_check_destination(bl_context *ctx, const bl_destination *destination,
     return bl_agree(ctx);
 }
 
+bool bl_check_inputs_spared(bl_context *ctx, const bl_destination *destination,
+                            const char *const *own_inputs)
+{
+    bl_check_not_input(ctx, destination->path, own_inputs);
+    return bl_agree(ctx);
+}
+
 static int compare_file_names(const void *a, const void *b)
 {
     const bl_shard *first = a;

@@ -30,6 +30,10 @@ static inline bool bl_is_folder(const bl_destination *destination)
 bool bl_check_destination(bl_context *ctx, const bl_destination *destination,
                           const char *const *inputs);
 
+/** Collective. Only the last of those checks, and each rank gives a list of its own. */
+bool bl_check_inputs_spared(bl_context *ctx, const bl_destination *destination,
+                            const char *const *own_inputs);
+
 /** Local. Fail if --per-shard would give the outputs for two of source's files the same name. */
 bool bl_check_shard_names(bl_context *ctx, const bl_table *source);
 

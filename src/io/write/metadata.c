@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "io/read/catalog.h"
+#include "io/read/reference.h"
 #include "io/write/attributes.h"
 #include "io/write/convention.h"
 #include "io/write/flat.h"
@@ -189,7 +190,7 @@ static bool copy_from(bl_context *ctx, const bl_carried *carried, const bl_file_
                       hid_t file)
 {
     BL_SCRATCH(scratch, ctx);
-    BL_HANDLE input = bl_h5_open(ctx, bl_reference_file(files));
+    BL_HANDLE input = bl_open_reference(ctx, files);
     const bl_amending work = {scratch, carried, input, file};
     if (input < 0 || (!files->spec && !copy_surroundings(&work)))
         return false;
@@ -207,7 +208,7 @@ bool bl_copy_metadata(bl_context *ctx, hid_t file, const void *user)
     for (int64_t s = 0; s < schema->file_set_count; s++)
         if (!copy_from(ctx, carried, schema->file_sets[s], file))
             return false;
-    BL_HANDLE input = bl_h5_open(ctx, bl_reference_file(schema->file_sets[0]));
+    BL_HANDLE input = bl_open_reference(ctx, schema->file_sets[0]);
     for (int c = 0; c < BL_COUNT(conventions) && bl_ok(ctx); c++)
         if (conventions[c]->finish)
             conventions[c]->finish(&(bl_amending){scratch, carried, input, file});

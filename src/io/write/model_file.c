@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "comm/collective.h"
+#include "io/hdf5/excerpts.h"
 #include "io/write/object.h"
 #include "io/write/output.h"
 #include "model/description.h"
@@ -66,9 +67,11 @@ static bool read_whole(bl_pool *pool, hid_t file, const char *text, ballast_mode
     return count == 1 && found && strcmp(stored[0], found) == 0;
 }
 
-static bool read_file(bl_context *ctx, bl_pool *pool, const char *path, ballast_model *model)
+static bool read_file(bl_pool *pool, const bl_excerpts *excerpts, const char *path,
+                      ballast_model *model)
 {
-    BL_HANDLE file = bl_h5_open(ctx, path);
+    bl_context *ctx = pool->ctx;
+    BL_HANDLE file = bl_open_excerpted(ctx, excerpts, path);
     if (file < 0)
         return false;
     int64_t texts = 0, versions = 0;
@@ -90,10 +93,17 @@ static bool read_file(bl_context *ctx, bl_pool *pool, const char *path, ballast_
                    path);
 }
 
+static void rehearse(bl_pool *scratch, const bl_excerpts *excerpts, const void *path)
+{
+    read_file(scratch, excerpts, path, &(ballast_model){0});
+}
+
 const ballast_model *bl_read_model(bl_context *ctx, bl_pool *pool, const char *path)
 {
     ballast_model *model = BL_NEW(pool, ballast_model, 1);
-    if (model)
-        read_file(ctx, pool, path, model);
+    BL_SCRATCH(scratch, ctx);
+    bl_excerpts excerpts;
+    if (model && bl_share_excerpts(scratch, rehearse, path, &excerpts))
+        read_file(pool, &excerpts, path, model);
     return bl_agree(ctx) ? model : NULL;
 }

@@ -7,6 +7,7 @@
 #include "io/hdf5/plain_file.h"
 #include "io/write/atomic.h"
 #include "io/write/file.h"
+#include "io/write/record.h"
 #include "io/write/sink.h"
 
 static int owner_of(const bl_output *output, int part)
@@ -41,7 +42,9 @@ static bool open_workspace(bl_output *output)
     if (output->built && ctx->rank == 0 && bl_is_folder(output->destination) &&
         mkdir(output->built, 0777) != 0)
         bl_fail_output(output);
-    return bl_agree(ctx);
+    if (ctx->rank == 0 && bl_ok(ctx))
+        output->lists = bl_digest_long_lists(output);
+    return bl_broadcast(ctx, &output->lists, sizeof output->lists, 0);
 }
 
 static bool lay_out(bl_output *output)
@@ -69,8 +72,12 @@ static const char *stage_path(bl_pool *pool, const void *output, int part)
 static bool write_edges(const bl_output *output)
 {
     const char *name = output->destination->path;
-    return bl_write_edges(&output->stage_edges, stage_path, output, name, false) &&
-           bl_write_edges(&output->part_edges, part_path, output, name, true);
+    int staged = 0;
+    for (int d = 0; d < output->contents->count; d++)
+        staged += bl_is_staged(output, d);
+    return (staged == 0 || bl_write_edges(&output->stage_edges, stage_path, output, name, false)) &&
+           (staged == output->contents->count ||
+            bl_write_edges(&output->part_edges, part_path, output, name, true));
 }
 
 /* Each node flushes its own cache. Owners flush the parts that were staged. */

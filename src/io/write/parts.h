@@ -53,6 +53,7 @@ struct bl_output {
     const char *workspace; /* a folder for scratch files */
     const char *built;     /* the output, under its temporary name */
     int parts;
+    bl_digest lists;  /* see bl_digest_long_lists */
     int64_t *offsets; /* parts x datasets: where the rows go, in the part or its staging file */
     bl_edges part_edges, stage_edges;
     bl_written *written;

@@ -6,12 +6,14 @@
 #include <string.h>
 
 #include "base/options.h"
+#include "io/hdf5/stored.h"
+#include "io/read/file_list.h"
 #include "io/read/schema.h"
 #include "io/write/convention.h"
 #include "io/write/object.h"
 #include "io/write/object_digests.h"
 
-enum { NUMBER_BYTES = 32, PATH_BYTES = 32 };
+enum { NUMBER_BYTES = 32, PATH_BYTES = 32, MOST_REPEATED_BYTES = 16 << 10 };
 
 static const int64_t format_version = 1;
 
@@ -45,18 +47,24 @@ static bool add_file(bl_context *ctx, json_t *list, const char *role, const bl_s
     return added || bl_fail(ctx, BALLAST_ERR_MEMORY, "no memory left to list the inputs");
 }
 
-/* only_shard is the one file of input to list, or negative for all. */
+static bool add_shards(bl_context *ctx, json_t *list, const char *role, const bl_input *input,
+                       int first, int end)
+{
+    const char *const *datasets = input->schema ? input->schema->file_sets[0]->digested : NULL;
+    for (int i = first; i < end; i++)
+        if (!add_file(ctx, list, role, &input->table.shards[i], input->digests[i], datasets))
+            return false;
+    return true;
+}
+
 static bool add_input(bl_context *ctx, json_t *list, const char *role, const bl_input *input,
-                      int only_shard)
+                      bool with_shards)
 {
     if (!input)
         return true;
+    if (with_shards && !add_shards(ctx, list, role, input, 0, input->table.shard_count))
+        return false;
     const bl_schema *schema = input->schema;
-    const char *const *datasets = schema ? schema->file_sets[0]->digested : NULL;
-    for (int i = 0; i < input->table.shard_count; i++)
-        if ((only_shard < 0 || i == only_shard) &&
-            !add_file(ctx, list, role, &input->table.shards[i], input->digests[i], datasets))
-            return false;
     for (int64_t s = 1; schema && s < schema->file_set_count; s++) {
         const bl_file_set *set = schema->file_sets[s];
         for (int i = 0; set->digests && i < set->count; i++)
@@ -66,14 +74,21 @@ static bool add_input(bl_context *ctx, json_t *list, const char *role, const bl_
     return true;
 }
 
-static bool put_inputs(const bl_output *output, hid_t file, int part)
+/* Those that belong to no part in particular. */
+static bool add_common_inputs(const bl_output *output, json_t *list)
 {
-    bl_context *ctx = output->ctx;
-    int only_shard = output->destination->per_shard ? part : -1;
+    const bl_record *record = output->record;
+    return add_input(output->ctx, list, "source", record->source,
+                     !output->destination->per_shard) &&
+           add_input(output->ctx, list, "target", record->target, true);
+}
+
+static bool put_inputs(const bl_output *output, hid_t file, int part, bool whole)
+{
     json_auto_t *list = json_array();
-    return add_input(ctx, list, "source", output->record->source, only_shard) &&
-           add_input(ctx, list, "target", output->record->target, -1) &&
-           put_member(output, file, "inputs", list);
+    return (!output->destination->per_shard ||
+            add_shards(output->ctx, list, "source", output->record->source, part, part + 1)) &&
+           (!whole || add_common_inputs(output, list)) && put_member(output, file, "inputs", list);
 }
 
 static bool put_digests(const bl_output *output, hid_t file, int part, const bl_digest *digests,
@@ -96,12 +111,11 @@ static bool put_digests(const bl_output *output, hid_t file, int part, const bl_
 }
 
 /* Numbers among the words are spelt as the job understood them, so 3e3 and 3000 give one file. */
-static bool put_settings(const bl_output *output, hid_t file, const json_t *given)
+static json_t *whole_settings(bl_context *ctx, const json_t *given)
 {
-    bl_context *ctx = output->ctx;
-    json_auto_t *settings = json_deep_copy(given);
+    json_auto_t *settings = given ? json_deep_copy(given) : json_object();
     json_t *words = json_object_get(settings, "words");
-    bool whole = settings || !given;
+    bool whole = settings;
     for (size_t i = 1; whole && i < json_array_size(words); i++) {
         const char *option = json_string_value(json_array_get(words, i - 1));
         const json_t *number = json_object_get(settings, option + strspn(option, "-"));
@@ -115,8 +129,53 @@ static bool put_settings(const bl_output *output, hid_t file, const json_t *give
         if (fabs(typed) < 1e15 && strtod(text, NULL) == typed)
             whole = json_array_set_new(words, i, json_string(text)) == 0;
     }
-    return whole ? put_member(output, file, "settings", settings)
-                 : bl_fail(ctx, BALLAST_ERR_MEMORY, "no memory left to store the settings");
+    return whole ? json_incref(settings)
+                 : bl_fail_null(ctx, BALLAST_ERR_MEMORY, "no memory left to store the settings");
+}
+
+static json_t *settings_without_lists(bl_context *ctx, const json_t *given)
+{
+    json_auto_t *settings = json_object();
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)given, name, value)
+    {
+        if (!json_is_array(value) && json_object_set(settings, name, value) != 0)
+            return bl_fail_null(ctx, BALLAST_ERR_MEMORY, "no memory left to store the settings");
+    }
+    return json_incref(settings);
+}
+
+bl_digest bl_digest_long_lists(const bl_output *output)
+{
+    bl_digest digest = {0};
+    if (output->parts == 1)
+        return digest;
+    json_auto_t *lists = json_pack("[o]", whole_settings(output->ctx, output->record->settings));
+    char *text = lists && add_common_inputs(output, lists)
+                     ? json_dumps(lists, JSON_COMPACT | JSON_SORT_KEYS)
+                     : NULL;
+    if (!text)
+        bl_record_failure(output->ctx, BALLAST_ERR_MEMORY, "no memory left to list the inputs");
+    else if (strlen(text) > MOST_REPEATED_BYTES)
+        bl_digest_add(&digest, 0, text, 1, strlen(text));
+    free(text);
+    return digest;
+}
+
+static bool has_long_lists(const bl_output *output)
+{
+    return output->lists.low != 0 || output->lists.high != 0;
+}
+
+static bool point_to_lists(const bl_output *output, hid_t file, const char *group)
+{
+    BL_SCRATCH(scratch, output->ctx);
+    const char *pointer[] = {output->destination->per_shard ? bl_part_name(scratch, output, 0)
+                                                            : BL_INDEX_NAME,
+                             bl_digest_text(scratch, output->lists)};
+    return bl_ok(output->ctx) &&
+           bl_put_texts(output->ctx, file, group, BL_LISTS_ATTRIBUTE, pointer, BL_COUNT(pointer));
 }
 
 bool bl_put_record(const bl_output *output, hid_t file, int part, const bl_digest *digests)
@@ -128,12 +187,19 @@ bool bl_put_record(const bl_output *output, hid_t file, int part, const bl_diges
     char group[PATH_BYTES];
     snprintf(group, sizeof group, "%s/ballast", home_of(output));
     json_auto_t *row_digests = json_array();
-    if (!bl_put_integers(ctx, file, "/", "ballast_format", &format_version, BL_SCALAR) ||
-        !put_settings(output, file, output->record->settings) ||
+    const bool whole =
+        !has_long_lists(output) || bl_keeps_lists(part, output->destination->per_shard);
+    json_auto_t *settings =
+        (whole ? whole_settings : settings_without_lists)(ctx, output->record->settings);
+    if (!bl_ok(ctx) ||
+        !bl_put_integers(ctx, file, "/", "ballast_format", &format_version, BL_SCALAR) ||
+        !put_member(output, file, "settings", settings) ||
         !put_member(output, file, "summary", output->record->summary) ||
-        !put_inputs(output, file, part) || !put_digests(output, file, part, digests, row_digests) ||
+        !put_inputs(output, file, part, whole) ||
+        !put_digests(output, file, part, digests, row_digests) ||
         !bl_put_texts(ctx, file, group, "version", &version, BL_SCALAR) ||
         !bl_put_integers(ctx, file, group, "part", place, BL_COUNT(place)) ||
+        (has_long_lists(output) && !point_to_lists(output, file, group)) ||
         (contents->decorate && !contents->decorate(ctx, file, contents->decoration)))
         return false;
     json_auto_t *objects = bl_object_digests(ctx, file, row_digests, NULL);

@@ -101,7 +101,7 @@ const char *bl_workspace_create(bl_pool *pool, const char *path)
     const char *folder = dirname(for_folder);
     const size_t size = strlen(folder) + strlen(prefix) + OWNER_BYTES;
     char *workspace = bl_alloc(pool, 1, size);
-    if (!bl_agree(ctx) || !workspace)
+    if (!workspace || !bl_ok(ctx))
         return NULL;
     if (ctx->rank == 0) {
         settle_leftovers(ctx, folder, prefix, path);
