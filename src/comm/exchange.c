@@ -66,6 +66,12 @@ bool bl_route_send(bl_context *ctx, const bl_route *route, const void *records, 
     return follow(ctx, route, records, received, NULL, size, false);
 }
 
+bool bl_route_store(bl_context *ctx, const bl_route *route, const void *records, size_t size,
+                    const int64_t *positions, void *out)
+{
+    return follow(ctx, route, records, out, positions, size, false);
+}
+
 bool bl_route_reply(bl_context *ctx, const bl_route *route, const void *replies, size_t size,
                     void *answers)
 {

@@ -32,6 +32,10 @@ int64_t *bl_route_to_owners(bl_context *ctx, bl_pool *pool, bl_layout layout, co
 bool bl_route_send(bl_context *ctx, const bl_route *route, const void *records, size_t size,
                    void *received);
 
+/** bl_route_send, but record i of those that arrive is stored at positions[i] of out. */
+bool bl_route_store(bl_context *ctx, const bl_route *route, const void *records, size_t size,
+                    const int64_t *positions, void *out);
+
 /** The way back: one reply per received record, stored at the position it was sent from. */
 bool bl_route_reply(bl_context *ctx, const bl_route *route, const void *replies, size_t size,
                     void *answers);

@@ -25,6 +25,17 @@ static group *find_group(group *table, int64_t slots, uint64_t hash, const bl_ro
     }
 }
 
+/* A twin that has no list of its own takes over the row's. */
+static void set_aside(bl_row row, bl_row *twin, bl_duplicates *duplicates)
+{
+    if (twin->place == BL_NO_LIST) {
+        twin->place = row.place;
+    } else if (row.place != BL_NO_LIST) {
+        duplicates->places[duplicates->count][0] = row.place;
+        duplicates->places[duplicates->count++][1] = twin->place;
+    }
+}
+
 bool bl_remove_duplicates(const bl_engine *engine, bl_pool *pool, int keep, bl_rows *rows,
                           bl_duplicates *duplicates)
 {
@@ -48,8 +59,7 @@ bool bl_remove_duplicates(const bl_engine *engine, bl_pool *pool, int keep, bl_r
             bl_row row = rows->row[first + i];
             group *entry = find_group(table, slots, hash[i], rows->row, row.values, bytes);
             if (entry->members == (uint32_t)keep) {
-                duplicates->places[duplicates->count][0] = row.place;
-                duplicates->places[duplicates->count++][1] = rows->row[entry->first].place;
+                set_aside(row, &rows->row[entry->first], duplicates);
                 continue;
             }
             if (entry->members++ == 0)

@@ -108,6 +108,17 @@ static int64_t *locate(bl_engine *engine, bl_pool *pool, const bl_tree *tree, bl
 
 enum { BASE, QUERIES, SETS };
 
+/* The members, which are in the order of their regions, may be queries themselves. */
+static void count_queries_among(bl_rows members, const int64_t *in_region, int64_t *queries)
+{
+    for (int64_t r = 0, i = 0; i < members.count; r++) {
+        int64_t found = 0;
+        for (const int64_t end = i + in_region[r]; i < end; i++)
+            found += members.row[i].place != BL_NO_LIST;
+        queries[r] += found;
+    }
+}
+
 /* What the ranks' rows have shown of one node. */
 typedef struct node_census {
     bl_spread spread;
@@ -130,8 +141,7 @@ static void add_censuses(const void *from, void *into, const int *count, void *u
 
 /* Totals the rows of each region. The frames were fitted to the sample, so other members may lie
  * outside them, and the levels must cover those too. */
-static bool take_census(bl_context *ctx, const bl_tree *tree, const int64_t *const own[SETS],
-                        int64_t *const all[SETS])
+static bool take_census(bl_context *ctx, const bl_tree *tree, int64_t *const rows[SETS])
 {
     BL_SCRATCH(scratch, ctx);
     node_census *census = BL_NEW(scratch, node_census, tree->node_count);
@@ -141,7 +151,7 @@ static bool take_census(bl_context *ctx, const bl_tree *tree, const int64_t *con
         const bl_node *node = tree->nodes[n];
         census[n].spread = node->level.spread;
         for (int set = 0; !node->child && set < SETS; set++)
-            memcpy(census[n].rows[set], own[set] + node->first_leaf, node->leaves * sizeof **own);
+            memcpy(census[n].rows[set], rows[set] + node->first_leaf, node->leaves * sizeof **rows);
     }
     if (!bl_combine(ctx, census, tree->node_count, sizeof *census, add_censuses, false))
         return false;
@@ -150,7 +160,7 @@ static bool take_census(bl_context *ctx, const bl_tree *tree, const int64_t *con
         node->level.spread = census[n].spread;
         node->level.encloses = false;
         for (int set = 0; !node->child && set < SETS; set++)
-            memcpy(all[set] + node->first_leaf, census[n].rows[set], node->leaves * sizeof **all);
+            memcpy(rows[set] + node->first_leaf, census[n].rows[set], node->leaves * sizeof **rows);
     }
     return true;
 }
@@ -215,16 +225,21 @@ bool bl_regions_draw(bl_engine *engine, bl_pool *pool, bl_located *base, bl_loca
                          &regions->tree))
         return false;
     const int64_t count = regions->tree.root->leaves;
-    const int64_t *const own[SETS] = {
-        locate(engine, scratch, &regions->tree, base->rows, true),
-        locate(engine, scratch, &regions->tree, queries->rows, false)};
-    int64_t *const all[SETS] = {BL_NEW(scratch, int64_t, count), BL_NEW(scratch, int64_t, count)};
-    regions->owner = BL_NEW(pool, int, count);
-    if (!own[BASE] || !own[QUERIES] || !take_census(ctx, &regions->tree, own, all))
+    const int64_t *members = locate(engine, scratch, &regions->tree, base->rows, true);
+    const int64_t *sampled = locate(engine, scratch, &regions->tree, queries->rows, false);
+    if (!members || !sampled)
         return false;
-    assign_regions(ctx, all, regions);
-    base->in_team = count_by_team(pool, regions, own[BASE]);
-    queries->in_team = count_by_team(pool, regions, own[QUERIES]);
+    int64_t *const rows[SETS] = {bl_copy(scratch, members, count, sizeof *members),
+                                 bl_copy(scratch, sampled, count, sizeof *sampled)};
+    regions->owner = BL_NEW(pool, int, count);
+    if (!rows[BASE] || !rows[QUERIES] || !regions->owner)
+        return false;
+    count_queries_among(base->rows, members, rows[QUERIES]);
+    if (!take_census(ctx, &regions->tree, rows))
+        return false;
+    assign_regions(ctx, rows, regions);
+    base->in_team = count_by_team(pool, regions, members);
+    queries->in_team = count_by_team(pool, regions, sampled);
     return bl_ok(ctx);
 }
 

@@ -22,7 +22,8 @@ typedef struct bl_located {
 } bl_located;
 
 /** Collective. Deals out regions of about equal cost, in pool, and reorders both sets of rows. The
- * queries are a sample, and may be none. If no rank has a row of the base, the tree has no root. */
+ * queries are a sample, and may be none; rows of the base that have a list count as queries too. If
+ * no rank has a row of the base, the tree has no root. */
 bool bl_regions_draw(bl_engine *engine, bl_pool *pool, bl_located *base, bl_located *queries,
                      bl_regions *regions);
 

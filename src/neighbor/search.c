@@ -11,7 +11,7 @@
 /* A base is small if indexing all of it takes a rank less time than its queries will. */
 enum { SMALL_BASE_BYTES = 8 << 20, ALWAYS_SMALL_ROWS = 1024, QUERIES_PER_SMALL_ROW = 2 };
 
-/* With this share of the base among the queries, it pays to answer for all of it. */
+/* With this share of the base among the queries, it pays to answer for all of it in pairs. */
 static const double OWN_ROWS_SHARE = 0.7;
 
 typedef struct row_counts {
@@ -104,7 +104,16 @@ static bool checked_rows(const bl_engine *engine, bl_pool *pool, bl_points point
            bl_check_magnitudes(engine->ctx, &engine->space, points.table, *rows);
 }
 
-static bool fill_lists(bl_context *ctx, bl_pool *pool, bl_search_plan plan, bl_lists *lists)
+static void give_lists_to_queries(bl_rows base, const int64_t *place, int64_t queries)
+{
+    for (int64_t i = 0; i < base.count; i++)
+        base.row[i].place = BL_NO_LIST;
+    for (int64_t q = 0; q < queries; q++)
+        base.row[place[q]].place = q;
+}
+
+static bool fill_lists(bl_context *ctx, bl_pool *pool, bl_search_plan plan, const int64_t *place,
+                       bl_lists *lists)
 {
     BL_SCRATCH(scratch, ctx);
     const bl_search *search = plan.search;
@@ -117,17 +126,25 @@ static bool fill_lists(bl_context *ctx, bl_pool *pool, bl_search_plan plan, bl_l
         if (search->tie_key)
             hash_ties(search, plan.base);
     }
-    return (plan.own_rows || checked_rows(&engine, scratch, search->queries, &plan.queries)) &&
+    if (plan.among_base && place)
+        give_lists_to_queries(plan.base, place, bl_point_count(search->queries));
+    return (plan.own_rows || plan.among_base ||
+            checked_rows(&engine, scratch, search->queries, &plan.queries)) &&
            bl_run_search(&engine, pool, &plan, lists);
 }
 
 static bl_search_plan plan_of(const bl_context *ctx, const bl_search *search, row_counts all)
 {
-    bl_kept_base *kept = bl_goes_in_stages(ctx, search) ? NULL : search->kept;
-    const bool own_rows = !search->farthest && all.own_queries == all.queries &&
-                          (double)all.queries >= OWN_ROWS_SHARE * (double)all.base;
-    return (bl_search_plan){search, own_rows, is_small(ctx, search->base.table, all), all.queries,
-                            own_rows ? NULL : kept};
+    const bool staged = bl_goes_in_stages(ctx, search);
+    bl_search_plan plan = {.search = search,
+                           .small_base = is_small(ctx, search->base.table, all),
+                           .all_queries = all.queries,
+                           .kept = staged ? NULL : search->kept};
+    if (search->farthest || all.own_queries < all.queries || (plan.kept && plan.kept->base))
+        return plan;
+    plan.own_rows = (double)all.queries >= OWN_ROWS_SHARE * (double)all.base;
+    plan.among_base = !plan.own_rows && !plan.small_base && !staged;
+    return plan;
 }
 
 bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_neighbors *found)
@@ -145,7 +162,7 @@ bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, 
     const bl_search_plan plan = plan_of(ctx, &sized, all);
     bl_lists lists = {0};
     return check_k(ctx, search, all) &&
-           (all.queries == 0 || fill_lists(ctx, scratch, plan, &lists)) &&
+           (all.queries == 0 || fill_lists(ctx, scratch, plan, place, &lists)) &&
            write_out(pool, &sized, lists, plan.own_rows ? place : NULL, found);
 }
 

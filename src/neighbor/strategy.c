@@ -1,6 +1,7 @@
 #include "neighbor/strategy.h"
 
 #include "comm/collective.h"
+#include "comm/exchange.h"
 #include "neighbor/duplicates.h"
 #include "neighbor/slices.h"
 #include "neighbor/tours.h"
@@ -72,61 +73,121 @@ static bool pair_slice(void *job, bl_slice slice, bl_rows *queries)
            bl_tour_in_pairs(all->engine, index, *queries, all->lists);
 }
 
-/* The rows are where they belong, and `places` counts those set aside too. */
-static bool search_settled_rows(bl_engine *engine, bl_pool *pool, bl_base *base, bl_rows rows,
-                                int64_t places, bl_lists *lists)
+static bl_rows rows_with_lists(bl_pool *pool, bl_rows rows, int64_t places)
+{
+    bl_rows listed = {BL_NEW(pool, bl_row, places + 1), 0, rows.single};
+    for (int64_t i = 0; listed.row && i < rows.count; i++) {
+        listed.row[listed.count] = rows.row[i];
+        listed.count += rows.row[i].place != BL_NO_LIST;
+    }
+    return listed;
+}
+
+/* The rows are where they belong, and `places` counts the lists of those set aside too. */
+static bool search_settled_rows(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
+                                bl_base *base, bl_rows rows, int64_t places, bl_lists *lists)
 {
     BL_SCRATCH(scratch, engine->ctx);
     bool paired = false;
     int64_t all_rows = 0;
-    if (!bl_index_build(engine, scratch, rows, &base->index) ||
-        !choose_pairing(engine, base, &paired, &all_rows))
+    if (!bl_index_build(engine, plan->kept->pool, rows, &base->index) ||
+        (plan->own_rows && !choose_pairing(engine, base, &paired, &all_rows)))
         return false;
+    plan->kept->base = paired ? NULL : base;
+    const bl_rows queries = plan->own_rows ? rows : rows_with_lists(scratch, rows, places);
     *lists = bl_engine_lists(engine, pool, places);
-    if (!lists->entries)
+    if (!bl_ok(engine->ctx))
         return false;
-    sweep all = {engine, base, rows, true, *lists};
-    engine->work_total = paired ? rows.count * all_rows / 2 : rows.count * (base->tier ? 2 : 1);
+    sweep all = {engine, base, queries, true, *lists};
+    engine->work_total = paired ? rows.count * all_rows / 2 : queries.count * (base->tier ? 2 : 1);
     if (!paired)
-        return bl_search_slices(engine, rows.count, search_slice, &all, *lists, BL_ANSWERED);
+        return bl_search_slices(engine, queries.count, search_slice, &all, *lists, BL_ANSWERED);
     return bl_index_seed_itself(engine, &base->index, *lists) &&
            bl_search_slices(engine, rows.count, pair_slice, &all, *lists, BL_RETIRED);
 }
 
-static bool search_in_regions(bl_engine *engine, bl_pool *pool, bl_stored_rows members,
-                              int64_t places, bl_lists *lists)
+/* While a row travels, its place is an address: that place, and then its rank in the low bits. */
+static int rank_bits(const bl_context *ctx)
+{
+    return 32 - __builtin_clz((unsigned)ctx->ranks);
+}
+
+static void address_rows(const bl_context *ctx, bl_rows rows)
+{
+    for (bl_row *row = rows.row; row < rows.row + rows.count; row++)
+        row->place =
+            row->place == BL_NO_LIST ? BL_NO_LIST : row->place << rank_bits(ctx) | ctx->rank;
+}
+
+/* Numbers the rows' lists anew, and gives the address of each. */
+static int64_t *take_addresses(bl_pool *pool, bl_rows rows, int64_t *count)
+{
+    *count = 0;
+    for (int64_t i = 0; i < rows.count; i++)
+        *count += rows.row[i].place != BL_NO_LIST;
+    int64_t *address = BL_NEW(pool, int64_t, *count + 1);
+    for (int64_t i = 0, next = 0; address && i < rows.count; i++) {
+        const bool listed = rows.row[i].place != BL_NO_LIST;
+        address[next] = rows.row[i].place;
+        rows.row[i].place = listed ? next : BL_NO_LIST;
+        next += listed;
+    }
+    return address;
+}
+
+/* Overwrites the addresses. */
+static bool return_lists(bl_context *ctx, bl_lists found, int64_t *address, int64_t count,
+                         bl_lists lists)
+{
+    BL_SCRATCH(scratch, ctx);
+    int *home = BL_NEW(scratch, int, count);
+    for (int64_t i = 0; home && i < count; i++) {
+        home[i] = (int)(address[i] & ((INT64_C(1) << rank_bits(ctx)) - 1));
+        address[i] >>= rank_bits(ctx);
+    }
+    bl_route route;
+    if (!home || !bl_route_plan(ctx, scratch, home, count, &route))
+        return false;
+    int64_t *place = BL_NEW(scratch, int64_t, route.received);
+    return place && bl_route_send(ctx, &route, address, sizeof *address, place) &&
+           bl_route_store(ctx, &route, found.entries, found.k * sizeof(bl_candidate), place,
+                          lists.entries) &&
+           (!lists.status || bl_route_store(ctx, &route, found.status, 1, place, lists.status));
+}
+
+static bool search_in_regions(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
+                              bl_base *base, bl_rows rows, int64_t places, bl_lists *lists)
 {
     bl_context *ctx = engine->ctx;
     BL_SCRATCH(scratch, ctx);
-    bl_base base = {0};
+    bl_stored_rows members = {rows, plan->search->base.table->values};
+    const bl_stored_rows no_sample = {bl_rows_part(rows, 0, 0)};
+    address_rows(ctx, rows);
+    if (!bl_settle_rows(engine, plan->kept->pool, &members, no_sample, &base->tier))
+        return false;
     bl_duplicates duplicates;
     bl_lists found;
-    const bl_stored_rows no_queries = {bl_rows_part(members.rows, 0, 0)};
-    if (!bl_settle_rows(engine, scratch, &members, no_queries, true, &base.tier))
-        return false;
-    const int64_t arrived = members.rows.count;
-    if (!bl_remove_duplicates(engine, scratch, engine->k, &members.rows, &duplicates) ||
-        !search_settled_rows(engine, scratch, &base, members.rows, arrived, &found))
+    int64_t count = 0, *address = take_addresses(scratch, members.rows, &count);
+    if (!address || !bl_remove_duplicates(engine, scratch, engine->k, &members.rows, &duplicates) ||
+        !search_settled_rows(engine, scratch, plan, base, members.rows, count, &found))
         return false;
     bl_answer_duplicates(duplicates, found);
     *lists = bl_engine_room(engine, pool, places);
-    return lists->entries &&
-           bl_return_records(ctx, base.tier, found.entries, engine->k * sizeof(bl_candidate),
-                             lists->entries) &&
-           (!engine->loop || bl_return_records(ctx, base.tier, found.status, 1, lists->status));
+    return lists->entries && return_lists(ctx, found, address, count, *lists);
 }
 
+/* The queries travel as rows of the base, and so are at home already. */
 static bool search_own_rows(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
                             bl_lists *lists)
 {
     BL_SCRATCH(scratch, engine->ctx);
-    bl_stored_rows members = {plan->base, plan->search->base.table->values};
-    const int64_t places = plan->base.count;
+    bl_rows rows = plan->base;
+    const int64_t places = plan->own_rows ? rows.count : bl_point_count(plan->search->queries);
+    bl_base *base = BL_NEW(plan->kept->pool, bl_base, 1);
     bl_duplicates duplicates;
-    if (!bl_remove_duplicates(engine, scratch, engine->k, &members.rows, &duplicates) ||
-        !(engine->ctx->ranks == 1
-              ? search_settled_rows(engine, pool, &(bl_base){0}, members.rows, places, lists)
-              : search_in_regions(engine, pool, members, places, lists)))
+    if (!base || !bl_remove_duplicates(engine, scratch, engine->k, &rows, &duplicates) ||
+        !(engine->ctx->ranks == 1 ? search_settled_rows : search_in_regions)(
+            engine, pool, plan, base, rows, places, lists))
         return false;
     bl_answer_duplicates(duplicates, *lists);
     return true;
@@ -153,15 +214,16 @@ static const bl_base *prepare_base(bl_engine *engine, bl_pool *pool, const bl_se
     bl_base *base = BL_NEW(pool, bl_base, 1);
     bl_stored_rows members = {plan->base, plan->search->base.table->values};
     bl_duplicates unused;
+    for (int64_t i = 0; i < members.rows.count; i++)
+        members.rows.row[i].place = BL_NO_LIST;
     if (!base || !bl_remove_duplicates(engine, scratch, engine->k, &members.rows, &unused))
         return NULL;
     base->partial = !alone && !plan->small_base && engine->farthest;
     if (!alone && !base->partial) {
         const bl_stored_rows sample = sample_queries(scratch, plan, queries);
         if (!sample.rows.row ||
-            !(plan->small_base
-                  ? bl_copy_rows_to_all(engine, pool, &members.rows)
-                  : bl_settle_rows(engine, pool, &members, sample, false, &base->tier)) ||
+            !(plan->small_base ? bl_copy_rows_to_all(engine, pool, &members.rows)
+                               : bl_settle_rows(engine, pool, &members, sample, &base->tier)) ||
             !bl_remove_duplicates(engine, scratch, engine->k, &members.rows, &unused))
             return NULL;
     }
@@ -177,7 +239,7 @@ static bool search_other_rows(bl_engine *engine, bl_pool *pool, const bl_search_
     /* Copies of a query would all call on one rank. With a small base they call on none. */
     if (!plan->small_base && !bl_remove_duplicates(engine, scratch, 1, &queries, &duplicates))
         return false;
-    bl_kept_base *kept = plan->kept ? plan->kept : &(bl_kept_base){scratch};
+    bl_kept_base *kept = plan->kept;
     if (!kept->base)
         kept->base = prepare_base(engine, kept->pool, plan, queries);
     const bl_base *base = kept->base;
@@ -194,6 +256,9 @@ static bool search_other_rows(bl_engine *engine, bl_pool *pool, const bl_search_
 
 bool bl_search_once(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan, bl_lists *lists)
 {
-    return plan->own_rows ? search_own_rows(engine, pool, plan, lists)
-                          : search_other_rows(engine, pool, plan, lists);
+    BL_SCRATCH(scratch, engine->ctx);
+    bl_search_plan whole = *plan;
+    whole.kept = plan->kept ? plan->kept : &(bl_kept_base){scratch};
+    return plan->own_rows || plan->among_base ? search_own_rows(engine, pool, &whole, lists)
+                                              : search_other_rows(engine, pool, &whole, lists);
 }

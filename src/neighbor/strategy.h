@@ -7,10 +7,11 @@
 typedef struct bl_search_plan {
     const bl_search *search;
     bool own_rows;   /* answer for every row of the base, instead of the queries */
+    bool among_base; /* the queries are those rows of the base that have a place */
     bool small_base; /* every rank takes a copy of the base, and nothing else moves */
     int64_t all_queries;
     bl_kept_base *kept; /* may be NULL; the base's rows must be in its pool, unless it is filled */
-    bl_rows base, queries;
+    bl_rows base, queries; /* the latter only if the base does not stand in for them */
 } bl_search_plan;
 
 /** Collective. One list for each row answered for, at its place, in pool. It may reorder and

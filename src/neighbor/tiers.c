@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "comm/collective.h"
+#include "comm/exchange.h"
 #include "comm/groups.h"
 
 /* A team's rows are spread evenly over its ranks, in the order of the ranks that send them. */
@@ -29,45 +30,42 @@ static int *destinations_of(bl_context *ctx, bl_pool *pool, int teams, bl_locate
     return destination;
 }
 
-/* What arrives is put in pool, and the route in route_pool. */
-static bool move_rows(const bl_engine *engine, bl_pool *pool, bl_pool *route_pool, int teams,
-                      bl_located sent, bl_stored_rows *held, bl_route *route)
+/* What arrives is put in pool. */
+static bool move_rows(const bl_engine *engine, bl_pool *pool, int teams, bl_located sent,
+                      bl_stored_rows *held)
 {
     bl_context *ctx = engine->ctx;
     BL_SCRATCH(scratch, ctx);
     const bl_rows rows = sent.rows;
     const int *destination = destinations_of(ctx, scratch, teams, sent);
-    if (!destination || !bl_route_plan(ctx, route_pool, destination, rows.count, route))
+    bl_route route;
+    if (!destination || !bl_route_plan(ctx, scratch, destination, rows.count, &route))
         return false;
     const size_t bytes = bl_space_row_bytes(&engine->space, rows.single);
-    int64_t *ids = BL_NEW(scratch, int64_t, rows.count);
-    int64_t *arrived_ids = BL_NEW(scratch, int64_t, route->received);
-    char *values = bl_alloc(pool, route->received, bytes);
-    bl_row *arrived = BL_NEW(pool, bl_row, route->received);
-    if (!bl_ok(ctx))
+    char *values = bl_alloc(pool, route.received, bytes);
+    bl_row *arrived = BL_NEW(pool, bl_row, route.received);
+    if (!values || !arrived)
         return false;
 
-    /* The rows are in the order of their destinations already. */
-    for (int64_t i = 0; i < rows.count; i++)
-        ids[i] = rows.row[i].id;
-    if (!bl_route_send(ctx, route, ids, sizeof *ids, arrived_ids))
+    /* The rows are in the order of their destinations already, but their values are not. The
+     * pointers to those travel along, which is cheaper than leaving them out. */
+    int64_t *order = route.order;
+    route.order = NULL;
+    if (!bl_route_send(ctx, &route, rows.row, sizeof *arrived, arrived))
         return false;
     for (int64_t i = 0; i < rows.count; i++)
-        route->order[i] =
-            ((const char *)rows.row[i].values - (const char *)held->values) / (int64_t)bytes;
-    if (!bl_route_send(ctx, route, held->values, bytes, values))
+        order[i] = ((const char *)rows.row[i].values - (const char *)held->values) / (int64_t)bytes;
+    route.order = order;
+    if (!bl_route_send(ctx, &route, held->values, bytes, values))
         return false;
-    for (int64_t i = 0; i < rows.count; i++)
-        route->order[i] = rows.row[i].place;
-
-    for (int64_t i = 0; i < route->received; i++)
-        arrived[i] = (bl_row){values + i * bytes, arrived_ids[i], i};
-    *held = (bl_stored_rows){{arrived, route->received, rows.single}, values};
+    for (int64_t i = 0; i < route.received; i++)
+        arrived[i].values = values + i * bytes;
+    *held = (bl_stored_rows){{arrived, route.received, rows.single}, values};
     return true;
 }
 
 bool bl_settle_rows(bl_engine *engine, bl_pool *pool, bl_stored_rows *base, bl_stored_rows queries,
-                    bool returns, bl_tier **outermost)
+                    bl_tier **outermost)
 {
     bl_context *ctx = engine->ctx;
     BL_SCRATCH(scratch, ctx);
@@ -81,34 +79,14 @@ bool bl_settle_rows(bl_engine *engine, bl_pool *pool, bl_stored_rows *base, bl_s
     *outermost = tier;
     const int teams = tier->regions.teams;
     tier->shared = teams < ctx->ranks;
-    if (!move_rows(engine, tier->shared ? scratch : pool, returns ? pool : scratch, teams, members,
-                   base, &tier->route))
+    if (!move_rows(engine, tier->shared ? scratch : pool, teams, members, base))
         return false;
     if (!tier->shared)
         return true;
-    if (!returns && !move_rows(engine, scratch, scratch, teams, sample, &queries, &(bl_route){0}))
+    if (!move_rows(engine, scratch, teams, sample, &queries))
         return false;
     BL_IN_GROUP(team, ctx, teams);
-    return bl_ok(ctx) && bl_settle_rows(engine, pool, base, queries, returns, &tier->inner);
-}
-
-static bool return_within_team(bl_context *ctx, const bl_tier *tier, const void *records,
-                               size_t size, void *returned)
-{
-    BL_IN_GROUP(team, ctx, tier->regions.teams);
-    return bl_ok(ctx) &&
-           (!tier->inner || bl_return_records(ctx, tier->inner, records, size, returned));
-}
-
-bool bl_return_records(bl_context *ctx, const bl_tier *tier, const void *records, size_t size,
-                       void *returned)
-{
-    BL_SCRATCH(scratch, ctx);
-    if (!tier->shared)
-        return bl_route_reply(ctx, &tier->route, records, size, returned);
-    void *halfway = bl_alloc(scratch, tier->route.received, size);
-    return halfway && return_within_team(ctx, tier, records, size, halfway) &&
-           bl_route_reply(ctx, &tier->route, halfway, size, returned);
+    return bl_ok(ctx) && bl_settle_rows(engine, pool, base, queries, &tier->inner);
 }
 
 bool bl_copy_rows_to_all(const bl_engine *engine, bl_pool *pool, bl_rows *base)
@@ -127,6 +105,6 @@ bool bl_copy_rows_to_all(const bl_engine *engine, bl_pool *pool, bl_rows *base)
         bl_allgather(engine->ctx, pool, own, base->count, words * sizeof *own, &base->count);
     base->row = all ? BL_NEW(pool, bl_row, base->count) : NULL;
     for (int64_t i = 0; base->row && i < base->count; i++)
-        base->row[i] = (bl_row){&all[i * words + 1], all[i * words], i};
+        base->row[i] = (bl_row){&all[i * words + 1], all[i * words], BL_NO_LIST};
     return base->row != NULL;
 }

@@ -3,14 +3,12 @@
 #ifndef BL_NEIGHBOR_TIERS_H
 #define BL_NEIGHBOR_TIERS_H
 
-#include "comm/exchange.h"
 #include "neighbor/regions.h"
 
 typedef struct bl_tier {
     bl_regions regions;
     bool shared;           /* the teams have several ranks */
     struct bl_tier *inner; /* of this rank's team; NULL if that is one rank, or has no rows */
-    bl_route route;        /* by which the rows came, from their places */
 } bl_tier;
 
 /* Rows that point into one array of features. */
@@ -19,15 +17,11 @@ typedef struct bl_stored_rows {
     const void *values;
 } bl_stored_rows;
 
-/** Replaces base with the rows of this rank's regions, placed as they arrived. Identical rows keep
- * their order. The queries are a sample, which weighs in the deal. All is in pool, and *outermost
- * is NULL if there are no rows. Without `returns`, the tiers keep no routes. */
+/** Replaces base with the rows of this rank's regions, which keep their ids and places. Identical
+ * rows keep their order. The queries are a sample, which weighs in the deal. All is in pool, and
+ * *outermost is NULL if there are no rows. */
 bool bl_settle_rows(bl_engine *engine, bl_pool *pool, bl_stored_rows *base, bl_stored_rows queries,
-                    bool returns, bl_tier **outermost);
-
-/** Takes one record for each row that arrived back to that row's first place. */
-bool bl_return_records(bl_context *ctx, const bl_tier *tier, const void *records, size_t size,
-                       void *returned);
+                    bl_tier **outermost);
 
 /** Replaces base with all ranks' rows, in pool. */
 bool bl_copy_rows_to_all(const bl_engine *engine, bl_pool *pool, bl_rows *base);

@@ -16,7 +16,9 @@ bl_search bl_step_search(const bl_step *step, bl_points base, bl_points queries,
                        .tie_key = bl_step_stream(step, "ties.order", 0).key | 1};
 }
 
-/* A row's group of identical rows, as places among the base sorted by hash. */
+enum { BITS_PER_WANTED = 256, MOST_BITS = 1 << 20 };
+
+/* A row's group of identical rows, as places among some rows of the base, sorted by hash. */
 typedef struct twin_group {
     int64_t first, size;
     int64_t own; /* the row's place in the group */
@@ -25,7 +27,7 @@ typedef struct twin_group {
 typedef struct twins {
     bl_layout layout;
     int64_t *id;       /* per place */
-    twin_group *group; /* per row of the table; of size 0 outside the base */
+    twin_group *group; /* per row of the table; of size 0 outside those */
 } twins;
 
 /* Keeps the run with the highest key, whose id is its length. */
@@ -72,19 +74,46 @@ static bool join_across_ranks(bl_context *ctx, bl_layout layout, const bl_keyed 
     return true;
 }
 
-static bool find_twins(bl_context *ctx, bl_pool *pool, bl_points base, twins *all)
+static uint64_t hash_of(const bl_table *table, int64_t row)
+{
+    const size_t bytes = bl_row_bytes(table);
+    return XXH3_64bits((const char *)table->values + row * bytes, bytes);
+}
+
+/* The rows of the base that may be identical to a wanted one, by a bit for each one's hash. Ties
+ * tend to be few, and so that spares sorting nearly all rows. */
+static bl_keyed *hash_candidates(bl_pool *pool, bl_points base, const bl_route *asked,
+                                 const int64_t *wanted, int64_t all_wanted, int64_t *count)
+{
+    const bl_table *table = base.table;
+    uint64_t bits = 8;
+    while (bits < MOST_BITS && (int64_t)bits < BITS_PER_WANTED * all_wanted)
+        bits *= 2;
+    uint8_t *seen = BL_NEW(pool, uint8_t, (int64_t)bits / 8);
+    for (int64_t i = 0; seen && i < asked->received; i++) {
+        const uint64_t bit = hash_of(table, wanted[i]) & (bits - 1);
+        seen[bit / 8] |= 1 << bit % 8;
+    }
+    int64_t capacity = 0;
+    bl_keyed *hashed = bl_grow(pool, NULL, &capacity, 0, sizeof *hashed);
+    if (!seen || !hashed || !bl_allreduce(pool->ctx, seen, (int64_t)bits / 8, BL_OR_BYTES))
+        return NULL;
+    for (int64_t i = 0; i < bl_point_count(base); i++) {
+        const int64_t row = bl_point_row(base, i);
+        const bl_keyed entry = {hash_of(table, row), table->rows.first + row};
+        const uint64_t bit = entry.key & (bits - 1);
+        if (seen[bit / 8] >> bit % 8 & 1 && !BL_APPEND(pool, hashed, *count, capacity, entry))
+            return NULL;
+    }
+    return hashed;
+}
+
+/* Sorts the hashed rows into groups. */
+static bool find_twins(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_keyed *hashed,
+                       int64_t candidates, twins *all)
 {
     BL_SCRATCH(scratch, ctx);
-    const bl_table *table = base.table;
-    const size_t bytes = bl_row_bytes(table);
-    bl_keyed *hashed = BL_NEW(scratch, bl_keyed, bl_point_count(base));
-    for (int64_t i = 0; hashed && i < bl_point_count(base); i++) {
-        const int64_t row = bl_point_row(base, i);
-        hashed[i] = (bl_keyed){XXH3_64bits((const char *)table->values + row * bytes, bytes),
-                               table->rows.first + row};
-    }
-    const bl_keyed *sorted =
-        hashed ? bl_sort(ctx, scratch, hashed, bl_point_count(base), &all->layout) : NULL;
+    const bl_keyed *sorted = bl_sort(ctx, scratch, hashed, candidates, &all->layout);
     if (!sorted)
         return false;
     const int64_t count = all->layout.count;
@@ -121,25 +150,30 @@ static void draw_list(bl_stream stream, twin_group itself, twin_group *entry, in
 }
 
 static bool redraw(const bl_step *step, const bl_search *search, const uint8_t *tied,
-                   const bl_neighbors *found)
+                   int64_t all_tied, int64_t all_base, const bl_neighbors *found)
 {
     bl_context *ctx = step->ctx;
     BL_SCRATCH(scratch, ctx);
     const bl_table *table = search->base.table;
     const int64_t k = found->k, entries = found->count * k;
-    twins all;
-    if (!find_twins(ctx, scratch, search->base, &all))
-        return false;
     int64_t *wanted = BL_NEW(scratch, int64_t, entries);
     twin_group *group = BL_NEW(scratch, twin_group, entries);
     if (!wanted || !group)
         return false;
     for (int64_t at = 0; at < entries; at++)
         wanted[at] = tied[at / k] ? found->id[at] : -1;
-    if (!bl_fetch(ctx, table->rows, all.group, sizeof *group, wanted, entries, group))
+    bl_route route;
+    const int64_t *rows = bl_route_to_owners(ctx, scratch, table->rows, wanted, entries, &route);
+    int64_t candidates = 0;
+    bl_keyed *hashed =
+        rows ? hash_candidates(scratch, search->base, &route, rows, all_tied * k, &candidates)
+             : NULL;
+    twins all;
+    if (!hashed || !find_twins(ctx, scratch, table, hashed, candidates, &all) ||
+        !bl_fetch(ctx, table->rows, all.group, sizeof *group, wanted, entries, group))
         return false;
     /* A later search among fewer rows must not repeat these places, which follow the ids. */
-    const bl_stream stream = bl_substream(bl_step_stream(step, "ties.draw", 0), all.layout.total);
+    const bl_stream stream = bl_substream(bl_step_stream(step, "ties.draw", 0), all_base);
     for (int64_t q = 0; q < found->count; q++) {
         const int64_t row = bl_point_row(search->queries, q);
         if (tied[q])
@@ -173,5 +207,7 @@ bool bl_find_drawn_neighbors(const bl_step *step, bl_pool *pool, bl_search searc
         ties += tied[q];
     }
     found->k = k;
-    return bl_total(ctx, &ties, 1) && (ties == 0 || redraw(step, &search, tied, found));
+    int64_t totals[] = {ties, bl_point_count(search.base)};
+    return bl_total(ctx, totals, BL_COUNT(totals)) &&
+           (totals[0] == 0 || redraw(step, &search, tied, totals[0], totals[1], found));
 }

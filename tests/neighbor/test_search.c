@@ -164,6 +164,7 @@ static void subsets_of_one_table(void **state)
     everywhere((trial){data, .k = 3, .query_every = 10});
     everywhere((trial){data, .k = 3, .base_every = 20, .query_every = -20});
     everywhere((trial){data, .k = 2, .base_every = 2, .query_every = 3});
+    everywhere((trial){{DUPLICATED, 3000, 4, BALLAST_FLOAT32, 28}, .k = 2, .query_every = 7});
 }
 
 static void separate_queries_near_and_far(void **state)
@@ -213,6 +214,24 @@ static void crowds_come_in_rounds(void **state)
     everywhere((trial){{ISOTROPIC, 1500, 2, BALLAST_FLOAT32, 20},
                        {CLUSTERED, 2000, 2, BALLAST_FLOAT32, 21, 8},
                        .k = 200});
+}
+
+/* Duplicates leave most teams without rows, and the widest rows are paired up. */
+static void more_ranks_than_teams(void **state)
+{
+    (void)state;
+    const recipe clustered = {CLUSTERED, 18000, 5, BALLAST_FLOAT32, 24};
+    const recipe duplicated = {DUPLICATED, 18000, 4, BALLAST_FLOAT64, 25};
+    const trial tests[] = {
+        {clustered, .k = 3},
+        {clustered, .k = 2, .query_every = 3},
+        {clustered, {CLUSTERED, 3000, 5, BALLAST_FLOAT64, 26, 1}, .k = 2},
+        {duplicated, .k = 3, .query_every = 7},
+        {{ISOTROPIC, 2000, 30, BALLAST_FLOAT32, 27}, .k = 2},
+    };
+    for (int i = 0; i < BL_COUNT(tests); i++)
+        assert_int_equal(on_threads(67, search_and_compare, &tests[i]),
+                         on_threads(1, search_and_compare, &tests[i]));
 }
 
 static void seeded_trials(void **state)
@@ -281,6 +300,7 @@ int main(void)
         cmocka_unit_test(the_farthest),
         cmocka_unit_test(extreme_widths_and_k),
         cmocka_unit_test(crowds_come_in_rounds),
+        cmocka_unit_test(more_ranks_than_teams),
         cmocka_unit_test(seeded_trials),
         cmocka_unit_test(refusals_and_labels),
     };

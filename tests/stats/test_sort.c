@@ -45,6 +45,9 @@ static void sorting_matches_qsort(void **state)
     static const int64_t sizes[] = {1, 300, 20000};
     for (int i = 0; i < BL_COUNT(sizes); i++)
         on_every_rank_count(sorts_and_selects, &sizes[i]);
+    /* More ranks than teams, with and without entries on all. */
+    on_threads(37, sorts_and_selects, &sizes[1]);
+    on_threads(37, sorts_and_selects, &sizes[2]);
 }
 
 int main(void)
