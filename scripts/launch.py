@@ -1,6 +1,8 @@
 """Where the scripts and tests find ballast and real data, and how they start it on one machine."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -31,3 +33,16 @@ def environment(**more: str) -> dict[str, str]:
     lines = (ROOT / "scripts" / "one-machine.env").read_text().splitlines()
     one_machine = dict(line.split("=", 1) for line in lines if not line.startswith("#"))
     return {**os.environ, **one_machine, **more}
+
+
+def peak_resident_bytes(command: list[str]) -> tuple[int, str]:
+    """What the kernel counted for the largest process of a command, and the command's output."""
+    # A child's count starts from its parent's size, so the parent is a fresh, small interpreter.
+    watcher = (
+        "import os, sys; _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], "
+        "os.environ), 0); print(usage.ru_maxrss); sys.exit(status != 0)"
+    )
+    words = [sys.executable, "-S", "-c", watcher, *command]
+    printed = subprocess.check_output(words, env=environment(OPENBLAS_NUM_THREADS="1"), text=True)
+    output, _, kibibytes = printed.rstrip().rpartition("\n")
+    return 1024 * int(kibibytes), output

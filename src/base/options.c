@@ -18,10 +18,11 @@ const ballast_option bl_memory_option = BL_TEXT_OPTION(
     "what one rank may hold, such as 2G; larger inputs are streamed, with the same result; default "
     "what Slurm, the control group or the node allows",
     .flags = BALLAST_SAME_RESULT);
-const ballast_option bl_scratch_option = BL_TEXT_OPTION(
-    "scratch", NULL, BALLAST_PATH, "DIR",
-    "a folder on a disk to stream through; default $TMPDIR, the output's folder or /var/tmp",
-    .flags = BALLAST_SAME_RESULT);
+const ballast_option bl_scratch_option =
+    BL_TEXT_OPTION("scratch", NULL, BALLAST_PATH, "DIR",
+                   "a folder on a disk to stream through; default $TMPDIR or /tmp, /var/tmp, or "
+                   "the output's folder",
+                   .flags = BALLAST_SAME_RESULT);
 
 bool bl_options_add(bl_options *options, const char *name, const char *value)
 {

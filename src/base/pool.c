@@ -100,7 +100,7 @@ static void give_back(bl_allocation *allocation)
 {
     const bl_allocation gone = *allocation;
     if (gone.spilled)
-        bl_spill_release(gone.ledger->spill, allocation);
+        bl_spill_release(gone.ledger->spill, allocation, gone.bytes);
     else if (gone.bytes < MAP_FROM_BYTES)
         free(allocation);
     else

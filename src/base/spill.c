@@ -3,47 +3,69 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
-#include <signal.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/alarm.h"
+#include "base/scratch_file.h"
+
 enum {
+    /* Smaller arrays share files, in slots of a few sizes. */
+    SMALLEST_SPILLED = 1 << 10,
     SMALLEST_FILE = 256 << 10,
-    /* A fault maps a piece of a file at once, in about so long. The room holds many pieces. */
-    LEAST_PIECE = 64 << 10,
-    MOST_PIECE = 2 << 20,
-    PIECES_IN_ROOM = 1024,
-    FAULT_NANOSECONDS = 2000,
-    SHORTEST_NAP = 100000,
-    LONGEST_NAP = 20000000
+    SLOT_SIZES = 33,
+    /* A fault maps a piece of a file, and takes at least so long. */
+    FAULT_NANOSECONDS = 1200,
+    SHORTEST_PAUSE = 50000,
+    LONGEST_PAUSE = 20000000
 };
+
+typedef enum use { ARRAY, SLOTS, BORROWED } use;
 
 typedef struct mapping {
     struct mapping *next;
     char *start;
     size_t bytes;
-    bool borrowed;
+    use use;
 } mapping;
 
 struct bl_spill {
-    pthread_mutex_t lock;
-    pthread_cond_t ended;
-    pthread_t watcher;
+    atomic_bool locked; /* since any thread may release an array */
     bool active, watching;
-    int gauge; /* /proc/self/statm, while watching */
     bl_budget budget;
     char folder[PATH_MAX];
     mapping *mappings;
-    _Atomic int64_t bytes;
-    int64_t most_bytes, dropped_bytes;
+    _Atomic int64_t array_bytes;
+    int64_t file_bytes, most_file_bytes;
+
+    void *free_slots[SLOT_SIZES]; /* each begins with the address of the next */
+    char *unused;                 /* the rest of the newest file of slots */
+    size_t unused_bytes;
+
+    bl_alarm alarm;
+    int gauge;      /* /proc/self/statm, while watching */
+    int64_t lowest; /* resident size since the last drop */
+    int64_t dropped_bytes;
 };
+
+static void lock(bl_spill *spill)
+{
+    while (atomic_exchange(&spill->locked, true))
+        sched_yield();
+}
+
+static void unlock(bl_spill *spill)
+{
+    atomic_store(&spill->locked, false);
+}
+
+/* ---- Keeping few pages resident ---- */
 
 static int open_gauge(void)
 {
@@ -53,8 +75,11 @@ static int open_gauge(void)
 static int64_t read_gauge(int gauge)
 {
     char text[128] = "";
-    const char *second = pread(gauge, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
-    return second ? strtoll(second, NULL, 10) * getpagesize() : 0;
+    const char *digit = pread(gauge, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
+    int64_t pages = 0;
+    while (digit && *++digit >= '0')
+        pages = 10 * pages + (*digit - '0');
+    return pages * getpagesize();
 }
 
 int64_t bl_resident_bytes(void)
@@ -67,74 +92,38 @@ int64_t bl_resident_bytes(void)
     return bytes;
 }
 
-static int64_t piece_bytes(const bl_budget *budget)
-{
-    int64_t piece = LEAST_PIECE;
-    while (piece < MOST_PIECE && 2 * piece * PIECES_IN_ROOM <= budget->room)
-        piece *= 2;
-    return piece;
-}
-
-/* Since Linux 6.12, a thread that asks for short turns gets one as soon as it wakes. */
-static void ask_for_short_turns(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {0};
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0)
-        return;
-    attributes.runtime = SHORTEST_NAP;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
-/* MPI libraries hook madvise, and do not expect it from a second thread. They need not know, as the
- * addresses keep their contents. */
+/* MPI libraries hook madvise, and do not expect it from a signal handler. They need not know, as
+ * the addresses keep their contents. */
 static void drop_pages(const bl_spill *spill)
 {
     for (const mapping *each = spill->mappings; each; each = each->next)
         syscall(SYS_madvise, each->start, each->bytes, MADV_DONTNEED);
 }
 
-static void nap(bl_spill *spill, int64_t nanoseconds)
+/* Looks again before faults could use up what is spare. */
+static int64_t watch(void *user)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_nsec += BL_MIN(BL_MAX(nanoseconds, SHORTEST_NAP), LONGEST_NAP);
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
-    pthread_cond_timedwait(&spill->ended, &spill->lock, &until);
-}
-
-static void *watch(void *argument)
-{
-    bl_spill *spill = argument;
-    ask_for_short_turns();
-    pthread_mutex_lock(&spill->lock);
-    int64_t lowest = 0; /* since the last drop */
-    while (spill->active) {
-        const bl_budget *budget = &spill->budget;
-        int64_t resident = read_gauge(spill->gauge);
-        lowest = BL_MIN(lowest, resident);
-        /* Where other memory takes up the limit, the job must still get on between drops. */
-        const int64_t mark = budget->resident - budget->room / 2;
-        if (resident > BL_MAX(mark, lowest + budget->room / 8)) {
-            drop_pages(spill);
-            lowest = read_gauge(spill->gauge);
-            spill->dropped_bytes += BL_MAX(resident - lowest, 0);
-            resident = lowest;
-        }
-        const int64_t spare = budget->resident - budget->room / 4 - resident;
-        nap(spill, spare / piece_bytes(budget) * FAULT_NANOSECONDS / 2);
+    bl_spill *spill = user;
+    if (atomic_exchange(&spill->locked, true))
+        return SHORTEST_PAUSE;
+    const bl_budget *budget = &spill->budget;
+    const int64_t margin = budget->room / 8 * budget->sharers;
+    int64_t resident = read_gauge(spill->gauge);
+    spill->lowest = BL_MIN(spill->lowest, resident);
+    /* Where other memory takes up the limit, the job must still get on between drops. */
+    if (resident > BL_MAX(budget->resident - margin, spill->lowest + budget->room / 16)) {
+        drop_pages(spill);
+        spill->lowest = read_gauge(spill->gauge);
+        spill->dropped_bytes += BL_MAX(resident - spill->lowest, 0);
+        resident = spill->lowest;
     }
-    pthread_mutex_unlock(&spill->lock);
-    return NULL;
+    const int64_t spare = BL_MAX(budget->resident - resident, margin) / budget->sharers;
+    const int64_t pause = (spare - budget->room / 32) / BL_SCRATCH_PIECE * FAULT_NANOSECONDS;
+    unlock(spill);
+    return BL_MIN(BL_MAX(pause, SHORTEST_PAUSE), LONGEST_PAUSE);
 }
 
-/* Gives an errno, as do the functions below. The watcher takes none of the process's signals. */
+/* Gives an errno, as do the functions that make files. */
 static int start_watching(bl_spill *spill)
 {
     if (spill->watching)
@@ -142,53 +131,114 @@ static int start_watching(bl_spill *spill)
     spill->gauge = open_gauge();
     if (spill->gauge < 0)
         return errno;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(&spill->watcher, NULL, watch, spill);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    spill->lowest = 0;
+    spill->alarm = (bl_alarm){watch, spill};
+    const int error = bl_alarm_start(&spill->alarm);
     spill->watching = error == 0;
     if (error)
         close(spill->gauge);
     return error;
 }
 
+/* ---- Files ---- */
+
 static int add_mapping(bl_spill *spill, mapping added)
 {
-    const int error = start_watching(spill);
-    mapping *entry = error ? NULL : malloc(sizeof *entry);
+    mapping *entry = malloc(sizeof *entry);
     if (!entry)
-        return error ? error : ENOMEM;
-    pthread_mutex_lock(&spill->lock);
+        return ENOMEM;
+    lock(spill);
     added.next = spill->mappings;
     *entry = added;
     spill->mappings = entry;
-    spill->bytes += added.borrowed ? 0 : (int64_t)added.bytes;
-    spill->most_bytes = BL_MAX(spill->most_bytes, spill->bytes);
-    pthread_mutex_unlock(&spill->lock);
+    spill->file_bytes += added.use == BORROWED ? 0 : (int64_t)added.bytes;
+    spill->most_file_bytes = BL_MAX(spill->most_file_bytes, spill->file_bytes);
+    unlock(spill);
     return 0;
 }
 
+/* The one at `start`, or all if that is NULL. */
+static void remove_mappings(bl_spill *spill, use kind, const void *start)
+{
+    mapping *removed = NULL;
+    lock(spill);
+    for (mapping **link = &spill->mappings, *each; (each = *link);) {
+        if (each->use != kind || (start && each->start != start)) {
+            link = &each->next;
+            continue;
+        }
+        spill->file_bytes -= kind == BORROWED ? 0 : (int64_t)each->bytes;
+        *link = each->next;
+        each->next = removed;
+        removed = each;
+    }
+    unlock(spill);
+    for (mapping *each; (each = removed); free(each)) {
+        removed = each->next;
+        if (kind != BORROWED)
+            munmap(each->start, each->bytes);
+    }
+}
+
+static int map_file(bl_spill *spill, size_t bytes, use kind, void **start)
+{
+    int error = bl_map_scratch_file(spill->folder, bytes, start);
+    if (!error && (error = add_mapping(spill, (mapping){NULL, *start, bytes, kind})))
+        munmap(*start, bytes);
+    return error;
+}
+
+/* The sizes double in four steps. */
+static int slot_size(size_t *bytes)
+{
+    for (int size = 0;; size++) {
+        const size_t slot = (size_t)SMALLEST_SPILLED / 4 * (4 + size % 4) << size / 4;
+        if (slot >= *bytes) {
+            *bytes = slot;
+            return size;
+        }
+    }
+}
+
+static int take_slot(bl_spill *spill, size_t bytes, void **array)
+{
+    void **first_free = &spill->free_slots[slot_size(&bytes)];
+    lock(spill);
+    *array = *first_free;
+    if (*array)
+        *first_free = *(void **)*array;
+    unlock(spill);
+    if (*array) {
+        memset(*array, 0, bytes);
+        return 0;
+    }
+    if (spill->unused_bytes < bytes) {
+        const size_t file_bytes = (size_t)BL_MAX(spill->budget.room / 16, SMALLEST_FILE);
+        const int error = map_file(spill, file_bytes, SLOTS, array);
+        if (error)
+            return error;
+        spill->unused = *array;
+        spill->unused_bytes = file_bytes;
+    }
+    *array = spill->unused;
+    spill->unused += bytes;
+    spill->unused_bytes -= bytes;
+    return 0;
+}
+
+/* ---- The budget ---- */
+
 bool bl_spill_begin(bl_context *ctx, bl_spill **spill, const bl_budget *budget)
 {
-    if (!*spill) {
-        *spill = malloc(sizeof **spill);
-        if (!*spill)
-            return bl_fail(ctx, BALLAST_ERR_MEMORY, "out of memory; use more nodes");
-        **spill = (bl_spill){PTHREAD_MUTEX_INITIALIZER};
-        pthread_condattr_t steady;
-        pthread_condattr_init(&steady);
-        pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-        pthread_cond_init(&(*spill)->ended, &steady);
-        pthread_condattr_destroy(&steady);
-    }
+    if (!*spill && !(*spill = calloc(1, sizeof **spill)))
+        return bl_fail(ctx, BALLAST_ERR_MEMORY, "out of memory; use more nodes");
     bl_spill *own = *spill;
-    pthread_mutex_lock(&own->lock);
+    lock(own);
     snprintf(own->folder, sizeof own->folder, "%s", budget->folder);
     own->budget = *budget;
     own->budget.folder = own->folder;
     own->active = true;
-    pthread_mutex_unlock(&own->lock);
+    unlock(own);
     return true;
 }
 
@@ -196,130 +246,92 @@ void bl_spill_end(bl_spill *spill)
 {
     if (!spill || !spill->active)
         return;
-    pthread_mutex_lock(&spill->lock);
-    spill->active = false;
-    drop_pages(spill);
-    for (mapping **link = &spill->mappings, *each; (each = *link);) {
-        if (each->borrowed) {
-            *link = each->next;
-            free(each);
-        } else {
-            link = &each->next;
-        }
-    }
-    pthread_cond_signal(&spill->ended);
-    pthread_mutex_unlock(&spill->lock);
     if (spill->watching) {
-        pthread_join(spill->watcher, NULL);
+        bl_alarm_stop(&spill->alarm);
         close(spill->gauge);
     }
-    spill->watching = false;
+    spill->active = spill->watching = false;
+    lock(spill);
+    drop_pages(spill);
+    unlock(spill);
+    remove_mappings(spill, BORROWED, NULL);
 }
 
 void bl_spill_destroy(bl_spill *spill)
 {
     if (spill)
-        pthread_cond_destroy(&spill->ended);
+        remove_mappings(spill, SLOTS, NULL);
     free(spill);
 }
 
-static int open_nameless(const char *folder)
+static bool streams(const bl_spill *spill)
 {
-    int file = open(folder, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
-    if (file >= 0)
-        return file;
-    char path[PATH_MAX + 32];
-    snprintf(path, sizeof path, "%s/.ballast-scratch-XXXXXX", folder);
-    file = mkostemp(path, O_CLOEXEC);
-    if (file >= 0)
-        unlink(path);
-    return file;
+    return spill && spill->active && (spill->budget.tight || spill->watching);
 }
 
-/* A full disk must show here, since under a mapping it is a signal. The size of the writes also
- * becomes that of the page cache's pieces. */
-static int fill_with_zeros(int file, size_t bytes, size_t piece)
+int64_t bl_spill_stretch(const bl_spill *spill)
 {
-    struct rlimit largest;
-    if (getrlimit(RLIMIT_FSIZE, &largest) == 0 && bytes > largest.rlim_cur)
-        return EFBIG;
-    if (fallocate(file, 0, 0, (off_t)bytes) != 0 && (errno == ENOSPC || errno == EDQUOT))
-        return errno;
-    void *zeros = mmap(NULL, piece, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (zeros == MAP_FAILED)
-        return ENOMEM;
-    int error = 0;
-    for (size_t done = 0; done < bytes && !error;) {
-        const ssize_t written = pwrite(file, zeros, BL_MIN(piece, bytes - done), (off_t)done);
-        if (written > 0)
-            done += (size_t)written;
-        else if (written == 0 || errno != EINTR)
-            error = written == 0 ? ENOSPC : errno;
-    }
-    munmap(zeros, piece);
-    return error;
+    return streams(spill) ? spill->budget.room / 8 : INT64_MAX;
 }
 
-static int map_new_file(bl_spill *spill, size_t bytes, void **array)
+/* A large array leaves room for smaller ones, which tend to be made often and read at random. */
+static bool stays_in_memory(const bl_spill *spill, int64_t in_memory, int64_t bytes)
 {
-    const int file = open_nameless(spill->folder);
-    if (file < 0)
-        return errno;
-    int error = fill_with_zeros(file, bytes, (size_t)piece_bytes(&spill->budget));
-    void *start =
-        error ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    close(file);
-    if (start == MAP_FAILED)
-        return error ? error : ENOMEM;
-    error = add_mapping(spill, (mapping){.start = start, .bytes = bytes});
-    if (error)
-        munmap(start, bytes);
-    else
-        *array = start;
-    return error;
+    const int64_t eighth = spill->budget.room / 8;
+    if (!streams(spill))
+        return in_memory + bytes <= 6 * eighth;
+    return bytes < SMALLEST_FILE ? in_memory <= 3 * eighth : in_memory + 2 * bytes <= 2 * eighth;
 }
 
 void *bl_spill_array(bl_context *ctx, bl_spill *spill, int64_t held, size_t bytes, bool *failed)
 {
-    if (!spill || !spill->active || bytes < SMALLEST_FILE)
+    if (!spill || !spill->active || bytes < SMALLEST_SPILLED)
         return NULL;
-    const bl_budget *budget = &spill->budget;
-    const int64_t in_memory = held - spill->bytes, size = (int64_t)bytes;
-    /* A large array leaves room for smaller ones, which tend to be made often and read at random.
-     */
-    if (budget->tight || spill->bytes > 0 ? in_memory + 2 * size <= budget->room / 4
-                                          : in_memory + size <= budget->room / 8 * 7)
+    const int64_t in_memory = held - spill->array_bytes;
+    if (stays_in_memory(spill, in_memory, (int64_t)bytes))
         return NULL;
     void *array = NULL;
-    const int error = map_new_file(spill, bytes, &array);
-    *failed = error && !(budget->lenient && in_memory + size <= budget->room);
-    if (*failed && (error == ENOMEM || error == EAGAIN))
-        bl_record_failure(ctx, BALLAST_ERR_MEMORY,
-                          "rank %d could not map %.1f MiB more memory; use more nodes, or raise "
-                          "ulimit -v",
-                          ctx->ranks_before + ctx->rank, (double)bytes / 0x1p20);
-    else if (*failed)
-        bl_record_failure(
-            ctx, BALLAST_ERR_IO,
-            "the data does not fit in memory, and rank %d could not get %.1f MiB more "
-            "scratch space in %s (%s); name another folder with {scratch=DIR}, or use "
-            "more memory",
-            ctx->ranks_before + ctx->rank, (double)bytes / 0x1p20, spill->folder, strerror(error));
-    return array;
+    const int refusal = start_watching(spill);
+    const int error = refusal                 ? refusal
+                      : bytes < SMALLEST_FILE ? take_slot(spill, bytes, &array)
+                                              : map_file(spill, bytes, ARRAY, &array);
+    if (!error) {
+        spill->array_bytes += (int64_t)bytes;
+        return array;
+    }
+    *failed = !spill->budget.lenient || in_memory + (int64_t)bytes > spill->budget.room;
+    if (!*failed)
+        return NULL;
+    const int rank = ctx->ranks_before + ctx->rank;
+    if (refusal)
+        return bl_fail_null(ctx, BALLAST_ERR_MEMORY,
+                            "the data does not fit in memory, and to stream it rank %d needs /proc "
+                            "and a timer (%s); use more memory",
+                            rank, strerror(refusal));
+    if (error == ENOMEM)
+        return bl_fail_null(ctx, BALLAST_ERR_MEMORY,
+                            "rank %d could not map %.1f MiB more memory; use more nodes, or raise "
+                            "ulimit -v",
+                            rank, (double)bytes / 0x1p20);
+    return bl_fail_null(ctx, BALLAST_ERR_IO,
+                        "the data does not fit in memory, and rank %d could not get %.1f MiB more "
+                        "scratch space in %s (%s); name another folder with {scratch=DIR}, or use "
+                        "more memory",
+                        rank, (double)bytes / 0x1p20, spill->folder, strerror(error));
 }
 
-void bl_spill_release(bl_spill *spill, void *array)
+void bl_spill_release(bl_spill *spill, void *array, size_t bytes)
 {
-    pthread_mutex_lock(&spill->lock);
-    mapping **link = &spill->mappings;
-    while ((*link)->start != array || (*link)->borrowed)
-        link = &(*link)->next;
-    mapping *found = *link;
-    *link = found->next;
-    spill->bytes -= (int64_t)found->bytes;
-    pthread_mutex_unlock(&spill->lock);
-    munmap(found->start, found->bytes);
-    free(found);
+    spill->array_bytes -= (int64_t)bytes;
+    if (bytes >= SMALLEST_FILE) {
+        remove_mappings(spill, ARRAY, array);
+        return;
+    }
+    void **first_free = &spill->free_slots[slot_size(&bytes)];
+    lock(spill);
+    *(void **)array = *first_free;
+    *first_free = array;
+    unlock(spill);
 }
 
 /* Only a shared mapping keeps its contents when its pages are dropped. */
@@ -342,12 +354,13 @@ static bool in_shared_file(uintptr_t first, uintptr_t end)
 void bl_spill_borrow(bl_spill *spill, const void *array, size_t bytes)
 {
     const uintptr_t first = (uintptr_t)array, before = first % (uintptr_t)getpagesize();
-    if (spill && spill->active && bytes >= SMALLEST_FILE && in_shared_file(first, first + bytes))
-        add_mapping(spill, (mapping){NULL, (char *)array - before, before + bytes, true});
+    if (spill && spill->active && bytes >= SMALLEST_FILE && in_shared_file(first, first + bytes) &&
+        start_watching(spill) == 0)
+        add_mapping(spill, (mapping){NULL, (char *)array - before, before + bytes, BORROWED});
 }
 
-void bl_spill_tally(bl_spill *spill, int64_t *most_bytes, int64_t *dropped_bytes)
+void bl_spill_tally(const bl_spill *spill, int64_t *most_bytes, int64_t *dropped_bytes)
 {
-    *most_bytes = spill ? spill->most_bytes : 0;
+    *most_bytes = spill ? spill->most_file_bytes : 0;
     *dropped_bytes = spill ? spill->dropped_bytes : 0;
 }

@@ -1,7 +1,5 @@
 #include "cli/outcome.h"
 
-#include <string.h>
-
 #include "cli/summary.h"
 
 static const char *size_text(const bl_invocation *job, const char *key)
@@ -36,6 +34,23 @@ static void print_output(const bl_invocation *job, FILE *out)
     fputc('\n', out);
 }
 
+static void print_streaming(const bl_invocation *job, FILE *out)
+{
+    bl_invocation part = *job;
+    part.summary = json_object_get(job->summary, "streaming");
+    if (!json_is_object(part.summary))
+        return;
+    const char *folder = json_string_value(json_object_get(part.summary, "folder"));
+    fprintf(out,
+            "%s stream its %s of features and its working arrays, through up to %s of scratch "
+            "space%s%s.\n",
+            json_is_true(json_object_get(part.summary, "planned"))
+                ? "Each rank will"
+                : "As launched here, each rank would",
+            size_text(&part, "feature_bytes_per_rank"), size_text(&part, "scratch_bytes_per_rank"),
+            folder ? " in " : "", folder ? folder : "");
+}
+
 static void print_forecast(const bl_invocation *job, FILE *out)
 {
     double ranks = bl_job_number(job, "ranks"), seconds = bl_job_number(job, "estimated_seconds");
@@ -48,11 +63,7 @@ static void print_forecast(const bl_invocation *job, FILE *out)
         fprintf(out, ", or up to %s if the rows have no clusters to prune by",
                 time_text(job, bl_job_number(job, "slowest_seconds")));
     fputc('\n', out);
-    const char *streams = json_string_value(json_object_get(job->summary, "streams"));
-    if (streams)
-        fprintf(out, "%s stream, through about %s of scratch space for each rank.\n",
-                strcmp(streams, "as planned") == 0 ? "It will" : "As launched here it would",
-                size_text(job, "streamed_bytes_per_rank"));
+    print_streaming(job, out);
     const char *refusal = json_string_value(json_object_get(job->summary, "refusal"));
     if (refusal)
         fprintf(out, "As launched here it would be refused: %s.\n", refusal);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/stretches.h"
 #include "comm/collective.h"
 
 enum { IDS_PER_ROUND = 1 << 20 };
@@ -50,14 +51,36 @@ bool bl_route_plan(bl_context *ctx, bl_pool *pool, const int *destination, int64
     return plan(pool, destination, count, &(bool){false}, route);
 }
 
+/* If the end's records lie scattered over a streamed array, it is led to a stage instead. */
+static bool stage_end(bl_pool *pool, bl_end *end, size_t size, bl_stage *stage)
+{
+    const int64_t count = end->start[pool->ctx->ranks];
+    *stage = (bl_stage){0};
+    if (!end->records || !bl_needs_stage(pool->ctx, end->order, count, size))
+        return true;
+    if (!bl_stage_for(pool, end->order, count, size, stage))
+        return false;
+    *end = (bl_end){stage->records, end->start, stage->slot};
+    return true;
+}
+
 /* Between the sender's records and the receiver's, which are at `positions` if there are any. */
 static bool follow(bl_context *ctx, const bl_route *route, const void *sent, const void *received,
                    const int64_t *positions, size_t size, bool back)
 {
     const bl_end sender = {(char *)sent, route->send_start, route->order};
     const bl_end receiver = {(char *)received, route->receive_start, positions};
-    return bl_transfer(ctx, back ? receiver : sender, back ? sender : receiver,
-                       (bl_way){route->way.relayed, back}, size);
+    bl_end from = back ? receiver : sender, to = back ? sender : receiver;
+    BL_SCRATCH(scratch, ctx);
+    bl_stage leaving, arriving;
+    if (!bl_ok(ctx) || !stage_end(scratch, &from, size, &leaving) ||
+        !stage_end(scratch, &to, size, &arriving))
+        return bl_agree(ctx);
+    bl_stage_load(&leaving, back ? received : sent);
+    if (!bl_transfer(ctx, from, to, (bl_way){route->way.relayed, back}, size))
+        return false;
+    bl_stage_store(&arriving, (void *)(back ? sent : received));
+    return true;
 }
 
 bool bl_route_send(bl_context *ctx, const bl_route *route, const void *records, size_t size,
@@ -168,10 +191,12 @@ int64_t *bl_route_to_owners(bl_context *ctx, bl_pool *pool, bl_layout layout, co
 static bool move_by_id(bl_context *ctx, bl_layout layout, const void *held, const char *listed,
                        size_t size, const int64_t *ids, int64_t count, bool to_list)
 {
+    /* Every round may be a pass over a streamed array. Ranks need not agree on their length. */
+    const int64_t round = bl_streams(ctx) ? BL_MAX(IDS_PER_ROUND, count) : IDS_PER_ROUND;
     bool more = true;
-    for (int64_t done = 0; more; done += IDS_PER_ROUND) {
+    for (int64_t done = 0; more; done += round) {
         BL_SCRATCH(scratch, ctx);
-        const int64_t now = BL_MAX(0, BL_MIN(IDS_PER_ROUND, count - done));
+        const int64_t now = BL_MAX(0, BL_MIN(round, count - done));
         more = done + now < count;
         bl_route route;
         const int64_t *rows =

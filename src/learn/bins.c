@@ -3,14 +3,17 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "base/stretches.h"
 #include "comm/collective.h"
 #include "stats/sort.h"
+#include "table/points.h"
 #include "table/precision.h"
 
 enum { SAMPLE_ROWS_PER_MARK = 128 };
 
 /* This rank's share of the sample. */
 typedef struct sample {
+    bl_table table[BL_MAX_PARTS];
     int64_t *rows[BL_MAX_PARTS];
     int64_t count[BL_MAX_PARTS];
     int64_t most; /* of all parts on all ranks */
@@ -21,6 +24,16 @@ typedef struct tally {
     bl_keyed *values;
     int64_t distinct;
 } tally;
+
+/* Every column visits the sample, so it is not left scattered over a streamed table. */
+static bool copy_sample(bl_pool *pool, sample *drawn, int p)
+{
+    bl_table *table = &drawn->table[p];
+    table->values = bl_points_values(pool, (bl_points){table, drawn->rows[p], drawn->count[p]});
+    for (int64_t i = 0; i < drawn->count[p]; i++)
+        drawn->rows[p][i] = i;
+    return table->values != NULL;
+}
 
 /* Each part gives as many rows, so that a small target is cut as finely as a large source. */
 static bool draw_sample(bl_pool *pool, const bl_task *task, int64_t rows, sample *drawn)
@@ -38,6 +51,9 @@ static bool draw_sample(bl_pool *pool, const bl_task *task, int64_t rows, sample
             if (bl_layout_holds(layout, id))
                 drawn->rows[p][drawn->count[p]++] = id - layout.first;
         }
+        drawn->table[p] = *task->part[p].table;
+        if (bl_streams(pool->ctx) && !copy_sample(pool, drawn, p))
+            return false;
     }
     return true;
 }
@@ -51,7 +67,7 @@ static bool tally_column(bl_context *ctx, bl_pool *pool, const bl_task *task, co
     int64_t count = 0, total = 0;
     for (int p = 0; p < task->parts; p++) {
         for (int64_t i = 0; i < drawn->count[p]; i++) {
-            double value = bl_value(task->part[p].table, drawn->rows[p][i], column);
+            double value = bl_value(&drawn->table[p], drawn->rows[p][i], column);
             if (isfinite(value))
                 own[count++].key = bl_key_of_double(value);
         }

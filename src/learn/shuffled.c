@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "base/stretches.h"
 #include "comm/exchange.h"
 #include "table/band.h"
 
@@ -19,6 +20,8 @@ typedef struct shuffler {
     bl_stream stream;
     int64_t total;
     size_t record_bytes;
+    /* Streamed rows are stored as they arrive, and go to these positions in the end. */
+    int64_t *positions, arrived;
 
     /* The part being dealt. */
     const bl_table *table;
@@ -26,7 +29,7 @@ typedef struct shuffler {
     int64_t rows_before; /* in earlier parts */
 } shuffler;
 
-static bool deal_rows(bl_context *ctx, const shuffler *d, int64_t first, int64_t count,
+static bool deal_rows(bl_context *ctx, shuffler *d, int64_t first, int64_t count,
                       bl_shuffled_rows *shuffled)
 {
     BL_SCRATCH(scratch, ctx);
@@ -51,14 +54,17 @@ static bool deal_rows(bl_context *ctx, const shuffler *d, int64_t first, int64_t
         return false;
     for (int64_t i = 0; i < received; i++) {
         const sent_row *next = (const sent_row *)(records + (size_t)i * d->record_bytes);
-        shuffled->examples[next->position] = next->example;
-        memcpy(shuffled->values + next->position * shuffled->inputs, next->values,
+        const int64_t at = d->positions ? d->arrived++ : next->position;
+        if (d->positions)
+            d->positions[at] = next->position;
+        shuffled->examples[at] = next->example;
+        memcpy(shuffled->values + at * shuffled->inputs, next->values,
                (size_t)shuffled->inputs * sizeof(float));
     }
     return true;
 }
 
-static bool deal_part(bl_context *ctx, const shuffler *d, bl_shuffled_rows *shuffled)
+static bool deal_part(bl_context *ctx, shuffler *d, bl_shuffled_rows *shuffled)
 {
     const int64_t step = BL_MAX(ROUND_BYTES / (int64_t)d->record_bytes, 1);
     const bl_bands bands = bl_bands_of(ctx, d->table->rows.total, step);
@@ -88,7 +94,8 @@ bool bl_shuffle_rows(bl_context *ctx, bl_pool *pool, const bl_task *task,
         (int32_t)(bl_divide_up(shuffled->blocks - ctx->rank, ctx->ranks) * BL_BLOCK_ROWS);
     shuffled->values = BL_NEW(pool, float, (int64_t)shuffled->count * shuffled->inputs);
     shuffled->examples = BL_NEW(pool, bl_training_row, shuffled->count);
-    if (!shuffled->values || !shuffled->examples)
+    d.positions = bl_streams(ctx) ? BL_NEW(scratch, int64_t, shuffled->count) : NULL;
+    if (!bl_ok(ctx))
         return false;
     for (int p = 0; p < task->parts; p++) {
         d.table = task->part[p].table;
@@ -97,5 +104,9 @@ bool bl_shuffle_rows(bl_context *ctx, bl_pool *pool, const bl_task *task,
         d.examples += d.table->rows.count;
         d.rows_before += d.table->rows.total;
     }
-    return true;
+    return !d.positions ||
+           (bl_move_records(ctx, shuffled->values, (size_t)shuffled->inputs * sizeof(float),
+                            d.positions, d.arrived) &&
+            bl_move_records(ctx, shuffled->examples, sizeof(bl_training_row), d.positions,
+                            d.arrived));
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/stretches.h"
 #include "comm/collective.h"
 
 enum { TRAIN, WATCH, LISTS };
@@ -32,8 +33,7 @@ struct bl_grower {
     bl_message *messages;
 
     /* Of the trees being grown. */
-    float *scores;
-    int stride, open_count, slot_count;
+    int open_count, slot_count;
 };
 
 bool bl_require_few_nodes(bl_context *ctx, int64_t nodes)
@@ -137,24 +137,40 @@ static bl_tree_node *node_of(const bl_grower *grower, const open_node *open)
     return &grower->nodes[open->tree * grower->most_nodes + open->node];
 }
 
-/* Sums this rank's rows of a node in the next free slot. */
-static void start_histogram(const bl_context *ctx, bl_grower *grower, open_node *node)
+/* Nodes take turns with a like part of their rows, so that streamed rows are read once for all. */
+static int64_t parts_for(const bl_context *ctx, const bl_grower *grower, size_t row_bytes)
 {
-    const bl_tree_plan *plan = &grower->plan;
-    node->slot = grower->slot_count++;
-    for (int p = 0; p < plan->rule.planes; p++) {
-        bl_pair *plane = histogram_in(grower, node->slot) + p * grower->plane_size;
-        memset(plane, 0, (size_t)grower->plane_size * sizeof *plane);
-        ctx->kernels->histogram->add(&plan->rows->by_row, node->rows[TRAIN].rows,
-                                     node->rows[TRAIN].count, bl_tree_pairs(grower, node->tree, p),
-                                     plane);
-    }
+    return 1 + grower->plan.rows->count / bl_stretch_length(ctx, row_bytes);
 }
 
-static bool total_histograms(bl_context *ctx, const bl_grower *grower, int first_slot)
+static bl_row_list part_of(bl_row_list list, int64_t part, int64_t parts)
 {
-    return bl_total_shares(ctx, (int64_t *)histogram_in(grower, first_slot),
-                           grower->slot_count - first_slot, 2 * grower->histogram_size);
+    const int64_t first = list.count * part / parts, end = list.count * (part + 1) / parts;
+    return (bl_row_list){list.rows + first, (int32_t)(end - first)};
+}
+
+/* Collective. Sums the rows of those nodes, from the first on, that have the new slots. */
+static bool total_histograms(bl_context *ctx, const bl_grower *grower, int first_node,
+                             int first_slot)
+{
+    const bl_tree_plan *plan = &grower->plan;
+    const int slots = grower->slot_count - first_slot;
+    const int64_t parts = parts_for(
+        ctx, grower, (size_t)plan->rule.bins->columns + plan->rule.planes * sizeof(bl_pair));
+    for (int64_t part = 0; part < parts; part++)
+        for (int n = first_node; n < grower->open_count; n++) {
+            const open_node *node = &grower->open[n];
+            const bl_row_list list = part_of(node->rows[TRAIN], part, parts);
+            for (int p = 0; node->slot >= first_slot && p < plan->rule.planes; p++) {
+                bl_pair *plane = histogram_in(grower, node->slot) + p * grower->plane_size;
+                if (part == 0)
+                    memset(plane, 0, (size_t)grower->plane_size * sizeof *plane);
+                ctx->kernels->histogram->add(&plan->rows->by_row, list.rows, list.count,
+                                             bl_tree_pairs(grower, node->tree, p), plane);
+            }
+        }
+    return bl_total_shares(ctx, (int64_t *)histogram_in(grower, first_slot), slots,
+                           2 * grower->histogram_size);
 }
 
 /* The rank whose bl_even_share of `count` things has this one. */
@@ -169,7 +185,7 @@ static bool complete_histograms(bl_context *ctx, bl_grower *grower, int first_ch
 {
     open_node *children = grower->open + first_child;
     const int64_t pairs = grower->slot_count - first_slot, size = grower->histogram_size;
-    if (!total_histograms(ctx, grower, first_slot))
+    if (!total_histograms(ctx, grower, first_child, first_slot))
         return false;
     int moves = 0;
     for (int64_t i = 0; i < pairs; i++) {
@@ -221,11 +237,23 @@ static void make_leaf(const bl_grower *grower, const open_node *leaf)
     double step = -(double)sum[BL_GRADIENT] / ((double)sum[BL_CURVATURE] + grower->plan.rule.ridge);
     float value = (float)fmin(fmax(grower->plan.rate * step, -largest_value), largest_value);
     *node_of(grower, leaf) = (bl_tree_node){.child = leaf->node, .value = value};
-    float *scores = grower->scores + leaf->tree;
-    for (int list = 0; list < LISTS; list++) {
-        for (int32_t i = 0; i < leaf->rows[list].count; i++)
-            scores[(int64_t)leaf->rows[list].rows[i] * grower->stride] += value;
-    }
+}
+
+static void add_leaves_to_scores(const bl_context *ctx, const bl_grower *grower, float *scores,
+                                 int stride)
+{
+    const int64_t parts = parts_for(ctx, grower, (size_t)stride * sizeof *scores);
+    for (int64_t part = 0; part < parts; part++)
+        for (const open_node *leaf = grower->open; leaf < grower->open + grower->open_count;
+             leaf++) {
+            const bl_tree_node *node = node_of(grower, leaf);
+            const float value = node->value;
+            for (int list = 0; node->child == leaf->node && list < LISTS; list++) {
+                const bl_row_list some = part_of(leaf->rows[list], part, parts);
+                for (int32_t i = 0; i < some.count; i++)
+                    scores[(int64_t)some.rows[i] * stride + leaf->tree] += value;
+            }
+        }
 }
 
 /* Returns the left child, which the right one follows. */
@@ -276,7 +304,7 @@ static bool split_level(bl_context *ctx, bl_grower *grower, int first_node, bool
         }
         int lighter = split->sum[1][BL_CURVATURE] < split->sum[0][BL_CURVATURE];
         children[!lighter].slot = parent->slot;
-        start_histogram(ctx, grower, &children[lighter]);
+        children[lighter].slot = grower->slot_count++;
     }
     return grower->slot_count == first_slot ||
            complete_histograms(ctx, grower, first_child, first_slot);
@@ -293,7 +321,7 @@ static void start_tree(const bl_context *ctx, bl_grower *grower, int tree, int t
         if (count > 0)
             memcpy(root->rows[list].rows, lists[list].rows, (size_t)count * sizeof(int32_t));
     }
-    start_histogram(ctx, grower, root);
+    root->slot = grower->slot_count++;
 }
 
 static bool add_tree(bl_forest *forest, const bl_tree_node *nodes, int32_t count)
@@ -314,12 +342,10 @@ static bool add_tree(bl_forest *forest, const bl_tree_node *nodes, int32_t count
 bool bl_grow_trees(bl_context *ctx, bl_grower *grower, int trees, bl_forest *forest, float *scores,
                    int stride)
 {
-    grower->scores = scores;
-    grower->stride = stride;
     grower->open_count = grower->slot_count = 0;
     for (int t = 0; t < trees; t++)
         start_tree(ctx, grower, t, trees);
-    if (!total_histograms(ctx, grower, 0))
+    if (!total_histograms(ctx, grower, 0, 0))
         return false;
     for (int level = 0, first = 0; level < grower->plan.depth && first < grower->open_count;
          level++) {
@@ -328,6 +354,7 @@ bool bl_grow_trees(bl_context *ctx, bl_grower *grower, int trees, bl_forest *for
             return false;
         first = next;
     }
+    add_leaves_to_scores(ctx, grower, scores, stride);
     for (int t = 0; t < trees; t++)
         if (!add_tree(forest, grower->nodes + t * grower->most_nodes, grower->node_count[t]))
             return false;

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/stretches.h"
+
 enum { LOOKAHEAD = 32 };
 
 /* An entry of an open hash table; empty while it has no members. */
@@ -41,11 +43,17 @@ bool bl_remove_duplicates(const bl_engine *engine, bl_pool *pool, int keep, bl_r
 {
     BL_SCRATCH(scratch, engine->ctx);
     size_t bytes = bl_space_row_bytes(&engine->space, rows->single);
-    int64_t slots = 2 * rows->count + 1, kept = 0, capacity = 0;
+    /* The table is read at random, so among many streamed rows it finds the copies in a run. */
+    const int64_t run = BL_MIN(rows->count, bl_stretch_length(engine->ctx, 2 * sizeof(group)));
+    int64_t slots = 2 * run + 1, kept = 0, capacity = 0, seen = 0;
     group *table = BL_NEW(scratch, group, slots);
     *duplicates = (bl_duplicates){0};
     for (int64_t first = 0; table && first < rows->count; first += LOOKAHEAD) {
         int count = (int)BL_MIN(LOOKAHEAD, rows->count - first);
+        if ((seen += count) > run) {
+            memset(table, 0, (size_t)slots * sizeof *table);
+            seen = count;
+        }
         uint64_t hash[LOOKAHEAD];
         for (int i = 0; i < count; i++) {
             hash[i] = XXH3_64bits(rows->row[first + i].values, bytes);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/stretches.h"
 #include "neighbor/block.h"
 
 /* Queries go down the tree together, so that each leaf meets many at once. */
@@ -62,6 +63,9 @@ bool bl_index_search(bl_engine *engine, const bl_index *index, bl_rows queries, 
                      bool fresh)
 {
     int64_t descent = BL_MAX(SHORTEST_DESCENT, bl_divide_up(queries.count, MOST_DESCENTS));
+    const size_t query_bytes =
+        bl_space_row_bytes(&engine->space, queries.single) + (size_t)lists.k * sizeof(bl_candidate);
+    descent = BL_MIN(descent, bl_stretch_length(engine->ctx, query_bytes));
     for (int64_t first = 0; first < queries.count; first += descent) {
         bl_rows some = bl_rows_part(queries, first, BL_MIN(descent, queries.count - first));
         if (engine->farthest)

@@ -1,5 +1,6 @@
 #include "neighbor/strategy.h"
 
+#include "base/stretches.h"
 #include "comm/collective.h"
 #include "comm/exchange.h"
 #include "neighbor/duplicates.h"
@@ -83,6 +84,24 @@ static bl_rows rows_with_lists(bl_pool *pool, bl_rows rows, int64_t places)
     return listed;
 }
 
+/* Streamed lists lie in the order of their queries during a search. Gives the true places. */
+static int64_t *line_up_lists(bl_pool *pool, bl_rows queries)
+{
+    int64_t *place = bl_streams(pool->ctx) ? BL_NEW(pool, int64_t, queries.count) : NULL;
+    for (int64_t i = 0; place && i < queries.count; i++) {
+        place[i] = queries.row[i].place;
+        queries.row[i].place = i;
+    }
+    return place;
+}
+
+static bool put_lists_back(bl_context *ctx, const int64_t *place, int64_t count, bl_lists lists)
+{
+    return !place ||
+           (bl_move_records(ctx, lists.entries, lists.k * sizeof(bl_candidate), place, count) &&
+            (!lists.status || bl_move_records(ctx, lists.status, 1, place, count)));
+}
+
 /* The rows are where they belong, and `places` counts the lists of those set aside too. */
 static bool search_settled_rows(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
                                 bl_base *base, bl_rows rows, int64_t places, bl_lists *lists)
@@ -95,15 +114,16 @@ static bool search_settled_rows(bl_engine *engine, bl_pool *pool, const bl_searc
         return false;
     plan->kept->base = paired ? NULL : base;
     const bl_rows queries = plan->own_rows ? rows : rows_with_lists(scratch, rows, places);
+    const int64_t *place = line_up_lists(scratch, queries);
     *lists = bl_engine_lists(engine, pool, places);
     if (!bl_ok(engine->ctx))
         return false;
     sweep all = {engine, base, queries, true, *lists};
     engine->work_total = paired ? rows.count * all_rows / 2 : queries.count * (base->tier ? 2 : 1);
-    if (!paired)
-        return bl_search_slices(engine, queries.count, search_slice, &all, *lists, BL_ANSWERED);
-    return bl_index_seed_itself(engine, &base->index, *lists) &&
-           bl_search_slices(engine, rows.count, pair_slice, &all, *lists, BL_RETIRED);
+    return (!paired || bl_index_seed_itself(engine, &base->index, *lists)) &&
+           bl_search_slices(engine, queries.count, paired ? pair_slice : search_slice, &all, *lists,
+                            paired ? BL_RETIRED : BL_ANSWERED) &&
+           put_lists_back(engine->ctx, place, queries.count, *lists);
 }
 
 /* While a row travels, its place is an address: that place, and then its rank in the low bits. */

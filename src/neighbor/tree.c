@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/stretches.h"
+
 enum {
     MAX_DEPTH = 48,
     BLOCK_LEAVES = 48, /* aimed at; a block may have twice the rows before it is split */
@@ -57,6 +59,27 @@ void bl_merge_leaves(bl_engine *engine, bl_node *block)
     bl_pack_rows(engine, block, block->rows, 0);
 }
 
+/* Streamed rows that lie far apart are copied, so that those of each cell lie together. */
+static bool bring_together(const builder *build, const bl_node *node)
+{
+    const bl_context *ctx = build->engine->ctx;
+    const bl_rows rows = node->rows;
+    const size_t bytes = bl_space_row_bytes(&build->engine->space, rows.single);
+    if (!build->packs || !bl_streams(ctx))
+        return true;
+    const intptr_t span = (intptr_t)rows.row[rows.count - 1].values - (intptr_t)rows.row[0].values;
+    if (span <= bl_stretch_length(ctx, 1))
+        return true;
+    char *copies = bl_alloc(build->pool, rows.count, bytes);
+    int64_t next[BL_MAX_CELLS];
+    memcpy(next, node->first, sizeof next);
+    for (int64_t i = 0; copies && i < rows.count; i++) {
+        const int64_t at = next[build->cell[i]]++;
+        build->spare[at].values = memcpy(copies + at * bytes, rows.row[i].values, bytes);
+    }
+    return copies != NULL;
+}
+
 static bool divide(const builder *build, bl_pool *pool, bl_node *node, bl_code code, int64_t cells)
 {
     bl_level *level = &node->level;
@@ -65,6 +88,8 @@ static bool divide(const builder *build, bl_pool *pool, bl_node *node, bl_code c
         return false;
     bl_level_group(build->engine, level, node->rows, &level->spread, build->cell, build->spare,
                    node->first);
+    if (!bring_together(build, node))
+        return false;
     memcpy(node->rows.row, build->spare, (size_t)node->rows.count * sizeof(bl_row));
     return true;
 }

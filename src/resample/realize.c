@@ -4,13 +4,22 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/stretches.h"
 #include "comm/exchange.h"
 #include "table/band.h"
 #include "table/precision.h"
 
 enum { PREFETCH_ROWS = 8, CACHE_LINE = 64, PREFETCH_BYTES = 512 };
 
+/* The parents of a run of the plan's rows, and then their partners. */
+typedef struct sources {
+    bl_band rows;
+    const char **found;
+} sources;
+
 struct bl_realizer {
+    bl_pool *pool;
+    sources *ahead; /* NULL unless the table is streamed */
     const bl_plan *plan;
     bl_table table;  /* cut down to the listed features */
     int *slot;       /* per feature: its place among the plan's values, or -1 */
@@ -149,31 +158,58 @@ static void prefetch(const char *row, size_t size)
         __builtin_prefetch(row + at);
 }
 
+static bool locate_sources(bl_pool *pool, const bl_realizer *realizer, bl_band rows, sources *out)
+{
+    BL_SCRATCH(scratch, pool->ctx);
+    const bl_plan *plan = realizer->plan;
+    const bl_table *table = &realizer->table;
+    int64_t *ids = BL_NEW(scratch, int64_t, 2 * rows.count);
+    if (!ids)
+        return false;
+    for (int64_t i = 0, row = rows.row; i < rows.count; i++, row++) {
+        ids[i] = plan->parent[row];
+        ids[rows.count + i] = plan->origin[row] == BL_ORIGIN_INTERPOLATED ? plan->partner[row] : -1;
+    }
+    *out = (sources){rows, bl_locate(pool->ctx, pool, table->rows, table->values,
+                                     bl_row_bytes(table), ids, 2 * rows.count)};
+    return out->found != NULL;
+}
+
+/* A search may be a pass over a streamed table, so it looks far ahead. Until those rows are used
+ * up, the rank only serves the others. */
+static const sources *locate_ahead(bl_pool *scratch, const bl_realizer *realizer, bl_band rows)
+{
+    sources *ahead = realizer->ahead, none;
+    if (ahead->found && rows.row >= ahead->rows.row &&
+        rows.row + rows.count <= ahead->rows.row + ahead->rows.count)
+        return locate_sources(scratch, realizer, (bl_band){0}, &none) ? ahead : NULL;
+    bl_release(realizer->pool, ahead->found);
+    ahead->found = NULL;
+    const int64_t half_a_table = realizer->table.rows.total / scratch->ctx->ranks / 2;
+    rows.count = BL_MIN(BL_MAX(rows.count, half_a_table), realizer->plan->rows.count - rows.row);
+    return locate_sources(realizer->pool, realizer, rows, ahead) ? ahead : NULL;
+}
+
 bool bl_realize_rows(bl_context *ctx, const bl_realizer *realizer, int64_t row, int64_t count,
                      void *out)
 {
     BL_SCRATCH(scratch, ctx);
-    const bl_plan *plan = realizer->plan;
-    const bl_table *table = &realizer->table;
-    size_t size = bl_row_bytes(table);
-    int64_t *ids = BL_NEW(scratch, int64_t, 2 * count);
+    const size_t size = bl_row_bytes(&realizer->table);
     char *spare = bl_alloc(scratch, 2, size);
-    if (!ids || !spare)
+    sources now;
+    const sources *from = realizer->ahead ? locate_ahead(scratch, realizer, (bl_band){row, count})
+                          : locate_sources(scratch, realizer, (bl_band){row, count}, &now) ? &now
+                                                                                           : NULL;
+    if (!spare || !from)
         return false;
-    for (int64_t i = 0; i < count; i++) {
-        ids[2 * i] = plan->parent[row + i];
-        bool moves = plan->origin[row + i] == BL_ORIGIN_INTERPOLATED;
-        ids[2 * i + 1] = moves ? plan->partner[row + i] : -1;
-    }
-    const char **found = bl_locate(ctx, scratch, table->rows, table->values, size, ids, 2 * count);
-    if (!found)
-        return false;
+    const char **parent = from->found + (row - from->rows.row),
+               **partner = parent + from->rows.count;
     for (int64_t i = 0; i < count; i++) {
         if (i + PREFETCH_ROWS < count) {
-            prefetch(found[2 * (i + PREFETCH_ROWS)], size);
-            prefetch(found[2 * (i + PREFETCH_ROWS) + 1], size);
+            prefetch(parent[i + PREFETCH_ROWS], size);
+            prefetch(partner[i + PREFETCH_ROWS], size);
         }
-        realize_row(realizer, row + i, found[2 * i], found[2 * i + 1], spare,
+        realize_row(realizer, row + i, parent[i], partner[i], spare,
                     (char *)out + (size_t)i * size);
     }
     return true;
@@ -201,6 +237,8 @@ const bl_realizer *bl_realizer_of(bl_pool *pool, const bl_plan *plan, const bl_t
     if (!realizer || !slot_of || !bl_table_project(pool, table, features, count, &realizer->table))
         return NULL;
     count = realizer->table.columns;
+    realizer->pool = pool;
+    realizer->ahead = bl_streams(pool->ctx) ? BL_NEW(pool, sources, 1) : NULL;
     realizer->plan = plan;
     realizer->slot = BL_NEW(pool, int, count);
     realizer->special = BL_NEW(pool, int, count);

@@ -16,7 +16,7 @@
 
 #define CPU_FOLDER "/sys/devices/system/cpu/cpu"
 
-enum { NODE, CGROUP, SLURM, RLIMIT, LIMITS, ADDRESSES = LIMITS, PATH_BYTES = 4096 };
+enum { NODE, CGROUP, SLURM, RLIMIT, LIMITS, ADDRESSES = LIMITS, RESIDENT, PATH_BYTES = 4096 };
 
 static const char *const LIMIT_NAMES[LIMITS] = {"the node's memory", "the control group's limit",
                                                 "the memory asked of Slurm", "ulimit"};
@@ -122,11 +122,13 @@ bool bl_measure_capacity(bl_context *ctx, bl_capacity *capacity)
     if (!bl_count_sharers(ctx, group.id, &sharers))
         return false;
     double process = fmin(process_limit(RLIMIT_AS), process_limit(RLIMIT_DATA));
-    double limits[] = {[NODE] = (memory + swap) / sharers.node,
-                       [CGROUP] = (group.bytes + swap) / sharers.group,
-                       [SLURM] = (slurm_limit() + swap) / sharers.node,
-                       [RLIMIT] = process / sharers.process,
-                       [ADDRESSES] = process_limit(RLIMIT_AS) / sharers.process};
+    double limits[] = {
+        [NODE] = (memory + swap) / sharers.node,
+        [CGROUP] = (group.bytes + swap) / sharers.group,
+        [SLURM] = (slurm_limit() + swap) / sharers.node,
+        [RLIMIT] = process / sharers.process,
+        [ADDRESSES] = process_limit(RLIMIT_AS) / sharers.process,
+        [RESIDENT] = fmin(fmin(memory, slurm_limit()) / sharers.node, group.bytes / sharers.group)};
     *capacity = (bl_capacity){.node_memory = fmin(memory, group.bytes),
                               .node_cores = ctx->rank == 0 ? count_cores() : 0};
     if (!bl_allreduce(ctx, limits, BL_COUNT(limits), BL_MIN_DOUBLE) ||
@@ -136,6 +138,7 @@ bool bl_measure_capacity(bl_context *ctx, bl_capacity *capacity)
     for (int i = 0; i < LIMITS; i++)
         tightest = limits[i] < limits[tightest] ? i : tightest;
     capacity->memory = limits[tightest];
+    capacity->resident = fmin(limits[RESIDENT], limits[RLIMIT]);
     capacity->limit = LIMIT_NAMES[tightest];
     capacity->address_space = limits[ADDRESSES];
     capacity->node_ranks = sharers.node;

@@ -6,6 +6,7 @@
 
 typedef struct bl_capacity {
     double memory;        /* for each rank, where it is tightest; swap counts */
+    double resident;      /* the same without swap */
     const char *limit;    /* what sets it, as a noun */
     double address_space; /* for each rank */
     double node_memory;

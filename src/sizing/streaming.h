@@ -22,7 +22,7 @@ bl_streaming bl_plan_streaming(bl_pool *pool, const bl_estimate *estimate, const
 /** Local. Holds the rank's arrays to its memory until the call ends, if the job can stream. */
 bool bl_keep_within_memory(const bl_estimate *estimate);
 
-/** Local. Adds to a dry run's summary whether the job streams: on so many ranks if it was given its
+/** Local. Adds to a dry run's summary what the job streams: on so many ranks if it was given its
  * memory, and else as it was launched. */
 void bl_forecast_streaming(const bl_estimate *estimate, int ranks, json_t *summary);
 

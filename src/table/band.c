@@ -1,8 +1,9 @@
 #include "table/band.h"
 
+#include "base/stretches.h"
 #include "comm/exchange.h"
 
-enum { BAND_BYTES = 1 << 20, MAX_BAND_ROWS = 1 << 16, REMEMBERED_IDS = 1 << 12 };
+enum { BAND_BYTES = 1 << 20, MAX_BAND_ROWS = 1 << 16, REMEMBERED_IDS = 1 << 12, RUN_IDS = 1 << 10 };
 
 bl_bands bl_bands_of(const bl_context *ctx, int64_t total, int64_t length)
 {
@@ -47,42 +48,59 @@ bool bl_visit_table(const bl_table *table, bl_band range, int64_t length, bl_tab
     return true;
 }
 
+static bool ascends(const int64_t *ids, int64_t count)
+{
+    for (int64_t i = 0, highest = 0; i < count; highest = BL_MAX(highest, ids[i]), i++)
+        if (ids[i] >= 0 && ids[i] < highest)
+            return false;
+    return true;
+}
+
+/* The ids to fetch, and where each record will be among those, counted from 1. */
+typedef struct requests {
+    int64_t *ids, count;
+    int64_t *place;
+    int64_t latest[REMEMBERED_IDS];
+} requests;
+
 /* An id that comes again soon is asked for once. New rows repeat their few parents many times, and
  * the ranks that hold a rare class would otherwise serve every one of those requests. */
-static int64_t list_remote(bl_layout layout, const int64_t *ids, int64_t count, int64_t *remote,
-                           int64_t *place)
+static int64_t request(requests *all, int64_t id, int64_t memory)
 {
-    int64_t listed = 0, latest[REMEMBERED_IDS] = {0};
-    for (int64_t i = 0; i < count; i++) {
-        if (ids[i] < 0 || bl_layout_holds(layout, ids[i]))
-            continue;
-        int64_t *slot = &latest[ids[i] % REMEMBERED_IDS];
-        if (*slot >= listed || remote[*slot] != ids[i]) {
-            *slot = listed;
-            remote[listed++] = ids[i];
-        }
-        place[i] = *slot;
+    int64_t *slot = &all->latest[id % REMEMBERED_IDS];
+    if (*slot >= all->count || all->count - *slot > memory || all->ids[*slot] != id) {
+        *slot = all->count;
+        all->ids[all->count++] = id;
     }
-    return listed;
+    return *slot;
 }
 
 const char **bl_locate(bl_context *ctx, bl_pool *pool, bl_layout layout, const void *records,
                        size_t size, const int64_t *ids, int64_t count)
 {
     BL_SCRATCH(scratch, ctx);
-    const char **found = BL_NEW(pool, const char *, count);
-    int64_t *remote = BL_NEW(scratch, int64_t, count), *place = BL_NEW(scratch, int64_t, count);
-    if (!found || !remote || !place)
+    requests wanted = {BL_NEW(scratch, int64_t, count), 0, BL_NEW(scratch, int64_t, count)};
+    if (!bl_ok(ctx))
         return NULL;
-    int64_t remote_count = list_remote(layout, ids, count, remote, place);
-    char *copies = bl_alloc(pool, remote_count, size);
-    if (!copies || !bl_fetch(ctx, layout, records, size, remote, remote_count, copies))
+    /* A streamed array is read in place only where that is in order. */
+    const int64_t stretch = bl_stretch_length(ctx, size);
+    for (int64_t first = 0; first < count; first += RUN_IDS) {
+        const int64_t end = BL_MIN(first + RUN_IDS, count);
+        const bool in_place = layout.count / 2 <= stretch || ascends(ids + first, end - first);
+        for (int64_t i = first; i < end; i++)
+            if (ids[i] >= 0 && !(in_place && bl_layout_holds(layout, ids[i])))
+                wanted.place[i] = 1 + request(&wanted, ids[i], stretch);
+    }
+    const size_t list_bytes = (size_t)count * sizeof(char *);
+    const char **found = bl_alloc(pool, 1, list_bytes + (size_t)wanted.count * size);
+    char *copies = found ? (char *)found + list_bytes : NULL;
+    if (!found || !bl_fetch(ctx, layout, records, size, wanted.ids, wanted.count, copies))
         return NULL;
     for (int64_t i = 0; i < count; i++) {
-        if (bl_layout_holds(layout, ids[i]))
-            found[i] = (const char *)records + (size_t)(ids[i] - layout.first) * size;
+        if (wanted.place[i] > 0)
+            found[i] = copies + (size_t)(wanted.place[i] - 1) * size;
         else if (ids[i] >= 0)
-            found[i] = copies + (size_t)place[i] * size;
+            found[i] = (const char *)records + (size_t)(ids[i] - layout.first) * size;
     }
     return found;
 }

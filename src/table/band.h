@@ -39,8 +39,8 @@ bool bl_visit_table(const bl_table *table, bl_band range, int64_t length, bl_tab
 /** Local. The table that a visitor sees of a band, whose features are at values. */
 bl_table bl_table_of_band(const bl_table *table, bl_band band, const void *values);
 
-/** Collective. Pointers to the records with these ids: into records where this rank holds them, and
- * else to copies. Pointers and copies are in pool; NULL on failure. A negative id gives NULL. */
+/** Collective. Pointers to the records with these ids, or to copies of them. Pointers and copies
+ * are one array in pool; NULL on failure. A negative id gives NULL. */
 const char **bl_locate(bl_context *ctx, bl_pool *pool, bl_layout layout, const void *records,
                        size_t size, const int64_t *ids, int64_t count);
 

@@ -29,13 +29,12 @@ double bl_fewest_rows(bl_rows_spread table)
 bl_need bl_need_then(bl_need first, bl_need second)
 {
     return (bl_need){fmax(first.memory, second.memory), first.seconds + second.seconds,
-                     first.slowest + second.slowest, fmax(first.resident, second.resident)};
+                     first.slowest + second.slowest};
 }
 
 bl_need bl_need_beside(double bytes, double times, bl_need work)
 {
-    return (bl_need){work.memory + bytes, work.seconds * times, work.slowest * times,
-                     work.resident};
+    return (bl_need){work.memory + bytes, work.seconds * times, work.slowest * times};
 }
 
 bl_need bl_need_per_row(bl_rows_spread table, double bytes, double microseconds)

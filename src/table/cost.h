@@ -25,8 +25,7 @@ typedef struct bl_shape {
 typedef struct bl_need {
     double memory;
     double seconds;
-    double slowest;  /* seconds, on rows where no neighbour search can prune */
-    double resident; /* of that memory, what is reached at random and so cannot stream */
+    double slowest; /* seconds, on rows where no neighbour search can prune */
 } bl_need;
 
 /* Rows of some width, and the ranks that share them. */
