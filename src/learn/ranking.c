@@ -82,16 +82,29 @@ static bool accumulate(bl_context *ctx, sorted_rows *sorted, passed *total)
     return true;
 }
 
+typedef struct last_group {
+    int64_t holder; /* 1 + its rank, or 0 if there is no group */
+    passed totals;
+} last_group;
+
+static void keep_later(const void *from, void *into, const int *count, void *unused)
+{
+    (void)unused;
+    const last_group *offered = from;
+    last_group *kept = into;
+    for (int i = 0; i < *count; i++)
+        kept[i] = offered[i].holder > kept[i].holder ? offered[i] : kept[i];
+}
+
 /* The totals at the last group that ends on a lower rank. */
 static bool passed_before(bl_context *ctx, const sorted_rows *groups, passed *before)
 {
-    BL_SCRATCH(scratch, ctx);
-    int64_t own = groups->count > 0, lower = own;
-    const passed *lasts =
-        bl_allgather(ctx, scratch, groups->weights + groups->count - own, own, sizeof *lasts, NULL);
-    if (!lasts || !bl_total_before(ctx, &lower, 1))
+    last_group last = {0};
+    if (groups->count > 0)
+        last = (last_group){ctx->rank + 1, groups->weights[groups->count - 1]};
+    if (!bl_combine(ctx, &last, 1, sizeof last, keep_later, true))
         return false;
-    *before = lower > 0 ? lasts[lower - 1] : (passed){0.0, 0.0};
+    *before = last.totals;
     return true;
 }
 

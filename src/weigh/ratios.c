@@ -91,47 +91,27 @@ bool bl_measure_divergence(bl_context *ctx, const bl_table sides[BL_SIDES], cons
     return bl_ok(ctx);
 }
 
-/* This rank's `wanted` largest ratios, perhaps among others, into twice as much room; returns
- * their number, or -1 on failure. */
-static int64_t local_largest(bl_context *ctx, bl_layout rows, const double *ratio, int64_t wanted,
-                             bl_keyed *kept)
+/* The value that `position` others stand above; NaN on failure. A rank offers only its largest. */
+static double nth_largest(bl_context *ctx, bl_layout rows, const double *values, int64_t position)
 {
+    BL_SCRATCH(scratch, ctx);
+    const int64_t wanted = position + 1;
+    bl_keyed *kept = BL_NEW(scratch, bl_keyed, BL_MIN(2 * wanted, rows.count)), found;
     int64_t count = 0;
     double bar = -INFINITY;
-    for (int64_t row = 0; row < rows.count; row++) {
-        if (!(ratio[row] > bar))
+    for (int64_t row = 0; kept && row < rows.count; row++) {
+        if (!(values[row] > bar))
             continue;
-        kept[count++] = (bl_keyed){~bl_key_of_double(ratio[row]), rows.first + row};
+        kept[count++] = (bl_keyed){~bl_key_of_double(values[row]), rows.first + row};
         if (count == 2 * wanted) {
             if (!bl_sort_local(ctx, kept, count))
-                return -1;
+                return NAN;
             count = wanted;
-            bar = bl_double_of_key(~kept[count - 1].key);
+            bar = bl_double_of_key(~kept[position].key);
         }
     }
-    return count;
-}
-
-/* The `wanted` largest ratios in ascending order, on every rank; in pool, or NULL on failure. */
-static double *largest_ratios(bl_context *ctx, bl_pool *pool, bl_layout rows, const double *ratio,
-                              int64_t wanted)
-{
-    bl_keyed *kept = BL_NEW(pool, bl_keyed, 2 * wanted);
-    uint8_t *chosen = BL_NEW(pool, uint8_t, 2 * wanted);
-    double *largest = BL_NEW(pool, double, wanted);
-    const int64_t count = kept ? local_largest(ctx, rows, ratio, wanted, kept) : -1;
-    if (count < 0 || !chosen || !largest || !bl_select_smallest(ctx, kept, count, wanted, chosen))
-        return NULL;
-    int64_t own = 0, total = 0;
-    for (int64_t i = 0; i < count; i++)
-        if (chosen[i])
-            kept[own++] = kept[i];
-    bl_keyed *all = bl_allgather(ctx, pool, kept, own, sizeof *kept, &total);
-    if (!all || !bl_sort_local(ctx, all, total))
-        return NULL;
-    for (int64_t i = 0; i < total; i++)
-        largest[total - 1 - i] = bl_double_of_key(~all[i].key);
-    return largest;
+    return kept && bl_select(ctx, kept, count, position, &found) ? bl_double_of_key(~found.key)
+                                                                 : NAN;
 }
 
 /* The share of a side's weight whose log ratio is above the bar, and the sum of those ratios. */
@@ -157,78 +137,98 @@ static bool share_above(bl_context *ctx, const bl_table *table, const double *lo
 bool bl_reset_stray_ratios(bl_context *ctx, const bl_table sides[BL_SIDES],
                            double *const log_ratio[BL_SIDES])
 {
-    BL_SCRATCH(scratch, ctx);
     const bl_layout rows = sides[BL_TARGET].rows;
     const int64_t wanted = BL_MIN(BL_MAX(rows.total / TOP_PARTS, FEWEST_TOP_ROWS), MOST_TOP_ROWS);
     if (rows.total < wanted)
         return true;
-    const double *top = largest_ratios(ctx, scratch, rows, log_ratio[BL_TARGET], wanted);
+    const double bar = nth_largest(ctx, rows, log_ratio[BL_TARGET], wanted - 1) + 1;
     double share[BL_SIDES], claimed[BL_SIDES];
     for (int side = 0; side < BL_SIDES; side++)
-        if (!top || !share_above(ctx, &sides[side], log_ratio[side], *top + 1, &share[side],
-                                 &claimed[side]))
+        if (!share_above(ctx, &sides[side], log_ratio[side], bar, &share[side], &claimed[side]))
             return false;
     const double found = fmax(share[BL_TARGET], 1 / (double)rows.total);
     if (!(claimed[BL_SOURCE] > IMPLAUSIBLE_CLAIM * found))
         return true;
-    const double cut[BL_SIDES] = {fmin(bl_log(found / share[BL_SOURCE]), 0), *top + 1};
+    const double cut[BL_SIDES] = {fmin(bl_log(found / share[BL_SOURCE]), 0), bar};
     for (int side = 0; side < BL_SIDES; side++)
         for (int64_t row = 0; row < sides[side].rows.count; row++)
-            if (log_ratio[side][row] > *top + 1)
+            if (log_ratio[side][row] > bar)
                 log_ratio[side][row] = cut[side];
     return true;
 }
 
-/* The shape that fits the excesses best, given theta = -shape / scale. */
-static double shape_at(const bl_context *ctx, double theta, const double *excess, int64_t count,
-                       double *work)
+/* What the largest ratios exceed the next one by. They stay on their ranks. */
+typedef struct excesses {
+    double size; /* of the tail on all ranks, where those that are 0 count too */
+    double largest, quartile;
+    double *own, *work;
+    int64_t count;
+} excesses;
+
+/* For each theta = -shape / scale, the shape that fits the excesses best. */
+static bool shapes_at(bl_context *ctx, const excesses *tail, const double *theta, int points,
+                      double *shape)
 {
-    for (int64_t i = 0; i < count; i++)
-        work[i] = -theta * excess[i];
-    ctx->kernels->elementary->log1p64(work, count, work);
-    double sum = 0;
-    for (int64_t i = 0; i < count; i++)
-        sum += work[i];
-    return sum / (double)count;
+    BL_SCRATCH(scratch, ctx);
+    bl_sum *sums = BL_NEW(scratch, bl_sum, points);
+    for (int j = 0; sums && j < points; j++) {
+        for (int64_t i = 0; i < tail->count; i++)
+            tail->work[i] = -theta[j] * tail->own[i];
+        ctx->kernels->elementary->log1p64(tail->work, tail->count, tail->work);
+        for (int64_t i = 0; i < tail->count; i++)
+            bl_sum_add(&sums[j], tail->work[i]);
+    }
+    if (!sums || !bl_sum_reduce(ctx, sums, points, shape))
+        return false;
+    for (int j = 0; j < points; j++)
+        shape[j] /= tail->size;
+    return true;
 }
 
 /* Averages theta over a grid, by likelihood; then a weak prior pulls the shape towards 1/2. */
-static double fit_shape(const bl_context *ctx, const double *excess, int64_t count, double *work)
+static double fit_shape(bl_context *ctx, const excesses *tail)
 {
-    const double size = (double)count, quartile = excess[(count + 2) / 4 - 1];
-    if (!(quartile > 0))
-        return NAN;
+    BL_SCRATCH(scratch, ctx);
+    const double size = tail->size;
     const int points = EXTRA_GRID_POINTS + (int)sqrt(size);
+    double *theta = BL_NEW(scratch, double, points), *shape = BL_NEW(scratch, double, points);
+    for (int j = 0; theta && j < points; j++)
+        theta[j] = 1 / tail->largest + (1 - sqrt(points / (j + 0.5))) / (3 * tail->quartile);
+    if (!theta || !shape || !shapes_at(ctx, tail, theta, points, shape))
+        return NAN;
     double best = -INFINITY, mass = 0, moment = 0;
     for (int j = 0; j < points; j++) {
-        const double theta =
-            1 / excess[count - 1] + (1 - sqrt(points / (j + 0.5))) / (3 * quartile);
-        const double shape = shape_at(ctx, theta, excess, count, work);
-        const double likelihood = size * (bl_log(-theta / shape) - shape - 1);
+        const double likelihood = size * (bl_log(-theta[j] / shape[j]) - shape[j] - 1);
         if (!isfinite(likelihood))
             continue;
         const double top = BL_MAX(best, likelihood);
         const double old = bl_exp(best - top), own = bl_exp(likelihood - top);
         mass = mass * old + own;
-        moment = moment * old + own * theta;
+        moment = moment * old + own * theta[j];
         best = top;
     }
-    return (size * shape_at(ctx, moment / mass, excess, count, work) + 5) / (size + 10);
+    *theta = moment / mass;
+    return shapes_at(ctx, tail, theta, 1, shape) ? (size * *shape + 5) / (size + 10) : NAN;
 }
 
 bool bl_measure_tail(bl_context *ctx, bl_layout rows, const double *ratio, bl_tail *tail)
 {
     BL_SCRATCH(scratch, ctx);
     const double n = (double)rows.total;
-    const int64_t count = BL_MIN((int64_t)ceil(BL_MIN(n / 5, 3 * sqrt(n))), rows.total - 1);
-    double *work = BL_NEW(scratch, double, count);
-    double *top = work ? largest_ratios(ctx, scratch, rows, ratio, count + 1) : NULL;
-    if (!top)
-        return false;
-    *tail = (bl_tail){.index = NAN, .largest = top[count]};
-    for (int64_t i = 1; i <= count; i++)
-        top[i] -= top[0];
-    if (count >= SHORTEST_TAIL)
-        tail->index = fit_shape(ctx, top + 1, count, work);
-    return true;
+    const int64_t size = BL_MIN((int64_t)ceil(BL_MIN(n / 5, 3 * sqrt(n))), rows.total - 1);
+    *tail = (bl_tail){.index = NAN, .largest = nth_largest(ctx, rows, ratio, 0)};
+    if (size < SHORTEST_TAIL)
+        return bl_ok(ctx);
+    const double threshold = nth_largest(ctx, rows, ratio, size);
+    const double quartile = nth_largest(ctx, rows, ratio, size - (size + 2) / 4);
+    excesses top = {(double)size, tail->largest - threshold, quartile - threshold,
+                    BL_NEW(scratch, double, BL_MIN(size, rows.count)),
+                    BL_NEW(scratch, double, BL_MIN(size, rows.count))};
+    if (!bl_ok(ctx) || !(top.quartile > 0))
+        return bl_ok(ctx);
+    for (int64_t row = 0; row < rows.count; row++)
+        if (ratio[row] > threshold)
+            top.own[top.count++] = ratio[row] - threshold;
+    tail->index = fit_shape(ctx, &top);
+    return bl_ok(ctx);
 }
