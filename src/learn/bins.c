@@ -1,10 +1,12 @@
 #include "learn/bins.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/random.h"
 #include "base/stretches.h"
 #include "comm/collective.h"
+#include "comm/exchange.h"
 #include "stats/sort.h"
 #include "table/points.h"
 #include "table/precision.h"
@@ -16,7 +18,6 @@ typedef struct sample {
     bl_table table[BL_MAX_PARTS];
     int64_t *rows[BL_MAX_PARTS];
     int64_t count[BL_MAX_PARTS];
-    int64_t most; /* of all parts on all ranks */
 } sample;
 
 /* A column's distinct finite values in the sample, ascending, with their counts as ids. */
@@ -38,12 +39,12 @@ static bool copy_sample(bl_pool *pool, sample *drawn, int p)
 /* Each part gives as many rows, so that a small target is cut as finely as a large source. */
 static bool draw_sample(bl_pool *pool, const bl_task *task, int64_t rows, sample *drawn)
 {
-    *drawn = (sample){.most = rows};
+    *drawn = (sample){0};
     for (int p = 0; p < task->parts; p++) {
         bl_layout layout = task->part[p].table->rows;
         bl_stream stream = bl_substream(bl_stream_for(task->seed, "bins.sample"), p);
         int64_t wanted = BL_MIN(rows / task->parts, layout.total);
-        drawn->rows[p] = BL_NEW(pool, int64_t, wanted);
+        drawn->rows[p] = BL_NEW(pool, int64_t, BL_MIN(wanted, layout.count));
         if (!drawn->rows[p])
             return false;
         for (int64_t i = 0; i < wanted; i++) {
@@ -58,25 +59,34 @@ static bool draw_sample(bl_pool *pool, const bl_task *task, int64_t rows, sample
     return true;
 }
 
-static bool tally_column(bl_context *ctx, bl_pool *pool, const bl_task *task, const sample *drawn,
-                         int column, tally *out)
+/* Collective. Rank r gets the tally of column first + r, which is empty past the last one. */
+static bool tally_columns(bl_context *ctx, bl_pool *pool, const bl_task *task, const sample *drawn,
+                          int first, tally *out)
 {
-    bl_keyed *own = BL_NEW(pool, bl_keyed, drawn->most);
-    if (!own)
+    const int dealt = BL_MIN(ctx->ranks, task->part[0].table->columns - first);
+    int64_t count = 0, total = 0, room = 0;
+    for (int p = 0; p < task->parts; p++)
+        room += dealt * drawn->count[p];
+    uint64_t *own = BL_NEW(pool, uint64_t, room);
+    int *destination = BL_NEW(pool, int, room);
+    if (!own || !destination)
         return false;
-    int64_t count = 0, total = 0;
     for (int p = 0; p < task->parts; p++) {
         for (int64_t i = 0; i < drawn->count[p]; i++) {
-            double value = bl_value(&drawn->table[p], drawn->rows[p][i], column);
-            if (isfinite(value))
-                own[count++].key = bl_key_of_double(value);
+            for (int r = 0; r < dealt; r++) {
+                double value = bl_value(&drawn->table[p], drawn->rows[p][i], first + r);
+                own[count] = bl_key_of_double(value);
+                destination[count] = r;
+                count += isfinite(value) != 0;
+            }
         }
     }
-    bl_keyed *all = bl_allgather(ctx, pool, own, count, sizeof *own, &total);
+    const uint64_t *keys = bl_exchange(ctx, pool, own, count, sizeof *own, destination, &total);
+    bl_keyed *all = keys ? BL_NEW(pool, bl_keyed, total) : NULL;
     if (!all)
         return false;
     for (int64_t i = 0; i < total; i++)
-        all[i].id = i;
+        all[i] = (bl_keyed){keys[i], i};
     if (!bl_sort_local(ctx, all, total))
         return false;
 
@@ -148,31 +158,50 @@ static int numeric_marks(tally column, int wanted, double *marks)
     return count;
 }
 
+/* Collective. The ranks share out the columns. The marks of column c are left at mark + room[c],
+ * and their number in start[c + 1]. */
+static bool find_marks(bl_context *ctx, const bl_task *task, int marks, const int64_t *room,
+                       double *mark, int32_t *start)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = task->part[0].table;
+    sample drawn;
+    if (!draw_sample(scratch, task, (int64_t)marks * SAMPLE_ROWS_PER_MARK, &drawn))
+        return false;
+    for (int first = 0; first < table->columns; first += ctx->ranks) {
+        BL_SCRATCH(column_pool, ctx);
+        const int c = first + ctx->rank;
+        tally column;
+        if (!tally_columns(ctx, column_pool, task, &drawn, first, &column))
+            return false;
+        if (c < table->columns)
+            start[c + 1] = table->column[c].categorical
+                               ? category_marks(column, mark + room[c])
+                               : numeric_marks(column, marks, mark + room[c]);
+    }
+    return bl_allreduce(ctx, start, table->columns + 1, BL_MAX_INT32) &&
+           bl_allreduce(ctx, mark, room[table->columns] * (int64_t)sizeof *mark, BL_OR_BYTES);
+}
+
 bool bl_bins_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, int marks, bl_bins *bins)
 {
     BL_SCRATCH(scratch, ctx);
     const bl_table *table = task->part[0].table;
     uint8_t *categorical = BL_NEW(pool, uint8_t, table->columns);
     int32_t *start = BL_NEW(pool, int32_t, table->columns + 1);
-    if (!categorical || !start)
+    int64_t *room = BL_NEW(scratch, int64_t, table->columns + 1);
+    if (!categorical || !start || !room)
         return false;
-    int64_t room = 0;
     for (int c = 0; c < table->columns; c++) {
         categorical[c] = table->column[c].categorical;
-        room += categorical[c] ? BL_MAX_MARKS : marks;
+        room[c + 1] = room[c] + (categorical[c] ? BL_MAX_MARKS : marks);
     }
-    double *mark = BL_NEW(pool, double, room);
-    sample drawn;
-    if (!mark || !draw_sample(scratch, task, (int64_t)marks * SAMPLE_ROWS_PER_MARK, &drawn))
+    double *mark = BL_NEW(pool, double, room[table->columns]);
+    if (!mark || !find_marks(ctx, task, marks, room, mark, start))
         return false;
-
     for (int c = 0; c < table->columns; c++) {
-        BL_SCRATCH(column_pool, ctx);
-        tally column;
-        if (!tally_column(ctx, column_pool, task, &drawn, c, &column))
-            return false;
-        start[c + 1] = start[c] + (categorical[c] ? category_marks(column, mark + start[c])
-                                                  : numeric_marks(column, marks, mark + start[c]));
+        memmove(mark + start[c], mark + room[c], (size_t)start[c + 1] * sizeof *mark);
+        start[c + 1] += start[c];
     }
     *bins = (bl_bins){table->columns, categorical, start, mark};
     return true;

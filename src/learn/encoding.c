@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "comm/collective.h"
 #include "kernel/linear.h"
 #include "stats/fences.h"
 #include "stats/moments.h"
@@ -18,16 +19,20 @@ enum {
     SPARSE_REACH = 4  /* the largest input from a column that is nearly always the same */
 };
 
+static int64_t sample_rows(const bl_task *task)
+{
+    const int64_t affordable = SAMPLE_VALUES / BL_MAX(task->part[0].table->columns, 1);
+    return BL_MIN(BL_MAX(affordable, LEAST_SAMPLE_ROWS), MOST_SAMPLE_ROWS);
+}
+
 /* The same rows on every rank; returns their number, or -1 on failure. */
 static int64_t share_rows(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_table *shared)
 {
-    const int64_t affordable = SAMPLE_VALUES / BL_MAX(task->part[0].table->columns, 1);
-    const int64_t wanted = BL_MIN(BL_MAX(affordable, LEAST_SAMPLE_ROWS), MOST_SAMPLE_ROWS);
     const bl_stream stream = bl_stream_for(task->seed, "encoding.sample");
     int64_t count = 0;
     for (int p = 0; p < task->parts; p++) {
         if (!bl_share_sample(ctx, pool, task->part[p].table, bl_substream(stream, p),
-                             wanted / task->parts, &shared[p]))
+                             sample_rows(task) / task->parts, &shared[p]))
             return -1;
         count += shared[p].rows.count;
     }
@@ -117,38 +122,59 @@ static bool scale_sparse_columns(bl_context *ctx, const bl_task *task, const dou
     return true;
 }
 
+/* Collective. The ranks share out the columns. The levels of column j are left at level + room[j],
+ * and their number in start[j + 1]. */
+static bool measure_columns(bl_context *ctx, const bl_task *task, const int64_t *room,
+                            double *centre, double *scale, double *level, int32_t *start)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *table = task->part[0].table;
+    bl_table shared[BL_MAX_PARTS];
+    const int64_t sampled = share_rows(ctx, scratch, task, shared);
+    bl_keyed *sorted = sampled < 0 ? NULL : BL_NEW(scratch, bl_keyed, sampled);
+    if (!sorted)
+        return false;
+    /* The last ranks, since the first ones do other work column by column. */
+    for (int j = ctx->ranks - 1 - ctx->rank; j < table->columns; j += ctx->ranks) {
+        const int64_t count = bl_sort_shared_column(ctx, shared, task->parts, j, sorted);
+        if (count < 0)
+            return false;
+        if (table->column[j].categorical)
+            start[j + 1] = common_levels(sorted, count, level + room[j]);
+        else if (count > 0 && !measure_bulk(ctx, sorted, count, &centre[j], &scale[j]))
+            return false;
+        if (count < sampled)
+            level[room[j] + start[j + 1]++] = INFINITY;
+    }
+    return true;
+}
+
 bool bl_encoding_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_encoding *encoding)
 {
     BL_SCRATCH(scratch, ctx);
     const bl_table *table = task->part[0].table;
-    const int columns = table->columns;
-    int64_t categorical = 0;
-    for (int j = 0; j < columns; j++)
-        categorical += table->column[j].categorical;
-
-    bl_table shared[BL_MAX_PARTS];
-    const int64_t sampled = share_rows(ctx, scratch, task, shared);
-    if (sampled < 0)
+    const int64_t columns = table->columns, most = BL_MIN(MOST_LEVELS, sample_rows(task));
+    int64_t *room = BL_NEW(scratch, int64_t, columns + 1);
+    if (!room)
         return false;
-    bl_keyed *sorted = BL_NEW(scratch, bl_keyed, sampled);
-    double *centre = BL_NEW(pool, double, columns), *scale = BL_NEW(pool, double, columns);
-    double *level = BL_NEW(pool, double, categorical *BL_MIN(MOST_LEVELS, sampled) + columns);
+    for (int j = 0; j < columns; j++)
+        room[j + 1] = room[j] + 1 + (table->column[j].categorical ? most : 0);
+    const int64_t reals = 2 * columns + room[columns];
+    double *centre = BL_NEW(pool, double, reals);
     int32_t *start = BL_NEW(pool, int32_t, columns + 1);
-    if (!sorted || !centre || !scale || !level || !start)
+    if (!centre || !start)
+        return false;
+    double *scale = centre + columns, *level = scale + columns;
+    if (!measure_columns(ctx, task, room, centre, scale, level, start) ||
+        !bl_allreduce(ctx, centre, reals * (int64_t)sizeof *centre, BL_OR_BYTES) ||
+        !bl_allreduce(ctx, start, columns + 1, BL_MAX_INT32))
         return false;
     for (int j = 0; j < columns; j++) {
-        const int64_t count = bl_sort_shared_column(ctx, shared, task->parts, j, sorted);
-        if (count < 0)
-            return false;
-        start[j + 1] = start[j];
-        if (table->column[j].categorical)
-            start[j + 1] += common_levels(sorted, count, level + start[j]);
-        else if (count > 0 && !measure_bulk(ctx, sorted, count, &centre[j], &scale[j]))
-            return false;
-        if (count < sampled)
-            level[start[j + 1]++] = INFINITY;
+        memmove(level + start[j], level + room[j], (size_t)start[j + 1] * sizeof *level);
+        start[j + 1] += start[j];
     }
-    *encoding = (bl_encoding){columns, columns + start[columns], centre, scale, start, level};
+    *encoding =
+        (bl_encoding){table->columns, table->columns + start[columns], centre, scale, start, level};
     return scale_sparse_columns(ctx, task, centre, scale);
 }
 
