@@ -27,8 +27,10 @@ ballast_status bl_call_leave(bl_context *ctx)
     if (!ctx)
         return BALLAST_ERR_INPUT;
     bl_agree(ctx);
-    if (ctx->ledger)
+    if (ctx->ledger) {
         bl_spill_end(ctx->ledger->spill);
+        ctx->ledger->room = 0;
+    }
     ctx->in_call = false;
     return ctx->status;
 }

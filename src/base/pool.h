@@ -16,6 +16,7 @@ typedef struct bl_pool {
 typedef struct bl_ledger {
     _Atomic int64_t held; /* bytes, and 1 more while the context lives */
     int64_t most_held;
+    int64_t room;           /* for all of them, during a job that knows its limit; else 0 */
     struct bl_spill *spill; /* see spill.h; NULL until a job sets a budget */
 } bl_ledger;
 

@@ -36,7 +36,7 @@ typedef struct selection {
 } selection;
 
 /* The members of all candidates that are fitted one by one share out the ranks together. */
-static bool fit_models(selection *c, bl_pool *pool, const bl_task *task)
+static bool fit_models(selection *c, bl_pool *pool, const bl_task *task, bool keep)
 {
     BL_SCRATCH(scratch, c->ctx);
     bl_members begun[CANDIDATE_COUNT];
@@ -50,14 +50,14 @@ static bool fit_models(selection *c, bl_pool *pool, const bl_task *task)
                              : bl_fit_task(c->ctx, pool, learner, task, &c->fits[k])))
             return false;
         if (learner->begin)
-            begun[count++].model = &c->fits[k].model;
+            begun[count++].outcome = &c->fits[k];
     }
-    return bl_fit_members(c->ctx, task, begun, count);
+    return bl_fit_members(pool, task, begun, count, keep);
 }
 
-static bool fit_kept(selection *c, bl_pool *pool)
+static bool fit_kept(selection *c, bl_pool *pool, bool final)
 {
-    if (!fit_models(c, pool, c->early ? c->early : c->task))
+    if (!fit_models(c, pool, c->early ? c->early : c->task, final || c->early))
         return false;
     for (int k = 0; k < CANDIDATE_COUNT; k++) {
         bl_fit *fit = &c->fits[k];
@@ -221,17 +221,19 @@ static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit
     double *losses = BL_NEW(pool, double, CANDIDATE_COUNT + 1);
     for (int k = 0; k < CANDIDATE_COUNT; k++)
         c.kept[k] = CANDIDATES[k] != &bl_boost_learner || task->classes <= MOST_BOOSTED_CLASSES;
-    if (!c.coefficient || !c.bias || !losses || !make_trial(scratch, task, &trial, &c) ||
-        !fit_kept(&c, scratch) || !measure_alone(&c, losses) || !drop_unhelpful(&c, losses[0]))
+    if (!c.coefficient || !c.bias || !losses || !make_trial(scratch, task, &trial, &c))
+        return false;
+    const bool same = bl_task_rows(&trial) == bl_task_rows(task) && trial.folds == task->folds;
+    if (!fit_kept(&c, scratch, same) || !measure_alone(&c, losses) ||
+        !drop_unhelpful(&c, losses[0]))
         return false;
 
-    const bool same = bl_task_rows(&trial) == bl_task_rows(task) && trial.folds == task->folds;
     c.task = task;
     c.early = NULL;
     if (!same) {
         bl_pool_clear(scratch);
         /* A single fit has seen its rows, so it keeps the trial's blend. */
-        if (!fit_kept(&c, scratch) || (task->folds > 1 && !blend_of(&c, c.kept)))
+        if (!fit_kept(&c, scratch, true) || (task->folds > 1 && !blend_of(&c, c.kept)))
             return false;
     }
     return assemble(&c, pool, losses, &fit->model) && blend_held_out(&c, pool, fit);

@@ -56,7 +56,7 @@ static double tuned(const bl_task *task, const ballast_option *option, double ot
 
 /* What the members share. */
 typedef struct booster {
-    bl_pool *pool; /* the model's */
+    bl_context *ctx;
     bl_boost_settings settings;
     int outputs;
     bl_bins bins;
@@ -266,7 +266,7 @@ static bool bin_rows(void *user, bl_pool *pool, const bl_task *task)
 static bool fit_member(void *user, int member)
 {
     booster *b = user;
-    bl_context *ctx = b->pool->ctx;
+    bl_context *ctx = b->ctx;
     BL_SCRATCH(scratch, ctx);
     run r = {.member = member, .shared = b};
     if (!bl_holdout_of(ctx, scratch, b->task, b->examples, b->rows.count, member,
@@ -287,11 +287,16 @@ static void describe_member(bl_state *state, void *user, int member)
     bl_forest_describe(state, &b->forests[member]);
 }
 
-static bool store(void *user, bl_model *model)
+static bool store(void *user, bl_pool *pool, int first, bl_model *model)
 {
     const booster *b = user;
-    return bl_bins_store(b->pool, &b->bins, model) &&
-           bl_boost_store(b->pool, b->forests, b->prior, model);
+    bl_forest *forests = b->forests + first;
+    const bool stored =
+        bl_bins_store(pool, &b->bins, model) &&
+        bl_boost_store(pool, forests, b->prior + (int64_t)first * b->outputs, model);
+    for (int k = 0; k < model->members; k++)
+        bl_release(forests[k].pool, forests[k].nodes);
+    return stored;
 }
 
 static bool begin_boost(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_members *members)
@@ -300,7 +305,7 @@ static bool begin_boost(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl
     booster *b = BL_NEW(scratch, booster, 1);
     if (!b)
         return false;
-    *b = (booster){.pool = pool,
+    *b = (booster){.ctx = pool->ctx,
                    .outputs = outputs,
                    .prior = BL_NEW(pool, float, (int64_t)task->folds *outputs),
                    .forests = BL_NEW(scratch, bl_forest, task->folds)};
@@ -325,9 +330,11 @@ bool bl_boost_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_boost_
     if (!begin_boost(pool, scratch, task, &members))
         return false;
     ((booster *)members.fitting)->settings = settings;
-    *model = bl_blank_model(&bl_boost_learner, task);
-    members.model = model;
-    return bl_fit_members(ctx, task, &members, 1);
+    bl_fit fit = {bl_blank_model(&bl_boost_learner, task)};
+    members.outcome = &fit;
+    const bool done = bl_fit_members(pool, task, &members, 1, true);
+    *model = fit.model;
+    return done;
 }
 
 static bool fit_boost(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)

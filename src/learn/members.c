@@ -1,12 +1,15 @@
 #include "learn/members.h"
 
 #include "learn/task.h"
+#include "linalg/vector.h"
 #include "table/subjobs.h"
 
 _Static_assert((int)BL_MAX_PARTS <= (int)BL_MAX_SUBJOB_TABLES, "subjobs take all parts of a task");
 
 typedef struct fitter {
+    bl_pool *pool;
     const bl_members *fits;
+    const bl_task *given;
     bl_task task; /* on the rows that the subjobs were given */
 } fitter;
 
@@ -33,16 +36,48 @@ static void describe(bl_state *state, void *user, int setup, int member)
     fit->describe(state, fit->fitting, member);
 }
 
-bool bl_fit_members(bl_context *ctx, const bl_task *task, const bl_members *fits, int count)
+static bool score_part(bl_pool *pool, const bl_model *alone, int member, const bl_part *part,
+                       double **held_out)
+{
+    BL_SCRATCH(scratch, pool->ctx);
+    const int64_t rows = part->table->rows.count, cells = rows * bl_outputs(alone->classes);
+    uint8_t *scorer = BL_NEW(scratch, uint8_t, rows);
+    for (int64_t row = 0; scorer && row < rows; row++)
+        scorer[row] = part->fold[row] != member;
+    const double *own = scorer ? bl_predict(pool->ctx, scratch, alone, part->table, scorer) : NULL;
+    if (!own || !(*held_out || (*held_out = BL_NEW(pool, double, cells))))
+        return false;
+    bl_add_multiple(*held_out, 1, own, cells);
+    return true;
+}
+
+static bool score_and_forget(void *user, int setup, int member)
+{
+    const fitter *f = user;
+    const bl_members *fit = &f->fits[setup];
+    BL_SCRATCH(scratch, f->pool->ctx);
+    bl_model alone = fit->outcome->model;
+    alone.members = 1;
+    if (!fit->store(fit->fitting, scratch, member, &alone))
+        return false;
+    for (int p = 0; p < f->given->parts; p++)
+        if (!score_part(f->pool, &alone, member, &f->given->part[p], &fit->outcome->held_out[p]))
+            return false;
+    return true;
+}
+
+bool bl_fit_members(bl_pool *pool, const bl_task *task, const bl_members *fits, int count,
+                    bool keep_models)
 {
     /* Nobody knows which learner takes longer, so a group gets a fold of each. */
     bl_subjobs subjobs = {.tables = task->parts,
                           .setups = count,
                           .steps = task->folds,
-                          .user = &(fitter){fits, *task},
+                          .user = &(fitter){pool, fits, task, *task},
                           .prepare = prepare,
                           .run = run,
                           .describe = describe,
+                          .collect = keep_models ? NULL : score_and_forget,
                           .most_groups = task->folds};
     bl_table tables[BL_MAX_PARTS];
     bl_task_tables(task, tables);
@@ -52,10 +87,10 @@ bool bl_fit_members(bl_context *ctx, const bl_task *task, const bl_members *fits
         subjobs.row_bytes = BL_MAX(subjobs.row_bytes, fits[i].row_bytes);
         subjobs.doubling_rows = BL_MAX(subjobs.doubling_rows, fits[i].doubling_rows);
     }
-    if (!bl_run_subjobs(ctx, &subjobs))
+    if (!bl_run_subjobs(pool->ctx, &subjobs))
         return false;
-    for (int i = 0; i < count; i++)
-        if (!fits[i].store(fits[i].fitting, fits[i].model))
+    for (int i = 0; keep_models && i < count; i++)
+        if (!fits[i].store(fits[i].fitting, pool, 0, &fits[i].outcome->model))
             return false;
     return true;
 }

@@ -11,13 +11,17 @@ typedef struct bl_members {
     bool (*prepare)(void *fitting, bl_pool *pool, const bl_task *task);
     bool (*fit)(void *fitting, int member);
     void (*describe)(bl_state *state, void *fitting, int member);
-    /** Local. Adds the arrays to the model, once all members are fitted. */
-    bool (*store)(void *fitting, bl_model *model);
+    /** Local, and once for each member. Adds, in pool, the arrays of as many members as the model
+     * has, from the first on. The learner's predict must pass over rows of members that it lacks.
+     */
+    bool (*store)(void *fitting, bl_pool *pool, int first, bl_model *model);
     double row_bytes, doubling_rows;
-    bl_model *model;
+    bl_fit *outcome; /* with a blank model */
 } bl_members;
 
-/** Collective. Completes `count` fits of one task. */
-bool bl_fit_members(bl_context *ctx, const bl_task *task, const bl_members *fits, int count);
+/** Collective. Completes `count` fits of one task, in pool. They get their models, or else their
+ * held-out logits alone, for which no rank need hold many members at once. */
+bool bl_fit_members(bl_pool *pool, const bl_task *task, const bl_members *fits, int count,
+                    bool keep_models);
 
 #endif

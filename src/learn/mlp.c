@@ -36,7 +36,7 @@ static bl_network network_for(const bl_task *task, int inputs)
 }
 
 typedef struct fitting {
-    bl_pool *pool; /* the model's */
+    bl_context *ctx;
     bl_encoding encoding;
     bl_network network;
     int64_t size;
@@ -56,7 +56,7 @@ static bool shuffle(void *user, bl_pool *pool, const bl_task *task)
 static bool fit_member(void *user, int member)
 {
     const fitting *f = user;
-    return bl_mlp_train(f->pool->ctx, f->task, &f->shuffled, &f->network, member,
+    return bl_mlp_train(f->ctx, f->task, &f->shuffled, &f->network, member,
                         f->parameters + member * f->size);
 }
 
@@ -66,14 +66,15 @@ static void describe_member(bl_state *state, void *user, int member)
     bl_state_shared(state, f->parameters + member * f->size, f->size, sizeof *f->parameters);
 }
 
-static bool store(void *user, bl_model *model)
+static bool store(void *user, bl_pool *pool, int first, bl_model *model)
 {
     const fitting *f = user;
     const int count = f->network.layers + 1;
-    const int32_t *widths = bl_copy(f->pool, f->network.width, count, sizeof *widths);
-    return bl_encoding_store(f->pool, &f->encoding, model) &&
-           BL_MODEL_ADD(f->pool, model, {"widths", BALLAST_INT32, count, 1, widths},
-                        {"parameters", BALLAST_FLOAT32, model->members, f->size, f->parameters});
+    const int32_t *widths = bl_copy(pool, f->network.width, count, sizeof *widths);
+    return bl_encoding_store(pool, &f->encoding, model) &&
+           BL_MODEL_ADD(pool, model, {"widths", BALLAST_INT32, count, 1, widths},
+                        {"parameters", BALLAST_FLOAT32, model->members, f->size,
+                         f->parameters + first * f->size});
 }
 
 static bool begin_mlp(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_members *members)
@@ -81,7 +82,7 @@ static bool begin_mlp(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_m
     fitting *f = BL_NEW(scratch, fitting, 1);
     if (!f || !bl_encoding_fit(pool->ctx, pool, task, &f->encoding))
         return false;
-    f->pool = pool;
+    f->ctx = pool->ctx;
     f->network = network_for(task, f->encoding.inputs);
     f->size = bl_network_size(&f->network);
     f->parameters = BL_NEW(pool, float, task->folds * f->size);
@@ -101,8 +102,8 @@ static bool fit_mlp(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit 
     bl_members members;
     if (!begin_mlp(pool, scratch, task, &members))
         return false;
-    members.model = &fit->model;
-    return bl_fit_members(ctx, task, &members, 1);
+    members.outcome = fit;
+    return bl_fit_members(pool, task, &members, 1, true);
 }
 
 static bool load_network(bl_context *ctx, const bl_model *model, int inputs, bl_network *network)

@@ -154,13 +154,14 @@ bool bl_keep_within_memory(const bl_estimate *estimate)
     bl_context *ctx = estimate->options->pool->ctx;
     BL_SCRATCH(scratch, ctx);
     const bl_capacity *capacity = &estimate->capacity;
+    const double room = fmax(capacity->resident - unpooled_bytes(estimate), LEAST_ROOM);
+    ctx->ledger->room = (int64_t)fmin(fmin(room, capacity->address_space / 2), 0x1p62);
     bl_cost cost;
     if (!can_stream(estimate) || !bl_cost_on(estimate, ctx->ranks, &cost))
         return bl_ok(ctx);
     const bl_streaming plan = bl_plan_streaming(scratch, estimate, &cost);
     if (!plan.possible)
         return bl_ok(ctx);
-    const double room = fmax(capacity->resident - unpooled_bytes(estimate), LEAST_ROOM);
     const bl_budget budget = {.room = (int64_t)room,
                               .resident = (int64_t)(capacity->resident * capacity->process_ranks),
                               .sharers = capacity->process_ranks,

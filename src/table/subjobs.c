@@ -123,6 +123,17 @@ static bool run_subjob(runner *r, bl_pool *pool, const bl_marked_table *rows, in
     return e->run(e->user, setup, r->subjob % e->steps) && bl_loop_finish(&loop);
 }
 
+static bool collect(const runner *r)
+{
+    const bl_subjobs *e = r->subjobs;
+    ballast_progress_fn *report = r->ctx->report;
+    r->ctx->report = NULL;
+    const bool done =
+        !e->collect || e->collect(e->user, r->subjob / e->steps, r->subjob % e->steps);
+    r->ctx->report = report;
+    return done;
+}
+
 static bool is_fault_of_data(ballast_status status)
 {
     return status == BALLAST_ERR_INPUT || status == BALLAST_ERR_UNCORRECTABLE;
@@ -154,7 +165,7 @@ static void run_share(runner *r, const bl_marked_table *rows, int group)
     for (r->subjob = 0; r->subjob < r->failed; r->subjob++) {
         if (group_of(r, r->subjob) != group)
             continue;
-        if (run_subjob(r, pool, rows, &prepared))
+        if (run_subjob(r, pool, rows, &prepared) && (rows != r->subjobs->rows || collect(r)))
             bl_progress(ctx, 1, 1);
         r->done++;
         for (; json_array_size(ctx->warnings) > earlier; json_array_remove(ctx->warnings, earlier))
@@ -182,7 +193,6 @@ static bool agree_on_failure(runner *r)
 static void describe_report(bl_state *state, runner *r)
 {
     BL_SCRATCH(scratch, r->ctx);
-    BL_STATE(state, r->subjob);
     json_t *warnings = json_array_get(r->warnings, (size_t)r->subjob);
     size_t count = json_array_size(warnings);
     BL_STATE(state, count);
@@ -198,28 +208,41 @@ static void describe_report(bl_state *state, runner *r)
         describe_result(state, r);
 }
 
-/* Collective. The first rank of each group reports on its subjobs. */
-static bool share_results(runner *r, int group, bool reporting)
+/* Collective. The first rank of a group reports on the subjob at hand. */
+static bool share_result(runner *r, int reporter)
 {
     bl_context *ctx = r->ctx;
     BL_SCRATCH(scratch, ctx);
-    bl_snapshot own = {0}, all = {0};
-    bl_state saving = {ctx, false, scratch, &own}, loading = {ctx, true, scratch, &all};
-    for (r->subjob = 0; reporting && r->subjob < BL_MIN(r->failed + 1, r->count); r->subjob++)
-        if (group_of(r, r->subjob) == group)
-            describe_report(&saving, r);
-    all.shared = bl_allgather(ctx, scratch, own.shared, own.shared_bytes, 1, &all.shared_bytes);
-    bl_release(scratch, own.shared);
-    while (all.shared && loading.shared_used < all.shared_bytes && bl_ok(ctx))
-        describe_report(&loading, r);
-    return bl_agree(ctx);
+    bl_snapshot report = {0};
+    if (ctx->rank == reporter)
+        describe_report(&(bl_state){ctx, false, scratch, &report}, r);
+    if (!bl_broadcast(ctx, &report.shared_bytes, sizeof report.shared_bytes, reporter))
+        return false;
+    if (ctx->rank != reporter)
+        report.shared = BL_NEW(scratch, char, report.shared_bytes);
+    if (!bl_broadcast(ctx, report.shared, report.shared_bytes, reporter))
+        return false;
+    if (ctx->rank != reporter)
+        describe_report(&(bl_state){ctx, true, scratch, &report}, r);
+    return bl_ok(ctx);
+}
+
+static bool share_results(runner *r)
+{
+    for (r->subjob = 0; r->subjob < BL_MIN(r->failed + 1, r->count); r->subjob++) {
+        const int group = group_of(r, r->subjob);
+        if (group >= 0 && (!share_result(r, bl_group_first(r->ctx->ranks, r->plan.groups, group)) ||
+                           (r->subjob < r->failed && !collect(r))))
+            return false;
+    }
+    return bl_agree(r->ctx);
 }
 
 static bool run_in_groups(runner *r)
 {
     bl_context *ctx = r->ctx;
     const bl_subjobs *e = r->subjobs;
-    const int groups = r->plan.groups, own = bl_group_of(ctx->ranks, groups, ctx->rank);
+    const int groups = r->plan.groups;
     BL_SCRATCH(scratch, ctx);
     bl_marked_table copies[BL_MAX_SUBJOB_TABLES];
     for (int t = 0; t < e->tables; t++)
@@ -238,9 +261,14 @@ static bool run_in_groups(runner *r)
     bl_alarm_end(alarm, has_ended(r));
     bl_pool_clear(scratch);
     return agree_on_failure(r) &&
-           (has_ended(r) ||
-            (bl_pool_store_tallies(ctx) &&
-             share_results(r, own, ctx->rank == bl_group_first(ctx->ranks, groups, own))));
+           (has_ended(r) || (bl_pool_store_tallies(ctx) && share_results(r)));
+}
+
+/* Copies are a convenience, and must never be why a job runs out of memory. */
+static double room_for_copies(const bl_ledger *ledger)
+{
+    return ledger && ledger->room > 0 ? fmin(most_bytes, (double)(ledger->room - ledger->held) / 2)
+                                      : most_bytes;
 }
 
 static bool run_all(runner *r)
@@ -250,9 +278,10 @@ static bool run_all(runner *r)
         if (json_array_append_new(r->warnings, json_array()) != 0)
             return bl_fail(ctx, BALLAST_ERR_MEMORY, "out of memory; use more nodes");
     /* Failures are put aside from here on, so no rank may be on its way out. */
-    if (!bl_agree(ctx))
+    double room = room_for_copies(ctx->ledger);
+    if (!bl_allreduce(ctx, &room, 1, BL_MIN_DOUBLE))
         return false;
-    r->plan = bl_plan_subjobs(r->subjobs, ctx->ranks, most_bytes);
+    r->plan = bl_plan_subjobs(r->subjobs, ctx->ranks, room);
     const int group = bl_group_of(ctx->ranks, r->plan.groups, ctx->rank);
     for (int i = 0; i < r->count; i++)
         r->own += group_of(r, i) == group || group_of(r, i) < 0;

@@ -26,6 +26,8 @@ typedef struct bl_subjobs {
     bool (*run)(void *user, int setup, int step);
     /** Local. Names that result, for checkpoints and for the other groups. */
     void (*describe)(bl_state *state, void *user, int setup, int step);
+    /** Local; may be NULL. Called on every rank, outside the groups, as each result arrives. */
+    bool (*collect)(void *user, int setup, int step);
 
     /* These only decide how the work is spread, and are the same on every rank. */
     bool steps_differ;    /* in length, more than setups do */

@@ -74,6 +74,19 @@ def test_a_terminated_or_killed_job_resumes(folder, number, code):
     assert resume(folder)[0]["loaded"] > 0
 
 
+def test_one_terminated_rank_stops_every_group_and_others_resume(folder):
+    shutil.rmtree(folder / "saved")
+    job = ("compare", "-i", "in.h5", "--remedies", "none,under", "--folds", 2, "--repeats", 1)
+    job += ("--trees", 100, "--json")
+    code, told = interrupt(folder, signal.SIGTERM, *job, *SAVING, ranks=3)
+    assert code == 75, told
+    assert told.count("the same command will resume from saved") == 1
+    resumed = ballast(*job, "--checkpoint", "saved", ranks=2, cwd=folder)
+    assert resumed.stderr.count("resuming from saved") == 1
+    undisturbed = json.loads(ballast(*job, cwd=folder).stdout)
+    assert json.loads(resumed.stdout)["ranking"] == undisturbed["ranking"]
+
+
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:-1] + b"\xa5"])
 def test_a_torn_state_gives_way_to_the_one_before(folder, damage):
     last = next(folder.glob("saved/*.before")).with_suffix(".last")

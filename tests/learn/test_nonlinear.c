@@ -6,6 +6,7 @@
 #include "comm/collective.h"
 #include "learn/crossfit.h"
 #include "learn/holdout.h"
+#include "learn/members.h"
 #include "learn/tasks.h"
 #include "support/harness.h"
 
@@ -267,6 +268,27 @@ static void damaged_models_are_refused(void **learner)
     on_two_ranks(damage_each_index, *learner);
 }
 
+static uint64_t score_without_a_model(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    const bl_learner *learner = argument;
+    const bl_table table = quadrants(pool, 600, 4);
+    const bl_task task = task_of(pool, &table, 3, true);
+    const bl_fit whole = fitted(pool, learner, task);
+    bl_fit scored = {bl_blank_model(learner, &task)};
+    bl_members members;
+    assert_ok(ctx, learner->begin(pool, pool, &task, &members));
+    members.outcome = &scored;
+    assert_ok(ctx, bl_fit_members(pool, &task, &members, 1, false));
+    assert_int_equal(scored.model.array_count, 0);
+    assert_int_equal(digest_logits(ctx, &table, &scored), digest_logits(ctx, &table, &whole));
+    return digest_logits(ctx, &table, &scored);
+}
+
+static void members_scored_one_by_one_give_the_logits_of_their_model(void **learner)
+{
+    on_both_transports(score_without_a_model, *learner);
+}
+
 #define FOR_BOTH(test)                                                                             \
     {"mlp: " #test, test, NULL, NULL, (void *)&bl_mlp_learner},                                    \
     {                                                                                              \
@@ -283,6 +305,7 @@ int main(void)
         FOR_BOTH(a_rare_class_is_found_among_categories_and_outliers),
         cmocka_unit_test(whole_groups_are_watched_even_if_there_are_few),
         FOR_BOTH(empty_folds_and_classes_give_finite_logits),
+        FOR_BOTH(members_scored_one_by_one_give_the_logits_of_their_model),
         FOR_BOTH(damaged_models_are_refused)};
     return run_distributed_tests(tests, BL_COUNT(tests));
 }
