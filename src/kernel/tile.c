@@ -340,5 +340,5 @@ static uint64_t reach(bl_ball ball, int slots, const float *radius, const float 
     return ~missed;
 }
 
-const struct bl_tile_kernels BL_KERNELS(tile) = {vi_best_code, pack, score, filter,
-                                                 highest,      kth,  reach};
+const struct bl_tile_kernels BL_KERNELS(tile) = {
+    vi_best_code, pack, score, filter, highest, kth, reach, 2 * LANES < GROUP ? 2 * LANES : GROUP};

@@ -82,7 +82,8 @@ typedef struct bl_tile_kernels {
 
     /** Lists the pairs with score >= query_least[query], and returns the number of hits. Unless
      * slot_least is NULL, also those with score - |q|^2 / 2 >= slot_least[slot], so that one
-     * product serves both rows. hits has room for half of all pairs, and one more. */
+     * product serves both rows. hits has room for one in slots_per_hit of all pairs, and one more.
+     */
     int (*filter)(bl_tile_panel panel, bl_picks queries, const int32_t *query_least,
                   const int32_t *slot_least, bl_hit *hits);
 
@@ -96,6 +97,8 @@ typedef struct bl_tile_kernels {
      * cell. gap holds the distances from that cell's centre to each. Bits past the last cell are
      * arbitrary. */
     uint64_t (*reach)(bl_ball ball, int slots, const float *radius, const float *gap);
+
+    int slots_per_hit;
 } bl_tile_kernels;
 
 #endif

@@ -10,7 +10,8 @@ typedef struct bl_duplicates {
     int64_t count;
 } bl_duplicates;
 
-/** Keeps the first `keep` of each group in rows, in order. duplicates is in pool. */
+/** Keeps the first `keep` of each group in rows, in order. duplicates is in pool, and leaves out
+ * rows that have no list. */
 bool bl_remove_duplicates(const bl_engine *engine, bl_pool *pool, int keep, bl_rows *rows,
                           bl_duplicates *duplicates);
 

@@ -37,7 +37,7 @@ bool bl_engine_open(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_
     engine->nearest = BL_NEW(pool, uint8_t, batch);
     engine->least = BL_NEW(pool, int32_t, batch);
     engine->visitors = BL_NEW(pool, uint16_t, BL_VISITOR_STRIDE * BL_MAX_CELLS);
-    engine->hits = BL_NEW(pool, bl_hit, batch * BL_SCAN_SLOTS / 2 + 1);
+    engine->hits = BL_NEW(pool, bl_hit, batch * BL_SCAN_SLOTS / engine->tile->slots_per_hit + 1);
     engine->point = BL_NEW(pool, double, width);
     if (!bl_engine_codes(engine, pool, batch, &engine->codes))
         return false;

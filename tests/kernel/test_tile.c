@@ -77,6 +77,7 @@ static void check_filter(const bl_tile_kernels *tile, const problem *p, bool bot
     bl_hit hits[QUERIES * ROWS / 2 + 1];
     uint64_t passed[ROWS] = {0};
     int count = tile->filter(p->panel, p->queries, least, both ? slot_least : NULL, hits);
+    CHECK(count <= p->queries.count * p->panel.slots / tile->slots_per_hit);
     for (int h = 0; h < count; h++) {
         uint64_t bits = (uint64_t)hits[h].mask << hits[h].slot;
         CHECK(bits != 0 && (passed[hits[h].query] & bits) == 0);
