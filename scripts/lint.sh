@@ -17,10 +17,10 @@ check() {
 
 # Releases format differently, so the version is pinned in scripts/requirements/lint.txt.
 check '\.[ch]$' "$tools/clang-format" --dry-run --Werror
-check '\.c$' -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
 check '\.(sh|sbatch|bash)$|^\.ci/run$' shellcheck -x
 check '\.pyi?$' "$tools/ruff" check --quiet
 check '\.pyi?$' "$tools/ruff" format --quiet --check
 check '^(scripts|docs|examples|python)/.*\.py$' "$tools/mypy" --no-error-summary
 check '\.pyi$' "$tools/mypy" --no-error-summary
+check '\.c$' -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
 exit "$failed"
