@@ -20,6 +20,8 @@ typedef struct job {
     const char *methods;
     const char *options[5];
     double setup; /* the share of its work that comes before anything can be saved */
+    double
+        pairs; /* the least share of all pairs that it compares, to be sure that none is pruned */
 } job;
 
 /* A rank's work: pairs of rows compared in a job that searches, and else reports of progress. */
@@ -150,6 +152,8 @@ static void leave_store(bl_context *ctx)
 static uint64_t run_undisturbed(bl_context *ctx, bl_pool *pool, const void *work)
 {
     undisturbed = run(ctx, pool, work, 1);
+    const job *asked = work;
+    assert_true((double)undisturbed.pairs >= asked->pairs * (double)(asked->rows * asked->rows));
     return 0;
 }
 
@@ -217,7 +221,8 @@ static void searches_resume_among_copies(void **state)
     relay((job){OWN_NEIGHBORS, COPIES, 10000, 3, .options = {"k=14"}});
     relay((job){QUERY_NEIGHBORS, COPIES, 10000, 3, .options = {"k=3"}});
     if (!SANITIZED)
-        relay((job){OWN_NEIGHBORS, COPIES, 90000, 24, .options = {"k=3"}, .setup = 0.35});
+        relay((job){OWN_NEIGHBORS, COPIES, 90000, 16, .options = {"k=3"}, .setup = 0.35,
+                    .pairs = 0.22});
 }
 
 static uint64_t stop_at_70_percent(bl_context *ctx, bl_pool *pool, const void *work)
@@ -259,7 +264,7 @@ static void stopped_at_70_percent_a_search_redoes_little(void **state)
     (void)state;
     const job searches[] = {{OWN_NEIGHBORS, BLOBS, 30000, 5},
                             {QUERY_NEIGHBORS, BLOBS, 20000, 5},
-                            {OWN_NEIGHBORS, NOISE, 70000, 24, .setup = 0.2}};
+                            {OWN_NEIGHBORS, NOISE, 70000, 16, .setup = 0.2, .pairs = 0.5}};
     for (int i = 0; i < BL_COUNT(searches) - SANITIZED; i++) {
         on_two_ranks(run_undisturbed, &searches[i]);
         on_two_ranks(stop_at_70_percent, &searches[i]);

@@ -128,7 +128,7 @@ static uint64_t run_trial(bl_context *ctx, bl_pool *pool, const void *argument)
 static void on_all_sizes(trial test)
 {
     test.options = test.options ? test.options : "";
-    test.rows = ROWS;
+    test.rows = test.rows ? test.rows : ROWS;
     on_every_rank_count(run_trial, &test);
     test.rows = FEW_ROWS;
     test.classes = 2;
@@ -140,10 +140,11 @@ static void every_method(void **state)
     (void)state;
     const ballast_method *sampler;
     for (int i = 0; (sampler = bl_samplers[i]); i++) {
-        const char *quickly = bl_own_option(sampler, "learner")      ? "learner=logistic"
-                              : bl_own_option(sampler, "iterations") ? "iterations=2"
-                                                                     : "";
-        on_all_sizes((trial){sampler->name, quickly});
+        trial test = {sampler->name, bl_own_option(sampler, "learner") ? "learner=logistic" : ""};
+        /* Each row that is drawn from a density takes a chain of moves. */
+        if (bl_own_option(sampler, "iterations"))
+            test = (trial){sampler->name, "iterations=2", .rows = ROWS / 4};
+        on_all_sizes(test);
     }
 }
 
