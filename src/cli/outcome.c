@@ -60,7 +60,7 @@ static void print_forecast(const bl_invocation *job, FILE *out)
     print_output(job, out);
     fprintf(out, "  time             roughly %s", time_text(job, seconds));
     if (bl_job_number(job, "slowest_seconds") > 2 * seconds + 1)
-        fprintf(out, ", or up to %s if the rows have no clusters to prune by",
+        fprintf(out, ", or up to %s on the hardest data",
                 time_text(job, bl_job_number(job, "slowest_seconds")));
     fputc('\n', out);
     print_streaming(job, out);

@@ -176,12 +176,12 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     return bl_advise_remedy(ctx, &all, result);
 }
 
-/* Each split copies the rows into a training and a test table. */
+/* Each split copies the rows into a training and a test table. Scoring the test rows is taken to
+ * cost what learning from them would. */
 static void cost(bl_sizing *sizing)
 {
     const bl_training training = bl_option_training(sizing->options, &learner_option);
-    const double splits =
-        read_repeats(sizing->options, sizing->load->source.rows) * (training.folds - 1);
+    const double splits = read_repeats(sizing->options, sizing->load->source.rows) * training.folds;
     const char *list = bl_option_text(sizing->options, &remedies_option);
     int count = 0;
     const bl_remedy *remedies =

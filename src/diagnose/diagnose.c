@@ -252,14 +252,20 @@ static void cost(bl_sizing *sizing)
 {
     settings s;
     const double target = (double)sizing->load->target.rows;
-    bl_sizing_add(sizing, bl_need_per_row(sizing->both, 16, 0.1));
+    bl_sizing_add(sizing, bl_need_per_row(sizing->both, 16, 0.03));
     if (!read_settings(sizing->options, &s) || target == 0)
         return;
     const double most = (double)s.sample_rows;
-    const bl_rows_spread sample =
-        bl_with_rows(sizing->both, fmin(most, sizing->source.rows) + fmin(most, target));
-    bl_sizing_add(sizing, bl_need_beside(bl_rows_per_rank(sample) * (sample.row_bytes + 32), 1,
-                                         bl_need_of_ratios(sizing, &s.training, NULL, sample)));
+    const bl_rows_spread source = bl_with_rows(sizing->source, fmin(most, sizing->source.rows));
+    const bl_rows_spread sample = bl_with_rows(source, source.rows + fmin(most, target));
+    bl_rows_spread labelled = source;
+    labelled.classes = s.ignored_labels == IGNORE_ALL ? 0 : source.classes;
+    const bool target_labelled =
+        s.ignored_labels == IGNORE_NONE && sizing->load->target.classes.count > 0;
+    bl_sizing_add(sizing,
+                  bl_need_beside(bl_rows_per_rank(sample) * (sample.row_bytes + 32), 1,
+                                 bl_need_of_shift_models(&s.training, labelled, fmin(most, target),
+                                                         target_labelled)));
 }
 
 const bl_job bl_diagnose_job = {

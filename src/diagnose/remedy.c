@@ -1,6 +1,8 @@
 /* One remedy on one split, fitted just as `resample`, `train` and `predict` would. */
 #include "diagnose/remedy.h"
 
+#include <math.h>
+
 #include "model/predict.h"
 #include "resample/chain_cost.h"
 #include "resample/realize.h"
@@ -109,10 +111,15 @@ bl_need bl_need_of_remedy(const bl_sizing *sizing, const bl_remedy *remedy)
     const bl_shape *input = &sizing->load->source;
     bl_context trying = *sizing->pool->ctx;
     bl_chain_cost planned;
+    if (remedy->kind == BL_REMEDY_THRESHOLD)
+        return bl_need_then(bl_need_of_threshold(remedy->recipe.learner, sizing->source),
+                            bl_need_to_train(&remedy->recipe, sizing->source, input->counts));
     if (!remedy->methods ||
         !bl_cost_of_chain(&trying, &remedy->chain, input, sizing->source.ranks, &planned))
         return bl_need_to_train(&remedy->recipe, sizing->source, input->counts);
-    const bl_rows_spread resampled = bl_with_rows(sizing->source, planned.rows);
+    bl_rows_spread resampled = bl_with_rows(sizing->source, planned.rows);
+    /* New rows are not independent ones. */
+    resampled.rare_share = fmin(resampled.rare_share * sizing->source.rows / planned.rows, 0.5);
     const double table_bytes =
         bl_rows_per_rank(resampled) * (resampled.row_bytes + BL_PLAN_BYTES + 4);
     return bl_need_then(

@@ -30,6 +30,9 @@ typedef struct bl_remedy {
 bl_remedy *bl_parse_remedies(bl_pool *pool, const char *list, const bl_learner *learner,
                              bool standardize, int *count);
 
+/** Local. What bl_threshold_costs takes. */
+bl_need bl_need_of_threshold(const bl_learner *learner, bl_rows_spread table);
+
 /** Local. For one split. */
 bl_need bl_need_of_remedy(const bl_sizing *sizing, const bl_remedy *remedy);
 

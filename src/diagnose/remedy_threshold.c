@@ -72,3 +72,9 @@ double *bl_threshold_costs(bl_context *ctx, bl_pool *pool, const bl_learner *lea
     set_costs(totals, classes, best_power, cost);
     return cost;
 }
+
+bl_need bl_need_of_threshold(const bl_learner *learner, bl_rows_spread table)
+{
+    return bl_need_then(bl_need_to_learn(learner, (bl_fit_size){table, INNER_FOLDS}),
+                        bl_need_per_row(table, 0, 0.01 * POWERS_TRIED * table.classes));
+}

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "comm/collective.h"
+#include "weigh/covariate.h"
 #include "weigh/label_shift.h"
 #include "weigh/predictions.h"
 #include "weigh/ratios.h"
@@ -108,4 +109,19 @@ bool bl_fit_shift_models(bl_context *ctx, bl_pool *pool, const bl_training *trai
             return false;
     }
     return true;
+}
+
+bl_need bl_need_of_shift_models(const bl_training *training, bl_rows_spread source,
+                                double target_rows, bool target_labelled)
+{
+    bl_fit_size sides = bl_size_of_sides(source, target_rows, training->folds);
+    sides.quick = true;
+    bl_need all = bl_need_to_learn(training->learner, sides);
+    const int labelled = source.classes > 1 ? 1 + target_labelled : 0;
+    for (int side = 0; side < labelled; side++) {
+        const bl_fit_size classes = {bl_with_rows(source, side ? target_rows : source.rows),
+                                     BL_MIN(training->folds, MOST_CLASS_FOLDS), .quick = true};
+        all = bl_need_then(all, bl_need_to_learn(training->learner, classes));
+    }
+    return bl_need_of_ratios(sides.table, all);
 }

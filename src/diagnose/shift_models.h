@@ -20,4 +20,8 @@ typedef struct bl_shift_models {
 bool bl_fit_shift_models(bl_context *ctx, bl_pool *pool, const bl_training *training,
                          const bl_shift_sides *sides, bl_shift_models *models);
 
+/** Local. What that takes, on so many rows of the source and the target. */
+bl_need bl_need_of_shift_models(const bl_training *training, bl_rows_spread source,
+                                double target_rows, bool target_labelled);
+
 #endif

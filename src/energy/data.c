@@ -143,9 +143,14 @@ static bool deal_lane(bl_context *ctx, bl_pool *pool, const shuffled *rows,
     return bl_space_encode(ctx, &data->space, &dealt, 0, count, lane->points, NULL);
 }
 
+int64_t bl_count_lanes(int64_t rows)
+{
+    return BL_MAX(bl_divide_up(rows, MOST_LANE_ROWS), FEWEST_LANES);
+}
+
 static bool deal_lanes(bl_context *ctx, bl_pool *pool, const shuffled *rows, bl_energy_data *data)
 {
-    data->lane_count = BL_MAX(bl_divide_up(data->train_rows, MOST_LANE_ROWS), FEWEST_LANES);
+    data->lane_count = bl_count_lanes(data->train_rows);
     data->lane_rows = bl_divide_up(data->train_rows, data->lane_count);
     const int64_t rounds = bl_divide_up(data->lane_count, ctx->ranks);
     data->lanes = BL_NEW(pool, bl_lane, rounds);

@@ -30,4 +30,7 @@ typedef struct bl_energy_data {
 bool bl_prepare_energy_data(bl_context *ctx, bl_pool *pool, bl_pool *model_pool,
                             const bl_table *table, bl_stream stream, bl_energy_data *data);
 
+/** Local. The lanes that so many training rows are dealt to. */
+int64_t bl_count_lanes(int64_t rows);
+
 #endif

@@ -308,3 +308,16 @@ bool bl_energy_train(bl_context *ctx, bl_pool *pool, const bl_table *table,
     *fit = (bl_energy_fit){.density = {t.data.space, r.network, t.proposal.dynamics, r.sampler}};
     return r.network && r.sampler && train_rounds(ctx, &r);
 }
+
+/* A step takes a batch from each lane, whatever the rows, and a pass over it for each layer. */
+bl_need bl_need_of_energy_steps(bl_fit_size size)
+{
+    const double judging_seconds = 0.45;
+    const bl_energy_settings settings = bl_option_energy(size.options);
+    const double sides = size.of_sides ? 2 : 1;
+    const int64_t lanes = bl_count_lanes((int64_t)(size.table.rows / sides));
+    const double batch =
+        (0.7e-3 + 1e-5 * size.table.columns) * (1 + 0.35 * settings.dynamics.layers);
+    const double steps = settings.iterations * (double)bl_divide_up(lanes, size.table.ranks);
+    return bl_need_time(sides * size.folds * (steps * batch + judging_seconds), 1);
+}

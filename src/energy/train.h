@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "energy/density.h"
 #include "energy/estimators.h"
+#include "table/cost.h"
 
 typedef struct bl_energy_settings {
     const bl_estimator *estimator;
@@ -16,9 +17,13 @@ typedef struct bl_energy_settings {
 extern const ballast_option bl_estimator_option, bl_iterations_option, bl_energy_rate_option;
 #define BL_ENERGY_OPTIONS                                                                          \
     BL_OPTIONS(&bl_estimator_option, &bl_iterations_option, &bl_energy_rate_option)
+/** Local. The steps of training a density; or with folds, one of each side for each fold. */
+bl_need bl_need_of_energy_steps(bl_fit_size size);
+
 #define BL_ENERGY_COST                                                                             \
     {                                                                                              \
-        .buffer_mb = 12, .row = 16, .cell = 4, .row_us = 40, .cell_us = 2, .model_kb = 200         \
+        .buffer_mb = 12, .row = 16, .cell = 4, .row_us = 2, .cell_us = 0.05, .model_kb = 200,      \
+        .steps = bl_need_of_energy_steps                                                           \
     }
 
 /** Local. */

@@ -154,6 +154,6 @@ const bl_ensemble bl_rusboost_ensemble = {
     {"rusboost", BALLAST_ENSEMBLE,
      "RUSBoost: AdaBoost on balanced draws, of stumps if the learner is boost",
      BALLAST_NEEDS_LABELS, BL_OPTIONS(BL_MEMBERS("50"))},
-    .boost_effort = 0.02,
+    .boost_effort = 0.005,
     .count = vote,
     .build = build};

@@ -195,12 +195,19 @@ static bool cut_by_time(selection *c, bl_pool *pool, bl_task *trial)
     return true;
 }
 
+/* A sample is not worth making unless it spares half the rows. */
+static int64_t trial_rows(int64_t rows)
+{
+    const int64_t wanted = BL_MAX(TRIAL_ROWS, rows / TRIAL_FRACTION);
+    return rows > 2 * wanted ? wanted : rows;
+}
+
 /* Choosing takes held-out rows, so a single fit on all rows holds some out for the trial. */
 static bool make_trial(bl_pool *pool, const bl_task *task, bl_task *trial, selection *c)
 {
-    const int64_t rows = bl_task_rows(task), wanted = BL_MAX(TRIAL_ROWS, rows / TRIAL_FRACTION);
+    const int64_t rows = bl_task_rows(task), wanted = trial_rows(rows);
     *trial = *task;
-    if (rows > 2 * wanted && !bl_sample_task(c->ctx, pool, task, wanted / task->parts, trial))
+    if (wanted < rows && !bl_sample_task(c->ctx, pool, task, wanted / task->parts, trial))
         return false;
     if (task->folds == 1 && task->part->table->time && !cut_by_time(c, pool, trial))
         return false;
@@ -208,6 +215,11 @@ static bool make_trial(bl_pool *pool, const bl_task *task, bl_task *trial, selec
         return true;
     trial->folds = TRIAL_FOLDS;
     return bl_deal_task(c->ctx, pool, trial);
+}
+
+static bool is_tried(int candidate, double classes)
+{
+    return CANDIDATES[candidate] != &bl_boost_learner || classes <= MOST_BOOSTED_CLASSES;
 }
 
 static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
@@ -220,7 +232,7 @@ static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit
                    .bias = BL_NEW(pool, double, bl_outputs(task->classes))};
     double *losses = BL_NEW(pool, double, CANDIDATE_COUNT + 1);
     for (int k = 0; k < CANDIDATE_COUNT; k++)
-        c.kept[k] = CANDIDATES[k] != &bl_boost_learner || task->classes <= MOST_BOOSTED_CLASSES;
+        c.kept[k] = is_tried(k, task->classes);
     if (!c.coefficient || !c.bias || !losses || !make_trial(scratch, task, &trial, &c))
         return false;
     const bool same = bl_task_rows(&trial) == bl_task_rows(task) && trial.folds == task->folds;
@@ -296,17 +308,37 @@ static bool describe_auto(bl_context *ctx, const bl_model *model, json_t *object
     return true;
 }
 
+static bl_need need_of_all(bl_fit_size size)
+{
+    bl_need all = {0};
+    for (int k = 0; k < CANDIDATE_COUNT; k++)
+        if (is_tried(k, size.table.classes))
+            all = bl_need_then(all, bl_need_to_learn(CANDIDATES[k], size));
+    const double held_out =
+        8 * bl_outputs((int)fmax(size.table.classes, 2)) * (CANDIDATE_COUNT - 1);
+    return bl_need_beside(held_out * bl_rows_per_rank(size.table), 1, all);
+}
+
+/* The trial may keep the cheapest candidate alone, or all. The geometric mean of those two totals
+ * is off by the same factor from either. */
+static bl_need need_of_fits(bl_fit_size size)
+{
+    bl_fit_size trial = size;
+    trial.table.rows = (double)trial_rows((int64_t)size.table.rows);
+    trial.folds = size.folds > 1 ? size.folds : TRIAL_FOLDS;
+    const bl_need tried = need_of_all(trial);
+    if (trial.table.rows == size.table.rows && trial.folds == size.folds)
+        return tried;
+    const double least = tried.seconds + bl_need_to_learn(CANDIDATES[0], size).seconds;
+    bl_need most = bl_need_then(tried, need_of_all(size));
+    most.seconds = sqrt(least * most.seconds);
+    return most;
+}
+
 const bl_learner bl_auto_learner = {
     {"auto", BALLAST_CLASSIFIER,
      "tries logistic, squares, mlp and boost, and blends those that help", BALLAST_NEEDS_LABELS},
-    .cost = {.buffer_mb = 17,
-             .histogram_mb = 0.1,
-             .row = 80,
-             .cell = 4,
-             .score = 10,
-             .row_us = 25,
-             .cell_us = 1.5,
-             .model_kb = 2000},
+    .cost = {.model_kb = 1000, .steps = need_of_fits},
     .stops_early = true,
     .fit = fit_auto,
     .predict = predict_auto,

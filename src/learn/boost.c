@@ -87,48 +87,47 @@ typedef struct run {
 
 /* With few rows, time goes to searching the bins, and fine ones would only fit noise. Many rows
  * grow deep trees, whose many histograms must be small to stay in the cache. */
-static int marks_for(const bl_task *task)
+static int marks_for(int64_t rows, bool quick)
 {
-    const int64_t rows = bl_task_rows(task);
-    if (task->quick)
+    if (quick)
         return FEWEST_MARKS;
     if (rows > MANY_ROWS)
         return BL_MAX_MARKS / 4;
     return (int)BL_MIN(BL_MAX(rows / ROWS_PER_MARK, FEWEST_MARKS), BL_MAX_MARKS);
 }
 
-static int depth_for(const booster *b, const bl_holdout *holdout)
+static int depth_for(bool quick, int64_t rare_rows, int64_t bins)
 {
-    int depth = b->task->quick ? quick_settings.depth : USUAL_DEPTH;
-    while (!b->task->quick && depth < BL_MAX_TREE_DEPTH &&
-           holdout->rare_rows >> (depth + 1) >= LEAF_ROWS)
+    int depth = quick ? quick_settings.depth : USUAL_DEPTH;
+    while (!quick && depth < BL_MAX_TREE_DEPTH && rare_rows >> (depth + 1) >= LEAF_ROWS)
         depth++;
-    int64_t bytes = bl_first_bin(&b->bins, b->bins.columns) * (int64_t)sizeof(bl_pair);
-    while (depth > 2 && bytes << (depth - 1) > MOST_HISTOGRAM_BYTES)
+    while (depth > 2 && bins * (int64_t)sizeof(bl_pair) << (depth - 1) > MOST_HISTOGRAM_BYTES)
         depth--;
     return depth;
 }
 
 /* More rows bear larger steps and deeper trees. */
-static bl_boost_settings complete(const booster *b, const bl_holdout *holdout,
+static bl_boost_settings complete(const bl_task *task, int64_t bins, const bl_holdout *holdout,
                                   bl_boost_settings settings)
 {
-    const bool quick = b->task->quick;
+    const bool quick = task->quick;
     settings.depth =
-        (int)tuned(b->task, &depth_option, settings.depth ? settings.depth : depth_for(b, holdout));
-    settings.rate = tuned(b->task, &rate_option, settings.rate);
+        (int)tuned(task, &depth_option,
+                   settings.depth ? settings.depth : depth_for(quick, holdout->rare_rows, bins));
+    settings.rate = tuned(task, &rate_option, settings.rate);
     if (settings.rate == 0) {
-        const double boldness = b->task->averaged ? 2 : 1;
+        const double boldness = task->averaged ? 2 : 1;
         const double rate = boldness * fmin(sqrt(sqrt((double)holdout->rare_rows)) / 80, 0.3);
         settings.rate = quick ? quick_settings.rate : fmax(rate, 0.1);
     }
     if (settings.rounds == 0) {
-        int most = BL_MIN(BL_MAX(MOST_TREES / b->outputs, MOST_ROUNDS / 10), MOST_ROUNDS);
+        int most =
+            BL_MIN(BL_MAX(MOST_TREES / bl_outputs(task->classes), MOST_ROUNDS / 10), MOST_ROUNDS);
         if (quick)
             most = quick_settings.rounds;
         settings.rounds = holdout->watching ? most : BLIND_ROUNDS;
     }
-    settings.rounds = (int)tuned(b->task, &trees_option, settings.rounds);
+    settings.rounds = (int)tuned(task, &trees_option, settings.rounds);
     return settings;
 }
 
@@ -276,7 +275,8 @@ static bool fit_member(void *user, int member)
         b->prior[member * b->outputs + k] = r.holdout.prior[k] + r.holdout.correction[k];
     if (r.holdout.rare_rows == 0) /* one class at most, so nothing to tell apart */
         return true;
-    r.settings = complete(b, &r.holdout, b->settings);
+    r.settings =
+        complete(b->task, bl_first_bin(&b->bins, b->bins.columns), &r.holdout, b->settings);
     return start_run(scratch, b, &r) && boost_rounds(ctx, b, &r);
 }
 
@@ -299,6 +299,11 @@ static bool store(void *user, bl_pool *pool, int first, bl_model *model)
     return stored;
 }
 
+static double row_bytes_of(double columns, int outputs)
+{
+    return 56 + 8.0 * outputs + 2 * columns;
+}
+
 static bool begin_boost(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_members *members)
 {
     const int outputs = bl_outputs(task->classes);
@@ -316,10 +321,10 @@ static bool begin_boost(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl
                             fit_member,
                             describe_member,
                             store,
-                            .row_bytes = bl_boost_learner.cost.row + 8.0 * outputs +
-                                         2.0 * task->part->table->columns,
+                            .row_bytes = row_bytes_of(task->part->table->columns, outputs),
                             .doubling_rows = DOUBLING_ROWS};
-    return bl_ok(pool->ctx) && bl_bins_fit(pool->ctx, pool, task, marks_for(task), &b->bins);
+    return bl_ok(pool->ctx) &&
+           bl_bins_fit(pool->ctx, pool, task, marks_for(bl_task_rows(task), task->quick), &b->bins);
 }
 
 bool bl_boost_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_boost_settings settings,
@@ -342,19 +347,64 @@ static bool fit_boost(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fi
     return bl_boost_fit(ctx, pool, task, (bl_boost_settings){0}, &fit->model);
 }
 
-/* A fit usually stops after about 400 trees, or as many more as its rate is below 0.1. */
-static void reprice_boost(bl_options *tuning, bl_fit_cost *cost)
+/* What a member of a fit is expected to grow. */
+typedef struct outlook {
+    double rows; /* of those that it trains on, on one rank */
+    double bins, splits, trees, most_trees;
+    int depth;
+} outlook;
+
+/* At the default rate, fits of sides stop after about 90 rounds. Those of classes go on the longer
+ * the more rows there are to learn from, for 100 to 500. A lower rate takes as many more. */
+static outlook outlook_for(bl_fit_size size)
 {
-    const bl_task task = {.tuning = tuning};
-    const double trees =
-        fmin(tuned(&task, &trees_option, MOST_ROUNDS), 40 / tuned(&task, &rate_option, 0.1));
-    const double leaves = ldexp(1, (int)tuned(&task, &depth_option, USUAL_DEPTH) - USUAL_DEPTH);
-    const double size = trees / 400 * sqrt(leaves);
-    cost->row_us *= fmax(size, 0.25);
-    cost->cell_us *= fmax(size, 0.25);
-    cost->histogram_mb *= leaves;
-    cost->fold_mb = 2e-3 * cost->model_kb * fmax(size - 1, 0);
-    cost->model_kb *= size;
+    const bl_rows_spread table = size.table;
+    const double share = size.folds > 1 ? 1 - 1.0 / size.folds : 1;
+    const int64_t bins = (int64_t)table.columns * (marks_for((int64_t)table.rows, size.quick) + 2);
+    const bl_holdout holdout = {.rare_rows = (int64_t)(share * table.rows * table.rare_share),
+                                .watching = true};
+    bl_task task = {.classes = (int)fmax(table.classes, 2), .quick = size.quick};
+    const double usual_rate = complete(&task, bins, &holdout, (bl_boost_settings){0}).rate;
+    task.tuning = size.options;
+    const bl_boost_settings settings = complete(&task, bins, &holdout, (bl_boost_settings){0});
+    const double usual =
+        size.of_sides ? 90 : fmin(28 * sqrt(sqrt((double)holdout.rare_rows + 1)), 500);
+    const double rounds = usual * usual_rate / settings.rate;
+    return (outlook){.rows = share * bl_rows_per_rank(table),
+                     .bins = (double)bins,
+                     .splits = fmin(ldexp(0.6, settings.depth), share * table.rows / 32),
+                     .trees = bl_outputs(task.classes) * fmin(rounds, settings.rounds),
+                     .most_trees = (double)bl_outputs(task.classes) * settings.rounds,
+                     .depth = settings.depth};
+}
+
+/* Each level of a tree sums histograms over the rows, and each split searches all their bins. */
+static bl_need need_of_member(bl_fit_size size)
+{
+    const outlook fit = outlook_for(size);
+    const int ranks = size.table.ranks;
+    const double histogram_bytes = fit.bins * sizeof(bl_pair);
+    const double tree =
+        1e-9 * fit.rows * (8 + fit.depth * (2 + 0.25 * size.table.columns)) +
+        3e-9 * fit.splits * fit.bins / fmin(ranks, fmax(fit.splits / fit.depth, 1)) +
+        2 * fit.depth * bl_seconds_to_total(fit.splits * histogram_bytes / (4 * fit.depth), ranks);
+    return bl_need_beside(ldexp(histogram_bytes, fit.depth - 1) * (ranks > 1 ? 1.5 : 1), 1,
+                          bl_need_time(fit.trees * tree, fit.most_trees / fit.trees));
+}
+
+static double forest_bytes(bl_fit_size size)
+{
+    const outlook fit = outlook_for(size);
+    return size.folds * fit.trees * (2 * fit.splits + 1) * sizeof(bl_tree_node);
+}
+
+/* Every rank holds the forests as they grew, and again in the model. */
+static bl_need need_of_rounds(bl_fit_size size)
+{
+    const double row_bytes =
+        row_bytes_of(size.table.columns, bl_outputs((int)fmax(size.table.classes, 2)));
+    return bl_need_beside(1.5 * forest_bytes(size), 1,
+                          bl_need_of_members(size, row_bytes, DOUBLING_ROWS, need_of_member));
 }
 
 const bl_learner bl_boost_learner = {
@@ -362,16 +412,12 @@ const bl_learner bl_boost_learner = {
      "gradient-boosted trees: sharp edges, skewed columns and categories", BALLAST_NEEDS_LABELS,
      BL_OPTIONS(&trees_option, &depth_option, &rate_option, &leaf_size_option, &penalty_option)},
     .cost = {.buffer_mb = 4,
-             .histogram_mb = 0.1,
-             .row = 56,
-             .cell = 1,
-             .score = 10,
-             .row_us = 8,
-             .cell_us = 1.2,
-             .model_kb = 2000},
+             .row_us = 0.1,
+             .cell_us = 0.02,
+             .steps = need_of_rounds,
+             .model_bytes = forest_bytes},
     .stops_early = true,
     .fit = fit_boost,
     .begin = begin_boost,
     .predict = bl_boost_predict,
-    .rescale = bl_boost_rescale,
-    .reprice = reprice_boost};
+    .rescale = bl_boost_rescale};

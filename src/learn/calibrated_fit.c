@@ -135,3 +135,13 @@ bool bl_fit_calibrated(bl_context *ctx, bl_pool *pool, const bl_learner *learner
            (!table->time ||
             calibrate(&c, c.task, bl_predict(ctx, scratch, model, table, NULL), true, 0, model));
 }
+
+bl_need bl_need_to_fit_calibrated(const bl_learner *learner, bl_rows_spread table)
+{
+    const double rare = table.rows * table.rare_share;
+    const bl_need once = bl_need_to_learn(learner, (bl_fit_size){table, 1});
+    if (rare < FEWEST_UNITS || rare >= MANY_UNITS)
+        return once;
+    const bl_need crossed = bl_need_to_learn(learner, (bl_fit_size){table, FOLDS});
+    return learner->stops_early ? crossed : bl_need_then(crossed, once);
+}

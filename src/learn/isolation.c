@@ -187,7 +187,7 @@ static bool score(bl_context *ctx, const bl_model *model, const bl_table *table,
 const bl_scorer bl_isolation_scorer = {
     {"isolation", BALLAST_SCORER, "isolation forest; a score above 0.5 marks an outlier",
      BALLAST_NEEDS_COMPLETE_ROWS, BL_OPTIONS(&members_option)},
-    .cost = {.buffer_mb = 2, .row = 8, .row_us = 0.3, .cell_us = 0.005, .model_kb = 500},
+    .cost = {.buffer_mb = 2, .row = 8, .row_us = 0.03, .cell_us = 0.002, .model_kb = 500},
     .output = "score",
     .threshold = 0.5,
     .fit = fit,

@@ -20,9 +20,13 @@ const bl_learner *bl_tuned_learner(const bl_learner *learner, bl_options *option
     if (!tuned)
         return learner;
     tuned->tuning = options;
-    if (tuned->reprice)
-        tuned->reprice(options, &tuned->cost);
     return tuned;
+}
+
+bl_need bl_need_to_learn(const bl_learner *learner, bl_fit_size size)
+{
+    size.options = learner->tuning;
+    return bl_need_to_fit(&learner->cost, size);
 }
 
 /* A finished fit is saved whole, which spares a resumed job its preparations and its scoring. */

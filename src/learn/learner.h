@@ -81,9 +81,6 @@ typedef struct bl_learner {
     void (*rescale)(bl_model *model, double slope, const double *bias);
     /** Local; may be NULL. Adds what the fit chose to a JSON object. */
     bool (*describe)(bl_context *ctx, const bl_model *model, json_t *object);
-    /** Local; may be NULL. Changes the cost of a fit with its defaults to that with these options.
-     */
-    void (*reprice)(bl_options *tuning, bl_fit_cost *cost);
     bl_options *tuning; /* NULL but in a copy from bl_tuned_learner */
 } bl_learner;
 
@@ -100,6 +97,9 @@ bl_model bl_blank_model(const bl_learner *learner, const bl_task *task);
 
 /** Local. Adds the held-out logits that a fit lacks, in pool. */
 bool bl_score_held_out(bl_pool *pool, const bl_task *task, bl_fit *fit);
+
+/** Local. What bl_fit_task takes, with the learner's own tuning. */
+bl_need bl_need_to_learn(const bl_learner *learner, bl_fit_size size);
 
 /** Collective. The model and the held-out logits, in pool. */
 bool bl_fit_task(bl_context *ctx, bl_pool *pool, const bl_learner *learner, const bl_task *task,

@@ -277,7 +277,7 @@ static void rescale_terms(bl_model *model, double slope, const double *bias)
 const bl_learner bl_logistic_learner = {
     {"logistic", BALLAST_CLASSIFIER, "logistic regression; exact when means move",
      BALLAST_NEEDS_LABELS, BL_OPTIONS(&penalty_option)},
-    .cost = {.buffer_mb = 2, .row = 2, .score = 3, .row_us = 0.25, .cell_us = 0.025, .model_kb = 1},
+    .cost = {.buffer_mb = 2, .row = 2, .score = 3, .row_us = 0.1, .cell_us = 0.02, .model_kb = 1},
     .fit = fit_terms,
     .predict = predict_terms,
     .rescale = rescale_terms};
@@ -286,7 +286,7 @@ const bl_learner bl_squares_learner = {
     {"squares", BALLAST_CLASSIFIER,
      "logistic regression with squared features; also follows spreads", BALLAST_NEEDS_LABELS,
      BL_OPTIONS(&penalty_option)},
-    .cost = {.buffer_mb = 2, .row = 2, .score = 3, .row_us = 0.4, .cell_us = 0.06, .model_kb = 2},
+    .cost = {.buffer_mb = 2, .row = 2, .score = 3, .row_us = 0.1, .cell_us = 0.04, .model_kb = 2},
     .fit = fit_terms,
     .predict = predict_terms,
     .rescale = rescale_terms};

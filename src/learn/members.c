@@ -94,3 +94,22 @@ bool bl_fit_members(bl_pool *pool, const bl_task *task, const bl_members *fits, 
             return false;
     return true;
 }
+
+bl_need bl_need_of_members(bl_fit_size size, double row_bytes, double doubling_rows,
+                           bl_need (*member)(bl_fit_size size))
+{
+    const double copied_bytes = size.table.row_bytes + 8;
+    const bl_subjobs subjobs = {.rows = {{.table.rows.total = (int64_t)size.table.rows}},
+                                .tables = 1,
+                                .setups = 1,
+                                .steps = size.folds,
+                                .row_bytes = copied_bytes + row_bytes,
+                                .doubling_rows = doubling_rows};
+    const bl_subjob_plan plan = bl_plan_subjobs(&subjobs, size.table.ranks, BL_SUBJOB_BYTES);
+    const bl_need together = bl_need_beside(0, plan.left_over, member(size));
+    size.table.ranks /= plan.groups;
+    const double bytes = row_bytes + (plan.groups > 1 ? copied_bytes : 0);
+    const double turns = (double)bl_divide_up(size.folds - plan.left_over, plan.groups);
+    return bl_need_then(bl_need_beside(bytes * bl_rows_per_rank(size.table), turns, member(size)),
+                        together);
+}

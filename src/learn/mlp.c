@@ -77,6 +77,11 @@ static bool store(void *user, bl_pool *pool, int first, bl_model *model)
                          f->parameters + first * f->size});
 }
 
+static double row_bytes_of(double inputs)
+{
+    return 32 + 4 * inputs;
+}
+
 static bool begin_mlp(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_members *members)
 {
     fitting *f = BL_NEW(scratch, fitting, 1);
@@ -91,7 +96,7 @@ static bool begin_mlp(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_m
                             fit_member,
                             describe_member,
                             store,
-                            .row_bytes = 4.0 * f->encoding.inputs + bl_mlp_learner.cost.row,
+                            .row_bytes = row_bytes_of(f->encoding.inputs),
                             .doubling_rows = DOUBLING_ROWS};
     return f->parameters != NULL;
 }
@@ -186,16 +191,30 @@ static void rescale_mlp(bl_model *model, double slope, const double *bias)
     }
 }
 
-/* Up to some thousands of parameters, time goes to the rows and not to them. */
-static void reprice_mlp(bl_options *tuning, bl_fit_cost *cost)
+static bl_network network_of_size(bl_fit_size size)
 {
-    const double width = fmax((double)bl_option_integer(tuning, &width_option), NARROW);
-    const double layers = (double)bl_option_integer(tuning, &layers_option);
-    const double more = fmax((layers - 1) * width * width - NARROW * NARROW, 0);
-    cost->row_us *= 1 + more / 7000;
-    cost->cell_us *= width / NARROW;
-    cost->model_kb += 4e-3 * more;
-    cost->fold_mb = 40e-6 * more;
+    const bl_table rows = {.rows.total = (int64_t)size.table.rows};
+    const bl_task task = {{{&rows}}, 1, (int)fmax(size.table.classes, 2), .tuning = size.options};
+    return network_for(&task, (int)fmax(size.table.columns, 1));
+}
+
+static double network_bytes(bl_fit_size size)
+{
+    const bl_network network = network_of_size(size);
+    return size.folds * (double)bl_network_size(&network) * sizeof(float);
+}
+
+static bl_need need_of_member(bl_fit_size size)
+{
+    const bl_network network = network_of_size(size);
+    return bl_need_to_train_mlp(size, &network);
+}
+
+static bl_need need_of_rounds(bl_fit_size size)
+{
+    return bl_need_beside(
+        network_bytes(size), 1,
+        bl_need_of_members(size, row_bytes_of(size.table.columns), DOUBLING_ROWS, need_of_member));
 }
 
 const bl_learner bl_mlp_learner = {
@@ -203,15 +222,12 @@ const bl_learner bl_mlp_learner = {
      BALLAST_NEEDS_LABELS,
      BL_OPTIONS(&layers_option, &width_option, &bl_mlp_rate_option, &bl_mlp_penalty_option)},
     .cost = {.buffer_mb = 17,
-             .row = 32,
-             .cell = 4,
-             .score = 3,
-             .row_us = 14,
-             .cell_us = 0.3,
-             .model_kb = 50},
+             .row_us = 0.2,
+             .cell_us = 0.01,
+             .steps = need_of_rounds,
+             .model_bytes = network_bytes},
     .stops_early = true,
     .fit = fit_mlp,
     .begin = begin_mlp,
     .predict = predict_mlp,
-    .rescale = rescale_mlp,
-    .reprice = reprice_mlp};
+    .rescale = rescale_mlp};

@@ -49,14 +49,20 @@ typedef struct trainer {
     float *best; /* the parameters, which are the first ones until a round does better */
 } trainer;
 
+static schedule batches_of(int64_t blocks)
+{
+    schedule plan = {.batch_blocks = 1};
+    while (plan.batch_blocks * MOST_BATCHES < blocks)
+        plan.batch_blocks *= 2;
+    plan.batches = bl_divide_up(blocks, plan.batch_blocks);
+    plan.round_steps = (int)BL_MIN(BL_MAX(plan.batches, FEWEST_STEPS), MOST_STEPS);
+    return plan;
+}
+
 static schedule schedule_for(const bl_task *task, const bl_shuffled_rows *shuffled,
                              const bl_holdout *holdout)
 {
-    schedule plan = {.batch_blocks = 1};
-    while (plan.batch_blocks * MOST_BATCHES < shuffled->blocks)
-        plan.batch_blocks *= 2;
-    plan.batches = bl_divide_up(shuffled->blocks, plan.batch_blocks);
-    plan.round_steps = (int)BL_MIN(BL_MAX(plan.batches, FEWEST_STEPS), MOST_STEPS);
+    schedule plan = batches_of(shuffled->blocks);
     plan.most_rounds = task->quick || !holdout->watching ? WARM_ROUNDS : MOST_ROUNDS;
     plan.full_decay = bl_option_real(task->tuning, &bl_mlp_penalty_option) * decay_of_one_row /
                       sqrt(holdout->effective_rows);
@@ -233,4 +239,20 @@ bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_shuffled_rows *
     for (int k = 0; k < t.outputs; k++)
         bias[k] += t.holdout.prior[k] + t.holdout.correction[k];
     return true;
+}
+
+/* A block takes a time for its rows and one for each parameter, and no rank has less than a block
+ * of a batch. No fit stops before 14 rounds; those of classes take about 25, and those of sides 17.
+ */
+bl_need bl_need_to_train_mlp(bl_fit_size size, const bl_network *network)
+{
+    const schedule plan = batches_of(bl_divide_up((int64_t)size.table.rows, BL_BLOCK_ROWS));
+    const double parameters = (double)bl_network_size(network);
+    const double blocks = (double)bl_divide_up(plan.batch_blocks, size.table.ranks);
+    const double step = blocks * (40e-6 + 20e-9 * parameters) +
+                        bl_seconds_to_total(8 * parameters, size.table.ranks);
+    const double rounds = size.quick ? WARM_ROUNDS : size.of_sides ? 17 : 25;
+    return bl_need_beside(
+        40 * parameters, 1,
+        bl_need_time(rounds * plan.round_steps * step, size.quick ? 1 : MOST_ROUNDS / rounds));
 }

@@ -11,4 +11,7 @@ extern const ballast_option bl_mlp_rate_option, bl_mlp_penalty_option;
 bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_shuffled_rows *shuffled,
                   const bl_network *network, int member, float *parameters);
 
+/** Local. What that takes. */
+bl_need bl_need_to_train_mlp(bl_fit_size size, const bl_network *network);
+
 #endif

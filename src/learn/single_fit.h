@@ -25,4 +25,7 @@ int bl_likeliest(const double *values, int count);
 bool bl_fit_calibrated(bl_context *ctx, bl_pool *pool, const bl_learner *learner, uint64_t seed,
                        const bl_table *table, const double *class_factor, bl_model *model);
 
+/** Local. What bl_fit_calibrated takes. */
+bl_need bl_need_to_fit_calibrated(const bl_learner *learner, bl_rows_spread table);
+
 #endif

@@ -207,22 +207,26 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
 bl_need bl_need_to_train(const bl_recipe *recipe, bl_rows_spread table, const int64_t *counts)
 {
     if (recipe->scorer)
-        return bl_need_to_fit_centres(&recipe->scorer->cost, recipe->options, table, 1, table.rows);
+        return bl_need_to_fit_centres(&recipe->scorer->cost,
+                                      (bl_fit_size){table, 1, recipe->options}, table.rows);
     if (!recipe->ensemble || !counts)
-        return bl_need_to_fit(&recipe->learner->cost, table, 1);
+        return bl_need_to_fit_calibrated(recipe->learner, table);
     double all = 0, smallest = INFINITY;
     for (int c = 0; c < (int)table.classes; c++) {
         all += (double)counts[c];
         smallest = counts[c] > 0 ? fmin(smallest, (double)counts[c]) : smallest;
     }
-    const bl_rows_spread draw =
-        bl_with_rows(table, table.rows * fmin(1, table.classes * smallest / all));
+    bl_rows_spread draw = bl_with_rows(table, table.rows * fmin(1, table.classes * smallest / all));
+    draw.rare_share = 1 / fmax(table.classes, 2);
     const double effort =
         recipe->learner->fit == bl_boost_learner.fit ? recipe->ensemble->boost_effort : 0;
+    const bl_need fit = bl_need_to_learn(recipe->learner, (bl_fit_size){draw, 1});
+    /* Each member takes a draw from all rows, and most ensembles then score them. */
+    const bl_need member = bl_need_then(bl_need_beside(0, effort > 0 ? effort : 1, fit),
+                                        bl_need_per_row(table, 0, 0.1 + 0.015 * table.columns));
     return bl_need_beside(bl_rows_per_rank(table) * (16 + 8 * table.classes) +
                               bl_rows_per_rank(draw) * table.row_bytes,
-                          recipe->members * (effort > 0 ? effort : 1),
-                          bl_need_to_fit(&recipe->learner->cost, draw, 1));
+                          recipe->members, member);
 }
 
 static void cost(bl_sizing *sizing)
@@ -239,7 +243,8 @@ static void cost(bl_sizing *sizing)
                                  bl_need_to_train(&recipe, table, sizing->load->source.counts)));
     sizing->cost.output_bytes =
         BL_MAX(recipe.members, 1) *
-        bl_model_bytes(recipe.scorer ? &recipe.scorer->cost : &recipe.learner->cost, table);
+        bl_model_bytes(recipe.scorer ? &recipe.scorer->cost : &recipe.learner->cost,
+                       (bl_fit_size){table, 1, sizing->options});
 }
 
 const bl_job bl_train_job = {

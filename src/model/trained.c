@@ -67,6 +67,6 @@ bl_need bl_need_to_score(const bl_sizing *sizing, double row_bytes)
         const bl_model_array *array = &fitted->arrays[i];
         bytes += (double)(array->rows * array->columns) * (double)bl_type_size(array->type);
     }
-    const double microseconds = 0.05 + 0.005 * fitted->columns + 0.004 * sqrt(bytes);
+    const double microseconds = 0.02 + 0.002 * fitted->columns + 0.005 * sqrt(bytes);
     return bl_need_beside(2 * bytes, 1, bl_need_per_row(sizing->source, row_bytes, microseconds));
 }

@@ -21,4 +21,4 @@ const bl_sampler bl_allknn_sampler = {
                 BL_OWN(BL_SWITCH_OPTION("allow-minority",
                                         "go on when a class falls below the minority")))},
     .run = run,
-    .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 3, 16}};
+    .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 1.7, 16}};

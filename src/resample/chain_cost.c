@@ -6,6 +6,9 @@
 #include "resample/draft.h"
 #include "resample/strategy.h"
 
+/* Of values that a step computes, stores and hands on. */
+static const double VALUE_SECONDS_PER_BYTE = 1.5e-9;
+
 /* Rows by group before a step, and what it makes of them. */
 typedef struct step_rows {
     double rows[BL_SPARED_ROWS + 1];
@@ -47,8 +50,9 @@ static bl_need need_of_method(const bl_chain_step *step, bl_rows_spread table,
                                              fmax(1, fmax(bl_step_setting(step, "k"),
                                                           bl_step_setting(step, "danger-k")))));
     if (sampler->fitting)
-        work = bl_need_then(work,
-                            sampler->fitting(step->options, table, found->rows[BL_TARGETED_ROWS]));
+        work =
+            bl_need_then(work, sampler->fitting(step->options, table, found->rows[BL_TARGETED_ROWS],
+                                                fmax(found->after - table.rows, 0)));
     return bl_need_beside(bl_rows_per_rank(table) * sampler->cost.row_bytes, 1, work);
 }
 
@@ -69,6 +73,7 @@ static void add_step(const bl_chain_step *step, bl_rows_spread table, const step
         values += cost->value_bytes;
     }
     bl_need joining = bl_need_per_row(table, 0, 0.1);
+    joining = bl_need_then(joining, bl_need_time(values * VALUE_SECONDS_PER_BYTE, 1));
     joining.memory = (fmin(before, after) + made + after) * sizeof(bl_row_recipe) + values;
     bl_need work = bl_need_then(need_of_method(step, table, found), joining);
     cost->need = bl_need_then(cost->need, bl_need_beside(held + 9 * before, 1, work));

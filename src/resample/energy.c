@@ -1,6 +1,7 @@
 /* New rows drawn from an energy model of the class. The model covers the numeric columns; a row's
  * parent, which lends it the rest, is the nearest row of the class in those columns. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "comm/exchange.h"
 #include "energy/data.h"
@@ -115,10 +116,14 @@ static bool sample(bl_step *step, int label)
     return parents != NULL;
 }
 
-static bl_need fitting(bl_options *options, bl_rows_spread table, double targeted_rows)
+static bl_need fitting(bl_options *options, bl_rows_spread table, double targeted_rows,
+                       double added_rows)
 {
-    (void)options;
-    return bl_need_to_fit(&(bl_fit_cost)BL_ENERGY_COST, bl_with_rows(table, targeted_rows), 1);
+    const double fits = fmax(table.classes - 1, 1);
+    const bl_fit_size each = {bl_with_rows(table, targeted_rows / fits), 1, options};
+    return bl_need_then(
+        bl_need_beside(0, fits, bl_need_to_fit(&(bl_fit_cost)BL_ENERGY_COST, each)),
+        bl_need_per_row(bl_with_rows(table, added_rows), 0, 170 + 2 * table.columns));
 }
 
 const bl_sampler bl_energy_sampler = {

@@ -58,11 +58,13 @@ static bool keep_hardest(bl_step *step)
     return keep_by_hardness(step, false);
 }
 
-static bl_need fitting(bl_options *options, bl_rows_spread table, double targeted_rows)
+static bl_need fitting(bl_options *options, bl_rows_spread table, double targeted_rows,
+                       double added_rows)
 {
     (void)targeted_rows;
+    (void)added_rows;
     const bl_training training = bl_option_training(options, &learner_option);
-    return bl_need_to_fit(&training.learner->cost, table, training.folds);
+    return bl_need_to_learn(training.learner, (bl_fit_size){table, training.folds});
 }
 
 const bl_sampler bl_iht_sampler = {

@@ -183,4 +183,4 @@ const bl_sampler bl_kmeans_smote_sampler = {
          BL_OWN(BL_REAL_OPTION("threshold", "auto", 0, 1e9,
                                "the share of a cluster that a class must hold", .words = "auto")))},
     .run = run,
-    .cost = {BL_TARGETED_ROWS, BL_ALL_ROWS, 3, 24}};
+    .cost = {BL_TARGETED_ROWS, BL_ALL_ROWS, 6, 24}};

@@ -22,4 +22,4 @@ const bl_sampler bl_renn_sampler = {
      BL_OPTIONS(BL_NEIGHBORS("3"), &bl_edit_kind_option,
                 BL_OWN(BL_INTEGER_OPTION("passes", "100", 1, INT32_MAX, "the most passes")))},
     .run = run,
-    .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 5, 16}};
+    .cost = {BL_ALL_ROWS, BL_TARGETED_ROWS, 3, 16}};

@@ -23,8 +23,10 @@ typedef struct bl_sampler {
         double passes;    /* of that search; for k-means, Lloyd steps */
         double row_bytes; /* beyond those of the search */
     } cost;
-    /** Local; may be NULL. What it takes to fit a model, of the table or of its targeted rows. */
-    bl_need (*fitting)(bl_options *options, bl_rows_spread table, double targeted_rows);
+    /** Local; may be NULL. What it takes to fit a model, of the table or of its targeted rows, and
+     * to draw from it. */
+    bl_need (*fitting)(bl_options *options, bl_rows_spread table, double targeted_rows,
+                       double added_rows);
 } bl_sampler;
 
 extern const ballast_method *const bl_samplers[];

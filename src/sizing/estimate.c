@@ -10,9 +10,13 @@
 static const double PROGRAM_BYTES = 26e6, PARALLEL_BYTES = 5e6, PEER_BYTES = 1e3;
 
 /* Bytes a second through one rank, and through the whole file system. */
-static const double RANK_BANDWIDTH = 500e6, TOTAL_BANDWIDTH = 20e9, GZIP_BANDWIDTH = 40e6;
+static const double WRITE_BANDWIDTH = 500e6, READ_BANDWIDTH = 1.5e9, TOTAL_BANDWIDTH = 20e9,
+                    GZIP_BANDWIDTH = 40e6;
 
 static const double RECORD_BYTES = 25e3;
+
+/* To open the files and publish the output, however small. */
+static const double OPENING_SECONDS = 0.015;
 
 bl_shape bl_shape_of(const bl_table *table, bool holds_features)
 {
@@ -53,10 +57,11 @@ static void add_files(bl_cost *cost, const bl_estimate *estimate, int ranks)
         cost->need.memory += cost->output_rows * load->carried_bytes / ranks;
         cost->output_bytes = cost->least_output_bytes = cost->scratch_bytes = 0;
     }
-    const double moved = cost->output_bytes + 2 * cost->scratch_bytes +
-                         (double)load->source.rows * load->source.file_bytes +
-                         (double)load->target.rows * load->target.file_bytes;
-    double seconds = moved / fmin(ranks * RANK_BANDWIDTH, TOTAL_BANDWIDTH);
+    const double written = cost->output_bytes + cost->scratch_bytes;
+    const double read = cost->scratch_bytes + (double)load->source.rows * load->source.file_bytes +
+                        (double)load->target.rows * load->target.file_bytes;
+    double seconds = OPENING_SECONDS + written / fmin(ranks * WRITE_BANDWIDTH, TOTAL_BANDWIDTH) +
+                     read / fmin(ranks * READ_BANDWIDTH, TOTAL_BANDWIDTH);
     if (estimate->compress) {
         seconds += cost->output_bytes / (ranks * GZIP_BANDWIDTH);
         cost->scratch_bytes += cost->output_bytes;

@@ -7,7 +7,7 @@
 enum { MOST_RANKS = 1 << 24, SHORTEST_MINUTES = 10 };
 
 /* What is asked of Slurm, over the estimates. */
-static const double MEMORY_MARGIN = 1.3, TIME_MARGIN = 4;
+static const double MEMORY_MARGIN = 1.3, TIME_MARGIN = 4, MOST_TIME_MARGIN = 10;
 /* The estimates come from one machine, where MPI needs no buffers for a network. */
 static const double FABRIC_MEBIBYTES = 200;
 
@@ -137,7 +137,10 @@ static json_t *sbatch_lines(bl_pool *pool, const launch *plan, int nodes)
     int per_node = (int)bl_divide_up(plan->ranks, nodes);
     double per_rank = plan->cost.need.memory * MEMORY_MARGIN / 0x1p20 + FABRIC_MEBIBYTES;
     double mebibytes = fmin(ceil(per_node * per_rank), floor(plan->node_memory / 0x1p20));
-    double minutes = fmax(SHORTEST_MINUTES, ceil(plan->cost.need.seconds * TIME_MARGIN / 60));
+    const bl_need *need = &plan->cost.need;
+    double seconds =
+        fmax(need->seconds * TIME_MARGIN, fmin(need->slowest, need->seconds * MOST_TIME_MARGIN));
+    double minutes = fmax(SHORTEST_MINUTES, ceil(seconds / 60));
     json_t *lines = json_array();
     add_line(lines, "nodes", bl_format(pool, "%d", nodes));
     add_line(lines, "ntasks", bl_format(pool, "%d", plan->ranks));

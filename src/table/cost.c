@@ -4,10 +4,24 @@
 
 static const double MB = 1e6, FLOPS = 6e10;
 
+/* Of one step of a collective, on a cluster's network or within a node. */
+static const double LATENCY = 3e-6, BYTES_PER_SECOND = 4e9;
+
+static double rare_share_of(const bl_shape *shape)
+{
+    int64_t largest = 0, rare = 0, all = 0;
+    for (int c = 0; shape->counts && c < shape->classes.count; c++) {
+        rare = BL_MAX(rare, BL_MIN(largest, shape->counts[c]));
+        largest = BL_MAX(largest, shape->counts[c]);
+        all += shape->counts[c];
+    }
+    return rare > 0 ? (double)rare / (double)all : 1 / fmax(2, shape->classes.count);
+}
+
 bl_rows_spread bl_spread_of(const bl_shape *shape, int ranks)
 {
-    return (bl_rows_spread){(double)shape->rows, shape->columns, shape->row_bytes,
-                            shape->classes.count, ranks};
+    return (bl_rows_spread){(double)shape->rows,  shape->columns, shape->row_bytes,
+                            shape->classes.count, ranks,          rare_share_of(shape)};
 }
 
 bl_rows_spread bl_with_rows(bl_rows_spread table, double rows)
@@ -43,34 +57,50 @@ bl_need bl_need_per_row(bl_rows_spread table, double bytes, double microseconds)
     return (bl_need){rows * bytes, seconds, seconds};
 }
 
+bl_need bl_need_time(double seconds, double longest)
+{
+    return (bl_need){0, seconds, seconds * longest};
+}
+
+double bl_seconds_to_total(double bytes, int ranks)
+{
+    return ranks > 1 ? LATENCY * (1 + ilogb(ranks)) + bytes / BYTES_PER_SECOND : 0;
+}
+
 static double outputs_of(bl_rows_spread table)
 {
     return table.classes > 2 ? table.classes : 1;
 }
 
-bl_need bl_need_to_fit(const bl_fit_cost *cost, bl_rows_spread table, int folds)
+bl_need bl_need_to_fit(const bl_fit_cost *cost, bl_fit_size size)
 {
     if (cost->most_rows > 0)
-        table.rows = fmin(table.rows, cost->most_rows);
-    double outputs = outputs_of(table), scores = outputs * folds;
+        size.table.rows = fmin(size.table.rows, cost->most_rows);
+    const bl_rows_spread table = size.table;
+    double outputs = outputs_of(table), scores = outputs * size.folds;
     /* Folds share their passes over the rows, and so do outputs. */
-    double effort = (0.75 + 0.25 * folds) * sqrt(outputs);
+    double effort = (0.75 + 0.25 * size.folds) * sqrt(outputs);
     bl_need work = bl_need_per_row(
         table, cost->row + cost->cell * table.columns + cost->score * scores + 8 * outputs,
         (cost->row_us + cost->cell_us * table.columns) * effort);
+    if (cost->steps) {
+        const bl_need steps = cost->steps(size);
+        work = bl_need_then(work, bl_need_beside(work.memory, 1, steps));
+    }
     double buffers = fmin(cost->buffer_mb * MB, 2 * MB + 3 * work.memory) +
-                     cost->fold_mb * folds * MB +
                      fmin(cost->histogram_mb * table.columns * scores, 256) * MB;
     return bl_need_beside(buffers, 1, work);
 }
 
-bl_need bl_need_to_fit_centres(const bl_fit_cost *cost, bl_options *options, bl_rows_spread table,
-                               int folds, double most)
+bl_need bl_need_to_fit_centres(const bl_fit_cost *cost, bl_fit_size size, double most)
 {
+    const bl_rows_spread table = size.table;
+    const int folds = size.folds;
     const double centres =
-        cost->centres.option ? fmin((double)bl_option_integer(options, cost->centres.option), most)
-                             : 0;
-    bl_need usual = bl_need_to_fit(cost, table, folds);
+        cost->centres.option
+            ? fmin((double)bl_option_integer(size.options, cost->centres.option), most)
+            : 0;
+    bl_need usual = bl_need_to_fit(cost, size);
     if (centres <= cost->centres.usual)
         return usual;
     double rows = bl_rows_per_rank(bl_with_rows(
@@ -87,10 +117,11 @@ bl_need bl_need_to_fit_centres(const bl_fit_cost *cost, bl_options *options, bl_
         (cost->centres.grams * rows + cost->centres.solves * folds * centres / 3 / table.ranks) /
         FLOPS;
     return bl_need_then(bl_need_beside(bytes, centres / cost->centres.usual, usual),
-                        (bl_need){0, seconds, seconds});
+                        bl_need_time(seconds, 1));
 }
 
-double bl_model_bytes(const bl_fit_cost *cost, bl_rows_spread table)
+double bl_model_bytes(const bl_fit_cost *cost, bl_fit_size size)
 {
-    return (cost->model_kb * 1e3 + 64 * table.columns) * outputs_of(table);
+    return (cost->model_kb * 1e3 + 64 * size.table.columns) * outputs_of(size.table) +
+           (cost->model_bytes ? cost->model_bytes(size) : 0);
 }

@@ -9,9 +9,6 @@
 #include "comm/groups.h"
 #include "table/checkpoint.h"
 
-/* For a rank's part of a copy, with what a subjob makes of it. */
-static const double most_bytes = 128e6;
-
 /* Subjobs differ in length, and the slowest group keeps the others waiting. */
 static const double unevenness = 1.15;
 
@@ -267,8 +264,9 @@ static bool run_in_groups(runner *r)
 /* Copies are a convenience, and must never be why a job runs out of memory. */
 static double room_for_copies(const bl_ledger *ledger)
 {
-    return ledger && ledger->room > 0 ? fmin(most_bytes, (double)(ledger->room - ledger->held) / 2)
-                                      : most_bytes;
+    return ledger && ledger->room > 0
+               ? fmin(BL_SUBJOB_BYTES, (double)(ledger->room - ledger->held) / 2)
+               : BL_SUBJOB_BYTES;
 }
 
 static bool run_all(runner *r)

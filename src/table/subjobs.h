@@ -11,6 +11,9 @@
 
 enum { BL_MAX_SUBJOB_TABLES = 2 };
 
+/* The most for a rank's part of a copy, with what a subjob makes of it. */
+enum { BL_SUBJOB_BYTES = 128000000 };
+
 /* There are setups x steps subjobs, in the order of their setups and then of their steps. The
  * functions are collective among the ranks that ctx stands for when they are called. */
 typedef struct bl_subjobs {

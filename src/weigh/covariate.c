@@ -380,20 +380,20 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
            (!job.findings.found || bl_warn_of_clumps(ctx, job.training.seed, job.sample));
 }
 
-bl_need bl_need_of_ratios(const bl_sizing *sizing, const bl_training *training,
-                          const bl_covariate_method *method, bl_rows_spread both)
+bl_fit_size bl_size_of_sides(bl_rows_spread source, double target_rows, int folds)
 {
+    bl_rows_spread both = bl_with_rows(source, source.rows + target_rows);
     both.classes = 2;
-    const double target = both.rows - sizing->source.rows;
-    const bl_need fitting =
-        !method        ? bl_need_to_fit(&training->learner->cost, both, training->folds)
-        : method->need ? method->need(sizing, target)
-                       : bl_need_to_fit_centres(&method->cost, sizing->options, both,
-                                                training->folds, target / 2);
+    both.rare_share = fmin(source.rows, target_rows) / fmax(both.rows, 1);
+    return (bl_fit_size){both, folds, .of_sides = true};
+}
+
+bl_need bl_need_of_ratios(bl_rows_spread both, bl_need fitting)
+{
     /* The report on the weights looks at samples. */
     const bl_rows_spread sample = bl_with_rows(both, fmin(both.rows, BL_SIDES * DIAGNOSTIC_ROWS));
     const bl_need reporting =
-        bl_need_per_row(sample, 100 + 3 * sample.row_bytes, 10 + sample.columns / 3);
+        bl_need_per_row(sample, 100 + 3 * sample.row_bytes, 2.5 + 0.3 * sample.columns);
     return bl_need_beside(24 * bl_rows_per_rank(both), 1,
                           bl_need_then(fitting, bl_need_beside(4e6, 1, reporting)));
 }
@@ -403,8 +403,17 @@ static void cost(bl_sizing *sizing)
     covariate_job job = {sizing->pool->ctx, sizing->pool};
     bl_size_weights(sizing);
     bl_sizing_output(sizing, sizing->source.rows, 16);
-    if (read_options(&job, sizing->options))
-        bl_sizing_add(sizing, bl_need_of_ratios(sizing, &job.training, job.method, sizing->both));
+    if (!read_options(&job, sizing->options))
+        return;
+    const bl_covariate_method *method = job.method;
+    const double target = (double)sizing->load->target.rows;
+    bl_fit_size size = bl_size_of_sides(sizing->source, target, job.training.folds);
+    size.options = sizing->options;
+    const bl_need fitting = !method ? bl_need_to_learn(job.training.learner, size)
+                            : method->need
+                                ? method->need(sizing, target)
+                                : bl_need_to_fit_centres(&method->cost, size, target / 2);
+    bl_sizing_add(sizing, bl_need_of_ratios(size.table, fitting));
 }
 
 const bl_job bl_weigh_covariate_job = {

@@ -48,8 +48,10 @@ typedef struct bl_covariate_method {
 /* The methods that are not learners. */
 extern const ballast_method *const bl_covariate_methods[];
 
-/** Local. What estimating and judging ratios takes, by a learner or else by a method. */
-bl_need bl_need_of_ratios(const bl_sizing *sizing, const bl_training *training,
-                          const bl_covariate_method *method, bl_rows_spread both);
+/** Local. A cross-fit that tells so many source rows from so many target rows. */
+bl_fit_size bl_size_of_sides(bl_rows_spread source, double target_rows, int folds);
+
+/** Local. What the ratios from such a fit take, with the report on them. */
+bl_need bl_need_of_ratios(bl_rows_spread both, bl_need fitting);
 
 #endif

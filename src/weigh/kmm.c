@@ -272,7 +272,7 @@ const bl_covariate_method bl_kmm_method = {
              .histogram_mb = 0.2,
              .row = 40,
              .cell = 4,
-             .row_us = 25,
+             .row_us = 32,
              .cell_us = 0.1,
              .centres = {&bl_centres_option, 400, .square = 32, .grams = 5, .solves = 5}},
     .form = BL_SHIFT_STANDARDIZED,

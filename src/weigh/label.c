@@ -166,9 +166,9 @@ static void cost(bl_sizing *sizing)
     const double outputs = sizing->source.classes;
     bl_size_weights(sizing);
     if (read_settings(sizing->pool, sizing->options, &s) && !s.given)
-        bl_sizing_add(sizing,
-                      bl_need_to_fit(&s.training.learner->cost, sizing->source, s.training.folds));
-    bl_sizing_add(sizing, bl_need_per_row(sizing->both, 16 + 12 * outputs, 0.3 * outputs));
+        bl_sizing_add(sizing, bl_need_to_learn(s.training.learner,
+                                               (bl_fit_size){sizing->source, s.training.folds}));
+    bl_sizing_add(sizing, bl_need_per_row(sizing->both, 16 + 12 * outputs, 0.2 * outputs));
 }
 
 const bl_job bl_weigh_label_job = {

@@ -114,7 +114,7 @@ bool bl_publish_class_weights(bl_context *ctx, const bl_table *input, const bl_t
 
 void bl_size_weights(bl_sizing *sizing)
 {
-    bl_sizing_add(sizing, bl_need_per_row(sizing->source, 20, 0.1));
+    bl_sizing_add(sizing, bl_need_per_row(sizing->source, 20, 0.03));
     bl_sizing_output(sizing, sizing->source.rows, 8);
     sizing->cost.least_memory = 8 * bl_fewest_rows(sizing->source);
 }

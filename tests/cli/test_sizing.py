@@ -74,6 +74,34 @@ def test_centres_and_neighbours_are_counted(data, job):
     assert many["estimated_seconds"] > 1.5 * usual["estimated_seconds"]
 
 
+def test_the_histograms_of_deep_trees_are_counted(data, tmp_path):
+    job = ("train", "--learner", "boost", "--trees", 1, "-i", "a.h5", "-o", tmp_path / "out.h5")
+    job += ("--depth", 10)
+    guess = summary(*job, "--dry-run", cwd=data)["memory_per_rank_bytes"]
+    held = summary(*job, "--stats", cwd=data)["stats"]["peak_array_bytes"]
+    assert held > 2**9 * COLUMNS * 256 * 16
+    assert held < guess < 1.3 * held
+
+
+def test_times_follow_the_steps_and_not_only_the_rows(tmp_path):
+    def seconds(job, rows):
+        with h5py.File(tmp_path / "in.h5", "w") as file:
+            file.create_dataset("X", (rows, 10), "f4", fillvalue=0)
+            file["y"] = (np.arange(rows) % 2).astype("i1")
+        guess = summary(*job.split(), "-i", "in.h5", "-o", "out.h5", "--dry-run", cwd=tmp_path)
+        assert guess["slowest_seconds"] >= guess["estimated_seconds"]
+        return guess["estimated_seconds"]
+
+    # A round has at least 50 steps, and a density's step one batch, however few the rows.
+    for job in ("train --learner mlp", "train --learner energy"):
+        assert seconds(job, 10_000) < 1.3 * seconds(job, 2500)
+    assert seconds("train --learner energy --iterations 15000", 2500) > 8 * seconds(job, 2500)
+    diagnose = "diagnose --target in.h5"
+    assert seconds(diagnose, 1_000_000) < 1.2 * seconds(diagnose, 100_000)
+    alone = [seconds(f"train --learner {name}", 1_000_000) for name in ("mlp", "boost")]
+    assert seconds("train", 1_000_000) < sum(alone)
+
+
 @pytest.mark.parametrize(
     "job",
     [
