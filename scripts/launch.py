@@ -15,7 +15,7 @@ DATA = Path(os.environ.get("BALLAST_DATA", ROOT.parent / "shared" / "data"))
 def on_threads(words: list[str], ranks: int) -> list[str]:
     """The command that runs what the program's `words` would, with threads for ranks."""
     named = 2 if words[0] == "weigh" else 1
-    operands = {"resample": "methods", "generate": "example"}
+    operands = {"resample": "methods", "generate": "example", "report": "file"}
     spelt = {"i": "input", "o": "output", "m": "model"}
     name, options = operands.get(words[0], "files"), list[str]()
     for word in words[named:]:

@@ -10,9 +10,12 @@
 
 enum { EXIT_BAD_INPUT = 2 };
 
+static _Atomic int started;
+
 static ballast_status run_rank(ballast_context *context, void *user)
 {
     const char *const *words = user;
+    started++;
     ballast_result *result = NULL, *stats = NULL;
     ballast_status status = ballast_run_on_files(context, words[0], words + 1, &result);
     if (status == BALLAST_OK)
@@ -34,6 +37,8 @@ int main(int argc, char **argv)
     ballast_skip_hdf5_clean_up();
     const ballast_status status =
         ballast_run_on_threads((int)strtol(argv[1], NULL, 10), run_rank, (void *)(argv + 2));
+    if (!started)
+        fputs("ballast: error: cannot start that many threads, or no memory for them\n", stderr);
     return status == BALLAST_OK          ? EXIT_SUCCESS
            : status == BALLAST_ERR_INPUT ? EXIT_BAD_INPUT
                                          : EXIT_FAILURE;
