@@ -34,6 +34,14 @@ static int count_teams(int ranks)
     }
 }
 
+double bl_regions_known(int ranks)
+{
+    double regions = 0;
+    for (; ranks > 1; ranks = (int)bl_divide_up(ranks, count_teams(ranks)))
+        regions += count_teams(ranks) * REGIONS_PER_TEAM;
+    return regions;
+}
+
 /* Past SAMPLE_BYTES, the sample is no larger than a rank's share of the base. */
 static int64_t sample_size(const bl_context *ctx, int teams, int64_t total, size_t row_bytes)
 {

@@ -21,6 +21,9 @@ typedef struct bl_located {
     int64_t *in_team; /* how many go to each */
 } bl_located;
 
+/** Local. The most regions that one of so many ranks knows of, on all tiers together. */
+double bl_regions_known(int ranks);
+
 /** Collective. Deals out regions of about equal cost, in pool, and reorders both sets of rows. The
  * queries are a sample, and may be none; rows of the base that have a list count as queries too. If
  * no rank has a row of the base, the tree has no root. */

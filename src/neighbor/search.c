@@ -6,6 +6,7 @@
 
 #include "comm/collective.h"
 #include "comm/exchange.h"
+#include "neighbor/regions.h"
 #include "neighbor/stages.h"
 
 /* A base is small if indexing all of it takes a rank less time than its queries will. */
@@ -174,14 +175,15 @@ int32_t *bl_neighbor_labels(bl_pool *pool, const bl_table *table, const bl_neigh
 }
 
 /* What ranks spend on working together: rows move to the rank of their region and answers come
- * back, queries visit in bounded rounds, and every rank holds the outline of all regions. */
+ * back, queries visit in bounded rounds, and every rank holds an outline on each tier. */
 static double sharing_bytes(bl_rows_spread base, double queries, double list_bytes)
 {
     if (base.ranks == 1)
         return 0;
     double own = bl_rows_per_rank(base);
     double rounds = fmin(24e6, 4 * queries * (base.row_bytes + list_bytes));
-    double outline = fmin(base.ranks * 32.0, base.rows / 4) * (450 + 2 * base.columns);
+    double outline =
+        fmin(bl_regions_known((int)base.ranks), base.rows / 4) * (450 + 2 * base.columns);
     return 1.2 * own * (base.row_bytes + 40) + queries * list_bytes + rounds + outline;
 }
 
