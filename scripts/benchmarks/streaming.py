@@ -22,10 +22,11 @@ JOBS = [
     ("resample smote", "clustered", 1),
     ("resample smote", "clustered", 2),
     ("train --learner logistic", "clustered", 2),
-    ("train", "clustered", 1),
+    ("train --learner boost --trees 50", "clustered", 1),
+    ("train --learner mlp --layers 1 --width 16", "clustered", 1),
     ("weigh label", "prior", 1),
-    ("weigh covariate --method logistic", "mixture", 2),
-    ("weigh covariate", "mixture", 1),
+    ("weigh covariate --method logistic", "mean", 2),
+    ("weigh covariate", "mean", 1),
     ("diagnose", "mixture", 1),
 ]
 
@@ -62,6 +63,8 @@ def run(bench: Bench) -> None:
         bench.figure(
             f"{job}: time, over {whole.seconds:.1f} s", streamed.seconds / whole.seconds, 3
         )
+        work = streamed.stats["work_seconds"] / whole.stats["work_seconds"]
+        bench.figure(f"{job}: CPU time, over that in memory", work)
         bench.figure(f"{job}: peak resident size, over --memory", streamed.peak_bytes / MEMORY, 1)
         bench.figure(f"{job}: same bytes", same, at_least=1)
         bench.figure(f"{job}: scratch, over features", streamed.stats["peak_scratch_bytes"] / share)

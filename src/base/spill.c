@@ -269,6 +269,11 @@ static bool streams(const bl_spill *spill)
     return spill && spill->active && (spill->budget.tight || spill->watching);
 }
 
+const char *bl_spill_folder(const bl_spill *spill)
+{
+    return spill && spill->watching ? spill->folder : NULL;
+}
+
 int64_t bl_spill_stretch(const bl_spill *spill)
 {
     return streams(spill) ? spill->budget.room / 8 : INT64_MAX;

@@ -34,6 +34,9 @@ void bl_spill_end(bl_spill *spill);
 /** Once it has ended and has no arrays. NULL is allowed. */
 void bl_spill_destroy(bl_spill *spill);
 
+/** The folder, once this budget has needed it; else NULL. NULL is allowed. */
+const char *bl_spill_folder(const bl_spill *spill);
+
 /** The bytes that may be reached at random without streaming them again and again. NULL is allowed.
  */
 int64_t bl_spill_stretch(const bl_spill *spill);

@@ -10,12 +10,14 @@
 #include "stats/sort.h"
 #include "table/points.h"
 #include "table/precision.h"
+#include "table/slab.h"
 
 enum { SAMPLE_ROWS_PER_MARK = 128 };
 
 /* This rank's share of the sample. */
 typedef struct sample {
     bl_table table[BL_MAX_PARTS];
+    bl_slab slab[BL_MAX_PARTS];
     int64_t *rows[BL_MAX_PARTS];
     int64_t count[BL_MAX_PARTS];
 } sample;
@@ -30,6 +32,7 @@ typedef struct tally {
 static bool copy_sample(bl_pool *pool, sample *drawn, int p)
 {
     bl_table *table = &drawn->table[p];
+    table->rows.count = drawn->count[p];
     table->values = bl_points_values(pool, (bl_points){table, drawn->rows[p], drawn->count[p]});
     for (int64_t i = 0; i < drawn->count[p]; i++)
         drawn->rows[p][i] = i;
@@ -53,6 +56,7 @@ static bool draw_sample(bl_pool *pool, const bl_task *task, int64_t rows, sample
                 drawn->rows[p][drawn->count[p]++] = id - layout.first;
         }
         drawn->table[p] = *task->part[p].table;
+        drawn->slab[p] = (bl_slab){pool, &drawn->table[p]};
         if (bl_streams(pool->ctx) && !copy_sample(pool, drawn, p))
             return false;
     }
@@ -60,7 +64,7 @@ static bool draw_sample(bl_pool *pool, const bl_task *task, int64_t rows, sample
 }
 
 /* Collective. Rank r gets the tally of column first + r, which is empty past the last one. */
-static bool tally_columns(bl_context *ctx, bl_pool *pool, const bl_task *task, const sample *drawn,
+static bool tally_columns(bl_context *ctx, bl_pool *pool, const bl_task *task, sample *drawn,
                           int first, tally *out)
 {
     const int dealt = BL_MIN(ctx->ranks, task->part[0].table->columns - first);
@@ -72,9 +76,11 @@ static bool tally_columns(bl_context *ctx, bl_pool *pool, const bl_task *task, c
     if (!own || !destination)
         return false;
     for (int p = 0; p < task->parts; p++) {
+        if (!bl_slab_reach(&drawn->slab[p], first, dealt))
+            return false;
         for (int64_t i = 0; i < drawn->count[p]; i++) {
             for (int r = 0; r < dealt; r++) {
-                double value = bl_value(&drawn->table[p], drawn->rows[p][i], first + r);
+                double value = bl_slab_value(&drawn->slab[p], drawn->rows[p][i], first + r);
                 own[count] = bl_key_of_double(value);
                 destination[count] = r;
                 count += isfinite(value) != 0;

@@ -22,6 +22,7 @@ typedef struct builder {
     bool packs;
     bl_row *spare; /* room for all rows */
     uint8_t *cell;
+    bool copied; /* the rows' values are the tree's own */
     int64_t leaves, node_capacity;
 } builder;
 
@@ -59,28 +60,37 @@ void bl_merge_leaves(bl_engine *engine, bl_node *block)
     bl_pack_rows(engine, block, block->rows, 0);
 }
 
-/* Streamed rows that lie far apart are copied, so that those of each cell lie together. */
-static bool bring_together(const builder *build, const bl_node *node)
+/* Streamed rows that lie far apart are copied, so that those of each cell lie together. Later
+ * levels sort those copies where they are. */
+static bool bring_together(builder *build, const bl_node *node)
 {
-    const bl_context *ctx = build->engine->ctx;
+    bl_context *ctx = build->engine->ctx;
     const bl_rows rows = node->rows;
     const size_t bytes = bl_space_row_bytes(&build->engine->space, rows.single);
-    if (!build->packs || !bl_streams(ctx))
+    if (!build->packs || !bl_streams(ctx) || (node != build->tree->root && !build->copied))
         return true;
     const intptr_t span = (intptr_t)rows.row[rows.count - 1].values - (intptr_t)rows.row[0].values;
     if (span <= bl_stretch_length(ctx, 1))
         return true;
-    char *copies = bl_alloc(build->pool, rows.count, bytes);
+    BL_SCRATCH(scratch, ctx);
+    char *copies = bl_alloc(build->copied ? scratch : build->pool, rows.count, bytes);
+    if (!copies)
+        return false;
+    char *home = build->copied ? (char *)rows.row[0].values : copies;
     int64_t next[BL_MAX_CELLS];
     memcpy(next, node->first, sizeof next);
-    for (int64_t i = 0; copies && i < rows.count; i++) {
+    for (int64_t i = 0; i < rows.count; i++) {
         const int64_t at = next[build->cell[i]]++;
-        build->spare[at].values = memcpy(copies + at * bytes, rows.row[i].values, bytes);
+        memcpy(copies + at * bytes, rows.row[i].values, bytes);
+        build->spare[at].values = home + at * bytes;
     }
-    return copies != NULL;
+    if (build->copied)
+        memcpy(home, copies, (size_t)rows.count * bytes);
+    build->copied = true;
+    return true;
 }
 
-static bool divide(const builder *build, bl_pool *pool, bl_node *node, bl_code code, int64_t cells)
+static bool divide(builder *build, bl_pool *pool, bl_node *node, bl_code code, int64_t cells)
 {
     bl_level *level = &node->level;
     if (!bl_level_fit(build->engine, pool, node->rows, code, (int)BL_MIN(cells, BL_MAX_CELLS),
@@ -116,7 +126,7 @@ static bool resolves(const builder *build, const bl_node *node)
     return blurred <= node->rows.count / 8 && !lopsided(build, node);
 }
 
-static bool divide_into_leaves(const builder *build, bl_node *node)
+static bool divide_into_leaves(builder *build, bl_node *node)
 {
     const bl_engine *engine = build->engine;
     int64_t leaves = bl_divide_up(node->rows.count, build->leaf_rows);

@@ -47,12 +47,13 @@ static double feature_bytes(const bl_estimate *estimate, int ranks)
            bl_rows_per_rank(bl_spread_of(target, ranks)) * target->row_bytes;
 }
 
-/* All arrays, and the stages on which rows are put in order: those of a shuffle, or of the parents
- * and partners of new rows. */
+/* All arrays, and the stages on which rows are put in order: those of a shuffle or a search, or of
+ * the parents and partners of new rows. */
 static double scratch_bytes(const bl_estimate *estimate, int ranks, const bl_cost *cost)
 {
     const bool grows = cost->output_rows > (double)estimate->load.source.rows;
-    return cost->need.memory + (grows ? 2 : 1) * feature_bytes(estimate, ranks);
+    return cost->need.memory +
+           fmax(cost->need.memory, grows ? 2 * feature_bytes(estimate, ranks) : 0);
 }
 
 typedef struct disk {
@@ -103,6 +104,13 @@ static void find_folder(bl_pool *pool, const bl_estimate *estimate, const bl_cos
                         bl_streaming *plan)
 {
     const bl_capacity *capacity = &estimate->capacity;
+    /* The free space of a folder in use lacks what the job's own files have taken. */
+    const char *in_use = pool->ctx->ledger ? bl_spill_folder(pool->ctx->ledger->spill) : NULL;
+    if (in_use) {
+        plan->folder = bl_phrase(pool, "%s", in_use);
+        plan->possible = true;
+        return;
+    }
     const double wanted = scratch_bytes(estimate, pool->ctx->ranks, cost);
     const disk found = choose_disk(pool, estimate, wanted * capacity->node_ranks);
     const double least = (cost->least_memory - capacity->resident) * capacity->node_ranks;

@@ -6,6 +6,7 @@
 #include "comm/collective.h"
 #include "comm/exchange.h"
 #include "stats/sort.h"
+#include "table/slab.h"
 
 /* Of n rows drawn like the source, hardly ever more than this many fall outside the range of n. */
 enum { OUTSIDE_BY_CHANCE = 10 };
@@ -166,17 +167,18 @@ static bool share_bundles(bl_context *ctx, const bl_table *table, uint8_t *bundl
 }
 
 /* Rank r receives all of column first + r, if there is one. */
-static bool deal_columns(bl_context *ctx, const bl_table *table, int first, double *values)
+static bool deal_columns(bl_context *ctx, bl_slab *slab, int first, double *values)
 {
+    const bl_table *table = slab->whole;
     BL_SCRATCH(scratch, ctx);
     const int64_t dealt = BL_MIN(ctx->ranks, table->columns - first), rows = table->rows.count;
     double *outgoing = BL_NEW(scratch, double, dealt *rows);
     int *destination = BL_NEW(scratch, int, dealt *rows);
-    if (!outgoing || !destination)
+    if (!outgoing || !destination || !bl_slab_reach(slab, first, (int)dealt))
         return false;
     for (int r = 0; r < dealt; r++) {
         for (int64_t row = 0; row < rows; row++) {
-            outgoing[r * rows + row] = bl_value(table, row, first + r);
+            outgoing[r * rows + row] = bl_slab_value(slab, row, first + r);
             destination[r * rows + row] = r;
         }
     }
@@ -203,10 +205,11 @@ bl_column_gap *bl_column_gaps(bl_context *ctx, bl_pool *pool, const bl_table sam
         !share_weights(ctx, source, column.weight) ||
         !share_weights(ctx, target, column.weight + split))
         return NULL;
+    bl_slab slabs[] = {{scratch, source}, {scratch, target}};
     for (int first = 0; first < source->columns; first += ctx->ranks) {
         const int own = first + ctx->rank;
-        if (!deal_columns(ctx, source, first, column.values) ||
-            !deal_columns(ctx, target, first, column.values + split) ||
+        if (!deal_columns(ctx, &slabs[BL_SOURCE], first, column.values) ||
+            !deal_columns(ctx, &slabs[BL_TARGET], first, column.values + split) ||
             (own < source->columns &&
              !compare_column(ctx, &column, source->column[own].categorical, &gaps[own])))
             return NULL;
