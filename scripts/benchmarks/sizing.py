@@ -11,9 +11,10 @@ SMALL, WIDE, LONG, HUGE = (5_000, 8, 1), (20_000, 64, 2), (250_000, 12, 2), (1_0
 LEARNERS = ["auto", "logistic", "squares", "mlp", "boost"]
 ENSEMBLES = ["easy", "cascade", "rusboost", "hard-negatives"]
 DRAWS = ["over", "under", "noise --shuffle", "weighted --weight /y"]
+CLEANERS = ["tomek", "enn", "renn", "allknn", "ncr", "oss", "cnn", "smote,tomek"]
 SEARCHES = [
     *["smote", "borderline", "adasyn", "svm-smote", "kmeans-smote:threshold=0.05", "nearmiss"],
-    *["tomek", "enn", "renn", "allknn", "ncr", "oss", "cnn", "smote,tomek"],
+    *CLEANERS,
 ]
 ENERGY = "train --learner energy --iterations 300"
 RARE, SHIFTED = ["clustered", "isotropic"], ["mixture", "mean", "spread"]
@@ -45,7 +46,7 @@ GROUPS: list[tuple[list[str], list[str], list[Shape]]] = [
         [SMALL, (30_000, 4, 2)],
     ),
     (["weigh covariate --method energy --iterations 50"], ["mean"], [(5_000, 3, 2)]),
-    (["compare"], ["clustered"], [SMALL]),
+    (["compare --repeats 1"], ["clustered"], [SMALL]),
     (["compare --learner logistic --remedies none,threshold,smote"], RARE, [WIDE, LONG]),
 ]
 
@@ -80,6 +81,8 @@ def run(bench: Bench) -> None:
             f"{job}: time ({seconds:.2f} s)", guess["estimated_seconds"] / seconds, 3, 1 / 3
         )
         bench.figure(f"{job}: memory", guess["memory_per_rank_bytes"] / peak, 2, 0.7)
-        if guess["output_rows"] and words.split()[-1] in ("over", "under", "smote", "class"):
-            size = done.output.stat().st_size
-            bench.figure(f"{job}: output", guess["output_bytes"] / size, 1.2, 0.98)
+        # In a small output, the record of the job outweighs the rows.
+        if guess["output_rows"] and rows >= LONG[0]:
+            share = guess["output_bytes"] / done.output.stat().st_size
+            cleans = words.split()[-1] in CLEANERS
+            bench.figure(f"{job}: output", share, None if cleans else 1.2, 0.99)

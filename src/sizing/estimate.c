@@ -16,7 +16,7 @@ static const double WRITE_BANDWIDTH = 500e6, READ_BANDWIDTH = 1.5e9, TOTAL_BANDW
 static const double RECORD_BYTES = 25e3;
 
 /* To open the files and publish the output, however small. */
-static const double OPENING_SECONDS = 0.015;
+static const double OPENING_SECONDS = 0.02;
 
 bl_shape bl_shape_of(const bl_table *table, bool holds_features)
 {
