@@ -354,5 +354,7 @@ def test_a_dry_run_counts_a_larger_learner(tmp_path, small, flags):
     job = ("train", "-i", small, "-o", tmp_path / "m.h5", "--dry-run", "--learner")
     usual, larger = summary(*job, flags.split()[0]), summary(*job, *flags.split())
     assert larger["output_bytes"] > 30 * usual["output_bytes"]
-    assert larger["estimated_seconds"] > 30 * usual["estimated_seconds"]
+    # On so few rows, logistic takes only what every job does.
+    fixed = summary(*job, "logistic")["estimated_seconds"]
+    assert larger["estimated_seconds"] - fixed > 30 * (usual["estimated_seconds"] - fixed) > 0
     assert larger["memory_per_rank_bytes"] > usual["memory_per_rank_bytes"] + 25e6
