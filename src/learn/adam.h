@@ -19,6 +19,8 @@ typedef struct bl_adam {
     int64_t steps;
     int64_t *gradient; /* summed since the last step */
     double scale;      /* to fixed point */
+    int64_t *incoming; /* another rank's gradient */
+    int holder;        /* of the only current state, or negative if every rank has it */
 } bl_adam;
 
 /** Local. The state, all zeros, is in pool; the caller then sets arrays.parameters. size is a
@@ -34,5 +36,23 @@ bool bl_adam_update(bl_context *ctx, bl_adam *adam, bl_adam_settings settings);
 
 /** Local. Name its part of a saved state, between steps. */
 void bl_adam_describe(bl_state *state, bl_adam *adam);
+
+/* A step whose terms lie on a few ranks can leave the others out. Its first worker then holds the
+ * state. Every rank calls bl_agree, then the next two for each step with nothing that can fail in
+ * between, and at last bl_adam_share. The result is that of bl_adam_update. */
+enum { BL_MAX_WORKERS = 8 };
+
+typedef struct bl_workers {
+    int count;
+    int rank[BL_MAX_WORKERS]; /* distinct */
+} bl_workers;
+
+/** Before the workers add their terms: brings them the parameters. */
+void bl_adam_hand_over(bl_context *ctx, bl_adam *adam, const bl_workers *workers);
+void bl_adam_update_holder(bl_context *ctx, bl_adam *adam, const bl_workers *workers,
+                           bl_adam_settings settings);
+
+/** Collective, after one such step or more. Gives every rank the state again. */
+bool bl_adam_share(bl_context *ctx, bl_adam *adam);
 
 #endif

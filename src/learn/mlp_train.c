@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "comm/collective.h"
 #include "learn/adam.h"
 #include "table/checkpoint.h"
 
@@ -118,22 +119,65 @@ static void add_own_blocks(const bl_context *ctx, trainer *t, int64_t first, int
         add_block_gradient(ctx, t, block);
 }
 
-/* Collective. A batch is a run of blocks, which may wrap. Each pass cuts the rows elsewhere,
- * and takes the batches in another order. */
-static bool take_step(bl_context *ctx, trainer *t)
+/* A batch is a run of blocks, which may wrap. Each pass cuts the rows elsewhere, and takes the
+ * batches in another order. */
+static int64_t next_batch(const trainer *t)
 {
     const schedule *plan = &t->plan;
     const int64_t blocks = t->shuffled->blocks, epoch = t->adam.steps / plan->batches;
     bl_stream order = bl_substream(t->order, epoch);
     int64_t batch = bl_random_permute(order, t->adam.steps % plan->batches, plan->batches);
-    int64_t first =
-        (bl_random_below(t->order, epoch, 0, blocks) + batch * plan->batch_blocks) % blocks;
-    int64_t end = first + plan->batch_blocks;
+    return (bl_random_below(t->order, epoch, 0, blocks) + batch * plan->batch_blocks) % blocks;
+}
 
+static void add_batch(const bl_context *ctx, trainer *t, int64_t first)
+{
+    const int64_t blocks = t->shuffled->blocks, end = first + t->plan.batch_blocks;
     bl_pass_use(&t->pass, t->adam.arrays.parameters);
     add_own_blocks(ctx, t, first, BL_MIN(end, blocks));
     add_own_blocks(ctx, t, 0, end - blocks);
-    return bl_adam_update(ctx, &t->adam, plan->adam);
+}
+
+static bl_workers workers_of(const bl_context *ctx, const trainer *t, int64_t first)
+{
+    bl_workers workers = {0};
+    for (int64_t block = first; block < first + t->plan.batch_blocks; block++) {
+        const int rank = (int)(block % t->shuffled->blocks % ctx->ranks);
+        int known = 0;
+        while (known < workers.count && workers.rank[known] != rank)
+            known++;
+        if (known == workers.count)
+            workers.rank[workers.count++] = rank;
+    }
+    return workers;
+}
+
+/* Collective. For batches that lie on a few of the ranks. */
+static bool take_steps_in_turns(bl_context *ctx, trainer *t)
+{
+    if (!bl_agree(ctx))
+        return false;
+    for (int step = 0; step < t->plan.round_steps; step++) {
+        const int64_t first = next_batch(t);
+        const bl_workers workers = workers_of(ctx, t, first);
+        bl_adam_hand_over(ctx, &t->adam, &workers);
+        add_batch(ctx, t, first);
+        bl_adam_update_holder(ctx, &t->adam, &workers, t->plan.adam);
+    }
+    return bl_adam_share(ctx, &t->adam);
+}
+
+/* Collective. */
+static bool take_steps(bl_context *ctx, trainer *t)
+{
+    if (t->plan.batch_blocks <= BL_MIN(BL_MAX_WORKERS, ctx->ranks / 2))
+        return take_steps_in_turns(ctx, t);
+    for (int step = 0; step < t->plan.round_steps; step++) {
+        add_batch(ctx, t, next_batch(t));
+        if (!bl_adam_update(ctx, &t->adam, t->plan.adam))
+            return false;
+    }
+    return true;
 }
 
 static double watched_loss(bl_context *ctx, trainer *t, const float *parameters)
@@ -160,10 +204,8 @@ static bool train_round(bl_context *ctx, trainer *t)
 {
     schedule *plan = &t->plan;
     plan->adam.decay = plan->full_decay * fmin((t->round + 1.0) / WARM_ROUNDS, 1);
-    for (int step = 0; step < plan->round_steps; step++) {
-        if (!take_step(ctx, t))
-            return false;
-    }
+    if (!take_steps(ctx, t))
+        return false;
     const double loss = watched_loss(ctx, t, t->adam.arrays.average);
     if (!t->holdout.watching || bl_note_loss(&t->watched, loss))
         memcpy(t->best, t->adam.arrays.average, (size_t)t->adam.size * sizeof *t->best);
