@@ -12,6 +12,9 @@
 /* A base is small if indexing all of it takes a rank less time than its queries will. */
 enum { SMALL_BASE_BYTES = 8 << 20, ALWAYS_SMALL_ROWS = 1024, QUERIES_PER_SMALL_ROW = 2 };
 
+/* So is one that would leave ranks without a block: its regions would each draw most queries. */
+enum { MOST_THINLY_SPREAD_ROWS = 8192 };
+
 /* With this share of the base among the queries, it pays to answer for all of it in pairs. */
 static const double OWN_ROWS_SHARE = 0.7;
 
@@ -54,8 +57,10 @@ static bool check_k(bl_context *ctx, const bl_search *search, row_counts all)
 
 static bool is_small(const bl_context *ctx, const bl_table *table, row_counts all)
 {
+    const int64_t thin = BL_MIN((int64_t)BL_BLOCK_ROWS * ctx->ranks, MOST_THINLY_SPREAD_ROWS);
     return all.base * (int64_t)bl_row_bytes(table) <= SMALL_BASE_BYTES &&
-           all.base <= BL_MAX(ALWAYS_SMALL_ROWS, all.queries / ctx->ranks / QUERIES_PER_SMALL_ROW);
+           all.base <= BL_MAX(BL_MAX(ALWAYS_SMALL_ROWS, thin),
+                              all.queries / ctx->ranks / QUERIES_PER_SMALL_ROW);
 }
 
 /* The bits of an id in the base. Those above them carry the hash that orders ties. */
