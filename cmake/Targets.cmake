@@ -18,7 +18,7 @@ endif()
 set_source_files_properties(src/comm/mpi.c src/linalg/solver.c PROPERTIES
   COMPILE_DEFINITIONS BL_HAS_SCALAPACK=$<BOOL:${BALLAST_WITH_SCALAPACK}>)
 target_link_libraries(libballast PUBLIC PkgConfig::JANSSON PkgConfig::XXHASH "${SLEEF_LIBRARY}"
-  "${OPENBLAS_LIBRARY}" Threads::Threads m)
+  "${OPENBLAS_LIBRARY}" Threads::Threads rt m)
 
 # Files have a library of their own, so a program that embeds libballast needs no HDF5.
 if(BALLAST_WITH_HDF5)
