@@ -114,3 +114,12 @@ def test_more_ranks_and_parts_open_no_file_more_often(names):
     (few, few_of_model), (many, many_of_model) = openings(2), openings(FILES)
     assert all(0 < many[Path(name).name] <= few[Path(name).name] for name in names)
     assert 0 < many_of_model <= few_of_model
+
+
+def test_a_symbolic_link_leads_to_the_links_beside_its_file(tmp_path):
+    (tmp_path / "real").mkdir()
+    save(tmp_path / "real/values.h5", X=np.arange(40.0).reshape(20, 2))
+    save(tmp_path / "real/a.h5", X=h5py.ExternalLink("values.h5", "/X"), y=np.arange(20) % 4 // 3)
+    (tmp_path / "a.h5").symlink_to("real/a.h5")
+    job = ["resample", "under", "-i", tmp_path / "a.h5", "-o", tmp_path / "out.h5"]
+    assert summary(*job, ranks=2)["counts_after"] == [5, 5]

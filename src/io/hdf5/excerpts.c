@@ -148,6 +148,22 @@ static void *settings_of(H5FD_t *file)
     return settings;
 }
 
+/* HDF5 then follows a symbolic link to the file, and looks for the file's own links there too. */
+static herr_t offer_descriptor(const H5FD_t *file, unsigned long *features)
+{
+    (void)file;
+    *features = H5FD_FEAT_POSIX_COMPAT_HANDLE;
+    return 0;
+}
+
+static herr_t get_descriptor(H5FD_t *file, hid_t access, void **descriptor)
+{
+    (void)access;
+    open_file *self = (open_file *)file;
+    *descriptor = &self->descriptor;
+    return reach_file(self) ? 0 : -1;
+}
+
 static haddr_t get_end(const H5FD_t *file, H5FD_mem_t kind)
 {
     (void)kind;
@@ -191,6 +207,8 @@ static hid_t driver(void)
         .fapl_get = settings_of,
         .open = open_by_name,
         .close = close_file,
+        .query = offer_descriptor,
+        .get_handle = get_descriptor,
         .get_eoa = get_end,
         .set_eoa = set_end,
         .get_eof = get_size,
