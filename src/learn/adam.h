@@ -40,7 +40,7 @@ void bl_adam_describe(bl_state *state, bl_adam *adam);
 /* A step whose terms lie on a few ranks can leave the others out. Its first worker then holds the
  * state. Every rank calls bl_agree, then the next two for each step with nothing that can fail in
  * between, and at last bl_adam_share. The result is that of bl_adam_update. */
-enum { BL_MAX_WORKERS = 8 };
+enum { BL_MAX_WORKERS = 8, BL_MAX_HANDED_SIZE = 1 << 26 /* parameters, for one message */ };
 
 typedef struct bl_workers {
     int count;

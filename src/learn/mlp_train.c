@@ -170,7 +170,8 @@ static bool take_steps_in_turns(bl_context *ctx, trainer *t)
 /* Collective. */
 static bool take_steps(bl_context *ctx, trainer *t)
 {
-    if (t->plan.batch_blocks <= BL_MIN(BL_MAX_WORKERS, ctx->ranks / 2))
+    if (t->plan.batch_blocks <= BL_MIN(BL_MAX_WORKERS, ctx->ranks / 2) &&
+        t->adam.size <= BL_MAX_HANDED_SIZE)
         return take_steps_in_turns(ctx, t);
     for (int step = 0; step < t->plan.round_steps; step++) {
         add_batch(ctx, t, next_batch(t));
