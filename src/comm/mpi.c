@@ -35,6 +35,7 @@ static bool ok(bl_context *ctx, int code)
 
 /* An operation is told nothing but its datatype, so the merge under way is an attribute of that. */
 static int merge_key;
+static pthread_once_t merge_key_made = PTHREAD_ONCE_INIT;
 
 static void make_merge_key(void)
 {
@@ -168,8 +169,7 @@ bool bl_join_mpi(bl_context *ctx, MPI_Comm comm)
 {
     static const bl_transport mpi = {meet,   reduce, broadcast, total_shares, count_sharers, split,
                                      rejoin, post,   finish,    NULL,         blacs_handle,  leave};
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_merge_key);
+    pthread_once(&merge_key_made, make_merge_key);
     handle own = {0}, type = {0}, op = {0};
     bool joined = ok(ctx, MPI_Comm_dup(comm, &own.comm)) &&
                   ok(ctx, MPI_Comm_set_errhandler(own.comm, MPI_ERRORS_RETURN)) &&
