@@ -20,7 +20,7 @@ static bool plan(bl_pool *pool, const int *destination, int64_t count, bool *mor
     int64_t *send = BL_NEW(pool, int64_t, ranks + 1), *receive = BL_NEW(pool, int64_t, ranks + 1);
     int64_t *order = BL_NEW(pool, int64_t, count);
     if (!bl_ok(pool->ctx))
-        return bl_agree(pool->ctx);
+        return false;
     for (int64_t i = 0; i < count; i++) {
         if (destination[i] >= 0)
             send[destination[i] + 1]++;
@@ -28,8 +28,7 @@ static bool plan(bl_pool *pool, const int *destination, int64_t count, bool *mor
     bl_way way;
     if (!bl_plan_parcels(pool, send + 1, receive + 1, more, &way))
         return false;
-    /* send[rank + 1] moves from the start of that rank's records to their end as they are placed.
-     */
+    /* send[rank + 1] moves from the start of that rank's records to their end as they come. */
     for (int64_t rank = 0, start = 0; rank < ranks; rank++) {
         const int64_t records = send[rank + 1];
         send[rank + 1] = start;
@@ -75,7 +74,7 @@ static bool follow(bl_context *ctx, const bl_route *route, const void *sent, con
     bl_stage leaving, arriving;
     if (!bl_ok(ctx) || !stage_end(scratch, &from, size, &leaving) ||
         !stage_end(scratch, &to, size, &arriving))
-        return bl_agree(ctx);
+        return false;
     bl_stage_load(&leaving, back ? received : sent);
     if (!bl_transfer(ctx, from, to, (bl_way){route->way.relayed, back}, size))
         return false;
@@ -131,8 +130,8 @@ static bool reslice(bl_context *ctx, const int64_t (*counts)[2], const void *rec
     BL_SCRATCH(scratch, ctx);
     int64_t *send = BL_NEW(scratch, int64_t, ctx->ranks + 1);
     int64_t *receive = BL_NEW(scratch, int64_t, ctx->ranks + 1);
-    if (!bl_ok(ctx))
-        return bl_agree(ctx);
+    if (!counts || !bl_ok(ctx))
+        return false;
     cut_slice(ctx, counts, 0, send);
     cut_slice(ctx, counts, 1, receive);
     return bl_transfer(ctx, (bl_end){(char *)records, send}, (bl_end){out, receive}, (bl_way){0},
