@@ -19,7 +19,9 @@ const bl_learner *bl_tuned_learner(const bl_learner *learner, bl_options *option
     bl_learner *tuned = bl_copy(options->pool, learner, 1, sizeof *learner);
     if (!tuned)
         return learner;
-    tuned->tuning = options;
+    /* What a fit reads is stored with the output, and a resumed job or another group may skip it.
+     */
+    tuned->tuning = learner->about.options ? options : NULL;
     return tuned;
 }
 

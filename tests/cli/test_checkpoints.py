@@ -122,3 +122,14 @@ def test_a_checkpoint_needs_a_folder(folder):
     assert "not a folder" in refused(*JOB, "--checkpoint", "in.h5", cwd=folder)
     assert "does not exist" in refused(*JOB, "--checkpoint", "no/such", cwd=folder)
     assert "add --checkpoint DIR" in refused(*JOB, "--checkpoint-every", 5, cwd=folder)
+
+
+def test_stored_settings_do_not_depend_on_which_fits_ran(folder):
+    """A resumed `auto` skips its finished candidates, so their defaults must not be stored."""
+    x = np.random.default_rng(0).normal(size=(600, 2))
+    save(folder / "small.h5", X=x, y=np.sin(3 * x[:, 0]) > x[:, 1])
+    ballast("train", "--learner", "auto", "-i", "small.h5", "-o", "auto.h5", cwd=folder)
+    with h5py.File(folder / "auto.h5") as file:
+        settings = json.loads(file["ballast/settings"][()])
+    assert settings["learner"] == "auto"
+    assert not {"rate", "penalty", "layers"} & set(settings)
