@@ -47,6 +47,7 @@ endif()
 include_directories(src "${PROJECT_BINARY_DIR}/generated")
 
 set(BALLAST_HAS_MPI ${BALLAST_WITH_MPI})
+set(BALLAST_HAS_SCALAPACK ${BALLAST_WITH_SCALAPACK})
 set(BALLAST_HAS_HDF5 ${BALLAST_WITH_HDF5})
 configure_file(cmake/config.h.in generated/ballast/config.h)
 

@@ -15,8 +15,6 @@ endif()
 if(BALLAST_WITH_SCALAPACK)
   target_link_libraries(libballast PUBLIC "${SCALAPACK_LIBRARY}")
 endif()
-set_source_files_properties(src/comm/mpi.c src/linalg/solver.c PROPERTIES
-  COMPILE_DEFINITIONS BL_HAS_SCALAPACK=$<BOOL:${BALLAST_WITH_SCALAPACK}>)
 target_link_libraries(libballast PUBLIC PkgConfig::JANSSON PkgConfig::XXHASH "${SLEEF_LIBRARY}"
   "${OPENBLAS_LIBRARY}" Threads::Threads rt m)
 

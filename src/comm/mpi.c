@@ -155,7 +155,7 @@ static bool finish(bl_context *ctx, bl_message *message, bool wait)
 
 static int blacs_handle(const bl_context *ctx)
 {
-    return BL_HAS_SCALAPACK ? Csys2blacs_handle(comm_of(ctx)) : -1;
+    return BALLAST_HAS_SCALAPACK ? Csys2blacs_handle(comm_of(ctx)) : -1;
 }
 
 static void leave(bl_context *ctx)

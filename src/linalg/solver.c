@@ -17,7 +17,7 @@ static const double SETTLED = 0x1p-70, TRUSTED = 0x1p-52;
 static const int ONE = 1;
 
 /* A macro, so that a build without ScaLAPACK refers to none of it even when it is not optimised. */
-#define USES_SCALAPACK(solver) (BL_HAS_SCALAPACK && (solver)->system >= 0)
+#define USES_SCALAPACK(solver) (BALLAST_HAS_SCALAPACK && (solver)->system >= 0)
 
 static bool in_grid(const bl_solver *solver)
 {

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "comm/alarm.h"
 #include "comm/collective.h"
 #include "comm/groups.h"
+#include "comm/recall.h"
 #include "table/checkpoint.h"
 
 /* Subjobs differ in length, and the slowest group keeps the others waiting. */
@@ -245,8 +245,8 @@ static bool run_in_groups(runner *r)
     for (int t = 0; t < e->tables; t++)
         if (!bl_copy_to_groups(scratch, groups, e->rows[t], &copies[t]))
             return false;
-    bl_alarm *alarm = bl_alarm_begin(scratch, groups);
-    if (!alarm)
+    bl_recall *recall = bl_recall_begin(scratch, groups);
+    if (!recall)
         return false;
     {
         BL_IN_GROUP(group, ctx, groups);
@@ -255,7 +255,7 @@ static bool run_in_groups(runner *r)
     }
     if (!bl_ok(ctx))
         put_failure_aside(r, 0);
-    bl_alarm_end(alarm, has_ended(r));
+    bl_recall_end(recall, has_ended(r));
     bl_pool_clear(scratch);
     return agree_on_failure(r) &&
            (has_ended(r) || (bl_pool_store_tallies(ctx) && share_results(r)));

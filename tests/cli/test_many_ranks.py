@@ -46,4 +46,5 @@ def test_many_ranks_give_the_same_bytes_with_few_messages(tmp_path, words):
     _, few = on_threads(tmp_path, words, FEW, FEW)
     assert shared == alone
     assert many["ranks"] == MANY
-    assert many["messages"] <= (MANY / FEW) ** 0.5 * few["messages"]
+    # Sorts and searches gain a tier on the way. Talking to every rank would make it 17 times.
+    assert many["messages"] <= 2 * (MANY / FEW) ** 0.5 * few["messages"]
