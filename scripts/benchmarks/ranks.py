@@ -35,8 +35,8 @@ JOBS = [
     Job(
         "resample under --shuffle", ("resample", "methods=under", "shuffle=true"), "clustered", 4096
     ),
-    Job("weigh covariate", ("weigh covariate",), "mixture", 1024, 16384, 0.8),
-    Job("weigh label", ("weigh label",), "prior", 1024),
+    Job("weigh covariate", ("weigh covariate",), "mixture", 512, 16384, 0.8),
+    Job("weigh label", ("weigh label",), "prior", 4096),
 ]
 
 

@@ -51,7 +51,11 @@ static void try_cuts(search *s, const ordering *order)
         if (above <= best * h_left * h_right || h_left < least || h_right < least ||
             !nets_allow(left_net, s->total_net))
             continue;
-        best = above / (h_left * h_right);
+        /* The test above spares most divisions, but rounding lets some ties through it. */
+        const double score = above / (h_left * h_right);
+        if (score <= best)
+            continue;
+        best = score;
         s->cut = i + 1;
         s->left = left;
     }

@@ -7,6 +7,7 @@
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
 #include "learn/tasks.h"
+#include "learn/tree_split.h"
 #include "support/harness.h"
 
 static const double *one_stump(bl_context *ctx, bl_pool *pool, const bl_table *table)
@@ -193,10 +194,35 @@ static void trees_that_memorise_noise_give_even_weights_out_of_fold(void **state
     on_two_ranks(overfit_noise, NULL);
 }
 
+/* The second column is the first in reverse, so that their best cuts tie but for rounding. */
+static void a_split_has_the_sums_of_the_bins_that_it_sends_right(void **state)
+{
+    (void)state;
+    enum { MARKS = 3, BINS = MARKS + 2 };
+    const bl_bins bins = {2, (uint8_t[2]){0}, (int32_t[]){0, MARKS, 2 * MARKS}};
+    const bl_stream stream = bl_stream_for(1, "ties");
+    for (int trial = 0; trial < 2000; trial++) {
+        bl_pair histogram[2][BINS] = {0}, right = {0, 0};
+        for (int bin = 1; bin < BINS; bin++)
+            histogram[0][bin] = histogram[1][BINS - bin] =
+                (bl_pair){bl_random_below(stream, trial, bin, 1 << 30) - (1 << 29),
+                          bl_random_below(stream, trial, BINS + bin, 1 << 30) + 1};
+        bl_tree_split split;
+        bl_best_split(&(bl_split_rule){&bins, 1, 0.1, 1}, histogram[0], &split);
+        assert_true(split.found);
+        for (int bin = 0; bin < BINS; bin++)
+            if (split.right[0] >> bin & 1)
+                right += histogram[split.column][bin];
+        assert_int_equal(split.sum[1][BL_GRADIENT], right[BL_GRADIENT]);
+        assert_int_equal(split.sum[1][BL_CURVATURE], right[BL_CURVATURE]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stump_takes_the_newton_step_on_numbers_gaps_and_categories),
+        cmocka_unit_test(a_split_has_the_sums_of_the_bins_that_it_sends_right),
         cmocka_unit_test(no_leaf_has_a_class_of_negative_net_weight),
         cmocka_unit_test(bins_resolve_tails_ties_and_common_categories),
         cmocka_unit_test(trees_that_memorise_noise_give_even_weights_out_of_fold)};
