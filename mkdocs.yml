@@ -50,6 +50,7 @@ nav:
       - guides/using-output.md
       - guides/verify.md
       - guides/dry-run.md
+      - guides/memory.md
       - guides/slurm.md
       - guides/checkpoints.md
   - Help:
