@@ -64,9 +64,12 @@ static bl_classes copy_names(bl_pool *pool, const char *const *names, int count,
         return (bl_classes){0};
     }
     const char **copies = BL_NEW(pool, const char *, count);
-    for (int i = 0;
-         copies && i < count && bl_call_needs(pool->ctx, names ? names[i] : NULL, "names"); i++)
-        copies[i] = copy_text(pool, names[i], hash);
+    for (int i = 0; copies && i < count; i++) {
+        const char *name = names ? names[i] : NULL;
+        if (!bl_call_needs(pool->ctx, name, "names"))
+            break;
+        copies[i] = copy_text(pool, name, hash);
+    }
     const char **sorted = bl_ok(pool->ctx) ? bl_copy(pool, copies, count, sizeof *copies) : NULL;
     bl_sort_naturally(sorted, sorted ? count : 0);
     for (int i = 1; sorted && i < count; i++)
@@ -106,7 +109,7 @@ static bool set_named_labels(bl_owned_table *owned, const void *argument)
     bl_classes *classes = &owned->table.classes;
     int64_t *codes = BL_NEW(&owned->pool, int64_t, classes->count);
     for (int j = 0; codes && j < classes->count; j++) {
-        if (!bl_parse_integer(classes->names[j], &codes[j]) || codes[j] < 0 ||
+        if (!all.names || !bl_parse_integer(classes->names[j], &codes[j]) || codes[j] < 0 ||
             codes[j] >= all.count)
             return bl_fail(ctx, BALLAST_ERR_INPUT,
                            "the label %s has no name; labels count from 0 to %d", classes->names[j],

@@ -201,7 +201,8 @@ static bool add_frame(const lookup *at, const char *group, bl_sources *found)
         names ? bl_match_texts(at->scratch, order, count, names, stored.count) : NULL;
     for (int64_t i = 0; position && i < count; i++)
         append(at->scratch, found,
-               position[i] >= 0 ? stored.items[position[i]] : (bl_source){.name = order[i]});
+               stored.items && position[i] >= 0 ? stored.items[position[i]]
+                                                : (bl_source){.name = order[i]});
     for (int64_t i = 0; i < stored.count; i++)
         if (bl_source_field(&stored.items[i])->aside &&
             bl_has_records(&stored.items[i].dataset->format))
