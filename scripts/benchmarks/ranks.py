@@ -33,7 +33,10 @@ class Job:
 JOBS = [
     Job("resample smote,tomek", ("resample", "methods=smote,tomek"), "clustered", 4096, 65536, 0.7),
     Job(
-        "resample under --shuffle", ("resample", "methods=under", "shuffle=true"), "clustered", 32768
+        "resample under --shuffle",
+        ("resample", "methods=under", "shuffle=true"),
+        "clustered",
+        32768,
     ),
     Job("weigh covariate", ("weigh covariate",), "mixture", 512, 16384, 0.8),
     Job("weigh label", ("weigh label",), "prior", 4096),
