@@ -2,12 +2,14 @@
 
 #include "kernel/simd.h"
 
+#if defined(BL_SOFT_FMA)
+#include "kernel/matrix_soft.h"
+#else
 /* The widest tile whose sums, one row of `right` and a broadcast fit the registers. */
-enum { TILE_VECTORS = BL_REGISTERS / 8, TILE_ROWS = 4, NARROW_ROWS = 8 };
+enum { TILE_VECTORS = BL_REGISTERS / 8, TILE_ROWS = 6, NARROW_ROWS = 8 };
 
 /* Inlined with constant sizes, so that the sums stay in registers. */
-__attribute__((always_inline)) static inline void multiply_tile(const bl_product *p, int row,
-                                                                int column, int rows, int vectors)
+INLINE void multiply_tile(const bl_product *p, int row, int column, int rows, int vectors)
 {
     bl_vf sums[NARROW_ROWS][TILE_VECTORS];
 #pragma GCC unroll 4
@@ -41,25 +43,29 @@ __attribute__((always_inline)) static inline void multiply_tile(const bl_product
     }
 }
 
-__attribute__((always_inline)) static inline void multiply_strip(const bl_product *p, int column,
-                                                                 int rows, int vectors)
+/* The last rows make one tile, since a row alone would wait for each of its sums. */
+INLINE void multiply_strip(const bl_product *p, int column, int rows, int vectors)
 {
     int row = 0;
     for (; row + rows <= p->rows; row += rows)
         multiply_tile(p, row, column, rows, vectors);
-    for (; row < p->rows; row++)
-        multiply_tile(p, row, column, 1, vectors);
+#pragma GCC unroll 8
+    for (int last = 1; last < rows; last++)
+        if (row + last == p->rows)
+            multiply_tile(p, row, column, last, vectors);
 }
 
 static void multiply(const bl_product *product)
 {
     const bl_product p = *product;
-    const int wide = TILE_VECTORS * BL_F_LANES;
     int column = 0;
-    for (; column + wide <= p.columns; column += wide)
+    for (; column + TILE_VECTORS * BL_F_LANES <= p.columns; column += TILE_VECTORS * BL_F_LANES)
         multiply_strip(&p, column, TILE_ROWS, TILE_VECTORS);
-    for (; column < p.columns; column += BL_F_LANES)
+    for (; TILE_VECTORS > 2 && column + 2 * BL_F_LANES <= p.columns; column += 2 * BL_F_LANES)
+        multiply_strip(&p, column, NARROW_ROWS, 2);
+    if (column < p.columns)
         multiply_strip(&p, column, NARROW_ROWS, 1);
 }
+#endif
 
 const struct bl_matrix_kernels BL_KERNELS(matrix) = {.multiply = multiply};

@@ -69,7 +69,13 @@ typedef float bl_vf;
 typedef double bl_vd;
 static inline bl_vf vf_set(float x) { return x; }
 static inline bl_vd vd_set(double x) { return x; }
+#if defined(__SSE2__) && !defined(__FMA__)
+#define BL_SOFT_FMA
+#include "kernel/soft_fma.h"
+static inline bl_vf vf_fma(bl_vf a, bl_vf b, bl_vf c) { return bl_soft_fma(a, b, c); }
+#else
 static inline bl_vf vf_fma(bl_vf a, bl_vf b, bl_vf c) { return fmaf(a, b, c); }
+#endif
 static inline bl_vd vd_fma(bl_vd a, bl_vd b, bl_vd c) { return fma(a, b, c); }
 static inline bl_vf vf_sqrt(bl_vf a) { return sqrtf(a); }
 static inline bl_vf vf_min(bl_vf a, bl_vf b) { return a < b ? a : b; }
