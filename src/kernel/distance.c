@@ -156,6 +156,23 @@ INLINE double move_into_cube(double *point, int width, double limit)
     return sqrt(fold(moved));
 }
 
+/* Gives the point the origin's shared categories, and returns the squared distance that it moves.
+ */
+static double move_to_shared(const bl_space *space, const bl_frame *frame, const void *values,
+                             bool single, double *point)
+{
+    int differing = 0;
+    for (uint64_t left = frame->shared; left; left &= left - 1) {
+        const int c = __builtin_ctzll(left), column = space->category[c];
+        const double code = bl_row_value(values, single, column);
+        double *indicators = point + space->columns + c * space->buckets;
+        indicators[bucket_of(space, code)] = 0;
+        indicators[bucket_of(space, frame->origin[column])] = 0;
+        differing += code != frame->origin[column];
+    }
+    return space->mismatch * differing;
+}
+
 /* factor scales the point to the code's units, each of which is `unit` steps. */
 INLINE void round_point(const double *point, int width, double factor, bool bytes, double unit,
                         const bl_codes *out, int64_t row)
@@ -191,6 +208,9 @@ INLINE void encode_as(const bl_space *space, const bl_frame *frame, bl_rows rows
     double to_units = 1 / (frame->step * unit);
     for (int64_t i = 0; i < rows.count; i++) {
         embed(space, frame->origin, rows, i, scratch);
+        const double apart =
+            frame->shared ? move_to_shared(space, frame, rows.row[i].values, rows.single, scratch)
+                          : 0;
         double factor = to_units, outside = 0;
         if (cube) {
             outside = move_into_cube(scratch, width, size);
@@ -202,6 +222,7 @@ INLINE void encode_as(const bl_space *space, const bl_frame *frame, bl_rows rows
             }
         }
         round_point(scratch, width, factor, bytes, unit, out, i);
+        outside = apart > 0 ? sqrt(apart + outside * outside) : outside;
         outside -= RELATIVE_SLACK * (outside + size);
         out->outside[i] = outside > 0 ? outside : 0;
     }

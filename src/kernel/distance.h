@@ -71,6 +71,9 @@ typedef struct bl_frame {
     const double *origin; /* a row, padded with zeros */
     double step;          /* the length of one integer unit */
     bl_code code;
+    /* A bit for each of the first 64 categorical columns in which the frame holds only the origin's
+     * category. */
+    uint64_t shared;
 } bl_frame;
 
 static inline int bl_code_words(bl_code code, int width)

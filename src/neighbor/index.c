@@ -8,11 +8,46 @@
 /* Queries go down the tree together, so that each leaf meets many at once. */
 enum { SHORTEST_DESCENT = 1 << 17, MOST_DESCENTS = 16 };
 
+/* A tree is tried with so many of its rows. One that filters few rows for each is good enough. */
+enum { TRIAL_ROWS = 32, FEW_FILTERED = 2048 };
+
+/* Which tree prunes better depends on how many mismatches lie between neighbours. */
+static bool choose_groups(const bl_engine *engine, const bl_index *index, int *group_rows)
+{
+    bl_context *ctx = engine->ctx;
+    BL_SCRATCH(scratch, ctx);
+    const bl_rows rows = index->rows;
+    bl_row few[TRIAL_ROWS];
+    const bl_rows trial = {few, TRIAL_ROWS, rows.single};
+    for (int64_t i = 0; i < TRIAL_ROWS; i++)
+        few[i] = (bl_row){.values = rows.row[i * rows.count / TRIAL_ROWS].values, .place = i};
+    bl_engine quiet = *engine;
+    quiet.silent = true;
+    quiet.k = BL_MAX(quiet.k, 2); /* each finds itself */
+    const int64_t before = ctx->pairs_compared;
+    const bl_lists lists = bl_engine_lists(&quiet, scratch, TRIAL_ROWS);
+    if (!lists.entries || !bl_index_search(&quiet, index, trial, lists, true))
+        return false;
+    /* A search without pruning filters each pair only once. */
+    const int64_t filtered = BL_MIN(ctx->pairs_compared - before, TRIAL_ROWS * rows.count / 2);
+    if (filtered > TRIAL_ROWS * FEW_FILTERED)
+        *group_rows = bl_best_group_rows(engine, rows, trial, lists, filtered * 4 / 5);
+    return bl_ok(ctx);
+}
+
 bool bl_index_build(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_index *index)
 {
     *index = (bl_index){.rows = rows};
-    return engine->farthest ? bl_block_outermost_first(engine, pool, rows, &index->outermost)
-                            : bl_tree_build(engine, pool, rows, &index->tree);
+    if (engine->farthest)
+        return bl_block_outermost_first(engine, pool, rows, &index->outermost);
+    int group_rows = 0;
+    if (!bl_tree_build(engine, pool, rows, 0, &index->tree) ||
+        (engine->space.category_count > 0 && rows.count > 2 * FEW_FILTERED &&
+         !choose_groups(engine, index, &group_rows)))
+        return false;
+    for (int64_t n = 0; group_rows > 0 && n < index->tree.node_count; n++)
+        bl_release(pool, index->tree.nodes[n]->panel.data);
+    return group_rows == 0 || bl_tree_build(engine, pool, rows, group_rows, &index->tree);
 }
 
 static bool search_node(bl_engine *engine, const bl_node *node, bl_rows queries, bl_lists lists,
@@ -32,6 +67,38 @@ static bool search_homes(bl_engine *engine, const bl_node *node, bl_rows queries
     return true;
 }
 
+/* A fresh query starts in the cell of its own category, or else in the first. It reaches the cells
+ * of other categories if its bound has room for one more mismatch. */
+static bool search_categories(bl_engine *engine, const bl_node *node, bl_rows queries,
+                              bl_lists lists, bool fresh)
+{
+    BL_SCRATCH(scratch, engine->ctx);
+    const bl_space *space = &engine->space;
+    const int cells = node->split.cells;
+    bl_row *some = BL_NEW(scratch, bl_row, queries.count);
+    uint64_t *own = BL_NEW(scratch, uint64_t, queries.count);
+    uint64_t *others = BL_NEW(scratch, uint64_t, queries.count);
+    uint8_t *mismatches = BL_NEW(scratch, uint8_t, queries.count);
+    if (!bl_ok(engine->ctx))
+        return false;
+    bl_locate_categories(space, &node->split, node->rows, node->shared, queries, own, mismatches);
+    for (int64_t i = 0; fresh && i < queries.count; i++)
+        own[i] += own[i] == 0;
+    for (int c = 0; c < cells; c++)
+        if (!search_node(engine, &node->child[c], bl_rows_reaching(queries, own, c, some), lists,
+                         fresh))
+            return false;
+    for (int64_t i = 0; i < queries.count; i++) {
+        const double bound = bl_list_at(lists, queries.row[i].place)->key;
+        others[i] = space->mismatch * (mismatches[i] + 1) <= bound ? ~own[i] : 0;
+    }
+    for (int c = 0; c < cells; c++)
+        if (!search_node(engine, &node->child[c], bl_rows_reaching(queries, others, c, some), lists,
+                         false))
+            return false;
+    return true;
+}
+
 static bool search_node(bl_engine *engine, const bl_node *node, bl_rows queries, bl_lists lists,
                         bool fresh)
 {
@@ -41,6 +108,8 @@ static bool search_node(bl_engine *engine, const bl_node *node, bl_rows queries,
         bl_block_search(engine, node, queries, lists, fresh);
         return bl_engine_advance(engine, fresh ? queries.count : 0);
     }
+    if (node->split.cells > 0)
+        return search_categories(engine, node, queries, lists, fresh);
     BL_SCRATCH(scratch, engine->ctx);
     bl_row *some = BL_NEW(scratch, bl_row, queries.count);
     uint64_t *reached = BL_NEW(scratch, uint64_t, queries.count), any = 0;

@@ -20,6 +20,7 @@ typedef struct builder {
     bl_tree *tree;
     int leaf_rows;
     bool packs;
+    int group_rows;
     bl_row *spare; /* room for all rows */
     uint8_t *cell;
     bool copied; /* the rows' values are the tree's own */
@@ -90,18 +91,24 @@ static bool bring_together(builder *build, const bl_node *node)
     return true;
 }
 
+static bool take_order(builder *build, bl_node *node)
+{
+    if (!bring_together(build, node))
+        return false;
+    memcpy(node->rows.row, build->spare, (size_t)node->rows.count * sizeof(bl_row));
+    return true;
+}
+
 static bool divide(builder *build, bl_pool *pool, bl_node *node, bl_code code, int64_t cells)
 {
     bl_level *level = &node->level;
     if (!bl_level_fit(build->engine, pool, node->rows, code, (int)BL_MIN(cells, BL_MAX_CELLS),
                       level))
         return false;
+    level->frame.shared = node->shared;
     bl_level_group(build->engine, level, node->rows, &level->spread, build->cell, build->spare,
                    node->first);
-    if (!bring_together(build, node))
-        return false;
-    memcpy(node->rows.row, build->spare, (size_t)node->rows.count * sizeof(bl_row));
-    return true;
+    return take_order(build, node);
 }
 
 /* A large leaf that is nearly as wide as its block would gain nothing by being split. */
@@ -160,6 +167,20 @@ static bool finish_block(builder *build, bl_node *block)
     return true;
 }
 
+static bool grow(builder *build, bl_node *node, bl_rows rows, int depth);
+
+static bool grow_children(builder *build, bl_node *node, int depth)
+{
+    node->child = BL_NEW(build->pool, bl_node, node->level.cells);
+    for (int c = 0; node->child && c < node->level.cells; c++) {
+        node->child[c].shared = node->shared;
+        if (!grow(build, &node->child[c], rows_of_cell(node, c), depth + 1))
+            return false;
+    }
+    node->leaves = build->leaves - node->first_leaf;
+    return node->child != NULL;
+}
+
 static bool grow(builder *build, bl_node *node, bl_rows rows, int depth)
 {
     bl_tree *tree = build->tree;
@@ -168,6 +189,15 @@ static bool grow(builder *build, bl_node *node, bl_rows rows, int depth)
         return false;
     node->rows = rows;
     node->first_leaf = build->leaves;
+    if (build->group_rows > 0 && depth < MAX_DEPTH) {
+        const bl_space *space = &build->engine->space;
+        node->shared = bl_shared_categories(space, rows, node->shared);
+        node->split = bl_split_by_category(space, rows, build->group_rows, build->cell,
+                                           build->spare, node->first);
+        node->level.cells = node->split.cells;
+        if (node->split.cells > 0)
+            return take_order(build, node) && grow_children(build, node, depth);
+    }
     int64_t block_rows = (int64_t)BLOCK_LEAVES * build->leaf_rows;
     bool small = rows.count <= 2 * block_rows || depth == MAX_DEPTH;
     if (small ? !divide_into_leaves(build, node)
@@ -176,12 +206,7 @@ static bool grow(builder *build, bl_node *node, bl_rows rows, int depth)
         return false;
     if (node->level.cells == 1 || depth == MAX_DEPTH || (small && !lopsided(build, node)))
         return finish_block(build, node);
-    node->child = BL_NEW(build->pool, bl_node, node->level.cells);
-    for (int c = 0; c < node->level.cells; c++)
-        if (!node->child || !grow(build, &node->child[c], rows_of_cell(node, c), depth + 1))
-            return false;
-    node->leaves = build->leaves - node->first_leaf;
-    return true;
+    return grow_children(build, node, depth);
 }
 
 static bool build_tree(builder build, bl_rows rows)
@@ -196,11 +221,11 @@ static bool build_tree(builder build, bl_rows rows)
     return bl_ok(build.engine->ctx) && grow(&build, build.tree->root, rows, 0);
 }
 
-bool bl_tree_build(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_tree *tree)
+bool bl_tree_build(bl_engine *engine, bl_pool *pool, bl_rows rows, int group_rows, bl_tree *tree)
 {
     /* Small leaves prune best in few dimensions; in many they only cost. */
     int leaf_rows = BL_MAX(engine->space.width <= 16 ? 64 : 96, engine->k / 2);
-    return build_tree((builder){engine, pool, tree, leaf_rows, true}, rows);
+    return build_tree((builder){engine, pool, tree, leaf_rows, true, group_rows}, rows);
 }
 
 bool bl_tree_outline(bl_engine *engine, bl_pool *pool, bl_rows rows, int leaf_rows, bl_tree *tree)

@@ -3,10 +3,13 @@
 #ifndef BL_NEIGHBOR_TREE_H
 #define BL_NEIGHBOR_TREE_H
 
+#include "neighbor/categories.h"
 #include "neighbor/level.h"
 
 typedef struct bl_node {
     bl_level level;
+    bl_category_split split;         /* if it has cells, the level has only their count */
+    uint64_t shared;                 /* categories, as in a frame */
     bl_rows rows;                    /* cell by cell */
     int64_t first[BL_MAX_CELLS + 1]; /* where each cell's rows begin */
     struct bl_node *child;           /* one per cell; NULL in a block */
@@ -22,8 +25,9 @@ typedef struct bl_tree {
     int64_t node_count;
 } bl_tree;
 
-/** A tree to search, in pool. It reorders rows and borrows them. */
-bool bl_tree_build(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_tree *tree);
+/** A tree to search, in pool. It reorders rows and borrows them. Unless group_rows is 0, categories
+ * first divide them into groups of about that size. */
+bool bl_tree_build(bl_engine *engine, bl_pool *pool, bl_rows rows, int group_rows, bl_tree *tree);
 
 /** The same with leaves of about leaf_rows rows and nothing packed, equal on every CPU. */
 bool bl_tree_outline(bl_engine *engine, bl_pool *pool, bl_rows rows, int leaf_rows, bl_tree *tree);

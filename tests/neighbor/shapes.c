@@ -42,6 +42,8 @@ static double value_of(const recipe *data, int64_t id, int j)
         return ldexp(own, -530 - (int)(draw % 12));
     case CATEGORICAL:
         return j % 2 == 0 ? own : rint(own * (j + 2 < data->columns ? 3 : 2000));
+    case GROUPED:
+        return j % 2 == 0 ? own / 4 : rint(own * 1.2) + (own > 2 ? 64 : 0);
     default:
         return own;
     }
@@ -62,7 +64,7 @@ bl_table table_of(bl_pool *pool, const recipe *data)
     bl_table table = make_table(pool, data->rows, data->columns, 3, data->type, make_row, data);
     bl_column *column = BL_NEW(pool, bl_column, data->columns);
     assert_non_null(column);
-    for (int j = 1; data->shape == CATEGORICAL && j < data->columns; j += 2)
+    for (int j = 1; data->shape >= CATEGORICAL && j < data->columns; j += 2)
         column[j].categorical = true;
     table.column = column;
     return table;

@@ -16,6 +16,7 @@ typedef enum shape {
     SORTED,      /* along a line, in order of id */
     TINY,        /* squared distances underflow in float64 */
     CATEGORICAL, /* every second column is a category; the last of them has thousands */
+    GROUPED, /* as CATEGORICAL, but codes are few, some rare or 64 apart, and decide who is near */
     SHAPES
 } shape;
 

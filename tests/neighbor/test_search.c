@@ -12,8 +12,9 @@ typedef struct trial {
     int k;
     bool farthest, standardize;
     int base_every,
-        query_every; /* take only ids that are multiples; a negative one takes the others */
-    int checked;     /* queries compared with brute force; 0 for a few dozen */
+        query_every;   /* take only ids that are multiples; a negative one takes the others */
+    int checked;       /* queries compared with brute force; 0 for a few dozen */
+    int most_filtered; /* rows for each query on one rank, unless 0 */
 } trial;
 
 typedef struct entry {
@@ -111,8 +112,11 @@ static uint64_t search_and_compare(bl_context *ctx, bl_pool *pool, const void *a
                         .farthest = test->farthest};
     bl_neighbors found;
     assert_ok(ctx, bl_metric_for(ctx, pool, &base, NULL, test->standardize, &search.metric));
+    const int64_t pairs = ctx->pairs_compared;
     assert_ok(ctx, bl_find_neighbors(ctx, pool, &search, &found));
     assert_int_equal(found.count, bl_point_count(search.queries));
+    if (test->most_filtered && ctx->ranks == 1)
+        assert_in_range((ctx->pairs_compared - pairs) / found.count, 1, test->most_filtered);
     compare(pool, test, &search, &found);
     bl_layout lists = {found.count, found.count, found.count};
     assert_ok(ctx, bl_total(ctx, &lists.total, 1) && bl_total_before(ctx, &lists.first, 1));
@@ -140,6 +144,14 @@ static void unprunable_rows_are_paired_up(void **state)
     (void)state;
     everywhere((trial){{ISOTROPIC, 12000, 40, BALLAST_FLOAT32, 1}, .k = 3, .standardize = true});
     everywhere((trial){{LATTICE, 4000, 24, BALLAST_FLOAT32, 2}, .k = 2});
+}
+
+static void categories_divide_the_rows(void **state)
+{
+    (void)state;
+    const recipe data = {GROUPED, 30000, 10, BALLAST_FLOAT32, 31};
+    everywhere((trial){data, .k = 3, .checked = 100, .most_filtered = 1000});
+    everywhere((trial){data, {CATEGORICAL, 300, 10, BALLAST_FLOAT64, 32}, .k = 2});
 }
 
 static void every_kernel_set_agrees(void **state)
@@ -294,6 +306,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_shape_on_every_rank_count),
         cmocka_unit_test(unprunable_rows_are_paired_up),
+        cmocka_unit_test(categories_divide_the_rows),
         cmocka_unit_test(every_kernel_set_agrees),
         cmocka_unit_test(subsets_of_one_table),
         cmocka_unit_test(separate_queries_near_and_far),
