@@ -133,6 +133,7 @@ static bool make_split(void *user, bl_pool *pool, const bl_marked_table *rows, i
     v->trial = (bl_trial){
         .objective = all->objective,
         .commonest = all->commonest,
+        .pool = pool,
         .seed = bl_random_bits(bl_stream_for(all->training.seed, "compare.fit"), split, 0)};
     const uint8_t *fold_of = deal_folds(ctx, scratch, all, table, split / folds);
     bl_class_mix train, test;
@@ -151,7 +152,7 @@ static outcome *outcome_of(const validation *v, int split, int candidate)
     return &v->outcomes[(int64_t)split * v->all->count + candidate];
 }
 
-static bool score(const validation *v, const bl_remedy *remedy, outcome *out)
+static bool score(validation *v, const bl_remedy *remedy, outcome *out)
 {
     bl_context *ctx = v->ctx;
     const char *metric = v->trial.objective->name;
@@ -175,7 +176,7 @@ static bool score(const validation *v, const bl_remedy *remedy, outcome *out)
 /* A candidate is spared once these ranks know that it is left out. */
 static bool try_candidate(void *user, int split, int candidate)
 {
-    const validation *v = user;
+    validation *v = user;
     const bl_comparison *all = v->all;
     outcome *out = outcome_of(v, split, candidate);
     out->figures.usable = v->usable;

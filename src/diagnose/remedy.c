@@ -1,8 +1,9 @@
-/* One remedy on one split, fitted just as `resample`, `train` and `predict` would. */
+/* One remedy on one split, fitted as `resample`, `train` and `predict` would, but boldly. */
 #include "diagnose/remedy.h"
 
 #include <math.h>
 
+#include "comm/collective.h"
 #include "model/predict.h"
 #include "resample/chain_cost.h"
 #include "resample/realize.h"
@@ -77,7 +78,25 @@ static bool try_outliers(bl_context *ctx, bl_recipe recipe, const bl_trial *tria
                                   figures);
 }
 
-bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, const bl_trial *trial, json_t *figures)
+static bool fits_plainly(const bl_remedy *remedy)
+{
+    return remedy->kind == BL_REMEDY_NONE || remedy->kind == BL_REMEDY_THRESHOLD;
+}
+
+/* Which remedies share a fit depends on the ranks, so one that warned is made again. */
+static const ballast_model *plain_model(bl_context *ctx, const bl_recipe *recipe, bl_trial *trial)
+{
+    if (trial->plain_model)
+        return trial->plain_model;
+    json_auto_t *fit = json_object();
+    const size_t warnings = json_array_size(ctx->warnings);
+    const ballast_model *model = bl_train_model(ctx, trial->pool, recipe, &trial->train, fit);
+    if (bl_agree(ctx) && json_array_size(ctx->warnings) == warnings)
+        trial->plain_model = model;
+    return model;
+}
+
+bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, bl_trial *trial, json_t *figures)
 {
     BL_SCRATCH(scratch, ctx);
     json_auto_t *fit = json_object();
@@ -94,8 +113,11 @@ bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, const bl_trial *tri
     if (remedy->kind == BL_REMEDY_THRESHOLD)
         rule.cost =
             bl_threshold_costs(ctx, scratch, recipe.learner, &train, trial->objective, trial->seed);
-    const ballast_model *model =
-        bl_ok(ctx) ? bl_train_model(ctx, scratch, &recipe, &train, fit) : NULL;
+    if (!bl_ok(ctx))
+        return false;
+    const ballast_model *model = fits_plainly(remedy)
+                                     ? plain_model(ctx, &recipe, trial)
+                                     : bl_train_model(ctx, scratch, &recipe, &train, fit);
     if (!model)
         return false;
     if (trial->objective->judges == BL_JUDGES_PROBABILITIES)

@@ -42,6 +42,10 @@ typedef struct bl_trial {
     const bl_objective *objective;
     int commonest; /* the class that outlier models learn */
     uint64_t seed;
+
+    /* The learner's fit to the rows as they are, once a remedy has needed it; in pool. */
+    bl_pool *pool;
+    const ballast_model *plain_model;
 } bl_trial;
 
 /** Collective. Fails, saying why, if the remedy cannot be judged on any part of this table. */
@@ -50,8 +54,7 @@ bool bl_remedy_applies(bl_context *ctx, const bl_remedy *remedy, const bl_table 
 
 /** Collective. Fits the remedy on the training rows alone, and adds the metrics of the test rows
  * to the JSON object figures. */
-bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, const bl_trial *trial,
-                   json_t *figures);
+bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, bl_trial *trial, json_t *figures);
 
 /** Collective. The costs, one per class, that move the learner's threshold to where the objective
  * is best on rows like the table's; in pool, NULL on failure. */

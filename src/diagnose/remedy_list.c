@@ -114,7 +114,13 @@ static bool read_recipe(bl_pool *pool, const known_name *entry, const bl_learner
     if (entry->kind != BL_REMEDY_SAMPLER && !take_settings(pool, entry->method, remedy))
         return false;
     bl_options *options = bl_options_open(pool, NULL, remedy->train.items);
-    return options && bl_read_recipe(options, &remedy->recipe);
+    if (!options || !bl_read_recipe(options, &remedy->recipe))
+        return false;
+    if (!remedy->recipe.learner)
+        return true;
+    bl_learner bold = *remedy->recipe.learner;
+    bold.bold = true;
+    return (remedy->recipe.learner = bl_copy(pool, &bold, 1, sizeof bold)) != NULL;
 }
 
 /* Commas part the remedies, but also the items of a setting: "under:strategy=0=9,1=5". */

@@ -118,7 +118,8 @@ static bl_boost_settings complete(const bl_task *task, int64_t bins, const bl_ho
     if (settings.rate == 0) {
         const double boldness = task->averaged ? 2 : 1;
         const double rate = boldness * fmin(sqrt(sqrt((double)holdout->rare_rows)) / 80, 0.3);
-        settings.rate = quick ? quick_settings.rate : fmax(rate, 0.1);
+        const double least = task->bold && holdout->watching ? quick_settings.rate : 0.1;
+        settings.rate = quick ? quick_settings.rate : fmax(rate, least);
     }
     if (settings.rounds == 0) {
         int most =
@@ -366,6 +367,7 @@ static outlook outlook_for(bl_fit_size size)
     bl_task task = {.classes = (int)fmax(table.classes, 2), .quick = size.quick};
     const double usual_rate = complete(&task, bins, &holdout, (bl_boost_settings){0}).rate;
     task.tuning = size.options;
+    task.bold = size.bold;
     const bl_boost_settings settings = complete(&task, bins, &holdout, (bl_boost_settings){0});
     const double usual =
         size.of_sides ? 90 : fmin(28 * sqrt(sqrt((double)holdout.rare_rows + 1)), 500);

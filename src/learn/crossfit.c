@@ -45,6 +45,7 @@ static bool complete_task(bl_context *ctx, bl_pool *pool, const bl_training *tra
     task->folds = training->folds;
     task->seed = training->seed;
     task->tuning = training->learner ? training->learner->tuning : NULL;
+    task->bold = training->learner && training->learner->bold;
     if (!bl_deal_task(ctx, pool, task))
         return false;
     for (int p = 0; p < task->parts; p++)

@@ -28,6 +28,7 @@ const bl_learner *bl_tuned_learner(const bl_learner *learner, bl_options *option
 bl_need bl_need_to_learn(const bl_learner *learner, bl_fit_size size)
 {
     size.options = learner->tuning;
+    size.bold = learner->bold;
     return bl_need_to_fit(&learner->cost, size);
 }
 

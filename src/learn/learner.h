@@ -31,6 +31,7 @@ typedef struct bl_task {
     int folds; /* member k is fitted on the rows of the other folds; 1 means one fit on all rows */
     uint64_t seed;
     bool quick;         /* for a diagnostic: give up a little accuracy to save most of the time */
+    bool bold;          /* only its score is kept: it may take larger steps, and so fewer */
     bool averaged;      /* one of many independent fits, whose noise the mean will cancel */
     bl_options *tuning; /* where the learner reads its own options; NULL for their defaults */
 } bl_task;
@@ -82,6 +83,7 @@ typedef struct bl_learner {
     /** Local; may be NULL. Adds what the fit chose to a JSON object. */
     bool (*describe)(bl_context *ctx, const bl_model *model, json_t *object);
     bl_options *tuning; /* NULL but in a copy from bl_tuned_learner */
+    bool bold;          /* set in a copy, to make its tasks so */
 } bl_learner;
 
 extern const bl_learner bl_logistic_learner, bl_squares_learner, bl_mlp_learner, bl_boost_learner,

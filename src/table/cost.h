@@ -67,7 +67,7 @@ typedef struct bl_fit_size {
     bl_rows_spread table;
     int folds;
     bl_options *options; /* NULL for the defaults */
-    bool quick;          /* as in a task */
+    bool quick, bold;    /* as in a task */
     bool of_sides;       /* it tells a source from a target, where there is less to learn */
 } bl_fit_size;
 

@@ -89,6 +89,16 @@ def test_a_tuned_threshold_wins_f1_and_losses_are_taken_at_the_true_shares(tmp_p
     assert [entry["remedy"] for entry in losses["left_out"]] == ["isolation"]
 
 
+def test_sharing_a_fit_changes_no_score_and_larger_steps_cost_little(tmp_path):
+    data, flags = blobs([1200, 300]), ("--repeats", 1, "--folds", 3, "--remedies")
+    shared = by_name(compare(tmp_path, data, *flags, "none,threshold"))
+    alone = by_name(compare(tmp_path, data, *flags, "threshold"))["threshold"]
+    slow = by_name(compare(tmp_path, data, *flags, "threshold", "--rate", 0.1))["threshold"]
+    assert shared["threshold"]["scores"] == alone["scores"] != shared["none"]["scores"]
+    assert slow["scores"] != alone["scores"]
+    assert alone["roc_auc"] > slow["roc_auc"] - 0.01
+
+
 def test_weights_count_in_fitting_and_in_scoring(tmp_path):
     data = blobs([900, 300], gap=8)
     data["w"] = (np.arange(1200) < 400).astype(float)
