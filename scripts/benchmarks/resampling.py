@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 from imblearn.over_sampling import ADASYN, SMOTE
 from imblearn.under_sampling import EditedNearestNeighbours, TomekLinks
@@ -38,6 +39,30 @@ def race(bench: Bench, job: str, method: str, path: Path, at_least: float, scale
     bench.speed(job, ours.seconds, "imbalanced-learn", seconds, at_least)
 
 
+def mixed_table(bench: Bench, rows: int) -> Path:
+    """Three Gaussian columns, and four with five categories each."""
+    path = bench.folder / f"mixed-{bench.rows(rows)}.h5"
+    random = np.random.default_rng(0)
+    y = random.random(bench.rows(rows)) < 0.1
+    x = np.c_[random.normal(y[:, None] / 2, size=(len(y), 3)), random.integers(5, size=(len(y), 4))]
+    with h5py.File(path, "w") as file:
+        file["X"], file["y"] = x.astype(np.float32), y.astype(np.int32)
+        file["X"].attrs["categorical"] = [3, 4, 5, 6]
+    return path
+
+
+def growth(bench: Bench, method: str, name: str, rows: int) -> None:
+    job = f"{method}, {name}: time for {bench.rows(10 * rows):,} rows over {bench.rows(rows):,}"
+    if not bench.wants(job):
+        return
+    seconds = []
+    for size in (rows, 10 * rows):
+        path = mixed_table(bench, size) if name == "mixed" else bench.workload(name, size, 16)[0]
+        done = bench.ballast("resample", method, "-i", path)
+        seconds.append(done.summary["stats"]["phases"][method])
+    bench.figure(job, seconds[1] / seconds[0], at_most=15)
+
+
 def run(bench: Bench) -> None:
     for method, workload, rows, at_least in GENERATED:
         job = f"{method}, {workload} {bench.rows(rows):,} × 32"
@@ -47,3 +72,6 @@ def run(bench: Bench) -> None:
     job = "enn, covertype 286,048 × 10"
     if bench.wants(job) and (covertype := bench.real("covertype_2v4.h5")):
         race(bench, job, "enn", covertype, 12, "standard")
+    growth(bench, "enn", "mixed", 100_000)
+    growth(bench, "centroids", "mixed", 20_000)
+    growth(bench, "centroids", "clustered", 20_000)

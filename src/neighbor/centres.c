@@ -127,8 +127,11 @@ static int compare_votes(const void *left, const void *right)
 /* Leaves one vote for each group and category, in order, and returns how many. */
 static int64_t tally(vote *votes, int64_t count)
 {
-    qsort(votes, (size_t)count, sizeof *votes, compare_votes);
-    int64_t distinct = 0;
+    int64_t ordered = 1, distinct = 0;
+    while (ordered < count && compare_votes(&votes[ordered - 1], &votes[ordered]) <= 0)
+        ordered++;
+    if (ordered < count)
+        qsort(votes, (size_t)count, sizeof *votes, compare_votes);
     for (int64_t i = 0; i < count; i++) {
         if (distinct > 0 && compare_votes(&votes[distinct - 1], &votes[i]) == 0)
             votes[distinct - 1].members += votes[i].members;

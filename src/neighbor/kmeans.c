@@ -2,17 +2,27 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "comm/collective.h"
 #include "comm/exchange.h"
 #include "neighbor/centres.h"
+#include "neighbor/lists.h"
 #include "neighbor/space.h"
 #include "stats/sort.h"
 #include "stats/sum.h"
 #include "table/checkpoint.h"
 
-/* A round of seeding adds one centre for every SEED_GROWTH that are there already. */
-enum { MAX_STEPS = 300, SEED_GROWTH = 8 };
+/* Seeds of one round do not keep each other away, so it adds at most this many for each that is
+ * there already, and at most one part in SEED_PARTS of them all. */
+enum { MAX_STEPS = 300, SEED_GROWTH = 3, SEED_PARTS = 16 };
+
+/* If more of the centres have moved, all are searched. */
+enum { MOST_MOVED_TENTHS = 7 };
+
+/* Below this, squares have lost digits. */
+static const double TINY_SQUARE = 1e-290;
+
 static const double TOLERANCE = 1e-4;
 
 typedef struct problem {
@@ -31,15 +41,17 @@ static bl_table table_of_centres(const problem *task, bl_layout layout, const do
                       .column = task->points.table->column};
 }
 
+static bool find_among(const problem *task, bl_pool *pool, bl_points centres, bl_points queries,
+                       bl_neighbors *nearest)
+{
+    bl_search search = {centres, queries, task->metric, .k = 1, .silent = true};
+    return bl_find_neighbors(task->ctx, pool, &search, nearest);
+}
+
 static bool find_nearest(const problem *task, bl_pool *pool, const bl_table *centres,
                          bl_neighbors *nearest)
 {
-    bl_search search = {.base = {.table = centres},
-                        .queries = task->points,
-                        .metric = task->metric,
-                        .k = 1,
-                        .silent = true};
-    return bl_find_neighbors(task->ctx, pool, &search, nearest);
+    return find_among(task, pool, (bl_points){.table = centres}, task->points, nearest);
 }
 
 /* The marked points as float64 rows in the standard layout. */
@@ -95,7 +107,8 @@ static bool add_seeds(const problem *task, int64_t wanted, bl_stream stream, see
 {
     BL_SCRATCH(scratch, task->ctx);
     const int64_t earlier = seeded->seeds;
-    const int64_t more = BL_MIN(BL_MAX(1, earlier / SEED_GROWTH), wanted - earlier);
+    const int64_t most = BL_MIN(earlier * SEED_GROWTH, wanted / SEED_PARTS);
+    const int64_t more = BL_MIN(BL_MAX(1, most), wanted - earlier);
     uint8_t *drawn = BL_NEW(scratch, uint8_t, seeded->points);
     if (!drawn ||
         !draw_seeds(task, bl_substream(stream, earlier), seeded->weight, seeded->seed, more, drawn))
@@ -186,22 +199,116 @@ static bool squared_movement(const problem *task, const bl_table *before, const 
     return bl_ok(task->ctx);
 }
 
-static bool lloyd_step(const problem *task, bl_layout layout, double *values, double *movement)
-{
-    BL_SCRATCH(scratch, task->ctx);
-    bl_table centres = table_of_centres(task, layout, values), before = centres;
-    before.values = bl_copy(scratch, values, layout.count, bl_row_bytes(&centres));
-    bl_neighbors nearest;
-    return before.values && find_nearest(task, scratch, &centres, &nearest) &&
-           bl_move_centres(task->ctx, task->points, task->exponents, nearest.id, layout, values) &&
-           squared_movement(task, &before, &centres, movement);
-}
-
 typedef struct descent {
     bl_clusters *clusters;
     double *values; /* of the centres */
     double movement;
+
+    /* What spares a step the work of the last one. A descent that resumes starts without it. */
+    double *squared;  /* per point: the distance to its centre, when it was assigned */
+    uint8_t *moved;   /* per centre: since then */
+    uint8_t *changed; /* per centre: in its members, by that assignment */
 } descent;
+
+/* Searches some centres for the chosen points. These take the nearest, or if `challenge`, only one
+ * that beats their own. */
+static bool reassign(const problem *task, const descent *way, bl_points centres,
+                     const uint8_t *chosen, bool challenge)
+{
+    BL_SCRATCH(scratch, task->ctx);
+    const bl_points queries = bl_points_where(scratch, task->points, chosen);
+    int64_t *cluster = way->clusters->cluster, count = 0;
+    int64_t *affected = BL_NEW(scratch, int64_t, 2 * queries.count);
+    bl_neighbors nearest;
+    if (!bl_ok(task->ctx) || !find_among(task, scratch, centres, queries, &nearest))
+        return false;
+    for (int64_t i = 0, next = 0; next < queries.count; i++) {
+        if (!chosen[i])
+            continue;
+        const bl_candidate found = {nearest.squared_distance[next], nearest.id[next]};
+        next++;
+        if (challenge && !bl_candidate_less(found, (bl_candidate){way->squared[i], cluster[i]}))
+            continue;
+        if (found.id != cluster[i]) {
+            affected[count++] = cluster[i];
+            affected[count++] = found.id;
+        }
+        cluster[i] = found.id;
+        way->squared[i] = found.key;
+    }
+    return bl_mark_ids(task->ctx, affected, count, centres.table->rows, way->changed);
+}
+
+/* Per point, the squared distance from its centre to the nearest of those that moved. */
+static double *room_round_centres(const problem *task, bl_pool *pool, const descent *way,
+                                  bl_points moved)
+{
+    BL_SCRATCH(scratch, task->ctx);
+    const bl_table copy = *moved.table; /* so that a centre can find itself */
+    bl_neighbors nearest;
+    return find_among(task, scratch, moved, (bl_points){.table = &copy}, &nearest)
+               ? bl_fetch_optional(pool, copy.rows, nearest.squared_distance, sizeof(double),
+                                   way->clusters->cluster, bl_point_count(task->points))
+               : NULL;
+}
+
+/* Gives each point its nearest centre. One whose centre stayed can only go to a centre that moved,
+ * and only to one within twice its distance of its own. */
+static bool assign(const problem *task, const descent *way)
+{
+    BL_SCRATCH(scratch, task->ctx);
+    const bl_points all = {.table = &way->clusters->centres};
+    const bl_points moved = bl_points_where(scratch, all, way->moved);
+    const int64_t count = bl_point_count(task->points), total = bl_total_of(task->ctx, moved.count);
+    uint8_t *unsettled = BL_NEW(scratch, uint8_t, count),
+            *challenged = BL_NEW(scratch, uint8_t, count);
+    memset(way->changed, 0, (size_t)all.table->rows.count);
+    if (total == 0 || !bl_ok(task->ctx))
+        return bl_ok(task->ctx);
+    if (total > all.table->rows.total * MOST_MOVED_TENTHS / 10)
+        return reassign(task, way, all, memset(unsettled, 1, (size_t)count), false);
+    const double *room = room_round_centres(task, scratch, way, moved);
+    for (int64_t i = 0; room && i < count; i++) {
+        unsettled[i] = room[i] == 0;
+        challenged[i] = room[i] > 0 && room[i] <= 4 * way->squared[i] * (1 + 1e-9) + TINY_SQUARE;
+    }
+    return room && reassign(task, way, all, unsettled, false) &&
+           reassign(task, way, moved, challenged, true);
+}
+
+/* A centre whose members are the same would stay where it is. */
+static bool move_changed_centres(const problem *task, const descent *way)
+{
+    BL_SCRATCH(scratch, task->ctx);
+    const bl_clusters *clusters = way->clusters;
+    const int64_t count = bl_point_count(task->points);
+    const uint8_t *counts = bl_fetch_optional(scratch, clusters->centres.rows, way->changed, 1,
+                                              clusters->cluster, count);
+    const bl_points members = bl_points_where(scratch, task->points, counts);
+    int64_t *group = BL_NEW(scratch, int64_t, members.count);
+    if (!bl_ok(task->ctx))
+        return false;
+    for (int64_t i = 0, next = 0; next < members.count; i++)
+        if (counts[i])
+            group[next++] = clusters->cluster[i];
+    return bl_move_centres(task->ctx, members, task->exponents, group, clusters->centres.rows,
+                           way->values);
+}
+
+static bool lloyd_step(const problem *task, descent *way)
+{
+    BL_SCRATCH(scratch, task->ctx);
+    const bl_table *centres = &way->clusters->centres;
+    const size_t bytes = bl_row_bytes(centres);
+    bl_table before = *centres;
+    before.values = bl_copy(scratch, way->values, centres->rows.count, bytes);
+    if (!before.values || !assign(task, way) || !move_changed_centres(task, way))
+        return false;
+    for (int64_t i = 0; i < centres->rows.count; i++)
+        way->moved[i] = memcmp((const char *)before.values + i * bytes,
+                               (const char *)way->values + i * bytes, bytes) != 0;
+    return squared_movement(task, &before, centres, &way->movement);
+}
 
 static void describe_descent(bl_state *state, void *user)
 {
@@ -214,16 +321,24 @@ static void describe_descent(bl_state *state, void *user)
 
 static bool descend(const problem *task, descent way, double variance)
 {
+    BL_SCRATCH(scratch, task->ctx);
     BL_LOOP(loop);
     bl_clusters *clusters = way.clusters;
-    if (!bl_loop_open(task->ctx, &loop, "lloyd", describe_descent, &way))
+    const int64_t points = bl_point_count(task->points), centres = clusters->centres.rows.count;
+    way.squared = BL_NEW(scratch, double, points);
+    way.moved = BL_NEW(scratch, uint8_t, centres);
+    way.changed = BL_NEW(scratch, uint8_t, centres);
+    if (!bl_ok(task->ctx) || !bl_loop_open(task->ctx, &loop, "lloyd", describe_descent, &way))
         return false;
+    memset(way.moved, 1, (size_t)centres);
+    for (int64_t i = 0; i < points; i++)
+        clusters->cluster[i] = -1;
     while (clusters->steps < MAX_STEPS && way.movement > TOLERANCE * variance) {
-        if (!lloyd_step(task, clusters->centres.rows, way.values, &way.movement) ||
-            !bl_progress(task->ctx, ++clusters->steps, MAX_STEPS) || !bl_loop_pause(&loop))
+        if (!lloyd_step(task, &way) || !bl_progress(task->ctx, ++clusters->steps, MAX_STEPS) ||
+            !bl_loop_pause(&loop))
             return false;
     }
-    return bl_loop_finish(&loop);
+    return bl_loop_finish(&loop) && assign(task, &way);
 }
 
 bool bl_kmeans(bl_context *ctx, bl_pool *pool, bl_points points, bl_metric metric, int64_t count,
@@ -245,12 +360,7 @@ bool bl_kmeans(bl_context *ctx, bl_pool *pool, bl_points points, bl_metric metri
     double *values = seed_centres(&task, pool, count, stream);
     if (!values)
         return false;
-    *clusters = (bl_clusters){.centres = table_of_centres(&task, bl_layout_of(ctx, count), values)};
-    bl_neighbors nearest;
-    if (!descend(&task, (descent){clusters, values, INFINITY}, variance) ||
-        !find_nearest(&task, scratch, &clusters->centres, &nearest))
-        return false;
-    bl_adopt(pool, scratch, nearest.id);
-    clusters->cluster = nearest.id;
-    return true;
+    *clusters = (bl_clusters){table_of_centres(&task, bl_layout_of(ctx, count), values),
+                              BL_NEW(pool, int64_t, bl_point_count(points))};
+    return clusters->cluster && descend(&task, (descent){clusters, values, INFINITY}, variance);
 }

@@ -123,4 +123,4 @@ const bl_sampler bl_centroids_sampler = {{"centroids", BALLAST_UNDER_SAMPLER,
                                           BL_FEATURES_AND_LABELS, BL_OPTIONS(&voting_option)},
                                          .each_class = sample,
                                          .makes_values = keeps_centres,
-                                         .cost = {BL_SPARED_ROWS, BL_TARGETED_ROWS, 60, 24}};
+                                         .cost = {BL_SPARED_ROWS, BL_TARGETED_ROWS, 30, 24}};

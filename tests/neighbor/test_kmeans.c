@@ -45,7 +45,7 @@ static uint64_t cluster(bl_context *ctx, bl_pool *pool, const void *argument)
     const double inertia = bl_sum_all(ctx, own, table.rows.count);
     assert_ok(ctx, bl_ok(ctx));
     assert_true(inertia <= test->most_inertia * (double)test->data.rows);
-    for (int64_t row = 0; row < table.rows.count; row += 97) {
+    for (int64_t row = 0; row < table.rows.count; row += 7) {
         for (int64_t c = 0; c < test->count; c++)
             assert_true(own[row] <=
                         squared_distance(&table, row, centres + c * table.columns) * (1 + 1e-12));
@@ -61,6 +61,13 @@ static void finds_the_groups_with_equal_bits(void **state)
     (void)state;
     on_every_rank_count(cluster, &(trial){{CLUSTERED, 10000, 8, BALLAST_FLOAT32, 1}, 30, 0.501});
     on_every_kernel_set(cluster, &(trial){{CLUSTERED, 1000, 8, BALLAST_FLOAT64, 2}, 30, 0.501});
+}
+
+/* Late steps then move few centres, and search only those. */
+static void many_centres(void **state)
+{
+    (void)state;
+    on_every_rank_count(cluster, &(trial){{ISOTROPIC, 2000, 2, BALLAST_FLOAT32, 5}, 100, 0.055});
 }
 
 static void more_centres_than_distinct_rows(void **state)
@@ -104,6 +111,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_the_groups_with_equal_bits),
+        cmocka_unit_test(many_centres),
         cmocka_unit_test(more_centres_than_distinct_rows),
         cmocka_unit_test(a_centre_is_the_mean_and_the_commonest_category),
     };
