@@ -6,11 +6,25 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import tables
 from libraries import assert_sees, holes, labels, smote, words
 from support import ballast, load, refused, summary
 
 pytestmark = pytest.mark.filterwarnings("ignore::pandas.errors.PerformanceWarning")
 UNITS = ["s", "ms", "us", "ns"]
+
+
+@pytest.fixture(autouse=True)
+def dates_as_integers(monkeypatch):
+    """pandas 3.1 cannot compress dates with PyTables 3.12, unless that denies knowing them."""
+    from_dtype = tables.Atom.from_dtype
+
+    def refuse_dates(dtype, *args, **options):
+        if dtype.kind == "M":
+            raise ValueError
+        return from_dtype(dtype, *args, **options)
+
+    monkeypatch.setattr(tables.Atom, "from_dtype", refuse_dates)
 
 
 def blanked(rng, values):

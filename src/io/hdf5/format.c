@@ -23,6 +23,9 @@ static bool is_addressable(hid_t type)
         return H5Tequal(type, H5T_IEEE_F32LE) > 0 || H5Tequal(type, H5T_IEEE_F64LE) > 0 ||
                H5Tequal(type, H5T_IEEE_F32BE) > 0 || H5Tequal(type, H5T_IEEE_F64BE) > 0 ||
                is_half(type);
+    /* PyTables 3.12 declares only the lowest bit of a boolean's byte. */
+    if (H5Tget_class(type) == H5T_BITFIELD && size == 1)
+        return H5Tget_offset(type) == 0;
     return size <= 8 && (size & (size - 1)) == 0 && H5Tget_precision(type) == 8 * size;
 }
 
