@@ -43,7 +43,8 @@ def man_page(overview: str, helps: dict[str, str]) -> str:
         f".SH DESCRIPTION\n{verbatim(overview)}.SH COMMANDS\n",
         *(f".SS {command}\n{verbatim(text)}" for command, text in helps.items()),
         ".SH ENVIRONMENT\n.TP\n.B BALLAST_ISA\n",
-        "Force a kernel set: avx512, avx2, neon or portable. The results do not change.\n",
+        "Force a kernel set: amx, avx512vnni, avx512, avxvnni, avx2, neondot, neon or portable.\n",
+        "The results do not change.\n",
     ]
     return "".join(parts)
 

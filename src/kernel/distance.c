@@ -107,12 +107,26 @@ INLINE void embed(const bl_space *space, const double *origin, bl_rows rows, int
         embed_categories(space, origin, values, single, out);
 }
 
-INLINE double squared_length(const double *point, int width)
+INLINE lanes squares_of(const double *point, int width)
 {
     lanes sum = {0};
     for (int j = 0; j < width; j += GROUP)
         add_squares(&sum, load(point, false, j, GROUP));
-    return fold(sum);
+    return sum;
+}
+
+/* The lanes of one half of a short code, added up. */
+INLINE double fold_half(lanes sum, int half)
+{
+    double lane[GROUP];
+    memcpy(lane, &sum, sizeof lane);
+    return (lane[2 * half] + lane[2 * half + 4]) + (lane[2 * half + 1] + lane[2 * half + 5]);
+}
+
+INLINE double longer_half(lanes sum)
+{
+    double first = fold_half(sum, 0), second = fold_half(sum, 1);
+    return first > second ? first : second;
 }
 
 static bl_extent extent(const bl_space *space, const double *origin, bl_rows rows, double *scratch)
@@ -127,7 +141,10 @@ static bl_extent extent(const bl_space *space, const double *origin, bl_rows row
             high = vd_if_less(high, value, value, high);
             low = vd_if_less(value, low, value, low);
         }
-        double length = squared_length(scratch, width);
+        lanes squares = squares_of(scratch, width);
+        double length = fold(squares);
+        if (length > found.squared_half && longer_half(squares) > found.squared_half)
+            found.squared_half = longer_half(squares);
         if (length > found.squared_length || isnan(length)) {
             found.squared_length = length;
             found.farthest = i;
@@ -173,9 +190,26 @@ static double move_to_shared(const bl_space *space, const bl_frame *frame, const
     return space->mismatch * differing;
 }
 
-/* factor scales the point to the code's units, each of which is `unit` steps. */
-INLINE void round_point(const double *point, int width, double factor, bool bytes, double unit,
-                        const bl_codes *out, int64_t row)
+/* The same for the balls of a short frame. */
+INLINE double move_into_balls(double *point, int width, double radius)
+{
+    const lanes squares = squares_of(point, width);
+    double moved = 0;
+    for (int half = 0; half < 2 && longer_half(squares) > radius * radius; half++) {
+        const double length = fmax(sqrt(fold_half(squares, half)), radius), share = radius / length;
+        for (int j = 2 * half; j < width; j += 4) {
+            point[j] *= share;
+            point[j + 1] *= share;
+        }
+        moved += (length - radius) * (length - radius);
+    }
+    return sqrt(moved);
+}
+
+/* factor scales the point to the code's units, each of which is `unit` steps. What shrinking it
+ * takes away counts as rounding. Gives the squares of the code. */
+INLINE lanes round_point(const double *point, int width, double factor, double shrink, bool bytes,
+                         double unit, const bl_codes *out, int64_t row)
 {
     const bl_vd shift = vd_set(0x1.8p52); /* adding it leaves no bits for a fraction */
     char *code = (char *)(out->words + row * out->stride);
@@ -184,7 +218,7 @@ INLINE void round_point(const double *point, int width, double factor, bool byte
         lanes rest = load(point, false, j, GROUP), whole;
         for (int p = 0; p < PARTS; p++) {
             bl_vd steps = rest.part[p] * vd_set(factor);
-            whole.part[p] = (steps + shift) - shift;
+            whole.part[p] = (steps * vd_set(shrink) + shift) - shift;
             rest.part[p] = steps - whole.part[p];
         }
         add_squares(&norm, whole);
@@ -193,35 +227,43 @@ INLINE void round_point(const double *point, int width, double factor, bool byte
     }
     out->norm[row] = (int32_t)(fold(norm) * unit * unit);
     out->error[row] = sqrtf((float)fold(error)) * (float)unit + (float)STEP_SLACK;
+    return norm;
 }
 
 INLINE void encode_as(const bl_space *space, const bl_frame *frame, bl_rows rows, bl_code code,
                       double *scratch, const bl_codes *out)
 {
+    static const int limit[] = {[BL_CODE_FINE] = BL_FINE_LIMIT,
+                                [BL_CODE_INT16] = BL_INT16_RADIUS,
+                                [BL_CODE_INT8] = BL_INT8_LIMIT,
+                                [BL_CODE_SHORT] = BL_SHORT_LIMIT};
     int width = bl_space_padded(space->width);
-    bool bytes = code == BL_CODE_INT8, cube = bytes || code == BL_CODE_FINE;
     double unit = 1.0 / (1 << bl_fraction_bits(code, bl_code_words(code, space->width)));
-    double size = frame->step * unit *
-                  (bytes  ? BL_INT8_LIMIT
-                   : cube ? BL_FINE_LIMIT
-                          : BL_INT16_RADIUS);
-    double to_units = 1 / (frame->step * unit);
+    double size = frame->step * unit * limit[code], to_units = 1 / (frame->step * unit);
     for (int64_t i = 0; i < rows.count; i++) {
         embed(space, frame->origin, rows, i, scratch);
         const double apart =
             frame->shared ? move_to_shared(space, frame, rows.row[i].values, rows.single, scratch)
                           : 0;
         double factor = to_units, outside = 0;
-        if (cube) {
+        if (code != BL_CODE_INT16) {
             outside = move_into_cube(scratch, width, size);
         } else {
-            double length = squared_length(scratch, width);
+            double length = fold(squares_of(scratch, width));
             if (length > size * size) {
                 outside = sqrt(length) - size;
                 factor = BL_INT16_RADIUS / sqrt(length);
             }
         }
-        round_point(scratch, width, factor, bytes, unit, out, i);
+        if (code == BL_CODE_SHORT) {
+            double further = move_into_balls(scratch, width, frame->step * BL_SHORT_RADIUS);
+            outside = sqrt(outside * outside + further * further);
+        }
+        lanes norm = round_point(scratch, width, factor, 1, bl_code_is_bytes(code), unit, out, i);
+        for (int times = 1;
+             code == BL_CODE_SHORT && longer_half(norm) > BL_SHORT_ROUNDED * BL_SHORT_ROUNDED;
+             times++)
+            norm = round_point(scratch, width, factor, 1 - times / 64.0, true, unit, out, i);
         outside = apart > 0 ? sqrt(apart + outside * outside) : outside;
         outside -= RELATIVE_SLACK * (outside + size);
         out->outside[i] = outside > 0 ? outside : 0;
@@ -235,6 +277,8 @@ static void encode(const bl_space *space, const bl_frame *frame, bl_rows rows, d
     const bl_codes own_out = *out;
     if (frame->code == BL_CODE_INT8)
         encode_as(&own_space, frame, rows, BL_CODE_INT8, scratch, &own_out);
+    else if (frame->code == BL_CODE_SHORT)
+        encode_as(&own_space, frame, rows, BL_CODE_SHORT, scratch, &own_out);
     else if (frame->code == BL_CODE_FINE)
         encode_as(&own_space, frame, rows, BL_CODE_FINE, scratch, &own_out);
     else

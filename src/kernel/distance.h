@@ -52,20 +52,43 @@ typedef struct bl_row_pair {
     int32_t query, base;
 } bl_row_pair;
 
-/* How coordinates are stored and multiplied, in the order in which CPUs offer them. */
+/* How coordinates are stored and multiplied. */
 typedef enum bl_code {
     BL_CODE_FINE, /* int16 with bits below the step, for rows too wide for whole steps to serve */
     BL_CODE_INT16,
-    BL_CODE_INT16_FUSED, /* the same codes, multiplied and added by one instruction */
-    BL_CODE_INT8         /* unsigned bytes, each a coordinate plus 128 */
+    BL_CODE_INT8,
+    /* Bytes for x86 without dot products. The first two coordinates of every four form one half of
+     * a row, and the others the second. Each half is so short that its products sum in 16 bits. */
+    BL_CODE_SHORT
 } bl_code;
 
 enum {
-    BL_INT8_LIMIT = 127,     /* an int8 frame is a cube */
-    BL_FINE_LIMIT = 2047,    /* and so is a fine one; this counts its fractions of a step */
-    BL_INT16_RADIUS = 32000, /* the others are balls */
-    BL_PACKED_RADIUS = 16000 /* the rows searched keep within this, before rounding */
+    BL_INT8_LIMIT = 127,      /* an int8 frame is a cube */
+    BL_FINE_LIMIT = 2047,     /* and so is a fine one; this counts its fractions of a step */
+    BL_INT16_RADIUS = 32000,  /* an int16 frame is a ball */
+    BL_PACKED_RADIUS = 16000, /* the rows searched keep within this, before rounding */
+    BL_SHORT_LIMIT = 79,      /* a short frame is a cube, in which two products never saturate, */
+    BL_SHORT_RADIUS = 178,    /* cut by a ball for each half */
+    BL_SHORT_ROUNDED = 181,   /* no half is longer after rounding */
+    BL_WIDEST_BYTES = 2048
 };
+
+/* A byte holds its coordinate plus this, since x86 multiplies unsigned bytes with signed ones. */
+#ifdef __aarch64__
+enum { BL_BYTE_ZERO = 0 };
+#else
+enum { BL_BYTE_ZERO = 128 };
+#endif
+
+static inline int bl_byte_value(uint8_t byte)
+{
+    return (byte ^ BL_BYTE_ZERO ^ 128) - 128;
+}
+
+static inline bool bl_code_is_bytes(bl_code code)
+{
+    return code >= BL_CODE_INT8;
+}
 
 typedef struct bl_frame {
     const double *origin; /* a row, padded with zeros */
@@ -78,7 +101,7 @@ typedef struct bl_frame {
 
 static inline int bl_code_words(bl_code code, int width)
 {
-    return code == BL_CODE_INT8 ? (width + 3) / 4 : (width + 1) / 2;
+    return bl_code_is_bytes(code) ? (width + 3) / 4 : (width + 1) / 2;
 }
 
 /** The bits of a fine code below the step: enough to keep its cube within BL_PACKED_RADIUS. */
@@ -94,16 +117,19 @@ static inline int bl_fraction_bits(bl_code code, int words)
 /* Rows that were moved to the nearest point of a frame, and rounded there. */
 typedef struct bl_codes {
     uint32_t *words;
-    int64_t stride;  /* words from row to row: half the padded width, or more */
-    int32_t *norm;   /* the squared length of the code in steps, rounded down */
-    float *error;    /* at least the distance moved by rounding, in steps */
-    double *outside; /* at most the distance moved to reach the frame, in the metric's units */
+    int64_t stride; /* words from row to row: half the padded width, or more */
+    int32_t *norm;  /* the squared length of the code in steps, rounded down */
+    float *error;   /* at least the distance moved by rounding, in steps */
+    /* At most the distance moved to reach the frame, in the metric's units. A short frame is
+     * reached in two moves, and this is the root of their summed squares. */
+    double *outside;
 } bl_codes;
 
 /* How far some rows lie from an origin, in the embedding. */
 typedef struct bl_extent {
     double coordinate, squared_length; /* the largest of each; the length is NaN if any is */
     int64_t farthest;                  /* the row with that length */
+    double squared_half;               /* the same for the halves of a short code */
 } bl_extent;
 
 /* scratch has room for the padded width. */

@@ -2,6 +2,7 @@
 #ifndef BL_KERNEL_SIMD_EIGHT_H
 #define BL_KERNEL_SIMD_EIGHT_H
 
+#include "kernel/distance.h"
 #include "kernel/simd.h"
 
 enum { GROUP = 8, PARTS = GROUP / BL_D_LANES };
@@ -29,7 +30,7 @@ INLINE void store_codes(lanes whole, bool bytes, char *out)
 {
     __m256i wide = _mm512_cvttpd_epi32(whole.part[0]);
     if (bytes)
-        _mm_storel_epi64((__m128i *)out, _mm256_cvtepi32_epi8(wide) ^ _mm_set1_epi8(-128));
+        _mm_storel_epi64((__m128i *)out, _mm256_cvtepi32_epi8(wide) ^ _mm_set1_epi8(-BL_BYTE_ZERO));
     else
         _mm_storeu_si128((__m128i *)out, _mm256_cvtepi32_epi16(wide));
 }
@@ -66,7 +67,8 @@ INLINE void store_codes(lanes whole, bool bytes, char *out)
     __m128i halves =
         _mm_packs_epi32(_mm256_cvttpd_epi32(whole.part[0]), _mm256_cvttpd_epi32(whole.part[1]));
     if (bytes)
-        _mm_storel_epi64((__m128i *)out, _mm_packs_epi16(halves, halves) ^ _mm_set1_epi8(-128));
+        _mm_storel_epi64((__m128i *)out,
+                         _mm_packs_epi16(halves, halves) ^ _mm_set1_epi8(-BL_BYTE_ZERO));
     else
         _mm_storeu_si128((__m128i *)out, halves);
 }
@@ -106,7 +108,7 @@ INLINE void store_codes(lanes whole, bool bytes, char *out)
     if (!bytes)
         memcpy(out, halves, sizeof halves);
     for (int i = 0; bytes && i < GROUP; i++)
-        ((uint8_t *)out)[i] = (uint8_t)(halves[i] + 128);
+        ((uint8_t *)out)[i] = (uint8_t)(halves[i] + BL_BYTE_ZERO);
 }
 
 INLINE bl_vd clamp(bl_vd value, bl_vd low, bl_vd high)

@@ -1,6 +1,9 @@
 #include "kernel/tile.h"
 
 #include "kernel/simd_int.h"
+#ifdef BL_ISA_AMX
+#include "kernel/tile_amx.h"
+#endif
 
 /* With a check around each access, the unrolled tiles would take half a minute to compile. */
 #ifdef BL_SANITIZE
@@ -10,7 +13,24 @@
 #endif
 
 /* A tile is QUERIES queries by one or two vectors of slots, and stays in registers. */
-enum { LANES = BL_F_LANES, GROUP = BL_PANEL_GROUP, QUERIES = LANES == 16 ? 8 : 4 };
+enum { LANES = BL_F_LANES, GROUP = BL_PANEL_GROUP, QUERIES = LANES == 1 ? 4 : LANES == 8 ? 6 : 8 };
+
+/* Each half of a short sum is lifted to the middle of the range of 16 bits. Only in an empty slot
+ * do both reach its bottom. */
+enum { SHORT_LIFT = 1 << 15, SHORT_EMPTY = 2 * INT16_MIN };
+
+static const bl_code BYTES = BL_FASTEST_CODE;
+
+/* Never in a set without bytes, which so compiles nothing for them. */
+INLINE bool in_bytes(bl_tile_panel panel)
+{
+    return bl_code_is_bytes(BYTES) && bl_code_is_bytes(panel.code);
+}
+
+INLINE int32_t lift_of(bl_code code)
+{
+    return code == BL_CODE_SHORT ? SHORT_LIFT : 0;
+}
 
 typedef struct query_group {
     const uint32_t *words[QUERIES];
@@ -27,16 +47,26 @@ INLINE int32_t *slot_data(bl_tile_panel panel, uint64_t slot)
     return panel.data + slot / GROUP * GROUP * (panel.words + 1) + slot % GROUP;
 }
 
-/* Stores bytes as signed. Queries keep their 128, so this returns what that adds to a product. */
-INLINE int32_t pack_bytes(const uint32_t *code, int words, int32_t *out)
+/* Stores bytes as signed, and gives the slot's constant. That also takes away what BL_BYTE_ZERO,
+ * which queries keep, adds to a product. */
+INLINE int32_t pack_bytes(const uint32_t *code, int words, int32_t half_norm, int32_t *out)
 {
-    int32_t sum = 0;
+    int32_t sum[2] = {0}, first_norm = 0;
     for (int w = 0; w < words; w++) {
-        uint32_t pairs = (code[w] & 0x00FF00FFU) + (code[w] >> 8 & 0x00FF00FFU);
-        sum += (int32_t)((pairs & 0xFFFFU) + (pairs >> 16)) - 4 * 128;
-        out[w * GROUP] = (int32_t)(code[w] ^ 0x80808080U);
+        int value[4];
+        for (int i = 0; i < 4; i++)
+            value[i] = bl_byte_value((uint8_t)(code[w] >> 8 * i));
+        sum[0] += value[0] + value[1];
+        sum[1] += value[2] + value[3];
+        first_norm += value[0] * value[0] + value[1] * value[1];
     }
-    return 128 * sum;
+    for (int w = 0; w < words; w++)
+        out[w * GROUP] = (int32_t)(code[w] ^ BL_BYTE_ZERO * 0x01010101U);
+    if (BYTES != BL_CODE_SHORT)
+        return -half_norm - BL_BYTE_ZERO * (sum[0] + sum[1]);
+    const uint32_t low = SHORT_LIFT / 2 - first_norm / 2 - BL_BYTE_ZERO * sum[0];
+    const uint32_t high = SHORT_LIFT / 2 - (half_norm - first_norm / 2) - BL_BYTE_ZERO * sum[1];
+    return (int32_t)((low & 0xFFFFU) | high << 16);
 }
 
 INLINE void pack_halves(const uint32_t *code, int words, bool negate, int32_t *out)
@@ -52,17 +82,18 @@ static void pack(bl_picks rows, bool negate, bl_tile_panel panel)
     for (int slot = 0; slot < rows.count; slot++) {
         const uint32_t *code = rows.codes->words + rows.row[slot] * rows.codes->stride;
         int32_t *out = slot_data(panel, slot), half_norm = rows.codes->norm[rows.row[slot]] / 2;
-        if (panel.code == BL_CODE_INT8) {
-            out[0] = -half_norm - pack_bytes(code, panel.words, out + GROUP);
+        if (bl_code_is_bytes(panel.code)) {
+            out[0] = pack_bytes(code, panel.words, half_norm, out + GROUP);
         } else {
             out[0] = negate ? half_norm : bl_panel_roundings(panel) - half_norm;
             pack_halves(code, panel.words, negate, out + GROUP);
         }
     }
+    const int32_t empty = panel.code == BL_CODE_SHORT ? (int32_t)0x80008000U : BL_EMPTY_SCORE;
     for (int slot = rows.count; slot % GROUP != 0; slot++) {
         int32_t *out = slot_data(panel, slot);
         for (int w = 0; w <= panel.words; w++)
-            out[w * GROUP] = w == 0 ? BL_EMPTY_SCORE : 0;
+            out[w * GROUP] = w == 0 ? empty : 0;
     }
 }
 
@@ -81,7 +112,8 @@ INLINE query_group group_at(bl_picks queries, int first, uint16_t *spare)
     return group;
 }
 
-/* Products over a range of words. Unless the code is fine, the slots' constants are included. */
+/* Products over a range of words. Unless the code is fine, the slots' constants are included, and
+ * with them the lift. */
 INLINE tile multiply_words(bl_tile_panel panel, bl_code code, const query_group *group, int slot,
                            int vectors, int64_t first, int64_t end)
 {
@@ -92,7 +124,7 @@ INLINE tile multiply_words(bl_tile_panel panel, bl_code code, const query_group 
     for (int q = 0; q < QUERIES; q++)
         for (int v = 0; v < vectors; v++)
             /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): vectors is 1 or 2 */
-            sum[q][v] = vi_sum_start(code == BL_CODE_FINE ? vi_set(0) : vi_load(base[v]));
+            sum[q][v] = vi_sum_start(code == BL_CODE_FINE ? vi_set(0) : vi_load(base[v]), code);
     int64_t w = first;
     do {
         bl_vi rows[2] = {vi_load(base[0] + (w + 1) * GROUP), vi_load(base[1] + (w + 1) * GROUP)};
@@ -107,7 +139,7 @@ INLINE tile multiply_words(bl_tile_panel panel, bl_code code, const query_group 
     UNROLL
     for (int q = 0; q < QUERIES; q++)
         for (int v = 0; v < 2; v++)
-            product.score[q][v] = vi_sum_value(sum[q][v < vectors ? v : 0]);
+            product.score[q][v] = vi_sum_value(sum[q][v < vectors ? v : 0], code);
     return product;
 }
 
@@ -141,6 +173,12 @@ INLINE void score_tile(bl_tile_panel panel, bl_code code, const query_group *gro
             vi_store(scores + q * panel.slots + slot + v * LANES, product.score[q][v]);
 }
 
+INLINE void lower_short_scores(int32_t *scores, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        scores[i] = scores[i] == SHORT_EMPTY ? BL_EMPTY_SCORE : scores[i] - SHORT_LIFT;
+}
+
 INLINE void score_as(bl_tile_panel panel, bl_code code, bl_picks queries, int32_t *scores)
 {
     uint16_t spare[QUERIES];
@@ -156,45 +194,54 @@ INLINE void score_as(bl_tile_panel panel, bl_code code, bl_picks queries, int32_
 
 static void score(bl_tile_panel panel, bl_picks queries, int32_t *scores)
 {
-    if (LANES == 16 && panel.code == BL_CODE_INT8)
-        score_as(panel, BL_CODE_INT8, queries, scores);
-    else if (LANES == 16 && panel.code == BL_CODE_INT16_FUSED)
-        score_as(panel, BL_CODE_INT16_FUSED, queries, scores);
-    else if (panel.code == BL_CODE_FINE)
+    if (panel.code == BL_CODE_FINE)
         score_as(panel, BL_CODE_FINE, queries, scores);
+    else if (in_bytes(panel))
+        score_as(panel, BYTES, queries, scores);
     else
         score_as(panel, BL_CODE_INT16, queries, scores);
+    if (panel.code == BL_CODE_SHORT)
+        lower_short_scores(scores, queries.count * panel.slots);
 }
 
+/* The thresholds of one group of queries, lifted as the scores are. */
 typedef struct gates {
-    const int32_t *query_least, *slot_least, *norm;
+    int32_t least[QUERIES], half_norm[QUERIES];
+    const int32_t *slot_least;
     bool both;
 } gates;
 
-INLINE bl_vi least_of(const gates *gate, const query_group *group, int q)
+INLINE void open_gates(gates *gate, bl_code code, const query_group *group,
+                       const int32_t *query_least, const int32_t *norm)
 {
-    return vi_set(gate->query_least[group->row[q]]);
+    for (int q = 0; q < QUERIES; q++) {
+        const int32_t least = query_least[group->row[q]] + lift_of(code);
+        gate->least[q] = code == BL_CODE_SHORT && least <= SHORT_EMPTY ? SHORT_EMPTY + 1 : least;
+        gate->half_norm[q] = (norm[group->row[q]] >> 1) + lift_of(code);
+    }
+    __asm__(""
+            : "+m"(gate->least), "+m"(gate->half_norm)); /* a vector is spread from memory for free,
+                                                            unlike from a register */
 }
 
 /* A score as the slot's own threshold takes it. */
-INLINE bl_vi for_slot(const gates *gate, const query_group *group, int q, bl_vi score)
+INLINE bl_vi for_slot(const gates *gate, int q, bl_vi score)
 {
-    return vi_sub(score, vi_set(gate->norm[group->row[q]] >> 1));
+    return vi_sub(score, vi_set(gate->half_norm[q]));
 }
 
 /* Most tiles have no survivor, so one test covers the tile. A difference that wraps can only make
  * it pass needlessly. */
-INLINE bool any_passes(const tile *product, const query_group *group, const gates *gate, int slot,
-                       int vectors)
+INLINE bool any_passes(const tile *product, const gates *gate, int slot, int vectors)
 {
     bl_vi excess = vi_set(-1), best[2] = {vi_set(INT32_MIN), vi_set(INT32_MIN)};
     UNROLL
     for (int q = 0; q < QUERIES; q++) {
         bl_vi highest = vectors == 2 ? vi_max(product->score[q][0], product->score[q][1])
                                      : product->score[q][0];
-        excess = vi_max(excess, vi_sub(highest, least_of(gate, group, q)));
+        excess = vi_max(excess, vi_sub(highest, vi_set(gate->least[q])));
         for (int v = 0; gate->both && v < vectors; v++)
-            best[v] = vi_max(best[v], for_slot(gate, group, q, product->score[q][v]));
+            best[v] = vi_max(best[v], for_slot(gate, q, product->score[q][v]));
     }
     for (int v = 0; gate->both && v < vectors; v++)
         excess = vi_max(excess, vi_sub(best[v], vi_load(gate->slot_least + slot + v * LANES)));
@@ -205,15 +252,15 @@ INLINE bl_hit *filter_tile(bl_tile_panel panel, bl_code code, const query_group 
                            const gates *gate, int slot, int vectors, bl_hit *next)
 {
     tile product = multiply(panel, code, group, slot, vectors);
-    if (!any_passes(&product, group, gate, slot, vectors))
+    if (!any_passes(&product, gate, slot, vectors))
         return next;
     UNROLL
     for (int q = 0; q < QUERIES; q++) {
         uint32_t mask = 0;
         for (int v = 0; v < vectors; v++) {
-            uint32_t bits = vi_at_least_bits(product.score[q][v], least_of(gate, group, q));
+            uint32_t bits = vi_at_least_bits(product.score[q][v], vi_set(gate->least[q]));
             if (gate->both)
-                bits |= vi_at_least_bits(for_slot(gate, group, q, product.score[q][v]),
+                bits |= vi_at_least_bits(for_slot(gate, q, product.score[q][v]),
                                          vi_load(gate->slot_least + slot + v * LANES));
             mask |= bits << v * LANES;
         }
@@ -226,11 +273,12 @@ INLINE bl_hit *filter_tile(bl_tile_panel panel, bl_code code, const query_group 
 INLINE int filter_as(bl_tile_panel panel, bl_code code, bl_picks queries,
                      const int32_t *query_least, bool both, const int32_t *slot_least, bl_hit *hits)
 {
-    const gates gate = {query_least, slot_least, queries.codes->norm, both};
     uint16_t spare[QUERIES];
     bl_hit *next = hits;
     for (int first = 0; first < queries.count; first += QUERIES) {
         query_group group = group_at(queries, first, spare);
+        gates gate = {.slot_least = slot_least, .both = both};
+        open_gates(&gate, code, &group, query_least, queries.codes->norm);
         int slot = 0;
         for (; slot + 2 * LANES <= panel.slots; slot += 2 * LANES)
             next = filter_tile(panel, code, &group, &gate, slot, 2, next);
@@ -243,10 +291,8 @@ INLINE int filter_as(bl_tile_panel panel, bl_code code, bl_picks queries,
 INLINE int filter_sides(bl_tile_panel panel, bl_picks queries, const int32_t *query_least,
                         bool both, const int32_t *slot_least, bl_hit *hits)
 {
-    if (LANES == 16 && panel.code == BL_CODE_INT8)
-        return filter_as(panel, BL_CODE_INT8, queries, query_least, both, slot_least, hits);
-    if (LANES == 16 && panel.code == BL_CODE_INT16_FUSED)
-        return filter_as(panel, BL_CODE_INT16_FUSED, queries, query_least, both, slot_least, hits);
+    if (in_bytes(panel))
+        return filter_as(panel, BYTES, queries, query_least, both, slot_least, hits);
     if (panel.code == BL_CODE_FINE)
         return filter_as(panel, BL_CODE_FINE, queries, query_least, both, slot_least, hits);
     return filter_as(panel, BL_CODE_INT16, queries, query_least, both, slot_least, hits);
@@ -255,8 +301,23 @@ INLINE int filter_sides(bl_tile_panel panel, bl_picks queries, const int32_t *qu
 static int filter(bl_tile_panel panel, bl_picks queries, const int32_t *query_least,
                   const int32_t *slot_least, bl_hit *hits)
 {
+#ifdef BL_ISA_AMX
+    if (amx_pays(panel.code, panel.words, queries.count))
+        return amx_filter(panel, queries, query_least, slot_least, hits);
+#endif
     return slot_least ? filter_sides(panel, queries, query_least, true, slot_least, hits)
                       : filter_sides(panel, queries, query_least, false, NULL, hits);
+}
+
+static double pair_cycles(bl_code code, int words)
+{
+#ifdef BL_ISA_AMX
+    if (amx_pays(code, words, AMX_SIDE))
+        return amx_pair_cycles(words);
+#endif
+    (void)code;
+    const double per_word = BYTES == BL_CODE_INT8 ? 0.55 : LANES == 8 ? 0.65 : 1;
+    return (per_word * words + 2) / LANES;
 }
 
 static void highest(const int32_t *scores, int slots, int count, uint8_t *positions)
@@ -340,5 +401,12 @@ static uint64_t reach(bl_ball ball, int slots, const float *radius, const float 
     return ~missed;
 }
 
-const struct bl_tile_kernels BL_KERNELS(tile) = {
-    vi_best_code, pack, score, filter, highest, kth, reach, 2 * LANES < GROUP ? 2 * LANES : GROUP};
+const struct bl_tile_kernels BL_KERNELS(tile) = {BL_FASTEST_CODE,
+                                                 pair_cycles,
+                                                 pack,
+                                                 score,
+                                                 filter,
+                                                 highest,
+                                                 kth,
+                                                 reach,
+                                                 2 * LANES < GROUP ? 2 * LANES : GROUP};

@@ -70,8 +70,11 @@ typedef struct bl_ball {
 } bl_ball;
 
 typedef struct bl_tile_kernels {
-    /** This code and those before it can be used. */
-    bl_code (*best_code)(void);
+    /** One of the codes of bytes, or int16 if this set has none. All sets have int16 and fine. */
+    bl_code fastest_code;
+
+    /** About how many cycles the filter takes for a pair. */
+    double (*pair_cycles)(bl_code code, int words);
 
     /** Fills the first groups of panel. Slots left over score BL_EMPTY_SCORE. With negate, which
      * takes an int16 code of whole steps, the others' scores change sign. */

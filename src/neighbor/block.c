@@ -44,7 +44,8 @@ static double excess_of(const scan *state, int query)
 {
     const bl_codes *codes = &state->engine->codes;
     const bl_level *level = &state->block->level;
-    return codes->outside[query] * (1 + 1e-8) / level->frame.step + codes->error[query] +
+    const double moves = level->frame.code == BL_CODE_SHORT ? 1.5 : 1 + 1e-8;
+    return codes->outside[query] * moves / level->frame.step + codes->error[query] +
            level->spread.error;
 }
 
@@ -316,8 +317,7 @@ bool bl_block_outermost_first(bl_engine *engine, bl_pool *pool, bl_rows rows, bl
     const bl_row *unsorted = bl_copy(scratch, rows.row, rows.count, sizeof(bl_row));
     bl_extent extent;
     if (!order || !unsorted ||
-        !bl_fit_frame(engine, pool, rows, bl_engine_wide_code(engine), &block->level.frame,
-                      &extent))
+        !bl_fit_frame(engine, pool, rows, BL_CODE_INT16, &block->level.frame, &extent))
         return false;
     for (int64_t first = 0; first < rows.count; first += engine->batch) {
         bl_picks all =

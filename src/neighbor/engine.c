@@ -46,11 +46,6 @@ bool bl_engine_open(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_
     return true;
 }
 
-bl_code bl_engine_wide_code(const bl_engine *engine)
-{
-    return BL_MIN(engine->tile->best_code(), BL_CODE_INT16_FUSED);
-}
-
 bl_picks bl_engine_encode(bl_engine *engine, const bl_frame *frame, bl_rows batch)
 {
     engine->distance->encode(&engine->space, frame, batch, engine->point, &engine->codes);

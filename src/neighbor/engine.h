@@ -46,9 +46,6 @@ bool bl_engine_open(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_
 /** Room in pool for the codes of count rows. */
 bool bl_engine_codes(const bl_engine *engine, bl_pool *pool, int count, bl_codes *codes);
 
-/** The int16 code that this CPU multiplies fastest. */
-bl_code bl_engine_wide_code(const bl_engine *engine);
-
 /** The rows from `first` on that fit one batch. */
 static inline bl_rows bl_engine_batch(const bl_engine *engine, bl_rows rows, int64_t first)
 {

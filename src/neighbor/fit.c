@@ -46,10 +46,12 @@ bool bl_fit_frame(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_code code, 
         return false;
     find_origin(&engine->space, rows, origin);
     *extent = engine->distance->extent(&engine->space, origin, rows, engine->point);
-    double step = code == BL_CODE_INT8 ? extent->coordinate / BL_INT8_LIMIT
-                                       : sqrt(extent->squared_length) / BL_PACKED_RADIUS;
+    double step = code == BL_CODE_INT8    ? extent->coordinate / BL_INT8_LIMIT
+                  : code == BL_CODE_SHORT ? BL_MAX(extent->coordinate / BL_SHORT_LIMIT,
+                                                   sqrt(extent->squared_half) / BL_SHORT_RADIUS)
+                                          : sqrt(extent->squared_length) / BL_PACKED_RADIUS;
     double fine_unit = extent->coordinate / BL_FINE_LIMIT;
-    if (code != BL_CODE_INT8 && !engine->farthest && FINE_GAIN * fine_unit < step) {
+    if (code == BL_CODE_INT16 && !engine->farthest && FINE_GAIN * fine_unit < step) {
         code = BL_CODE_FINE;
         step = ldexp(fine_unit, bl_fraction_bits(code, bl_code_words(code, engine->space.width)));
     }
@@ -130,7 +132,7 @@ static void add_code(const uint32_t *words, bool bytes, int width, int32_t *rest
 {
     const uint8_t *code = (const uint8_t *)words;
     for (int j = 0; bytes && j < width; j++)
-        sum[j] += code[j] - 128;
+        sum[j] += bl_byte_value(code[j]);
     for (int j = 0; !bytes && j < width; j++) {
         int16_t coordinate = 0;
         memcpy(&coordinate, code + 2 * j, sizeof coordinate);
@@ -147,7 +149,7 @@ static int64_t store_mean(const int32_t *sum, int members, bool bytes, int width
         int16_t coordinate = (int16_t)((float)sum[j] / (float)members);
         norm += coordinate * coordinate;
         if (bytes)
-            code[j] = (uint8_t)(coordinate + 128);
+            code[j] = (uint8_t)(coordinate + BL_BYTE_ZERO);
         else
             memcpy(code + 2 * j, &coordinate, sizeof coordinate);
     }
@@ -168,7 +170,7 @@ static void lloyd_step(fitting *fit, int32_t *sums)
 {
     const bl_engine *engine = fit->engine;
     int width = bl_space_padded(engine->space.width), members[BL_MAX_CELLS] = {0}, kept = 0;
-    bool bytes = fit->level->frame.code == BL_CODE_INT8;
+    bool bytes = bl_code_is_bytes(fit->level->frame.code);
     int fraction_bits = bl_fraction_bits(fit->level->frame.code, fit->level->centres.words);
     count_members(fit, members);
     memset(sums, 0, (size_t)fit->level->cells * width * sizeof *sums);

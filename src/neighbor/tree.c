@@ -137,9 +137,9 @@ static bool divide_into_leaves(builder *build, bl_node *node)
 {
     const bl_engine *engine = build->engine;
     int64_t leaves = bl_divide_up(node->rows.count, build->leaf_rows);
-    if (build->packs && engine->tile->best_code() == BL_CODE_INT8 &&
+    if (build->packs && bl_code_is_bytes(engine->tile->fastest_code) &&
         engine->space.width >= NARROWEST_FOR_BYTES && engine->space.width <= WIDEST_FOR_BYTES) {
-        if (!divide(build, build->pool, node, BL_CODE_INT8, leaves))
+        if (!divide(build, build->pool, node, engine->tile->fastest_code, leaves))
             return false;
         if (resolves(build, node))
             return true;
@@ -147,7 +147,7 @@ static bool divide_into_leaves(builder *build, bl_node *node)
         bl_release(build->pool, node->level.centres.data);
         bl_release(build->pool, node->level.gap);
     }
-    return divide(build, build->pool, node, bl_engine_wide_code(engine), leaves);
+    return divide(build, build->pool, node, BL_CODE_INT16, leaves);
 }
 
 static bl_rows rows_of_cell(const bl_node *node, int cell)
@@ -201,7 +201,7 @@ static bool grow(builder *build, bl_node *node, bl_rows rows, int depth)
     int64_t block_rows = (int64_t)BLOCK_LEAVES * build->leaf_rows;
     bool small = rows.count <= 2 * block_rows || depth == MAX_DEPTH;
     if (small ? !divide_into_leaves(build, node)
-              : !divide(build, build->pool, node, bl_engine_wide_code(build->engine),
+              : !divide(build, build->pool, node, BL_CODE_INT16,
                         bl_divide_up(rows.count, block_rows)))
         return false;
     if (node->level.cells == 1 || depth == MAX_DEPTH || (small && !lopsided(build, node)))

@@ -74,8 +74,8 @@ static void check_distances(const bl_kernels *set, const bl_kernels *portable, c
 static int coordinate(const coded *codes, bl_code code, int row, int j)
 {
     const uint32_t *words = codes->words + row * STRIDE;
-    return code == BL_CODE_INT8 ? (int)(words[j / 4] >> j % 4 * 8 & 255) - 128
-                                : (int16_t)(words[j / 2] >> j % 2 * 16);
+    return bl_code_is_bytes(code) ? bl_byte_value((uint8_t)(words[j / 4] >> j % 4 * 8))
+                                  : (int16_t)(words[j / 2] >> j % 2 * 16);
 }
 
 static coded encode(const bl_kernels *set, const sample *data, const bl_frame *frame)
@@ -89,10 +89,12 @@ static coded encode(const bl_kernels *set, const sample *data, const bl_frame *f
 
 static void check_bounds(const sample *data, const bl_frame *frame, const coded *codes, int query)
 {
-    double norm = 0;
+    const bool is_short = frame->code == BL_CODE_SHORT;
+    double half[2] = {0};
     for (int j = 0; j < data->space.width; j++)
-        norm += pow(coordinate(codes, frame->code, query, j), 2);
-    CHECK(norm == codes->norm[query]);
+        half[j / 2 % 2] += pow(coordinate(codes, frame->code, query, j), 2);
+    CHECK(half[0] + half[1] == codes->norm[query]);
+    CHECK(!is_short || sqrt(fmax(half[0], half[1])) <= BL_SHORT_ROUNDED);
     CHECK((codes->outside[query] > 0) == (query == ROWS - 1) || data->space.columns < 3);
     for (int member = 0; member < ROWS - 1; member++) {
         double squared = 0, errors = codes->error[query] + codes->error[member];
@@ -103,7 +105,7 @@ static void check_bounds(const sample *data, const bl_frame *frame, const coded 
         double truth = sqrt(true_squared(data, query, member)), outside = codes->outside[query];
         CHECK(hypot(fmax(sqrt(squared) - errors, 0) * frame->step, outside) <= truth);
         CHECK(data->space.category_count > 0 ||
-              (sqrt(squared) + errors) * frame->step + outside >= truth);
+              (sqrt(squared) + errors) * frame->step + outside * (is_short ? sqrt(2) : 1) >= truth);
     }
 }
 
@@ -115,9 +117,11 @@ static void check_codes(const bl_kernels *set, const bl_kernels *portable, const
     bl_extent extent = set->distance->extent(&data->space, data->origin, members, scratch);
     bl_extent plain = portable->distance->extent(&data->space, data->origin, members, scratch);
     CHECK(extent.coordinate == plain.coordinate && extent.squared_length == plain.squared_length);
-    CHECK(extent.farthest == plain.farthest);
-    double step =
-        code == BL_CODE_INT8 ? extent.coordinate / 126 : sqrt(extent.squared_length) / 16000;
+    CHECK(extent.farthest == plain.farthest && extent.squared_half == plain.squared_half);
+    double step = code == BL_CODE_INT8 ? extent.coordinate / 126
+                  : code == BL_CODE_SHORT
+                      ? fmax(extent.coordinate / 78, sqrt(extent.squared_half) / 177)
+                      : sqrt(extent.squared_length) / 16000;
     bl_frame frame = {data->origin, step, code};
     coded found = encode(set, data, &frame), expected = encode(portable, data, &frame);
     CHECK(memcmp(found.words, expected.words, sizeof found.words) == 0);
@@ -128,15 +132,38 @@ static void check_codes(const bl_kernels *set, const bl_kernels *portable, const
     }
 }
 
+/* Every coordinate lies just past a half step, so rounding makes both halves too long. */
+static void check_short_rounding(const bl_kernels *set)
+{
+    enum { WIDTH = 512 };
+    static double values[WIDTH], scale[WIDTH], origin[WIDTH], scratch[WIDTH];
+    static uint32_t words[WIDTH / 4];
+    static coded out;
+    for (int j = 0; j < WIDTH; j++) {
+        scale[j] = 1;
+        values[j] = 10.51 + (j < 256);
+    }
+    set->distance->encode(&(bl_space){.columns = WIDTH, .scale = scale, .width = WIDTH},
+                          &(bl_frame){origin, 1, BL_CODE_SHORT}, (bl_rows){&(bl_row){values}, 1},
+                          scratch, &(bl_codes){words, 0, out.norm, out.error, out.outside});
+    double moved = 0;
+    for (int j = 0; j < WIDTH; j++)
+        moved += pow(values[j] - bl_byte_value(((const uint8_t *)words)[j]), 2);
+    CHECK(out.outside[0] == 0 && sqrt(moved) <= out.error[0]);
+    CHECK(out.norm[0] <= 2 * BL_SHORT_ROUNDED * BL_SHORT_ROUNDED);
+}
+
 static void test(const bl_kernels *set, const bl_kernels *portable)
 {
     static sample data;
+    check_short_rounding(set);
     for (int columns = 1; columns <= MOST_COLUMNS; columns += columns < 18 ? 1 : 9)
         for (int variant = 0; variant < 4; variant++) {
             make_sample(&data, columns, variant % 2, variant / 2);
             check_distances(set, portable, &data);
             check_codes(set, portable, &data, BL_CODE_INT16);
             check_codes(set, portable, &data, BL_CODE_INT8);
+            check_codes(set, portable, &data, BL_CODE_SHORT);
         }
 }
 

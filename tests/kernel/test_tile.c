@@ -5,9 +5,9 @@
 #include "check.h"
 #include "kernel/tile.h"
 
-enum { ROWS = 64, QUERIES = 13, MOST_WIDTH = 40, STRIDE = MOST_WIDTH / 2 };
+enum { ROWS = 64, QUERIES = 45, MOST_WIDTH = 152, STRIDE = MOST_WIDTH / 2 };
 
-/* The first `members` rows are packed, and every fifth row is a query. */
+/* The first `members` rows are packed, and most rows are queries, in another order. */
 typedef struct problem {
     int point[ROWS][MOST_WIDTH], width, members;
     uint32_t words[ROWS * STRIDE];
@@ -23,21 +23,25 @@ static void make_problem(problem *p, bl_code code, int width, int members)
     uint64_t state = (uint64_t)width;
     memset(p, 0, sizeof *p);
     for (int i = 0; i < ROWS; i++) {
-        double limit = code == BL_CODE_INT8
-                           ? BL_INT8_LIMIT
+        double limit = code == BL_CODE_INT8 ? BL_INT8_LIMIT
+                       : code == BL_CODE_SHORT
+                           ? fmin(BL_SHORT_LIMIT, BL_SHORT_ROUNDED / sqrt(2 * ceil(width / 4.0)))
                            : (i < members ? BL_PACKED_RADIUS : BL_INT16_RADIUS) / sqrt(width);
         for (int j = 0; j < MOST_WIDTH; j++) {
-            int value = p->point[i][j] = j < width ? (int)(limit * cbrt(next_value(&state))) : 0;
+            /* The first rows are opposite corners, whose products are the most extreme. */
+            double share = i < 6 ? 1 - i % 2 * 2 : cbrt(next_value(&state));
+            int value = p->point[i][j] = j < width ? (int)(limit * share) : 0;
             p->norm[i] += value * value;
-            if (code == BL_CODE_INT8)
-                p->words[i * STRIDE + j / 4] |= (uint32_t)(value + 128) << j % 4 * 8;
+            if (bl_code_is_bytes(code))
+                p->words[i * STRIDE + j / 4] |= (uint32_t)(uint8_t)(value + BL_BYTE_ZERO)
+                                                << j % 4 * 8;
             else
                 p->words[i * STRIDE + j / 2] |= (uint32_t)(uint16_t)value << j % 2 * 16;
         }
         p->all[i] = (uint16_t)i;
     }
     for (int q = 0; q < QUERIES; q++)
-        p->picked[q] = (uint16_t)(5 * q);
+        p->picked[q] = (uint16_t)(5 * q % ROWS);
     p->width = width;
     p->members = members;
     p->codes = (bl_codes){p->words, STRIDE, p->norm};
@@ -70,8 +74,9 @@ static void check_filter(const bl_tile_kernels *tile, const problem *p, bool bot
 {
     int32_t least[ROWS] = {0}, slot_least[ROWS] = {0};
     for (int q = 0; q < QUERIES; q++)
-        least[p->picked[q]] =
-            q > 3 && q < 12 ? -BL_LOWEST_SCORE / 2 : p->scores[q * p->panel.slots + q % p->members];
+        least[p->picked[q]] = q == 20           ? BL_LOWEST_SCORE
+                              : q > 3 && q < 18 ? -BL_LOWEST_SCORE / 2
+                                                : p->scores[q * p->panel.slots + q % p->members];
     for (int slot = 0; slot < p->members; slot += 19)
         slot_least[slot] = p->scores[5 * p->panel.slots + slot] - p->norm[p->picked[5]] / 2;
     bl_hit hits[QUERIES * ROWS / 2 + 1];
@@ -173,16 +178,17 @@ static void test(const bl_kernels *set, const bl_kernels *portable)
     static problem p;
     (void)portable;
     check_fine_scores(set->tile);
-    for (bl_code code = BL_CODE_INT16; code <= set->tile->best_code(); code++)
-        for (int width = 1; width <= MOST_WIDTH; width++) {
-            make_problem(&p, code, width, 1 + width * 11 % ROWS);
-            if (code != BL_CODE_INT8)
+    const bl_code codes[] = {BL_CODE_INT16, set->tile->fastest_code};
+    for (int c = 0; c < 2; c++)
+        for (int width = 1; width <= MOST_WIDTH; width += width < 34 ? 1 : 29) {
+            make_problem(&p, codes[c], width, 1 + width * 11 % ROWS);
+            if (!bl_code_is_bytes(codes[c]))
                 check_scores(set->tile, &p, true);
             check_scores(set->tile, &p, false);
             check_filter(set->tile, &p, false);
             check_filter(set->tile, &p, true);
             check_order(set->tile, &p);
-            for (int q = 0; q < QUERIES; q++)
+            for (int q = 0; q < QUERIES; q += 4)
                 check_reach(set->tile, &p, q);
         }
 }

@@ -1,0 +1,189 @@
+/* The filter on AMX, for tile.c. A square of 32 queries by 32 slots is four tiles of sums, fed by
+ * two tiles of queries and two of slots. A panel's groups already have the layout that AMX reads.
+ */
+#ifndef BL_KERNEL_TILE_AMX_H
+#define BL_KERNEL_TILE_AMX_H
+
+#include "kernel/simd_int.h"
+#include "kernel/tile.h"
+
+enum {
+    AMX_ROWS = 16, /* of a tile, and the words in each */
+    AMX_SIDE = 2 * AMX_ROWS,
+    AMX_ROW_BYTES = 4 * AMX_ROWS,
+    AMX_SQUARES = 16, /* whose verdicts are read together, to spare mispredicted branches */
+    AMX_FEWEST_WORDS = 6,
+    AMX_FEWEST_QUERIES = 12
+};
+
+INLINE bool amx_pays(bl_code code, int words, int queries)
+{
+    return code == BL_CODE_INT8 && words >= AMX_FEWEST_WORDS && queries >= AMX_FEWEST_QUERIES;
+}
+
+INLINE double amx_pair_cycles(int words)
+{
+    return 0.15 + words / 240.0;
+}
+
+/* The words are taken in chunks of equal depth. The last one overlaps the one before, so that it
+ * ends with the row, and the queries have zeros there. */
+typedef struct amx_queries {
+    _Alignas(64) int32_t words[BL_WIDEST_BYTES / AMX_ROW_BYTES][AMX_SIDE][AMX_ROWS];
+    int32_t least[AMX_SIDE], half_norm[AMX_SIDE];
+    const uint16_t *row;
+    int count, chunks, depth;
+} amx_queries;
+
+typedef struct amx_square {
+    _Alignas(64) int32_t score[AMX_SIDE][AMX_SIDE];
+} amx_square;
+
+/* The compiler does not know that tiles read and write memory. */
+INLINE void amx_fence(const void *memory)
+{
+    __asm__ volatile("" : : "r"(memory) : "memory");
+}
+
+INLINE void amx_configure(int depth)
+{
+    struct {
+        uint8_t palette, reserved[15];
+        uint16_t row_bytes[16];
+        uint8_t rows[16];
+    } shapes = {.palette = 1};
+    for (int tile = 0; tile < 8; tile++) {
+        shapes.row_bytes[tile] = (uint16_t)(tile == 4 || tile == 5 ? 4 * depth : AMX_ROW_BYTES);
+        shapes.rows[tile] = (uint8_t)(tile >= 6 ? depth : AMX_ROWS);
+    }
+    amx_fence(&shapes);
+    _tile_loadconfig(&shapes);
+}
+
+INLINE void amx_gather(amx_queries *side, bl_picks queries, int first, int words,
+                       const int32_t *query_least)
+{
+    const int last = side->chunks - 1, depth = side->depth, overlap = side->chunks * depth - words;
+    const __mmask16 whole = (__mmask16)((1U << depth) - 1), rest = whole >> overlap << overlap;
+    side->row = queries.row + first;
+    side->count = queries.count - first < AMX_SIDE ? queries.count - first : AMX_SIDE;
+    for (int q = 0; q < side->count; q++) {
+        const uint32_t *code = queries.codes->words + side->row[q] * queries.codes->stride;
+        for (int c = 0; c < last; c++)
+            vi_store(side->words[c][q], _mm512_maskz_loadu_epi32(whole, code + c * depth));
+        vi_store(side->words[last][q], _mm512_maskz_loadu_epi32(rest, code + words - depth));
+        side->least[q] = query_least[side->row[q]];
+        side->half_norm[q] = queries.codes->norm[side->row[q]] >> 1;
+    }
+    amx_fence(side);
+}
+
+/* Sets the bit of each pair that fails, for the queries in a range. */
+INLINE void amx_judge(const amx_queries *side, const amx_square *square, int from, int to,
+                      bool both, const bl_vi slot_least[2], __mmask16 (*failed)[2])
+{
+#pragma GCC unroll 8
+    for (int q = from; q < to; q++)
+        for (int v = 0; v < 2; v++) {
+            const bl_vi score = vi_load(square->score[q] + v * AMX_ROWS);
+            __mmask16 fails = _mm512_cmplt_epi32_mask(score, vi_set(side->least[q]));
+            if (both)
+                fails = _mm512_mask_cmplt_epi32_mask(
+                    fails, vi_sub(score, vi_set(side->half_norm[q])), slot_least[v]);
+            _store_mask16(&failed[q][v], fails);
+        }
+}
+
+INLINE void amx_multiply(const amx_queries *side, const int32_t *left, const int32_t *right,
+                         int words, amx_square *square)
+{
+    /* With no stride, every row of sums starts from the slots' constants. */
+    _tile_loadd(0, left, 0);
+    _tile_loadd(2, left, 0);
+    _tile_loadd(1, right, 0);
+    _tile_loadd(3, right, 0);
+    for (int c = 0; c < side->chunks; c++) {
+        const int word = c + 1 < side->chunks ? c * side->depth : words - side->depth;
+        _tile_loadd(4, side->words[c][0], AMX_ROW_BYTES);
+        _tile_stream_loadd(6, left + (word + 1) * BL_PANEL_GROUP, AMX_ROW_BYTES);
+        _tile_dpbusd(0, 4, 6);
+        _tile_loadd(5, side->words[c][AMX_ROWS], AMX_ROW_BYTES);
+        _tile_dpbusd(2, 5, 6);
+        _tile_stream_loadd(7, right + (word + 1) * BL_PANEL_GROUP, AMX_ROW_BYTES);
+        _tile_dpbusd(1, 4, 7);
+        _tile_dpbusd(3, 5, 7);
+    }
+    _tile_stored(0, &square->score[0][0], sizeof square->score[0]);
+    _tile_stored(2, &square->score[AMX_ROWS][0], sizeof square->score[0]);
+    _tile_stored(1, &square->score[0][AMX_ROWS], sizeof square->score[0]);
+    _tile_stored(3, &square->score[AMX_ROWS][AMX_ROWS], sizeof square->score[0]);
+}
+
+INLINE bl_hit *amx_list_hits(const amx_queries *side, const __mmask16 *failed, int64_t first_slot,
+                             int64_t slots, bl_hit *next)
+{
+    const uint32_t real = UINT32_MAX >> (AMX_SIDE - side->count);
+    uint32_t masks[AMX_SQUARES * AMX_SIDE + AMX_ROWS], places[AMX_SQUARES * AMX_SIDE + AMX_ROWS];
+    int count = 0;
+    for (int at = 0; at / AMX_SIDE * AMX_SIDE < slots; at += AMX_ROWS) {
+        const int32_t used = slots - at / AMX_SIDE * AMX_SIDE < AMX_SIDE ? 0xFFFF : -1;
+        const bl_vi passed = _mm512_andnot_si512(_mm512_loadu_si512(failed + 2 * at), vi_set(used));
+        const __mmask16 some =
+            _mm512_mask_test_epi32_mask((__mmask16)(real >> at % AMX_SIDE), passed, passed);
+        const bl_vi place = _mm512_add_epi32(
+            vi_set(at), _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+        _mm512_storeu_si512(masks + count, _mm512_maskz_compress_epi32(some, passed));
+        _mm512_storeu_si512(places + count, _mm512_maskz_compress_epi32(some, place));
+        count += __builtin_popcount(some);
+    }
+    for (int i = 0; i < count; i++)
+        *next++ = (bl_hit){side->row[places[i] % AMX_SIDE],
+                           (uint16_t)(first_slot + places[i] / AMX_SIDE * AMX_SIDE), masks[i]};
+    return next;
+}
+
+/* Each square is judged while the next is multiplied. */
+INLINE bl_hit *amx_filter_run(const amx_queries *side, bl_tile_panel panel, int64_t first_slot,
+                              bool both, const int32_t *slot_least, bl_hit *next)
+{
+    const int64_t rest = panel.slots - first_slot, most = AMX_SQUARES * AMX_SIDE;
+    const int64_t slots = rest < most ? rest : most;
+    amx_square squares[2];
+    __mmask16 failed[AMX_SQUARES * AMX_SIDE][2];
+    for (int64_t slot = 0, turn = 0; slot < slots + AMX_SIDE; slot += AMX_SIDE, turn ^= 1) {
+        if (slot < slots) {
+            const int32_t *left = bl_panel_part(panel, first_slot + slot, 0).data;
+            const int32_t *right = bl_panel_part(panel, first_slot + slot + AMX_ROWS, 0).data;
+            amx_multiply(side, left, slot + AMX_ROWS < slots ? right : left, panel.words,
+                         &squares[turn]);
+        }
+        amx_fence(squares);
+        if (slot == 0)
+            continue;
+        bl_vi least[2] = {0};
+        for (int v = 0; both && v < 2 && slot - AMX_SIDE + v * AMX_ROWS < slots; v++)
+            least[v] = vi_load(slot_least + first_slot + slot - AMX_SIDE + v * AMX_ROWS);
+        amx_judge(side, &squares[!turn], 0, AMX_SIDE, both, least, failed + slot - AMX_SIDE);
+    }
+    return amx_list_hits(side, failed[0], first_slot, slots, next);
+}
+
+static int amx_filter(bl_tile_panel panel, bl_picks queries, const int32_t *query_least,
+                      const int32_t *slot_least, bl_hit *hits)
+{
+    amx_queries side;
+    side.chunks = (panel.words + AMX_ROWS - 1) / AMX_ROWS;
+    side.depth = (panel.words + side.chunks - 1) / side.chunks;
+    amx_configure(side.depth);
+    bl_hit *next = hits;
+    for (int first = 0; first < queries.count; first += AMX_SIDE) {
+        amx_gather(&side, queries, first, panel.words, query_least);
+        for (int64_t slot = 0; slot < panel.slots; slot += AMX_SQUARES * AMX_SIDE)
+            next = slot_least ? amx_filter_run(&side, panel, slot, true, slot_least, next)
+                              : amx_filter_run(&side, panel, slot, false, NULL, next);
+    }
+    _tile_release();
+    return (int)(next - hits);
+}
+
+#endif
