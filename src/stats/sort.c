@@ -10,6 +10,10 @@
 enum {
     INSERTION_LIMIT = 40,
     BUCKETS = 256,
+    FEWEST_CACHED = 1000, /* entries that are sorted by a long prefix at once */
+    MOST_CACHED = 1 << 16,
+    DIGIT_BITS = 10,
+    DIGITS = 3,
     PROBE_BITS = 4,
     PROBES = (1 << PROBE_BITS) - 1,
     MOST_TEAMS = 16 /* so that the counts of all their probes fit an envelope */
@@ -50,7 +54,37 @@ static void insertion_sort(bl_keyed *entries, int64_t count)
     }
 }
 
-/* Splits on the highest eight bits in which entries differ, so it is at most 16 levels deep. */
+static inline unsigned digit_of(uint64_t key, int shift, int place)
+{
+    return key >> shift >> (place * DIGIT_BITS) & ((1 << DIGIT_BITS) - 1);
+}
+
+/* By DIGITS digits of the keys from bit `shift` up, the lowest first. Unlike splitting, this does
+ * not mind that the leading bits of real numbers are nearly all alike. */
+__attribute__((noinline)) static void sort_by_prefix(bl_keyed *entries, bl_keyed *spare,
+                                                     int64_t count, int shift)
+{
+    uint32_t next[DIGITS][1 << DIGIT_BITS] = {0};
+    for (int64_t i = 0; i < count; i++)
+        for (int place = 0; place < DIGITS; place++)
+            next[place][digit_of(entries[i].key, shift, place)]++;
+    memcpy(spare, entries, (size_t)count * sizeof *entries);
+    for (int place = 0; place < DIGITS; place++) {
+        const bl_keyed *from = place % 2 ? entries : spare;
+        bl_keyed *to = place % 2 ? spare : entries;
+        for (uint32_t digit = 0, before = 0; digit < 1 << DIGIT_BITS; digit++) {
+            const uint32_t own = next[place][digit];
+            next[place][digit] = before;
+            before += own;
+        }
+        for (int64_t i = 0; i < count; i++)
+            to[next[place][digit_of(from[i].key, shift, place)]++] = from[i];
+    }
+}
+_Static_assert(DIGITS % 2 == 1, "the last pass must end in the entries");
+
+/* Splits on the highest eight bits in which entries differ, or more, so it is at most 16 levels
+ * deep. */
 static void radix_sort(bl_keyed *entries, bl_keyed *spare, int64_t count)
 {
     if (count <= INSERTION_LIMIT) {
@@ -66,6 +100,18 @@ static void radix_sort(bl_keyed *entries, bl_keyed *spare, int64_t count)
     }
     if (sorted)
         return;
+    if (count >= FEWEST_CACHED && count <= MOST_CACHED && keys_differ >> 2 * DIGIT_BITS) {
+        const int shift = BL_MAX(0, 64 - DIGITS * DIGIT_BITS - __builtin_clzll(keys_differ));
+        sort_by_prefix(entries, spare, count, shift);
+        for (int64_t first = 0, end = 1; end <= count; end++) {
+            if (end < count && (entries[end].key ^ entries[first].key) >> shift == 0)
+                continue;
+            if (end - first > 1)
+                radix_sort(entries + first, spare + first, end - first);
+            first = end;
+        }
+        return;
+    }
     int shift = BL_MAX(0, 56 - __builtin_clzll(keys_differ ? keys_differ : ids_differ));
     shift += keys_differ ? 64 : 0;
 

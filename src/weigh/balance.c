@@ -11,6 +11,9 @@
 /* Of n rows drawn like the source, hardly ever more than this many fall outside the range of n. */
 enum { OUTSIDE_BY_CHANCE = 10 };
 
+/* Neighbouring columns share their cache lines, so a rank takes several at a turn. */
+enum { MOST_DEALT_COLUMNS = 8, FEWEST_TURNS = 4 };
+
 static const double KS_FALSE_ALARMS = 0.01, OUTSIDE_ERRORS = 2.5;
 /* The squared number of errors at which a classifier's gain is believed. */
 static const double CONVINCING_GAIN = 11;
@@ -18,7 +21,8 @@ static const double CONVINCING_GAIN = 11;
 /* One column of both sides, source first, with each side's weights adding up to 1. */
 typedef struct whole_column {
     int64_t source_rows, rows;
-    double *values, *weight; /* sorting frees the values, which then hold other figures per row */
+    double *weight;
+    double *values; /* some figure for each row, of which a mean is wanted */
     uint8_t *bundle;
     bl_keyed *sorted;
 } whole_column;
@@ -29,14 +33,24 @@ typedef struct tie {
     int64_t supporting; /* source rows of positive weight */
 } tie;
 
-static tie next_tie(const whole_column *column, int64_t *at)
+static inline int64_t end_of_tie(const whole_column *column, int64_t first)
 {
+    int64_t end = first + 1;
+    while (end < column->rows && column->sorted[end].key == column->sorted[first].key)
+        end++;
+    return end;
+}
+
+/* Nothing branches on a row's side, which is a toss-up. */
+static inline tie next_tie(const whole_column *column, int64_t *at)
+{
+    static const double belongs[] = {0, 1};
     tie group = {0};
-    const uint64_t key = column->sorted[*at].key;
-    for (; *at < column->rows && column->sorted[*at].key == key; ++*at) {
+    for (const int64_t end = end_of_tie(column, *at); *at < end; ++*at) {
         const int64_t id = column->sorted[*at].id;
         const bool in_target = id >= column->source_rows;
-        group.weight[in_target] += column->weight[id];
+        group.weight[BL_SOURCE] += belongs[!in_target] * column->weight[id];
+        group.weight[BL_TARGET] += belongs[in_target] * column->weight[id];
         group.supporting += !in_target & (column->weight[id] > 0);
     }
     return group;
@@ -72,7 +86,7 @@ static void fill_values(const whole_column *column, int64_t first, int64_t end, 
 static double noise_of(const whole_column *column)
 {
     for (int64_t first = 0, end = 0; first < column->rows; first = end) {
-        next_tie(column, &end);
+        end = end_of_tie(column, first);
         fill_values(column, first, end, (double)(first + end));
     }
     double noise = 0;
@@ -125,11 +139,11 @@ static bl_column_gap compare_categories(const whole_column *column)
         distance, share_outside(column, (double)seen_once / (double)BL_MAX(supporting, 1))};
 }
 
-static bool compare_column(bl_context *ctx, const whole_column *column, bool categorical,
-                           bl_column_gap *gap)
+static bool compare_column(bl_context *ctx, const whole_column *column, const double *values,
+                           int64_t step, bool categorical, bl_column_gap *gap)
 {
     for (int64_t i = 0; i < column->rows; i++) {
-        const double value = column->values[i];
+        const double value = values[i * step];
         column->sorted[i] = (bl_keyed){bl_key_of_double(isfinite(value) ? value : INFINITY), i};
     }
     if (!bl_sort_local(ctx, column->sorted, column->rows))
@@ -166,25 +180,28 @@ static bool share_bundles(bl_context *ctx, const bl_table *table, uint8_t *bundl
     return bl_allreduce(ctx, bundle, table->rows.total, BL_OR_BYTES);
 }
 
-/* Rank r receives all of column first + r, if there is one. */
-static bool deal_columns(bl_context *ctx, bl_slab *slab, int first, double *values)
+/* Rank r receives, row by row, `width` columns from first + r * width on, if there are any. */
+static bool deal_columns(bl_context *ctx, bl_slab *slab, int first, int width, double *values)
 {
     const bl_table *table = slab->whole;
     BL_SCRATCH(scratch, ctx);
-    const int64_t dealt = BL_MIN(ctx->ranks, table->columns - first), rows = table->rows.count;
-    double *outgoing = BL_NEW(scratch, double, dealt *rows);
-    int *destination = BL_NEW(scratch, int, dealt *rows);
-    if (!outgoing || !destination || !bl_slab_reach(slab, first, (int)dealt))
+    const int dealt = BL_MIN(ctx->ranks * width, table->columns - first);
+    const int64_t takers = bl_divide_up(dealt, width), rows = table->rows.count;
+    double *outgoing = BL_NEW(scratch, double, takers *rows *width);
+    int *destination = BL_NEW(scratch, int, takers *rows);
+    if (!outgoing || !destination || !bl_slab_reach(slab, first, dealt))
         return false;
-    for (int r = 0; r < dealt; r++) {
+    for (int r = 0; r < takers; r++) {
         for (int64_t row = 0; row < rows; row++) {
-            outgoing[r * rows + row] = bl_slab_value(slab, row, first + r);
+            for (int j = 0; j < BL_MIN(width, dealt - r * width); j++)
+                outgoing[(r * rows + row) * width + j] =
+                    bl_slab_value(slab, row, first + r * width + j);
             destination[r * rows + row] = r;
         }
     }
     bl_route route;
-    return bl_route_plan(ctx, scratch, destination, dealt * rows, &route) &&
-           bl_route_send(ctx, &route, outgoing, sizeof *values, values);
+    return bl_route_plan(ctx, scratch, destination, takers * rows, &route) &&
+           bl_route_send(ctx, &route, outgoing, (size_t)width * sizeof *values, values);
 }
 
 bl_column_gap *bl_column_gaps(bl_context *ctx, bl_pool *pool, const bl_table sample[BL_SIDES])
@@ -198,21 +215,26 @@ bl_column_gap *bl_column_gaps(bl_context *ctx, bl_pool *pool, const bl_table sam
                                  .weight = BL_NEW(scratch, double, rows),
                                  .bundle = BL_NEW(scratch, uint8_t, rows),
                                  .sorted = BL_NEW(scratch, bl_keyed, rows)};
+    const int width =
+        BL_MIN(BL_MAX(source->columns / FEWEST_TURNS / ctx->ranks, 1), MOST_DEALT_COLUMNS);
+    double *dealt = BL_NEW(scratch, double, rows *width);
     bl_column_gap *gaps = BL_NEW(pool, bl_column_gap, source->columns);
-    if (!column.values || !column.weight || !column.bundle || !column.sorted || !gaps ||
+    if (!dealt || !column.values || !column.weight || !column.bundle || !column.sorted || !gaps ||
         !share_bundles(ctx, source, column.bundle) ||
         !share_bundles(ctx, target, column.bundle + split) ||
         !share_weights(ctx, source, column.weight) ||
         !share_weights(ctx, target, column.weight + split))
         return NULL;
     bl_slab slabs[] = {{scratch, source}, {scratch, target}};
-    for (int first = 0; first < source->columns; first += ctx->ranks) {
-        const int own = first + ctx->rank;
-        if (!deal_columns(ctx, &slabs[BL_SOURCE], first, column.values) ||
-            !deal_columns(ctx, &slabs[BL_TARGET], first, column.values + split) ||
-            (own < source->columns &&
-             !compare_column(ctx, &column, source->column[own].categorical, &gaps[own])))
+    for (int first = 0; first < source->columns; first += ctx->ranks * width) {
+        if (!deal_columns(ctx, &slabs[BL_SOURCE], first, width, dealt) ||
+            !deal_columns(ctx, &slabs[BL_TARGET], first, width, dealt + split * width))
             return NULL;
+        for (int j = 0, own = first + ctx->rank * width; j < width && own < source->columns;
+             j++, own++)
+            if (!compare_column(ctx, &column, dealt + j, width, source->column[own].categorical,
+                                &gaps[own]))
+                return NULL;
     }
     return bl_allreduce(ctx, gaps, 3 * (int64_t)source->columns, BL_MAX_DOUBLE) ? gaps : NULL;
 }
