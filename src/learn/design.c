@@ -10,7 +10,11 @@
 #include "linalg/cholesky.h"
 #include "stats/sum.h"
 
-enum { PRODUCT_ROWS = 8, MOST_WHITENED_TERMS = 400, WHITENING_BLOCKS = 128 };
+enum { WHITENING_BLOCKS = 128 };
+
+/* Whitening takes as long as a pass for every 70 terms, and can spare a hundred. Its factor takes
+ * time in the cube of the terms, which few rows do not repay. */
+enum { ALWAYS_WHITENED_TERMS = 400, MOST_WHITENED_TERMS = 1600, WHITENED_ROWS_PER_TERM = 4 };
 
 bool bl_design_open(bl_pool *pool, const bl_encoding *encoding, bool squares, bl_design *design)
 {
@@ -60,12 +64,10 @@ void bl_design_score(const bl_context *ctx, const bl_design *design, const float
 bool bl_term_sums_open(bl_pool *pool, const bl_design *design, int count, double bound,
                        bl_term_sums *sums)
 {
-    const int64_t padded = bl_divide_up(count, PRODUCT_ROWS) * PRODUCT_ROWS;
     *sums = (bl_term_sums){.count = count,
-                           .padded = (int)padded,
-                           .values = BL_NEW(pool, float, padded *BL_BLOCK_ROWS),
-                           .block = BL_NEW(pool, float, padded * design->stride),
-                           .fixed = BL_NEW(pool, int64_t, padded * design->stride),
+                           .values = BL_NEW(pool, float, (int64_t)count *BL_BLOCK_ROWS),
+                           .block = BL_NEW(pool, float, (int64_t)count * design->stride),
+                           .fixed = BL_NEW(pool, int64_t, (int64_t)count * design->stride),
                            .bound = bound,
                            .scale = bl_fixed_point_scale(2 * bound + 1)};
     return sums->values && sums->block && sums->fixed;
@@ -73,7 +75,7 @@ bool bl_term_sums_open(bl_pool *pool, const bl_design *design, int count, double
 
 void bl_term_sums_add(const bl_context *ctx, const bl_design *design, const bl_term_sums *sums)
 {
-    ctx->kernels->matrix->multiply(&(bl_product){.rows = sums->padded,
+    ctx->kernels->matrix->multiply(&(bl_product){.rows = sums->count,
                                                  .inner = BL_BLOCK_ROWS,
                                                  .columns = design->stride,
                                                  .left = sums->values,
@@ -117,13 +119,29 @@ static void add_second_moments(const bl_context *ctx, const bl_design *design, c
     }
 }
 
+static bool is_whitened(double terms, double rows)
+{
+    return terms <= ALWAYS_WHITENED_TERMS ||
+           (terms <= MOST_WHITENED_TERMS && rows >= WHITENED_ROWS_PER_TERM * terms);
+}
+
+bl_need bl_need_to_whiten(bl_rows_spread table, double terms)
+{
+    if (!is_whitened(terms, table.rows))
+        return (bl_need){0};
+    const double rows = fmin(table.rows, WHITENING_BLOCKS * BL_BLOCK_ROWS) / table.ranks;
+    const double seconds = terms * terms * (25e-12 * rows + 50e-12 * terms) +
+                           bl_seconds_to_total(8 * terms * terms, table.ranks);
+    return bl_need_beside(20 * terms * terms, 1, bl_need_time(seconds, 1));
+}
+
 bool bl_design_whitener(bl_context *ctx, bl_pool *pool, const bl_design *design,
                         const bl_task *task, double magnitude, double penalty, double **factor)
 {
     BL_SCRATCH(scratch, ctx);
     const int64_t terms = design->terms, rows = bl_task_rows(task);
     *factor = NULL;
-    if (terms > MOST_WHITENED_TERMS)
+    if (!is_whitened((double)terms, (double)rows))
         return true;
     bl_term_sums sums;
     double *moments = BL_NEW(pool, double, terms *terms);

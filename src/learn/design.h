@@ -32,8 +32,7 @@ void bl_design_score(const bl_context *ctx, const bl_design *design, const float
 /* Exact sums over blocks of (values per row) x (terms), such as gradients. */
 typedef struct bl_term_sums {
     int count;
-    int padded;    /* count, rounded up to what the matrix product does best */
-    float *values; /* padded x BL_BLOCK_ROWS, which the caller fills for each block */
+    float *values; /* count x BL_BLOCK_ROWS, which the caller fills for each block */
     float *block;
     int64_t *fixed;
     double bound, scale;
@@ -54,5 +53,8 @@ bool bl_term_sums_take(bl_context *ctx, const bl_design *design, const bl_term_s
  * of the task's rows. *factor is NULL if there are too many terms for that to pay. */
 bool bl_design_whitener(bl_context *ctx, bl_pool *pool, const bl_design *design,
                         const bl_task *task, double magnitude, double penalty, double **factor);
+
+/** Local. What that takes. */
+bl_need bl_need_to_whiten(bl_rows_spread table, double terms);
 
 #endif

@@ -7,6 +7,7 @@
 #include "learn/design.h"
 #include "learn/lbfgs.h"
 #include "learn/task.h"
+#include "linalg/vector.h"
 #include "stats/sum.h"
 #include "table/checkpoint.h"
 
@@ -54,12 +55,8 @@ static void unwhiten(const double *factor, int64_t terms, double *x)
 /* In place, x = L^-1 x: from the coefficients' gradient to that in whitened coordinates. */
 static void whiten_gradient(const double *factor, int64_t terms, double *x)
 {
-    for (int64_t i = 0; factor && i < terms; i++) {
-        double rest = x[i];
-        for (int64_t j = 0; j < i; j++)
-            rest -= factor[i * terms + j] * x[j];
-        x[i] = rest / factor[i * terms + i];
-    }
+    for (int i = 0; factor && i < terms; i++)
+        x[i] = (x[i] - bl_dot(factor + i * terms, x, i)) / factor[i * terms + i];
 }
 
 static void set_coefficients(const regression *r, int member)
@@ -274,19 +271,41 @@ static void rescale_terms(bl_model *model, double slope, const double *bias)
                             (j == array->columns ? bias[row % bl_outputs(model->classes)] : 0));
 }
 
-const bl_learner bl_logistic_learner = {
-    {"logistic", BALLAST_CLASSIFIER, "logistic regression; exact when means move",
-     BALLAST_NEEDS_LABELS, BL_OPTIONS(&penalty_option)},
-    .cost = {.buffer_mb = 2, .row = 2, .score = 3, .row_us = 0.1, .cell_us = 0.02, .model_kb = 1},
-    .fit = fit_terms,
-    .predict = predict_terms,
-    .rescale = rescale_terms};
+static bl_need need_of_logistic(bl_fit_size size)
+{
+    return bl_need_to_whiten(size.table, size.table.columns + 1);
+}
+
+static bl_need need_of_squares(bl_fit_size size)
+{
+    return bl_need_to_whiten(size.table, 2 * size.table.columns + 1);
+}
+
+const bl_learner bl_logistic_learner = {{"logistic", BALLAST_CLASSIFIER,
+                                         "logistic regression; exact when means move",
+                                         BALLAST_NEEDS_LABELS, BL_OPTIONS(&penalty_option)},
+                                        .cost = {.buffer_mb = 2,
+                                                 .row = 2,
+                                                 .score = 3,
+                                                 .row_us = 0.1,
+                                                 .cell_us = 0.02,
+                                                 .model_kb = 1,
+                                                 .steps = need_of_logistic},
+                                        .fit = fit_terms,
+                                        .predict = predict_terms,
+                                        .rescale = rescale_terms};
 
 const bl_learner bl_squares_learner = {
     {"squares", BALLAST_CLASSIFIER,
      "logistic regression with squared features; also follows spreads", BALLAST_NEEDS_LABELS,
      BL_OPTIONS(&penalty_option)},
-    .cost = {.buffer_mb = 2, .row = 2, .score = 3, .row_us = 0.1, .cell_us = 0.04, .model_kb = 2},
+    .cost = {.buffer_mb = 2,
+             .row = 2,
+             .score = 3,
+             .row_us = 0.1,
+             .cell_us = 0.04,
+             .model_kb = 2,
+             .steps = need_of_squares},
     .fit = fit_terms,
     .predict = predict_terms,
     .rescale = rescale_terms};
