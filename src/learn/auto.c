@@ -11,19 +11,23 @@
 #include "table/classes.h"
 #include "table/points.h"
 
-enum { CANDIDATE_COUNT = 4 };
+enum { BOOST = 3, CANDIDATE_COUNT };
 
 /* Simplest first: of two that do equally well, the earlier stays. */
 static const bl_learner *const CANDIDATES[CANDIDATE_COUNT] = {
-    &bl_logistic_learner, &bl_squares_learner, &bl_mlp_learner, &bl_boost_learner};
+    &bl_logistic_learner, &bl_squares_learner, &bl_mlp_learner, [BOOST] = &bl_boost_learner};
 enum { TRIAL_ROWS = 60000, TRIAL_FRACTION = 16, TRIAL_FOLDS = 3 };
 enum { LATE_BUCKETS = BL_BUCKETS / 4, FEWEST_CLASS_ROWS = 10 };
 enum { MOST_BOOSTED_CLASSES = 30 }; /* each class takes trees of its own */
+enum { FEWEST_SCOUTED_COLUMNS = 64, FEWEST_SCOUTED_VALUES = 1 << 20, SCOUT_FOLDS = 2 };
 _Static_assert((int)CANDIDATE_COUNT <= (int)BL_MAX_BLENDED, "every candidate fits in a blend");
 
 /* To stay, a candidate must lower the total loss by more than chance would, and by a share of what
  * all of them gain together that is worth its time. */
 static const double CHANCE_GAIN = 3, WORTHWHILE_SHARE = 0.005;
+
+/* A learner that takes many times as long as the others must promise a larger share. */
+static const double SCOUTED_SHARE = 0.02;
 
 typedef struct selection {
     bl_context *ctx;
@@ -109,13 +113,16 @@ static bool measure_alone(selection *c, double *losses)
     return true;
 }
 
+static double margin_for(const selection *c, double share, double gain)
+{
+    return BL_MAX(CHANCE_GAIN / (double)bl_task_rows(c->task), share * gain);
+}
+
 static bool drop_unhelpful(selection *c, double constant_loss)
 {
     if (!blend_of(c, c->kept))
         return false;
-    const double best = c->loss;
-    const double margin = BL_MAX(CHANCE_GAIN / (double)bl_task_rows(c->task),
-                                 WORTHWHILE_SHARE * (constant_loss - best));
+    const double best = c->loss, margin = margin_for(c, WORTHWHILE_SHARE, constant_loss - best);
     int left = 0;
     for (int k = 0; k < CANDIDATE_COUNT; k++)
         left += c->kept[k];
@@ -129,6 +136,48 @@ static bool drop_unhelpful(selection *c, double constant_loss)
         left -= !c->kept[k];
     }
     return blend_of(c, c->kept);
+}
+
+/* On many wide rows boost takes longer than all the others together, so it is scouted. */
+static bool is_boost_scouted(double rows, double columns)
+{
+    return columns >= FEWEST_SCOUTED_COLUMNS && rows * columns >= FEWEST_SCOUTED_VALUES;
+}
+
+/* A scout is a quick fit on few folds. It is judged on the same rows as the others. */
+static bool fit_boost_alone(selection *c, bl_pool *pool, bool scout, bool final)
+{
+    bl_task task = c->early ? *c->early : *c->task;
+    selection alone = {c->ctx, c->early ? c->task : &task, c->early ? &task : NULL,
+                       .kept[BOOST] = true};
+    task.quick |= scout;
+    if (scout && task.folds > SCOUT_FOLDS) {
+        task.folds = SCOUT_FOLDS;
+        if (!bl_deal_task(c->ctx, pool, &task))
+            return false;
+    }
+    if (!fit_kept(&alone, pool, final))
+        return false;
+    c->fits[BOOST] = alone.fits[BOOST];
+    return true;
+}
+
+/* Fits and measures the candidates, but for a boost whose scout adds little to the others. */
+static bool try_candidates(selection *c, bl_pool *pool, bool final, double *losses)
+{
+    if (!c->kept[BOOST] ||
+        !is_boost_scouted((double)bl_task_rows(c->task), c->task->part->table->columns))
+        return fit_kept(c, pool, final) && measure_alone(c, losses);
+    c->kept[BOOST] = false;
+    if (!fit_kept(c, pool, final) || !blend_of(c, c->kept))
+        return false;
+    const double without = c->loss;
+    c->kept[BOOST] = true;
+    if (!fit_boost_alone(c, pool, true, false) || !measure_alone(c, losses) ||
+        !blend_of(c, c->kept))
+        return false;
+    c->kept[BOOST] = without - c->loss > margin_for(c, SCOUTED_SHARE, losses[0] - c->loss);
+    return !c->kept[BOOST] || (fit_boost_alone(c, pool, false, final) && measure_alone(c, losses));
 }
 
 static void set_to_bias(double *logits, const double *bias, int outputs, int64_t rows)
@@ -219,7 +268,7 @@ static bool make_trial(bl_pool *pool, const bl_task *task, bl_task *trial, selec
 
 static bool is_tried(int candidate, double classes)
 {
-    return CANDIDATES[candidate] != &bl_boost_learner || classes <= MOST_BOOSTED_CLASSES;
+    return candidate != BOOST || classes <= MOST_BOOSTED_CLASSES;
 }
 
 static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
@@ -236,8 +285,7 @@ static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit
     if (!c.coefficient || !c.bias || !losses || !make_trial(scratch, task, &trial, &c))
         return false;
     const bool same = bl_task_rows(&trial) == bl_task_rows(task) && trial.folds == task->folds;
-    if (!fit_kept(&c, scratch, same) || !measure_alone(&c, losses) ||
-        !drop_unhelpful(&c, losses[0]))
+    if (!try_candidates(&c, scratch, same, losses) || !drop_unhelpful(&c, losses[0]))
         return false;
 
     c.task = task;
@@ -308,31 +356,49 @@ static bool describe_auto(bl_context *ctx, const bl_model *model, json_t *object
     return true;
 }
 
-static bl_need need_of_all(bl_fit_size size)
+static bl_need need_of_all(bl_fit_size size, bool boosted)
 {
     bl_need all = {0};
     for (int k = 0; k < CANDIDATE_COUNT; k++)
-        if (is_tried(k, size.table.classes))
+        if (k != BOOST || boosted)
             all = bl_need_then(all, bl_need_to_learn(CANDIDATES[k], size));
     const double held_out =
         8 * bl_outputs((int)fmax(size.table.classes, 2)) * (CANDIDATE_COUNT - 1);
     return bl_need_beside(held_out * bl_rows_per_rank(size.table), 1, all);
 }
 
-/* The trial may keep the cheapest candidate alone, or all. The geometric mean of those two totals
- * is off by the same factor from either. */
+/* What may take as little as `least` seconds, or as much as `most`. The geometric mean is off by
+ * the same factor from either. */
+static bl_need need_between(double least, bl_need most)
+{
+    most.seconds = sqrt(least * most.seconds);
+    return most;
+}
+
+static bl_need need_of_trial(bl_fit_size size, bool boosted)
+{
+    if (!boosted || !is_boost_scouted(size.table.rows, size.table.columns))
+        return need_of_all(size, boosted);
+    bl_fit_size quick = size;
+    quick.quick = true;
+    quick.folds = SCOUT_FOLDS;
+    const bl_need scout = bl_need_to_learn(CANDIDATES[BOOST], quick);
+    return need_between(scout.seconds + need_of_all(size, false).seconds,
+                        bl_need_then(scout, need_of_all(size, true)));
+}
+
+/* The trial may keep the cheapest candidate alone, or all. */
 static bl_need need_of_fits(bl_fit_size size)
 {
     bl_fit_size trial = size;
     trial.table.rows = (double)trial_rows((int64_t)size.table.rows);
     trial.folds = size.folds > 1 ? size.folds : TRIAL_FOLDS;
-    const bl_need tried = need_of_all(trial);
+    const bool boosted = is_tried(BOOST, size.table.classes);
+    const bl_need tried = need_of_trial(trial, boosted);
     if (trial.table.rows == size.table.rows && trial.folds == size.folds)
         return tried;
     const double least = tried.seconds + bl_need_to_learn(CANDIDATES[0], size).seconds;
-    bl_need most = bl_need_then(tried, need_of_all(size));
-    most.seconds = sqrt(least * most.seconds);
-    return most;
+    return need_between(least, bl_need_then(tried, need_of_all(size, boosted)));
 }
 
 const bl_learner bl_auto_learner = {

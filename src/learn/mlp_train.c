@@ -17,6 +17,10 @@ enum {
     MOST_ROUNDS = 60
 };
 
+/* A network on more inputs soon learns noise, and once its watched loss has risen for some rounds
+ * in a row it does not come back. */
+enum { MOST_NARROW_INPUTS = 64, RISING_ROUNDS = 3 };
+
 const ballast_option bl_mlp_rate_option =
     BL_REAL_OPTION("rate", "0.005", 1e-6, 1, "the first learning rate");
 const ballast_option bl_mlp_penalty_option = BL_REAL_OPTION(
@@ -25,10 +29,14 @@ const ballast_option bl_mlp_penalty_option = BL_REAL_OPTION(
 /* Noise in the gradient of the whole loss falls with the root of the rows, and so does decay. */
 static const double decay_of_one_row = 20;
 
+/* For a wide network whose batches were doubled: it takes half the steps, and has more noise. */
+static const double decay_of_doubled = 4;
+
 /* A round is a run of steps, after which the averaged parameters meet the watched rows. */
 typedef struct schedule {
     int64_t batch_blocks, batches; /* a pass over the rows takes so many batches */
     int round_steps, most_rounds;
+    bool wide, doubled;
     double full_decay;
     bl_adam_settings adam;
 } schedule;
@@ -45,16 +53,21 @@ typedef struct trainer {
     bl_adam adam;
     float *gradient;
 
-    int round;
+    int round, rising;
+    double last_loss;
     bl_stopping watched;
     float *best; /* the parameters, which are the first ones until a round does better */
 } trainer;
 
-static schedule batches_of(int64_t blocks)
+/* A step of a wide network moves so many parameters that one block does not repay it. */
+static schedule batches_of(int64_t blocks, int inputs)
 {
-    schedule plan = {.batch_blocks = 1};
+    schedule plan = {.batch_blocks = 1,
+                     .wide = inputs > MOST_NARROW_INPUTS && blocks >= FEWEST_STEPS};
+    plan.doubled = plan.wide && blocks <= MOST_BATCHES;
     while (plan.batch_blocks * MOST_BATCHES < blocks)
         plan.batch_blocks *= 2;
+    plan.batch_blocks += plan.doubled;
     plan.batches = bl_divide_up(blocks, plan.batch_blocks);
     plan.round_steps = (int)BL_MIN(BL_MAX(plan.batches, FEWEST_STEPS), MOST_STEPS);
     return plan;
@@ -63,10 +76,10 @@ static schedule batches_of(int64_t blocks)
 static schedule schedule_for(const bl_task *task, const bl_shuffled_rows *shuffled,
                              const bl_holdout *holdout)
 {
-    schedule plan = batches_of(shuffled->blocks);
+    schedule plan = batches_of(shuffled->blocks, shuffled->inputs);
     plan.most_rounds = task->quick || !holdout->watching ? WARM_ROUNDS : MOST_ROUNDS;
     plan.full_decay = bl_option_real(task->tuning, &bl_mlp_penalty_option) * decay_of_one_row /
-                      sqrt(holdout->effective_rows);
+                      sqrt(holdout->effective_rows) * (plan.doubled ? decay_of_doubled : 1);
     plan.adam = (bl_adam_settings){.rate = bl_option_real(task->tuning, &bl_mlp_rate_option),
                                    .average_span = plan.round_steps};
     return plan;
@@ -210,6 +223,8 @@ static bool train_round(bl_context *ctx, trainer *t)
     const double loss = watched_loss(ctx, t, t->adam.arrays.average);
     if (!t->holdout.watching || bl_note_loss(&t->watched, loss))
         memcpy(t->best, t->adam.arrays.average, (size_t)t->adam.size * sizeof *t->best);
+    t->rising = plan->wide && loss > t->last_loss + t->watched.margin ? t->rising + 1 : 0;
+    t->last_loss = loss;
     if (t->round++ < FREE_ROUNDS)
         t->watched.idle = 0;
     if (t->watched.idle >= PATIENCE / 2)
@@ -221,6 +236,8 @@ static void describe(bl_state *state, void *user)
 {
     trainer *t = user;
     BL_STATE(state, t->round);
+    BL_STATE(state, t->rising);
+    BL_STATE(state, t->last_loss);
     BL_STATE(state, t->watched);
     BL_STATE(state, t->plan.adam);
     bl_adam_describe(state, &t->adam);
@@ -231,10 +248,11 @@ static bool train_rounds(bl_context *ctx, trainer *t)
 {
     BL_LOOP(loop);
     const int most = t->plan.most_rounds;
-    bl_note_loss(&t->watched, watched_loss(ctx, t, t->best));
+    t->last_loss = watched_loss(ctx, t, t->best);
+    bl_note_loss(&t->watched, t->last_loss);
     if (!bl_loop_open(ctx, &loop, "mlp", describe, t))
         return false;
-    while (t->round < most && t->watched.idle < PATIENCE) {
+    while (t->round < most && t->watched.idle < PATIENCE && t->rising < RISING_ROUNDS) {
         if (!train_round(ctx, t) || !bl_progress(ctx, t->round, most) || !bl_loop_pause(&loop))
             return false;
     }
@@ -285,16 +303,17 @@ bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_shuffled_rows *
 }
 
 /* A block takes a time for its rows and one for each parameter, and no rank has less than a block
- * of a batch. No fit stops before 14 rounds; those of classes take about 25, and those of sides 17.
- */
+ * of a batch. Fits of classes take about 25 rounds, and those of sides 17; wide ones half. */
 bl_need bl_need_to_train_mlp(bl_fit_size size, const bl_network *network)
 {
-    const schedule plan = batches_of(bl_divide_up((int64_t)size.table.rows, BL_BLOCK_ROWS));
+    const schedule plan =
+        batches_of(bl_divide_up((int64_t)size.table.rows, BL_BLOCK_ROWS), network->width[0]);
     const double parameters = (double)bl_network_size(network);
     const double blocks = (double)bl_divide_up(plan.batch_blocks, size.table.ranks);
     const double step = blocks * (40e-6 + 20e-9 * parameters) +
                         bl_seconds_to_total(8 * parameters, size.table.ranks);
-    const double rounds = size.quick ? WARM_ROUNDS : size.of_sides ? 17 : 25;
+    const double rounds =
+        size.quick ? WARM_ROUNDS : (size.of_sides ? 17 : 25) * (plan.wide ? 0.5 : 1);
     return bl_need_beside(
         40 * parameters, 1,
         bl_need_time(rounds * plan.round_steps * step, size.quick ? 1 : MOST_ROUNDS / rounds));

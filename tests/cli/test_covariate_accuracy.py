@@ -44,6 +44,33 @@ def test_auto_chooses_the_learner_that_fits(tmp_path, name, rows, learner, limit
     assert found["verdict"] == "corrected"
 
 
+def corner_ratio(x):
+    return np.where((x[:, 0] > 0.5) & (x[:, 1] < 0) & (x[:, 2] > -0.5), 4, 1)
+
+
+def saddle_ratio(x):
+    return 2 + 2 * np.tanh((x[:, 0] + x[:, 1]) * (x[:, 2] + x[:, 3]))
+
+
+@pytest.mark.parametrize(
+    ("ratio", "chosen", "ranks"), [(corner_ratio, "boost", []), (saddle_ratio, "mlp", [3])]
+)
+def test_auto_finds_a_curved_shift_among_many_columns(tmp_path, ratio, chosen, ranks):
+    random = np.random.default_rng(0)
+    x, others = np.split(random.standard_normal((50_000, 70), "f4"), [7600])
+    drawn = others[4 * random.random(len(others)) < ratio(others)][:7600]
+    source, target = save(tmp_path / "source.h5", X=x), save(tmp_path / "target.h5", X=drawn)
+    weight, found = weigh(source, target, tmp_path, "--folds", 3)
+    blend = found["fit"]["blend"]
+    assert max(blend, key=blend.get) == chosen
+    assert ("boost" in blend) == (chosen == "boost")
+    assert weight_error(weight, ratio(x)) < 0.5
+    for count in ranks:
+        flags = "-i", source, "--target", target, "-o", tmp_path / "again.h5", "--folds", 3
+        ballast("weigh", "covariate", *flags, ranks=count)
+        assert np.array_equal(load(tmp_path / "again.h5", "weight"), weight)
+
+
 @pytest.mark.parametrize(("method", "limit"), [("mlp", 0.05), ("boost", 0.15)])
 def test_weights_follow_the_ratio_of_two_mixtures(tmp_path, method, limit):
     source, target = workload("mixture", tmp_path, 20_000, 3)
