@@ -30,6 +30,11 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=3, help="runs of ballast per row")
     parser.add_argument("--work", type=Path, help="keep the generated inputs in this folder")
     parser.add_argument("--data", type=Path, default=DATA, help="folder of real data sets")
+    parser.add_argument(
+        "--released",
+        default=os.environ.get("BALLAST_RELEASED"),
+        help="the program of version 0.1.0, to measure beside; default $BALLAST_RELEASED",
+    )
     args = parser.parse_args()
     if unknown := set(args.suites) - set(suites):
         parser.error(f"no suite {', '.join(unknown)}; choose from {', '.join(suites)}")
@@ -40,7 +45,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="ballast-bench-") as temporary:
         folder = args.work or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
-        bench = Bench(folder, args.data, args.scale, args.repeats, args.only)
+        bench = Bench(folder, args.data, args.scale, args.repeats, args.only, args.released)
         for suite in args.suites or suites:
             print(f"\n| {suite.replace('_', ' ')} | measured | target |\n|---|---|---|", flush=True)
             importlib.import_module(f"benchmarks.{suite}").run(bench)

@@ -1,9 +1,10 @@
-"""Covariate weights: the speed of the logistic method, and the accuracy of the default."""
+"""Covariate weights: the speed and the accuracy of the logistic method and of the default."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import workloads
 from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -44,6 +45,32 @@ def logistic_speed(bench: Bench) -> None:
     bench.speed(job, ours.seconds, "scikit-learn", theirs, at_least=3)
 
 
+def shifted_glosses(bench: Bench, glosses: Path) -> tuple[Path, Path]:
+    """A random source, and a target from the other rows in which each class has its own odds."""
+    x, y = load(glosses, "X"), load(glosses, "y")
+    rng = np.random.default_rng(0)
+    source, rest = np.split(rng.permutation(len(x)), [bench.rows(50_000)])
+    odds = np.exp(rng.normal(size=y.max() + 1))[y[rest]]
+    target = rng.choice(rest, bench.rows(20_000), replace=False, p=odds / odds.sum())
+    paths = bench.folder / "glosses_source.h5", bench.folder / "glosses_target.h5"
+    for path, rows in zip(paths, (source, target), strict=True):
+        workloads.save(path, X=x[rows])
+    return paths
+
+
+def wide_rows(bench: Bench) -> None:
+    job = f"auto weights, glosses {bench.rows(50_000):,} + {bench.rows(20_000):,} × 384"
+    if not bench.wants(job) or not (glosses := bench.real("glosses.h5")):
+        return
+    sides = shifted_glosses(bench, glosses)
+    linear = weigh(bench, *sides, "--method", "logistic", repeats=bench.repeats)
+    auto = weigh(bench, *sides, repeats=bench.repeats)
+    times = f"{auto.seconds:.2f} s against {linear.seconds:.2f} s"
+    bench.figure(f"{job}: time over logistic's ({times})", auto.seconds / linear.seconds, at_most=5)
+    # With all four learners fitted in full, it is 0.500.
+    bench.figure(f"{job}: `auc_after`", auto.summary["auc_after"], at_most=0.505)
+
+
 def known_ratios(bench: Bench) -> None:
     for method, name, limit in [
         ("logistic", "mean", 0.003),
@@ -74,5 +101,6 @@ def real_shifts(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     logistic_speed(bench)
+    wide_rows(bench)
     known_ratios(bench)
     real_shifts(bench)

@@ -35,6 +35,7 @@ class Bench:
     scale: float = 1.0
     repeats: int = 3
     only: str = ""
+    released: str | None = None
     printed: int = 0
     missed: list[str] = field(default_factory=list)
 
@@ -65,16 +66,22 @@ class Bench:
         return self.data / name
 
     def ballast(
-        self, *args: object, ranks: int = CORES, repeats: int = 0, writes: bool = True
+        self,
+        *args: object,
+        ranks: int = CORES,
+        repeats: int = 0,
+        writes: bool = True,
+        program: str = PROGRAM,
+        isa: str | None = None,
     ) -> Run:
         """The whole process, launch and files included: the median of a few runs.
 
         Adds -o (unless writes is false), --json and --stats. The next call replaces the output.
         """
         output = self.folder / "output.h5"
-        command = [MPIEXEC, "-n", str(ranks), PROGRAM, *map(str, args), "--json", "--stats"]
+        command = [MPIEXEC, "-n", str(ranks), program, *map(str, args), "--json", "--stats"]
         command += ["-o", str(output)] if writes else []
-        variables = environment(OPENBLAS_NUM_THREADS="1")
+        variables = environment(OPENBLAS_NUM_THREADS="1", **({"BALLAST_ISA": isa} if isa else {}))
         runs = []
         for _ in range(repeats or self.repeats):
             shutil.rmtree(output, ignore_errors=True)

@@ -1,5 +1,6 @@
 """Covariate weights from boost and mlp, beside scikit-learn's cross-validated classifiers."""
 
+import platform
 from functools import partial
 
 import numpy as np
@@ -19,7 +20,18 @@ PEERS = {
 }
 
 
+def portable_speed(bench: Bench) -> None:
+    job = f"mlp on the portable kernels, clustered {bench.rows(5000):,} × 16"
+    if not bench.wants(job) or platform.machine() != "x86_64":
+        return
+    words = "train", "--learner", "mlp", *bench.inputs("clustered", 5000, 16)
+    fast, plain = (bench.ballast(*words, ranks=1, isa=isa).seconds for isa in ("avx2", "portable"))
+    times = f"{plain:.2f} s against {fast:.2f} s"
+    bench.figure(f"{job}: time over AVX2's ({times})", plain / fast, at_most=16)
+
+
 def run(bench: Bench) -> None:
+    portable_speed(bench)
     for method, (peer, at_least, jobs) in PEERS.items():
         job = f"weigh covariate --method {method}, mixture {bench.rows(500_000):,} × 16"
         if not bench.wants(job):
