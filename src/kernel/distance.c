@@ -4,7 +4,7 @@
 
 _Static_assert((int)GROUP == BL_SPACE_PADDING, "rows are padded to whole groups");
 
-enum { PREFETCH_ROWS = 8 };
+enum { PREFETCH_ROWS = 8, PREFETCH_PAIRS = 2 };
 
 /* The slack that covers every float64 rounding on the way to a code. */
 static const double RELATIVE_SLACK = 1e-9, STEP_SLACK = 0.01;
@@ -29,10 +29,16 @@ INLINE void squared_of_types(const bl_space *space, bl_rows queries, bool single
     const double *scale = space->scale;
     for (int i = 0; i < count; i++) {
         const void *a = queries.row[pairs[i].query].values, *b = base.row[pairs[i].base].values;
+        /* Rows come in no order of memory, so each pair asks for a later one. */
+        const bl_row_pair later = pairs[i + PREFETCH_PAIRS < count ? i + PREFETCH_PAIRS : i];
+        const char *next_a = queries.row[later.query].values, *next_b = base.row[later.base].values;
         lanes sum = {0};
-        for (int j = 0; j < whole; j += GROUP)
+        for (int j = 0; j < whole; j += GROUP) {
+            __builtin_prefetch(next_a + j * (single_a ? 4 : 8), 0, 2);
+            __builtin_prefetch(next_b + j * (single_b ? 4 : 8), 0, 2);
             add_squares(&sum, scaled_difference(load(a, single_a, j, GROUP),
                                                 load(b, single_b, j, GROUP), scale + j));
+        }
         if (rest)
             add_squares(&sum, scaled_difference(load(a, single_a, whole, rest),
                                                 load(b, single_b, whole, rest), scale + whole));

@@ -18,6 +18,7 @@ static inline bl_vi vi_max(bl_vi a, bl_vi b) { return _mm512_max_epi32(a, b); }
 static inline unsigned vi_at_least_bits(bl_vi a, bl_vi b) { return _mm512_cmpge_epi32_mask(a, b); }
 static inline bl_vi vi_count_at_least(bl_vi count, bl_vi a, bl_vi b) { return _mm512_mask_add_epi32(count, _mm512_cmpge_epi32_mask(a, b), count, vi_set(1)); }
 static inline int32_t vi_largest(bl_vi a) { return _mm512_reduce_max_epi32(a); }
+static inline int32_t vi_total(bl_vi a) { return _mm512_reduce_add_epi32(a); }
 static inline bl_vf vi_to_float(bl_vi a) { return _mm512_cvtepi32_ps(a); }
 static inline bl_vi vi_pair_products(bl_vi a, bl_vi b) { return _mm512_madd_epi16(a, b); }
 #define BL_DOT_PREFIX ""
@@ -32,6 +33,7 @@ static inline bl_vi vi_max(bl_vi a, bl_vi b) { return _mm256_max_epi32(a, b); }
 static inline unsigned vi_at_least_bits(bl_vi a, bl_vi b) { return 0xFFU ^ (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(b, a))); }
 static inline bl_vi vi_count_at_least(bl_vi count, bl_vi a, bl_vi b) { return _mm256_sub_epi32(count, _mm256_cmpeq_epi32(vi_max(a, b), a)); }
 static inline int32_t vi_largest(bl_vi a) { a = vi_max(a, _mm256_permute2x128_si256(a, a, 1)); a = vi_max(a, _mm256_shuffle_epi32(a, 0x4E)); return _mm256_cvtsi256_si32(vi_max(a, _mm256_shuffle_epi32(a, 0xB1))); }
+static inline int32_t vi_total(bl_vi a) { __m128i b = _mm_add_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1)); b = _mm_add_epi32(b, _mm_shuffle_epi32(b, 0x4E)); return _mm_cvtsi128_si32(_mm_add_epi32(b, _mm_shuffle_epi32(b, 0xB1))); }
 static inline bl_vf vi_to_float(bl_vi a) { return _mm256_cvtepi32_ps(a); }
 static inline bl_vi vi_pair_products(bl_vi a, bl_vi b) { return _mm256_madd_epi16(a, b); }
 #define BL_DOT_PREFIX "%{vex%} "
@@ -46,6 +48,7 @@ static inline bl_vi vi_max(bl_vi a, bl_vi b) { return vmaxq_s32(a, b); }
 static inline unsigned vi_at_least_bits(bl_vi a, bl_vi b) { return vaddvq_u32(vandq_u32(vcgeq_s32(a, b), (uint32x4_t){1, 2, 4, 8})); }
 static inline bl_vi vi_count_at_least(bl_vi count, bl_vi a, bl_vi b) { return vi_sub(count, vreinterpretq_s32_u32(vcgeq_s32(a, b))); }
 static inline int32_t vi_largest(bl_vi a) { return vmaxvq_s32(a); }
+static inline int32_t vi_total(bl_vi a) { return vaddvq_s32(a); }
 static inline bl_vf vi_to_float(bl_vi a) { return vcvtq_f32_s32(a); }
 static inline bl_vi_sum vi_sum_start(bl_vi start, bl_code code) { return code == BL_CODE_INT8 ? (bl_vi_sum){start, start} : (bl_vi_sum){vzip1q_s32(start, vi_set(0)), vzip2q_s32(start, vi_set(0))}; }
 static inline bl_vi vi_sum_value(bl_vi_sum sum, bl_code code) { return code == BL_CODE_INT8 ? sum.low : vpaddq_s32(sum.low, sum.high); }
@@ -70,6 +73,7 @@ static inline bl_vi vi_max(bl_vi a, bl_vi b) { return a > b ? a : b; }
 static inline unsigned vi_at_least_bits(bl_vi a, bl_vi b) { return a >= b; }
 static inline bl_vi vi_count_at_least(bl_vi count, bl_vi a, bl_vi b) { return count + (a >= b); }
 static inline int32_t vi_largest(bl_vi a) { return a; }
+static inline int32_t vi_total(bl_vi a) { return a; }
 static inline bl_vf vi_to_float(bl_vi a) { return (float)a; }
 static inline bl_vi_sum vi_sum_start(bl_vi start, bl_code code) { (void)code; return start; }
 static inline bl_vi_sum vi_sum_add(bl_vi_sum sum, bl_vi a, bl_vi b, bl_code code) { (void)code; return sum + ((int16_t)a * (int16_t)b + (a >> 16) * (b >> 16)); }
@@ -87,9 +91,14 @@ static inline bl_vi vi_sum_value(bl_vi_sum sum, bl_code code) { (void)code; retu
 #if defined(BL_ISA_AVX512) || defined(BL_ISA_AVX2)
 /* A lane of a short sum holds two 16-bit sums, which wrap on the way but not at the end. */
 static inline bl_vi_sum vi_sum_start(bl_vi start, bl_code code) { (void)code; return (bl_vi_sum)start; }
-static inline bl_vi vi_sum_value(bl_vi_sum sum, bl_code code) { return code == BL_CODE_SHORT ? vi_pair_products((bl_vi)sum, vi_set(0x10001)) : (bl_vi)sum; }
 
-/* Assembly keeps each sum in its register. */
+/* Assembly, here and below, keeps each sum in one register throughout its loop. */
+static inline bl_vi vi_sum_value(bl_vi_sum sum, bl_code code)
+{
+    __asm__ volatile("" : "+v"(sum));
+    return code == BL_CODE_SHORT ? vi_pair_products((bl_vi)sum, vi_set(0x10001)) : (bl_vi)sum;
+}
+
 static inline bl_vi_sum vi_sum_add(bl_vi_sum sum, bl_vi query, bl_vi base, bl_code code)
 {
 #ifdef BL_ISA_DOT

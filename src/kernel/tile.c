@@ -194,6 +194,12 @@ INLINE void score_as(bl_tile_panel panel, bl_code code, bl_picks queries, int32_
 
 static void score(bl_tile_panel panel, bl_picks queries, int32_t *scores)
 {
+#ifdef BL_ISA_AMX
+    if (amx_pays(panel.code, panel.words, queries.count)) {
+        amx_score(panel, queries, scores);
+        return;
+    }
+#endif
     if (panel.code == BL_CODE_FINE)
         score_as(panel, BL_CODE_FINE, queries, scores);
     else if (in_bytes(panel))
@@ -309,6 +315,25 @@ static int filter(bl_tile_panel panel, bl_picks queries, const int32_t *query_le
                       : filter_sides(panel, queries, query_least, false, NULL, hits);
 }
 
+/* The base's rows come in no order, so each pair asks for a later one's. */
+static void products(const uint32_t *queries, const uint32_t *base, int64_t stride,
+                     const bl_row_pair *pairs, int count, int32_t *out)
+{
+    enum { AHEAD = 4 };
+    for (int i = 0; i < count; i++) {
+        const int32_t *a = (const int32_t *)queries + pairs[i].query * stride;
+        const int32_t *b = (const int32_t *)base + pairs[i].base * stride;
+        const uint32_t *later = base + pairs[i + AHEAD < count ? i + AHEAD : i].base * stride;
+        bl_vi_sum sum = vi_sum_start(vi_set(0), BL_CODE_INT16);
+        for (int64_t w = 0; w < stride; w += GROUP) {
+            __builtin_prefetch(later + w);
+            for (int lane = 0; lane < GROUP; lane += LANES)
+                sum = vi_sum_add(sum, vi_load(a + w + lane), vi_load(b + w + lane), BL_CODE_INT16);
+        }
+        out[i] = vi_total(vi_sum_value(sum, BL_CODE_INT16));
+    }
+}
+
 static double pair_cycles(bl_code code, int words)
 {
 #ifdef BL_ISA_AMX
@@ -401,12 +426,6 @@ static uint64_t reach(bl_ball ball, int slots, const float *radius, const float 
     return ~missed;
 }
 
-const struct bl_tile_kernels BL_KERNELS(tile) = {BL_FASTEST_CODE,
-                                                 pair_cycles,
-                                                 pack,
-                                                 score,
-                                                 filter,
-                                                 highest,
-                                                 kth,
-                                                 reach,
-                                                 2 * LANES < GROUP ? 2 * LANES : GROUP};
+const struct bl_tile_kernels BL_KERNELS(tile) = {
+    BL_FASTEST_CODE, pair_cycles, pack, score, filter,
+    products,        highest,     kth,  reach, 2 * LANES < GROUP ? 2 * LANES : GROUP};

@@ -90,6 +90,10 @@ typedef struct bl_tile_kernels {
     int (*filter)(bl_tile_panel panel, bl_picks queries, const int32_t *query_least,
                   const int32_t *slot_least, bl_hit *hits);
 
+    /** The products of listed pairs of int16 codes, whose stride is whole groups. */
+    void (*products)(const uint32_t *queries, const uint32_t *base, int64_t stride,
+                     const bl_row_pair *pairs, int count, int32_t *out);
+
     /** For each of count rows of scores, the position of the first highest. */
     void (*highest)(const int32_t *scores, int slots, int count, uint8_t *positions);
 

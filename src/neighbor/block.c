@@ -8,18 +8,19 @@
 
 #include "stats/sort.h"
 
-enum { MOST_PAIRS = 256, HIT_BITS = 32, SEED_SLOTS = 192, SEED_QUERIES = 8 };
+enum {
+    MOST_PAIRS = 256,
+    HIT_BITS = 32,
+    SEED_SLOTS = 192,
+    SEED_QUERIES = 32,
+    MOST_SEED_SLOTS = 4096
+};
 
 typedef struct scan {
     bl_engine *engine;
     const bl_node *block;
     bl_rows queries; /* the batch that is encoded */
     bl_lists lists;
-
-    /* Only when members take the queries as candidates too: */
-    bl_lists member_lists;
-    int32_t *slot_least;
-    double query_error; /* what slot_least allows for */
 } scan;
 
 static double key_at(bl_lists lists, const bl_row *row)
@@ -30,13 +31,6 @@ static double key_at(bl_lists lists, const bl_row *row)
 static double bound_of(const scan *state, int query)
 {
     return key_at(state->lists, &state->queries.row[query]);
-}
-
-/* The lowest score, less half the query's squared length, of codes within radius. */
-static int32_t least_within(double radius)
-{
-    double half_squared = bl_safely_above(radius * radius) / 2;
-    return -(int32_t)BL_MIN(half_squared, -(double)BL_LOWEST_SCORE);
 }
 
 /* How far a query may be from a member beyond the distance of their codes, in steps. */
@@ -63,8 +57,7 @@ static double farthest_radius(const scan *state, int query)
 static inline void set_least(const scan *state, int query, double radius)
 {
     int32_t half_norm = state->engine->codes.norm[query] / 2;
-    state->engine->least[query] =
-        radius < 0 ? -BL_LOWEST_SCORE / 2 : half_norm + least_within(radius);
+    state->engine->least[query] = radius < 0 ? BL_NO_SCORE : half_norm + bl_least_within(radius);
 }
 
 static inline void refresh_query(const scan *state, int query)
@@ -77,13 +70,6 @@ static inline void refresh_query(const scan *state, int query)
     }
     set_least(state, query,
               bl_level_radius(engine, &state->block->level, query, bound_of(state, query)));
-}
-
-static int32_t least_of_member(const scan *state, const bl_row *member)
-{
-    const bl_level *level = &state->block->level;
-    double bound = bl_safely_above(key_at(state->member_lists, member));
-    return least_within(sqrt(bound) / level->frame.step + state->query_error + level->spread.error);
 }
 
 static void offer_to_queries(const scan *state, bl_rows members, const bl_row_pair *pairs,
@@ -106,18 +92,6 @@ static void offer_to_queries(const scan *state, bl_rows members, const bl_row_pa
     }
 }
 
-static void offer_to_members(const scan *state, bl_rows members, const bl_row_pair *pairs,
-                             const double *squared, int count, int32_t *slot_least)
-{
-    for (int i = 0; i < count; i++) {
-        const bl_row *member = &members.row[pairs[i].base];
-        if (squared[i] <= key_at(state->member_lists, member) &&
-            bl_list_offer(bl_list_at(state->member_lists, member->place), state->lists.k,
-                          (bl_candidate){squared[i], state->queries.row[pairs[i].query].id}))
-            slot_least[pairs[i].base] = least_of_member(state, member);
-    }
-}
-
 /* Filters up to BL_SCAN_SLOTS rows of a leaf, from its row `offset` on, and ranks what passes. */
 static void scan_part(const scan *state, int leaf, int64_t offset, bl_picks queries)
 {
@@ -126,10 +100,9 @@ static void scan_part(const scan *state, int leaf, int64_t offset, bl_picks quer
     int64_t first = block->first[leaf] + offset, slot = block->first_slot[leaf] + offset;
     bl_rows members =
         bl_rows_part(block->rows, first, BL_MIN(BL_SCAN_SLOTS, block->first[leaf + 1] - first));
-    int32_t *slot_least = state->slot_least ? state->slot_least + slot : NULL;
     int hits =
         engine->tile->filter(bl_panel_part(block->panel, slot, bl_panel_slots(members.count)),
-                             queries, engine->least, slot_least, engine->hits);
+                             queries, engine->least, NULL, engine->hits);
     engine->ctx->pairs_compared += queries.count * members.count;
     bl_row_pair pairs[MOST_PAIRS];
     double squared[MOST_PAIRS];
@@ -142,8 +115,6 @@ static void scan_part(const scan *state, int leaf, int64_t offset, bl_picks quer
         }
         engine->distance->squared(&engine->space, state->queries, members, pairs, count, squared);
         offer_to_queries(state, members, pairs, squared, count);
-        if (slot_least)
-            offer_to_members(state, members, pairs, squared, count, slot_least);
     }
 }
 
@@ -251,60 +222,40 @@ static void prefetch_lists(const scan *state)
         __builtin_prefetch(bl_list_at(state->lists, state->queries.row[i].place));
 }
 
-void bl_block_search(bl_engine *engine, const bl_node *block, bl_rows queries, bl_lists lists,
-                     bool fresh)
+/* Seeds from at least `seed_rows`, unless that is negative. */
+static void visit_block(scan state, bl_rows queries, int64_t seed_rows, bool search)
 {
+    bl_engine *engine = state.engine;
     BL_SCRATCH(scratch, engine->ctx);
-    int64_t window = BL_MIN(bl_panel_slots(SEED_SLOTS + 8 * engine->k), block->panel.slots);
-    int32_t *seed_scores = fresh ? BL_NEW(scratch, int32_t, SEED_QUERIES * window) : NULL;
+    const int64_t window = BL_MIN(bl_panel_slots(BL_MAX(SEED_SLOTS + 8 * engine->k, seed_rows)),
+                                  state.block->panel.slots);
+    int32_t *seed_scores = seed_rows >= 0 ? BL_NEW(scratch, int32_t, SEED_QUERIES * window) : NULL;
     for (int64_t first = 0; first < queries.count; first += engine->batch) {
-        scan state = {engine, block, bl_engine_batch(engine, queries, first), lists};
+        state.queries = bl_engine_batch(engine, queries, first);
         prefetch_lists(&state);
-        bl_level_locate(engine, &block->level, state.queries);
+        bl_level_locate(engine, &state.block->level, state.queries);
         if (seed_scores)
             seed_batch(&state, seed_scores, window);
-        search_batch(&state);
+        if (search)
+            search_batch(&state);
         if (!bl_engine_advance(engine, 0))
             return;
     }
 }
 
-/* Sets the members' thresholds anew if a query of this batch was rounded by more than they allow.
- */
-static void allow_for_batch(scan *state)
+void bl_block_search(bl_engine *engine, const bl_node *block, bl_rows queries, bl_lists lists,
+                     bool fresh)
 {
-    const bl_node *block = state->block;
-    float error = 0;
-    for (int i = 0; i < state->queries.count; i++)
-        error = BL_MAX(error, state->engine->codes.error[i]);
-    if (error <= state->query_error)
-        return;
-    state->query_error = 1.03 * error;
-    for (int leaf = 0; leaf < block->level.cells; leaf++)
-        for (int64_t i = block->first[leaf]; i < block->first[leaf + 1]; i++)
-            state->slot_least[block->first_slot[leaf] + i - block->first[leaf]] =
-                least_of_member(state, &block->rows.row[i]);
+    visit_block((scan){engine, block, .lists = lists}, queries, fresh ? 0 : -1, true);
 }
 
-bool bl_block_pair_up(bl_engine *engine, const bl_node *block, bl_lists member_lists,
-                      bl_rows queries, bl_lists lists)
+/* Scoring more rows spares measuring some, so the two may cost about the same. */
+void bl_block_seed(bl_engine *engine, const bl_node *block, bl_rows queries, bl_lists lists)
 {
-    BL_SCRATCH(scratch, engine->ctx);
-    scan state = {.engine = engine, .block = block, .lists = lists, .member_lists = member_lists};
-    state.slot_least = BL_NEW(scratch, int32_t, block->panel.slots);
-    for (int64_t first = 0; state.slot_least && first < queries.count; first += engine->batch) {
-        state.queries = bl_engine_batch(engine, queries, first);
-        prefetch_lists(&state);
-        bl_picks all = bl_engine_encode(engine, &block->level.frame, state.queries);
-        for (int i = 0; i < all.count; i++)
-            refresh_query(&state, i);
-        allow_for_batch(&state);
-        for (int leaf = 0; leaf < block->level.cells; leaf++)
-            scan_leaf(&state, leaf, all);
-        if (!bl_engine_advance(engine, all.count * block->rows.count))
-            return false;
-    }
-    return state.slot_least != NULL;
+    const double affordable = 2 * engine->k * bl_measuring_cycles(engine) /
+                              engine->tile->pair_cycles(block->panel.code, block->panel.words);
+    visit_block((scan){engine, block, .lists = lists}, queries,
+                (int64_t)BL_MIN(affordable, MOST_SEED_SLOTS), false);
 }
 
 bool bl_block_outermost_first(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_node *block)

@@ -10,10 +10,8 @@
 void bl_block_search(bl_engine *engine, const bl_node *block, bl_rows queries, bl_lists lists,
                      bool fresh);
 
-/** Takes every pair of a query and a member, and also offers the queries to the members' lists. The
- * pairs count as work done. */
-bool bl_block_pair_up(bl_engine *engine, const bl_node *block, bl_lists member_lists,
-                      bl_rows queries, bl_lists lists);
+/** Only gives the queries their first bounds, and takes more trouble over them. */
+void bl_block_seed(bl_engine *engine, const bl_node *block, bl_rows queries, bl_lists lists);
 
 /** Makes one block of all rows, in pool, for a search for the farthest. Reorders rows. */
 bool bl_block_outermost_first(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_node *block);

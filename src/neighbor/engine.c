@@ -8,6 +8,7 @@ enum { SHORTEST_BATCH = 128, BATCH_BYTES = 4 << 20 };
 bool bl_engine_codes(const bl_engine *engine, bl_pool *pool, int count, bl_codes *codes)
 {
     int64_t stride = bl_space_padded(engine->space.width) / 2;
+    stride = stride > BL_PANEL_GROUP ? bl_panel_slots(stride) : stride; /* whole cache lines */
     /* Eight rows are read side by side, and must not share cache sets. */
     stride += stride % 256 == 0 ? 16 : 0;
     *codes = (bl_codes){.words = BL_NEW(pool, uint32_t, count * stride),
@@ -44,6 +45,16 @@ bool bl_engine_open(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_
     for (int i = 0; i < batch; i++)
         engine->identity[i] = (uint16_t)i;
     return true;
+}
+
+bl_rows bl_sample_rows(bl_pool *pool, bl_rows rows, int64_t count, double offset)
+{
+    const bl_rows sample = {BL_NEW(pool, bl_row, count), count, rows.single};
+    for (int64_t i = 0; sample.row && i < count; i++) {
+        const int64_t at = (int64_t)(((double)i + offset) * (double)rows.count / (double)count);
+        sample.row[i] = (bl_row){rows.row[at].values, rows.row[at].id, i};
+    }
+    return sample;
 }
 
 bl_picks bl_engine_encode(bl_engine *engine, const bl_frame *frame, bl_rows batch)

@@ -46,11 +46,20 @@ bool bl_engine_open(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_
 /** Room in pool for the codes of count rows. */
 bool bl_engine_codes(const bl_engine *engine, bl_pool *pool, int count, bl_codes *codes);
 
+/** About how many cycles a distance takes in float64, and offering it to a list. */
+static inline double bl_measuring_cycles(const bl_engine *engine)
+{
+    return 50 + engine->space.columns;
+}
+
 /** The rows from `first` on that fit one batch. */
 static inline bl_rows bl_engine_batch(const bl_engine *engine, bl_rows rows, int64_t first)
 {
     return bl_rows_part(rows, first, BL_MIN(engine->batch, rows.count - first));
 }
+
+/** Evenly spaced rows, from `offset` spaces on, with new places. In pool. */
+bl_rows bl_sample_rows(bl_pool *pool, bl_rows rows, int64_t count, double offset);
 
 /** Encode one batch into engine->codes, and pick all of it. */
 bl_picks bl_engine_encode(bl_engine *engine, const bl_frame *frame, bl_rows batch);

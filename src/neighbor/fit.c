@@ -38,6 +38,18 @@ static void find_origin(const bl_space *space, bl_rows rows, double *origin)
         origin[j] += bl_row_value(first, rows.single, j);
 }
 
+bl_frame bl_frame_round(const double *origin, bl_extent extent, bl_code code, int width)
+{
+    const int fraction_bits = bl_fraction_bits(code, bl_code_words(code, width));
+    const double steps[] = {[BL_CODE_FINE] =
+                                ldexp(extent.coordinate / BL_FINE_LIMIT, fraction_bits),
+                            [BL_CODE_INT16] = sqrt(extent.squared_length) / BL_PACKED_RADIUS,
+                            [BL_CODE_INT8] = extent.coordinate / BL_INT8_LIMIT,
+                            [BL_CODE_SHORT] = BL_MAX(extent.coordinate / BL_SHORT_LIMIT,
+                                                     sqrt(extent.squared_half) / BL_SHORT_RADIUS)};
+    return (bl_frame){origin, BL_MAX(steps[code] * (1 + 1e-6), SMALLEST_STEP), code};
+}
+
 bool bl_fit_frame(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_code code, bl_frame *frame,
                   bl_extent *extent)
 {
@@ -46,17 +58,10 @@ bool bl_fit_frame(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_code code, 
         return false;
     find_origin(&engine->space, rows, origin);
     *extent = engine->distance->extent(&engine->space, origin, rows, engine->point);
-    double step = code == BL_CODE_INT8    ? extent->coordinate / BL_INT8_LIMIT
-                  : code == BL_CODE_SHORT ? BL_MAX(extent->coordinate / BL_SHORT_LIMIT,
-                                                   sqrt(extent->squared_half) / BL_SHORT_RADIUS)
-                                          : sqrt(extent->squared_length) / BL_PACKED_RADIUS;
-    double fine_unit = extent->coordinate / BL_FINE_LIMIT;
-    if (code == BL_CODE_INT16 && !engine->farthest && FINE_GAIN * fine_unit < step) {
-        code = BL_CODE_FINE;
-        step = ldexp(fine_unit, bl_fraction_bits(code, bl_code_words(code, engine->space.width)));
-    }
-    *frame = (bl_frame){origin, BL_MAX(step * (1 + 1e-6), SMALLEST_STEP), code};
-
+    const bool finer = code == BL_CODE_INT16 && !engine->farthest &&
+                       FINE_GAIN * (extent->coordinate / BL_FINE_LIMIT) <
+                           sqrt(extent->squared_length) / BL_PACKED_RADIUS;
+    *frame = bl_frame_round(origin, *extent, finer ? BL_CODE_FINE : code, engine->space.width);
     return true;
 }
 

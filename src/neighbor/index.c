@@ -1,38 +1,46 @@
 #include "neighbor/index.h"
 
-#include <string.h>
-
 #include "base/stretches.h"
 #include "neighbor/block.h"
 
 /* Queries go down the tree together, so that each leaf meets many at once. */
 enum { SHORTEST_DESCENT = 1 << 17, MOST_DESCENTS = 16 };
 
-/* A tree is tried with so many of its rows. One that filters few rows for each is good enough. */
-enum { TRIAL_ROWS = 32, FEW_FILTERED = 2048 };
+/* Pairs this few batches apart are taken first, since they tighten the bounds most. */
+enum { NEAR_BATCHES = 4 };
+
+/* A tree that filters few rows for each query of a trial is good enough. */
+enum { TRIAL_QUERIES = 64, FEW_FILTERED = 2048 };
+
+bool bl_try_pruning(const bl_engine *engine, bl_pool *pool, const bl_index *index, bl_rows queries,
+                    bl_trial *trial)
+{
+    const int64_t count = BL_MIN(TRIAL_QUERIES, queries.count / TRIAL_QUERIES + 1);
+    const int64_t pairs_before = engine->ctx->pairs_compared;
+    bl_engine quiet = *engine;
+    quiet.silent = true;
+    quiet.k = BL_MAX(quiet.k, 2); /* a row that stands in for a query finds itself */
+    *trial =
+        (bl_trial){bl_sample_rows(pool, queries, count, 0), bl_engine_lists(&quiet, pool, count)};
+    if (!bl_ok(engine->ctx) || !bl_index_search(&quiet, index, trial->queries, trial->lists, true))
+        return false;
+    trial->filtered = (double)(engine->ctx->pairs_compared - pairs_before) / (double)count;
+    return true;
+}
 
 /* Which tree prunes better depends on how many mismatches lie between neighbours. */
 static bool choose_groups(const bl_engine *engine, const bl_index *index, int *group_rows)
 {
-    bl_context *ctx = engine->ctx;
-    BL_SCRATCH(scratch, ctx);
-    const bl_rows rows = index->rows;
-    bl_row few[TRIAL_ROWS];
-    const bl_rows trial = {few, TRIAL_ROWS, rows.single};
-    for (int64_t i = 0; i < TRIAL_ROWS; i++)
-        few[i] = (bl_row){.values = rows.row[i * rows.count / TRIAL_ROWS].values, .place = i};
-    bl_engine quiet = *engine;
-    quiet.silent = true;
-    quiet.k = BL_MAX(quiet.k, 2); /* each finds itself */
-    const int64_t before = ctx->pairs_compared;
-    const bl_lists lists = bl_engine_lists(&quiet, scratch, TRIAL_ROWS);
-    if (!lists.entries || !bl_index_search(&quiet, index, trial, lists, true))
+    BL_SCRATCH(scratch, engine->ctx);
+    bl_trial trial;
+    if (!bl_try_pruning(engine, scratch, index, index->rows, &trial))
         return false;
-    /* A search without pruning filters each pair only once. */
-    const int64_t filtered = BL_MIN(ctx->pairs_compared - before, TRIAL_ROWS * rows.count / 2);
-    if (filtered > TRIAL_ROWS * FEW_FILTERED)
-        *group_rows = bl_best_group_rows(engine, rows, trial, lists, filtered * 4 / 5);
-    return bl_ok(ctx);
+    /* A search in pairs filters each only once. */
+    const double filtered = BL_MIN(trial.filtered, (double)index->rows.count / 2);
+    if (filtered > FEW_FILTERED)
+        *group_rows = bl_best_group_rows(engine, index->rows, trial.queries, trial.lists,
+                                         (int64_t)(0.8 * filtered * (double)trial.queries.count));
+    return bl_ok(engine->ctx);
 }
 
 bool bl_index_build(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_index *index)
@@ -128,6 +136,40 @@ static bool search_node(bl_engine *engine, const bl_node *node, bl_rows queries,
     return true;
 }
 
+/* Among categories the tree's first cell may be far from a query, which only loosens its bound. */
+static bool seed_in_node(bl_engine *engine, const bl_node *node, bl_rows queries, bl_lists lists)
+{
+    BL_SCRATCH(scratch, engine->ctx);
+    if (queries.count == 0)
+        return true;
+    if (!node->child) {
+        bl_block_seed(engine, node, queries, lists);
+        return bl_ok(engine->ctx);
+    }
+    if (node->split.cells > 0)
+        return seed_in_node(engine, &node->child[0], queries, lists);
+    bl_row *grouped = BL_NEW(scratch, bl_row, queries.count);
+    uint8_t *home = BL_NEW(scratch, uint8_t, queries.count);
+    int64_t first[BL_MAX_CELLS + 1];
+    if (!grouped || !home)
+        return false;
+    bl_level_group(engine, &node->level, queries, NULL, home, grouped, first);
+    for (int c = 0; c < node->level.cells; c++) {
+        const bl_rows some = {grouped + first[c], first[c + 1] - first[c], queries.single};
+        if (!seed_in_node(engine, &node->child[c], some, lists))
+            return false;
+    }
+    return true;
+}
+
+static bool sweep_all(bl_engine *engine, const bl_index *index, bl_rows queries, bl_lists lists,
+                      bool fresh)
+{
+    return (!fresh || seed_in_node(engine, index->tree.root, queries, lists)) &&
+           bl_sweep_meet(engine, &index->sweep, (bl_meeting){queries, lists, 0, index->rows.count},
+                         fresh / (double)index->rows.count);
+}
+
 bool bl_index_search(bl_engine *engine, const bl_index *index, bl_rows queries, bl_lists lists,
                      bool fresh)
 {
@@ -139,90 +181,69 @@ bool bl_index_search(bl_engine *engine, const bl_index *index, bl_rows queries, 
         bl_rows some = bl_rows_part(queries, first, BL_MIN(descent, queries.count - first));
         if (engine->farthest)
             bl_block_search_farthest(engine, &index->outermost, some, lists);
-        else if (index->tree.root && !search_node(engine, index->tree.root, some, lists, fresh))
+        else if (index->sweep.rows.count > 0
+                     ? !sweep_all(engine, index, some, lists, fresh)
+                     : index->tree.root &&
+                           !search_node(engine, index->tree.root, some, lists, fresh))
             return false;
     }
     return bl_ok(engine->ctx);
 }
 
-static int64_t first_row_of(const bl_index *index, const bl_node *node)
+/* Where the rows that are near a batch end. */
+static int64_t near_end(const bl_engine *engine, const bl_index *index, int64_t first)
 {
-    return node->rows.row - index->rows.row;
+    return BL_MIN(first + NEAR_BATCHES * engine->batch, index->rows.count);
 }
 
-bool bl_index_seed_itself(bl_engine *engine, bl_index *index, bl_lists lists)
+bool bl_index_start_pairs(bl_engine *engine, bl_pool *pool, bl_index *index, bl_lists lists)
 {
+    const bl_rows rows = index->rows;
     for (int64_t n = 0; n < index->tree.node_count; n++) {
-        bl_node *block = index->tree.nodes[n];
-        if (block->child)
-            continue;
-        bl_block_search(engine, block, block->rows, lists, true);
-        bl_merge_leaves(engine, block);
-        if (!bl_engine_advance(engine, block->rows.count * block->rows.count / 2))
-            return false;
+        const bl_node *block = index->tree.nodes[n];
+        if (!block->child)
+            bl_block_seed(engine, block, block->rows, lists);
+        bl_release(pool, block->panel.data);
     }
-    return true;
+    bool ok = rows.count == 0 || bl_sweep_pack(engine, pool, rows, &index->sweep);
+    for (int64_t first = 0; ok && first < rows.count; first += engine->batch)
+        ok = bl_sweep_meet(engine, &index->sweep,
+                           (bl_meeting){bl_engine_batch(engine, rows, first), lists, first,
+                                        near_end(engine, index, first), lists, .own = true},
+                           1);
+    return ok;
 }
 
-/* The first row of the first block that begins at `row` or later. */
-static int64_t next_block_start(const bl_index *index, int64_t row)
+bl_rows bl_index_batches_from(const bl_engine *engine, const bl_index *index, bl_rows run)
 {
-    for (int64_t n = 0; n < index->tree.node_count; n++)
-        if (first_row_of(index, index->tree.nodes[n]) >= row)
-            return first_row_of(index, index->tree.nodes[n]);
-    return index->rows.count;
-}
-
-bl_rows bl_index_blocks_from(const bl_index *index, bl_rows run)
-{
-    int64_t wanted = run.row - index->rows.row, first = next_block_start(index, wanted);
-    return bl_rows_part(index->rows, first, next_block_start(index, wanted + run.count) - first);
-}
-
-/* Where a block begins, counted from the start of a run; negative for a node that is no block. */
-static int64_t offset_in(bl_rows run, const bl_node *node)
-{
-    return node->child || node->rows.count == 0 ? -1 : node->rows.row - run.row;
+    const int64_t wanted = run.row - index->rows.row, rows = index->rows.count;
+    const int64_t first = BL_MIN(bl_divide_up(wanted, engine->batch) * engine->batch, rows);
+    const int64_t end = bl_divide_up(wanted + run.count, engine->batch) * engine->batch;
+    return bl_rows_part(index->rows, first, BL_MIN(end, rows) - first);
 }
 
 bool bl_index_pair_itself(bl_engine *engine, const bl_index *index, bl_rows run, bl_lists lists)
 {
-    for (int64_t n = 0; run.count > 0 && n < index->tree.node_count; n++) {
-        const bl_node *block = index->tree.nodes[n];
-        int64_t earlier = BL_MIN(offset_in(run, block), run.count);
-        if (earlier > 0 &&
-            !bl_block_pair_up(engine, block, lists, bl_rows_part(run, 0, earlier), lists))
+    for (int64_t done = 0; done < run.count; done += engine->batch) {
+        const int64_t from = near_end(engine, index, run.row - index->rows.row + done);
+        const bl_meeting far = {bl_engine_batch(engine, run, done), lists, from, index->rows.count,
+                                lists};
+        if (!bl_sweep_meet(engine, &index->sweep, far, 1))
             return false;
     }
     return true;
 }
 
-uint8_t *bl_index_halves(bl_pool *pool, const bl_index *index, bl_rows run)
-{
-    uint8_t *half = BL_NEW(pool, uint8_t, run.count);
-    int64_t rows[2] = {0, 0};
-    for (int64_t n = 0; half && n < index->tree.node_count; n++) {
-        const bl_node *block = index->tree.nodes[n];
-        int64_t offset = offset_in(run, block);
-        if (offset < 0 || offset >= run.count)
-            continue;
-        int smaller = rows[1] < rows[0];
-        memset(half + offset, smaller, (size_t)block->rows.count);
-        rows[smaller] += block->rows.count;
-    }
-    return half;
-}
-
 bool bl_index_pair_up(bl_engine *engine, const bl_index *index, bl_lists member_lists, bl_rows run,
-                      const uint8_t *half, const bl_rows visitors[2], bl_lists lists)
+                      const bl_rows visitors[2], bl_lists lists)
 {
-    for (int64_t n = 0; n < index->tree.node_count; n++) {
-        const bl_node *block = index->tree.nodes[n];
-        int64_t offset = offset_in(run, block);
-        for (int h = 0; offset >= 0 && h < 2; h++)
-            if ((offset >= run.count || half[offset] == h) &&
-                !bl_block_pair_up(engine, block, member_lists, visitors[h], lists))
-                return false;
-    }
+    const int64_t first = run.row - index->rows.row, middle = first + bl_first_half(run);
+    const bl_meeting meetings[] = {
+        {visitors[0], lists, first, middle, member_lists},
+        {visitors[0], lists, first + run.count, index->rows.count, member_lists},
+        {visitors[1], lists, middle, index->rows.count, member_lists}};
+    for (int i = 0; i < BL_COUNT(meetings); i++)
+        if (!bl_sweep_meet(engine, &index->sweep, meetings[i], 1))
+            return false;
     return true;
 }

@@ -2,11 +2,13 @@
 #ifndef BL_NEIGHBOR_INDEX_H
 #define BL_NEIGHBOR_INDEX_H
 
+#include "neighbor/sweep.h"
 #include "neighbor/tree.h"
 
 typedef struct bl_index {
     bl_rows rows; /* in the tree's order */
     bl_tree tree;
+    bl_sweep sweep;    /* if it has rows, the tree only gives first bounds */
     bl_node outermost; /* instead of the tree, in a search for the farthest */
 } bl_index;
 
@@ -18,24 +20,38 @@ bool bl_index_build(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_index *in
 bool bl_index_search(bl_engine *engine, const bl_index *index, bl_rows queries, bl_lists lists,
                      bool fresh);
 
-/* A search for the index's own rows without pruning takes each pair of blocks once. It goes through
- * the rows in runs of whole blocks, and a run is done with once it has met all later rows. */
+typedef struct bl_trial {
+    bl_rows queries;
+    bl_lists lists;  /* complete, as far as this rank's rows go */
+    double filtered; /* rows, for each query */
+} bl_trial;
 
-/** Searches each block for its own rows. Afterwards the index serves only the calls below. */
-bool bl_index_seed_itself(bl_engine *engine, bl_index *index, bl_lists lists);
+/** Searches a tree that has rows for a sample of the queries, of which there are some. In pool. */
+bool bl_try_pruning(const bl_engine *engine, bl_pool *pool, const bl_index *index, bl_rows queries,
+                    bl_trial *trial);
 
-/** The blocks that begin in a run of the index's rows. */
-bl_rows bl_index_blocks_from(const bl_index *index, bl_rows run);
+/* A search in pairs sweeps each pair of the index's rows once, for both. It goes through the rows
+ * in runs of whole batches, and a run is done with once it has met all later rows. */
 
-/** Takes every pair of a row in the run and a row in a later block. */
+/** Packs the sweep that is planned, in pool, and takes the pairs that lie near each other in the
+ * tree's order. Afterwards the index serves only the calls below. */
+bool bl_index_start_pairs(bl_engine *engine, bl_pool *pool, bl_index *index, bl_lists lists);
+
+/** The batches that begin in a run of the index's rows. */
+bl_rows bl_index_batches_from(const bl_engine *engine, const bl_index *index, bl_rows run);
+
+/** Takes the other pairs of a row in the run and a later one. */
 bool bl_index_pair_itself(bl_engine *engine, const bl_index *index, bl_rows run, bl_lists lists);
 
-/** Divides a run's blocks into two halves of about equal rows; 0 or 1 for each row, in pool. */
-uint8_t *bl_index_halves(bl_pool *pool, const bl_index *index, bl_rows run);
+/** The rows in the first half of a run. */
+static inline int64_t bl_first_half(bl_rows run)
+{
+    return run.count / 2 / BL_PANEL_GROUP * BL_PANEL_GROUP;
+}
 
 /** Pairs visitors[h] with half h of the run and with all later rows, improving the lists of both.
  */
 bool bl_index_pair_up(bl_engine *engine, const bl_index *index, bl_lists member_lists, bl_rows run,
-                      const uint8_t *half, const bl_rows visitors[2], bl_lists lists);
+                      const bl_rows visitors[2], bl_lists lists);
 
 #endif

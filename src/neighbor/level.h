@@ -23,6 +23,9 @@ typedef struct bl_level {
     bl_spread spread;
 } bl_level;
 
+/** The finest frame that encloses rows of this extent. */
+bl_frame bl_frame_round(const double *origin, bl_extent extent, bl_code code, int width);
+
 /** A frame that encloses the rows, of which there is at least one; its origin is in pool.
  * An int16 code gives way to the fine one where that rounds much less. */
 bool bl_fit_frame(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_code code, bl_frame *frame,
@@ -45,6 +48,16 @@ void bl_level_group(bl_engine *engine, const bl_level *level, bl_rows rows, bl_s
 static inline double bl_safely_above(double squared)
 {
     return squared * (1 + 1e-9);
+}
+
+/* A threshold that no score reaches. */
+enum { BL_NO_SCORE = -BL_LOWEST_SCORE / 2 };
+
+/** The lowest score, less half the query's squared length, of codes within radius. */
+static inline int32_t bl_least_within(double radius)
+{
+    double half_squared = bl_safely_above(radius * radius) / 2;
+    return -(int32_t)BL_MIN(half_squared, -(double)BL_LOWEST_SCORE);
 }
 
 /** For a row of the batch last encoded: every member within the squared distance `bound` has a code

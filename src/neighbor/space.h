@@ -17,7 +17,7 @@ typedef struct bl_metric {
 /* Lets searches that differ only in their queries prepare their base once. */
 typedef struct bl_kept_base {
     bl_pool *pool;
-    const struct bl_base *base; /* NULL until a search has left one */
+    struct bl_base *base; /* NULL until a search has left one */
 } bl_kept_base;
 
 typedef struct bl_search {

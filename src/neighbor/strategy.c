@@ -5,71 +5,82 @@
 #include "comm/exchange.h"
 #include "neighbor/duplicates.h"
 #include "neighbor/slices.h"
+#include "neighbor/sweep_plan.h"
 #include "neighbor/tours.h"
 
-enum { TRIAL_QUERIES = 64, SAMPLED_QUERIES = 4096, QUERIES_PER_SAMPLED = 8 };
+enum { SAMPLED_QUERIES = 4096, QUERIES_PER_SAMPLED = 8 };
 
-/* Taking each pair once costs about as much as a pruned search that filters this share of them. */
-static const double PAIRED_SHARE = 0.45;
+/* With fewer queries on a rank, a trial would cost more than a sweep could save. */
+enum { FEWEST_SWEEPING = 1024 };
 
-/* Searches for a few rows with pruning, and reckons the rows that such a search filters for each:
- * here, and as many on every other rank that it reaches. */
-static bool try_pruning(bl_engine *engine, const bl_base *base, double *rows_filtered)
+/* Local. Lets a sweep serve the queries that come here, if that is quicker than the tree. Those
+ * that come to a region resemble its rows more than they do this rank's queries. */
+static bool consider_sweep(bl_engine *engine, bl_pool *pool, bl_base *base, bl_rows queries)
 {
     BL_SCRATCH(scratch, engine->ctx);
-    const bl_index *index = &base->index;
-    int64_t count = BL_MIN(TRIAL_QUERIES, index->rows.count / TRIAL_QUERIES + 1);
-    bl_row few[TRIAL_QUERIES];
-    bl_rows trial = {few, count, index->rows.single};
-    for (int64_t i = 0; i < count; i++)
-        few[i] =
-            (bl_row){.values = index->rows.row[i * index->rows.count / count].values, .place = i};
-    bl_engine quiet = *engine;
-    quiet.silent = true;
-    int64_t pairs_before = engine->ctx->pairs_compared;
-    bl_lists lists = bl_engine_lists(engine, scratch, count);
-    if (!lists.entries || !bl_index_search(&quiet, index, trial, lists, true))
+    bl_index *index = &base->index;
+    bl_trial trial;
+    if (!index->tree.root || index->sweep.rows.count > 0 || queries.count < FEWEST_SWEEPING)
+        return true;
+    if (!bl_try_pruning(engine, scratch, index, base->tier ? index->rows : queries, &trial))
         return false;
-    *rows_filtered = (double)(engine->ctx->pairs_compared - pairs_before) / (double)count *
-                     bl_ranks_toured(&quiet, base, trial, lists);
-    return bl_ok(engine->ctx);
+    const double pruned = bl_pruning_cycles(engine, index, &trial);
+    const double swept = bl_plan_sweep(engine, pool, index, &trial, (double)queries.count, false,
+                                       pruned, &index->sweep);
+    return swept < pruned ? bl_sweep_pack(engine, pool, index->rows, &index->sweep)
+                          : bl_ok(engine->ctx);
 }
 
-static bool choose_pairing(bl_engine *engine, const bl_base *base, bool *paired, int64_t *all_rows)
+/* Compares the cycles that all ranks would spend. A pruned query costs as much on each rank that it
+ * reaches, and a paired one visits every rank. */
+static bool choose_pairing(bl_engine *engine, bl_pool *pool, bl_base *base, bool *paired,
+                           int64_t *all_rows)
 {
-    const int64_t rows = base->index.rows.count;
-    double filtered = 0;
-    if (rows > 0 && !try_pruning(engine, base, &filtered))
+    bl_context *ctx = engine->ctx;
+    BL_SCRATCH(scratch, ctx);
+    bl_index *index = &base->index;
+    const double rows = (double)index->rows.count;
+    bl_trial trial;
+    double pruned = 0, swept = 0;
+    if (rows > 0 && bl_try_pruning(engine, scratch, index, index->rows, &trial))
+        pruned = rows * bl_pruning_cycles(engine, index, &trial) *
+                 bl_ranks_toured(engine, base, trial.queries, trial.lists);
+    int64_t totals[] = {index->rows.count, (int64_t)(pruned / 1e6)};
+    if (!bl_total(ctx, totals, BL_COUNT(totals)))
         return false;
-    int64_t totals[] = {(int64_t)filtered, rows, rows > 0};
-    if (!bl_total(engine->ctx, totals, BL_COUNT(totals)))
+    *all_rows = totals[0];
+    const double queries = (double)*all_rows, all_pruned = 1e6 * (double)totals[1];
+    if (rows > 0)
+        swept = queries * bl_plan_sweep(engine, pool, index, &trial, queries, true,
+                                        all_pruned * rows / queries / queries, &index->sweep);
+    int64_t votes[] = {!isfinite(swept), isfinite(swept) ? (int64_t)(swept / 1e6) : 0};
+    if (!bl_total(ctx, votes, BL_COUNT(votes)))
         return false;
-    *paired = (double)totals[0] / (double)totals[2] > PAIRED_SHARE * (double)totals[1];
-    *all_rows = totals[1];
+    *paired = votes[0] == 0 && votes[1] < totals[1];
     return true;
 }
 
 /* What the slices of one search share. */
-typedef struct sweep {
+typedef struct sliced {
     bl_engine *engine;
     const bl_base *base;
     bl_rows queries;
     bool at_home;
     bl_lists lists;
-} sweep;
+} sliced;
 
 static bool search_slice(void *job, bl_slice slice, bl_rows *queries)
 {
-    const sweep *all = job;
+    const sliced *all = job;
     *queries = bl_slice_of(all->queries, slice);
     return bl_tour_base(all->engine, all->base, *queries, all->at_home, all->lists);
 }
 
 static bool pair_slice(void *job, bl_slice slice, bl_rows *queries)
 {
-    const sweep *all = job;
+    const sliced *all = job;
     const bl_index *index = &all->base->index;
-    *queries = bl_index_blocks_from(index, bl_slice_of(all->queries, slice));
+    *queries = bl_index_batches_from(all->engine, index, bl_slice_of(all->queries, slice));
     return bl_index_pair_itself(all->engine, index, *queries, all->lists) &&
            bl_tour_in_pairs(all->engine, index, *queries, all->lists);
 }
@@ -110,17 +121,18 @@ static bool search_settled_rows(bl_engine *engine, bl_pool *pool, const bl_searc
     bool paired = false;
     int64_t all_rows = 0;
     if (!bl_index_build(engine, plan->kept->pool, rows, &base->index) ||
-        (plan->own_rows && !choose_pairing(engine, base, &paired, &all_rows)))
+        (plan->own_rows && !choose_pairing(engine, plan->kept->pool, base, &paired, &all_rows)))
         return false;
     plan->kept->base = paired ? NULL : base;
     const bl_rows queries = plan->own_rows ? rows : rows_with_lists(scratch, rows, places);
     const int64_t *place = line_up_lists(scratch, queries);
     *lists = bl_engine_lists(engine, pool, places);
-    if (!bl_ok(engine->ctx))
+    if (!bl_ok(engine->ctx) ||
+        (!plan->own_rows && !consider_sweep(engine, plan->kept->pool, base, queries)))
         return false;
-    sweep all = {engine, base, queries, true, *lists};
+    sliced all = {engine, base, queries, true, *lists};
     engine->work_total = paired ? rows.count * all_rows / 2 : queries.count * (base->tier ? 2 : 1);
-    return (!paired || bl_index_seed_itself(engine, &base->index, *lists)) &&
+    return (!paired || bl_index_start_pairs(engine, plan->kept->pool, &base->index, *lists)) &&
            bl_search_slices(engine, queries.count, paired ? pair_slice : search_slice, &all, *lists,
                             paired ? BL_RETIRED : BL_ANSWERED) &&
            put_lists_back(engine->ctx, place, queries.count, *lists);
@@ -226,8 +238,8 @@ static bl_stored_rows sample_queries(bl_pool *pool, const bl_search_plan *plan, 
 }
 
 /* The rows stay where they are, or are copied to all ranks, or move to their regions. */
-static const bl_base *prepare_base(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
-                                   bl_rows queries)
+static bl_base *prepare_base(bl_engine *engine, bl_pool *pool, const bl_search_plan *plan,
+                             bl_rows queries)
 {
     BL_SCRATCH(scratch, engine->ctx);
     const bool alone = engine->ctx->ranks == 1;
@@ -262,12 +274,12 @@ static bool search_other_rows(bl_engine *engine, bl_pool *pool, const bl_search_
     bl_kept_base *kept = plan->kept;
     if (!kept->base)
         kept->base = prepare_base(engine, kept->pool, plan, queries);
-    const bl_base *base = kept->base;
+    bl_base *base = kept->base;
     *lists = base ? bl_engine_lists(engine, pool, plan->queries.count) : (bl_lists){0};
-    if (!lists->entries)
+    if (!lists->entries || !consider_sweep(engine, kept->pool, base, queries))
         return false;
     engine->work_total = queries.count * (base->partial ? engine->ctx->ranks : base->tier ? 2 : 1);
-    sweep all = {engine, base, queries, false, *lists};
+    sliced all = {engine, base, queries, false, *lists};
     if (!bl_search_slices(engine, queries.count, search_slice, &all, *lists, BL_ANSWERED))
         return false;
     bl_answer_duplicates(duplicates, *lists);

@@ -16,9 +16,9 @@ typedef struct tour {
     bl_engine *engine;
     const bl_index *index;
     const bl_tier *tier;
-    int but;             /* the team that has been searched already, or -1 */
-    bool counts;         /* as work done */
-    const uint8_t *half; /* per query, on a tour in pairs */
+    int but;     /* the team that has been searched already, or -1 */
+    bool counts; /* as work done */
+    bool in_pairs;
 } tour;
 
 static bool tour_tier(tour way, bl_rows queries, query_state state, bl_lists lists);
@@ -89,12 +89,13 @@ static bool list_all_others(const bl_visit_plan *plan, int64_t first, int64_t co
 {
     const tour *way = (const tour *)plan;
     const bl_context *ctx = way->engine->ctx;
+    const int64_t half = bl_first_half(plan->queries);
     if (!bl_reserve_visits(visits, count * (ctx->ranks - 1)))
         return false;
     for (int host = 0; host < ctx->ranks; host++)
         for (int64_t query = first; host != ctx->rank && query < first + count; query++)
             visits->entries[visits->count++] =
-                (bl_visit){query, host, way->half && way->half[query] != (host > ctx->rank)};
+                (bl_visit){query, host, way->in_pairs && (query >= half) != (host > ctx->rank)};
     return true;
 }
 
@@ -138,18 +139,13 @@ static bool serve_pairs(const bl_visit_plan *plan, bl_rows visitors, bl_lists li
         row.id = row.id < 0 ? ~row.id : row.id;
         half->row[half->count++] = row;
     }
-    return bl_index_pair_up(way->engine, way->index, plan->lists, plan->queries, way->half, halves,
-                            lists);
+    return bl_index_pair_up(way->engine, way->index, plan->lists, plan->queries, halves, lists);
 }
 
 bool bl_tour_in_pairs(bl_engine *engine, const bl_index *index, bl_rows run, bl_lists lists)
 {
-    BL_SCRATCH(scratch, engine->ctx);
-    const tour way = {{run, lists, .serve = serve_pairs},
-                      engine,
-                      index,
-                      .half = bl_index_halves(scratch, index, run)};
-    return way.half && visit_all_others(way);
+    return visit_all_others(
+        (tour){{run, lists, .serve = serve_pairs}, engine, index, .in_pairs = true});
 }
 
 double bl_ranks_toured(bl_engine *engine, const bl_base *base, bl_rows queries, bl_lists lists)

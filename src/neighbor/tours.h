@@ -18,8 +18,8 @@ typedef struct bl_base {
 bool bl_tour_base(bl_engine *engine, const bl_base *base, bl_rows queries, bool at_home,
                   bl_lists lists);
 
-/** The queries are a run of the index's blocks, and visit all other ranks. Two ranks each take half
- * of the pairs between their runs, and a pair serves both rows. */
+/** The queries are a run of the index's batches, and visit all other ranks. Two ranks each take
+ * half of the pairs between their runs, and a pair serves both rows. */
 bool bl_tour_in_pairs(bl_engine *engine, const bl_index *index, bl_rows run, bl_lists lists);
 
 /** Local. About how many ranks each of these queries would search, which are at home here. */

@@ -53,14 +53,6 @@ void bl_pack_rows(bl_engine *engine, bl_node *block, bl_rows rows, int64_t first
     }
 }
 
-void bl_merge_leaves(bl_engine *engine, bl_node *block)
-{
-    block->level.cells = 1;
-    block->first[1] = block->rows.count;
-    block->panel.slots = block->first_slot[1] = bl_panel_slots(block->rows.count);
-    bl_pack_rows(engine, block, block->rows, 0);
-}
-
 /* Streamed rows that lie far apart are copied, so that those of each cell lie together. Later
  * levels sort those copies where they are. */
 static bool bring_together(builder *build, const bl_node *node)

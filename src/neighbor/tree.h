@@ -35,9 +35,6 @@ bool bl_tree_outline(bl_engine *engine, bl_pool *pool, bl_rows rows, int leaf_ro
 /** Encode rows in the block's frame and pack them from a slot on. Widens the level's error. */
 void bl_pack_rows(bl_engine *engine, bl_node *block, bl_rows rows, int64_t first_slot);
 
-/** Packs a block anew as one leaf without gaps. Queries can no longer be steered through it. */
-void bl_merge_leaves(bl_engine *engine, bl_node *block);
-
 /** Room in pool for the panel of a block whose cells are known. */
 bool bl_new_panel(const bl_engine *engine, bl_pool *pool, bl_node *block);
 

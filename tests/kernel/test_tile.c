@@ -173,11 +173,35 @@ static void check_fine_scores(const bl_tile_kernels *tile)
         }
 }
 
+static void check_products(const bl_tile_kernels *tile)
+{
+    enum { COUNT = 9, WORDS = 3 * BL_PANEL_GROUP };
+    static int16_t point[COUNT][2 * WORDS];
+    static uint32_t words[COUNT * WORDS];
+    uint64_t state = 2;
+    bl_row_pair pairs[COUNT];
+    int32_t found[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        for (int j = 0; j < 2 * WORDS; j++)
+            point[i][j] = (int16_t)(3000 * next_value(&state));
+        pairs[i] = (bl_row_pair){i, i * 4 % COUNT};
+    }
+    memcpy(words, point, sizeof words);
+    tile->products(words, words, WORDS, pairs, COUNT, found);
+    for (int i = 0; i < COUNT; i++) {
+        int32_t expected = 0;
+        for (int j = 0; j < 2 * WORDS; j++)
+            expected += point[i][j] * point[pairs[i].base][j];
+        CHECK(found[i] == expected);
+    }
+}
+
 static void test(const bl_kernels *set, const bl_kernels *portable)
 {
     static problem p;
     (void)portable;
     check_fine_scores(set->tile);
+    check_products(set->tile);
     const bl_code codes[] = {BL_CODE_INT16, set->tile->fastest_code};
     for (int c = 0; c < 2; c++)
         for (int width = 1; width <= MOST_WIDTH; width += width < 34 ? 1 : 29) {

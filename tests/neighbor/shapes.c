@@ -40,6 +40,8 @@ static double value_of(const recipe *data, int64_t id, int j)
         return (double)id * (j + 1);
     case TINY:
         return ldexp(own, -530 - (int)(draw % 12));
+    case SLOPED:
+        return 0.1 * own + noise(data->seed, id, -2 - j % 11) - noise(data->seed, id, -20 - j % 7);
     case CATEGORICAL:
         return j % 2 == 0 ? own : rint(own * (j + 2 < data->columns ? 3 : 2000));
     case GROUPED:

@@ -15,6 +15,7 @@ typedef enum shape {
     NESTED,      /* tight groups inside loose ones */
     SORTED,      /* along a line, in order of id */
     TINY,        /* squared distances underflow in float64 */
+    SLOPED,      /* a few directions hold most of the variance */
     CATEGORICAL, /* every second column is a category; the last of them has thousands */
     GROUPED, /* as CATEGORICAL, but codes are few, some rare or 64 apart, and decide who is near */
     SHAPES

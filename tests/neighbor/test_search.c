@@ -146,6 +146,15 @@ static void unprunable_rows_are_paired_up(void **state)
     everywhere((trial){{LATTICE, 4000, 24, BALLAST_FLOAT32, 2}, .k = 2});
 }
 
+static void wide_rows_are_swept(void **state)
+{
+    (void)state;
+    const recipe wide = {SLOPED, 9000, 200, BALLAST_FLOAT32, 29};
+    everywhere((trial){wide, .k = 3, .checked = 8});
+    everywhere((trial){wide, .k = 3, .query_every = 3, .checked = 8});
+    everywhere((trial){wide, {SLOPED, 3000, 200, BALLAST_FLOAT64, 30, 1}, .k = 1, .checked = 8});
+}
+
 static void categories_divide_the_rows(void **state)
 {
     (void)state;
@@ -307,6 +316,7 @@ int main(void)
         cmocka_unit_test(every_shape_on_every_rank_count),
         cmocka_unit_test(unprunable_rows_are_paired_up),
         cmocka_unit_test(categories_divide_the_rows),
+        cmocka_unit_test(wide_rows_are_swept),
         cmocka_unit_test(every_kernel_set_agrees),
         cmocka_unit_test(subsets_of_one_table),
         cmocka_unit_test(separate_queries_near_and_far),
