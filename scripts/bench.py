@@ -14,6 +14,9 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
+from peer_kernels import KERNELS
+
+# isort: split
 import benchmarks
 from benchmarks.harness import CORES, Bench
 from launch import DATA
@@ -41,6 +44,7 @@ def main() -> int:
 
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     installed = {package.name: package.version for package in metadata.distributions()}
+    print(f"Kernels: {KERNELS}")
     print("Peers:", ", ".join(f"{name} {installed[name]}" for name in PEERS if name in installed))
     with tempfile.TemporaryDirectory(prefix="ballast-bench-") as temporary:
         folder = args.work or Path(temporary)

@@ -16,6 +16,9 @@ foreach(file IN LISTS kernel_tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS "kernel;c")
 endforeach()
+add_executable(kernel-peak EXCLUDE_FROM_ALL kernel/peak.c ${kernel_objects})
+target_link_libraries(kernel-peak PRIVATE "${SLEEF_LIBRARY}" m)
+
 # The other tests need both MPI and HDF5, as the program does.
 if(NOT TARGET ballast)
   return()

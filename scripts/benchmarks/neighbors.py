@@ -1,11 +1,15 @@
-"""The neighbour search against the fastest exact peers, and against the machine's sgemm."""
+"""The neighbour search against the fastest exact peers, and its filter against the CPU's peak."""
 
+import subprocess
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
+from launch import PROGRAM
 from numpy.typing import NDArray
+from peer_kernels import KERNELS
 from scipy.spatial import cKDTree
 
 from benchmarks.harness import CORES, Bench, load
@@ -22,13 +26,13 @@ def k_d_tree(x: NDArray[Any]) -> Search:
     return lambda queries: tree.query(queries, K + 1, workers=CORES)
 
 
-def faiss_flat(x: NDArray[Any]) -> Search:
+def faiss_flat(x: NDArray[Any], k: int = K) -> Search:
     import faiss
 
     faiss.omp_set_num_threads(CORES)
     index = faiss.IndexFlatL2(x.shape[1])
     index.add(x)
-    return lambda queries: index.search(queries, K + 1)
+    return lambda queries: index.search(queries, k + 1)
 
 
 def intelex(x: NDArray[Any]) -> Search:
@@ -72,27 +76,40 @@ def against_peers(bench: Bench, name: str, cols: int) -> None:
         bench.speed(job, ours, label, seconds, at_least=1)
 
 
-def sgemm_peak(bench: Bench) -> float:
-    """Operations per second of the best of a few large float32 products."""
-    size = 3000
-    matrix = np.random.default_rng(0).random((size, size), dtype="f4")
-    return 2 * size**3 / min(bench.peer(lambda: matrix @ matrix)[0] for _ in range(4))
+def embeddings(bench: Bench) -> None:
+    job = "neighbors, glosses 117,659 × 384, k = 10"
+    if not bench.wants(job) or not (table := bench.real("glosses.h5")):
+        return
+    ours = bench.ballast("neighbors", "-i", table, "-k", 10, "--scale", "none")
+    x = load(table, "X")
+    search = faiss_flat(x, 10)
+    count = min(len(x), bench.rows(len(x)) // 4)  # its time is the same for every query
+    seconds, found = bench.peer(lambda: search(x[:count]))
+    squared = np.asarray(found)[0, :, 1:]
+    np.testing.assert_allclose(load(ours.output, "distance")[:count] ** 2, squared, atol=1e-5)
+    peer = f"faiss flat, scaled up from {count:,} queries"
+    bench.speed(job, ours.seconds, peer, seconds * len(x) / count, 25 if KERNELS == "amx" else 10)
 
 
 def where_nothing_prunes(bench: Bench) -> None:
-    job = f"neighbors, isotropic {bench.rows(200_000):,} × 32"
-    scaling, share = f"{job}: 2 ranks over 1", f"{job}: products done, as a share of sgemm's peak"
-    if not bench.wants(scaling) and not bench.wants(share):
+    job = f"neighbors, isotropic {bench.rows(200_000):,} × 32: 2 ranks over 1"
+    if bench.wants(job):
+        command = ["neighbors", *bench.inputs("isotropic", 200_000, 32), "-k", K]
+        two, one = bench.ballast(*command), bench.ballast(*command, ranks=1)
+        bench.figure(job, one.seconds / two.seconds, at_least=1.7)
+
+
+def shares_of_peak(bench: Bench) -> None:
+    job = "filter: share of its instruction's peak"
+    if not bench.wants(job):
         return
-    (table,) = bench.workload("isotropic", 200_000, 32)
-    command = ["neighbors", "-i", table, "-k", K]
-    two, one = bench.ballast(*command), bench.ballast(*command, ranks=1)
-    bench.figure(scaling, one.seconds / two.seconds, at_least=1.7)
-    # Each pair of rows is multiplied once. The time is that of the whole search.
-    operations = bench.rows(200_000) ** 2 / 2 * 2 * 32
-    bench.figure(
-        share, operations / two.summary["stats"]["phases"]["neighbours"] / sgemm_peak(bench)
+    build = Path(PROGRAM).parent
+    subprocess.run(
+        ["cmake", "--build", build, "-t", "kernel-peak"], check=True, capture_output=True
     )
+    for line in subprocess.check_output(build / "tests" / "kernel-peak", text=True).splitlines():
+        kernels, width, share = line.split()
+        bench.figure(f"{job}, {kernels}, {width} columns", float(share))
 
 
 def identical_rows(bench: Bench) -> None:
@@ -111,5 +128,7 @@ def run(bench: Bench) -> None:
     for cols in ROWS:
         for name in ("isotropic", "clustered"):
             against_peers(bench, name, cols)
+    embeddings(bench)
     where_nothing_prunes(bench)
+    shares_of_peak(bench)
     identical_rows(bench)

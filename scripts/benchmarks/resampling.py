@@ -24,7 +24,7 @@ GENERATED = [
     ("smote", "clustered", 2_000_000, 20),
     ("adasyn", "clustered", 200_000, 8),
     ("tomek", "clustered", 200_000, 50),
-    ("enn", "isotropic", 200_000, 8),
+    ("enn", "isotropic", 200_000, 20),
 ]
 
 
