@@ -71,7 +71,7 @@ static ballast_status run_command(bl_invocation *job)
     if (status != BALLAST_OK)
         return status;
     if (speaks)
-        bl_print_outcome(job, MPI_Wtime() - meter.started, stats);
+        bl_print_outcome(job, bl_meter_elapsed(&meter), stats);
     ballast_result_destroy(stats);
     status = ballast_context_agree(context);
     const json_t *warnings = json_object_get(job->summary, "warnings");
@@ -127,19 +127,9 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     bl_catch_signals();
     ballast_skip_hdf5_clean_up();
-    /* Without a launcher Open MPI would start a daemon, which takes longer than a small job, and
-     * make a scratch folder that concurrent runs race for. */
-    if (!getenv("PMIX_RANK") && !getenv("PMI_RANK")) {
-        setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-        setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
-    }
-    MPI_Init(&argc, &argv);
-
-    int rank = 0;
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    bool speaks = rank == 0;
     bl_invocation job = {0};
-    ballast_status status = ballast_context_create(MPI_COMM_WORLD, &job.context);
+    ballast_status status = bl_join_ranks(&argc, &argv, &job.context);
+    bool speaks = bl_is_first_rank();
     if (status == BALLAST_OK) {
         json_context = job.context;
         json_set_alloc_funcs(allocate_json, free);
@@ -153,8 +143,7 @@ int main(int argc, char **argv)
     if (status == BALLAST_ERR_MPI)
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     ballast_result_destroy(job.result);
-    ballast_context_destroy(job.context);
-    MPI_Finalize();
+    bl_leave_ranks(job.context);
     if (status == BALLAST_STOPPED)
         bl_pass_on_interrupt();
     return exit_code(status, bl_given(&job, "checkpoint"));

@@ -1,6 +1,7 @@
 #include "cli/progress.h"
 
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -8,16 +9,28 @@
 enum { BAR_CELLS = 30 };
 static const double quiet_seconds = 1.0, redraw_seconds = 0.1;
 
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 bl_meter bl_meter_start(void)
 {
-    double now = MPI_Wtime();
+    double now = seconds();
     return (bl_meter){isatty(STDERR_FILENO), false, now, now + quiet_seconds};
+}
+
+double bl_meter_elapsed(const bl_meter *meter)
+{
+    return seconds() - meter->started;
 }
 
 void bl_meter_report(void *user, const char *phase, double fraction)
 {
     bl_meter *meter = user;
-    double now = MPI_Wtime(), elapsed = now - meter->started;
+    double now = seconds(), elapsed = now - meter->started;
     if (now < meter->next_report)
         return;
     if (meter->on_terminal) {

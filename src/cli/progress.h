@@ -11,6 +11,8 @@ typedef struct bl_meter {
 
 bl_meter bl_meter_start(void);
 
+double bl_meter_elapsed(const bl_meter *meter);
+
 /** A ballast_progress_fn whose user pointer is the meter. */
 void bl_meter_report(void *user, const char *phase, double fraction);
 

@@ -88,3 +88,14 @@ def test_a_dry_run_counts_cores_and_not_hardware_threads(tmp_path):
         pytest.skip("no private mount can be made here")
     told = run(*private, f'{mount} && "$@"', "sh", PROGRAM, *job, HWLOC_SYNTHETIC="pu:1")
     assert "--ntasks-per-node=3" in told
+
+
+def test_open_mpi_is_started_only_where_there_may_be_other_ranks():
+    """It is told to use a component that it lacks, so starting it fails."""
+    if "libmpi.so.40" not in run("ldd", PROGRAM):
+        pytest.skip("other MPIs are always started")
+    bare = ["env", "-i", f"LD_LIBRARY_PATH={os.environ.get('LD_LIBRARY_PATH', '')}"]
+    bare += ["OMPI_MCA_pml=absent"]
+    run(*bare, PROGRAM, "--version")
+    for sign in ("OMPI_COMM_WORLD_SIZE=1", "PMIX_VERSION=4", "SLURM_JOB_ID=1"):
+        assert "absent" in attempt(*bare, sign, PROGRAM, "--version").stderr

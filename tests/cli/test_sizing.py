@@ -48,7 +48,8 @@ def test_estimates_match_the_run(data, tmp_path, job, ranks):
     guess = summary(*words, "--dry-run", "--ranks", ranks, cwd=data)
     assert not any(tmp_path.iterdir())
     assert guess["refusal"] is None
-    done = summary(*words, "--stats", ranks=ranks, cwd=data)
+    # The estimate allows for MPI, which one rank starts only as part of a job.
+    done = summary(*words, "--stats", ranks=ranks, cwd=data, env={"SLURM_JOB_ID": "1"})
     size = sum(file.stat().st_size for file in (out.iterdir() if out.is_dir() else [out]))
     assert guess["least_output_bytes"] <= size
     assert guess["output_bytes"] == pytest.approx(size, rel=0.01, abs=20_000)
