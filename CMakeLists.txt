@@ -13,7 +13,7 @@ option(BALLAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSaniti
 option(BALLAST_KERNELS_ONLY "Build only the kernels and their tests, as when cross-compiling" OFF)
 option(BALLAST_FUZZ "Link the fuzz targets, which needs Clang" OFF)
 option(BUILD_TESTING "Build the tests" ON)
-option(BALLAST_BATCH_TESTS "Run tests/cli as two tests, which is quicker than one for each file" OFF)
+option(BALLAST_BATCH_TESTS "Run the Python tests in a few processes, not one for each file" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

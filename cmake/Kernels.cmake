@@ -33,8 +33,9 @@ function(add_kernel_set isa sources)
   target_compile_definitions(kernel_${isa} PRIVATE BL_ISA=${isa})
   target_compile_options(kernel_${isa} PRIVATE ${ARGN})
   if(BALLAST_SANITIZE)
-    # Checking each pointer as well as each access would make the tests three times as slow.
-    target_compile_options(kernel_${isa} PRIVATE -O2
+    # Checking each pointer as well as each access would make the tests three times as slow,
+    # and unrolling would do that to the compiler.
+    target_compile_options(kernel_${isa} PRIVATE -O2 -fno-unroll-loops
       -fno-sanitize=null,alignment,object-size,pointer-overflow)
   endif()
   target_include_directories(kernel_${isa} SYSTEM PRIVATE "${SLEEF_INCLUDE_DIR}")

@@ -8,6 +8,11 @@ target_include_directories(libballast PUBLIC include)
 target_include_directories(libballast SYSTEM PRIVATE "${RANDOM123_INCLUDE_DIR}"
   "${SLEEF_INCLUDE_DIR}")
 target_compile_definitions(libballast PUBLIC BL_VERSION="${PROJECT_VERSION}")
+if(BALLAST_SANITIZE)
+  # Optimising checked code triples the time to compile it, which pays only where the tests loop.
+  list(FILTER library_sources INCLUDE REGEX "/src/(base|neighbor|stats)/[^/]*$")
+  set_source_files_properties(${library_sources} PROPERTIES COMPILE_OPTIONS -O1)
+endif()
 if(BALLAST_WITH_MPI)
   target_sources(libballast PRIVATE src/comm/mpi.c)
   target_link_libraries(libballast PUBLIC MPI::MPI_C)

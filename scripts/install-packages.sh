@@ -13,7 +13,7 @@ declare -A packages=(
     [test]="hdf5-tools slurm-wlm munge iproute2 git dpkg-dev file gfortran"
     [browser]="chromium"
     [lint]="git clang-tidy shellcheck"
-    [sanitize]="clang libclang-rt-dev"
+    [sanitize]="clang libclang-rt-dev lld"
     [simulate]="libsimgrid-dev libhdf5-dev"
     [neon]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 )

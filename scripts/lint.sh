@@ -22,5 +22,5 @@ check '\.pyi?$' "$tools/ruff" check --quiet
 check '\.pyi?$' "$tools/ruff" format --quiet --check
 check '^(scripts|docs|examples|python)/.*\.py$' "$tools/mypy" --no-error-summary
 check '\.pyi$' "$tools/mypy" --no-error-summary
-check '\.c$' -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
+check '\.c$' -n 16 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v ' generated\.$' >&2)
 exit "$failed"

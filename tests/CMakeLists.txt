@@ -7,12 +7,14 @@ function(test_name file variable)
 endfunction()
 
 include_directories(.)
+add_custom_target(c_tests)
 
 file(GLOB kernel_tests CONFIGURE_DEPENDS kernel/test_*.c)
 foreach(file IN LISTS kernel_tests)
   test_name("${file}" name)
   add_executable(${name} "${file}" ${kernel_objects})
   target_link_libraries(${name} PRIVATE "${SLEEF_LIBRARY}" m)
+  add_dependencies(c_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS "kernel;c")
 endforeach()
@@ -59,6 +61,7 @@ foreach(folder IN LISTS folders)
     test_name("${file}" name)
     add_executable(${name} "${file}")
     target_link_libraries(${name} PRIVATE ${libraries})
+    add_dependencies(c_tests ${name})
     add_test(NAME ${name} COMMAND ${on_one_core}
       "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 7 $<TARGET_FILE:${name}>)
     set_tests_properties(${name} PROPERTIES LABELS "${folder};c" ENVIRONMENT "${environment}")
@@ -103,9 +106,15 @@ function(add_python_test name)
 endfunction()
 
 file(GLOB python_tests CONFIGURE_DEPENDS */test_*.py)
-# Importing the libraries takes most files longer than their tests. Those of the Python package keep
-# a process each, since they look at its memory, its signals and its MPI.
+# Importing the libraries takes most files longer than their tests. test_host.py keeps its own process,
+# since it forks, which is not safe once those libraries have started threads.
 if(BALLAST_BATCH_TESTS)
+  file(GLOB batched python/test_*.py)
+  list(FILTER batched EXCLUDE REGEX "/test_host\\.py$")
+  list(REMOVE_ITEM python_tests ${batched})
+  add_python_test(test_python_batch ${batched})
+  set_tests_properties(test_python_batch PROPERTIES COST 100)
+
   file(GLOB batched cli/test_*.py)
   list(REMOVE_ITEM python_tests ${batched})
   list(LENGTH batched count)

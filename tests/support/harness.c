@@ -10,14 +10,17 @@
 #include "comm/collective.h"
 #include "kernel/kernels.h"
 
-/* Ranks that sit a case out sleep, and leave the cores to the others. */
+/* Ranks that sit a case out sleep, ever longer, and leave the cores to the others. */
 static void wait_for_all(void)
 {
+    const double start = MPI_Wtime();
     MPI_Request request;
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
     int done = 0;
-    while (MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    while (MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done) {
+        const double seconds = fmin(0.001 + (MPI_Wtime() - start) / 16, 0.02);
+        nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * seconds)}, NULL);
+    }
 }
 
 typedef struct trial {
