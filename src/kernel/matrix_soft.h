@@ -6,7 +6,6 @@
 
 #include <stdbool.h>
 
-#include "kernel/matrix.h"
 #include "kernel/simd.h"
 
 enum { TWINS = BL_MATRIX_LANES / 2, RUN = 64 };

@@ -6,7 +6,6 @@
 #define BL_KERNEL_TILE_AMX_H
 
 #include "kernel/simd_int.h"
-#include "kernel/tile.h"
 
 enum {
     AMX_ROWS = 16, /* of a tile, and the words in each */
