@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernel/byte_zero.h"
 #include "kernel/kernels.h"
 
 enum { BL_SPACE_PADDING = 8 };
@@ -72,13 +73,6 @@ enum {
     BL_SHORT_ROUNDED = 181,   /* no half is longer after rounding */
     BL_WIDEST_BYTES = 2048
 };
-
-/* A byte holds its coordinate plus this, since x86 multiplies unsigned bytes with signed ones. */
-#ifdef __aarch64__
-enum { BL_BYTE_ZERO = 0 };
-#else
-enum { BL_BYTE_ZERO = 128 };
-#endif
 
 static inline int bl_byte_value(uint8_t byte)
 {

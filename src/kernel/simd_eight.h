@@ -2,7 +2,9 @@
 #ifndef BL_KERNEL_SIMD_EIGHT_H
 #define BL_KERNEL_SIMD_EIGHT_H
 
-#include "kernel/distance.h"
+#include <stdbool.h>
+
+#include "kernel/byte_zero.h"
 #include "kernel/simd.h"
 
 enum { GROUP = 8, PARTS = GROUP / BL_D_LANES };
