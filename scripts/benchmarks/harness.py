@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import time
+import venv
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -100,6 +101,16 @@ class Bench:
             start = time.perf_counter()
             value = call()
             return time.perf_counter() - start, value
+
+    def peer_apart(self, package: str, script: Path, *args: object) -> dict[str, Any]:
+        """The JSON that a script prints last, for a peer whose pins rule out our environment."""
+        home = Path(PROGRAM).parent / "peers" / package
+        if not (home / "installed").exists():
+            venv.create(home, with_pip=True)
+            subprocess.run([home / "bin" / "pip", "install", "-q", package, "h5py"], check=True)
+            (home / "installed").touch()
+        command = [str(word) for word in (home / "bin" / "python", script, *args)]
+        return dict(json.loads(subprocess.check_output(command, text=True).splitlines()[-1]))
 
     def speed(self, job: str, ours: float, peer: str, theirs: float, at_least: float) -> None:
         measured = f"**{theirs / ours:.1f}×** {peer} ({ours:.2f} s against {theirs:.2f} s)"
