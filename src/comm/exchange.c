@@ -190,6 +190,16 @@ int64_t *bl_route_to_owners(bl_context *ctx, bl_pool *pool, bl_layout layout, co
 static bool move_by_id(bl_context *ctx, bl_layout layout, const void *held, const char *listed,
                        size_t size, const int64_t *ids, int64_t count, bool to_list)
 {
+    if (ctx->ranks == 1 && !bl_streams(ctx)) {
+        for (int64_t i = 0; i < count && size > 0 && bl_ok(ctx); i++) {
+            if (ids[i] < 0)
+                continue;
+            char *own = (char *)held + (size_t)ids[i] * size,
+                 *other = (char *)listed + (size_t)i * size;
+            memcpy(to_list ? other : own, to_list ? own : other, size);
+        }
+        return bl_agree(ctx);
+    }
     /* Every round may be a pass over a streamed array. Ranks need not agree on their length. */
     const int64_t round = bl_streams(ctx) ? BL_MAX(IDS_PER_ROUND, count) : IDS_PER_ROUND;
     bool more = true;

@@ -121,8 +121,8 @@ static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_co
 
 static json_t *candidate_json(const bl_comparison *all, const bl_tried_remedy *one)
 {
-    const int splits = all->splits;
-    const double reach = all->interval_t * one->se;
+    const int splits = all->splits - one->spared;
+    const double reach = one->interval_t * one->se;
     if (one->failure)
         return json_pack("{s:o, s:o}", "remedy", bl_json_text(one->remedy->name), "reason",
                          bl_json_text(one->failure));
@@ -187,9 +187,13 @@ static void cost(bl_sizing *sizing)
     const bl_remedy *remedies =
         bl_parse_remedies(sizing->pool, list, training.learner, true, &count);
     const double split_bytes = bl_rows_per_rank(sizing->source) * (sizing->source.row_bytes + 24);
+    bool moves_threshold = false; /* and so makes the fit that `none` needs */
     for (int i = 0; remedies && i < count; i++)
-        bl_sizing_add(sizing,
-                      bl_need_beside(split_bytes, splits, bl_need_of_remedy(sizing, &remedies[i])));
+        moves_threshold |= remedies[i].kind == BL_REMEDY_THRESHOLD;
+    for (int i = 0; remedies && i < count; i++)
+        if (remedies[i].kind != BL_REMEDY_NONE || !moves_threshold)
+            bl_sizing_add(sizing, bl_need_beside(split_bytes, splits,
+                                                 bl_need_of_remedy(sizing, &remedies[i])));
 }
 
 const bl_job bl_compare_job = {

@@ -11,8 +11,11 @@ typedef struct bl_tried_remedy {
     const char *note;                  /* the first warning of its fits, or NULL */
     double *scores;                    /* per split */
     double roc_auc, average_precision; /* summed over the splits */
+    bool outclassed;                   /* in the first deal, and so spared the later ones */
+    int spared;                        /* splits, which are the last ones */
 
     double mean, se, behind, behind_se;
+    double interval_t; /* so many errors to each side make a 95% interval */
     bool tied_with_best, above_chance, below_chance;
 } bl_tried_remedy;
 
@@ -35,11 +38,13 @@ typedef struct bl_comparison {
 
     int ranked; /* the candidates not left out, which come first and in order */
     double mean_chance, critical_t;
-    double interval_t; /* so many errors to each side make a 95% interval */
 } bl_comparison;
 
 /** Collective. Gives each candidate its scores, or the reason why it is left out, in pool. */
 bool bl_cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all);
+
+/** Local. Marks the candidates whose verdict the splits so far leave in no doubt: they lose. */
+void bl_mark_outclassed(bl_comparison *all);
 
 /** Local. Orders the candidates, of which one at least has its scores, and judges their gaps. */
 void bl_rank_candidates(bl_comparison *all);

@@ -1,4 +1,4 @@
-/* Every remedy on every split, each of which is a subjob. */
+/* Every remedy on every split, as subjobs: first one deal of the folds, and then the others. */
 #include <math.h>
 
 #include "base/random.h"
@@ -27,6 +27,12 @@ typedef struct validation {
     bl_pool *pool;
     bl_comparison *all;
     outcome *outcomes; /* splits x candidates */
+
+    /* The stage at hand: some splits, on each of which a step tries one or two candidates. */
+    int first_split, splits;
+    int *step;                   /* per candidate, or -1 */
+    ballast_progress_fn *report; /* the context's own */
+    void *report_user;
 
     /* The split at hand. */
     bl_trial trial;
@@ -122,9 +128,10 @@ static uint8_t *deal_folds(bl_context *ctx, bl_pool *pool, const bl_comparison *
     return period;
 }
 
-static bool make_split(void *user, bl_pool *pool, const bl_marked_table *rows, int split)
+static bool make_split(void *user, bl_pool *pool, const bl_marked_table *rows, int setup)
 {
     validation *v = user;
+    const int split = v->first_split + setup;
     bl_context *ctx = v->ctx;
     BL_SCRATCH(scratch, ctx);
     const bl_comparison *all = v->all;
@@ -173,40 +180,61 @@ static bool score(validation *v, const bl_remedy *remedy, outcome *out)
     return settle(v->pool, earlier_warnings, &out->failure, &out->note);
 }
 
-/* A candidate is spared once these ranks know that it is left out. */
-static bool try_candidate(void *user, int split, int candidate)
+/* A candidate is spared once these ranks know that it is left out, unless it shares a step, whose
+ * checkpoints must not depend on the ranks. */
+static bool try_candidate(validation *v, int split, int candidate)
 {
-    validation *v = user;
-    const bl_comparison *all = v->all;
     outcome *out = outcome_of(v, split, candidate);
     out->figures.usable = v->usable;
     out->figures.chance = v->chance;
-    bool wanted = v->usable && !all->candidates[candidate].failure;
-    for (int earlier = 0; earlier < split; earlier++)
+    const bl_remedy *remedy = v->all->candidates[candidate].remedy;
+    bool wanted = v->usable;
+    for (int earlier = 0; earlier < split && !bl_fits_plainly(remedy); earlier++)
         wanted &= !outcome_of(v, earlier, candidate)->failure;
-    return !wanted || score(v, all->candidates[candidate].remedy, out);
+    return !wanted || score(v, remedy, out);
 }
 
-static void describe(bl_state *state, void *user, int split, int candidate)
+static bool run_step(void *user, int setup, int step)
 {
-    const validation *v = user;
-    outcome *out = outcome_of(v, split, candidate);
+    validation *v = user;
+    for (int i = 0; i < v->all->count; i++)
+        if (v->step[i] == step && !try_candidate(v, v->first_split + setup, i))
+            return false;
+    return true;
+}
+
+static void describe_outcome(bl_state *state, bl_pool *pool, outcome *out)
+{
     const char **const texts[] = {&out->failure, &out->note};
     BL_STATE(state, out->figures);
     for (int i = 0; i < BL_COUNT(texts); i++) {
         bool present = *texts[i] != NULL;
         BL_STATE(state, present);
         if (present)
-            *texts[i] = bl_state_text(state, v->pool, *texts[i]);
+            *texts[i] = bl_state_text(state, pool, *texts[i]);
     }
 }
 
+static void describe_step(bl_state *state, void *user, int setup, int step)
+{
+    const validation *v = user;
+    for (int i = 0; i < v->all->count; i++)
+        if (v->step[i] == step)
+            describe_outcome(state, v->pool, outcome_of(v, v->first_split + setup, i));
+}
+
+/* Each candidate that was tried says whether the split could be used. */
 static void add_split(bl_comparison *all, const outcome *outcomes)
 {
-    all->chance[all->splits] = outcomes->figures.chance;
+    const outcome *tried = outcomes;
+    while (!tried->figures.usable)
+        if (++tried == outcomes + all->count)
+            return;
+    all->chance[all->splits] = tried->figures.chance;
     for (int i = 0; i < all->count; i++) {
         bl_tried_remedy *candidate = &all->candidates[i];
-        if (candidate->failure)
+        candidate->spared += candidate->outclassed;
+        if (candidate->failure || candidate->outclassed)
             continue;
         candidate->scores[all->splits] = outcomes[i].figures.score;
         candidate->roc_auc += outcomes[i].figures.roc_auc;
@@ -217,29 +245,80 @@ static void add_split(bl_comparison *all, const outcome *outcomes)
     all->splits++;
 }
 
-bool bl_cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
+/* Returns the number of steps. Remedies that share a fit share a step. */
+static int plan_steps(const validation *v)
 {
-    const int planned = all->training.folds * all->repeats;
-    validation v = {ctx, pool, all};
+    int steps = 0, plain_step = -1;
+    for (int i = 0; i < v->all->count; i++) {
+        const bl_tried_remedy *candidate = &v->all->candidates[i];
+        if (candidate->failure || candidate->outclassed)
+            v->step[i] = -1;
+        else if (bl_fits_plainly(candidate->remedy))
+            v->step[i] = plain_step = plain_step < 0 ? steps++ : plain_step;
+        else
+            v->step[i] = steps++;
+    }
+    return steps;
+}
+
+static void report_stage(void *user, const char *phase, double fraction)
+{
+    const validation *v = user;
+    const int planned = v->all->training.folds * v->all->repeats;
+    v->report(v->report_user, phase, (v->first_split + fraction * v->splits) / planned);
+}
+
+static bool run_stage(validation *v, int first_split, int splits)
+{
+    bl_context *ctx = v->ctx;
+    bl_comparison *all = v->all;
     const bl_subjobs subjobs = {.rows = {{all->table}},
                                 .tables = 1,
-                                .setups = planned,
-                                .steps = all->count,
-                                .user = &v,
+                                .setups = splits,
+                                .steps = plan_steps(v),
+                                .user = v,
                                 .prepare = make_split,
-                                .run = try_candidate,
-                                .describe = describe,
+                                .run = run_step,
+                                .describe = describe_step,
                                 .steps_differ = true,
                                 .row_bytes = COPIES_OF_ROW * (double)bl_row_bytes(&all->table) +
                                              MORE_ROW_BYTES,
                                 .doubling_rows = DOUBLING_ROWS};
-    if (!screen(ctx, pool, all) ||
+    if (splits == 0 || subjobs.steps == 0)
+        return true;
+    v->first_split = first_split;
+    v->splits = splits;
+    ctx->report = v->report ? report_stage : NULL;
+    ctx->report_user = v;
+    const bool done = bl_run_subjobs(ctx, &subjobs);
+    ctx->report = v->report;
+    ctx->report_user = v->report_user;
+    for (int split = first_split; done && split < first_split + splits; split++)
+        add_split(all, outcome_of(v, split, 0));
+    return done;
+}
+
+static bool require_a_candidate(bl_context *ctx, const bl_comparison *all)
+{
+    for (int i = 0; i < all->count; i++)
+        if (!all->candidates[i].failure)
+            return true;
+    return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE, "no remedy could run; %s: %s",
+                   all->candidates[0].remedy->name, all->candidates[0].failure);
+}
+
+bool bl_cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
+{
+    const int folds = all->training.folds, planned = folds * all->repeats;
+    validation v = {ctx, pool, all, .report = ctx->report, .report_user = ctx->report_user};
+    if (!screen(ctx, pool, all) || !(v.step = BL_NEW(pool, int, all->count)) ||
         !(v.outcomes = BL_NEW(pool, outcome, (int64_t)planned * all->count)) ||
-        !bl_run_subjobs(ctx, &subjobs))
+        !run_stage(&v, 0, folds))
         return false;
-    for (int split = 0; split < planned; split++)
-        if (outcome_of(&v, split, 0)->figures.usable)
-            add_split(all, outcome_of(&v, split, 0));
+    if (all->splits == folds && planned > folds)
+        bl_mark_outclassed(all);
+    if (!run_stage(&v, folds, planned - folds) || !require_a_candidate(ctx, all))
+        return false;
     if (all->splits < 2)
         return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
                        "only %d of %d splits have weight in two classes on both sides; check "
@@ -248,9 +327,5 @@ bool bl_cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
     if (all->splits < planned)
         bl_warn(ctx, "passed over %d of %d splits, which had under two classes on one side",
                 planned - all->splits, planned);
-    for (int i = 0; i < all->count; i++)
-        if (!all->candidates[i].failure)
-            return true;
-    return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE, "no remedy could run; %s: %s",
-                   all->candidates[0].remedy->name, all->candidates[0].failure);
+    return bl_ok(ctx);
 }

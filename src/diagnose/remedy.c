@@ -78,12 +78,7 @@ static bool try_outliers(bl_context *ctx, bl_recipe recipe, const bl_trial *tria
                                   figures);
 }
 
-static bool fits_plainly(const bl_remedy *remedy)
-{
-    return remedy->kind == BL_REMEDY_NONE || remedy->kind == BL_REMEDY_THRESHOLD;
-}
-
-/* Which remedies share a fit depends on the ranks, so one that warned is made again. */
+/* A fit that warned is made again, so that each remedy gets its note. */
 static const ballast_model *plain_model(bl_context *ctx, const bl_recipe *recipe, bl_trial *trial)
 {
     if (trial->plain_model)
@@ -115,7 +110,7 @@ bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, bl_trial *trial, js
             bl_threshold_costs(ctx, scratch, recipe.learner, &train, trial->objective, trial->seed);
     if (!bl_ok(ctx))
         return false;
-    const ballast_model *model = fits_plainly(remedy)
+    const ballast_model *model = bl_fits_plainly(remedy)
                                      ? plain_model(ctx, &recipe, trial)
                                      : bl_train_model(ctx, scratch, &recipe, &train, fit);
     if (!model)

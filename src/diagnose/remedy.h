@@ -26,6 +26,12 @@ typedef struct bl_remedy {
     bl_recipe recipe;
 } bl_remedy;
 
+/** Such remedies have the same model, which a trial fits once. */
+static inline bool bl_fits_plainly(const bl_remedy *remedy)
+{
+    return remedy->kind == BL_REMEDY_NONE || remedy->kind == BL_REMEDY_THRESHOLD;
+}
+
 /** Local. A list such as "none,smote:k=3+tomek,easy:members=20", in pool; NULL on failure. */
 bl_remedy *bl_parse_remedies(bl_pool *pool, const char *list, const bl_learner *learner,
                              bool standardize, int *count);

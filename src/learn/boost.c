@@ -118,7 +118,7 @@ static bl_boost_settings complete(const bl_task *task, int64_t bins, const bl_ho
     if (settings.rate == 0) {
         const double boldness = task->averaged ? 2 : 1;
         const double rate = boldness * fmin(sqrt(sqrt((double)holdout->rare_rows)) / 80, 0.3);
-        const double least = task->bold && holdout->watching ? quick_settings.rate : 0.1;
+        const double least = !task->bold || !holdout->watching ? 0.1 : task->averaged ? 0.5 : 0.3;
         settings.rate = quick ? quick_settings.rate : fmax(rate, least);
     }
     if (settings.rounds == 0) {

@@ -99,6 +99,19 @@ def test_sharing_a_fit_changes_no_score_and_larger_steps_cost_little(tmp_path):
     assert alone["roc_auc"] > slow["roc_auc"] - 0.01
 
 
+def test_a_clear_loser_is_not_repeated(tmp_path):
+    data, flags = blobs([1800, 200], gap=2.5), (*QUICK, "--remedies", "none,under,over,isolation")
+    once, twice = (by_name(compare(tmp_path, data, *flags, "--repeats", n)) for n in (1, 2))
+    assert [len(twice[name]["scores"]) for name in ("none", "under", "over")] == [10] * 3
+    loser = twice["isolation"]
+    assert loser["scores"] == once["isolation"]["scores"]
+    assert loser["roc_auc"] == once["isolation"]["roc_auc"]
+    assert loser["above_chance"]
+    assert not loser["tied_with_best"]
+    error = np.std(loser["scores"], ddof=1) * np.sqrt(1 / 5 + 1 / 4)
+    assert loser["interval"] == pytest.approx(stats.t.interval(0.95, 4, loser["mean"], error))
+
+
 def test_weights_count_in_fitting_and_in_scoring(tmp_path):
     data = blobs([900, 300], gap=8)
     data["w"] = (np.arange(1200) < 400).astype(float)
