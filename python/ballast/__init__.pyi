@@ -32,14 +32,14 @@ def weigh_covariate(
     target_fold_by: Any = None, categorical: Any = None, method: str | None = None,
     clip: float | str | None = None, no_normalize: bool | None = None,
     allow_poor_overlap: bool | None = None, keep_model: bool | None = None,
-    missing: str | None = None, folds: int | None = None, seed: int | None = None,
-    scale: str | None = None, memory: Any = None, scratch: str | None = None,
-    penalty: float | None = None, layers: int | None = None, width: int | None = None,
-    rate: float | None = None, trees: int | None = None, depth: int | None = None,
-    leaf_size: int | None = None, centres: int | None = None, k: int | None = None,
-    estimator: str | None = None, iterations: int | None = None, sampler: str | None = None,
-    steps: int | None = None, n_jobs: int | None = None, comm: Any = None,
-    progress: bool | None = None, dry_run: bool | None = None,
+    missing: str | None = None, folds: int | None = None, replicas: int | None = None,
+    seed: int | None = None, scale: str | None = None, memory: Any = None,
+    scratch: str | None = None, penalty: float | None = None, layers: int | None = None,
+    width: int | None = None, rate: float | None = None, trees: int | None = None,
+    depth: int | None = None, leaf_size: int | None = None, centres: int | None = None,
+    k: int | None = None, estimator: str | None = None, iterations: int | None = None,
+    sampler: str | None = None, steps: int | None = None, n_jobs: int | None = None,
+    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Weights that make the source's features stand for the target's."""
 def weigh_label(
@@ -47,26 +47,26 @@ def weigh_label(
     fold_by: Any = None, target_fold_by: Any = None, categorical: Any = None,
     method: str | None = None, learner: str | None = None, predictions: bool | None = None,
     hard: bool | None = None, missing: str | None = None, folds: int | None = None,
-    seed: int | None = None, memory: Any = None, scratch: str | None = None,
-    penalty: float | None = None, layers: int | None = None, width: int | None = None,
-    rate: float | None = None, trees: int | None = None, depth: int | None = None,
-    leaf_size: int | None = None, n_jobs: int | None = None, comm: Any = None,
-    progress: bool | None = None, dry_run: bool | None = None,
+    replicas: int | None = None, seed: int | None = None, memory: Any = None,
+    scratch: str | None = None, penalty: float | None = None, layers: int | None = None,
+    width: int | None = None, rate: float | None = None, trees: int | None = None,
+    depth: int | None = None, leaf_size: int | None = None, n_jobs: int | None = None,
+    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Weights that move the source to the target's class shares."""
 def weigh_class(
-    y: Any, X: Any = None, *, weight: Any = None, categorical: Any = None,
+    y: Any, X: Any = None, *, weight: Any = None, fold_by: Any = None, categorical: Any = None,
     scheme: str | None = None, beta: float | None = None, cost: Any = None,
-    class_shares: Any = None, missing: str | None = None, seed: int | None = None,
-    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
-    dry_run: bool | None = None,
+    class_shares: Any = None, missing: str | None = None, replicas: int | None = None,
+    seed: int | None = None, n_jobs: int | None = None, comm: Any = None,
+    progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Weights that balance the classes, or follow their costs or known shares."""
 def weigh_volume(
-    y: Any, X: Any = None, *, weight: Any = None, categorical: Any = None, shares: Any = None,
-    temperature: float | None = None, missing: str | None = None, seed: int | None = None,
-    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
-    dry_run: bool | None = None,
+    y: Any, X: Any = None, *, weight: Any = None, fold_by: Any = None, categorical: Any = None,
+    shares: Any = None, temperature: float | None = None, missing: str | None = None,
+    replicas: int | None = None, seed: int | None = None, n_jobs: int | None = None,
+    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Weights that keep a large source from drowning out small ones."""
 def compare(

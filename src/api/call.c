@@ -9,6 +9,7 @@
 #include "model/trained.h"
 #include "report/verdict.h"
 #include "table/state.h"
+#include "weigh/replicas.h"
 
 enum { NEAR_MISS = 2 };
 
@@ -148,6 +149,6 @@ bool bl_run_job(const bl_job *job, const ballast_inputs *inputs, bl_options *opt
     bl_context *ctx = result->pool.ctx;
     options->settings = result->settings;
     bl_result_set(result, "command", json_string(job->about.name));
-    return job->run(ctx, inputs, options, result) &&
+    return bl_run_with_replicas(job, inputs, options, result) &&
            bl_keep_covariate_model(ctx, inputs->table, options, result);
 }

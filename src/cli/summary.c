@@ -23,6 +23,11 @@ void bl_print_weights_step(const bl_invocation *job, FILE *out)
 {
     fprintf(out, "Next: train with these row weights: --weight %s\n",
             bl_word(job, bl_text(job, "%s:/weight", bl_given(job, "output"))));
+    if (json_object_get(job->summary, "replicas"))
+        fprintf(out,
+                "Errors: take a statistic with each of the %.0f columns of /replica_weight; its "
+                "standard deviation over them is its error\n",
+                bl_job_number(job, "replicas"));
 }
 
 static const json_t *entry(const bl_invocation *job, const char *key, size_t index)

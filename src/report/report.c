@@ -63,6 +63,7 @@ static void put_key_figures(bl_page *page)
                    {"output_rows", "rows written"},
                    {"columns", "columns"},
                    {"ess", "effective rows"},
+                   {"replicas", "replicas"},
                    {"auc", "domain AUC"},
                    {"auc_after", "domain AUC after"},
                    {"kl", "KL divergence, nats"},

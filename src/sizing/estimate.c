@@ -5,6 +5,7 @@
 
 #include "comm/collective.h"
 #include "stats/missing.h"
+#include "weigh/replicas.h"
 
 /* The program with its libraries, and what MPI and the exchanges keep for each other rank. */
 static const double PROGRAM_BYTES = 26e6, PARALLEL_BYTES = 5e6, PEER_BYTES = 1e3;
@@ -80,7 +81,7 @@ bool bl_cost_on(const bl_estimate *estimate, int ranks, bl_cost *cost)
                         bl_spread_of(&load->source, ranks)};
     sizing.both = bl_with_rows(sizing.source, (double)(load->source.rows + load->target.rows));
     if (sizing.options && estimate->job->cost)
-        estimate->job->cost(&sizing);
+        bl_size_with_replicas(estimate->job, &sizing);
     /* Labels are read as 8 bytes each. Dropping or imputing copies the table. */
     bl_sizing_add(&sizing, bl_need_beside(fmax(load->source.cache_bytes, load->target.cache_bytes),
                                           1, bl_need_per_row(sizing.source, 8, 0)));

@@ -2,6 +2,7 @@
 #include "base/elementary.h"
 #include "table/classes.h"
 #include "weigh/groups.h"
+#include "weigh/replicas.h"
 #include "weigh/weights.h"
 
 typedef enum scheme { BALANCED, EFFECTIVE, NO_SCHEME } scheme;
@@ -96,8 +97,9 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
 const bl_job bl_weigh_class_job = {
     {"weigh class", BALLAST_JOB,
      "weights that balance the classes, or follow their costs or known shares",
-     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_NO_FEATURES,
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS |
+         BALLAST_TAKES_NO_FEATURES,
      BL_OPTIONS(&scheme_option, &beta_option, &cost_option, &shares_option, &bl_missing_option,
-                &bl_seed_option)},
+                &bl_replicas_option, &bl_seed_option)},
     run,
     bl_size_weights};

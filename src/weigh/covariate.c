@@ -10,6 +10,7 @@
 #include "weigh/clumps.h"
 #include "weigh/covariate_report.h"
 #include "weigh/plots.h"
+#include "weigh/replicas.h"
 #include "weigh/standardize.h"
 #include "weigh/weights.h"
 
@@ -421,7 +422,7 @@ const bl_job bl_weigh_covariate_job = {
      "weights that make the source's features stand for the target's",
      BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&method_option, &clip_option, &no_normalize_option, &poor_overlap_option,
-                &keep_model_option, &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option,
-                &bl_scale_option, BL_STREAMING_OPTIONS)},
+                &keep_model_option, &bl_missing_or_keep_option, &bl_folds_option,
+                &bl_replicas_option, &bl_seed_option, &bl_scale_option, BL_STREAMING_OPTIONS)},
     run,
     cost};

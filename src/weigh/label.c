@@ -4,6 +4,7 @@
 #include "weigh/domain.h"
 #include "weigh/label_shift.h"
 #include "weigh/predictions.h"
+#include "weigh/replicas.h"
 #include "weigh/weights.h"
 
 enum { CHECKED_ROWS = 20000 };
@@ -176,7 +177,7 @@ const bl_job bl_weigh_label_job = {
      BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET | BALLAST_NEEDS_LABELS | BALLAST_TAKES_WEIGHTS |
          BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&method_option, &learner_option, &predictions_option, &hard_option,
-                &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option,
+                &bl_missing_or_keep_option, &bl_folds_option, &bl_replicas_option, &bl_seed_option,
                 BL_STREAMING_OPTIONS)},
     run,
     cost};

@@ -5,6 +5,7 @@
 #include "base/elementary.h"
 #include "table/classes.h"
 #include "weigh/groups.h"
+#include "weigh/replicas.h"
 #include "weigh/weights.h"
 
 static const ballast_option shares_option =
@@ -78,7 +79,9 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
 
 const bl_job bl_weigh_volume_job = {
     {"weigh volume", BALLAST_JOB, "weights that keep a large source from drowning out small ones",
-     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_NO_FEATURES,
-     BL_OPTIONS(&shares_option, &temperature_option, &bl_missing_option, &bl_seed_option)},
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS |
+         BALLAST_TAKES_NO_FEATURES,
+     BL_OPTIONS(&shares_option, &temperature_option, &bl_missing_option, &bl_replicas_option,
+                &bl_seed_option)},
     run,
     bl_size_weights};

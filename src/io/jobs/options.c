@@ -15,7 +15,8 @@ const ballast_option bl_label_option = BL_COLUMN_OPTION("label", "/y", "the clas
 const ballast_option bl_weight_option =
     BL_COLUMN_OPTION("weight", NULL, "weights that the rows already have; they may be negative");
 const ballast_option bl_fold_by_option = BL_COLUMN_OPTION(
-    "fold-by", NULL, "rows with one value of COL are held out together; COL is no feature");
+    "fold-by", NULL,
+    "rows with one value of COL are held out or drawn together; COL is no feature");
 const ballast_option bl_time_option = BL_COLUMN_OPTION(
     "time", NULL, "hold out rows with a later COL than those fitted on; COL is no feature");
 const ballast_option bl_split_option = BL_TEXT_OPTION(

@@ -7,6 +7,7 @@
 #include "io/jobs/predictions.h"
 #include "io/jobs/sources.h"
 #include "io/write/model_file.h"
+#include "weigh/replicas.h"
 
 extern const bl_job bl_weigh_covariate_job, bl_weigh_label_job, bl_weigh_class_job,
     bl_weigh_volume_job;
@@ -128,6 +129,7 @@ static bl_read_request featureless_request(const bl_file_run *job)
     if (bl_option_choice(job->given, &bl_missing_option) != BL_MISSING_DROP)
         request.features = request.exclude = request.categorical = NULL;
     request.streamed = true;
+    request.parents = bl_job_has(job, &bl_replicas_option);
     return request;
 }
 
@@ -168,11 +170,12 @@ const bl_file_job bl_weigh_label_files = {
                     WEIGHING_OPTIONS),
     weigh_label};
 
-const bl_file_job bl_weigh_class_files = {
-    BL_JOB_ON_FILES("weigh class", bl_weigh_class_job, BL_INPUT_OPTIONS, WEIGHING_OPTIONS),
-    weigh_class};
+const bl_file_job bl_weigh_class_files = {BL_JOB_ON_FILES("weigh class", bl_weigh_class_job,
+                                                          BL_INPUT_OPTIONS, &bl_fold_by_option,
+                                                          WEIGHING_OPTIONS),
+                                          weigh_class};
 
 const bl_file_job bl_weigh_volume_files = {BL_JOB_ON_FILES("weigh volume", bl_weigh_volume_job,
                                                            BL_INPUT_OPTIONS, &bl_group_option,
-                                                           WEIGHING_OPTIONS),
+                                                           &bl_fold_by_option, WEIGHING_OPTIONS),
                                            weigh_volume};
