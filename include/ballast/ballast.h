@@ -148,6 +148,9 @@ ballast_status ballast_table_set_labels(ballast_context *context, ballast_table 
 ballast_status ballast_table_set_named_labels(ballast_context *context, ballast_table *table,
                                               const int64_t *labels, const char *const *names,
                                               int name_count);
+/** Labels that are quantities, whole or not, in place of classes. They must be finite. */
+ballast_status ballast_table_set_continuous_labels(ballast_context *context, ballast_table *table,
+                                                   const double *labels);
 ballast_status ballast_table_set_weights(ballast_context *context, ballast_table *table,
                                          const double *weights);
 /** Rows with equal keys are one group, and are held out together. */
@@ -252,10 +255,10 @@ ballast_status ballast_resample(ballast_context *context, const ballast_table *t
 
 /** Makes this rank's rows of a resampling with "plan-only", straight into the caller's memory: as
  * many rows as it has of the result's arrays. They are float32 if the table is, or holds integers
- * of up to 16 bits, and otherwise float64. labels may be NULL. */
+ * of up to 16 bits, and otherwise float64. labels may be NULL; they are int64, or float64 if
+ * they are continuous. */
 ballast_status ballast_resampled_rows(ballast_context *context, const ballast_table *table,
-                                      const ballast_result *result, void *features,
-                                      int64_t *labels);
+                                      const ballast_result *result, void *features, void *labels);
 
 /** Arrays "index" and "distance", k per query. With query NULL the table is searched for its own
  * rows, each left out of its own list. */
@@ -399,7 +402,10 @@ enum ballast_trait {
     BALLAST_TAKES_LABELS = 1 << 12,
     BALLAST_TAKES_WEIGHTS = 1 << 13,
     BALLAST_TAKES_FOLD_KEYS = 1 << 14,
-    BALLAST_TAKES_NO_FEATURES = 1 << 15 /* but to drop rows with missing values */
+    BALLAST_TAKES_NO_FEATURES = 1 << 15, /* but to drop rows with missing values */
+    /* Labels are classes unless it has one of these. */
+    BALLAST_TAKES_CONTINUOUS_LABELS = 1 << 16,
+    BALLAST_NEEDS_CONTINUOUS_LABELS = 1 << 17
 };
 
 typedef struct ballast_method {

@@ -120,14 +120,23 @@ def _classes_of(model: Model | None) -> Labels | None:
     return Labels(model._codes, names, model._decode, lambda codes, _result: codes)
 
 
+def _continuous(job: Method, given: dict[str, Any]) -> bool | None:
+    """Whether `y` is; None if that depends on its values."""
+    if job.traits & Trait.NEEDS_CONTINUOUS_LABELS or given.get("continuous"):
+        return True
+    return None if job.traits & Trait.TAKES_CONTINUOUS_LABELS else False
+
+
 def _tables(job: Method, given: dict[str, Any], model: Model | None, comm: Any) -> dict[str, Rows]:
     """By their names in ballast_inputs. Predictions that are classes set `hard` in `given`."""
 
-    def labels(name: str, like: Labels | None = None) -> Labels | None:
+    def labels(name: str, like: Labels | None, continuous: bool | None) -> Labels | None:
         y = given.get(name)
-        return y if y is None or isinstance(y, Labels) else labels_of(y, name, like, comm)
+        if y is None or isinstance(y, Labels):
+            return y
+        return labels_of(y, name, like, comm, continuous)
 
-    y, marked = labels("y", _classes_of(model)), given.get("categorical")
+    y, marked = labels("y", _classes_of(model), _continuous(job, given)), given.get("categorical")
     if y and job.name == "evaluate" and not model:
         scores = given.get("threshold") is not None or given.get("hard") is False
         source, hard = predictions_of(given["X"], "X", y, scores, comm)
@@ -147,7 +156,10 @@ def _tables(job: Method, given: dict[str, Any], model: Model | None, comm: Any) 
     elif given.get("X_target") is not None:
         like = source.columns or (Column(),) * source.values.shape[1]
         target = features_of(given["X_target"], "X_target", marked, like, comm)
-    y_target, groups = labels("y_target", y), labels("group")
+    y_target, groups = (
+        labels("y_target", y, y.continuous if y else None),
+        labels("group", None, False),
+    )
     with together(comm):
         tables = {"table": _rows(given, "", source, y)}
         if target:
@@ -182,7 +194,10 @@ class _Output:
             fresh = np.empty((total, source.shape[1]), np.float32 if narrow else np.float64)
             own = rank.share(total)
             values = self.made.setdefault("X", fresh)[own].ctypes.data
-            codes = labels and self.made.setdefault("y", np.empty(total, np.int64))[own].ctypes.data
+            codes = None
+            if labels:
+                blank = np.empty(total, labels.codes.dtype)
+                codes = self.made.setdefault("y", blank)[own].ctypes.data
         rank.call("resampled_rows", table, part.handle, values, codes)
 
     def finish(self, result: Result) -> None:

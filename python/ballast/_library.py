@@ -76,6 +76,7 @@ _PROTOTYPES: dict[str, list[Any]] = {
     "table_borrow": [c_int, _P, _P, c_int, c_int64, c_int, _P],
     "table_destroy": [None, _P],
     **{f"table_set_{name}": [c_int, _P, _P, _P] for name in _PER_ROW},
+    "table_set_continuous_labels": [c_int, _P, _P, _P],
     "table_set_named_labels": [c_int, _P, _P, _P, _P, c_int],
     "table_set_image": [c_int, _P, _P, c_int, c_int, c_int],
     "run": [c_int, _P, c_char_p, _P, _P, _P],

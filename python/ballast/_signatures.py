@@ -10,6 +10,8 @@ from ballast._catalogue import Flag, Method, Option, Trait, Type, jobs
 # Options that the package sets itself.
 HIDDEN = {"plan-only", "plots"}
 
+_NEEDS_Y = Trait.NEEDS_LABELS | Trait.NEEDS_CONTINUOUS_LABELS
+
 # Each argument that holds data, the traits that call for it, and its help.
 _DATA = {
     "model": (Trait.NEEDS_MODEL | Trait.TAKES_MODEL, "a Model, from train or load"),
@@ -17,7 +19,7 @@ _DATA = {
         Trait.NEEDS_TABLE,
         "the rows: an array, a frame, an Arrow table, a sparse matrix or lists",
     ),
-    "y": (Trait.NEEDS_LABELS | Trait.TAKES_LABELS, "the class, or the source, of each row"),
+    "y": (_NEEDS_Y | Trait.TAKES_LABELS, "the label, or the source, of each row"),
     "X_target": (Trait.NEEDS_TARGET | Trait.TAKES_TARGET, "the target's rows, or the queries"),
     "y_target": (Trait.TAKES_GROUPS, "the class of each of the target's rows"),
     "group": (Trait.TAKES_GROUPS, "the source of each row"),
@@ -32,6 +34,10 @@ _DATA = {
     "time": (Trait.TAKES_TIMES, "each row's time; later rows are held out than are fitted on"),
     "split": (Trait.TAKES_SPLIT, "true for the rows to resample; the others pass through"),
     "categorical": (Trait.NEEDS_TABLE, "columns that are categories, by position or by name"),
+    "continuous": (
+        Trait.TAKES_CONTINUOUS_LABELS,
+        "true if `y` is a quantity, though its values are whole",
+    ),
 }
 _RUNNING = {
     "n_jobs": "threads; by default all cores, or fewer for few rows. It changes no result",
@@ -77,7 +83,7 @@ def _positional(job: Method) -> dict[str, bool]:
     order |= {option.keyword: True for option in job.options if option.flags & Flag.OPERAND}
     required = {
         "X": not traits & Trait.TAKES_NO_FEATURES,
-        "y": bool(traits & Trait.NEEDS_LABELS),
+        "y": bool(traits & _NEEDS_Y),
         "X_target": bool(traits & Trait.NEEDS_TARGET),
     }
     data = [name for name in required if name in data_of(job)]

@@ -39,10 +39,14 @@ class Features:
 
 @dataclass(frozen=True)
 class Labels:
-    codes: Array  # int64
+    codes: Array  # int64; or float64, the values of a continuous label
     names: tuple[str, ...] | None  # of the codes 0, 1 and so on; None if they are the labels
     decode: Callable[[Array], Array]  # from codes to the caller's labels
     rebuild: Callable[[Array, Any], Any]  # the same in the caller's form, given the job's result
+
+    @property
+    def continuous(self) -> bool:
+        return bool(self.codes.dtype.kind == "f")
 
 
 @dataclass
@@ -86,7 +90,8 @@ def make_table(rank: Rank, rows: Rows) -> int | None:
             "table_set_named_labels", table, labels.codes[own].ctypes.data, names, len(labels.names)
         )
     elif labels:
-        rank.call("table_set_labels", table, labels.codes[own].ctypes.data)
+        setter = "table_set_continuous_labels" if labels.continuous else "table_set_labels"
+        rank.call(setter, table, labels.codes[own].ctypes.data)
     for name in ("weights", "fold_keys", "times", "split"):
         if (array := getattr(rows, name)) is not None:
             rank.call(f"table_set_{name}", table, array[own].ctypes.data)

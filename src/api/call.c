@@ -8,6 +8,7 @@
 #include "comm/exchange.h"
 #include "model/trained.h"
 #include "report/verdict.h"
+#include "table/classes.h"
 #include "table/state.h"
 #include "weigh/replicas.h"
 
@@ -143,12 +144,22 @@ bl_options *bl_options_for_base(const bl_options *options, const ballast_method 
     return passed;
 }
 
+static bool check_label(bl_context *ctx, unsigned traits, const bl_table *table)
+{
+    if (traits & BALLAST_NEEDS_CONTINUOUS_LABELS)
+        return bl_require_response(ctx, table);
+    return !table || !table->response || traits & BALLAST_TAKES_CONTINUOUS_LABELS ||
+           !(traits & (BALLAST_NEEDS_LABELS | BALLAST_TAKES_LABELS)) ||
+           bl_require_labels(ctx, table);
+}
+
 bool bl_run_job(const bl_job *job, const ballast_inputs *inputs, bl_options *options,
                 bl_result *result)
 {
     bl_context *ctx = result->pool.ctx;
     options->settings = result->settings;
     bl_result_set(result, "command", json_string(job->about.name));
-    return bl_run_with_replicas(job, inputs, options, result) &&
+    return check_label(ctx, job->about.traits, inputs->table) &&
+           bl_run_with_replicas(job, inputs, options, result) &&
            bl_keep_covariate_model(ctx, inputs->table, options, result);
 }

@@ -5,7 +5,7 @@
 #include "table/classes.h"
 
 static bool make_rows(bl_context *ctx, const bl_table *table, const bl_result *result,
-                      void *features, int64_t *labels)
+                      void *features, void *labels)
 {
     const bl_plan *plan = result->plan;
     if (!plan || bl_integer_at(result->summary, "rows") != table->rows.total ||
@@ -23,12 +23,15 @@ static bool make_rows(bl_context *ctx, const bl_table *table, const bl_result *r
                                              plan->parent, plan->rows.count);
     const int64_t *value = label && labels ? bl_class_values(scratch, &table->classes) : NULL;
     for (int64_t row = 0; value && row < plan->rows.count; row++)
-        labels[row] = value[label[row]];
+        ((int64_t *)labels)[row] = value[label[row]];
+    const double *response = bl_realize_response(scratch, plan, table);
+    for (int64_t row = 0; response && labels && row < plan->rows.count; row++)
+        ((double *)labels)[row] = response[row];
     return bl_ok(ctx);
 }
 
 ballast_status ballast_resampled_rows(ballast_context *context, const ballast_table *table,
-                                      const ballast_result *result, void *features, int64_t *labels)
+                                      const ballast_result *result, void *features, void *labels)
 {
     if (bl_call_enter(context) && bl_call_needs(context, table, "table") &&
         bl_call_needs(context, result, "result") && bl_check_owner(context, table, "table"))

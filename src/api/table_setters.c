@@ -87,6 +87,7 @@ static bool set_labels(bl_owned_table *owned, const void *labels)
     int32_t *label = BL_NEW(&owned->pool, int32_t, table->rows.count);
     const int64_t *values = take_in(scratch, owned, labels, sizeof *values);
     table->label = label;
+    table->response = NULL;
     table->original_shares = NULL;
     return values && bl_classes_of_integers(scratch->ctx, &owned->pool, values, table->rows.count,
                                             &table->classes, label);
@@ -118,6 +119,15 @@ static bool set_named_labels(bl_owned_table *owned, const void *argument)
     }
     *classes = (bl_classes){classes->count, classes->names, .codes = codes};
     return codes != NULL;
+}
+
+static bool set_continuous_labels(bl_owned_table *owned, const void *labels)
+{
+    bl_table *table = &owned->table;
+    table->label = NULL;
+    table->classes = (bl_classes){0};
+    table->original_shares = NULL;
+    return (table->response = take_finite(owned, labels, "label", "leave that row out"));
 }
 
 static bool set_weights(bl_owned_table *owned, const void *weights)
@@ -213,6 +223,12 @@ ballast_status ballast_table_set_named_labels(ballast_context *context, ballast_
                                               int name_count)
 {
     return change(context, table, set_named_labels, &(named_labels){labels, names, name_count});
+}
+
+ballast_status ballast_table_set_continuous_labels(ballast_context *context, ballast_table *table,
+                                                   const double *labels)
+{
+    return change(context, table, set_continuous_labels, labels);
 }
 
 ballast_status ballast_table_set_weights(ballast_context *context, ballast_table *table,

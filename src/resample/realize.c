@@ -273,6 +273,12 @@ bool bl_realize_values(bl_context *ctx, const bl_plan *plan, const bl_table *tab
     return bl_ok(ctx);
 }
 
+const double *bl_realize_response(bl_pool *pool, const bl_plan *plan, const bl_table *table)
+{
+    return bl_fetch_optional(pool, table->rows, table->response, sizeof *table->response,
+                             plan->parent, plan->rows.count);
+}
+
 bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const bl_table *table,
                       bl_table *out)
 {
@@ -287,7 +293,9 @@ bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const
     made.values = values;
     bl_table unlabelled = *table;
     unlabelled.label = NULL;
+    unlabelled.response = NULL;
     bl_take_row_roles(pool, &unlabelled, plan->parent, &made);
+    made.response = bl_realize_response(pool, plan, table);
     made.label =
         table->label ? bl_copy(pool, plan->label, plan->rows.count, sizeof *plan->label) : NULL;
     *out = made;

@@ -38,4 +38,8 @@ bool bl_realizer_interpolates(const bl_realizer *realizer, int position);
  * are passed and returned with their top bit flipped, so that they order as unsigned ones. */
 uint64_t bl_interpolate_exactly(uint64_t parent, uint64_t partner, double step);
 
+/** Collective. The continuous labels of the plan's rows, in pool; NULL if the table has none, and
+ * on failure. */
+const double *bl_realize_response(bl_pool *pool, const bl_plan *plan, const bl_table *table);
+
 #endif

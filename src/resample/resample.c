@@ -158,6 +158,8 @@ static bool draft_rows(bl_context *ctx, bl_pool *pool, const bl_table *table, co
 bool bl_resample_plan(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_chain *chain,
                       bl_resampled *out)
 {
+    if (chain->needs_labels && table->response)
+        return bl_require_labels(ctx, table);
     if (chain->needs_labels && !table->label)
         return bl_fail(ctx, BALLAST_ERR_INPUT, "the rows have no labels; resampling needs classes");
     *out = (bl_resampled){.classes = table->label ? table->classes.count : 1};
@@ -274,7 +276,7 @@ bool bl_plot_resampling(bl_context *ctx, const bl_table *table, uint64_t seed,
 const bl_job bl_resample_job = {
     {"resample", BALLAST_JOB, "rebalance the classes by adding, dropping or cleaning rows",
      BALLAST_NEEDS_TABLE | BALLAST_TAKES_SPLIT | BALLAST_TAKES_TIMES | BALLAST_TAKES_LABELS |
-         BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
+         BALLAST_TAKES_CONTINUOUS_LABELS | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&bl_methods_option, &bl_strategy_option, &bl_shuffle_option, &plan_only_option,
                 &plots_option, &bl_missing_option, &bl_seed_option, &bl_scale_option,
                 BL_STREAMING_OPTIONS)},

@@ -26,7 +26,8 @@ bl_shape bl_shape_of(const bl_table *table, bool holds_features)
                       .columns = table->columns,
                       .row_bytes = row_bytes,
                       .held_bytes = (holds_features ? row_bytes : 0) + (table->label ? 4 : 0) +
-                                    (table->weight ? 8 : 0) + (table->fold_key ? 8 : 0),
+                                    (table->response ? 8 : 0) + (table->weight ? 8 : 0) +
+                                    (table->fold_key ? 8 : 0),
                       .classes = table->classes};
 }
 

@@ -10,6 +10,7 @@
 #include "stats/frequency.h"
 #include "stats/merge.h"
 #include "stats/sample.h"
+#include "stats/sort.h"
 #include "stats/sum.h"
 
 enum {
@@ -238,6 +239,8 @@ static bool holds_counts(bl_context *ctx, const bl_table *table)
         return false;
     for (int64_t row = 0; table->label && row < table->rows.count; row++)
         c.hash[row] += bl_mix_key((uint64_t)table->label[row]);
+    for (int64_t row = 0; table->response && row < table->rows.count; row++)
+        c.hash[row] += bl_mix_key(bl_key_of_double(table->response[row]));
     return measure_repeats(ctx, table, 1, c.hash, &found) && found.most <= MOST_CELLS &&
            found.mean >= FULL_CELLS * (double)found.most;
 }

@@ -82,8 +82,20 @@ bool bl_classes_of_integers(bl_context *ctx, bl_pool *pool, const int64_t *value
 
 bool bl_require_labels(bl_context *ctx, const bl_table *table)
 {
+    if (table->response)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "this job needs classes, but the label is continuous; give a {label} of "
+                       "whole numbers or text");
     return table->label ||
            bl_fail(ctx, BALLAST_ERR_INPUT, "this job needs labels; name them with {label}");
+}
+
+bool bl_require_response(bl_context *ctx, const bl_table *table)
+{
+    return table->response ||
+           bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "this job needs a continuous label%s; name a column of numbers with {label}",
+                   table->label ? ", but the rows have classes" : "");
 }
 
 int64_t *bl_class_counts(bl_context *ctx, bl_pool *pool, const bl_table *table)
@@ -255,7 +267,9 @@ bool bl_result_add_rows(bl_result *result, const bl_table *rows)
 {
     return (!rows->values || bl_result_add(result, (bl_array){"features", rows->type, rows->rows,
                                                               rows->columns, rows->values})) &&
-           (!rows->label || add_labels(rows, result));
+           (!rows->label || add_labels(rows, result)) &&
+           (!rows->response || bl_result_add(result, (bl_array){"label", BALLAST_FLOAT64,
+                                                                rows->rows, 0, rows->response}));
 }
 
 bl_classes bl_copy_classes(bl_pool *pool, bl_classes classes)

@@ -17,8 +17,9 @@ bool bl_classes_of_integers(bl_context *ctx, bl_pool *pool, const int64_t *value
 bl_classes bl_copy_classes(bl_pool *pool, bl_classes classes);
 const bl_column *bl_copy_columns(bl_pool *pool, const bl_table *table);
 
-/** Local. Fails if the table has none. */
+/** Local. Fail unless the table has classes, or a continuous label. */
 bool bl_require_labels(bl_context *ctx, const bl_table *table);
+bool bl_require_response(bl_context *ctx, const bl_table *table);
 
 /** Collective. Rows per class over all ranks, in pool; NULL on failure, as without labels. */
 int64_t *bl_class_counts(bl_context *ctx, bl_pool *pool, const bl_table *table);

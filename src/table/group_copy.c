@@ -4,7 +4,7 @@
 #include "comm/collective.h"
 #include "comm/groups.h"
 
-enum { ARRAYS = 12 };
+enum { ARRAYS = 13 };
 
 typedef struct per_row {
     const void **records;
@@ -18,6 +18,7 @@ static int list_arrays(bl_marked_table *rows, per_row arrays[ARRAYS])
     bl_table *t = &rows->table;
     const per_row all[ARRAYS] = {{&t->values, (int64_t)bl_row_bytes(t)},
                                  PER_ROW(t->label),
+                                 PER_ROW(t->response),
                                  PER_ROW(t->weight),
                                  PER_ROW(t->passive),
                                  PER_ROW(t->fold_key),

@@ -95,9 +95,11 @@ bool bl_hash_table(bl_context *ctx, const bl_table *table, const int64_t *rows, 
     const struct {
         const void *records;
         size_t size;
-    } parts[] = {{table->values, bl_row_bytes(table)},   {table->label, sizeof *table->label},
-                 {table->weight, sizeof *table->weight}, {table->fold_key, sizeof *table->fold_key},
-                 {table->time, sizeof *table->time},     {table->passive, sizeof *table->passive}};
+    } parts[] = {
+        {table->values, bl_row_bytes(table)},      {table->label, sizeof *table->label},
+        {table->weight, sizeof *table->weight},    {table->fold_key, sizeof *table->fold_key},
+        {table->time, sizeof *table->time},        {table->passive, sizeof *table->passive},
+        {table->response, sizeof *table->response}};
     uint64_t sum = 0;
     for (int64_t i = 0; i < (rows ? count : table->rows.count); i++) {
         int64_t row = rows ? rows[i] : i, id = table->rows.first + row;

@@ -50,6 +50,8 @@ void bl_take_row_roles(bl_pool *pool, const bl_table *table, const int64_t *ids,
     const bl_layout rows = table->rows;
     const int64_t count = out->rows.count;
     out->label = bl_fetch_optional(pool, rows, table->label, sizeof *out->label, ids, count);
+    out->response =
+        bl_fetch_optional(pool, rows, table->response, sizeof *out->response, ids, count);
     out->weight = bl_fetch_optional(pool, rows, table->weight, sizeof *out->weight, ids, count);
     out->fold_key =
         bl_fetch_optional(pool, rows, table->fold_key, sizeof *out->fold_key, ids, count);

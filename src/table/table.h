@@ -44,6 +44,7 @@ typedef struct ballast_table {
 
     bl_classes classes;
     const int32_t *label;          /* per row: a position in classes; NULL without labels */
+    const double *response;        /* per row: a continuous label, in place of label; finite */
     const double *weight;          /* per row: prior weights; NULL means all 1 */
     const uint8_t *passive;        /* per row: 1 outside --split, where rows only pass through */
     const double *original_shares; /* per class, before a resampling; NULL if they are not known */

@@ -95,6 +95,7 @@ static bool prepare_sides(covariate_job *job, const bl_table *source, const bl_t
     job->weighed = job->sides[BL_SOURCE];
     for (int side = 0; side < BL_SIDES; side++) {
         job->sides[side].label = NULL;
+        job->sides[side].response = NULL;
         job->sides[side].input_id = NULL;
     }
     job->findings.source = &job->sides[BL_SOURCE];

@@ -46,6 +46,11 @@ static ballast_table *guarded_table(bl_pool *pool, unsigned traits, int seed, ch
     assert_done(ctx,
                 ballast_table_borrow(ctx, values, BALLAST_FLOAT32, rows.count, COLUMNS, &table));
     assert_done(ctx, ballast_table_set_labels(ctx, table, labels));
+    double *quantities = BL_NEW(pool, double, rows.count);
+    for (int64_t i = 0; i < rows.count; i++)
+        quantities[i] = (double)labels[i] + (double)values[i * COLUMNS];
+    if (traits & BALLAST_NEEDS_CONTINUOUS_LABELS)
+        assert_done(ctx, ballast_table_set_continuous_labels(ctx, table, quantities));
     if (traits & BALLAST_NEEDS_WEIGHTS)
         assert_done(ctx, ballast_table_set_weights(ctx, table, weights));
     if (traits & BALLAST_NEEDS_IMAGES)

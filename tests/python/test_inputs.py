@@ -390,7 +390,7 @@ def test_classes_are_in_the_programs_order() -> None:
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        (Y + 0.5, "holds 1.5; labels are classes"),
+        (Y + 0.5, "needs classes, but the label is continuous"),
         (np.where(GAPS, np.inf, Y), "labels are classes"),
         (np.full(ROWS, 2**63, np.uint64), "below 2\\^63"),
         (np.where(GAPS, np.nan, Y), "missing .* row 4"),

@@ -1,4 +1,4 @@
-"""Classes: whole numbers stand for themselves, and anything else has a name and a code."""
+"""Labels: numbers stand for themselves, and any other class has a name and a code."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,10 +21,15 @@ from ballast._tables import Array, Labels
 _Back = Callable[[Array], Array]  # from codes to the values of cells
 
 
-def labels_of(y: Any, name: str, like: Labels | None, comm: Any) -> Labels:
-    """`like` has the source's labels if these are a target's, or the classes of a model."""
+def labels_of(
+    y: Any, name: str, like: Labels | None, comm: Any, continuous: bool | None = False
+) -> Labels:
+    """`like` has the source's labels if these are a target's, or the classes of a model.
+
+    With `continuous` None, they are so if some row has a fraction.
+    """
     plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "ib" and y.size > 0
-    if plain and like is None and comm is None:
+    if plain and like is None and comm is None and not continuous:
 
         def restore(codes: Array, _result: Any = None) -> Array:
             return codes.astype(y.dtype, copy=False)
@@ -38,6 +43,12 @@ def labels_of(y: Any, name: str, like: Labels | None, comm: Any) -> Labels:
     with together(comm), about(f"`{name}`"):
         cells = table.read(0)
         refuse_missing(cells)
+        fractions = cells.kind == "f" and bool((np.floor(cells.values) < cells.values).any())
+    if continuous is None:
+        continuous = like.continuous if like else any(gather(fractions, comm))
+    if continuous:
+        return _quantities(table, cells, name, comm)
+    with together(comm), about(f"`{name}`"):
         if cells.kind in "if":
             _check_whole(cells.values)
         if cells.kind in "Mm" or (known is not None and cells.kind != "c"):
@@ -70,6 +81,25 @@ def labels_of(y: Any, name: str, like: Labels | None, comm: Any) -> Labels:
     return Labels(codes, names, decode, rebuild)
 
 
+def _quantities(table: Any, cells: Cells, name: str, comm: Any) -> Labels:
+    with together(comm), about(f"`{name}`"):
+        if cells.kind not in "bif" and len(cells.values):
+            raise Unfit("holds no numbers, but a continuous label is wanted")
+        outline = outline_of(cells)
+    outlines = gather(outline, comm)
+    with together(comm), about(f"`{name}`"):
+        pattern = settle(outlines)
+        values = np.require(conform(cells, pattern).values, np.float64, ["C", "A"])
+
+    def rebuild(made: Array, result: Any) -> Any:
+        index = Parents(result, table.shape[0], comm).of_index(table.index)
+        stored = (made if pattern.kind == "f" else np.rint(made)).astype(pattern.values.dtype)
+        with together(comm):
+            return table.write([replace(pattern, values=stored, nulls=None, objects=None)], index)
+
+    return Labels(values, None, np.asarray, rebuild)
+
+
 def _check_whole(numbers: Array) -> None:
     if numbers.dtype.kind == "f":
         wrong = (numbers != np.floor(numbers)) | (np.abs(numbers) >= np.float64(2**63))
@@ -77,8 +107,8 @@ def _check_whole(numbers: Array) -> None:
         wrong = numbers > np.iinfo(numbers.dtype).max >> (numbers.dtype == np.uint64)
     if wrong.any():
         raise Unfit(
-            f"holds {numbers[wrong][0]}; labels are classes, so give whole numbers below 2^63, "
-            "booleans or text"
+            f"holds {numbers[wrong][0]}; here labels are classes, so give whole numbers below "
+            "2^63, booleans or text"
         )
 
 

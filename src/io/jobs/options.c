@@ -12,6 +12,9 @@ const ballast_option bl_categorical_option =
     BL_TEXT_OPTION("categorical", NULL, BALLAST_LIST, NULL,
                    "columns that are categories though they hold numbers, by name or index");
 const ballast_option bl_label_option = BL_COLUMN_OPTION("label", "/y", "the class of each row");
+const ballast_option bl_continuous_option = BL_SWITCH_OPTION(
+    "continuous",
+    "the label is a quantity, though its values are whole; one with fractions is so anyway");
 const ballast_option bl_weight_option =
     BL_COLUMN_OPTION("weight", NULL, "weights that the rows already have; they may be negative");
 const ballast_option bl_fold_by_option = BL_COLUMN_OPTION(

@@ -5,10 +5,10 @@
 #include "sizing/forecast.h"
 
 extern const ballast_option bl_input_option, bl_features_option, bl_exclude_option,
-    bl_categorical_option, bl_label_option, bl_weight_option, bl_fold_by_option, bl_time_option,
-    bl_split_option, bl_group_option, bl_target_option, bl_target_features_option,
-    bl_target_label_option, bl_target_weight_option, bl_model_option, bl_output_option,
-    bl_force_option, bl_compress_option, bl_per_shard_option, bl_shards_option,
+    bl_categorical_option, bl_label_option, bl_continuous_option, bl_weight_option,
+    bl_fold_by_option, bl_time_option, bl_split_option, bl_group_option, bl_target_option,
+    bl_target_features_option, bl_target_label_option, bl_target_weight_option, bl_model_option,
+    bl_output_option, bl_force_option, bl_compress_option, bl_per_shard_option, bl_shards_option,
     bl_checkpoint_option, bl_checkpoint_every_option, bl_dry_run_option, bl_no_size_check_option;
 
 #define BL_INPUT_OPTIONS                                                                           \

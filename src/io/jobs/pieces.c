@@ -14,8 +14,9 @@
 #include "table/classes.h"
 
 static const ballast_method reading = {
-    "reading a table", .options = BL_OPTIONS(BL_INPUT_OPTIONS, BL_LABEL_OPTIONS, &bl_fold_by_option,
-                                             &bl_time_option, &bl_split_option)};
+    "reading a table",
+    .options = BL_OPTIONS(BL_INPUT_OPTIONS, BL_LABEL_OPTIONS, &bl_continuous_option,
+                          &bl_fold_by_option, &bl_time_option, &bl_split_option)};
 static const ballast_method writing_arrays = {
     "writing a result", .options = BL_OPTIONS(BL_OUTPUT_OPTIONS, &bl_shards_option)};
 static const ballast_method writing_model = {"writing a model",

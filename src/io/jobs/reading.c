@@ -5,6 +5,17 @@
 #include "io/jobs/job.h"
 #include "sizing/streaming.h"
 
+static bl_label_kind label_kind(const bl_file_run *job)
+{
+    const ballast_method *base = job->given->job->base;
+    const unsigned traits = base ? base->traits : BALLAST_TAKES_CONTINUOUS_LABELS;
+    if (traits & BALLAST_NEEDS_CONTINUOUS_LABELS || bl_job_has(job, &bl_continuous_option))
+        return BL_LABEL_CONTINUOUS;
+    return traits & BALLAST_TAKES_CONTINUOUS_LABELS                 ? BL_LABEL_EITHER
+           : traits & (BALLAST_NEEDS_LABELS | BALLAST_TAKES_LABELS) ? BL_LABEL_CLASSES
+                                                                    : BL_LABEL_UNUSED;
+}
+
 bl_read_request bl_job_source_request(const bl_file_run *job, bl_label_need need)
 {
     return (bl_read_request){.specs = bl_option_list(job->given, &bl_input_option),
@@ -12,6 +23,7 @@ bl_read_request bl_job_source_request(const bl_file_run *job, bl_label_need need
                              .exclude = bl_job_text(job, &bl_exclude_option),
                              .categorical = bl_job_text(job, &bl_categorical_option),
                              .label = bl_job_text(job, &bl_label_option),
+                             .label_kind = label_kind(job),
                              .label_optional =
                                  need == BL_LABEL_OPTIONAL && !bl_job_has(job, &bl_label_option),
                              .weight = bl_job_text(job, &bl_weight_option),

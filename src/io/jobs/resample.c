@@ -37,6 +37,8 @@ static bool run(bl_file_run *job)
         return false;
     bl_read_request request =
         bl_job_source_request(job, chain.needs_labels ? BL_LABEL_REQUIRED : BL_LABEL_OPTIONAL);
+    if (chain.needs_labels && request.label_kind == BL_LABEL_EITHER)
+        request.label_kind = BL_LABEL_CLASSES;
     request.copies_integers = true;
     request.describe_only = chain.missing == BL_MISSING_KEEP;
     request.streamed = !chain.reads_features && chain.missing == BL_MISSING_DROP && !request.split;
@@ -55,7 +57,7 @@ static bool run(bl_file_run *job)
 
 const bl_file_job bl_resample_files = {
     BL_JOB_ON_FILES(
-        "resample", bl_resample_job, BL_INPUT_OPTIONS, &bl_label_option,
+        "resample", bl_resample_job, BL_INPUT_OPTIONS, &bl_label_option, &bl_continuous_option,
         BL_OWN(BL_COLUMN_OPTION(
             "weight", NULL, "the weights that weighted follows; other methods only carry them")),
         BL_OWN(BL_COLUMN_OPTION("time", NULL,

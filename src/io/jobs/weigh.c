@@ -67,7 +67,7 @@ static bool save_model(bl_file_run *job, const bl_destination *model, const bl_i
 }
 
 /* Labels serve only to keep their column out of the features, so the default one is not read when
- * it cannot be among them: it may well hold a regression target, which is no class. */
+ * it cannot be among them: it may well have gaps. */
 static bl_read_request without_idle_label(const bl_file_run *job, bl_read_request request)
 {
     if (request.label_optional && !bl_job_has(job, &bl_features_option) &&

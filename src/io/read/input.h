@@ -7,6 +7,14 @@
 #define BL_PARENTS "/ballast/parent"
 #define BL_ORIGINS "/ballast/origin"
 
+/* What a label that is stored as plain numbers is read as. Others are always classes. */
+typedef enum bl_label_kind {
+    BL_LABEL_CLASSES,
+    BL_LABEL_EITHER,    /* continuous if some row has a fraction */
+    BL_LABEL_UNUSED,    /* continuous, which has no limit on distinct values */
+    BL_LABEL_CONTINUOUS /* the same, and others are refused */
+} bl_label_kind;
+
 /* The text of the command-line flags; NULL where there is nothing to read. */
 typedef struct bl_read_request {
     const char *const *specs; /* files, folders and globs; NULL-terminated */
@@ -14,6 +22,7 @@ typedef struct bl_read_request {
     const char *features_option, *label_option; /* other flags for messages to name; may be NULL */
     const char *features, *exclude, *categorical;
     const char *label, *weight, *fold_by, *time, *split;
+    bl_label_kind label_kind;
     bool parents;        /* read those two as well, if the files have them */
     bool label_optional; /* no label is no error */
     bool describe_only;  /* resolve the features, but leave their values in the files */

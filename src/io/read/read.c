@@ -138,7 +138,9 @@ static bool finish_roles(reading *work)
     bl_table *table = work->table;
     bl_role *roles = work->roles;
     if (roles[LABEL].columns.count &&
-        !bl_finish_labels(pool, &roles[LABEL], work->request->match, table)) {
+        !bl_finish_labels(pool, &roles[LABEL], work->request->label_kind, work->request->match,
+                          table)) {
+        table->response = NULL;
         table->label = NULL;
         table->classes = (bl_classes){0};
         if (!drop_if_optional(work, LABEL, true))

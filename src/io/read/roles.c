@@ -121,7 +121,7 @@ static bool make_labels_integers(bl_context *ctx, const bl_role *role, const bl_
         memcpy(&value, &labels[row], sizeof value);
         if (!is_whole(value))
             return refuse_value(ctx, role, table, row, value,
-                                "labels are classes, so they must be whole numbers or text");
+                                "here labels are classes, so they must be whole numbers or text");
         labels[row] = (int64_t)value;
     }
     return true;
@@ -184,7 +184,7 @@ static bool use_text_classes(bl_pool *pool, bl_role *role, bl_table *table, int3
     return true;
 }
 
-bool bl_finish_labels(bl_pool *pool, bl_role *role, const bl_table *match, bl_table *table)
+static bool finish_classes(bl_pool *pool, bl_role *role, const bl_table *match, bl_table *table)
 {
     bl_context *ctx = pool->ctx;
     int32_t *label = BL_NEW(pool, int32_t, table->rows.count);
@@ -199,6 +199,52 @@ bool bl_finish_labels(bl_pool *pool, bl_role *role, const bl_table *match, bl_ta
     if (!found || !bl_agree(ctx))
         return false;
     return !match || match->classes.count == 0 || adopt_classes(ctx, &match->classes, table, label);
+}
+
+static bool has_fractions(bl_context *ctx, const bl_role *role, int64_t rows)
+{
+    const double *values = role->values;
+    int64_t found = 0;
+    for (int64_t row = 0; role->kind == BL_EXTRACT_FLOAT64 && !found && row < rows; row++)
+        found = floor(values[row]) < values[row];
+    return bl_total(ctx, &found, 1) && found > 0;
+}
+
+static bool finish_response(bl_pool *pool, const bl_role *role, bl_table *table)
+{
+    double *response = BL_NEW(pool, double, table->rows.count);
+    if (!response || !refuse_missing(pool->ctx, role, table))
+        return false;
+    const bool has_sign = bl_source_field(role->columns.items)->kind != BL_KIND_UNSIGNED;
+    for (int64_t row = 0; row < table->rows.count; row++) {
+        response[row] = role->kind == BL_EXTRACT_FLOAT64 ? ((const double *)role->values)[row]
+                        : has_sign ? (double)((const int64_t *)role->values)[row]
+                                   : (double)((const uint64_t *)role->values)[row];
+        if (!isfinite(response[row]))
+            return refuse_value(pool->ctx, role, table, row, response[row],
+                                "labels must be finite");
+    }
+    table->response = response;
+    return bl_agree(pool->ctx);
+}
+
+bool bl_finish_labels(bl_pool *pool, bl_role *role, bl_label_kind kind, const bl_table *match,
+                      bl_table *table)
+{
+    const bool plain = (role->kind == BL_EXTRACT_INTEGER || role->kind == BL_EXTRACT_FLOAT64) &&
+                       role->columns.items->names.count == 0;
+    if (kind == BL_LABEL_EITHER && match && (match->response || match->classes.count > 0))
+        kind = match->response ? BL_LABEL_CONTINUOUS : BL_LABEL_CLASSES;
+    if (kind == BL_LABEL_CONTINUOUS && !plain)
+        return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                       "{%s} %s holds classes, but a continuous label is wanted; name one column "
+                       "of numbers",
+                       role->option, role->dictionary.column);
+    const bool continuous =
+        plain && (kind == BL_LABEL_EITHER ? has_fractions(pool->ctx, role, table->rows.count)
+                                          : kind != BL_LABEL_CLASSES);
+    return continuous ? finish_response(pool, role, table)
+                      : finish_classes(pool, role, match, table);
 }
 
 bool bl_finish_weights(bl_pool *pool, const bl_role *role, bl_table *table)

@@ -24,7 +24,8 @@ bool bl_role_extractors(bl_pool *pool, bl_role *role, int64_t rows, bool real, b
 
 /* Collective, once the role was scanned: fill table's member, in pool. The table has its rows and
  * shards. A value that the role cannot take is refused by file and row. */
-bool bl_finish_labels(bl_pool *pool, bl_role *role, const bl_table *match, bl_table *table);
+bool bl_finish_labels(bl_pool *pool, bl_role *role, bl_label_kind kind, const bl_table *match,
+                      bl_table *table);
 bool bl_finish_weights(bl_pool *pool, const bl_role *role, bl_table *table);
 bool bl_finish_fold_keys(bl_pool *pool, const bl_role *role, bl_table *table);
 bool bl_finish_times(bl_pool *pool, const bl_role *role, bl_table *table);
