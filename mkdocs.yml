@@ -75,6 +75,7 @@ nav:
       - internals/fitting.md
       - internals/kernel-methods.md
       - internals/neighbor-search.md
+      - internals/approximate-search.md
       - internals/energy.md
       - internals/files.md
       - internals/scale.md

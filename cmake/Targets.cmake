@@ -1,6 +1,6 @@
 # The static libraries, which the program and the tests link, and the program.
 
-file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/neighbor/*/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(kernel|io|cli)/[^/]*$|/src/comm/mpi\\.c$")
 add_library(libballast STATIC ${library_sources} ${kernel_objects})
 set_target_properties(libballast PROPERTIES OUTPUT_NAME ballast_internal)

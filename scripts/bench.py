@@ -21,7 +21,16 @@ import benchmarks
 from benchmarks.harness import CORES, Bench
 from launch import DATA
 
-PEERS = ("scikit-learn", "imbalanced-learn", "scipy", "faiss-cpu", "scikit-learn-intelex", "h5py")
+PEERS = (
+    "scikit-learn",
+    "imbalanced-learn",
+    "scipy",
+    "faiss-cpu",
+    "hnswlib",
+    "pynndescent",
+    "scikit-learn-intelex",
+    "h5py",
+)
 
 
 def main() -> int:

@@ -33,13 +33,14 @@ def weigh_covariate(
     clip: float | str | None = None, no_normalize: bool | None = None,
     allow_poor_overlap: bool | None = None, keep_model: bool | None = None,
     missing: str | None = None, folds: int | None = None, replicas: int | None = None,
-    seed: int | None = None, scale: str | None = None, memory: Any = None,
-    scratch: str | None = None, penalty: float | None = None, layers: int | None = None,
-    width: int | None = None, rate: float | None = None, trees: int | None = None,
-    depth: int | None = None, leaf_size: int | None = None, centres: int | None = None,
-    k: int | None = None, estimator: str | None = None, iterations: int | None = None,
-    sampler: str | None = None, steps: int | None = None, n_jobs: int | None = None,
-    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
+    seed: int | None = None, scale: str | None = None, recall: float | None = None,
+    memory: Any = None, scratch: str | None = None, penalty: float | None = None,
+    layers: int | None = None, width: int | None = None, rate: float | None = None,
+    trees: int | None = None, depth: int | None = None, leaf_size: int | None = None,
+    centres: int | None = None, k: int | None = None, estimator: str | None = None,
+    iterations: int | None = None, sampler: str | None = None, steps: int | None = None,
+    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
+    dry_run: bool | None = None,
 ) -> Result:
     """Weights that make the source's features stand for the target's."""
 def weigh_label(
@@ -74,28 +75,29 @@ def compare(
     categorical: Any = None, remedies: Any = None, metric: str | None = None,
     learner: str | None = None, repeats: int | None = None, missing: str | None = None,
     folds: int | None = None, seed: int | None = None, scale: str | None = None,
-    penalty: float | None = None, layers: int | None = None, width: int | None = None,
-    rate: float | None = None, trees: int | None = None, depth: int | None = None,
-    leaf_size: int | None = None, n_jobs: int | None = None, comm: Any = None,
-    progress: bool | None = None, dry_run: bool | None = None,
+    recall: float | None = None, penalty: float | None = None, layers: int | None = None,
+    width: int | None = None, rate: float | None = None, trees: int | None = None,
+    depth: int | None = None, leaf_size: int | None = None, n_jobs: int | None = None,
+    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Cross-validate the remedies for rare classes, and say which to use."""
 def resample(
     methods: str, X: Any, y: Any = None, *, weight: Any = None, fold_by: Any = None,
     time: Any = None, split: Any = None, categorical: Any = None, continuous: Any = None,
     strategy: Any = None, shuffle: bool | None = None, missing: str | None = None,
-    seed: int | None = None, scale: str | None = None, memory: Any = None,
-    scratch: str | None = None, k: int | None = None, danger_k: int | None = None,
-    kind: str | int | None = None, out_step: float | None = None, clusters: int | None = None,
-    threshold: float | str | None = None, shrinkage: float | None = None, transforms: Any = None,
-    estimator: str | None = None, iterations: int | None = None, sampler: str | None = None,
-    steps: int | None = None, replace: bool | None = None, pool_k: int | None = None,
-    voting: str | None = None, learner: str | None = None, folds: int | None = None,
-    penalty: float | None = None, layers: int | None = None, width: int | None = None,
-    rate: float | None = None, trees: int | None = None, depth: int | None = None,
-    leaf_size: int | None = None, passes: int | None = None, allow_minority: bool | None = None,
-    seed_rows: int | None = None, rows: int | str | None = None, n_jobs: int | None = None,
-    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
+    seed: int | None = None, scale: str | None = None, recall: float | None = None,
+    memory: Any = None, scratch: str | None = None, k: int | None = None,
+    danger_k: int | None = None, kind: str | int | None = None, out_step: float | None = None,
+    clusters: int | None = None, threshold: float | str | None = None,
+    shrinkage: float | None = None, transforms: Any = None, estimator: str | None = None,
+    iterations: int | None = None, sampler: str | None = None, steps: int | None = None,
+    replace: bool | None = None, pool_k: int | None = None, voting: str | None = None,
+    learner: str | None = None, folds: int | None = None, penalty: float | None = None,
+    layers: int | None = None, width: int | None = None, rate: float | None = None,
+    trees: int | None = None, depth: int | None = None, leaf_size: int | None = None,
+    passes: int | None = None, allow_minority: bool | None = None, seed_rows: int | None = None,
+    rows: int | str | None = None, n_jobs: int | None = None, comm: Any = None,
+    progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Rebalance the classes by adding, dropping or cleaning rows."""
 def train(
@@ -132,11 +134,11 @@ def sample(
     """Draw new rows from an energy model."""
 def neighbors(
     X: Any, X_target: Any = None, *, categorical: Any = None, k: int | None = None,
-    missing: str | None = None, seed: int | None = None, scale: str | None = None,
-    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
-    dry_run: bool | None = None,
+    recall: float | None = None, missing: str | None = None, seed: int | None = None,
+    scale: str | None = None, n_jobs: int | None = None, comm: Any = None,
+    progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
-    """The exact nearest rows of each row, or of each query."""
+    """The nearest rows of each row, or of each query."""
 def generate(
     example: str, *, rows: int | None = None, cols: int | None = None, seed: int | None = None,
     n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,

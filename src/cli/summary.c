@@ -7,6 +7,13 @@ enum { MAX_LISTED = 20, MAX_NAME_WIDTH = 40 };
 void bl_print_verdict(const bl_invocation *job, FILE *out)
 {
     fprintf(out, "%s\n", ballast_result_verdict(job->result));
+    bl_print_recall(job, out);
+}
+
+void bl_print_recall(const bl_invocation *job, FILE *out)
+{
+    if (bl_given(job, "recall"))
+        fprintf(out, "  recall of the neighbour search: %.4g\n", bl_job_number(job, "recall"));
 }
 
 void bl_print_report_hint(const bl_invocation *job, FILE *out)

@@ -7,6 +7,9 @@
 
 void bl_print_verdict(const bl_invocation *job, FILE *out);
 
+/** Nothing unless the job was given a recall. The verdict ends with it. */
+void bl_print_recall(const bl_invocation *job, FILE *out);
+
 /** The command that draws the job's output; without -o, how to get one. */
 void bl_print_report_hint(const bl_invocation *job, FILE *out);
 

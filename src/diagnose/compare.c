@@ -37,12 +37,13 @@ static bool read_options(bl_pool *pool, const bl_table *table, bl_options *optio
     all->training = bl_option_training(options, &learner_option);
     all->repeats = table->time ? 1 : read_repeats(options, table->rows.total);
     all->missing = bl_option_missing(options, true);
+    all->goal = bl_option_goal(options);
     bool standardize = bl_option_standardize(options);
     if (!bl_options_finish(options,
                            table->time ? bl_phrase(pool, "compare with {time}") : "compare"))
         return false;
     const bl_remedy *remedies =
-        bl_parse_remedies(pool, list, all->training.learner, standardize, &all->count);
+        bl_parse_remedies(pool, list, all->training.learner, standardize, all->goal, &all->count);
     const int most_splits = all->training.folds * all->repeats;
     all->chance = BL_NEW(pool, double, most_splits);
     all->candidates = BL_NEW(pool, bl_tried_remedy, all->count);
@@ -158,6 +159,7 @@ static void summarize(const bl_comparison *all, bl_result *result)
     bl_result_set(result, "critical_t", bl_json_real(all->critical_t));
     bl_result_set(result, "ranking", ranking);
     bl_result_set(result, "left_out", left_out);
+    bl_report_recall(all->goal, result->summary);
 }
 
 static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
@@ -184,8 +186,8 @@ static void cost(bl_sizing *sizing)
     const double splits = read_repeats(sizing->options, sizing->load->source.rows) * training.folds;
     const char *list = bl_option_text(sizing->options, &remedies_option);
     int count = 0;
-    const bl_remedy *remedies =
-        bl_parse_remedies(sizing->pool, list, training.learner, true, &count);
+    const bl_remedy *remedies = bl_parse_remedies(sizing->pool, list, training.learner, true,
+                                                  bl_option_goal(sizing->options), &count);
     const double split_bytes = bl_rows_per_rank(sizing->source) * (sizing->source.row_bytes + 24);
     bool moves_threshold = false; /* and so makes the fit that `none` needs */
     for (int i = 0; remedies && i < count; i++)
@@ -201,6 +203,7 @@ const bl_job bl_compare_job = {
      BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_TIMES | BALLAST_TAKES_WEIGHTS |
          BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&remedies_option, &bl_metric_option, &learner_option, &repeats_option,
-                &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option, &bl_scale_option)},
+                &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option, &bl_scale_option,
+                &bl_recall_option)},
     run,
     cost};

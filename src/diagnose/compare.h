@@ -25,6 +25,7 @@ typedef struct bl_comparison {
     bl_training training;
     int repeats;
     bl_missing missing;
+    bl_goal *goal;
 
     bl_table table;                /* without dropped rows */
     const int64_t *counts, *units; /* per class */

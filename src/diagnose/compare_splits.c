@@ -19,6 +19,7 @@ typedef struct outcome {
         bool usable; /* the split; one with a single class on either side shows nothing */
         double chance, score, roc_auc, average_precision;
     } figures;
+    double missed;              /* the share of the true neighbours, by its worst search */
     const char *failure, *note; /* as in bl_tried_remedy */
 } outcome;
 
@@ -168,6 +169,8 @@ static bool score(validation *v, const bl_remedy *remedy, outcome *out)
     /* A remedy's many fits would each run the meter from start to end. */
     ballast_progress_fn *report = ctx->report;
     ctx->report = NULL;
+    bl_goal *goal = v->all->goal;
+    const double lowest = goal->measured; /* of earlier stages, which all ranks know */
     if (bl_try_remedy(ctx, remedy, &v->trial, figures)) {
         out->figures.score = bl_number_at(figures, metric);
         out->figures.roc_auc = bl_number_at(figures, "roc_auc");
@@ -177,6 +180,8 @@ static bool score(validation *v, const bl_remedy *remedy, outcome *out)
                               metric);
     }
     ctx->report = report;
+    out->missed = 1 - goal->measured;
+    goal->measured = lowest;
     return settle(v->pool, earlier_warnings, &out->failure, &out->note);
 }
 
@@ -203,15 +208,17 @@ static bool run_step(void *user, int setup, int step)
     return true;
 }
 
-static void describe_outcome(bl_state *state, bl_pool *pool, outcome *out)
+static void describe_outcome(bl_state *state, const validation *v, outcome *out)
 {
     const char **const texts[] = {&out->failure, &out->note};
     BL_STATE(state, out->figures);
+    if (bl_may_approximate(v->all->goal))
+        BL_STATE(state, out->missed);
     for (int i = 0; i < BL_COUNT(texts); i++) {
         bool present = *texts[i] != NULL;
         BL_STATE(state, present);
         if (present)
-            *texts[i] = bl_state_text(state, pool, *texts[i]);
+            *texts[i] = bl_state_text(state, v->pool, *texts[i]);
     }
 }
 
@@ -220,7 +227,7 @@ static void describe_step(bl_state *state, void *user, int setup, int step)
     const validation *v = user;
     for (int i = 0; i < v->all->count; i++)
         if (v->step[i] == step)
-            describe_outcome(state, v->pool, outcome_of(v, v->first_split + setup, i));
+            describe_outcome(state, v, outcome_of(v, v->first_split + setup, i));
 }
 
 /* Each candidate that was tried says whether the split could be used. */
@@ -239,6 +246,7 @@ static void add_split(bl_comparison *all, const outcome *outcomes)
         candidate->scores[all->splits] = outcomes[i].figures.score;
         candidate->roc_auc += outcomes[i].figures.roc_auc;
         candidate->average_precision += outcomes[i].figures.average_precision;
+        all->goal->measured = fmin(all->goal->measured, 1 - outcomes[i].missed);
         candidate->failure = outcomes[i].failure;
         candidate->note = candidate->note ? candidate->note : outcomes[i].note;
     }

@@ -34,7 +34,7 @@ static inline bool bl_fits_plainly(const bl_remedy *remedy)
 
 /** Local. A list such as "none,smote:k=3+tomek,easy:members=20", in pool; NULL on failure. */
 bl_remedy *bl_parse_remedies(bl_pool *pool, const char *list, const bl_learner *learner,
-                             bool standardize, int *count);
+                             bool standardize, bl_goal *goal, int *count);
 
 /** Local. What bl_threshold_costs takes. */
 bl_need bl_need_of_threshold(const bl_learner *learner, bl_rows_spread table);

@@ -59,7 +59,7 @@ static const known_name *look_up(const catalogue *known, const char *text)
     return NULL;
 }
 
-static bool read_chain(bl_pool *pool, bool standardize, bl_remedy *remedy)
+static bool read_chain(bl_pool *pool, bool standardize, bl_goal *goal, bl_remedy *remedy)
 {
     char *methods = bl_format(pool, "%s", remedy->name);
     if (!methods)
@@ -74,6 +74,7 @@ static bool read_chain(bl_pool *pool, bool standardize, bl_remedy *remedy)
         !bl_chain_parse(options, &remedy->chain))
         return false;
     remedy->chain.standardize = standardize;
+    remedy->chain.goal = goal;
     return true;
 }
 
@@ -155,7 +156,7 @@ static bool split_names(bl_pool *pool, const catalogue *known, const char *list,
 }
 
 bl_remedy *bl_parse_remedies(bl_pool *pool, const char *list, const bl_learner *learner,
-                             bool standardize, int *count)
+                             bool standardize, bl_goal *goal, int *count)
 {
     catalogue known = {0};
     bl_texts names = {0};
@@ -166,7 +167,8 @@ bl_remedy *bl_parse_remedies(bl_pool *pool, const char *list, const bl_learner *
     for (int i = 0; remedies && i < *count; i++) {
         const known_name *entry = look_up(&known, names.items[i]);
         remedies[i] = (bl_remedy){names.items[i], entry->kind};
-        if ((entry->kind == BL_REMEDY_SAMPLER && !read_chain(pool, standardize, &remedies[i])) ||
+        if ((entry->kind == BL_REMEDY_SAMPLER &&
+             !read_chain(pool, standardize, goal, &remedies[i])) ||
             !read_recipe(pool, entry, learner, &remedies[i]))
             return NULL;
     }

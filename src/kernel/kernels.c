@@ -26,9 +26,10 @@
 /* The set `isa`, with other integer products. */
 #pragma GCC diagnostic ignored "-Woverride-init"
 #define TILE_SET(own, isa)                                                                         \
+    DECLARE(gaps, own)                                                                             \
     DECLARE(tile, own)                                                                             \
-    static const bl_kernels own = {.name = #own,                                                   \
-                                   BL_KERNEL_FAMILIES(POINT_AT, isa) POINT_AT(tile, own)};
+    static const bl_kernels own = {                                                                \
+        .name = #own, BL_KERNEL_FAMILIES(POINT_AT, isa) POINT_AT(gaps, own) POINT_AT(tile, own)};
 
 #if defined(__x86_64__)
 KERNEL_SET(avx2)

@@ -23,7 +23,8 @@ static bool check_columns(bl_context *ctx, const bl_table *table, const bl_table
 }
 
 /* Takes the square roots, and describes them. */
-static bool summarize(bl_context *ctx, const bl_neighbors *found, bl_result *result)
+static bool summarize(bl_context *ctx, const bl_goal *goal, const bl_neighbors *found,
+                      bl_result *result)
 {
     bl_sum sums[2] = {{0}};
     int64_t counts[2] = {found->count, 0};
@@ -43,6 +44,7 @@ static bool summarize(bl_context *ctx, const bl_neighbors *found, bl_result *res
     bl_result_set(result, "mean_nearest_distance", bl_json_real(totals[0] / (double)counts[0]));
     bl_result_set(result, "mean_kth_distance", bl_json_real(totals[1] / (double)counts[0]));
     bl_result_set(result, "exact_matches", json_integer(counts[1]));
+    bl_report_recall(goal, result->summary);
     return true;
 }
 
@@ -91,6 +93,7 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     bool standardize = bl_option_standardize(options);
     bl_missing missing = bl_option_missing(options, false);
     bl_option_seed(options);
+    search.goal = bl_option_goal(options);
     if (!bl_options_finish(options, "neighbors") || !check_columns(ctx, table, query) ||
         !(query ? bl_handle_missing_sides(ctx, scratch, table, query, missing, &base, &queries)
                 : bl_handle_missing(ctx, scratch, table, missing, &base)))
@@ -102,7 +105,7 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
                    *answered = search.queries.table;
     return bl_metric_for(ctx, scratch, &base, NULL, standardize, &search.metric) &&
            bl_find_neighbors(ctx, &result->pool, &search, &found) &&
-           summarize(ctx, &found, result) && to_input_ids(ctx, &base, &found) &&
+           summarize(ctx, search.goal, &found, result) && to_input_ids(ctx, &base, &found) &&
            add_aligned(
                result, asked, answered,
                (bl_array){"index", BALLAST_INT64, .columns = found.k, .values = found.id}) &&
@@ -116,14 +119,16 @@ static void cost(bl_sizing *sizing)
     const double k = (double)bl_option_integer(sizing->options, &k_option);
     const double queries =
         sizing->load->target.rows ? (double)sizing->load->target.rows : sizing->source.rows;
-    bl_sizing_add(sizing, bl_need_to_search(sizing->source, queries, k));
+    bl_sizing_add(sizing,
+                  bl_need_to_search(sizing->source, queries, k, bl_option_goal(sizing->options)));
     bl_sizing_output(sizing, queries, 16 * k);
     sizing->cost.least_memory = 16 * k * bl_fewest_rows(bl_with_rows(sizing->source, queries));
 }
 
 const bl_job bl_neighbors_job = {
-    {"neighbors", BALLAST_JOB, "the exact nearest rows of each row, or of each query",
+    {"neighbors", BALLAST_JOB, "the nearest rows of each row, or of each query",
      BALLAST_NEEDS_TABLE | BALLAST_TAKES_TARGET | BALLAST_NEEDS_COMPLETE_ROWS,
-     BL_OPTIONS(&k_option, &bl_missing_option, &bl_seed_option, &bl_scale_option)},
+     BL_OPTIONS(&k_option, &bl_recall_option, &bl_missing_option, &bl_seed_option,
+                &bl_scale_option)},
     run,
     cost};

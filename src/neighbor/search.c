@@ -2,10 +2,11 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <xxhash.h>
+#include <string.h>
 
 #include "comm/collective.h"
 #include "comm/exchange.h"
+#include "neighbor/approximate/rounds.h"
 #include "neighbor/regions.h"
 #include "neighbor/stages.h"
 
@@ -17,6 +18,8 @@ enum { MOST_THINLY_SPREAD_ROWS = 8192 };
 
 /* With this share of the base among the queries, it pays to answer for all of it in pairs. */
 static const double OWN_ROWS_SHARE = 0.7;
+
+static const double ADVISED_RECALL = 0.95, ADVISED_SAVING = 3;
 
 typedef struct row_counts {
     int64_t base, queries;
@@ -63,22 +66,6 @@ static bool is_small(const bl_context *ctx, const bl_table *table, row_counts al
                               all.queries / ctx->ranks / QUERIES_PER_SMALL_ROW);
 }
 
-/* The bits of an id in the base. Those above them carry the hash that orders ties. */
-static int id_bits(const bl_search *search)
-{
-    return 64 - __builtin_clzll((uint64_t)search->base.table->rows.total | 1);
-}
-
-static void hash_ties(const bl_search *search, bl_rows base)
-{
-    const size_t bytes = bl_row_bytes(search->base.table);
-    const int bits = id_bits(search);
-    for (int64_t i = 0; i < base.count; i++) {
-        const uint64_t hash = XXH3_64bits_withSeed(base.row[i].values, bytes, search->tie_key);
-        base.row[i].id |= (int64_t)(hash >> (bits + 2) << bits);
-    }
-}
-
 /* Sorts each list and leaves out the query itself. place is NULL if lists follow the queries. */
 static bool write_out(bl_pool *pool, const bl_search *search, bl_lists lists, const int64_t *place,
                       bl_neighbors *found)
@@ -89,7 +76,7 @@ static bool write_out(bl_pool *pool, const bl_search *search, bl_lists lists, co
     if (!found->id || !found->squared_distance)
         return false;
     const bl_table *table = search->queries.table;
-    const int64_t id_mask = (INT64_C(1) << id_bits(search)) - 1;
+    const int64_t id_mask = (INT64_C(1) << bl_id_bits(search)) - 1;
     for (int64_t q = 0; q < count; q++) {
         bl_candidate *list = bl_list_at(lists, place ? place[q] : q);
         int64_t itself =
@@ -129,8 +116,8 @@ static bool fill_lists(bl_context *ctx, bl_pool *pool, bl_search_plan plan, cons
     if (!plan.kept || !plan.kept->base) {
         if (!checked_rows(&engine, plan.kept ? plan.kept->pool : scratch, search->base, &plan.base))
             return false;
-        if (search->tie_key)
-            hash_ties(search, plan.base);
+        for (bl_row *row = plan.base.row; row < plan.base.row + plan.base.count; row++)
+            row->id = bl_id_with_tie(search, row->id, row->values);
     }
     if (plan.among_base && place)
         give_lists_to_queries(plan.base, place, bl_point_count(search->queries));
@@ -153,6 +140,66 @@ static bl_search_plan plan_of(const bl_context *ctx, const bl_search *search, ro
     return plan;
 }
 
+static bool search_exactly(bl_pool *pool, const bl_search *search, const int64_t *place,
+                           row_counts all, bl_neighbors *found)
+{
+    BL_SCRATCH(scratch, pool->ctx);
+    const bl_search_plan plan = plan_of(pool->ctx, search, all);
+    bl_lists lists = {0};
+    return (all.queries == 0 || fill_lists(pool->ctx, scratch, plan, place, &lists)) &&
+           write_out(pool, search, lists, plan.own_rows ? place : NULL, found);
+}
+
+/* Queries that met too few rows, as in a small group far from all others, are searched exactly. */
+static bool finish_approximate(bl_pool *pool, const bl_search *search, bl_lists lists,
+                               bl_neighbors *found)
+{
+    bl_context *ctx = pool->ctx;
+    BL_SCRATCH(scratch, ctx);
+    const int64_t count = bl_point_count(search->queries), k = search->k;
+    uint8_t *is_short = BL_NEW(scratch, uint8_t, count);
+    for (int64_t q = 0; is_short && q < count; q++)
+        is_short[q] = bl_list_at(lists, q)->id == BL_NO_ROW;
+    const bl_search rest = {search->base, bl_points_where(scratch, search->queries, is_short),
+                            search->metric, search->k, .tie_key = search->tie_key};
+    bl_neighbors more;
+    if (!is_short || !bl_find_neighbors(ctx, scratch, &rest, &more) ||
+        !write_out(pool, search, lists, NULL, found))
+        return false;
+    for (int64_t q = 0, from = 0; q < count; from += k * is_short[q++]) {
+        const size_t entries = (size_t)k * is_short[q];
+        memcpy(found->id + q * k, more.id + from, entries * sizeof *more.id);
+        memcpy(found->squared_distance + q * k, more.squared_distance + from,
+               entries * sizeof(double));
+    }
+    return true;
+}
+
+static bl_search_size size_of(const bl_search *search, row_counts all, double recall)
+{
+    return (bl_search_size){(double)all.base,
+                            (double)all.queries,
+                            (double)(all.queries - all.own_queries),
+                            search->base.table->columns,
+                            search->k,
+                            recall};
+}
+
+/* After an exact search, in which this rank compared so many pairs. */
+static bool advise(bl_context *ctx, const bl_search *search, row_counts all, int64_t pairs)
+{
+    const double saving = bl_approximate_saving(size_of(search, all, ADVISED_RECALL),
+                                                (double)bl_total_of(ctx, pairs));
+    if (saving >= ADVISED_SAVING) {
+        bl_notice(ctx,
+                  "the exact search could rule out few rows; with {recall=%g}, which finds that "
+                  "share of the neighbours, it may take 1/%.0f of the time",
+                  ADVISED_RECALL, saving);
+        search->goal->advised = true;
+    }
+    return bl_ok(ctx);
+}
+
 bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_neighbors *found)
 {
     BL_SCRATCH(scratch, ctx);
@@ -165,11 +212,20 @@ bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, 
     const row_counts all = {counts[0], counts[1], counts[2]};
     bl_search sized = *search;
     sized.k += search->one_more && search->k + 1 < all.base && search->k < BL_MAX_NEIGHBORS;
-    const bl_search_plan plan = plan_of(ctx, &sized, all);
+    if (!check_k(ctx, search, all))
+        return false;
+    const bl_goal *goal = search->farthest ? NULL : search->goal;
+    const bl_effort effort = bl_effort_for(size_of(&sized, all, goal ? goal->recall : 1));
     bl_lists lists = {0};
-    return check_k(ctx, search, all) &&
-           (all.queries == 0 || fill_lists(ctx, scratch, plan, place, &lists)) &&
-           write_out(pool, &sized, lists, plan.own_rows ? place : NULL, found);
+    if (effort.most_visits > 0 &&
+        !bl_search_approximately(ctx, scratch, &sized, place, effort, &lists))
+        return false;
+    if (lists.entries)
+        return finish_approximate(pool, &sized, lists, found);
+    const int64_t pairs_before = ctx->pairs_compared;
+    return search_exactly(pool, &sized, place, all, found) &&
+           (!goal || goal->given || goal->advised ||
+            advise(ctx, &sized, all, ctx->pairs_compared - pairs_before));
 }
 
 int32_t *bl_neighbor_labels(bl_pool *pool, const bl_table *table, const bl_neighbors *found)
@@ -192,7 +248,7 @@ static double sharing_bytes(bl_rows_spread base, double queries, double list_byt
     return 1.2 * own * (base.row_bytes + 40) + queries * list_bytes + rounds + outline;
 }
 
-bl_need bl_need_to_search(bl_rows_spread base, double queries, double k)
+static bl_need need_to_search_exactly(bl_rows_spread base, double queries, double k)
 {
     double own = bl_rows_per_rank(base), asked = bl_rows_per_rank(bl_with_rows(base, queries));
     double list_bytes = 16 * (k + 1), code_bytes = base.columns <= 512 ? 1.5 : 2;
@@ -205,4 +261,16 @@ bl_need bl_need_to_search(bl_rows_spread base, double queries, double k)
     double pruned = asked * per_query * sqrt(sqrt(base.rows / 1e5));
     double exhaustive = asked * base.rows * (16 + base.columns) * 4e-12;
     return (bl_need){memory, building + pruned, building + fmax(pruned, exhaustive)};
+}
+
+/* An approximate search that proves too slow ends in an exact one. */
+bl_need bl_need_to_search(bl_rows_spread base, double queries, double k, const bl_goal *goal)
+{
+    const bl_need exact = need_to_search_exactly(base, queries, k);
+    const bl_search_size size = {base.rows, queries, 0, base.columns, k, goal ? goal->recall : 1};
+    if (bl_effort_for(size).most_visits == 0)
+        return exact;
+    const bl_need usual = bl_need_to_approximate(size, base);
+    return (bl_need){fmax(usual.memory, exact.memory), usual.seconds,
+                     usual.seconds + exact.slowest};
 }

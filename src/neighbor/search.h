@@ -1,4 +1,5 @@
-/* Exact distributed nearest neighbours, ordered by (squared distance in float64, row id). */
+/* Distributed nearest neighbours, ordered by (squared distance in float64, row id). They are exact
+ * unless the search has a goal below 1. */
 #ifndef BL_NEIGHBOR_SEARCH_H
 #define BL_NEIGHBOR_SEARCH_H
 
@@ -23,7 +24,7 @@ bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search,
  * failure. */
 int32_t *bl_neighbor_labels(bl_pool *pool, const bl_table *table, const bl_neighbors *found);
 
-/** Local. What finding the k nearest rows of base takes, for so many queries. */
-bl_need bl_need_to_search(bl_rows_spread base, double queries, double k);
+/** Local. What finding the k nearest rows of base takes, for so many queries. goal may be NULL. */
+bl_need bl_need_to_search(bl_rows_spread base, double queries, double k, const bl_goal *goal);
 
 #endif

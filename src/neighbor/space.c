@@ -1,8 +1,11 @@
 #include "neighbor/space.h"
 
+#include <float.h>
 #include <math.h>
+#include <xxhash.h>
 
 #include "stats/moments.h"
+#include "table/state.h"
 
 const ballast_option bl_scale_option =
     BL_CHOICE_OPTION("scale", "standard", "standard|none", "how features are scaled for distances");
@@ -60,6 +63,28 @@ bool bl_rows_of(bl_pool *pool, bl_points points, bl_rows *rows)
     return rows->row != NULL;
 }
 
+int64_t bl_id_with_tie(const bl_search *search, int64_t id, const void *values)
+{
+    if (!search->tie_key)
+        return id;
+    const uint64_t hash =
+        XXH3_64bits_withSeed(values, bl_row_bytes(search->base.table), search->tie_key);
+    return id | (int64_t)(hash >> (bl_id_bits(search) + 2) << bl_id_bits(search));
+}
+
+bool bl_hash_search(bl_context *ctx, const bl_search *search, const bl_space *space,
+                    bool with_queries, uint64_t *key)
+{
+    *key = bl_hash_more(*key, &search->tie_key, sizeof search->tie_key);
+    *key = bl_hash_more(*key, &search->metric.mismatch, sizeof(double));
+    *key = bl_hash_more(*key, space->scale, (size_t)space->columns * sizeof(double));
+    const bl_points sets[] = {search->base, search->queries};
+    for (int i = 0; i < (with_queries ? 2 : 1); i++)
+        if (!bl_hash_table(ctx, sets[i].table, sets[i].rows, sets[i].count, key))
+            return false;
+    return true;
+}
+
 bool bl_check_magnitudes(bl_context *ctx, const bl_space *space, const bl_table *table,
                          bl_rows rows)
 {
@@ -72,8 +97,13 @@ bool bl_check_magnitudes(bl_context *ctx, const bl_space *space, const bl_table 
     if (!origin || !point || !scale)
         return false;
     /* Differences are taken before scaling, so a tiny scale does not excuse any value. */
-    for (int j = 0; j < space->columns; j++)
+    double largest_scale = 0;
+    for (int j = 0; j < space->columns; j++) {
         scale[j] = fmax(fabs(space->scale[j]), 1e-157);
+        largest_scale = fmax(largest_scale, scale[j]);
+    }
+    if (rows.single && (double)FLT_MAX * largest_scale * space->columns < largest_length)
+        return true;
     bl_space plain = {.columns = space->columns, .scale = scale, .width = space->columns};
     bl_extent extent = ctx->kernels->distance->extent(&plain, origin, rows, point);
     if (extent.squared_length <= largest_length * largest_length)

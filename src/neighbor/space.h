@@ -5,6 +5,7 @@
 
 #include "base/options.h"
 #include "kernel/distance.h"
+#include "neighbor/goal.h"
 #include "table/points.h"
 
 /* The squared distance adds ((a - b) * scale)^2 per continuous column, and `mismatch` for each
@@ -32,6 +33,9 @@ typedef struct bl_search {
     uint64_t tie_key;
     bool one_more;      /* find k + 1, if there are that many */
     bl_kept_base *kept; /* may be NULL */
+    /* NULL for an exact search. An approximate list depends on all the queries, so with a goal the
+     * way that they are cut into searches must not depend on the ranks. */
+    bl_goal *goal;
 } bl_search;
 
 extern const ballast_option bl_scale_option;
@@ -48,6 +52,20 @@ bool bl_space_of(bl_pool *pool, const bl_table *table, bl_metric metric, bl_spac
 
 /** Each row points into the table, and has its position among the points as its place. */
 bool bl_rows_of(bl_pool *pool, bl_points points, bl_rows *rows);
+
+/** The bits of an id in the base. Those above them may carry the hash that orders ties. */
+static inline int bl_id_bits(const bl_search *search)
+{
+    return 64 - __builtin_clzll((uint64_t)search->base.table->rows.total | 1);
+}
+
+/** The id of a row of the base, as lists order it. */
+int64_t bl_id_with_tie(const bl_search *search, int64_t id, const void *values);
+
+/** Collective. Extends a checkpoint's key by the search's metric and base, and perhaps its queries.
+ */
+bool bl_hash_search(bl_context *ctx, const bl_search *search, const bl_space *space,
+                    bool with_queries, uint64_t *key);
 
 static inline size_t bl_space_row_bytes(const bl_space *space, bool single)
 {

@@ -27,14 +27,7 @@ static bool key_of(const bl_engine *engine, const bl_search_plan *plan, uint64_t
     const bl_search *search = plan->search;
     const int64_t kind[] = {search->k, engine->k, search->farthest, plan->own_rows};
     *key = bl_hash_more(0, kind, sizeof kind);
-    *key = bl_hash_more(*key, &search->tie_key, sizeof search->tie_key);
-    *key = bl_hash_more(*key, &search->metric.mismatch, sizeof(double));
-    *key = bl_hash_more(*key, engine->space.scale, (size_t)engine->space.columns * sizeof(double));
-    const bl_points sets[] = {search->base, search->queries};
-    for (int i = 0; i < (plan->own_rows ? 1 : 2); i++)
-        if (!bl_hash_table(engine->ctx, sets[i].table, sets[i].rows, sets[i].count, key))
-            return false;
-    return true;
+    return bl_hash_search(engine->ctx, search, &engine->space, !plan->own_rows, key);
 }
 
 static bool count_statuses(bl_context *ctx, saved_lists *saved)

@@ -192,6 +192,7 @@ bool bl_chain_parse(bl_options *options, bl_chain *chain)
         return false;
     chain->seed = bl_option_seed(options);
     chain->standardize = bl_option_standardize(options);
+    chain->goal = bl_option_goal(options);
     chain->shuffle = bl_option_switch(options, &bl_shuffle_option);
     chain->missing = bl_option_missing(options, false);
     if (!chain->reads_features && chain->missing == BL_MISSING_REFUSE)

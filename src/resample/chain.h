@@ -2,6 +2,7 @@
 #ifndef BL_RESAMPLE_CHAIN_H
 #define BL_RESAMPLE_CHAIN_H
 
+#include "neighbor/goal.h"
 #include "resample/sampler.h"
 #include "stats/missing.h"
 
@@ -18,6 +19,7 @@ typedef struct bl_chain {
     uint64_t seed;
     bool standardize, shuffle;
     bl_missing missing;
+    bl_goal *goal;
     bool reads_features, needs_labels; /* what the table must have */
 } bl_chain;
 

@@ -37,7 +37,7 @@ static bool count_step_rows(bl_context *ctx, const bl_chain_step *step, const bl
     return true;
 }
 
-static bl_need need_of_method(const bl_chain_step *step, bl_rows_spread table,
+static bl_need need_of_method(const bl_chain_step *step, const bl_goal *goal, bl_rows_spread table,
                               const step_rows *found)
 {
     const bl_sampler *sampler = step->sampler;
@@ -48,7 +48,8 @@ static bl_need need_of_method(const bl_chain_step *step, bl_rows_spread table,
                            bl_need_to_search(bl_with_rows(table, found->rows[sampler->cost.base]),
                                              found->rows[sampler->cost.queries],
                                              fmax(1, fmax(bl_step_setting(step, "k"),
-                                                          bl_step_setting(step, "danger-k")))));
+                                                          bl_step_setting(step, "danger-k"))),
+                                             goal));
     if (sampler->fitting)
         work =
             bl_need_then(work, sampler->fitting(step->options, table, found->rows[BL_TARGETED_ROWS],
@@ -57,8 +58,8 @@ static bl_need need_of_method(const bl_chain_step *step, bl_rows_spread table,
 }
 
 /* Adds the step to cost, beside `held` bytes of earlier steps. */
-static void add_step(const bl_chain_step *step, bl_rows_spread table, const step_rows *found,
-                     double held, bl_chain_cost *cost)
+static void add_step(const bl_chain_step *step, const bl_goal *goal, bl_rows_spread table,
+                     const step_rows *found, double held, bl_chain_cost *cost)
 {
     double before = bl_rows_per_rank(table);
     double after = bl_rows_per_rank(bl_with_rows(table, found->after));
@@ -75,7 +76,7 @@ static void add_step(const bl_chain_step *step, bl_rows_spread table, const step
     bl_need joining = bl_need_per_row(table, 0, 0.1);
     joining = bl_need_then(joining, bl_need_time(values * VALUE_SECONDS_PER_BYTE, 1));
     joining.memory = (fmin(before, after) + made + after) * sizeof(bl_row_recipe) + values;
-    bl_need work = bl_need_then(need_of_method(step, table, found), joining);
+    bl_need work = bl_need_then(need_of_method(step, goal, table, found), joining);
     cost->need = bl_need_then(cost->need, bl_need_beside(held + 9 * before, 1, work));
 }
 
@@ -96,7 +97,8 @@ static bool add_steps(bl_context *ctx, const bl_chain *chain, const bl_shape *in
             found = (step_rows){{0, table.rows, table.rows, table.rows}, table.rows};
         }
         double staged = i == 0 ? 0 : sizeof(bl_row_recipe) + 4 + table.row_bytes;
-        add_step(step, table, &found, bl_rows_per_rank(table) * staged + cost->value_bytes, cost);
+        add_step(step, chain->goal, table, &found,
+                 bl_rows_per_rank(table) * staged + cost->value_bytes, cost);
         if (certain)
             cost->least_memory = fmax(cost->least_memory, bl_fewest_rows(table) * staged);
         const ballast_kind kind = step->sampler->about.kind;

@@ -17,7 +17,8 @@ static bool keep_by_score(bl_step *step, bl_points points, bool highest, int64_t
                         .queries = points,
                         .metric = step->metric,
                         .k = k,
-                        .farthest = bl_step_setting(step->settings, "kind") == KIND_FARTHEST};
+                        .farthest = bl_step_setting(step->settings, "kind") == KIND_FARTHEST,
+                        .goal = step->goal};
     uint64_t *key = BL_NEW(scratch, uint64_t, points.count);
     bl_neighbors found;
     if (!bl_ok(step->ctx) || !bl_find_neighbors(step->ctx, scratch, &search, &found))

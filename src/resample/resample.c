@@ -212,6 +212,7 @@ static void summarize(const bl_table *table, const bl_chain *chain, const bl_res
                   json_integer(resampled - kept - done->origins[BL_ORIGIN_COPY]));
     bl_result_set(result, "passed_through", json_integer(passed));
     bl_result_set(result, "steps", steps);
+    bl_report_recall(chain->goal, result->summary);
 }
 
 static bool add_provenance(const bl_resampled *done, bl_result *result)
@@ -279,6 +280,6 @@ const bl_job bl_resample_job = {
          BALLAST_TAKES_CONTINUOUS_LABELS | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&bl_methods_option, &bl_strategy_option, &bl_shuffle_option, &plan_only_option,
                 &plots_option, &bl_missing_option, &bl_seed_option, &bl_scale_option,
-                BL_STREAMING_OPTIONS)},
+                &bl_recall_option, BL_STREAMING_OPTIONS)},
     run,
     bl_size_resampling};

@@ -98,6 +98,7 @@ bool bl_run_step(bl_pool *pool, const bl_chain *chain, int index, const bl_table
                     .k = (int)bl_step_setting(&chain->steps[index], "k"),
                     .name = sampler->about.name,
                     .metric = metric,
+                    .goal = chain->goal,
                     .seed = chain->seed,
                     .index = index,
                     .count = before->counts,

@@ -17,6 +17,7 @@ struct bl_step {
     int k;            /* its option of that name, if it has one */
     const char *name; /* of the method */
     bl_metric metric;
+    bl_goal *goal;
     uint64_t seed;
     int index; /* in the chain */
 

@@ -13,7 +13,8 @@ bl_search bl_step_search(const bl_step *step, bl_points base, bl_points queries,
                        .queries = queries,
                        .metric = step->metric,
                        .k = k,
-                       .tie_key = bl_step_stream(step, "ties.order", 0).key | 1};
+                       .tie_key = bl_step_stream(step, "ties.order", 0).key | 1,
+                       .goal = step->goal};
 }
 
 enum { BITS_PER_WANTED = 256, MOST_BITS = 1 << 20 };

@@ -31,6 +31,7 @@ typedef struct covariate_job {
     const bl_covariate_method *method; /* NULL for the domain classifier */
     bl_options *options;
     bl_missing missing;
+    bl_goal *goal; /* NULL unless the method searches */
     bool normalize, scale, allow_poor_overlap, keep_model;
 
     bl_table weighed;                           /* the source's rows that get a weight */
@@ -79,6 +80,8 @@ static bool read_options(covariate_job *job, bl_options *options)
         return bl_fail(job->ctx, BALLAST_ERR_INPUT,
                        "{method=%s} has no model to save; use a classifier, such as auto",
                        chosen->name);
+    if (job->method && job->method->form == BL_SHIFT_METRIC)
+        job->goal = bl_option_goal(options);
     job->scale = bl_option_standardize(options);
     job->missing = bl_option_missing(options, !(chosen->traits & BALLAST_NEEDS_COMPLETE_ROWS));
     return bl_options_finish(options,
@@ -176,6 +179,7 @@ static bool run_method(const covariate_job *job, bl_pool *pool, bl_ratios *ratio
         return false;
     bl_shift shift = {.source = &sides[BL_SOURCE],
                       .target = &sides[BL_TARGET],
+                      .goal = job->goal,
                       .source_fold = fold[BL_SOURCE],
                       .target_fold = fold[BL_TARGET],
                       .folds = training->folds,
@@ -255,6 +259,7 @@ static bool estimate_ratios(covariate_job *job)
     bl_result_set(job->result, "fit", json_incref(fit));
     const bool done = job->method ? estimate_by_method(job, fit) : estimate_by_classifier(job, fit);
     json_decref(fit);
+    bl_report_recall(job->goal, job->result->summary);
     job->findings.flexible = strcmp(method_name(job), method_option.fallback) == 0;
     return done && (job->allow_poor_overlap || bl_require_overlap(job->ctx, &job->findings)) &&
            bl_measure_tail(job->ctx, job->sides[BL_SOURCE].rows, job->ratio, &job->findings.tail);
@@ -424,6 +429,7 @@ const bl_job bl_weigh_covariate_job = {
      BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&method_option, &clip_option, &no_normalize_option, &poor_overlap_option,
                 &keep_model_option, &bl_missing_or_keep_option, &bl_folds_option,
-                &bl_replicas_option, &bl_seed_option, &bl_scale_option, BL_STREAMING_OPTIONS)},
+                &bl_replicas_option, &bl_seed_option, &bl_scale_option, &bl_recall_option,
+                BL_STREAMING_OPTIONS)},
     run,
     cost};

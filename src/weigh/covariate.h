@@ -11,6 +11,7 @@
 typedef struct bl_shift {
     const bl_table *source, *target;
     bl_metric metric;                         /* pooled; for BL_SHIFT_METRIC only */
+    bl_goal *goal;                            /* of searches in that metric */
     const uint8_t *source_fold, *target_fold; /* per row */
     int folds;
     uint64_t seed;

@@ -20,6 +20,7 @@ typedef struct voting {
     bl_context *ctx;
     const bl_shift *shift;
     int k;
+    bl_goal *goal;
     bl_points points;    /* the first row of each group of twins that has a positive weight */
     int64_t point_total; /* on all ranks */
     int64_t *multiplicity, *votes; /* per source row; 0 unless it is one of those */
@@ -93,6 +94,8 @@ static bool vote_batch(const voting *e, const int64_t *voters, int64_t count, in
                         .queries = {&e->voters, voters, count},
                         .metric = e->shift->metric,
                         .k = length};
+    /* Only the first lists are all found in one batch, whatever the ranks. */
+    search.goal = length <= e->k + 1 ? e->goal : NULL;
     bl_neighbors found;
     tally t;
     if (!bl_find_neighbors(e->ctx, scratch, &search, &found) || !open_tally(e, scratch, &found, &t))
@@ -200,7 +203,7 @@ static bl_need need(const bl_sizing *sizing, double target_rows)
 {
     const double k = (double)bl_option_integer(sizing->options, &k_option) + 1;
     return bl_need_then(
-        bl_need_to_search(sizing->source, target_rows, k - 1),
+        bl_need_to_search(sizing->source, target_rows, k - 1, bl_option_goal(sizing->options)),
         bl_need_per_row(bl_with_rows(sizing->source, target_rows), 56 * k, 0.05 * k));
 }
 
@@ -211,6 +214,7 @@ static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_r
     voting e = {.ctx = ctx,
                 .shift = shift,
                 .k = (int)bl_option_integer(shift->options, &k_option),
+                .goal = shift->goal,
                 .voters = *shift->target};
     bl_twins twins;
     ratios->source = BL_NEW(pool, double, shift->source->rows.count);

@@ -220,6 +220,7 @@ static void searches_resume_among_copies(void **state)
     (void)state;
     relay((job){OWN_NEIGHBORS, COPIES, 10000, 3, .options = {"k=14"}});
     relay((job){QUERY_NEIGHBORS, COPIES, 10000, 3, .options = {"k=3"}});
+    relay((job){OWN_NEIGHBORS, COPIES, 25000, 16, .options = {"k=3", "recall=0.97"}, .setup = 0.4});
     if (!SANITIZED)
         relay((job){OWN_NEIGHBORS, COPIES, 90000, 16, .options = {"k=3"}, .setup = 0.35,
                     .pairs = 0.22});

@@ -44,7 +44,8 @@ class _Combined(_over.OverSampler):
             settings["strategy"] = ",".join(words)
         given["methods"] += f",{step}" + "".join(f":{key}={v}" for key, v in settings.items())
         asked = (each.n_jobs for each in (self, first, second) if each.n_jobs is not None)
-        return {**given, "n_jobs": next(asked, None)}
+        recalls = [each.recall for each in (self, first, second) if each.recall is not None]
+        return {**given, "n_jobs": next(asked, None), "recall": max(recalls, default=None)}
 
     def _reworded(self, message: str) -> str:
         return super()._reworded(message).replace("`k=", "`k_neighbors=")

@@ -43,6 +43,7 @@ def _rows_of(X: Any, rows: Array) -> Any:
 @dataclass(repr=False, eq=False, kw_only=True)
 class Sampler(OneToOneFeatureMixin, Estimator):  # type: ignore[misc]
     sampling_strategy: Any = "auto"
+    recall: float | None = None
 
     _method: ClassVar[str]
     _sampling_type: ClassVar[str]
@@ -78,7 +79,7 @@ class Sampler(OneToOneFeatureMixin, Estimator):  # type: ignore[misc]
         """
         labels = classes_in(y)
         validate_data(self, X, y, skip_check_array=True)
-        given = self._arguments(X, labels)
+        given = {"recall": self.recall, **self._arguments(X, labels)}
         given.update(y=labels, seed=seed_of(*self._random_states()), scale="none")
         given["X"] = X
         if not self._reads_features():

@@ -51,8 +51,9 @@ class CovariateWeights(_Weights):
     scale: str | None = None
     centres: int | None = None
     k: int | None = None
+    recall: float | None = None
 
-    _parameters = _unchanged("allow_poor_overlap", "scale", "centres", "k")
+    _parameters = _unchanged("allow_poor_overlap", "scale", "centres", "k", "recall")
 
     def fit(
         self,

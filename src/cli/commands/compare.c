@@ -37,6 +37,7 @@ static void print_remarks(const json_t *list, const char *key, const char *headi
 static void print(const bl_invocation *job, FILE *out)
 {
     fprintf(out, "%s\n", bl_member_text(job->summary, "verdict"));
+    bl_print_recall(job, out);
     print_ranking(job->summary, out);
     print_remarks(json_object_get(job->summary, "ranking"), "note", "Note on", out);
     print_remarks(json_object_get(job->summary, "left_out"), "reason", "Left out", out);

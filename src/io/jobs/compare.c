@@ -27,7 +27,7 @@ static json_t *resample_then_train(const bl_file_run *job, const char *methods)
     bl_suggest_option(job, call, "methods", methods);
     bl_suggest_same(
         job, call,
-        "input,features,exclude,categorical,missing,label,weight,fold-by,time,scale,seed");
+        "input,features,exclude,categorical,missing,label,weight,fold-by,time,scale,recall,seed");
     bl_suggest_option(job, call, "output", RESAMPLED);
     call = bl_job_suggest(job, "train");
     bl_suggest_option(job, call, "input", RESAMPLED);
