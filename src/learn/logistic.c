@@ -1,6 +1,8 @@
 /* Ridge-penalised logistic and softmax regression. Every member has its own L-BFGS search, and one
  * pass over the rows serves them all. The searches run in whitened coordinates, where the loss is
  * nearly round, so a handful of passes is usually enough. */
+#include "learn/logistic.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -25,10 +27,12 @@ static const ballast_option penalty_option =
 
 typedef struct regression {
     bl_context *ctx;
-    const bl_task *task;
+    const bl_task *task; /* the first of several that differ only in their weights */
     double penalty;
     int outputs;
-    int64_t size; /* coefficients of one member: outputs x terms */
+    int members;         /* the folds of one task, and then those of the next */
+    const float *origin; /* per fold, the coefficients to start from; NULL for a constant */
+    int64_t size;        /* coefficients of one member: outputs x terms */
     bl_design design;
     bl_class_balance balance;
     double *whitener;
@@ -67,27 +71,31 @@ static void set_coefficients(const regression *r, int member)
         for (int64_t j = 0; j < terms; j++)
             work[j] = r->balance.step[o] * r->searches[member].trial[o * terms + j];
         unwhiten(r->whitener, terms, work);
-        work[terms - 1] += r->balance.logit[o];
+        for (int64_t j = 0; r->origin && j < terms; j++)
+            work[j] += r->origin[member % r->task->folds * r->size + o * terms + j];
+        work[terms - 1] += r->origin ? 0 : r->balance.logit[o];
         for (int64_t j = 0; j < terms; j++)
             r->coefficients[member * r->size + o * terms + j] = (float)work[j];
     }
 }
 
-static void add_part(const regression *r, const bl_part *part, bl_sum *losses)
+static void add_part(const regression *r, int part, bl_sum *losses)
 {
     const bl_context *ctx = r->ctx;
-    const int members = r->task->folds;
+    const bl_table *table = r->task->part[part].table;
+    const int folds = r->task->folds;
     bl_tile_targets targets;
-    for (int64_t row = 0; row < part->table->rows.count; row += BL_BLOCK_ROWS) {
-        if ((part->table->rows.first + row) / BL_BLOCK_ROWS % r->every != 0)
+    for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {
+        if ((table->rows.first + row) / BL_BLOCK_ROWS % r->every != 0)
             continue;
-        bl_block_targets(part, row, &targets);
-        bl_design_load(ctx, &r->design, part->table, row);
+        bl_design_load(ctx, &r->design, table, row);
         bl_design_score(ctx, &r->design, r->coefficients, r->slopes.count, r->slopes.values);
-        for (int m = 0; m < members; m++) {
+        for (int m = 0; m < r->members; m++) {
             float *logits = r->slopes.values + (int64_t)m * r->outputs * BL_BLOCK_ROWS;
+            if (m % folds == 0)
+                bl_block_targets(&r->task[m / folds].part[part], row, &targets);
             bl_sum_add(&losses[m], ctx->kernels->linear->log_loss(logits, r->outputs, &targets,
-                                                                  members > 1 ? m : -1));
+                                                                  folds > 1 ? m % folds : -1));
         }
         bl_term_sums_add(ctx, &r->design, &r->slopes);
     }
@@ -115,12 +123,13 @@ static void advance_member(const regression *r, int member, double loss)
 
 static bool run_pass(const regression *r, bool *done)
 {
-    const int members = r->task->folds;
-    bl_sum losses[BL_MAX_FOLDS] = {0};
-    double loss[BL_MAX_FOLDS];
-    for (int p = 0; p < r->task->parts; p++)
-        add_part(r, &r->task->part[p], losses);
-    if (!bl_sum_reduce(r->ctx, losses, members, loss) ||
+    BL_SCRATCH(scratch, r->ctx);
+    const int members = r->members;
+    bl_sum *losses = BL_NEW(scratch, bl_sum, members);
+    double *loss = BL_NEW(scratch, double, members);
+    for (int p = 0; losses && p < r->task->parts; p++)
+        add_part(r, p, losses);
+    if (!losses || !loss || !bl_sum_reduce(r->ctx, losses, members, loss) ||
         !bl_term_sums_take(r->ctx, &r->design, &r->slopes, r->gradients))
         return false;
     *done = true;
@@ -137,8 +146,8 @@ static void describe(bl_state *state, void *user)
     regression *r = user;
     BL_STATE(state, r->passes);
     BL_STATE(state, r->converged);
-    bl_state_shared(state, r->coefficients, r->size * r->task->folds, sizeof(float));
-    for (int m = 0; m < r->task->folds; m++)
+    bl_state_shared(state, r->coefficients, r->size * r->members, sizeof(float));
+    for (int m = 0; m < r->members; m++)
         bl_lbfgs_describe(state, &r->searches[m]);
 }
 
@@ -148,7 +157,7 @@ static bool converge(regression *r, int every)
     r->every = every;
     r->passes = 0;
     r->converged = false;
-    for (int m = 0; m < r->task->folds; m++)
+    for (int m = 0; m < r->members; m++)
         bl_lbfgs_resume(&r->searches[m], PRECISION * sqrt(every / (double)bl_task_rows(r->task)));
     if (!bl_loop_open(r->ctx, &loop, "logistic", describe, r))
         return false;
@@ -169,13 +178,13 @@ static bool start_searches(bl_pool *pool, regression *r)
     const bl_minimization problem = {
         .size = r->size, .max_evaluations = task->quick ? MOST_QUICK_PASSES : MOST_PASSES};
     const double *origin = BL_NEW(pool, double, r->size);
-    r->searches = BL_NEW(pool, bl_lbfgs, task->folds);
-    r->gradients = BL_NEW(pool, double, r->size * task->folds);
+    r->searches = BL_NEW(pool, bl_lbfgs, r->members);
+    r->gradients = BL_NEW(pool, double, r->size * r->members);
     if (!origin || !r->searches || !r->gradients ||
-        !bl_term_sums_open(pool, &r->design, task->folds * r->outputs,
+        !bl_term_sums_open(pool, &r->design, r->members * r->outputs,
                            r->balance.magnitude * BL_TERM_LIMIT, &r->slopes))
         return false;
-    for (int m = 0; m < task->folds; m++) {
+    for (int m = 0; m < r->members; m++) {
         if (!bl_lbfgs_start(pool, &problem, origin, &r->searches[m]))
             return false;
         set_coefficients(r, m);
@@ -188,36 +197,52 @@ static bool has_squares(const bl_model *model)
     return strcmp(model->learner, bl_squares_learner.about.name) == 0;
 }
 
+/* The coefficients go in pool. */
+static bool open_regression(bl_pool *pool, bl_pool *scratch, const bl_encoding *encoding,
+                            bool squares, regression *r)
+{
+    const bl_task *task = r->task;
+    r->penalty = bl_option_real(task->tuning, &penalty_option);
+    r->outputs = bl_outputs(task->classes);
+    if (!bl_design_open(scratch, encoding, squares, &r->design) ||
+        !bl_class_balance_of(r->ctx, scratch, task, &r->balance) ||
+        !bl_design_whitener(r->ctx, scratch, &r->design, task, r->balance.magnitude, r->penalty,
+                            &r->whitener))
+        return false;
+    r->size = (int64_t)r->outputs * r->design.terms;
+    r->coefficients = BL_NEW(pool, float, r->size * r->members);
+    return r->coefficients != NULL;
+}
+
+/* The members of one of the tasks. */
+static bool store_members(bl_pool *pool, const regression *r, int task, bl_model *model)
+{
+    BL_SCRATCH(scratch, r->ctx);
+    const int64_t scores = (int64_t)r->task->folds * r->outputs, terms = r->design.terms;
+    float *coefficients = r->coefficients + task * scores * terms;
+    const float *correction = bl_member_corrections(r->ctx, scratch, &r->task[task]);
+    if (!correction)
+        return false;
+    for (int64_t i = 0; i < scores; i++)
+        coefficients[(i + 1) * terms - 1] += correction[i];
+    return bl_encoding_store(pool, &r->design.encoding, model) &&
+           BL_MODEL_ADD(pool, model,
+                        {"coefficients", BALLAST_FLOAT32, scores, terms, coefficients});
+}
+
 static bool fit_terms(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
 {
     BL_SCRATCH(scratch, ctx);
-    regression r = {ctx, task, bl_option_real(task->tuning, &penalty_option),
-                    bl_outputs(task->classes)};
+    regression r = {ctx, task, .members = task->folds};
     bl_encoding encoding;
     if (!bl_encoding_fit(ctx, pool, task, &encoding) ||
-        !bl_design_open(scratch, &encoding, has_squares(&fit->model), &r.design) ||
-        !bl_class_balance_of(ctx, scratch, task, &r.balance) ||
-        !bl_design_whitener(ctx, scratch, &r.design, task, r.balance.magnitude, r.penalty,
-                            &r.whitener))
+        !open_regression(pool, scratch, &encoding, has_squares(&fit->model), &r) ||
+        !start_searches(scratch, &r))
         return false;
-    r.size = (int64_t)r.outputs * r.design.terms;
-    r.coefficients = BL_NEW(pool, float, r.size * task->folds);
-    if (!r.coefficients || !start_searches(scratch, &r))
-        return false;
-
     const bool thin =
         bl_task_rows(task) >= BL_MAX(FEWEST_THINNED_ROWS, THINNED_ROWS_PER_COEFFICIENT * r.size);
-    if ((thin && !converge(&r, THINNING)) || !converge(&r, 1))
-        return false;
-    const float *correction = bl_member_corrections(ctx, scratch, task);
-    if (!correction)
-        return false;
-    for (int64_t i = 0; i < r.slopes.count; i++)
-        r.coefficients[(i + 1) * r.design.terms - 1] += correction[i];
-    return bl_encoding_store(pool, &encoding, &fit->model) &&
-           BL_MODEL_ADD(
-               pool, &fit->model,
-               {"coefficients", BALLAST_FLOAT32, r.slopes.count, r.design.terms, r.coefficients});
+    return (!thin || converge(&r, THINNING)) && converge(&r, 1) &&
+           store_members(pool, &r, 0, &fit->model);
 }
 
 /* Adds one member's scores, times share, to the rows of a block that it is to score. */
@@ -232,6 +257,54 @@ static void collect_scores(const float *scores, int outputs, const uint8_t *memb
             logits[i * outputs + o] = scorer == 0 ? score : logits[i * outputs + o] + score;
         }
     }
+}
+
+bool bl_is_linear(const bl_model *model)
+{
+    return strcmp(model->learner, bl_logistic_learner.about.name) == 0 || has_squares(model);
+}
+
+static bool score_held_out(bl_pool *pool, const regression *r, int part, bl_fit *fits)
+{
+    const bl_part *rows = &r->task->part[part];
+    const int tasks = r->members / r->task->folds, scores = r->task->folds * r->outputs;
+    for (int t = 0; t < tasks; t++)
+        if (!(fits[t].held_out[part] = BL_NEW(pool, double, rows->table->rows.count * r->outputs)))
+            return false;
+    for (int64_t row = 0; row < rows->table->rows.count; row += BL_BLOCK_ROWS) {
+        const int count = bl_design_load(r->ctx, &r->design, rows->table, row);
+        bl_design_score(r->ctx, &r->design, r->coefficients, r->slopes.count, r->slopes.values);
+        for (int64_t t = 0; t < tasks; t++)
+            collect_scores(r->slopes.values + t * scores * BL_BLOCK_ROWS, r->outputs,
+                           rows->fold + row, 0, count, 1,
+                           fits[t].held_out[part] + row * r->outputs);
+    }
+    return true;
+}
+
+bool bl_refit_linear(bl_pool *pool, const bl_model *model, const bl_task *tasks, int count,
+                     bl_fit *fits)
+{
+    bl_context *ctx = pool->ctx;
+    BL_SCRATCH(scratch, ctx);
+    regression r = {ctx, tasks, .members = count * tasks->folds};
+    bl_encoding encoding;
+    if (!bl_encoding_load(ctx, model, &encoding) ||
+        !open_regression(pool, scratch, &encoding, has_squares(model), &r))
+        return false;
+    r.origin = bl_model_values(ctx, model, "coefficients", BALLAST_FLOAT32,
+                               (int64_t)tasks->folds * r.outputs, r.design.terms);
+    if (!r.origin || !start_searches(scratch, &r) || !converge(&r, 1))
+        return false;
+    for (int t = 0; t < count; t++) {
+        fits[t] = (bl_fit){{model->learner, model->columns, model->classes, model->members}};
+        if (!store_members(pool, &r, t, &fits[t].model))
+            return false;
+    }
+    for (int p = 0; p < tasks->parts; p++)
+        if (!score_held_out(pool, &r, p, fits))
+            return false;
+    return true;
 }
 
 static bool predict_terms(bl_context *ctx, const bl_model *model, const bl_table *table,

@@ -26,6 +26,7 @@ typedef struct bl_sizing {
     bl_options *options;
     bl_rows_spread source, both; /* both has the target's rows too */
     bl_cost cost;
+    bl_need replica; /* of a weighing job; left 0 if each replica takes what the job does */
 } bl_sizing;
 
 /** Local. The job does this next. */

@@ -10,7 +10,7 @@
 #include "weigh/clumps.h"
 #include "weigh/covariate_report.h"
 #include "weigh/plots.h"
-#include "weigh/replicas.h"
+#include "weigh/refits.h"
 #include "weigh/standardize.h"
 #include "weigh/weights.h"
 
@@ -359,6 +359,59 @@ static bool check_balance(covariate_job *job)
            (job->allow_poor_overlap || bl_require_better_match(ctx, findings));
 }
 
+typedef struct replicated_job {
+    const covariate_job *job;
+    bl_refits refits;
+} replicated_job;
+
+static double *ratios_by_classifier(bl_refits *refits, bl_pool *pool, const bl_replica *replica)
+{
+    bl_task task;
+    bl_fit fit;
+    return bl_fit_replica(refits, pool, replica, &task, &fit) &&
+                   bl_calibrate_ratios(pool->ctx, &task, &fit, &(bl_affine){0})
+               ? bl_ratios_of_logs(pool->ctx, pool, fit.held_out[BL_SOURCE],
+                                   replica->tables->rows.count)
+               : NULL;
+}
+
+/* A replica skips the checks, and its ratios are never levelled: a shift too small to be found
+ * belongs in the error. */
+static const double *weigh_replica(void *user, bl_pool *pool, const bl_replica *replica)
+{
+    replicated_job *all = user;
+    covariate_job job = *all->job;
+    json_auto_t *fit = json_object();
+    bl_ratios ratios = {.fit = fit};
+    job.pool = pool;
+    job.training.seed = replica->seed;
+    memcpy(job.sides, replica->tables, sizeof job.sides);
+    if (job.method ? !run_method(&job, pool, &ratios)
+                   : !(ratios.source = ratios_by_classifier(&all->refits, pool, replica)))
+        return NULL;
+    job.ratio = ratios.source;
+    for (int64_t row = 0; row < job.sides->rows.count; row++)
+        job.ratio[row] = BL_MIN(job.ratio[row], job.findings.clip);
+    return bl_replica_weights(pool, replica, job.result->aligned_with, &job.weighed, job.ratio,
+                              job.normalize);
+}
+
+static bool add_replicas(const covariate_job *job)
+{
+    BL_SCRATCH(scratch, job->ctx);
+    BL_SCRATCH(fits, job->ctx);
+    if (bl_option_replicas(job->options) == 0)
+        return true;
+    bl_replicas replicas;
+    bl_task task;
+    replicated_job all = {job, {&replicas, job->training.learner, &task, &job->domain.model, fits}};
+    const bool split[] = {job->sides[BL_SOURCE].input_id, job->sides[BL_TARGET].input_id};
+    return bl_plan_replicas(scratch, job->options, job->sides, BL_SIDES, split, &replicas) &&
+           (job->method || bl_domain_task(job->ctx, scratch, &job->training, &job->sides[BL_SOURCE],
+                                          &job->sides[BL_TARGET], &task)) &&
+           bl_publish_replicas(&replicas, weigh_replica, &all, job->result);
+}
+
 static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
                 bl_result *result)
 {
@@ -384,7 +437,8 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     bl_report_covariate(ctx, &job.findings, result);
     bl_result_set(result, "plots", json_incref(plots));
     return bl_ok(ctx) &&
-           (!job.findings.found || bl_warn_of_clumps(ctx, job.training.seed, job.sample));
+           (!job.findings.found || bl_warn_of_clumps(ctx, job.training.seed, job.sample)) &&
+           add_replicas(&job);
 }
 
 bl_fit_size bl_size_of_sides(bl_rows_spread source, double target_rows, int folds)
@@ -421,6 +475,9 @@ static void cost(bl_sizing *sizing)
                                 ? method->need(sizing, target)
                                 : bl_need_to_fit_centres(&method->cost, size, target / 2);
     bl_sizing_add(sizing, bl_need_of_ratios(size.table, fitting));
+    sizing->replica =
+        bl_need_beside(48 * bl_rows_per_rank(size.table), 1,
+                       method ? fitting : bl_need_to_refit(job.training.learner, size, fitting));
 }
 
 const bl_job bl_weigh_covariate_job = {

@@ -44,24 +44,32 @@ static bool measure_auc(bl_context *ctx, const bl_task *task, bl_domain *domain)
     return true;
 }
 
+bool bl_calibrate_ratios(bl_context *ctx, const bl_task *task, const bl_fit *fit, bl_affine *line)
+{
+    if (!bl_calibrate_affine(ctx, task, fit->held_out, line))
+        return false;
+    const double slope = line->slope, offset = line->offset;
+    for (int side = 0; side < BL_SIDES; side++) {
+        double *logits = fit->held_out[side];
+        for (int64_t row = 0; row < task->part[side].table->rows.count; row++)
+            logits[row] = slope * logits[row] + offset;
+    }
+    bl_table sides[BL_SIDES];
+    bl_task_tables(task, sides);
+    return bl_reset_stray_ratios(ctx, sides, fit->held_out);
+}
+
 static bool fit_domain(bl_context *ctx, bl_pool *pool, const bl_learner *learner,
                        const bl_task *task, bl_domain *domain)
 {
     bl_fit fit;
     bl_affine line;
     if (!bl_fit_task(ctx, pool, learner, task, &fit) ||
-        !bl_calibrate_affine(ctx, task, fit.held_out, &line))
+        !bl_calibrate_ratios(ctx, task, &fit, &line))
         return false;
-    *domain = (bl_domain){.model = fit.model, .calibration = line};
-    for (int side = 0; side < BL_SIDES; side++) {
-        double *logits = domain->log_ratio[side] = fit.held_out[side];
-        for (int64_t row = 0; row < task->part[side].table->rows.count; row++)
-            logits[row] = line.slope * logits[row] + line.offset;
-    }
+    *domain = (bl_domain){fit.model, line, {fit.held_out[BL_SOURCE], fit.held_out[BL_TARGET]}};
     bl_table sides[BL_SIDES];
     bl_task_tables(task, sides);
-    if (!bl_reset_stray_ratios(ctx, sides, domain->log_ratio))
-        return false;
     domain->gap = bl_measure_score_gap(ctx, sides, domain->log_ratio);
     return measure_auc(ctx, task, domain);
 }

@@ -4,7 +4,6 @@
 #include "weigh/domain.h"
 #include "weigh/label_shift.h"
 #include "weigh/predictions.h"
-#include "weigh/replicas.h"
 #include "weigh/weights.h"
 
 enum { CHECKED_ROWS = 20000 };
@@ -117,6 +116,54 @@ static void summarize(const settings *s, const bl_prediction_pair *pair,
     }
 }
 
+/* What a replica takes from the job. */
+typedef struct label_job {
+    const settings *settings;
+    const bl_table *input;
+    bool split[BL_SIDES];
+    const bl_prediction_pair *pair;
+    bl_refits refits;
+} label_job;
+
+/* No class is spared: that its share is uncertain belongs in the error. */
+static const double *weigh_replica(void *user, bl_pool *pool, const bl_replica *replica)
+{
+    label_job *job = user;
+    bl_context *ctx = pool->ctx;
+    const settings *s = job->settings;
+    const bl_table *sides = replica->tables;
+    bl_table source;
+    bl_prediction_pair pair;
+    bl_label_shift shift;
+    double *factor = BL_NEW(pool, double, sides->rows.count);
+    /* The first refuses a class that was not drawn. */
+    if (!factor || !bl_classes_for_shift(ctx, pool, sides, &source) ||
+        !bl_require_weight(ctx, &sides[BL_TARGET], "target") ||
+        !(s->given ? bl_given_predictions(ctx, pool, &job->input->classes, sides, &sides[BL_TARGET],
+                                          &pair)
+                   : bl_relearn_predictions(pool, &job->refits, replica, job->pair->target_fold,
+                                            &pair)) ||
+        (s->hard && !bl_harden_predictions(pool, &pair)) ||
+        !bl_estimate_class_weights(ctx, pool, s->method, &pair.source, &pair.target, &shift))
+        return NULL;
+    for (int64_t row = 0; row < sides->rows.count; row++)
+        factor[row] = shift.class_weight[sides->label[row]];
+    return bl_replica_weights(pool, replica, job->input, job->input, factor, false);
+}
+
+static bool add_replicas(label_job job, const bl_table sides[BL_SIDES], bl_options *options,
+                         bl_result *result)
+{
+    BL_SCRATCH(scratch, result->pool.ctx);
+    BL_SCRATCH(fits, result->pool.ctx);
+    bl_replicas replicas;
+    job.refits = (bl_refits){&replicas, job.settings->training.learner, &job.pair->task,
+                             &job.pair->model, fits};
+    return bl_option_replicas(options) == 0 ||
+           (bl_plan_replicas(scratch, options, sides, BL_SIDES, job.split, &replicas) &&
+            bl_publish_replicas(&replicas, weigh_replica, &job, result));
+}
+
 static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
                 bl_result *result)
 {
@@ -133,6 +180,7 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     sides[BL_SOURCE] = used;
     sides[BL_TARGET].label = NULL;
     sides[BL_TARGET].column = used.column;
+    const int64_t target_rows = sides[BL_TARGET].rows.total;
     if (!bl_prepare_sides(ctx, scratch, 1, sides))
         return false;
 
@@ -158,7 +206,13 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     bl_result_set(result, "target_rows", json_integer(target->rows.total));
     bl_phase(ctx, "check balance");
     return check_classes_alike(ctx, s.training.seed, sides, &shift, result) &&
-           bl_publish_class_weights(ctx, source, &used, shift.class_weight, result);
+           bl_publish_class_weights(ctx, source, &used, shift.class_weight, result) &&
+           add_replicas((label_job){&s,
+                                    source,
+                                    {sides[0].rows.total > used.rows.total,
+                                     sides[1].rows.total > target_rows},
+                                    &pair},
+                        sides, options, result);
 }
 
 static void cost(bl_sizing *sizing)
@@ -166,10 +220,16 @@ static void cost(bl_sizing *sizing)
     settings s;
     const double outputs = sizing->source.classes;
     bl_size_weights(sizing);
-    if (read_settings(sizing->pool, sizing->options, &s) && !s.given)
-        bl_sizing_add(sizing, bl_need_to_learn(s.training.learner,
-                                               (bl_fit_size){sizing->source, s.training.folds}));
-    bl_sizing_add(sizing, bl_need_per_row(sizing->both, 16 + 12 * outputs, 0.2 * outputs));
+    const bl_need estimating = bl_need_per_row(sizing->both, 16 + 12 * outputs, 0.2 * outputs);
+    sizing->replica = estimating;
+    if (read_settings(sizing->pool, sizing->options, &s) && !s.given) {
+        const bl_fit_size size = {sizing->source, s.training.folds};
+        const bl_need fitting = bl_need_to_learn(s.training.learner, size);
+        const bl_need refitting = bl_need_to_refit(s.training.learner, size, fitting);
+        bl_sizing_add(sizing, fitting);
+        sizing->replica = bl_need_then(refitting, bl_need_beside(refitting.memory, 1, estimating));
+    }
+    bl_sizing_add(sizing, estimating);
 }
 
 const bl_job bl_weigh_label_job = {

@@ -256,16 +256,16 @@ static bool find_shares(bl_context *ctx, const bl_label_method *method,
     return true;
 }
 
-bool bl_estimate_label_shift(bl_context *ctx, bl_pool *pool, const bl_label_method *method,
-                             bl_predictions source, bl_predictions target, bl_label_shift *shift)
+bool bl_estimate_class_weights(bl_context *ctx, bl_pool *pool, const bl_label_method *method,
+                               bl_predictions *source, bl_predictions *target,
+                               bl_label_shift *shift)
 {
-    BL_SCRATCH(scratch, ctx);
-    if (method->calibrates && source.choice)
+    if (method->calibrates && source->choice)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "{method=%s} needs probabilities, and these predictions are classes; use "
                        "{method=bbse} or rlls",
                        method->about.name);
-    int k = source.table->classes.count;
+    int k = source->table->classes.count;
     *shift = (bl_label_shift){0};
     shift->source_prior = BL_NEW(pool, double, k);
     shift->target_prior = BL_NEW(pool, double, k);
@@ -275,13 +275,22 @@ bool bl_estimate_label_shift(bl_context *ctx, bl_pool *pool, const bl_label_meth
     shift->moved = BL_NEW(pool, bool, k);
     shift->interval = BL_NEW(pool, double, 2 * (int64_t)k);
     return bl_ok(ctx) &&
-           (!method->calibrates || calibrate(ctx, &source, &target, &shift->temperature)) &&
-           turn_into_probabilities(scratch, &source, k) &&
-           turn_into_probabilities(scratch, &target, k) &&
-           identify(ctx, pool, &source, &target, &shift->confusion) &&
-           warn_if_fragile(ctx, source.table, &shift->confusion) &&
-           find_shares(ctx, method, &target, shift) &&
-           add_intervals(ctx, method, &source, &target, shift);
+           (!method->calibrates || calibrate(ctx, source, target, &shift->temperature)) &&
+           turn_into_probabilities(pool, source, k) && turn_into_probabilities(pool, target, k) &&
+           identify(ctx, pool, source, target, &shift->confusion) &&
+           warn_if_fragile(ctx, source->table, &shift->confusion) &&
+           find_shares(ctx, method, target, shift);
+}
+
+bool bl_estimate_label_shift(bl_context *ctx, bl_pool *pool, const bl_label_method *method,
+                             bl_predictions source, bl_predictions target, bl_label_shift *shift)
+{
+    const double *const logits[] = {source.scores, target.scores};
+    const bool done = bl_estimate_class_weights(ctx, pool, method, &source, &target, shift) &&
+                      add_intervals(ctx, method, &source, &target, shift);
+    bl_release(pool, source.scores == logits[0] ? NULL : source.scores);
+    bl_release(pool, target.scores == logits[1] ? NULL : target.scores);
+    return done;
 }
 
 bool bl_spare_uncertain_classes(bl_context *ctx, const bl_classes *classes, bl_label_shift *shift)

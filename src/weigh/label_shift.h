@@ -37,6 +37,11 @@ extern const ballast_method *const bl_label_methods[];
 bool bl_estimate_label_shift(bl_context *ctx, bl_pool *pool, const bl_label_method *method,
                              bl_predictions source, bl_predictions target, bl_label_shift *shift);
 
+/** Collective. The same without errors and intervals. The scores become probabilities, in pool. */
+bool bl_estimate_class_weights(bl_context *ctx, bl_pool *pool, const bl_label_method *method,
+                               bl_predictions *source, bl_predictions *target,
+                               bl_label_shift *shift);
+
 /** Local. Gives the weight 1 to the classes of which the rows cannot say whether they have vanished
  * or doubled, scales the others' to match, and warns of those and of classes left without weight.
  */

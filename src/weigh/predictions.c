@@ -10,24 +10,38 @@ static const double LEAST_PROBABILITY = 1e-12;
 /* Probabilities that were saved in half precision, or printed with two decimals, still pass. */
 static const double ROUNDING = 0.05;
 
+static bool predict_sides(bl_pool *pool, const bl_fit *fit, const bl_table *target,
+                          const uint8_t *target_fold, bl_prediction_pair *pair)
+{
+    pair->model = fit->model;
+    pair->target_fold = target_fold;
+    pair->source = (bl_predictions){.table = pair->task.part->table, .scores = fit->held_out[0]};
+    pair->target = (bl_predictions){
+        .table = target, .scores = bl_predict(pool->ctx, pool, &fit->model, target, target_fold)};
+    return pair->target.scores != NULL;
+}
+
 bool bl_learn_predictions(bl_context *ctx, bl_pool *pool, const bl_training *training,
                           const bl_table *source, const bl_table *target, bl_prediction_pair *pair)
 {
     bl_table tables[2] = {*source, *target};
     tables[1].label = NULL;
     uint8_t *fold[2];
-    bl_task task;
     bl_fit fit;
-    if (!bl_label_task(ctx, pool, training, source, &task) ||
+    if (!bl_label_task(ctx, pool, training, source, &pair->task) ||
         !bl_deal_folds(ctx, pool, tables, 2, training->seed, training->folds, fold))
         return false;
-    task.part->fold = fold[0];
-    if (!bl_fit_task(ctx, pool, training->learner, &task, &fit))
-        return false;
-    pair->source = (bl_predictions){.table = source, .scores = fit.held_out[0]};
-    pair->target = (bl_predictions){.table = target,
-                                    .scores = bl_predict(ctx, pool, &fit.model, target, fold[1])};
-    return pair->target.scores != NULL;
+    pair->task.part->fold = fold[0];
+    return bl_fit_task(ctx, pool, training->learner, &pair->task, &fit) &&
+           predict_sides(pool, &fit, target, fold[1], pair);
+}
+
+bool bl_relearn_predictions(bl_pool *pool, bl_refits *refits, const bl_replica *replica,
+                            const uint8_t *target_fold, bl_prediction_pair *pair)
+{
+    bl_fit fit;
+    return bl_fit_replica(refits, pool, replica, &pair->task, &fit) &&
+           predict_sides(pool, &fit, &replica->tables[1], target_fold, pair);
 }
 
 static bool harden(bl_pool *pool, bl_predictions *side, int k)

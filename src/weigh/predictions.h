@@ -5,9 +5,15 @@
 
 #include "learn/crossfit.h"
 #include "weigh/confusion.h"
+#include "weigh/refits.h"
 
 typedef struct bl_prediction_pair {
     bl_predictions source, target;
+
+    /* Of predictions that were learned. */
+    bl_task task;
+    bl_model model;
+    const uint8_t *target_fold;
 } bl_prediction_pair;
 
 /** From a cross-fitted classifier. Each target row is scored by one fold's model, as source rows
@@ -15,6 +21,10 @@ typedef struct bl_prediction_pair {
  * have passed bl_prepare_units together. */
 bool bl_learn_predictions(bl_context *ctx, bl_pool *pool, const bl_training *training,
                           const bl_table *source, const bl_table *target, bl_prediction_pair *pair);
+
+/** The same for a replica of those tables, with the classifier that refits fits again. */
+bool bl_relearn_predictions(bl_pool *pool, bl_refits *refits, const bl_replica *replica,
+                            const uint8_t *target_fold, bl_prediction_pair *pair);
 
 /** From the tables' columns: a position in `declared`, a probability for each of those classes, or
  * the probability of the second of two. The source's own classes may be only some of them. */

@@ -40,8 +40,8 @@ static bool key_rows(bl_pool *pool, uint64_t seed, int side, bl_drawn_rows *rows
     return key != NULL;
 }
 
-static bool plan(bl_pool *pool, bl_options *options, const bl_table *tables, int count,
-                 const bool *split, bl_replicas *replicas)
+bool bl_plan_replicas(bl_pool *pool, bl_options *options, const bl_table *tables, int count,
+                      const bool *split, bl_replicas *replicas)
 {
     *replicas = (bl_replicas){bl_option_replicas(options), count, bl_option_seed(options)};
     for (int t = 0; t < BL_MIN(count, BL_MAX_TABLES); t++) {
@@ -51,14 +51,6 @@ static bool plan(bl_pool *pool, bl_options *options, const bl_table *tables, int
             return false;
     }
     return true;
-}
-
-bool bl_plan_replicas(bl_pool *pool, bl_options *options, const bl_table *tables, int count,
-                      bl_replicas *replicas)
-{
-    const bool split[BL_MAX_TABLES] = {tables->input_id != NULL,
-                                       tables[count - 1].input_id != NULL};
-    return plan(pool, options, tables, count, split, replicas);
 }
 
 static uint64_t bits_of(uint64_t key, int replica, int attempt)
@@ -117,10 +109,11 @@ void bl_draw_rows(const bl_drawn_rows *rows, int replica, int attempt, int64_t r
                              rows->counts ? fmax(rows->counts[row + i], 1) : 1, attempt);
 }
 
-static bool draw_replica(bl_pool *pool, const bl_replicas *replicas, bl_replica *replica)
+bool bl_draw_replica(bl_pool *pool, const bl_replicas *replicas, int index, int attempt,
+                     bl_replica *replica)
 {
     const bl_stream stream = bl_stream_for(replicas->seed, "replicas.seed");
-    replica->seed = bl_random_bits(stream, replica->index, replica->attempt) >> 1;
+    *replica = (bl_replica){index, attempt, bl_random_bits(stream, index, attempt) >> 1};
     for (int t = 0; t < replicas->tables; t++) {
         const bl_drawn_rows *rows = &replicas->rows[t];
         const int64_t count = rows->table.rows.count;
@@ -128,11 +121,11 @@ static bool draw_replica(bl_pool *pool, const bl_replicas *replicas, bl_replica 
         double *weight = rows->table.weight ? BL_NEW(pool, double, count) : times;
         if (!times || !weight)
             return false;
-        bl_draw_rows(rows, replica->index, replica->attempt, 0, count, times);
+        bl_draw_rows(rows, index, attempt, 0, count, times);
         for (int64_t row = 0; rows->table.weight && row < count; row++) {
             weight[row] = times[row] * rows->table.weight[row];
             /* Counts stay whole, so that the job knows them for counts. */
-            if (rows->counts && replica->attempt == 0 && !rows->table.input_id)
+            if (rows->counts && attempt == 0 && !rows->table.input_id)
                 weight[row] = rint(weight[row]);
         }
         replica->tables[t] = rows->table;
@@ -182,9 +175,9 @@ static bool attempt_replica(replication *r)
 {
     bl_context *ctx = r->ctx;
     const size_t earlier = json_array_size(ctx->warnings);
-    bl_replica replica = {r->index, r->attempts++};
+    bl_replica replica;
     bl_pool_clear(r->pool);
-    r->weight = draw_replica(r->pool, r->replicas, &replica)
+    r->weight = bl_draw_replica(r->pool, r->replicas, r->index, r->attempts++, &replica)
                     ? r->reweigh(r->user, r->pool, &replica)
                     : NULL;
     while (json_array_size(ctx->warnings) > earlier)
@@ -395,7 +388,7 @@ static bool plan_for_inputs(bl_pool *pool, const whole_job *whole, bl_options *o
         tables[t].copies = found[t].copies;
         tables[t].unit_count = split[0] || split[1] ? 0 : found[t].unit_count;
     }
-    return plan(pool, options, tables, count, split, replicas);
+    return bl_plan_replicas(pool, options, tables, count, split, replicas);
 }
 
 static int replicas_asked_of(const bl_job *job, bl_options *options)
@@ -426,7 +419,8 @@ void bl_size_with_replicas(const bl_job *job, bl_sizing *sizing)
     bl_cost *cost = &sizing->cost;
     const double bytes = 8.0 * count;
     const bl_need drawing = bl_need_per_row(sizing->both, 32, 0.02);
-    const bl_need each = bl_need_beside(drawing.memory, 1, bl_need_then(cost->need, drawing));
+    const bl_need work = sizing->replica.seconds > 0 ? sizing->replica : cost->need;
+    const bl_need each = bl_need_beside(drawing.memory, 1, bl_need_then(work, drawing));
     bl_sizing_add(sizing, bl_need_beside(bytes * bl_rows_per_rank(sizing->source), count, each));
     cost->least_memory += bytes * bl_fewest_rows(sizing->source);
     cost->output_bytes += bytes * cost->output_rows;

@@ -29,10 +29,10 @@ typedef struct bl_replicas {
     bl_drawn_rows rows[BL_MAX_TABLES];
 } bl_replicas;
 
-/** Local, in pool. For tables that bl_prepare_units has made ready together, and that had no input
- * ids before. */
+/** Local, in pool. For tables that bl_prepare_units has made ready together; split[t] says whether
+ * it found counts in table t. */
 bool bl_plan_replicas(bl_pool *pool, bl_options *options, const bl_table *tables, int count,
-                      bl_replicas *replicas);
+                      const bool *split, bl_replicas *replicas);
 
 /** Local. How often a replica draws `count` rows of a table from `row` on, over how often they are
  * there. The first attempt gives Poisson numbers, and later ones exponential numbers, which have
@@ -47,6 +47,10 @@ typedef struct bl_replica {
     const double *times[BL_MAX_TABLES]; /* per row: by what */
 } bl_replica;
 
+/** Local, in pool. */
+bool bl_draw_replica(bl_pool *pool, const bl_replicas *replicas, int index, int attempt,
+                     bl_replica *replica);
+
 /** Gives a weight for each row of the result's table, in pool; NULL on failure. */
 typedef const double *bl_reweigh_fn(void *user, bl_pool *pool, const bl_replica *replica);
 
@@ -54,8 +58,8 @@ typedef const double *bl_reweigh_fn(void *user, bl_pool *pool, const bl_replica 
 bool bl_publish_replicas(const bl_replicas *replicas, bl_reweigh_fn *reweigh, void *user,
                          bl_result *result);
 
-/** For a bl_reweigh_fn: its weights from a factor for each row of the replica's first table, which
- * was prepared from `used`. That is as in bl_publish_weights. */
+/** For a bl_reweigh_fn: its weights from a factor for each row of the replica's first table, whose
+ * input ids, if it has any, are rows of `used`. That and input are as in bl_publish_weights. */
 const double *bl_replica_weights(bl_pool *pool, const bl_replica *replica, const bl_table *input,
                                  const bl_table *used, const double *factor, bool to_mean_one);
 

@@ -5,8 +5,9 @@
 #include "base/json.h"
 #include "base/random.h"
 #include "comm/collective.h"
+#include "learn/crossfit.h"
 #include "support/harness.h"
-#include "weigh/replicas.h"
+#include "weigh/refits.h"
 
 /* A third of the rows are of class 1, and lie further along the first column. */
 static int make_row(int64_t id, int columns, double *x, const void *argument)
@@ -156,6 +157,108 @@ static uint64_t redraw_what_fails(bl_context *ctx, bl_pool *pool, const void *ar
     return finish(ctx, result);
 }
 
+/* A linear fit moves the source's mean to the target's, so the target's rows set its error. Weights
+ * that were taken as given would claim a third of that. */
+static uint64_t include_the_fit(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    const bl_table source = table_of(pool, 1500, 0), target = table_of(pool, 150, 0.3);
+    ballast_result *result = weigh(ctx, "weigh covariate", &source, &target,
+                                   (const char *[]){"method=logistic", "replicas=60", NULL});
+    assert_near(error_of_mean(pool, result, &source, 1) * sqrt(150), 1, 0.3);
+    return finish(ctx, result);
+}
+
+static uint64_t share_passes(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    BL_SCRATCH(fits, ctx);
+    bl_table table = table_of(pool, 700, 0);
+    bl_options *options = bl_options_open(pool, NULL, (const char *[]){"replicas=10", NULL});
+    bl_replicas replicas;
+    bl_task task, drawn;
+    bl_fit first, shared, alone;
+    assert_ok(ctx,
+              bl_prepare_units(ctx, pool, &table, 1) &&
+                  bl_plan_replicas(pool, options, &table, 1, &(bool){false}, &replicas) &&
+                  bl_label_task(ctx, pool, &(bl_training){&bl_squares_learner, 3}, &table, &task) &&
+                  bl_fit_task(ctx, pool, &bl_squares_learner, &task, &first));
+    bl_refits refits = {&replicas, &bl_squares_learner, &task, &first.model, fits};
+    uint64_t digest = 0;
+    for (int index = 1; index < 10; index += 4) {
+        bl_replica replica;
+        assert_ok(ctx, bl_draw_replica(pool, &replicas, index, 0, &replica) &&
+                           bl_fit_replica(&refits, pool, &replica, &drawn, &shared) &&
+                           bl_fit_task(ctx, pool, &bl_squares_learner, &drawn, &alone));
+        double gap = 0, move = 0;
+        for (int64_t row = 0; row < table.rows.count; row++) {
+            gap += fabs(shared.held_out[0][row] - alone.held_out[0][row]);
+            move += fabs(first.held_out[0][row] - alone.held_out[0][row]);
+        }
+        assert_true(gap <= 0.1 * move);
+        digest += digest_rows(ctx, table.rows, shared.held_out[0], sizeof(double));
+    }
+    return digest;
+}
+
+static int make_holed_row(int64_t id, int columns, double *x, const void *argument)
+{
+    const int label = make_row(id, columns, x, argument);
+    x[1] = id % 50 == 0 ? NAN : x[1];
+    return label;
+}
+
+/* Each job and kind of fit, on rows of which some are dropped. */
+static uint64_t replicate_job(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    const char *const *words = argument;
+    const bl_table source =
+        make_table(pool, 600, 2, 2, BALLAST_FLOAT32, make_holed_row, &(double){0});
+    const bl_table target = table_of(pool, 300, 0.4);
+    ballast_result *result =
+        weigh(ctx, words[0], &source, &target,
+              (const char *[]){words[1], "missing=drop", "folds=2", "replicas=2", NULL});
+    const double *weight = bl_result_find(result, "replica_weight")->values;
+    for (int64_t i = 0; i < 2 * source.rows.count; i++)
+        assert_true((source.rows.first + i / 2) % 50 ? weight[i] >= 0 : weight[i] == 0);
+    assert_near(totals_of(pool, result, &source, -1)[1], 588, 100);
+    return finish(ctx, result);
+}
+
+static void test_each_kind_of_fit(void **state)
+{
+    (void)state;
+    static const char *const jobs[][2] = {{"weigh label", "learner=logistic"},
+                                          {"weigh covariate", "method=boost"},
+                                          {"weigh covariate", "method=knn"}};
+    for (int i = 0; i < BL_COUNT(jobs); i++)
+        on_both_transports(replicate_job, jobs[i]);
+}
+
+static int make_cell(int64_t id, int columns, double *x, const void *argument)
+{
+    (void)columns, (void)argument;
+    x[0] = (double)(id % 4);
+    x[1] = (double)(id >> 2);
+    return 0;
+}
+
+/* The 8 cells stand for 1,600 rows and 800, and not for 8. */
+static uint64_t draw_counted_rows(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    const double counts[2][8] = {{200, 200, 200, 200, 200, 200, 200, 200},
+                                 {50, 50, 50, 50, 150, 150, 150, 150}};
+    bl_table source = make_table(pool, 8, 2, 0, BALLAST_FLOAT64, make_cell, NULL), target = source;
+    source.weight = counts[0];
+    target.weight = counts[1];
+    ballast_result *result =
+        weigh(ctx, "weigh covariate", &source, &target,
+              (const char *[]){"method=logistic", "folds=2", "replicas=60", NULL});
+    assert_near(error_of_mean(pool, result, &source, 1) / sqrt(0.75 * 0.25 / 800), 1, 0.3);
+    return finish(ctx, result);
+}
+
 static void run_case(void **state)
 {
     on_every_rank_count(*(distributed_case **)*state, NULL);
@@ -164,7 +267,13 @@ static void run_case(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_draws_have_the_moments_of_a_poisson_number), CASE(balance_classes),
-        CASE(draw_groups_whole), CASE(redraw_what_fails)};
+        cmocka_unit_test(test_draws_have_the_moments_of_a_poisson_number),
+        CASE(balance_classes),
+        CASE(draw_groups_whole),
+        CASE(redraw_what_fails),
+        CASE(include_the_fit),
+        CASE(share_passes),
+        CASE(draw_counted_rows),
+        cmocka_unit_test(test_each_kind_of_fit)};
     return run_distributed_tests(tests, BL_COUNT(tests));
 }
