@@ -37,10 +37,18 @@
         }                                                                                          \
     }
 
+/* The limit keeps probabilities well clear of subnormal numbers, which are slow. */
+INLINE bl_vf sigmoid(bl_vf logit)
+{
+    return 1 / (1 + SLEEF32(exp)(vf_min(-logit, vf_set(40))));
+}
+
+OVER_ARRAY(sigmoid32, float, bl_vf, sigmoid)
 OVER_ARRAY(exp64, double, bl_vd, SLEEF64(exp))
 OVER_ARRAY(log64, double, bl_vd, SLEEF64(log))
 OVER_ARRAY(log1p64, double, bl_vd, SLEEF64(log1p))
 OVER_ARRAY(exp32, float, bl_vf, SLEEF32(exp))
 OVER_ARRAY(log32, float, bl_vf, SLEEF32(log))
 
-const bl_elementary_kernels BL_KERNELS(elementary) = {exp64, log64, log1p64, exp32, log32};
+const bl_elementary_kernels BL_KERNELS(elementary) = {exp64, log64, log1p64,
+                                                      exp32, log32, sigmoid32};

@@ -13,6 +13,8 @@ typedef struct bl_elementary_kernels {
     void (*log1p64)(const double *in, int64_t count, double *out);
     void (*exp32)(const float *in, int64_t count, float *out);
     void (*log32)(const float *in, int64_t count, float *out);
+    /** 1 / (1 + exp(-x)), with x taken as at least -40. */
+    void (*sigmoid32)(const float *in, int64_t count, float *out);
 } bl_elementary_kernels;
 
 #endif

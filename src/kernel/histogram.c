@@ -1,6 +1,6 @@
 #include "kernel/histogram.h"
 
-#include <string.h>
+#include "kernel/simd.h"
 
 enum {
     STRIP_COLUMNS = 8, /* whose histograms' addresses fit the registers */
@@ -67,18 +67,76 @@ static void add(const bl_binned *table, const int32_t *rows, int64_t count, cons
                  pairs, histogram);
 }
 
-static int64_t partition(const uint8_t *bins, const uint8_t *goes_right, int32_t *rows,
-                         int64_t count, int32_t *spare)
+static void subtract(bl_pair *restrict from, const bl_pair *sums, int64_t count)
 {
-    int64_t right = 0;
-    for (int64_t i = 0; i < count; i++) {
-        int32_t row = rows[i];
-        rows[i - right] = row;
-        spare[right] = row;
-        right += goes_right[bins[row]];
-    }
-    memcpy(rows + count - right, spare, (size_t)right * sizeof *rows);
-    return count - right;
+    int64_t *values = (int64_t *)from;
+    for (int64_t i = 0; i < 2 * count; i++)
+        values[i] -= ((const int64_t *)sums)[i];
 }
 
-const struct bl_histogram_kernels BL_KERNELS(histogram) = {.add = add, .partition = partition};
+/* AVX2 has no such conversion, but each half fits the digits of a constant. */
+INLINE double to_double(int64_t value)
+{
+#if defined(BL_ISA_AVX2)
+    const uint64_t high = (uint64_t)value >> 32 ^ UINT64_C(0x4530000080000000);
+    const uint64_t low = ((uint64_t)value & UINT32_MAX) | UINT64_C(0x4330000000000000);
+    double upper = 0, lower = 0;
+    memcpy(&upper, &high, sizeof upper);
+    memcpy(&lower, &low, sizeof lower);
+    return (upper - (0x1p84 + 0x1p63 + 0x1p52)) + lower;
+#else
+    return (double)value;
+#endif
+}
+
+static int best_cut(bl_cut_search *search, const bl_pair *sums, int count, const uint8_t *allowed)
+{
+    enum { MOST_BINS = 256, GROUP = 16 };
+    int64_t left[MOST_BINS][2];
+    double above[MOST_BINS], below[MOST_BINS];
+    bl_pair sum = {0, 0};
+    const int padded = (count + GROUP - 1) / GROUP * GROUP;
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++) {
+        sum += sums[i];
+        memcpy(left[i], &sum, sizeof sum);
+    }
+    for (int i = count; i < padded; i++)
+        memcpy(left[i], &sum, sizeof sum);
+    const double ridge = search->ridge, least = search->least_curvature + ridge;
+    const double gradient = (double)search->total[0],
+                 curvature = (double)search->total[1] + 2 * ridge;
+    double best = search->score;
+    int64_t hopeful = 0;
+    for (int i = 0; i < padded; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): set up to padded */
+        const double g_left = to_double(left[i][0]), g_right = gradient - g_left;
+        const double h_left = to_double(left[i][1]) + ridge, h_right = curvature - h_left;
+        const double both = g_left * g_left * h_right + g_right * g_right * h_left;
+        above[i] = ((h_left < least) | (h_right < least)) ? 0 : both;
+        below[i] = h_left * h_right;
+        hopeful |= above[i] > best * below[i] ? 1 : 0;
+    }
+    if (!hopeful) /* which spares most columns the divisions */
+        return 0;
+    for (int i = 0; allowed && i < padded; i++)
+        above[i] = i < count && allowed[i] ? above[i] : 0;
+    bl_vd highest = vd_set(best);
+    for (int i = 0; i < padded; i += BL_D_LANES) {
+        const bl_vd score = vd_load(above + i) / vd_load(below + i);
+        vd_store(above + i, score);
+        highest = vd_if_less(highest, score, score, highest);
+    }
+    double lane[BL_D_LANES];
+    vd_store(lane, highest);
+    for (int i = 0; i < BL_D_LANES; i++)
+        best = lane[i] > best ? lane[i] : best;
+    for (int i = 0; best > search->score && i < count; i++)
+        if (above[i] == best) {
+            search->score = best;
+            return i + 1;
+        }
+    return 0;
+}
+
+const struct bl_histogram_kernels BL_KERNELS(histogram) = {add, subtract, best_cut};

@@ -15,15 +15,24 @@ typedef struct bl_binned {
     const int32_t *first_bin; /* per column: where its bins start in a histogram */
 } bl_binned;
 
+/* A cut's score is the sum over its sides of gradient^2 / (curvature + ridge). */
+typedef struct bl_cut_search {
+    bl_pair total;
+    double ridge, least_curvature; /* of each side */
+    double score;
+} bl_cut_search;
+
 typedef struct bl_histogram_kernels {
     /** Adds pairs[row] of each listed row to that row's bin in every column. */
     void (*add)(const bl_binned *table, const int32_t *rows, int64_t count, const bl_pair *pairs,
                 bl_pair *histogram);
 
-    /** Moves the rows with goes_right[bins[row]] == 1 behind those with 0, keeping their order, and
-     * returns the number of the latter. spare has room for count rows. */
-    int64_t (*partition)(const uint8_t *bins, const uint8_t *goes_right, int32_t *rows,
-                         int64_t count, int32_t *spare);
+    void (*subtract)(bl_pair *from, const bl_pair *sums, int64_t count);
+
+    /** Of the cuts that send the first 1 to count bins left, finds the first with the
+     * highest score. If that beats search->score, raises it and returns those bins' number, else 0.
+     * Unless allowed is NULL, only cuts after the bins that it marks count. At most 256 bins. */
+    int (*best_cut)(bl_cut_search *search, const bl_pair *sums, int count, const uint8_t *allowed);
 } bl_histogram_kernels;
 
 #endif

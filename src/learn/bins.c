@@ -12,7 +12,7 @@
 #include "table/precision.h"
 #include "table/slab.h"
 
-enum { SAMPLE_ROWS_PER_MARK = 128 };
+enum { SAMPLE_ROWS_PER_MARK = 128, VALUES_IN_STEP = 8 };
 
 /* This rank's share of the sample. */
 typedef struct sample {
@@ -240,23 +240,27 @@ bool bl_bins_load(bl_context *ctx, const bl_model *model, bl_bins *bins)
     return sound || bl_model_damaged(ctx, model, "mark_start");
 }
 
-/* Bisects for all values in step, so that the searches overlap and nothing branches on the data. */
-static void count_marks_below(const double *marks, int mark_count, const double *values, int count,
-                              int *below)
+/* Bisects for some values in step, so that the searches overlap and nothing branches on the data.
+ */
+static void count_marks_below(const double *marks, int mark_count, const double *values, int *below)
 {
-    for (int i = 0; i < count; i++)
-        below[i] = 0;
+    const double *at[VALUES_IN_STEP];
+    for (int i = 0; i < VALUES_IN_STEP; i++)
+        at[i] = marks;
     for (int left = mark_count; left > 0; left /= 2) {
-        int step = (left + 1) / 2;
-        for (int i = 0; i < count; i++)
-            below[i] += step * (marks[below[i] + step - 1] < values[i]);
+        const int64_t step = (left + 1) / 2;
+#pragma GCC unroll 8
+        for (int i = 0; i < VALUES_IN_STEP; i++)
+            at[i] += step & -(int64_t)(at[i][step - 1] < values[i]);
     }
+    for (int i = 0; i < VALUES_IN_STEP; i++)
+        below[i] = (int)(at[i] - marks);
 }
 
 void bl_bin_rows(const bl_bins *bins, const bl_table *table, const int64_t *rows, int count,
-                 uint8_t *out)
+                 uint8_t *out, int64_t stride)
 {
-    double values[BL_BLOCK_ROWS];
+    double values[BL_BLOCK_ROWS] = {0};
     int below[BL_BLOCK_ROWS];
     const int64_t columns = bins->columns;
     for (int c = 0; c < columns; c++) {
@@ -265,13 +269,14 @@ void bl_bin_rows(const bl_bins *bins, const bl_table *table, const int64_t *rows
         bool categorical = bins->categorical[c];
         for (int i = 0; i < count; i++)
             values[i] = bl_value(table, rows[i], c);
-        count_marks_below(marks, mark_count, values, count, below);
+        for (int i = 0; i < count; i += VALUES_IN_STEP)
+            count_marks_below(marks, mark_count, values + i, below + i);
         for (int i = 0; i < count; i++) {
             if (categorical && (below[i] == mark_count || marks[below[i]] != values[i])) {
                 const int twin = bl_level_of_other_width(marks, mark_count, below[i], values[i]);
                 below[i] = twin < 0 ? mark_count : twin;
             }
-            out[i * columns + c] = isfinite(values[i]) ? (uint8_t)(1 + below[i]) : 0;
+            out[c * stride + i] = isfinite(values[i]) ? (uint8_t)(1 + below[i]) : 0;
         }
     }
 }

@@ -31,8 +31,14 @@ bool bl_bins_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, int marks,
 bool bl_bins_store(bl_pool *pool, const bl_bins *bins, bl_model *model);
 bool bl_bins_load(bl_context *ctx, const bl_model *model, bl_bins *bins);
 
-/** Local. The bins of up to BL_BLOCK_ROWS listed rows, row-major. */
+/** Local. The bins of up to BL_BLOCK_ROWS listed rows, with the columns `stride` apart. */
 void bl_bin_rows(const bl_bins *bins, const bl_table *table, const int64_t *rows, int count,
-                 uint8_t *out);
+                 uint8_t *out, int64_t stride);
+
+/** For columns of so many rows: an odd number of cache lines, so that they share no cache sets. */
+static inline int64_t bl_column_stride(int64_t rows)
+{
+    return (bl_divide_up(rows, 64) | 1) * 64;
+}
 
 #endif

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "learn/boost_model.h"
+#include "learn/gradients.h"
 #include "learn/members.h"
 #include "table/checkpoint.h"
 
@@ -14,12 +15,16 @@ enum {
     MOST_TREES = 3000, /* many classes get fewer rounds, down to a tenth */
     BLIND_ROUNDS = 50, /* when there are too few rows to watch any */
     USUAL_DEPTH = 6,
-    LEAF_ROWS = 256, /* deeper trees must leave a leaf so many rare rows, on average */
+    /* Deeper trees must leave a leaf so many rare rows, on average. Among many rows a quarter will
+       do, since small leaves are refused one by one. */
+    LEAF_ROWS = 256,
     MOST_HISTOGRAM_BYTES = 256 << 20,
     SHARED_TREE_BYTES = 8 << 20,
     FEWEST_MARKS = 31,
     ROWS_PER_MARK = 32,
+    MARKS_IN_CACHE = 1 << 13, /* of all columns */
     MANY_ROWS = 100000,
+    MANY_CELLS = 1 << 20,   /* from here on, splits are found on a sample */
     DOUBLING_ROWS = 1 << 14 /* take as long as totalling a tree's histograms */
 };
 
@@ -66,8 +71,6 @@ typedef struct booster {
     /* On the ranks that fit a member. */
     const bl_task *task;
     bl_tree_rows rows;
-    const bl_training_row *examples;
-    float *scores, *probability; /* rows x outputs */
 } booster;
 
 /* One member's training. */
@@ -75,7 +78,7 @@ typedef struct run {
     int member;
     bl_boost_settings settings;
     bl_holdout holdout;
-    double scale; /* from weights to fixed point */
+    bl_gradients gradients;
     bl_grower *grower;
     int trees_at_once;
 
@@ -86,20 +89,19 @@ typedef struct run {
 } run;
 
 /* With few rows, time goes to searching the bins, and fine ones would only fit noise. Many rows
- * grow deep trees, whose many histograms must be small to stay in the cache. */
-static int marks_for(int64_t rows, bool quick)
+ * grow deep trees, and many columns long histograms, which must be small to stay in the cache. */
+static int marks_for(int64_t rows, int columns, bool quick)
 {
-    if (quick)
-        return FEWEST_MARKS;
-    if (rows > MANY_ROWS)
-        return BL_MAX_MARKS / 4;
-    return (int)BL_MIN(BL_MAX(rows / ROWS_PER_MARK, FEWEST_MARKS), BL_MAX_MARKS);
+    const int64_t by_rows = rows > MANY_ROWS ? BL_MAX_MARKS / 4 : rows / ROWS_PER_MARK;
+    const int64_t marks = quick ? 0 : BL_MIN(by_rows, MARKS_IN_CACHE / BL_MAX(columns, 1));
+    return (int)BL_MIN(BL_MAX(marks, FEWEST_MARKS), BL_MAX_MARKS);
 }
 
 static int depth_for(bool quick, int64_t rare_rows, int64_t bins)
 {
     int depth = quick ? quick_settings.depth : USUAL_DEPTH;
-    while (!quick && depth < BL_MAX_TREE_DEPTH && rare_rows >> (depth + 1) >= LEAF_ROWS)
+    const int64_t leaf_rows = rare_rows > MANY_ROWS ? LEAF_ROWS / 4 : LEAF_ROWS;
+    while (!quick && depth < BL_MAX_TREE_DEPTH && rare_rows >> (depth + 1) >= leaf_rows)
         depth++;
     while (depth > 2 && bins * (int64_t)sizeof(bl_pair) << (depth - 1) > MOST_HISTOGRAM_BYTES)
         depth--;
@@ -132,24 +134,39 @@ static bl_boost_settings complete(const bl_task *task, int64_t bins, const bl_ho
     return settings;
 }
 
+/* The gradient from which on a row is sure to be in a tree's sample; 0 to take all rows. In
+ * effective rows it rises with the root of the rare ones, and so does the size of the sample. */
+static float threshold_for(const bl_holdout *holdout, int columns)
+{
+    if (holdout->negative || holdout->rows * columns < MANY_CELLS)
+        return 0;
+    const double rare = fmin((double)holdout->rare_rows, holdout->effective_rows);
+    return (float)(fmin(sqrt(rare) / 300, 4) * holdout->magnitude / holdout->effective_rows);
+}
+
 /* The trees of a round do not depend on each other, so some can share their collectives. */
 static int trees_at_once(const bl_context *ctx, const booster *b, const run *r)
 {
     const int64_t rows = bl_task_rows(b->task) / ctx->ranks;
     const int64_t bins = (int64_t)bl_first_bin(&b->bins, b->bins.columns)
                          << (r->settings.depth - 1);
-    const int64_t bytes = (rows + bins) * (int64_t)sizeof(bl_pair) * (r->holdout.negative ? 2 : 1);
+    const int64_t sample = threshold_for(&r->holdout, b->bins.columns) > 0 ? b->bins.columns : 0;
+    const int64_t bytes =
+        (rows + bins) * (int64_t)sizeof(bl_pair) * (r->holdout.negative ? 2 : 1) + rows * sample;
     return ctx->ranks == 1 ? 1 : (int)BL_MIN(BL_MAX(SHARED_TREE_BYTES / bytes, 1), b->outputs);
 }
 
 static bool start_run(bl_pool *pool, booster *b, run *r)
 {
     const bl_holdout *holdout = &r->holdout;
-    for (int64_t row = 0; row < b->rows.count; row++)
-        memcpy(b->scores + row * b->outputs, holdout->prior, (size_t)b->outputs * sizeof(float));
-    r->scale = bl_fixed_point_scale(2 * holdout->magnitude);
+    const int trees = trees_at_once(pool->ctx, b, r);
+    r->gradients =
+        (bl_gradients){b->task,   &b->rows,   holdout,
+                       r->member, b->outputs, .threshold = threshold_for(holdout, b->bins.columns)};
+    if (!bl_gradients_start(pool, &r->gradients, trees))
+        return false;
 
-    double unit = r->scale * holdout->magnitude / holdout->effective_rows;
+    double unit = r->gradients.scale * holdout->magnitude / holdout->effective_rows;
     /* Deeper trees choose among more splits, and need more shrinking where those find noise. */
     double ridge = fmax(sqrt(fmin((double)holdout->rare_rows, holdout->effective_rows)) / 6, 1);
     /* Among many rows, leaves that the ridge would silence only multiply the histograms to send. */
@@ -160,10 +177,10 @@ static bool start_run(bl_pool *pool, booster *b, run *r)
     if (bl_option_given(b->task->tuning, &leaf_size_option))
         least = bl_option_number(b->task->tuning, &leaf_size_option) * rare * (1 - rare);
     bl_tree_plan plan = {.rows = &b->rows,
-                         .train = holdout->train,
-                         .watch = holdout->watch,
-                         .trees = trees_at_once(pool->ctx, b, r),
-                         .rule = {&b->bins, holdout->negative ? 2 : 1, ridge * unit, least * unit},
+                         .most_rows = holdout->train.count,
+                         .trees = trees,
+                         .rule = {&b->bins, holdout->negative ? 2 : 1, ridge * unit, least * unit,
+                                  pool->ctx->kernels->histogram},
                          .depth = r->settings.depth,
                          .rate = r->settings.rate};
     r->trees_at_once = plan.trees;
@@ -171,50 +188,23 @@ static bool start_run(bl_pool *pool, booster *b, run *r)
     return r->grower != NULL;
 }
 
-/* A negative weight keeps its sign in the gradient, but not in the curvature. */
-static void set_pairs(const booster *b, const run *r, int output, int tree)
-{
-    bl_pair *pairs = bl_tree_pairs(r->grower, tree, 0);
-    bl_pair *nets = r->holdout.negative ? bl_tree_pairs(r->grower, tree, 1) : NULL;
-    const int own_class = bl_class_of_output(output, b->outputs);
-    const bl_row_list train = r->holdout.train;
-    for (int32_t i = 0; i < train.count; i++) {
-        int64_t row = train.rows[i];
-        int own = b->examples[row].label == own_class;
-        double weight = r->scale * (double)b->examples[row].weight;
-        double p = b->probability[row * b->outputs + output];
-        pairs[row] =
-            (bl_pair){(int64_t)(weight * (p - own)), (int64_t)(fabs(weight) * p * (1 - p))};
-        if (nets)
-            nets[row] = (bl_pair){(int64_t)weight * own, (int64_t)weight * !own};
-    }
-}
-
-static void update_probabilities(const bl_context *ctx, const booster *b)
-{
-    memcpy(b->probability, b->scores, (size_t)b->rows.count * (size_t)b->outputs * sizeof(float));
-    bl_softmax32(ctx, b->probability, b->rows.count, b->outputs, b->outputs);
-}
-
 /* Collective. Judges the trees so far, and either ends the run or adds one for each output. */
 static bool boost_round(bl_context *ctx, booster *b, run *r)
 {
     const int patience = (int)ceil(patience_times_rate / r->settings.rate);
-    update_probabilities(ctx, b);
+    bl_update_probabilities(ctx, &r->gradients);
     if (r->holdout.watching) {
         bl_sum loss = {0};
-        bl_add_log_loss(ctx, &r->holdout, b->examples, r->holdout.watch, b->probability, b->outputs,
-                        b->outputs, &loss);
+        bl_add_log_loss(ctx, &r->holdout, b->rows.examples, r->holdout.watch,
+                        r->gradients.probability, b->outputs, b->outputs, &loss);
         bl_note_loss(&r->watched, bl_sum_total(ctx, loss));
     }
     r->done =
         r->round == r->settings.rounds || (r->watched.idle >= patience && r->round >= 2 * patience);
     for (int k = 0; !r->done && k < b->outputs; k += r->trees_at_once) {
         const int trees = BL_MIN(r->trees_at_once, b->outputs - k);
-        for (int t = 0; t < trees; t++)
-            set_pairs(b, r, k + t, t);
-        if (!bl_grow_trees(ctx, r->grower, trees, &b->forests[r->member], b->scores + k,
-                           b->outputs))
+        if (!bl_boost_outputs(ctx, &r->gradients, r->grower, r->round, k, trees,
+                              &b->forests[r->member]))
             return false;
     }
     return bl_progress(ctx, r->round++, r->settings.rounds);
@@ -228,12 +218,8 @@ static void describe(bl_state *state, void *user)
     BL_STATE(state, r->watched);
     BL_STATE(state, r->done);
     bl_forest_describe(state, &b->forests[r->member]);
-    float *scores = b->scores;
-    for (int p = 0; !r->done && p < b->task->parts; p++) {
-        const int64_t rows = b->task->part[p].table->rows.count;
-        bl_state_rows(state, scores, rows, (size_t)b->outputs * sizeof *scores);
-        scores += rows * b->outputs;
-    }
+    if (!r->done)
+        bl_describe_scores(state, &r->gradients);
 }
 
 /* Collective. Grows the member's forest. */
@@ -255,12 +241,8 @@ static bool boost_rounds(bl_context *ctx, booster *b, run *r)
 static bool bin_rows(void *user, bl_pool *pool, const bl_task *task)
 {
     booster *b = user;
-    int32_t count = 0;
     b->task = task;
-    b->examples = bl_examples_of(pool->ctx, pool, task, &count);
-    b->scores = BL_NEW(pool, float, (int64_t)count * b->outputs);
-    b->probability = BL_NEW(pool, float, (int64_t)count * b->outputs);
-    return bl_ok(pool->ctx) && bl_tree_rows_of(pool, task, &b->bins, count, &b->rows);
+    return bl_tree_rows_of(pool, task, &b->bins, &b->rows);
 }
 
 static bool fit_member(void *user, int member)
@@ -269,7 +251,7 @@ static bool fit_member(void *user, int member)
     bl_context *ctx = b->ctx;
     BL_SCRATCH(scratch, ctx);
     run r = {.member = member, .shared = b};
-    if (!bl_holdout_of(ctx, scratch, b->task, b->examples, b->rows.count, member,
+    if (!bl_holdout_of(ctx, scratch, b->task, b->rows.examples, b->rows.count, member,
                        b->settings.rounds == 0, &r.holdout))
         return false;
     for (int k = 0; k < b->outputs; k++)
@@ -300,9 +282,9 @@ static bool store(void *user, bl_pool *pool, int first, bl_model *model)
     return stored;
 }
 
-static double row_bytes_of(double columns, int outputs)
+static double row_bytes_of(double rows, double columns, int outputs)
 {
-    return 56 + 8.0 * outputs + 2 * columns;
+    return 56 + 8.0 * outputs + 2 * columns + (rows * columns < MANY_CELLS ? 0 : 12 + columns);
 }
 
 static bool begin_boost(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_members *members)
@@ -317,15 +299,18 @@ static bool begin_boost(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl
                    .forests = BL_NEW(scratch, bl_forest, task->folds)};
     for (int member = 0; b->forests && member < task->folds; member++)
         b->forests[member].pool = scratch;
-    *members = (bl_members){b,
-                            bin_rows,
-                            fit_member,
-                            describe_member,
-                            store,
-                            .row_bytes = row_bytes_of(task->part->table->columns, outputs),
-                            .doubling_rows = DOUBLING_ROWS};
+    *members = (bl_members){
+        b,
+        bin_rows,
+        fit_member,
+        describe_member,
+        store,
+        .row_bytes = row_bytes_of((double)bl_task_rows(task), task->part->table->columns, outputs),
+        .doubling_rows = DOUBLING_ROWS};
     return bl_ok(pool->ctx) &&
-           bl_bins_fit(pool->ctx, pool, task, marks_for(bl_task_rows(task), task->quick), &b->bins);
+           bl_bins_fit(pool->ctx, pool, task,
+                       marks_for(bl_task_rows(task), task->part->table->columns, task->quick),
+                       &b->bins);
 }
 
 bool bl_boost_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_boost_settings settings,
@@ -350,7 +335,8 @@ static bool fit_boost(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fi
 
 /* What a member of a fit is expected to grow. */
 typedef struct outlook {
-    double rows; /* of those that it trains on, on one rank */
+    double rows;  /* of those that it trains on, on one rank */
+    double drawn; /* the share of those in a tree's sample */
     double bins, splits, trees, most_trees;
     int depth;
 } outlook;
@@ -361,8 +347,12 @@ static outlook outlook_for(bl_fit_size size)
 {
     const bl_rows_spread table = size.table;
     const double share = size.folds > 1 ? 1 - 1.0 / size.folds : 1;
-    const int64_t bins = (int64_t)table.columns * (marks_for((int64_t)table.rows, size.quick) + 2);
+    const int64_t bins = (int64_t)table.columns *
+                         (marks_for((int64_t)table.rows, (int)table.columns, size.quick) + 2);
     const bl_holdout holdout = {.rare_rows = (int64_t)(share * table.rows * table.rare_share),
+                                .rows = (int64_t)(share * table.rows),
+                                .magnitude = share * table.rows,
+                                .effective_rows = share * table.rows,
                                 .watching = true};
     bl_task task = {.classes = (int)fmax(table.classes, 2), .quick = size.quick};
     const double usual_rate = complete(&task, bins, &holdout, (bl_boost_settings){0}).rate;
@@ -372,9 +362,12 @@ static outlook outlook_for(bl_fit_size size)
     const double usual =
         size.of_sides ? 90 : fmin(28 * sqrt(sqrt((double)holdout.rare_rows + 1)), 500);
     const double rounds = usual * usual_rate / settings.rate;
-    return (outlook){.rows = share * bl_rows_per_rank(table),
+    const double threshold = threshold_for(&holdout, (int)table.columns);
+    return (outlook){.drawn = threshold > 0 ? fmin(table.rare_share / threshold, 1) : 1,
+                     .rows = share * bl_rows_per_rank(table),
                      .bins = (double)bins,
-                     .splits = fmin(ldexp(0.6, settings.depth), share * table.rows / 32),
+                     .splits =
+                         fmin(ldexp(0.6, BL_MIN(settings.depth, 10)), share * table.rows / 32),
                      .trees = bl_outputs(task.classes) * fmin(rounds, settings.rounds),
                      .most_trees = (double)bl_outputs(task.classes) * settings.rounds,
                      .depth = settings.depth};
@@ -387,8 +380,8 @@ static bl_need need_of_member(bl_fit_size size)
     const int ranks = size.table.ranks;
     const double histogram_bytes = fit.bins * sizeof(bl_pair);
     const double tree =
-        1e-9 * fit.rows * (8 + fit.depth * (2 + 0.25 * size.table.columns)) +
-        3e-9 * fit.splits * fit.bins / fmin(ranks, fmax(fit.splits / fit.depth, 1)) +
+        1e-9 * fit.rows * (6 + fit.depth * (0.6 + fit.drawn * (1 + 0.25 * size.table.columns))) +
+        2e-9 * fit.splits * fit.bins / fmin(ranks, fmax(fit.splits / fit.depth, 1)) +
         2 * fit.depth * bl_seconds_to_total(fit.splits * histogram_bytes / (4 * fit.depth), ranks);
     return bl_need_beside(ldexp(histogram_bytes, fit.depth - 1) * (ranks > 1 ? 1.5 : 1), 1,
                           bl_need_time(fit.trees * tree, fit.most_trees / fit.trees));
@@ -403,8 +396,8 @@ static double forest_bytes(bl_fit_size size)
 /* Every rank holds the forests as they grew, and again in the model. */
 static bl_need need_of_rounds(bl_fit_size size)
 {
-    const double row_bytes =
-        row_bytes_of(size.table.columns, bl_outputs((int)fmax(size.table.classes, 2)));
+    const double row_bytes = row_bytes_of(size.table.rows, size.table.columns,
+                                          bl_outputs((int)fmax(size.table.classes, 2)));
     return bl_need_beside(1.5 * forest_bytes(size), 1,
                           bl_need_of_members(size, row_bytes, DOUBLING_ROWS, need_of_member));
 }

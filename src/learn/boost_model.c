@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MASK_BYTES = BL_MAX_BINS / 8 };
+enum { MASK_BYTES = BL_BIN_MASK_BYTES, BATCH_BYTES = 1 << 20 };
 enum { PRIOR, TREE_START, ROOT, COLUMN, CHILD, VALUE, RIGHT, ARRAYS };
 
 typedef struct boosted {
@@ -12,6 +12,8 @@ typedef struct boosted {
     const float *prior, *value;
     const int32_t *tree_start, *root, *column, *child;
     const uint8_t *right;
+    bl_branches branches;
+    const uint8_t *upper_levels; /* per tree */
 } boosted;
 
 /* Negative counts match any. */
@@ -130,40 +132,65 @@ static bool load(bl_context *ctx, const bl_model *model, boosted *m)
     return !unsound || bl_model_damaged(ctx, model, unsound);
 }
 
-/* All rows descend a level at a time, so that their loads overlap and nothing branches on them. */
-static void find_leaves(const boosted *m, int32_t root, const uint8_t *bins, int count,
-                        int32_t *restrict leaf)
+/* For bins whose columns lie `stride` apart. */
+static bool prepare_branches(bl_pool *pool, const bl_model *model, int64_t stride, boosted *m)
 {
-    for (int i = 0; i < count; i++)
-        leaf[i] = root;
-    for (int32_t moved = 1; moved;) {
-        moved = 0;
-        for (int64_t i = 0; i < count; i++) {
-            int64_t node = leaf[i];
-            unsigned bin = bins[i * m->bins.columns + m->column[node]];
-            leaf[i] = m->child[node] + (m->right[node * MASK_BYTES + bin / 8] >> (bin % 8) & 1);
-            moved |= leaf[i] ^ (int32_t)node;
-        }
+    bl_branch *branches = BL_NEW(pool, bl_branch, m->nodes);
+    int64_t *offsets = BL_NEW(pool, int64_t, m->nodes);
+    uint8_t *upper_levels = BL_NEW(pool, uint8_t, m->trees);
+    if (!branches || !offsets || !upper_levels)
+        return false;
+    for (int64_t n = m->nodes - 1; n >= 0; n--) {
+        offsets[n] = m->column[n] * stride;
+        bl_set_branch(branches, (int32_t)n, m->child[n], m->right + n * MASK_BYTES);
+        if (branches[n].height == UINT8_MAX)
+            return bl_model_damaged(pool->ctx, model, "child");
+    }
+    m->branches = (bl_branches){branches, offsets, m->right, MASK_BYTES};
+    for (int64_t t = 0; t < m->trees; t++)
+        upper_levels[t] =
+            (uint8_t)pool->ctx->kernels->branches->upper_levels(m->branches, m->root[t]);
+    m->upper_levels = upper_levels;
+    return true;
+}
+
+typedef struct batch {
+    int count, most;
+    int64_t stride, *rows;
+    uint8_t *bins;
+    double *sums;
+} batch;
+
+static void next_batch(const boosted *m, const bl_table *table, const uint8_t *member, int scorer,
+                       int64_t *cursor, batch *some)
+{
+    for (some->count = 0; some->count < some->most && *cursor < table->rows.count;) {
+        int64_t *rows = some->rows + some->count;
+        const int count = bl_next_scored_rows(table, member, scorer, cursor, rows);
+        bl_bin_rows(&m->bins, table, rows, count, some->bins + some->count, some->stride);
+        some->count += count;
     }
 }
 
 /* Adds share times the member's logits. */
-static void score_rows(const boosted *m, int member, const uint8_t *bins, const int64_t *rows,
-                       int count, double share, double *logits)
+static void score_rows(const bl_context *ctx, const boosted *m, int member, const batch *some,
+                       double share, double *logits)
 {
+    double *restrict sums = some->sums;
+    const int count = some->count;
     for (int k = 0; k < m->outputs; k++) {
-        double sums[BL_BLOCK_ROWS];
-        int32_t leaf[BL_BLOCK_ROWS];
+        int32_t leaf[BL_DESCENT_ROWS];
         for (int i = 0; i < count; i++)
             sums[i] = m->prior[member * m->outputs + k];
         for (int64_t t = (int64_t)m->tree_start[member] + k; t < m->tree_start[member + 1];
              t += m->outputs) {
-            find_leaves(m, m->root[t], bins, count, leaf);
+            ctx->kernels->branches->descend(m->branches, m->root[t], m->upper_levels[t], some->bins,
+                                            count, leaf);
             for (int i = 0; i < count; i++)
                 sums[i] += (double)m->value[leaf[i]];
         }
         for (int i = 0; i < count; i++)
-            logits[rows[i] * m->outputs + k] += share * sums[i];
+            logits[some->rows[i] * m->outputs + k] += share * sums[i];
     }
 }
 
@@ -172,21 +199,27 @@ bool bl_boost_predict(bl_context *ctx, const bl_model *model, const bl_table *ta
 {
     BL_SCRATCH(scratch, ctx);
     boosted m;
-    uint8_t *bins = bl_alloc(scratch, BL_BLOCK_ROWS, (size_t)model->columns);
-    if (!bins || !load(ctx, model, &m))
+    const int64_t blocks = BL_MIN(bl_divide_up(table->rows.count, BL_BLOCK_ROWS),
+                                  BATCH_BYTES / BL_BLOCK_ROWS / BL_MAX(model->columns, 1));
+    const int most = (int)BL_MIN(BL_MAX(blocks, 1) * BL_BLOCK_ROWS, BL_DESCENT_ROWS);
+    batch some = {0,
+                  most,
+                  bl_column_stride(most),
+                  BL_NEW(scratch, int64_t, most),
+                  BL_NEW(scratch, uint8_t, bl_column_stride(most) * model->columns),
+                  BL_NEW(scratch, double, most)};
+    if (!some.rows || !some.bins || !some.sums || !load(ctx, model, &m) ||
+        !prepare_branches(scratch, model, some.stride, &m))
         return false;
     memset(logits, 0, (size_t)(table->rows.count * m.outputs) * sizeof *logits);
-    double share = member ? 1 : 1.0 / model->members;
-    for (int k = 0; k < model->members; k++) {
+    const int passes = member ? model->members : 1; /* without `member`, all score the same bins */
+    for (int pass = 0; pass < passes; pass++)
         for (int64_t cursor = 0; cursor < table->rows.count;) {
-            int64_t rows[BL_BLOCK_ROWS];
-            int count = bl_next_scored_rows(table, member, k, &cursor, rows);
-            bl_bin_rows(&m.bins, table, rows, count, bins);
-            score_rows(&m, k, bins, rows, count, share, logits);
-            if (!bl_go_on(ctx))
+            next_batch(&m, table, member, pass, &cursor, &some);
+            for (int k = pass; k < (member ? pass + 1 : model->members) && bl_go_on(ctx); k++)
+                score_rows(ctx, &m, k, &some, member ? 1 : 1.0 / model->members, logits);
+            if (!bl_progress(ctx, pass * table->rows.count + cursor, passes * table->rows.count))
                 return false;
         }
-        bl_progress(ctx, k + 1, model->members);
-    }
     return true;
 }

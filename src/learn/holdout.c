@@ -270,11 +270,17 @@ void bl_add_log_loss(const bl_context *ctx, const bl_holdout *holdout,
                 BL_MAX(p, examples[rows[i]].weight < 0 ? holdout->floor[label] : least_probability);
         }
         ctx->kernels->elementary->log32(likelihood, count, likelihood);
+        int64_t small_terms = 0; /* in fixed point, which is quicker and as blind to order */
         for (int i = 0; i < count; i++) {
             const bl_training_row example = examples[rows[i]];
-            bl_sum_add(loss, -(double)(example.weight * holdout->watch_factor[example.label]) *
-                                 (double)likelihood[i]);
+            const double term = -(double)(example.weight * holdout->watch_factor[example.label]) *
+                                (double)likelihood[i];
+            if (fabs(term) < 0x1p10)
+                small_terms += (int64_t)(term * 0x1p34);
+            else
+                bl_sum_add(loss, term);
         }
+        bl_sum_add(loss, (double)small_terms * 0x1p-34);
     }
 }
 

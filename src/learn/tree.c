@@ -6,8 +6,6 @@
 #include "base/stretches.h"
 #include "comm/collective.h"
 
-enum { TRAIN, WATCH, LISTS };
-
 /* Newton steps overshoot where a class is rare, so no leaf moves a logit further. */
 static const double largest_value = 1;
 
@@ -17,16 +15,22 @@ typedef struct open_node {
     int32_t node; /* in its tree */
     int slot;     /* of its histogram */
     int holder;   /* the rank on which that has the totals */
-    bl_pair sum;
-    bl_row_list rows[LISTS];
+    bl_row_list rows;
 } open_node;
 
 struct bl_grower {
     bl_tree_plan plan;
     int64_t plane_size, histogram_size, most_nodes;
+    /* Nodes take turns with a like part of their rows, so that streamed rows are read once for all.
+     */
+    int64_t parts;
     bl_pair *pairs, *histograms;
-    int32_t *order[LISTS], *spare;
-    bl_tree_node *nodes; /* most_nodes for each tree */
+    bl_tree_sample *samples;
+    int32_t *spare;
+    bl_tree_node *nodes; /* most_nodes for each tree, as for the next three */
+    bl_branch *branches;
+    int64_t *offsets;
+    bl_pair *sums;
     int32_t *node_count;
     open_node *open; /* level by level, and siblings side by side */
     bl_tree_split *splits;
@@ -69,33 +73,27 @@ void bl_forest_describe(bl_state *state, bl_forest *forest)
     bl_state_shared(state, forest->roots, forest->tree_count, sizeof *forest->roots);
 }
 
-bool bl_tree_rows_of(bl_pool *pool, const bl_task *task, const bl_bins *bins, int32_t count,
-                     bl_tree_rows *rows)
+void bl_set_branch(bl_branch *branches, int32_t n, int32_t child, const uint8_t *right)
 {
-    const int64_t columns = bins->columns;
-    uint8_t *by_row = BL_NEW(pool, uint8_t, count * columns);
-    uint8_t *by_column = BL_NEW(pool, uint8_t, count * columns);
-    int32_t *first_bin = BL_NEW(pool, int32_t, columns);
-    if (!by_row || !by_column || !first_bin)
-        return false;
-    for (int c = 0; c < columns; c++)
-        first_bin[c] = bl_first_bin(bins, c);
-
-    int64_t done = 0, block[BL_BLOCK_ROWS];
-    for (int p = 0; p < task->parts; p++) {
-        const bl_table *table = task->part[p].table;
-        for (int64_t cursor = 0; cursor < table->rows.count;) {
-            int size = bl_next_scored_rows(table, NULL, 0, &cursor, block);
-            bl_bin_rows(bins, table, block, size, by_row + done * columns);
-            for (int64_t c = 0; c < columns; c++) {
-                for (int64_t row = done; row < done + size; row++)
-                    by_column[c * count + row] = by_row[row * columns + c];
-            }
-            done += size;
-        }
-    }
-    *rows = (bl_tree_rows){{by_row, bins->columns, first_bin}, by_column, count};
-    return true;
+    bl_branch *branch = &branches[n];
+    *branch = (bl_branch){.child = n, .span = UINT8_MAX};
+    if (child == n)
+        return;
+    int edges = 0,
+        ends[2] = {0, 0}; /* where a run of bins that go left begins, and one that go right */
+    for (int byte = 0, before = right[BL_BIN_MASK_BYTES - 1]; byte < BL_BIN_MASK_BYTES;
+         before = right[byte++])
+        for (int left = (right[byte] ^ (right[byte] << 1 | before >> 7)) & 0xFF; left;
+             left &= left - 1, edges++)
+            ends[right[byte] >> __builtin_ctz(left) & 1] = 8 * byte + __builtin_ctz(left);
+    const bl_branch *children = &branches[child];
+    *branch =
+        (bl_branch){child,
+                    (uint8_t)ends[0],
+                    (uint8_t)(ends[1] - ends[0] - 1),
+                    (uint8_t)BL_MIN(1 + BL_MAX(children[0].height, children[1].height), UINT8_MAX),
+                    edges != 2,
+                    edges != 2 || children[0].any_scattered || children[1].any_scattered};
 }
 
 bl_grower *bl_grower_for(bl_pool *pool, const bl_tree_plan *plan)
@@ -108,17 +106,29 @@ bl_grower *bl_grower_for(bl_pool *pool, const bl_tree_plan *plan)
     grower->plane_size = bl_first_bin(plan->rule.bins, plan->rule.bins->columns);
     grower->histogram_size = grower->plane_size * plan->rule.planes;
     grower->most_nodes = 2 << plan->depth;
+    const size_t row_bytes = (size_t)plan->rule.bins->columns + plan->rule.planes * sizeof(bl_pair);
+    grower->parts = 1 + plan->rows->count / bl_stretch_length(pool->ctx, row_bytes);
     grower->pairs = BL_NEW(pool, bl_pair, trees * plan->rule.planes * plan->rows->count);
     grower->histograms = BL_NEW(pool, bl_pair, widest * grower->histogram_size);
-    grower->order[TRAIN] = BL_NEW(pool, int32_t, trees * plan->train.count);
-    grower->order[WATCH] = BL_NEW(pool, int32_t, trees * plan->watch.count);
-    grower->spare = BL_NEW(pool, int32_t, BL_MAX(plan->train.count, plan->watch.count));
+    grower->samples = BL_NEW(pool, bl_tree_sample, trees);
+    int32_t *rows = BL_NEW(pool, int32_t, trees * plan->most_rows);
+    for (int64_t t = 0; grower->samples && rows && t < trees; t++)
+        grower->samples[t].list.rows = rows + t * plan->most_rows;
+    grower->spare = BL_NEW(pool, int32_t, plan->most_rows);
+    grower->branches = BL_NEW(pool, bl_branch, trees * grower->most_nodes);
+    grower->offsets = BL_NEW(pool, int64_t, trees * grower->most_nodes);
+    grower->sums = BL_NEW(pool, bl_pair, trees * grower->most_nodes);
     grower->nodes = BL_NEW(pool, bl_tree_node, trees * grower->most_nodes);
     grower->node_count = BL_NEW(pool, int32_t, trees);
     grower->open = BL_NEW(pool, open_node, trees * grower->most_nodes);
     grower->splits = BL_NEW(pool, bl_tree_split, widest);
     grower->messages = BL_NEW(pool, bl_message, widest);
     return bl_ok(pool->ctx) ? grower : NULL;
+}
+
+bl_tree_sample *bl_sample_of_tree(const bl_grower *grower, int tree)
+{
+    return &grower->samples[tree];
 }
 
 bl_pair *bl_tree_pairs(const bl_grower *grower, int tree, int plane)
@@ -137,38 +147,38 @@ static bl_tree_node *node_of(const bl_grower *grower, const open_node *open)
     return &grower->nodes[open->tree * grower->most_nodes + open->node];
 }
 
-/* Nodes take turns with a like part of their rows, so that streamed rows are read once for all. */
-static int64_t parts_for(const bl_context *ctx, const bl_grower *grower, size_t row_bytes)
-{
-    return 1 + grower->plan.rows->count / bl_stretch_length(ctx, row_bytes);
-}
-
 static bl_row_list part_of(bl_row_list list, int64_t part, int64_t parts)
 {
     const int64_t first = list.count * part / parts, end = list.count * (part + 1) / parts;
     return (bl_row_list){list.rows + first, (int32_t)(end - first)};
 }
 
-/* Collective. Sums the rows of those nodes, from the first on, that have the new slots. */
+static void sum_rows(const bl_context *ctx, const bl_grower *grower, const open_node *node,
+                     int64_t part)
+{
+    const bl_row_list list = part_of(node->rows, part, grower->parts);
+    bl_binned table = grower->plan.rows->by_row;
+    if (grower->samples[node->tree].by_row)
+        table.bins = grower->samples[node->tree].by_row;
+    for (int p = 0; p < grower->plan.rule.planes; p++) {
+        bl_pair *plane = histogram_in(grower, node->slot) + p * grower->plane_size;
+        if (part == 0)
+            memset(plane, 0, (size_t)grower->plane_size * sizeof *plane);
+        ctx->kernels->histogram->add(&table, list.rows, list.count,
+                                     bl_tree_pairs(grower, node->tree, p), plane);
+    }
+}
+
+/* Collective. For those nodes, from the first on, that have the new slots. Each summed its first
+ * part as it was made, while its rows were in the cache. */
 static bool total_histograms(bl_context *ctx, const bl_grower *grower, int first_node,
                              int first_slot)
 {
-    const bl_tree_plan *plan = &grower->plan;
     const int slots = grower->slot_count - first_slot;
-    const int64_t parts = parts_for(
-        ctx, grower, (size_t)plan->rule.bins->columns + plan->rule.planes * sizeof(bl_pair));
-    for (int64_t part = 0; part < parts; part++)
-        for (int n = first_node; n < grower->open_count; n++) {
-            const open_node *node = &grower->open[n];
-            const bl_row_list list = part_of(node->rows[TRAIN], part, parts);
-            for (int p = 0; node->slot >= first_slot && p < plan->rule.planes; p++) {
-                bl_pair *plane = histogram_in(grower, node->slot) + p * grower->plane_size;
-                if (part == 0)
-                    memset(plane, 0, (size_t)grower->plane_size * sizeof *plane);
-                ctx->kernels->histogram->add(&plan->rows->by_row, list.rows, list.count,
-                                             bl_tree_pairs(grower, node->tree, p), plane);
-            }
-        }
+    for (int64_t part = 1; part < grower->parts; part++)
+        for (int n = first_node; n < grower->open_count; n++)
+            if (grower->open[n].slot >= first_slot)
+                sum_rows(ctx, grower, &grower->open[n], part);
     return bl_total_shares(ctx, (int64_t *)histogram_in(grower, first_slot), slots,
                            2 * grower->histogram_size);
 }
@@ -203,10 +213,8 @@ static bool complete_histograms(bl_context *ctx, bl_grower *grower, int first_ch
     const bl_layout own = bl_even_share(ctx, pairs);
     for (int64_t i = own.first; i < own.first + own.count; i++) {
         const int left = children[2 * i].slot, right = children[2 * i + 1].slot;
-        bl_pair *inherited = histogram_in(grower, BL_MIN(left, right));
-        const bl_pair *summed = histogram_in(grower, BL_MAX(left, right));
-        for (int64_t bin = 0; bin < size; bin++)
-            inherited[bin] -= summed[bin];
+        ctx->kernels->histogram->subtract(histogram_in(grower, BL_MIN(left, right)),
+                                          histogram_in(grower, BL_MAX(left, right)), size);
     }
     return true;
 }
@@ -224,62 +232,41 @@ static bool find_splits(bl_context *ctx, const bl_grower *grower, int first)
     return bl_allreduce(ctx, grower->splits, count * (int64_t)sizeof *grower->splits, BL_OR_BYTES);
 }
 
+/* It is a leaf until it is split. */
 static open_node *add_node(bl_grower *grower, int tree, int holder, bl_pair sum)
 {
     open_node *added = &grower->open[grower->open_count++];
-    *added = (open_node){tree, grower->node_count[tree]++, .holder = holder, sum};
+    *added = (open_node){tree, grower->node_count[tree]++, .holder = holder};
+    grower->offsets[tree * grower->most_nodes + added->node] = 0;
+    *node_of(grower, added) = (bl_tree_node){.child = added->node};
+    grower->sums[tree * grower->most_nodes + added->node] = sum;
     return added;
 }
 
-static void make_leaf(const bl_grower *grower, const open_node *leaf)
-{
-    const bl_pair sum = leaf->sum;
-    double step = -(double)sum[BL_GRADIENT] / ((double)sum[BL_CURVATURE] + grower->plan.rule.ridge);
-    float value = (float)fmin(fmax(grower->plan.rate * step, -largest_value), largest_value);
-    *node_of(grower, leaf) = (bl_tree_node){.child = leaf->node, .value = value};
-}
-
-static void add_leaves_to_scores(const bl_context *ctx, const bl_grower *grower, float *scores,
-                                 int stride)
-{
-    const int64_t parts = parts_for(ctx, grower, (size_t)stride * sizeof *scores);
-    for (int64_t part = 0; part < parts; part++)
-        for (const open_node *leaf = grower->open; leaf < grower->open + grower->open_count;
-             leaf++) {
-            const bl_tree_node *node = node_of(grower, leaf);
-            const float value = node->value;
-            for (int list = 0; node->child == leaf->node && list < LISTS; list++) {
-                const bl_row_list some = part_of(leaf->rows[list], part, parts);
-                for (int32_t i = 0; i < some.count; i++)
-                    scores[(int64_t)some.rows[i] * stride + leaf->tree] += value;
-            }
-        }
-}
-
 /* Returns the left child, which the right one follows. */
-static open_node *make_branch(const bl_context *ctx, bl_grower *grower, const open_node *parent,
+static open_node *make_branch(bl_grower *grower, const open_node *parent,
                               const bl_tree_split *split)
 {
     open_node *left = add_node(grower, parent->tree, parent->holder, split->sum[0]);
-    open_node *right = add_node(grower, parent->tree, parent->holder, split->sum[1]);
+    add_node(grower, parent->tree, parent->holder, split->sum[1]);
     bl_tree_node *node = node_of(grower, parent);
     *node = (bl_tree_node){.column = split->column, .child = left->node};
+    grower->offsets[node - grower->nodes] = split->column * grower->plan.rows->column_stride;
     memcpy(node->right, split->right, sizeof node->right);
-    uint8_t goes_right[BL_MAX_BINS];
-    for (int byte = 0; byte < BL_MAX_BINS / 8; byte++)
-        for (int bit = 0; bit < 8; bit++)
-            goes_right[8 * byte + bit] = split->right[byte] >> bit & 1;
-
-    const bl_tree_rows *table = grower->plan.rows;
-    const uint8_t *bins = table->by_column + (int64_t)split->column * table->count;
-    for (int list = 0; list < LISTS; list++) {
-        bl_row_list all = parent->rows[list];
-        int32_t kept = (int32_t)ctx->kernels->histogram->partition(bins, goes_right, all.rows,
-                                                                   all.count, grower->spare);
-        left->rows[list] = (bl_row_list){all.rows, kept};
-        right->rows[list] = (bl_row_list){all.rows + kept, all.count - kept};
-    }
     return left;
+}
+
+static void share_out_rows(const bl_context *ctx, const bl_grower *grower, bl_row_list all,
+                           const bl_tree_split *split, open_node *children)
+{
+    const bl_tree_rows *table = grower->plan.rows;
+    const uint8_t *own = grower->samples[children->tree].by_row;
+    const uint8_t *column =
+        own ? own + split->column : table->by_column + split->column * table->column_stride;
+    const int32_t kept = (int32_t)ctx->kernels->branches->partition(
+        split->right, column, own ? table->by_row.columns : 1, all.rows, all.count, grower->spare);
+    children[0].rows = (bl_row_list){all.rows, kept};
+    children[1].rows = (bl_row_list){all.rows + kept, all.count - kept};
 }
 
 /* Collective. */
@@ -291,20 +278,16 @@ static bool split_level(bl_context *ctx, bl_grower *grower, int first_node, bool
     for (int b = first_node; b < first_child; b++) {
         open_node *parent = &grower->open[b];
         const bl_tree_split *split = &grower->splits[b - first_node];
-        if (!split->found) {
-            parent->sum = parent->node == 0 ? split->sum[0] : parent->sum;
-            make_leaf(grower, parent);
+        if (parent->node == 0)
+            grower->sums[parent->tree * grower->most_nodes] = split->sum[0] + split->sum[1];
+        open_node *children = split->found ? make_branch(grower, parent, split) : NULL;
+        if (!children || last)
             continue;
-        }
-        open_node *children = make_branch(ctx, grower, parent, split);
-        if (last) {
-            make_leaf(grower, &children[0]);
-            make_leaf(grower, &children[1]);
-            continue;
-        }
+        share_out_rows(ctx, grower, parent->rows, split, children);
         int lighter = split->sum[1][BL_CURVATURE] < split->sum[0][BL_CURVATURE];
         children[!lighter].slot = parent->slot;
         children[lighter].slot = grower->slot_count++;
+        sum_rows(ctx, grower, &children[lighter], 0);
     }
     return grower->slot_count == first_slot ||
            complete_histograms(ctx, grower, first_child, first_slot);
@@ -312,16 +295,11 @@ static bool split_level(bl_context *ctx, bl_grower *grower, int first_node, bool
 
 static void start_tree(const bl_context *ctx, bl_grower *grower, int tree, int trees)
 {
-    const bl_row_list lists[LISTS] = {[TRAIN] = grower->plan.train, [WATCH] = grower->plan.watch};
     grower->node_count[tree] = 0;
     open_node *root = add_node(grower, tree, sharer_of(ctx, tree, trees), (bl_pair){0, 0});
-    for (int list = 0; list < LISTS; list++) {
-        const int32_t count = lists[list].count;
-        root->rows[list] = (bl_row_list){grower->order[list] + (int64_t)tree * count, count};
-        if (count > 0)
-            memcpy(root->rows[list].rows, lists[list].rows, (size_t)count * sizeof(int32_t));
-    }
+    root->rows = grower->samples[tree].list;
     root->slot = grower->slot_count++;
+    sum_rows(ctx, grower, root, 0);
 }
 
 static bool add_tree(bl_forest *forest, const bl_tree_node *nodes, int32_t count)
@@ -339,8 +317,7 @@ static bool add_tree(bl_forest *forest, const bl_tree_node *nodes, int32_t count
     return true;
 }
 
-bool bl_grow_trees(bl_context *ctx, bl_grower *grower, int trees, bl_forest *forest, float *scores,
-                   int stride)
+bool bl_grow_trees(bl_context *ctx, bl_grower *grower, int trees)
 {
     grower->open_count = grower->slot_count = 0;
     for (int t = 0; t < trees; t++)
@@ -354,9 +331,36 @@ bool bl_grow_trees(bl_context *ctx, bl_grower *grower, int trees, bl_forest *for
             return false;
         first = next;
     }
-    add_leaves_to_scores(ctx, grower, scores, stride);
-    for (int t = 0; t < trees; t++)
-        if (!add_tree(forest, grower->nodes + t * grower->most_nodes, grower->node_count[t]))
-            return false;
+    for (int64_t t = 0; t < trees; t++) {
+        const bl_tree_node *nodes = grower->nodes + t * grower->most_nodes;
+        for (int32_t n = grower->node_count[t] - 1; n >= 0; n--)
+            bl_set_branch(grower->branches + t * grower->most_nodes, n, nodes[n].child,
+                          nodes[n].right);
+    }
     return true;
+}
+
+bl_grown_tree bl_tree_grown(const bl_grower *grower, int tree)
+{
+    const int64_t first = tree * grower->most_nodes;
+    const bl_tree_node *nodes = grower->nodes + first;
+    return (bl_grown_tree){nodes,
+                           grower->node_count[tree],
+                           {grower->branches + first, grower->offsets + first,
+                            (const uint8_t *)nodes + offsetof(bl_tree_node, right), sizeof *nodes},
+                           grower->sums + first};
+}
+
+bool bl_finish_tree(const bl_grower *grower, int tree, bl_forest *forest)
+{
+    bl_tree_node *nodes = grower->nodes + tree * grower->most_nodes;
+    const bl_pair *sums = grower->sums + tree * grower->most_nodes;
+    for (int32_t n = 0; n < grower->node_count[tree]; n++) {
+        double step = -(double)sums[n][BL_GRADIENT] /
+                      ((double)sums[n][BL_CURVATURE] + grower->plan.rule.ridge);
+        if (nodes[n].child == n)
+            nodes[n].value =
+                (float)fmin(fmax(grower->plan.rate * step, -largest_value), largest_value);
+    }
+    return add_tree(forest, nodes, grower->node_count[tree]);
 }

@@ -3,10 +3,11 @@
 #ifndef BL_LEARN_TREE_H
 #define BL_LEARN_TREE_H
 
-#include "learn/holdout.h"
+#include "kernel/branches.h"
+#include "learn/tree_rows.h"
 #include "learn/tree_split.h"
 
-enum { BL_MAX_TREE_DEPTH = 10 };
+enum { BL_MAX_TREE_DEPTH = 12 };
 
 /* A row moves on to node child + (bit `bin` of right), bin being that of its value in column.
  * Children come after their parents. A leaf is its own child, with no bit set. */
@@ -33,21 +34,12 @@ void bl_forest_truncate(bl_forest *forest, int64_t trees);
 /** Local. Name it as part of a saved state. */
 void bl_forest_describe(bl_state *state, bl_forest *forest);
 
-/* This rank's rows as bins, in both orders: histograms read rows, and splits read columns. */
-typedef struct bl_tree_rows {
-    bl_binned by_row;
-    const uint8_t *by_column;
-    int32_t count;
-} bl_tree_rows;
-
-/** Local. The rows of all parts, in the order of bl_examples_of and in pool. */
-bool bl_tree_rows_of(bl_pool *pool, const bl_task *task, const bl_bins *bins, int32_t count,
-                     bl_tree_rows *rows);
+/** Local. Describes node n for the kernels, once those after it are. */
+void bl_set_branch(bl_branch *branches, int32_t n, int32_t child, const uint8_t *right);
 
 typedef struct bl_tree_plan {
     const bl_tree_rows *rows;
-    bl_row_list train;
-    bl_row_list watch; /* only scored */
+    int32_t most_rows; /* of a sample */
     int trees;         /* the most that grow at once */
     bl_split_rule rule;
     int depth;   /* 1 gives stumps */
@@ -60,13 +52,31 @@ typedef struct bl_grower bl_grower;
  * it points to is borrowed. */
 bl_grower *bl_grower_for(bl_pool *pool, const bl_tree_plan *plan);
 
-/** Local. One pair per row for a plane of the rule, which the caller sets for the rows to train on.
- */
+/* The rows that a tree is to be fitted to, ascending. */
+typedef struct bl_tree_sample {
+    bl_row_list list;
+    const uint8_t *by_row; /* NULL, or the list is of these rows instead of the plan's */
+} bl_tree_sample;
+
+/** Local. The caller sets the sample anew for each tree, and for each plane of the rule the pairs
+ * of its rows. */
+bl_tree_sample *bl_sample_of_tree(const bl_grower *grower, int tree);
 bl_pair *bl_tree_pairs(const bl_grower *grower, int tree, int plane);
 
-/** Collective. Add so many trees, fitted to their pairs as they now are, to the forest, and the
- * value of tree t for each listed row to scores[row * stride + t]. */
-bool bl_grow_trees(bl_context *ctx, bl_grower *grower, int trees, bl_forest *forest, float *scores,
-                   int stride);
+/** Collective. Finds the splits of so many trees. */
+bool bl_grow_trees(bl_context *ctx, bl_grower *grower, int trees);
+
+typedef struct bl_grown_tree {
+    const bl_tree_node *nodes;
+    int32_t count;
+    bl_branches branches; /* for by_column */
+    bl_pair *sums; /* per node, which the caller may replace; those of later trees lie later in one
+                      array */
+} bl_grown_tree;
+
+bl_grown_tree bl_tree_grown(const bl_grower *grower, int tree);
+
+/** Local. Gives its leaves their values, from their sums, and adds it to the forest. */
+bool bl_finish_tree(const bl_grower *grower, int tree, bl_forest *forest);
 
 #endif

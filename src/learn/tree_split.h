@@ -14,6 +14,7 @@ typedef struct bl_split_rule {
     const bl_bins *bins;
     int planes;
     double ridge, least_curvature; /* in the histogram's units */
+    const bl_histogram_kernels *kernels;
 } bl_split_rule;
 
 typedef struct bl_tree_split {

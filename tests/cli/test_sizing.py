@@ -77,10 +77,10 @@ def test_centres_and_neighbours_are_counted(data, job):
 
 def test_the_histograms_of_deep_trees_are_counted(data, tmp_path):
     job = ("train", "--learner", "boost", "--trees", 1, "-i", "a.h5", "-o", tmp_path / "out.h5")
-    job += ("--depth", 10)
+    job += ("--depth", 12)
     guess = summary(*job, "--dry-run", cwd=data)["memory_per_rank_bytes"]
     held = summary(*job, "--stats", cwd=data)["stats"]["peak_array_bytes"]
-    assert held > 2**9 * COLUMNS * 256 * 16
+    assert held > 2**11 * COLUMNS * 80 * 16
     assert held < guess < 1.3 * held
 
 

@@ -22,19 +22,29 @@ static void check_sums(const bl_kernels *set, int columns)
         CHECK(histogram[i][0] == 0 && histogram[i][1] == 0);
 }
 
-static void check_partition(const bl_kernels *set, int count)
+static void check_cut(const bl_kernels *set, int count, const uint8_t *allowed)
 {
-    static int32_t order[LISTED], spare[LISTED];
-    uint8_t goes_right[BINS];
-    for (int bin = 0; bin < BINS; bin++)
-        goes_right[bin] = bin % 3 == 0;
-    for (int i = 0; i < count; i++)
-        order[i] = rows[i];
-    int64_t left = set->histogram->partition(bins, goes_right, order, count, spare);
-    int64_t next[2] = {0, left};
-    for (int i = 0; i < count; i++)
-        CHECK(order[next[goes_right[bins[rows[i]]]]++] == rows[i]);
-    CHECK(next[0] == left && next[1] == count);
+    const bl_pair *sums = pairs + count;
+    bl_cut_search search = {.ridge = 50, .least_curvature = 3.0 * count};
+    for (int i = 0; i <= count; i++)
+        search.total += sums[i];
+    bl_pair left = {0, 0};
+    double best = 0;
+    int cut = 0;
+    for (int i = 0; i < count; i++) {
+        left += sums[i];
+        const bl_pair right = search.total - left;
+        const double score = (double)left[0] * (double)left[0] / (double)(left[1] + 50) +
+                             (double)right[0] * (double)right[0] / (double)(right[1] + 50);
+        if (score > best && left[1] >= 3L * count && right[1] >= 3L * count &&
+            (!allowed || allowed[i])) {
+            best = score;
+            cut = i + 1;
+        }
+    }
+    CHECK(set->histogram->best_cut(&search, sums, count, allowed) == cut);
+    CHECK(search.score >= best * (1 - 1e-12) && search.score <= best * (1 + 1e-12));
+    CHECK(set->histogram->best_cut(&search, sums, count, allowed) == 0);
 }
 
 static void test_all(const bl_kernels *set, const bl_kernels *portable)
@@ -42,9 +52,11 @@ static void test_all(const bl_kernels *set, const bl_kernels *portable)
     (void)portable;
     for (int columns = 1; columns <= MOST_COLUMNS; columns += 19)
         check_sums(set, columns);
-    check_partition(set, 0);
-    check_partition(set, 1);
-    check_partition(set, LISTED);
+    uint8_t allowed[BINS];
+    for (int bin = 0; bin < BINS; bin++)
+        allowed[bin] = bin % 3 == 0;
+    for (int count = 1; count < BINS; count++)
+        check_cut(set, count, count % 2 ? NULL : allowed);
 }
 
 int main(void)

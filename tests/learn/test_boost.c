@@ -128,7 +128,7 @@ static uint64_t cut_columns(bl_context *ctx, bl_pool *pool, const void *argument
 
     for (int64_t row = 0; row < table.rows.count; row++) {
         uint8_t found[4];
-        bl_bin_rows(&bins, &table, &row, 1, found);
+        bl_bin_rows(&bins, &table, &row, 1, found, 1);
         for (int c = 0; c < 4; c++)
             assert_int_equal(found[c], bin_by_definition(&bins, c, bl_value(&table, row, c)));
         assert_int_equal(found[2], 1 + (table.rows.first + row) % 5);
@@ -194,6 +194,41 @@ static void trees_that_memorise_noise_give_even_weights_out_of_fold(void **state
     on_two_ranks(overfit_noise, NULL);
 }
 
+/* A first column of three values tells the class, but for every fifth row, and the others are
+ * noise. */
+static int make_three_groups(int64_t id, int columns, double *values, const void *argument)
+{
+    (void)argument;
+    for (int c = 0; c < columns; c++)
+        values[c] = (double)(c ? (id * c * 7919 + id / 97) % 2 : id % 3);
+    return (int)((id + (id % 5 == 0)) % 3);
+}
+
+/* The table has cells enough for splits to be found on samples. */
+static uint64_t fit_on_samples(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    const bl_table table = make_table(pool, 36000, 64, 3, BALLAST_FLOAT32, make_three_groups, NULL);
+    const bl_task task = task_of(pool, &table, 2, false);
+    bl_model model;
+    assert_ok(ctx, bl_boost_fit(ctx, pool, &task, (bl_boost_settings){12, 2, 0.5}, &model));
+    const double *logits = bl_predict(ctx, pool, &model, &table, task.part->fold);
+    assert_ok(ctx, logits);
+    for (int64_t row = 0; row < table.rows.count; row++) {
+        const double *own = logits + 3 * row;
+        assert_near(exp(own[(int)bl_value(&table, row, 0)]) /
+                        (exp(own[0]) + exp(own[1]) + exp(own[2])),
+                    0.8, 0.06);
+    }
+    return digest_rows(ctx, table.rows, logits, 3 * sizeof *logits);
+}
+
+static void samples_lead_to_the_true_shares_with_equal_bits(void **state)
+{
+    (void)state;
+    on_every_rank_count(fit_on_samples, NULL);
+}
+
 /* The second column is the first in reverse, so that their best cuts tie but for rounding. */
 static void a_split_has_the_sums_of_the_bins_that_it_sends_right(void **state)
 {
@@ -208,7 +243,8 @@ static void a_split_has_the_sums_of_the_bins_that_it_sends_right(void **state)
                 (bl_pair){bl_random_below(stream, trial, bin, 1 << 30) - (1 << 29),
                           bl_random_below(stream, trial, BINS + bin, 1 << 30) + 1};
         bl_tree_split split;
-        bl_best_split(&(bl_split_rule){&bins, 1, 0.1, 1}, histogram[0], &split);
+        bl_best_split(&(bl_split_rule){&bins, 1, 0.1, 1, bl_kernels_available(0)->histogram},
+                      histogram[0], &split);
         assert_true(split.found);
         for (int bin = 0; bin < BINS; bin++)
             if (split.right[0] >> bin & 1)
@@ -223,6 +259,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stump_takes_the_newton_step_on_numbers_gaps_and_categories),
         cmocka_unit_test(a_split_has_the_sums_of_the_bins_that_it_sends_right),
+        cmocka_unit_test(samples_lead_to_the_true_shares_with_equal_bits),
         cmocka_unit_test(no_leaf_has_a_class_of_negative_net_weight),
         cmocka_unit_test(bins_resolve_tails_ties_and_common_categories),
         cmocka_unit_test(trees_that_memorise_noise_give_even_weights_out_of_fold)};
