@@ -41,6 +41,7 @@ nav:
       - guides/covariate-shift.md
       - guides/label-shift.md
       - guides/class-and-volume-weights.md
+      - guides/errors.md
       - guides/compare.md
       - guides/resampling.md
       - guides/models.md

@@ -30,7 +30,7 @@ def diagnose(
 def weigh_covariate(
     X: Any, X_target: Any, *, weight: Any = None, target_weight: Any = None, fold_by: Any = None,
     target_fold_by: Any = None, categorical: Any = None, method: str | None = None,
-    clip: float | str | None = None, no_normalize: bool | None = None,
+    clip: float | str | None = None, power: float | None = None, no_normalize: bool | None = None,
     allow_poor_overlap: bool | None = None, keep_model: bool | None = None,
     missing: str | None = None, folds: int | None = None, replicas: int | None = None,
     seed: int | None = None, scale: str | None = None, recall: float | None = None,
@@ -71,14 +71,15 @@ def weigh_volume(
 ) -> Result:
     """Weights that keep a large source from drowning out small ones."""
 def compare(
-    X: Any, y: Any, *, weight: Any = None, fold_by: Any = None, time: Any = None,
-    categorical: Any = None, remedies: Any = None, metric: str | None = None,
-    learner: str | None = None, repeats: int | None = None, missing: str | None = None,
-    folds: int | None = None, seed: int | None = None, scale: str | None = None,
-    recall: float | None = None, penalty: float | None = None, layers: int | None = None,
-    width: int | None = None, rate: float | None = None, trees: int | None = None,
-    depth: int | None = None, leaf_size: int | None = None, n_jobs: int | None = None,
-    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
+    X: Any, y: Any, X_target: Any = None, *, weight: Any = None, target_weight: Any = None,
+    fold_by: Any = None, target_fold_by: Any = None, time: Any = None, categorical: Any = None,
+    remedies: Any = None, metric: str | None = None, learner: str | None = None, method: Any = None,
+    repeats: int | None = None, missing: str | None = None, folds: int | None = None,
+    seed: int | None = None, scale: str | None = None, recall: float | None = None,
+    penalty: float | None = None, layers: int | None = None, width: int | None = None,
+    rate: float | None = None, trees: int | None = None, depth: int | None = None,
+    leaf_size: int | None = None, n_jobs: int | None = None, comm: Any = None,
+    progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Cross-validate the remedies for rare classes, and say which to use."""
 def resample(

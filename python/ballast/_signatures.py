@@ -28,9 +28,9 @@ _DATA = {
         "a number for each row, whose mean over the target is estimated",
     ),
     "weight": (Trait.TAKES_WEIGHTS, "weights that the rows already have"),
-    "target_weight": (Trait.NEEDS_TARGET | Trait.TAKES_GROUPS, "those of the target's rows"),
+    "target_weight": (Trait.TAKES_WEIGHTS, "those of the target's rows"),
     "fold_by": (Trait.TAKES_FOLD_KEYS, "rows with one value are held out together"),
-    "target_fold_by": (Trait.NEEDS_TARGET | Trait.TAKES_GROUPS, "the same for the target's rows"),
+    "target_fold_by": (Trait.TAKES_FOLD_KEYS, "the same for the target's rows"),
     "time": (Trait.TAKES_TIMES, "each row's time; later rows are held out than are fitted on"),
     "split": (Trait.TAKES_SPLIT, "true for the rows to resample; the others pass through"),
     "categorical": (Trait.NEEDS_TABLE, "columns that are categories, by position or by name"),
@@ -72,7 +72,8 @@ def options_of(job: Method) -> dict[str, list[tuple[Method, Option]]]:
 
 
 def data_of(job: Method) -> list[str]:
-    return [name for name, (traits, _) in _DATA.items() if job.traits & traits]
+    names = [name for name, (traits, _) in _DATA.items() if job.traits & traits]
+    return [name for name in names if "X_target" in names or not name.startswith("target_")]
 
 
 def _positional(job: Method) -> dict[str, bool]:

@@ -17,7 +17,8 @@ static const ballast_option remedies_option = BL_TEXT_OPTION(
     "what to try: none, the learner on the rows as they are; threshold, the same model deciding "
     "where the metric is best; class-weight; a method or chain of resample, as in smote:k=3+tomek; "
     "an ensemble of train, as in easy:members=20 or hard-negatives-ensemble; or an outlier model "
-    "of the common class, as in one-class:nu=0.05");
+    "of the common class, as in one-class:nu=0.05. With a target they are " BL_WEIGHTINGS
+    ", as in tempered:power=0.25");
 static const ballast_option learner_option =
     BL_LEARNER_OPTION("boost", "the classifier that the remedies serve");
 static const ballast_option repeats_option = BL_INTEGER_OPTION(
@@ -27,6 +28,16 @@ static int read_repeats(bl_options *options, int64_t rows)
 {
     bl_options_default(options, &repeats_option, rows <= REPEATED_UP_TO_ROWS ? "2" : "1");
     return (int)bl_option_integer(options, &repeats_option);
+}
+
+/* Gives the method of the weights. With a target the remedies are weights, and a loss judges them.
+ */
+static const char *read_weighing(bl_options *options, bool continuous)
+{
+    bl_options_default(options, &remedies_option, BL_WEIGHTINGS);
+    if (!continuous)
+        bl_options_default(options, &bl_metric_option, "log_loss");
+    return bl_option_text(options, &bl_weighing_option);
 }
 
 static bool read_options(bl_pool *pool, const bl_table *table, bl_options *options,
@@ -39,11 +50,16 @@ static bool read_options(bl_pool *pool, const bl_table *table, bl_options *optio
     all->missing = bl_option_missing(options, true);
     all->goal = bl_option_goal(options);
     bool standardize = bl_option_standardize(options);
+    if (!all->weighing && bl_option_given(options, &bl_weighing_option))
+        return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                       "{method} finds weights for a target; add one, or choose the {learner}");
     if (!bl_options_finish(options,
                            table->time ? bl_phrase(pool, "compare with {time}") : "compare"))
         return false;
     const bl_remedy *remedies =
-        bl_parse_remedies(pool, list, all->training.learner, standardize, all->goal, &all->count);
+        all->weighing ? bl_parse_weightings(pool, list, all->training.learner, &all->count)
+                      : bl_parse_remedies(pool, list, all->training.learner, standardize, all->goal,
+                                          &all->count);
     const int most_splits = all->training.folds * all->repeats;
     all->chance = BL_NEW(pool, double, most_splits);
     all->candidates = BL_NEW(pool, bl_tried_remedy, all->count);
@@ -168,26 +184,36 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     const bl_table *table = inputs->table;
     BL_SCRATCH(scratch, ctx);
     bl_comparison all = {0};
+    if (inputs->target)
+        all.weighing = read_weighing(options, table->response != NULL);
     bl_phase(ctx, "compare");
     if (!read_options(scratch, table, options, &all) || !prepare(ctx, scratch, table, &all) ||
-        !bl_cross_validate(ctx, scratch, &all))
+        (all.weighing && !bl_weigh_for_target(scratch, inputs, options, &all, result)))
+        return false;
+    bl_phase(ctx, "compare");
+    if (!bl_cross_validate(ctx, scratch, &all))
         return false;
     bl_rank_candidates(&all);
     bl_result_set(result, "rows", json_integer(table->rows.total));
     summarize(&all, result);
-    return bl_advise_remedy(ctx, &all, result);
+    return (all.weighing ? bl_advise_weighting : bl_advise_remedy)(ctx, &all, result);
 }
 
 /* Each split copies the rows into a training and a test table. Scoring the test rows is taken to
  * cost what learning from them would. */
 static void cost(bl_sizing *sizing)
 {
+    const bool weighs = sizing->load->target.rows > 0 && read_weighing(sizing->options, true);
+    if (weighs)
+        bl_size_weighing(sizing);
     const bl_training training = bl_option_training(sizing->options, &learner_option);
     const double splits = read_repeats(sizing->options, sizing->load->source.rows) * training.folds;
     const char *list = bl_option_text(sizing->options, &remedies_option);
     int count = 0;
-    const bl_remedy *remedies = bl_parse_remedies(sizing->pool, list, training.learner, true,
-                                                  bl_option_goal(sizing->options), &count);
+    const bl_remedy *remedies =
+        weighs ? bl_parse_weightings(sizing->pool, list, training.learner, &count)
+               : bl_parse_remedies(sizing->pool, list, training.learner, true,
+                                   bl_option_goal(sizing->options), &count);
     const double split_bytes = bl_rows_per_rank(sizing->source) * (sizing->source.row_bytes + 24);
     bool moves_threshold = false; /* and so makes the fit that `none` needs */
     for (int i = 0; remedies && i < count; i++)
@@ -200,10 +226,10 @@ static void cost(bl_sizing *sizing)
 
 const bl_job bl_compare_job = {
     {"compare", BALLAST_JOB, "cross-validate the remedies for rare classes, and say which to use",
-     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_TIMES | BALLAST_TAKES_WEIGHTS |
-         BALLAST_TAKES_FOLD_KEYS,
-     BL_OPTIONS(&remedies_option, &bl_metric_option, &learner_option, &repeats_option,
-                &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option, &bl_scale_option,
-                &bl_recall_option)},
+     BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_TARGET | BALLAST_TAKES_TIMES |
+         BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
+     BL_OPTIONS(&remedies_option, &bl_metric_option, &learner_option, &bl_weighing_option,
+                &repeats_option, &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option,
+                &bl_scale_option, &bl_recall_option)},
     run,
     cost};

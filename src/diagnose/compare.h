@@ -4,6 +4,7 @@
 
 #include "diagnose/remedy.h"
 #include "learn/crossfit.h"
+#include "table/job.h"
 
 typedef struct bl_tried_remedy {
     const bl_remedy *remedy;
@@ -25,6 +26,8 @@ typedef struct bl_comparison {
     bl_training training;
     int repeats;
     bl_missing missing;
+    const char *weighing; /* for a target, the method of its weights; else NULL */
+    bl_table ratios;      /* and their factor on each row of the table, as one column */
     bl_goal *goal;
 
     bl_table table;                /* without dropped rows */
@@ -52,5 +55,25 @@ void bl_rank_candidates(bl_comparison *all);
 
 /** Collective. Sets "recommended", "verdict", "advice" and "steps" in the summary. */
 bool bl_advise_remedy(bl_context *ctx, const bl_comparison *comparison, bl_result *result);
+
+/* With a target, the remedies are weights for it. */
+#define BL_WEIGHTINGS "none,tempered,full"
+
+extern const ballast_option bl_weighing_option;
+
+/** Local. bl_parse_remedies for a list such as "none,tempered:power=0.25,full". */
+bl_remedy *bl_parse_weightings(bl_pool *pool, const char *list, const bl_learner *learner,
+                               int *count);
+
+/** Collective. Runs weigh covariate as all->weighing says, and sets all->ratios, in pool, and
+ * "weights" in the summary. */
+bool bl_weigh_for_target(bl_pool *pool, const ballast_inputs *inputs, const bl_options *options,
+                         bl_comparison *all, bl_result *result);
+
+/** Local. Adds what that takes. */
+void bl_size_weighing(bl_sizing *sizing);
+
+/** Local. bl_advise_remedy for such a comparison. */
+bool bl_advise_weighting(bl_context *ctx, const bl_comparison *all, bl_result *result);
 
 #endif

@@ -102,6 +102,22 @@ static bool cut(bl_context *ctx, bl_pool *pool, const bl_table *table, const uin
     return bl_table_filter(ctx, pool, table, keep, &trial->train);
 }
 
+/* The test rows come to stand for the target. */
+static bool weigh_for_target(bl_pool *pool, bl_table ratios, const bl_table *table,
+                             const uint8_t *fold_of, int fold, bl_trial *trial)
+{
+    bl_trial parts;
+    ratios.time = table->time;
+    if (!cut(pool->ctx, pool, &ratios, fold_of, fold, &parts))
+        return false;
+    double *weight = BL_NEW(pool, double, trial->test.rows.count);
+    for (int64_t row = 0; weight && row < trial->test.rows.count; row++)
+        weight[row] = bl_row_weight(&trial->test, row) * bl_value(&parts.test, row, 0);
+    trial->test.weight = weight;
+    trial->ratio = parts.train.values;
+    return weight != NULL;
+}
+
 static bool impute(bl_context *ctx, bl_pool *pool, bl_trial *trial)
 {
     const void *unfilled = trial->train.values;
@@ -145,8 +161,10 @@ static bool make_split(void *user, bl_pool *pool, const bl_marked_table *rows, i
         .seed = bl_random_bits(bl_stream_for(all->training.seed, "compare.fit"), split, 0)};
     const uint8_t *fold_of = deal_folds(ctx, scratch, all, table, split / folds);
     bl_class_mix train, test;
-    if (!fold_of ||
-        !cut(ctx, pool, table, fold_of, split % folds + (table->time != NULL), &v->trial) ||
+    const int fold = split % folds + (table->time != NULL);
+    if (!fold_of || !cut(ctx, pool, table, fold_of, fold, &v->trial) ||
+        (all->weighing &&
+         !weigh_for_target(pool, rows[1].table, table, fold_of, fold, &v->trial)) ||
         !class_mix_of(ctx, scratch, &v->trial.train, &train) ||
         !class_mix_of(ctx, scratch, &v->trial.test, &test))
         return false;
@@ -280,8 +298,8 @@ static bool run_stage(validation *v, int first_split, int splits)
 {
     bl_context *ctx = v->ctx;
     bl_comparison *all = v->all;
-    const bl_subjobs subjobs = {.rows = {{all->table}},
-                                .tables = 1,
+    const bl_subjobs subjobs = {.rows = {{all->table}, {all->ratios}},
+                                .tables = all->weighing ? 2 : 1,
                                 .setups = splits,
                                 .steps = plan_steps(v),
                                 .user = v,

@@ -9,6 +9,7 @@
 #include "resample/realize.h"
 #include "resample/resample.h"
 #include "table/classes.h"
+#include "weigh/ratios.h"
 
 bool bl_remedy_applies(bl_context *ctx, const bl_remedy *remedy, const bl_table *table,
                        const bl_objective *objective)
@@ -91,6 +92,18 @@ static const ballast_model *plain_model(bl_context *ctx, const bl_recipe *recipe
     return model;
 }
 
+static const double *tempered_weights(bl_pool *pool, const bl_trial *trial, double power)
+{
+    const int64_t rows = trial->train.rows.count;
+    double *weight = bl_copy(pool, trial->ratio, rows, sizeof *weight);
+    if (!weight)
+        return NULL;
+    bl_raise_ratios(pool->ctx, weight, rows, power);
+    for (int64_t row = 0; row < rows; row++)
+        weight[row] *= bl_row_weight(&trial->train, row);
+    return weight;
+}
+
 bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, bl_trial *trial, json_t *figures)
 {
     BL_SCRATCH(scratch, ctx);
@@ -103,6 +116,8 @@ bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, bl_trial *trial, js
     bl_table train = trial->train;
     bl_decision_rule rule = {0};
     const double *shares = NULL;
+    if (remedy->power > 0)
+        train.weight = tempered_weights(scratch, trial, remedy->power);
     if (remedy->kind == BL_REMEDY_SAMPLER)
         shares = resample(ctx, scratch, remedy->chain, trial->seed, &train);
     if (remedy->kind == BL_REMEDY_THRESHOLD)

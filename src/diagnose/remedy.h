@@ -24,12 +24,13 @@ typedef struct bl_remedy {
     bl_chain chain;
     bl_texts train; /* the options of `train` that make the recipe */
     bl_recipe recipe;
+    double power; /* of the ratios to a target, which then multiply the weights; else 0 */
 } bl_remedy;
 
 /** Such remedies have the same model, which a trial fits once. */
 static inline bool bl_fits_plainly(const bl_remedy *remedy)
 {
-    return remedy->kind == BL_REMEDY_NONE || remedy->kind == BL_REMEDY_THRESHOLD;
+    return remedy->kind <= BL_REMEDY_THRESHOLD && remedy->power == 0;
 }
 
 /** Local. A list such as "none,smote:k=3+tomek,easy:members=20", in pool; NULL on failure. */
@@ -45,6 +46,7 @@ bl_need bl_need_of_remedy(const bl_sizing *sizing, const bl_remedy *remedy);
 /* Both tables have rows of two classes or more. */
 typedef struct bl_trial {
     bl_table train, test;
+    const double *ratio; /* per training row, to a target if there is one */
     const bl_objective *objective;
     int commonest; /* the class that outlier models learn */
     uint64_t seed;

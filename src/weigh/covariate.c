@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/elementary.h"
 #include "comm/collective.h"
 #include "kernel/elementary.h"
 #include "stats/missing.h"
@@ -31,6 +32,7 @@ typedef struct covariate_job {
     const bl_covariate_method *method; /* NULL for the domain classifier */
     bl_options *options;
     bl_missing missing;
+    double power;
     bl_goal *goal; /* NULL unless the method searches */
     bool normalize, scale, allow_poor_overlap, keep_model;
 
@@ -48,6 +50,10 @@ static const ballast_option method_option = BL_METHOD_OPTION(
 static const ballast_option clip_option =
     BL_REAL_OPTION("clip", BL_TEXT_OF(BL_DEFAULT_CLIP), 1, INFINITY,
                    "the largest ratio that is kept", .words = "none");
+static const ballast_option power_option =
+    BL_REAL_OPTION("power", NULL, 0.001, 1,
+                   "temper the clipped ratios by raising them to this power; compare says which",
+                   .placeholder = "P");
 static const ballast_option no_normalize_option =
     BL_SWITCH_OPTION("no-normalize", "do not divide the weights by their mean");
 static const ballast_option poor_overlap_option =
@@ -71,6 +77,8 @@ static bool read_options(covariate_job *job, bl_options *options)
     job->options = options;
     const double clip = bl_option_real(options, &clip_option);
     job->findings.clip = clip < 0 ? (double)INFINITY : clip;
+    job->power =
+        bl_option_given(options, &power_option) ? bl_option_real(options, &power_option) : 1;
     job->training.folds = (int)bl_option_integer(options, &bl_folds_option);
     job->training.seed = bl_option_seed(options);
     job->normalize = !bl_option_switch(options, &no_normalize_option);
@@ -280,6 +288,7 @@ static bool clip_ratios(covariate_job *job)
     }
     job->findings.clipped = (double)bl_total_of(job->ctx, clipped) / (double)table->rows.total;
     job->findings.clipped_mass = 1 - bl_weight_sums_of(job->ctx, table, job->ratio).final / before;
+    bl_raise_ratios(job->ctx, job->ratio, table->rows.count, job->power);
     return bl_ok(job->ctx);
 }
 
@@ -289,7 +298,10 @@ static bool keep_model(const covariate_job *job)
 {
     bl_pool *pool = &job->result->pool;
     const bl_affine line = job->domain.calibration;
-    const double steps[] = {line.slope, line.offset, job->findings.clip, job->divisor};
+    const double steps[] = {job->power * line.slope, job->power * line.offset,
+                            job->power == 1 ? job->findings.clip
+                                            : bl_pow(job->findings.clip, job->power),
+                            job->divisor};
     const bl_model_array ratio = {"ratio", BALLAST_FLOAT64, BL_COUNT(steps), 1,
                                   bl_copy(pool, steps, BL_COUNT(steps), sizeof *steps)};
     bl_model *model = bl_copy(pool, &job->domain.model, 1, sizeof *model);
@@ -392,6 +404,7 @@ static const double *weigh_replica(void *user, bl_pool *pool, const bl_replica *
     job.ratio = ratios.source;
     for (int64_t row = 0; row < job.sides->rows.count; row++)
         job.ratio[row] = BL_MIN(job.ratio[row], job.findings.clip);
+    bl_raise_ratios(job.ctx, job.ratio, job.sides->rows.count, job.power);
     return bl_replica_weights(pool, replica, job.result->aligned_with, &job.weighed, job.ratio,
                               job.normalize);
 }
@@ -484,9 +497,9 @@ const bl_job bl_weigh_covariate_job = {
     {"weigh covariate", BALLAST_JOB,
      "weights that make the source's features stand for the target's",
      BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
-     BL_OPTIONS(&method_option, &clip_option, &no_normalize_option, &poor_overlap_option,
-                &keep_model_option, &bl_missing_or_keep_option, &bl_folds_option,
-                &bl_replicas_option, &bl_seed_option, &bl_scale_option, &bl_recall_option,
-                BL_STREAMING_OPTIONS)},
+     BL_OPTIONS(&method_option, &clip_option, &power_option, &no_normalize_option,
+                &poor_overlap_option, &keep_model_option, &bl_missing_or_keep_option,
+                &bl_folds_option, &bl_replicas_option, &bl_seed_option, &bl_scale_option,
+                &bl_recall_option, BL_STREAMING_OPTIONS)},
     run,
     cost};

@@ -30,6 +30,16 @@ double *bl_ratios_of_logs(bl_context *ctx, bl_pool *pool, const double *logs, in
     return ratio;
 }
 
+void bl_raise_ratios(const bl_context *ctx, double *ratio, int64_t count, double power)
+{
+    if (power == 1)
+        return;
+    ctx->kernels->elementary->log64(ratio, count, ratio);
+    for (int64_t i = 0; i < count; i++)
+        ratio[i] *= power;
+    ctx->kernels->elementary->exp64(ratio, count, ratio);
+}
+
 bl_score_gap bl_compare_scores(bl_context *ctx, const bl_table sides[BL_SIDES],
                                double *const factor[BL_SIDES], double *const score[BL_SIDES])
 {

@@ -13,6 +13,9 @@ enum { BL_SOURCE, BL_TARGET, BL_SIDES };
  * 0 and sums of their squares are finite. */
 double *bl_ratios_of_logs(bl_context *ctx, bl_pool *pool, const double *logs, int64_t count);
 
+/** Local, in place. Tempers ratios: a power of 1 leaves them, and one near 0 levels them. */
+void bl_raise_ratios(const bl_context *ctx, double *ratio, int64_t count, double power);
+
 /** In place. A model may give a source row full of junk a huge ratio, though no target row is like
  * it. Where the highest ratios claim far more of the target than scores so high, they fall to 1. */
 bool bl_reset_stray_ratios(bl_context *ctx, const bl_table sides[BL_SIDES],

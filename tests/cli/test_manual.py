@@ -68,6 +68,24 @@ def test_the_python_examples_restore_the_class_shares(tutorial):
     assert stated == pytest.approx(true, rel=0.5)
 
 
+def test_the_guide_to_errors_covers_the_true_mean(tmp_path):
+    page = "docs/guides/errors.md"
+    run("sh", "-ec", "".join(blocks(page, "sh")), cwd=tmp_path)
+    printed = run(sys.executable, "-c", "".join(blocks(page, "python")), cwd=tmp_path)
+    mean, error = map(float, printed.split()[1::2])
+    assert error == pytest.approx(5000**-0.5, rel=0.4)
+    assert abs(mean - 0.8 / 4**0.5) < 3 * error
+    assert "Verified" in run("sh", "-ec", "ballast verify weights.h5 --rerun", cwd=tmp_path)
+
+
+def test_the_guide_to_compare_finds_that_weights_help_a_linear_model(tmp_path):
+    (commands,) = (block for block in blocks("docs/guides/compare.md", "sh") if "--target" in block)
+    advised = run("sh", "-ec", commands, cwd=tmp_path).splitlines()[-1]
+    assert "weigh covariate" in advised
+    run("sh", "-ec", advised, cwd=tmp_path)
+    assert (tmp_path / "model.h5").exists()
+
+
 def test_every_translation_from_another_tool_runs(tmp_path):
     x, y = stand_in(300, 0, 1)
     save(tmp_path / "s.h5", X=np.c_[x[:, 0].round(), x[:, 1], x[:, 2].round()], y=y)

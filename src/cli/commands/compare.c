@@ -61,6 +61,7 @@ const bl_command bl_compare_command = {
     .name = "compare",
     .usage = "-i SPEC [FLAGS]",
     .examples = "mpirun ballast compare -i train/ --fold-by /customer\n"
+                "ballast compare -i train/ --target live/ --learner logistic\n"
                 "ballast compare -i train.h5 --remedies none,smote+tomek,easy --metric f1 -o c.h5",
     .print = print,
     .suggest = suggest};

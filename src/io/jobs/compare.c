@@ -4,6 +4,7 @@
 #include "io/read/column_spec.h"
 
 #define RESAMPLED "resampled.h5"
+#define WEIGHTS "weights.h5"
 
 extern const bl_job bl_compare_job;
 
@@ -40,6 +41,20 @@ static json_t *resample_then_train(const bl_file_run *job, const char *methods)
     return call;
 }
 
+static json_t *weigh_then_train(const bl_file_run *job, json_t *settings)
+{
+    json_t *call = bl_job_suggest(job, "weigh covariate");
+    bl_suggest_same(job, call,
+                    "input,features,exclude,categorical,missing,label,weight,fold-by,target,"
+                    "target-features,target-weight,scale,seed");
+    json_array_extend(call, settings);
+    bl_suggest_option(job, call, "output", WEIGHTS);
+    call = bl_job_suggest(job, "train");
+    bl_suggest_same(job, call, "input,features,label,fold-by,time");
+    bl_suggest_option(job, call, "weight", WEIGHTS ":/weight");
+    return call;
+}
+
 /* The jobs that apply the recommended remedy to the user's own files, one after the other. */
 static bool suggest(const bl_file_run *job)
 {
@@ -47,8 +62,11 @@ static bool suggest(const bl_file_run *job)
     if (json_is_null(steps))
         return true;
     const char *methods = json_string_value(json_object_get(steps, "resample"));
-    json_t *call = methods ? resample_then_train(job, methods) : bl_job_suggest(job, "train");
-    if (!methods)
+    json_t *weighing = json_object_get(steps, "weigh");
+    json_t *call = methods                   ? resample_then_train(job, methods)
+                   : json_is_array(weighing) ? weigh_then_train(job, weighing)
+                                             : bl_job_suggest(job, "train");
+    if (!methods && !json_is_array(weighing))
         bl_suggest_same(job, call, "input,features,label,weight,fold-by,time");
     bl_suggest_same(job, call, "exclude,categorical,missing,seed");
     json_array_extend(call, json_object_get(steps, "train"));
@@ -56,17 +74,31 @@ static bool suggest(const bl_file_run *job)
     return bl_ok(job->ctx);
 }
 
+static bool read_target(bl_file_run *job, const bl_input *source, bl_input *target)
+{
+    bl_read_request request = bl_job_target_request(job, &source->table);
+    request.label = request.time = NULL;
+    return bl_job_read(job, request, target);
+}
+
 /* Suggestions depend on how the options were written, so they come after writing. */
 static bool run(bl_file_run *job)
 {
-    bl_input input;
+    bl_input input, target;
+    const bool shifted = bl_job_has(job, &bl_target_option);
+    if (!shifted &&
+        (bl_job_has(job, &bl_target_features_option) || bl_job_has(job, &bl_target_weight_option)))
+        return bl_fail(job->ctx, BALLAST_ERR_INPUT, "no target was named; add {target=SPEC}");
     return bl_job_open_optional_output(job) &&
            bl_job_read(job, bl_job_learning_request(job, BL_LABEL_REQUIRED), &input) &&
-           bl_job_compute(job, (ballast_inputs){&input.table}) && bl_job_write(job, &input, NULL) &&
-           suggest(job);
+           (!shifted || read_target(job, &input, &target)) &&
+           bl_job_compute(job, (ballast_inputs){&input.table, shifted ? &target.table : NULL}) &&
+           bl_job_write(job, &input, shifted ? &target : NULL) && suggest(job);
 }
 
 const bl_file_job bl_compare_files = {
     BL_JOB_ON_FILES("compare", bl_compare_job, BL_INPUT_OPTIONS, BL_LABEL_OPTIONS,
-                    &bl_fold_by_option, &bl_time_option, BL_OUTPUT_OPTIONS, BL_RUNNING_OPTIONS),
+                    &bl_fold_by_option, &bl_time_option, &bl_target_option,
+                    &bl_target_features_option, &bl_target_weight_option, BL_OUTPUT_OPTIONS,
+                    BL_RUNNING_OPTIONS),
     run};
