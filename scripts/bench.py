@@ -28,6 +28,8 @@ PEERS = (
     "faiss-cpu",
     "hnswlib",
     "pynndescent",
+    "lightgbm",
+    "xgboost",
     "scikit-learn-intelex",
     "h5py",
 )
