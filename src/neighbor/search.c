@@ -19,7 +19,8 @@ enum { MOST_THINLY_SPREAD_ROWS = 8192 };
 /* With this share of the base among the queries, it pays to answer for all of it in pairs. */
 static const double OWN_ROWS_SHARE = 0.7;
 
-static const double ADVISED_RECALL = 0.95, ADVISED_SAVING = 3;
+/* An exact search that takes so long, and so many times what this recall would, says so. */
+static const double ADVISED_SECONDS = 5, ADVISED_SAVING = 3, ADVISED_RECALL = 0.95;
 
 typedef struct row_counts {
     int64_t base, queries;
@@ -185,19 +186,19 @@ static bl_search_size size_of(const bl_search *search, row_counts all, double re
                             recall};
 }
 
-/* After an exact search, in which this rank compared so many pairs. */
-static bool advise(bl_context *ctx, const bl_search *search, row_counts all, int64_t pairs)
+static void advise(const bl_context *ctx, const bl_search *search, row_counts all, double seconds)
 {
-    const double saving = bl_approximate_saving(size_of(search, all, ADVISED_RECALL),
-                                                (double)bl_total_of(ctx, pairs));
-    if (saving >= ADVISED_SAVING) {
+    const bl_search_size size = size_of(search, all, ADVISED_RECALL);
+    if (seconds < ADVISED_SECONDS || bl_effort_for(size).most_visits == 0)
+        return;
+    const double likely =
+        bl_need_to_approximate(size, (bl_rows_spread){.ranks = ctx->ranks}).seconds;
+    search->goal->advised = seconds >= ADVISED_SAVING * likely;
+    if (search->goal->advised)
         bl_notice(ctx,
-                  "the exact search could rule out few rows; with {recall=%g}, which finds that "
-                  "share of the neighbours, it may take 1/%.0f of the time",
-                  ADVISED_RECALL, saving);
-        search->goal->advised = true;
-    }
-    return bl_ok(ctx);
+                  "an exact search took %.0f s; with {recall=%g}, which finds that share of the "
+                  "neighbours, it may take %.0f s",
+                  seconds, ADVISED_RECALL, ceil(likely));
 }
 
 bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_neighbors *found)
@@ -222,10 +223,12 @@ bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, 
         return false;
     if (lists.entries)
         return finish_approximate(pool, &sized, lists, found);
-    const int64_t pairs_before = ctx->pairs_compared;
-    return search_exactly(pool, &sized, place, all, found) &&
-           (!goal || goal->given || goal->advised ||
-            advise(ctx, &sized, all, ctx->pairs_compared - pairs_before));
+    const double started = bl_cpu_seconds();
+    if (!search_exactly(pool, &sized, place, all, found))
+        return false;
+    if (goal && !goal->given && !goal->advised)
+        advise(ctx, &sized, all, bl_cpu_seconds() - started);
+    return true;
 }
 
 int32_t *bl_neighbor_labels(bl_pool *pool, const bl_table *table, const bl_neighbors *found)

@@ -142,6 +142,7 @@ static void it_gives_up_where_it_cannot_succeed(void **state)
     (void)state;
     check((trial){
         {ISOTROPIC, 3000, 60, BALLAST_FLOAT32}, .k = 5, 0.95, .most_visits = 12, .gives_up = true});
+    check((trial){{DUPLICATED, 6000, 16, BALLAST_FLOAT64}, .k = 1, 0.9, .gives_up = true});
     check((trial){{NESTED, 3000, 16, BALLAST_FLOAT64}, .k = 5, 0.9, .gives_up = true});
 }
 

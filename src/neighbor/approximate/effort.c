@@ -10,9 +10,6 @@ enum { FEWEST_COORDINATES = 16, MOST_SAMPLE_ROWS = 1 << 14, MOST_VISITS = 1 << 1
 /* Nodes and cells have 32-bit names. */
 static const double MOST_NODES = 0x1p31;
 
-/* An exact search with fewer products of coordinates takes seconds. */
-static const double PRODUCTS_THAT_MATTER = 1e12;
-
 /* A pair costs about so many of an exact search's, which has nothing to choose or to fetch. */
 static const double PAIR_PRICE = 3;
 
@@ -51,28 +48,19 @@ static double usual_visits(bl_search_size size, bl_effort effort)
     return fmin(usual, effort.most_visits);
 }
 
-double bl_approximate_saving(bl_search_size size, double exact_pairs)
-{
-    const bl_effort effort = bl_effort_for(size);
-    if (effort.most_visits == 0 || exact_pairs * size.width < PRODUCTS_THAT_MATTER)
-        return 0;
-    return exact_pairs / (2 * PAIR_PRICE * usual_visits(size, effort) * effort.cell_rows *
-                          (size.members + size.strangers));
-}
-
 bl_need bl_need_to_approximate(bl_search_size size, bl_rows_spread base)
 {
     const bl_effort effort = bl_effort_for(size);
     const double visits = usual_visits(size, effort);
     const double nodes = bl_rows_per_rank(bl_with_rows(base, size.members + size.strangers));
     const double asked = bl_rows_per_rank(bl_with_rows(base, size.queries));
-    const double bytes = 3.5 * size.width + 12 * effort.list_length + 8 * visits + 100;
+    const double bytes = 2.2 * size.width + 10 * effort.list_length + 8 * visits + 100;
     const double pair_us = 2e-3 + 6e-6 * size.width;
     const double seconds =
         1e-6 * (nodes * (3 + 0.01 * size.width + visits * effort.cell_rows * pair_us) +
                 asked * size.k * (0.05 + 4e-4 * size.width));
-    return (bl_need){nodes * bytes + asked * (32 * size.k + 40) + fmin(nodes * 1e3, 6e7), seconds,
-                     seconds};
+    const double answering = nodes * 8 * effort.list_length + asked * (32 * size.k + 40);
+    return (bl_need){fmax(nodes * bytes, answering) + fmin(nodes * 200, 4e7), seconds, seconds};
 }
 
 bool bl_goal_is_met(bl_measured_recall measured, double recall)
@@ -88,28 +76,27 @@ static double log_missed(bl_measured_recall measured)
 /* The logarithm of the share that is missed falls about as the root of the visits grows. */
 int bl_next_visits(bl_effort effort, const bl_course *course, double recall)
 {
-    const double done = course->allowed[0];
+    const double made = course->made[0], most = effort.most_visits;
     double growth = INFINITY; /* that would meet the goal */
-    if (course->allowed[1] > 0) {
-        const double slope = (log_missed(course->recall[1]) - log_missed(course->recall[0])) /
-                             (1 - sqrt(course->allowed[1] / done));
+    if (course->made[1] > 0) {
+        const double gain = log_missed(course->recall[1]) - log_missed(course->recall[0]);
+        const double slope = gain / fmax(1 - sqrt(course->made[1] / made), 0.01);
         const double root =
             1 + (log_missed(course->recall[0]) - bl_log(1 - recall)) / fmax(slope, 0.1);
         growth = root * root;
     }
-    const double most = effort.most_visits;
-    const bool has_shown_its_pace = course->made >= fmax(most / 5, 4 * effort.first_visits);
-    if (course->made >= most || course->flat_rounds >= 2 ||
-        (has_shown_its_pace && growth * course->made > 2 * most))
+    const bool has_shown_its_pace = made >= fmax(most / 5, 4 * effort.first_visits);
+    if (made >= most || course->flat_rounds >= 2 ||
+        (has_shown_its_pace && made > 1.5 * course->made[1] && growth * made > 2 * most))
         return 0;
-    const double more = ceil(done * fmin(fmax(growth - 1, LEAST_GROWTH), MOST_GROWTH));
-    return (int)fmin(more, MOST_VISITS - done);
+    const double more = ceil(made * fmin(fmax(growth - 1, LEAST_GROWTH), MOST_GROWTH));
+    return (int)fmin(more, MOST_VISITS - course->allowed);
 }
 
 /* Few voters name few cells for a node whose neighbours know each other, and so spare it visits. */
 bl_voters bl_next_voters(bl_effort effort, const bl_course *course, int k, int visits)
 {
-    const int total = course->allowed[0] + visits;
+    const int total = course->allowed + visits;
     const int wanted = (total <= 3 * effort.first_visits ? 16 : 24) +
                        BL_LIST_STEP * (course->lean_rounds + k / 32);
     const int count = BL_MIN(wanted, BL_MIN(effort.list_length, BL_MOST_VOTERS));
@@ -118,11 +105,11 @@ bl_voters bl_next_voters(bl_effort effort, const bl_course *course, int k, int v
 
 void bl_advance_course(bl_course *course, int allowed, double made, bl_measured_recall recall)
 {
-    const bool flat = course->allowed[0] > 0 && 2 * allowed >= course->allowed[0] &&
+    const bool flat = course->allowed > 0 && 2 * allowed >= course->made[0] &&
                       1 - recall.mean > FLAT_SHARE * (1 - course->recall[0].mean);
-    *course = (bl_course){{course->allowed[0] + allowed, course->allowed[0]},
+    *course = (bl_course){course->allowed + allowed,
+                          {course->made[0] + made, course->made[0]},
                           {recall, course->recall[0]},
-                          course->made + made,
                           course->lean_rounds + (made < LEAN_SHARE * allowed),
                           course->flat_rounds + flat};
 }

@@ -20,18 +20,16 @@ typedef struct bl_effort {
 /** most_visits is 0 if the search should be exact from the start. */
 bl_effort bl_effort_for(bl_search_size size);
 
-/** How many times quicker it is likely to be than an exact search that compares so many pairs; 0 if
- * that takes too little time to matter. */
-double bl_approximate_saving(bl_search_size size, double exact_pairs);
-
 /** On data that is not unusually hard. */
 bl_need bl_need_to_approximate(bl_search_size size, bl_rows_spread base);
 
 /* How far a search has come. A node is allowed more visits than it may find votes for. */
 typedef struct bl_course {
-    int allowed[2]; /* in all, after the last round and after the one before */
+    int allowed; /* in all */
+    /* After the last round, and after the one before: */
+    double made[2]; /* visits, on average */
     bl_measured_recall recall[2];
-    double made;     /* visits so far, on average */
+
     int lean_rounds; /* that made few of the visits allowed */
     int flat_rounds; /* that should have made good many of the misses, and did not */
 } bl_course;

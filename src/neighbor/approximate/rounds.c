@@ -43,6 +43,15 @@ static double blurred_share(const bl_search_task *task, const bl_coder *coder,
     return (double)blurred / (double)sample->rows.count;
 }
 
+/* The exact search sets copies aside, so it is quicker if nearly all neighbours are copies. */
+static bool finds_mostly_copies(const bl_recall_sample *sample)
+{
+    int64_t others = 0;
+    for (int64_t i = 0; i < sample->rows.count; i++)
+        others += sample->kth[i] > 0;
+    return 10 * others < sample->rows.count;
+}
+
 /* The position that a node starts from. Members are shuffled, so that ties favour no ids. */
 static int64_t number_of_member(const bl_search_task *task, int64_t place)
 {
@@ -55,7 +64,8 @@ static int64_t number_of_stranger(const bl_search_task *task, int64_t stranger)
     return task->base_layout.total + task->stranger_layout.first + stranger;
 }
 
-/* The members' codes, and room for the strangers'. Leaves *codes NULL if all codes are too coarse.
+/* The members' codes, and room for the strangers'. Leaves *codes NULL if the sample speaks for an
+ * exact search.
  */
 static bool choose_codes(progress *p, bl_pool *pool, bl_coder *coder, uint32_t **codes)
 {
@@ -70,6 +80,10 @@ static bool choose_codes(progress *p, bl_pool *pool, bl_coder *coder, uint32_t *
     if (!*codes || !bl_code_rows(task, coder, task->base, *codes, errors) ||
         !bl_search_sample(task, p->pool, coder, *codes, errors, &p->sample))
         return false;
+    if (finds_mostly_copies(&p->sample)) {
+        *codes = NULL;
+        return true;
+    }
     if (blurred_share(task, coder, &p->sample) <= 1 - recall)
         return true;
     bl_release(pool, *codes);
@@ -80,7 +94,7 @@ static bool choose_codes(progress *p, bl_pool *pool, bl_coder *coder, uint32_t *
     return *codes ? bl_code_rows(task, coder, task->base, *codes, NULL) : bl_ok(task->ctx);
 }
 
-/* Leaves them without codes if all are too coarse. */
+/* Leaves them without codes if the search should be exact. */
 static bool make_nodes(progress *p)
 {
     const bl_search_task *task = p->task;
@@ -202,8 +216,8 @@ static void describe(bl_state *state, void *user)
     const int64_t count = p->graph.nodes.layout.count;
     BL_STATE(state, p->course);
     if (state->loading)
-        p->visited = (bl_cell_lists){BL_NEW(p->pool, uint32_t, count * p->course.allowed[0]),
-                                     p->course.allowed[0]};
+        p->visited = (bl_cell_lists){BL_NEW(p->pool, uint32_t, count * p->course.allowed),
+                                     p->course.allowed};
     bl_state_rows(state, p->visited.cell, count, p->visited.length * sizeof(uint32_t));
     bl_state_rows(state, p->graph.lists.key, count, p->graph.lists.length * sizeof(uint64_t));
 }

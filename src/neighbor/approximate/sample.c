@@ -7,7 +7,7 @@
 #include "comm/collective.h"
 #include "comm/exchange.h"
 
-enum { FEWEST_ROWS = 256, BLOCK_QUERIES = 48 };
+enum { FEWEST_ROWS = 600, BLOCK_QUERIES = 48 };
 
 /* The search must pass the goal by the sample's error. This size about balances the cost of that
  * against the sample's own. */
