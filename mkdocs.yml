@@ -42,6 +42,7 @@ nav:
       - guides/label-shift.md
       - guides/class-and-volume-weights.md
       - guides/errors.md
+      - guides/margins.md
       - guides/compare.md
       - guides/resampling.md
       - guides/models.md

@@ -245,6 +245,12 @@ ballast_status ballast_weigh_class(ballast_context *context, const ballast_table
 ballast_status ballast_weigh_volume(ballast_context *context, const ballast_table *table,
                                     const char *const *options, ballast_result **result);
 
+/** Array "weight". The margins are the target's means and category shares. If target is NULL they
+ * are in an option such as margins=[["sex", "f", 0.51], ["age", null, 47.5]]. */
+ballast_status ballast_weigh_margins(ballast_context *context, const ballast_table *table,
+                                     const ballast_table *target, const char *const *options,
+                                     ballast_result **result);
+
 /** methods, which ballast_run takes as an option, is a name or a chain such as "smote:k=5,tomek".
  * Arrays "origin", "parent", "partner", "step" and "restore_weight" describe the output rows, which
  * are dealt evenly to the ranks; "features" and "label" hold the rows themselves unless the option

@@ -30,17 +30,17 @@ def diagnose(
 def weigh_covariate(
     X: Any, X_target: Any, *, weight: Any = None, target_weight: Any = None, fold_by: Any = None,
     target_fold_by: Any = None, categorical: Any = None, method: str | None = None,
-    clip: float | str | None = None, power: float | None = None, no_normalize: bool | None = None,
-    allow_poor_overlap: bool | None = None, keep_model: bool | None = None,
-    missing: str | None = None, folds: int | None = None, replicas: int | None = None,
-    seed: int | None = None, scale: str | None = None, recall: float | None = None,
-    memory: Any = None, scratch: str | None = None, penalty: float | None = None,
-    layers: int | None = None, width: int | None = None, rate: float | None = None,
-    trees: int | None = None, depth: int | None = None, leaf_size: int | None = None,
-    centres: int | None = None, k: int | None = None, estimator: str | None = None,
-    iterations: int | None = None, sampler: str | None = None, steps: int | None = None,
-    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
-    dry_run: bool | None = None,
+    clip: float | str | None = None, power: float | None = None, balance: bool | None = None,
+    no_normalize: bool | None = None, allow_poor_overlap: bool | None = None,
+    keep_model: bool | None = None, missing: str | None = None, folds: int | None = None,
+    replicas: int | None = None, seed: int | None = None, scale: str | None = None,
+    recall: float | None = None, memory: Any = None, scratch: str | None = None,
+    penalty: float | None = None, layers: int | None = None, width: int | None = None,
+    rate: float | None = None, trees: int | None = None, depth: int | None = None,
+    leaf_size: int | None = None, centres: int | None = None, k: int | None = None,
+    estimator: str | None = None, iterations: int | None = None, sampler: str | None = None,
+    steps: int | None = None, n_jobs: int | None = None, comm: Any = None,
+    progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Weights that make the source's features stand for the target's."""
 def weigh_label(
@@ -70,6 +70,15 @@ def weigh_volume(
     comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Weights that keep a large source from drowning out small ones."""
+def weigh_margins(
+    X: Any, X_target: Any = None, *, weight: Any = None, target_weight: Any = None,
+    fold_by: Any = None, target_fold_by: Any = None, categorical: Any = None, margins: Any = None,
+    bounds: Any = None, missing: str | None = None, replicas: int | None = None,
+    seed: int | None = None, memory: Any = None, scratch: str | None = None,
+    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
+    dry_run: bool | None = None,
+) -> Result:
+    """Weights that meet known shares and means, as in raking a survey."""
 def compare(
     X: Any, y: Any, X_target: Any = None, *, weight: Any = None, target_weight: Any = None,
     fold_by: Any = None, target_fold_by: Any = None, time: Any = None, categorical: Any = None,

@@ -13,6 +13,7 @@ import numpy as np
 from ballast._catalogue import Method, Option, Trait, Type, jobs
 from ballast._errors import BallastWarning
 from ballast._inputs import features_of, keys_of, labels_of, mask_of, numbers_of, predictions_of
+from ballast._inputs.margins import margins_text
 from ballast._library import CInputs, c_texts, library
 from ballast._model import Model
 from ballast._ranks import Rank, alone, check_comm, count_threads, on_mpi, on_threads, together
@@ -68,6 +69,8 @@ def _check_named(option: Option, labels: Iterable[Any], names: tuple[str, ...] |
 
 
 def _entry(option: Option, value: Any, names: tuple[str, ...] | None) -> str:
+    if option.name == "margins":
+        return f"margins={margins_text(value)}"
     if isinstance(value, np.ndarray):
         value = value.tolist()
     elif hasattr(value, "iloc") and value.ndim == 1 and value.dtype.kind in "iuf":

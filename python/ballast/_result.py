@@ -41,7 +41,9 @@ class Part:
         address = library.ballast_result_array(self.handle, name.encode(), *shape)
         dtype = TYPES[kind.value]
         owner = _Memory(self, address, (rows.value, columns.value), dtype.str)
-        return np.asarray(owner) if name in _TABLES else np.asarray(owner)[:, 0]
+        return (
+            np.asarray(owner) if name in _TABLES or columns.value > 1 else np.asarray(owner)[:, 0]
+        )
 
     def report(self, rank: Rank) -> str:
         page: bytes | None = library.ballast_result_report(rank.context, self.handle)

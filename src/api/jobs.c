@@ -15,6 +15,7 @@
     X(bl_weigh_label_job) \
     X(bl_weigh_class_job) \
     X(bl_weigh_volume_job) \
+    X(bl_weigh_margins_job) \
     X(bl_compare_job) \
     X(bl_resample_job) \
     X(bl_train_job) \
@@ -254,6 +255,13 @@ ballast_status ballast_weigh_volume(ballast_context *context, const ballast_tabl
                                     const char *const *options, ballast_result **result)
 {
     return ballast_run(context, "weigh volume", &(ballast_inputs){table}, options, result);
+}
+
+ballast_status ballast_weigh_margins(ballast_context *context, const ballast_table *table,
+                                     const ballast_table *target, const char *const *options,
+                                     ballast_result **result)
+{
+    return ballast_run(context, "weigh margins", &(ballast_inputs){table, target}, options, result);
 }
 
 ballast_status ballast_neighbors(ballast_context *context, const ballast_table *table,

@@ -125,6 +125,7 @@ static void put_plots(bl_page *page)
                 {"weigh label", bl_draw_label_weights},
                 {"weigh class", bl_draw_class_weights},
                 {"weigh volume", bl_draw_volume_weights},
+                {"weigh margins", bl_draw_margin_weights},
                 {"resample", bl_draw_resampling},
                 {"diagnose", bl_draw_diagnosis},
                 {"compare", bl_draw_comparison},

@@ -10,6 +10,7 @@ void bl_draw_covariate_weights(bl_page *page);
 void bl_draw_label_weights(bl_page *page);
 void bl_draw_class_weights(bl_page *page);
 void bl_draw_volume_weights(bl_page *page);
+void bl_draw_margin_weights(bl_page *page);
 void bl_draw_resampling(bl_page *page);
 void bl_draw_diagnosis(bl_page *page);
 void bl_draw_comparison(bl_page *page);

@@ -41,6 +41,12 @@ static const char *of_group_weights(bl_pool *pool, const json_t *summary)
                     json_object_get(summary, "groups") ? "source" : "class");
 }
 
+static const char *of_margin_weights(bl_pool *pool, const json_t *summary)
+{
+    return bl_words(pool, "Weighed %s rows so that they meet the margins.",
+                    counted(pool, summary, "rows"));
+}
+
 static const char *of_resampling(bl_pool *pool, const json_t *summary)
 {
     static const char *const tallies[][2] = {{"dropped", "dropped"},
@@ -97,6 +103,7 @@ const char *bl_verdict_of(bl_pool *pool, const json_t *summary)
                 {"weigh label", of_label_weights},
                 {"weigh class", of_group_weights},
                 {"weigh volume", of_group_weights},
+                {"weigh margins", of_margin_weights},
                 {"resample", of_resampling},
                 {"train", of_training},
                 {"evaluate", of_evaluation},

@@ -5,11 +5,13 @@
 
 #include "base/elementary.h"
 #include "comm/collective.h"
+#include "comm/exchange.h"
 #include "kernel/elementary.h"
 #include "stats/missing.h"
 #include "stats/sample.h"
 #include "weigh/clumps.h"
 #include "weigh/covariate_report.h"
+#include "weigh/margins.h"
 #include "weigh/plots.h"
 #include "weigh/refits.h"
 #include "weigh/standardize.h"
@@ -34,9 +36,10 @@ typedef struct covariate_job {
     bl_missing missing;
     double power;
     bl_goal *goal; /* NULL unless the method searches */
-    bool normalize, scale, allow_poor_overlap, keep_model;
+    bool normalize, scale, allow_poor_overlap, keep_model, balance;
 
     bl_table weighed;                           /* the source's rows that get a weight */
+    bl_table target;                            /* the target's, with their own weights */
     bl_table sides[BL_SIDES], sample[BL_SIDES]; /* as they are learned from */
     double *ratio, *log_ratio;                  /* per row of the source's side */
     bl_domain domain;                           /* of the domain classifier; in the result's pool */
@@ -56,6 +59,8 @@ static const ballast_option power_option =
                    .placeholder = "P");
 static const ballast_option no_normalize_option =
     BL_SWITCH_OPTION("no-normalize", "do not divide the weights by their mean");
+static const ballast_option balance_option = BL_SWITCH_OPTION(
+    "balance", "finish with the least change that meets the target's means and category shares");
 static const ballast_option poor_overlap_option =
     BL_SWITCH_OPTION("allow-poor-overlap", "give weights even if source and target barely overlap");
 static const ballast_option keep_model_option =
@@ -90,6 +95,11 @@ static bool read_options(covariate_job *job, bl_options *options)
                        chosen->name);
     if (job->method && job->method->form == BL_SHIFT_METRIC)
         job->goal = bl_option_goal(options);
+    job->balance = bl_option_switch(options, &balance_option);
+    if (job->keep_model && job->balance)
+        return bl_fail(job->ctx, BALLAST_ERR_INPUT,
+                       "a saved model cannot repeat {balance}, which depends on all the rows; "
+                       "leave one of them out");
     job->scale = bl_option_standardize(options);
     job->missing = bl_option_missing(options, !(chosen->traits & BALLAST_NEEDS_COMPLETE_ROWS));
     return bl_options_finish(options,
@@ -102,6 +112,7 @@ static bool prepare_sides(covariate_job *job, const bl_table *source, const bl_t
     if (!bl_handle_missing_sides(ctx, job->pool, source, target, job->missing,
                                  &job->sides[BL_SOURCE], &job->sides[BL_TARGET]))
         return false;
+    job->target = job->sides[BL_TARGET];
     job->sides[BL_TARGET].column = source->column;
     job->weighed = job->sides[BL_SOURCE];
     for (int side = 0; side < BL_SIDES; side++) {
@@ -292,6 +303,21 @@ static bool clip_ratios(covariate_job *job)
     return bl_ok(job->ctx);
 }
 
+/* In place. The margins are met by the rows as they were given, and not as they were learned from,
+ * which may be split or tempered. */
+static bool balance_ratios(covariate_job *job)
+{
+    bl_context *ctx = job->ctx;
+    BL_SCRATCH(scratch, ctx);
+    const bl_table *split = &job->sides[BL_SOURCE], *rows = &job->weighed;
+    double *ratio = bl_join_counts(ctx, scratch, split, rows->rows, job->ratio), gap = 0;
+    if (!ratio || !bl_balance_factors(ctx, rows, &job->target, ratio, &gap))
+        return false;
+    bl_result_set(job->result, "max_gap", bl_json_real(gap));
+    return !split->input_id || bl_fetch(ctx, rows->rows, ratio, sizeof *ratio, split->input_id,
+                                        split->rows.count, job->ratio);
+}
+
 /* The array "ratio" holds what turns the model's logit h into a weight:
  * min(exp(slope h + offset), clip) / divisor. */
 static bool keep_model(const covariate_job *job)
@@ -405,6 +431,9 @@ static const double *weigh_replica(void *user, bl_pool *pool, const bl_replica *
     for (int64_t row = 0; row < job.sides->rows.count; row++)
         job.ratio[row] = BL_MIN(job.ratio[row], job.findings.clip);
     bl_raise_ratios(job.ctx, job.ratio, job.sides->rows.count, job.power);
+    if (job.balance && !bl_balance_factors(job.ctx, &job.sides[BL_SOURCE], &job.sides[BL_TARGET],
+                                           job.ratio, &(double){0}))
+        return NULL;
     return bl_replica_weights(pool, replica, job.result->aligned_with, &job.weighed, job.ratio,
                               job.normalize);
 }
@@ -442,7 +471,7 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     if (!prepare_sides(&job, source, target) || !check_overlap(&job))
         return false;
     bl_phase(ctx, "estimate ratios");
-    if (!estimate_ratios(&job) || !clip_ratios(&job))
+    if (!estimate_ratios(&job) || !clip_ratios(&job) || (job.balance && !balance_ratios(&job)))
         return false;
     bl_phase(ctx, "check balance");
     if (!check_balance(&job) || !publish(&job, source, target))
@@ -491,13 +520,18 @@ static void cost(bl_sizing *sizing)
     sizing->replica =
         bl_need_beside(48 * bl_rows_per_rank(size.table), 1,
                        method ? fitting : bl_need_to_refit(job.training.learner, size, fitting));
+    if (job.balance) {
+        const bl_need balancing = bl_need_to_meet_margins(sizing->source, size.table.columns, 0, 0);
+        bl_sizing_add(sizing, bl_need_beside(32 * bl_rows_per_rank(size.table), 1, balancing));
+        sizing->replica = bl_need_then(sizing->replica, balancing);
+    }
 }
 
 const bl_job bl_weigh_covariate_job = {
     {"weigh covariate", BALLAST_JOB,
      "weights that make the source's features stand for the target's",
      BALLAST_NEEDS_TABLE | BALLAST_NEEDS_TARGET | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
-     BL_OPTIONS(&method_option, &clip_option, &power_option, &no_normalize_option,
+     BL_OPTIONS(&method_option, &clip_option, &power_option, &balance_option, &no_normalize_option,
                 &poor_overlap_option, &keep_model_option, &bl_missing_or_keep_option,
                 &bl_folds_option, &bl_replicas_option, &bl_seed_option, &bl_scale_option,
                 &bl_recall_option, BL_STREAMING_OPTIONS)},

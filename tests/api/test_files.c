@@ -83,6 +83,7 @@ static const char *const calls[][10] = {
     {"weigh covariate", "w.h5", SIDES, "method=logistic", "save-model=ratio.h5"},
     {"weigh label", "l.h5", "input=rare", "target=rare", "folds=2"},
     {"weigh class", "c", "input=rare", "per-shard", "missing=drop"},
+    {"weigh margins", "g.h5", "input=pair/source", "target=pair/target"},
     {"weigh volume", "v.h5", "input=pair/source", "input=rare"},
     {"compare", "k.h5", "input=rare", "remedies=none,under", "learner=logistic", "folds=2"},
     {"resample", "r.h5", "methods=smote:k=2", "input=rare", "compress"},

@@ -29,6 +29,9 @@ static void print_figures(const bl_invocation *job, FILE *out)
         fprintf(out,
                 "  tail index       %.2f (Pareto; above 0.7 unclipped ratios are unreliable)\n",
                 bl_job_number(job, "pareto_index"));
+    if (isfinite(bl_job_number(job, "max_gap")))
+        fprintf(out, "  balanced         to a gap of %.1g in the means and shares\n",
+                bl_job_number(job, "max_gap"));
     fprintf(out, "  out of support   %.1f%% of the target\n",
             100 * bl_job_number(job, "out_of_support"));
 }

@@ -1,16 +1,17 @@
-/* The four jobs that give weights. */
+/* The jobs that give weights. */
 #include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "io/checkpoint/checkpoints.h"
+#include "io/csv/margins.h"
 #include "io/jobs/predictions.h"
 #include "io/jobs/sources.h"
 #include "io/write/model_file.h"
 #include "weigh/replicas.h"
 
 extern const bl_job bl_weigh_covariate_job, bl_weigh_label_job, bl_weigh_class_job,
-    bl_weigh_volume_job;
+    bl_weigh_volume_job, bl_weigh_margins_job;
 
 #define WEIGHING_OPTIONS                                                                           \
     BL_LABEL_OPTIONS, BL_OUTPUT_OPTIONS, &bl_per_shard_option, BL_RUNNING_OPTIONS
@@ -24,6 +25,10 @@ static const ballast_option predictions_option =
                      "class, or the probability of the last of two");
 static const ballast_option target_predictions_option = BL_COLUMN_OPTION(
     "target-predictions", NULL, "the same model's output on the target; default as the source's");
+static const ballast_option margins_option = BL_TEXT_OPTION(
+    "margins", NULL, BALLAST_PATH, "FILE",
+    "a CSV file with the header feature,level,share: a level's share, or with no level the "
+    "feature's mean");
 
 /* Neither need exist yet, so their folders are compared. */
 static bool same_place(bl_pool *pool, const char *a, const char *b)
@@ -159,6 +164,28 @@ static bool weigh_volume(bl_file_run *job)
            bl_job_compute(job, (ballast_inputs){&table}) && bl_job_write(job, &input, NULL);
 }
 
+static bool weigh_margins(bl_file_run *job)
+{
+    const char *path = bl_job_text(job, &margins_option);
+    if (!path == !bl_job_has(job, &bl_target_option))
+        return bl_fail(
+            job->ctx, BALLAST_ERR_INPUT,
+            "the margins come from {margins=FILE} or from {target=SPEC}; give one of them");
+    bl_input source, target;
+    if (!bl_job_open_output(job) ||
+        (path &&
+         (!bl_check_inputs_spared(job->ctx, job->destination, (const char *[]){path, NULL}) ||
+          !bl_options_add(job->options, "margins", bl_read_margins(job->pool, path)))) ||
+        !bl_job_read(job, without_idle_label(job, bl_job_learning_request(job, BL_LABEL_OPTIONAL)),
+                     &source) ||
+        (!path &&
+         !bl_job_read(job, without_idle_label(job, bl_job_target_request(job, &source.table)),
+                      &target)))
+        return false;
+    return bl_job_compute(job, (ballast_inputs){&source.table, path ? NULL : &target.table}) &&
+           bl_job_write(job, &source, path ? NULL : &target);
+}
+
 const bl_file_job bl_weigh_covariate_files = {
     BL_JOB_ON_FILES("weigh covariate", bl_weigh_covariate_job, BL_INPUT_OPTIONS, BL_TARGET_OPTIONS,
                     &bl_fold_by_option, &save_model_option, WEIGHING_OPTIONS),
@@ -169,6 +196,11 @@ const bl_file_job bl_weigh_label_files = {
                     &predictions_option, &target_predictions_option, &bl_fold_by_option,
                     WEIGHING_OPTIONS),
     weigh_label};
+
+const bl_file_job bl_weigh_margins_files = {
+    BL_JOB_ON_FILES("weigh margins", bl_weigh_margins_job, BL_INPUT_OPTIONS, &margins_option,
+                    BL_TARGET_OPTIONS, &bl_fold_by_option, WEIGHING_OPTIONS),
+    weigh_margins};
 
 const bl_file_job bl_weigh_class_files = {BL_JOB_ON_FILES("weigh class", bl_weigh_class_job,
                                                           BL_INPUT_OPTIONS, &bl_fold_by_option,
