@@ -388,7 +388,8 @@ typedef enum ballast_kind {
     BALLAST_UNDER_SAMPLER,    /* cuts classes to a count */
     BALLAST_CLEANER,          /* removes the rows that a rule finds */
     BALLAST_WEIGHTED_SAMPLER, /* follows the rows' weights */
-    BALLAST_EXAMPLE
+    BALLAST_EXAMPLE,
+    BALLAST_MATCHING_SAMPLER /* chooses rows so that they follow a distribution */
 } ballast_kind;
 
 enum ballast_trait {

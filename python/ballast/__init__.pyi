@@ -106,8 +106,8 @@ def resample(
     layers: int | None = None, width: int | None = None, rate: float | None = None,
     trees: int | None = None, depth: int | None = None, leaf_size: int | None = None,
     passes: int | None = None, allow_minority: bool | None = None, seed_rows: int | None = None,
-    rows: int | str | None = None, n_jobs: int | None = None, comm: Any = None,
-    progress: bool | None = None, dry_run: bool | None = None,
+    on: Any = None, reference: Any = None, rows: int | str | None = None, n_jobs: int | None = None,
+    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Rebalance the classes by adding, dropping or cleaning rows."""
 def train(

@@ -71,6 +71,8 @@ def _check_named(option: Option, labels: Iterable[Any], names: tuple[str, ...] |
 def _entry(option: Option, value: Any, names: tuple[str, ...] | None) -> str:
     if option.name == "margins":
         return f"margins={margins_text(value)}"
+    if option.name == "on":
+        names = None  # it lists columns, and not classes
     if isinstance(value, np.ndarray):
         value = value.tolist()
     elif hasattr(value, "iloc") and value.ndim == 1 and value.dtype.kind in "iuf":
@@ -86,7 +88,7 @@ def _entry(option: Option, value: Any, names: tuple[str, ...] | None) -> str:
         _check_named(option, value := list(value), names)
         text = ",".join(_class_word(item, names) for item in value)
     elif option.type == Type.TEXT:
-        _check_named(option, [value] if option.name == "class" else [], names)
+        _check_named(option, [value] if option.name in ("class", "reference") else [], names)
         text = _class_word(value, names)
     else:
         # A ratio of 1.0 is no class, and so keeps its point.

@@ -83,7 +83,8 @@ static void print_methods(const ballast_method *job, FILE *out)
         [BALLAST_UNDER_SAMPLER] = "Methods that drop rows",
         [BALLAST_CLEANER] = "Cleaners, which take no count",
         [BALLAST_WEIGHTED_SAMPLER] = "For trainers that take no weights",
-        [BALLAST_EXAMPLE] = "Names"};
+        [BALLAST_EXAMPLE] = "Names",
+        [BALLAST_MATCHING_SAMPLER] = "Methods that match a distribution"};
     const ballast_option *option;
     bool listed[BL_COUNT(headings)] = {0};
     const ballast_method *method, *other;

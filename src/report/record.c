@@ -30,6 +30,18 @@ bl_series bl_series_across(bl_pool *pool, const json_t *list, const char *key)
     return series;
 }
 
+bl_series bl_series_of_maxima(bl_pool *pool, const json_t *object, const char *key)
+{
+    const json_t *lists = json_object_get(object, key);
+    const bl_series most = bl_new_series(pool, json_array_size(lists));
+    for (int i = 0; i < most.count; i++) {
+        const json_t *list = json_array_get(lists, (size_t)i);
+        for (size_t j = 0; j < json_array_size(list); j++)
+            most.values[i] = fmax(most.values[i], bl_number_of(json_array_get(list, j)));
+    }
+    return most;
+}
+
 bl_series bl_series_plus(bl_pool *pool, bl_series series, double factor, bl_series other)
 {
     const bl_series sum = bl_new_series(pool, (size_t)series.count);

@@ -30,6 +30,9 @@ bl_series bl_series_at(bl_pool *pool, const json_t *object, const char *key, dou
 /** The number under key in each object of a list. */
 bl_series bl_series_across(bl_pool *pool, const json_t *list, const char *key);
 
+/** The largest number in each of the lists under key. */
+bl_series bl_series_of_maxima(bl_pool *pool, const json_t *object, const char *key);
+
 /** series + factor * other. */
 bl_series bl_series_plus(bl_pool *pool, bl_series series, double factor, bl_series other);
 bl_series bl_series_magnitudes(bl_pool *pool, bl_series series);

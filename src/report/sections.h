@@ -21,6 +21,7 @@ void bl_draw_predictions(bl_page *page);
 /* Sections of them. */
 void bl_draw_overlays(bl_page *page);
 void bl_draw_balance(bl_page *page);
+void bl_draw_spectra(bl_page *page);
 void bl_draw_energy_model(bl_page *page);
 
 /* Single figures. */

@@ -107,6 +107,7 @@ void bl_draw_resampling(bl_page *page)
 {
     const bl_listed before = listed_at(page, "before", "counts_before");
     const bl_listed after = listed_at(page, "after", "counts_after");
+    bl_draw_spectra(page);
     if (before.label) {
         bl_section_begin(page, "The classes", "");
         draw_bars(page, "classes",

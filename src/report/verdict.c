@@ -60,6 +60,12 @@ static const char *of_resampling(bl_pool *pool, const json_t *summary)
         if (bl_number_at(summary, tallies[i][0]) > 0)
             text = bl_words(pool, "%s, %s %s", text, counted(pool, summary, tallies[i][0]),
                             tallies[i][1]);
+    const json_t *match = json_object_get(summary, "match");
+    if (match)
+        return bl_words(pool, "%s. The largest KS distance to class %s went from %.4f to %.4f.",
+                        text, bl_text_at(match, "reference"),
+                        bl_series_max(bl_series_of_maxima(pool, match, "ks_before")),
+                        bl_series_max(bl_series_of_maxima(pool, match, "ks_after")));
     return bl_words(pool, "%s.", text);
 }
 

@@ -26,7 +26,7 @@ static const char *text_before(bl_pool *pool, const char *text, const char *stop
 /* NULL if a step of this method cannot have it. */
 static const ballast_option *step_option(const ballast_method *method, const char *name)
 {
-    return method->kind != BALLAST_WEIGHTED_SAMPLER && strcmp(name, bl_strategy_option.name) == 0
+    return bl_takes_strategy(method) && strcmp(name, bl_strategy_option.name) == 0
                ? &bl_strategy_option
                : ballast_find_option(method, name);
 }
@@ -149,8 +149,10 @@ static bool parse_step(bl_options *job, const char *text, bool first, bool after
         bl_options_default(own, &bl_strategy_option, "all");
     bl_options_take(own, method);
     *step = (bl_chain_step){(const bl_sampler *)method, own};
-    if (method->kind != BALLAST_WEIGHTED_SAMPLER)
+    if (bl_takes_strategy(method))
         step->strategy = bl_option_text(own, &bl_strategy_option);
+    if (step->sampler->columns)
+        step->columns = bl_option_text(own, step->sampler->columns);
     return bl_options_finish(own, method->name) && (step->text = write_out(step));
 }
 
@@ -185,17 +187,32 @@ static bool parse_steps(bl_options *options, bl_chain *chain)
     return bl_ok(ctx);
 }
 
+static void narrow_to_listed(bl_chain *chain)
+{
+    bl_chain_step *listing = NULL;
+    for (bl_chain_step *step = chain->steps; step < chain->steps + chain->count; step++) {
+        chain->reads_features |= listing && step->sampler->columns;
+        listing = step->sampler->columns ? step : listing;
+    }
+    if (!listing || chain->reads_features)
+        return;
+    chain->columns_option = listing->sampler->columns;
+    chain->columns = listing->columns;
+    listing->columns = NULL;
+}
+
 bool bl_chain_parse(bl_options *options, bl_chain *chain)
 {
     *chain = (bl_chain){0};
     if (!parse_steps(options, chain))
         return false;
+    narrow_to_listed(chain);
     chain->seed = bl_option_seed(options);
     chain->standardize = bl_option_standardize(options);
     chain->goal = bl_option_goal(options);
     chain->shuffle = bl_option_switch(options, &bl_shuffle_option);
     chain->missing = bl_option_missing(options, false);
-    if (!chain->reads_features && chain->missing == BL_MISSING_REFUSE)
+    if (!chain->reads_features && !chain->columns_option && chain->missing == BL_MISSING_REFUSE)
         chain->missing = BL_MISSING_KEEP;
     return bl_options_finish(options, chain->steps[0].sampler->about.name);
 }

@@ -9,7 +9,8 @@
 typedef struct bl_chain_step {
     const bl_sampler *sampler;
     bl_options *options;  /* where it reads its own */
-    const char *strategy; /* NULL if it follows weights */
+    const char *strategy; /* NULL if it takes none */
+    const char *columns;  /* the features that it is to use, of those in its table; NULL for all */
     const char *text;     /* the step written out, with its defaults */
 } bl_chain_step;
 
@@ -21,6 +22,10 @@ typedef struct bl_chain {
     bl_missing missing;
     bl_goal *goal;
     bool reads_features, needs_labels; /* what the table must have */
+    /* Set if one step alone reads features, and lists them: the steps then see only those. */
+    const ballast_option *columns_option;
+    const char *columns;
+    json_t *figures; /* borrowed; may be NULL. Steps add what they have to say to it. */
 } bl_chain;
 
 extern const ballast_option bl_methods_option, bl_strategy_option, bl_shuffle_option;

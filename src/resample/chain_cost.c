@@ -15,12 +15,30 @@ typedef struct step_rows {
     double after;
 } step_rows;
 
+/* Each class gets "rows" rows, or at most those of the smallest. */
+static void count_equal_classes(const bl_chain_step *step, int classes, int64_t *counts,
+                                step_rows *found)
+{
+    const int64_t asked = (int64_t)bl_step_setting(step, "rows");
+    int64_t smallest = INT64_MAX;
+    for (int c = 0; c < classes; c++)
+        smallest = counts[c] > 0 ? BL_MIN(smallest, counts[c]) : smallest;
+    for (int c = 0; c < classes; c++) {
+        counts[c] = counts[c] == 0 ? 0 : asked > 0 ? asked : smallest;
+        found->after += (double)counts[c];
+    }
+}
+
 /* counts become those after the step. */
 static bool count_step_rows(bl_context *ctx, const bl_chain_step *step, const bl_classes *classes,
                             int64_t *counts, double before, step_rows *found)
 {
     BL_SCRATCH(scratch, ctx);
     *found = (step_rows){.rows[BL_ALL_ROWS] = before};
+    if (!step->strategy && step->sampler->about.traits & BALLAST_NEEDS_LABELS) {
+        count_equal_classes(step, classes->count, counts, found);
+        return true;
+    }
     if (!step->strategy) {
         found->after = bl_step_setting(step, "rows") > 0 ? bl_step_setting(step, "rows") : before;
         return true;
@@ -102,6 +120,7 @@ static bool add_steps(bl_context *ctx, const bl_chain *chain, const bl_shape *in
         if (certain)
             cost->least_memory = fmax(cost->least_memory, bl_fewest_rows(table) * staged);
         const ballast_kind kind = step->sampler->about.kind;
+        certain &= kind != BALLAST_MATCHING_SAMPLER || bl_step_setting(step, "rows") > 0;
         cost->least_rows = !certain                  ? 0
                            : kind == BALLAST_CLEANER ? found.rows[BL_SPARED_ROWS]
                                                      : found.after;

@@ -9,6 +9,7 @@
 #include "resample/realize.h"
 #include "resample/step.h"
 #include "table/classes.h"
+#include "table/column_list.h"
 #include "table/points.h"
 
 /* The rows inside the split. Their input ids are row ids of table, even if it is itself a part. */
@@ -26,6 +27,9 @@ static bool active_rows(bl_context *ctx, bl_pool *pool, const bl_table *table,
         view.columns = 0;
         view.values = NULL;
     }
+    if (chain->columns_option &&
+        !bl_table_of_listed(pool, &view, chain->columns_option->name, chain->columns, &view))
+        return false;
     *active = view;
     if (!table->passive)
         return true;
@@ -143,7 +147,7 @@ static bool draft_rows(bl_context *ctx, bl_pool *pool, const bl_table *table, co
     if (used.rows.total == 0)
         return bl_fail(ctx, BALLAST_ERR_INPUT, "there are no rows to resample%s",
                        table->passive ? bl_phrase(scratch, "; check {split}") : "");
-    if (chain->missing == BL_MISSING_IMPUTE) {
+    if (chain->missing == BL_MISSING_IMPUTE && !chain->columns_option) {
         out->plan.imputed = bl_imputed_values(ctx, pool, &active);
         if (!out->plan.imputed)
             return false;
@@ -255,8 +259,10 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     const bool plots = bl_option_switch(options, &plots_option);
     bl_chain chain;
     bl_resampled *done = BL_NEW(&result->pool, bl_resampled, 1);
-    if (!done || !bl_chain_parse(options, &chain) ||
-        !bl_resample_plan(ctx, &result->pool, table, &chain, done))
+    if (!done || !bl_chain_parse(options, &chain))
+        return false;
+    chain.figures = result->summary;
+    if (!bl_resample_plan(ctx, &result->pool, table, &chain, done))
         return false;
     done->plan.columns = table->columns;
     result->plan = &done->plan;
@@ -268,7 +274,8 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
 bool bl_plot_resampling(bl_context *ctx, const bl_table *table, uint64_t seed,
                         const bl_cell_source *source, bl_result *result)
 {
-    json_auto_t *plots = json_object();
+    json_t *drawn = json_object_get(result->summary, "plots");
+    json_auto_t *plots = drawn ? json_incref(drawn) : json_object();
     bl_phase(ctx, "project");
     bl_result_set(result, "plots", json_incref(plots));
     return bl_project_plan(ctx, table, result->plan, seed, source, plots);

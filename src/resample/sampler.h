@@ -17,6 +17,8 @@ typedef struct bl_sampler {
     bool (*each_class)(bl_step *step, int label);
     /** Local; may be NULL. Whether it makes up the values of new rows, rather than interpolate. */
     bool (*makes_values)(bl_options *options);
+    /* May be NULL. The option that lists the only features that it reads. */
+    const ballast_option *columns;
 
     struct {
         bl_searched base, queries;
@@ -37,6 +39,11 @@ extern const ballast_method *const bl_samplers[];
 /* The option that becomes a step's k. */
 #define BL_NEIGHBORS(fallback)                                                                     \
     BL_OWN(BL_INTEGER_OPTION("k", fallback, 1, BL_MAX_NEIGHBORS, "neighbours"))
+
+static inline bool bl_takes_strategy(const ballast_method *method)
+{
+    return method->kind != BALLAST_WEIGHTED_SAMPLER && method->kind != BALLAST_MATCHING_SAMPLER;
+}
 
 /** For makes_values. */
 bool bl_always(bl_options *options);

@@ -25,9 +25,10 @@ static bool group_by_class(bl_step *step)
 
 static bool choose_classes(bl_step *step)
 {
+    const char *strategy = step->settings->strategy;
     return bl_resolve_strategy(step->ctx, step->pool, step->settings->sampler,
-                               step->settings->strategy, &step->table->classes, step->count,
-                               &step->targets) &&
+                               strategy ? strategy : bl_strategy_option.fallback,
+                               &step->table->classes, step->count, &step->targets) &&
            group_by_class(step);
 }
 
@@ -101,6 +102,7 @@ bool bl_run_step(bl_pool *pool, const bl_chain *chain, int index, const bl_table
                     .goal = chain->goal,
                     .seed = chain->seed,
                     .index = index,
+                    .figures = chain->figures,
                     .count = before->counts,
                     .keep = BL_NEW(scratch, uint8_t, table->rows.count)};
     if (!step.keep)

@@ -19,7 +19,8 @@ struct bl_step {
     bl_metric metric;
     bl_goal *goal;
     uint64_t seed;
-    int index; /* in the chain */
+    int index;       /* in the chain */
+    json_t *figures; /* the summary, for what the method has to add; may be NULL */
 
     /* The classes, unless the method follows weights. */
     const int64_t *count;

@@ -4,6 +4,7 @@
 
 #include "fuzz/fuzz.h"
 #include "io/read/column_spec.h"
+#include "table/column_list.h"
 
 static bool same_text(const char *a, const char *b)
 {

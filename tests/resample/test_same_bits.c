@@ -144,6 +144,9 @@ static void every_method(void **state)
         /* Each row that is drawn from a density takes a chain of moves. */
         if (bl_own_option(sampler, "iterations"))
             test = (trial){sampler->name, "iterations=2", .rows = ROWS / 4};
+        /* The classes share no range in the first two columns. */
+        if (bl_own_option(sampler, "on"))
+            test.options = "on=2,3";
         on_all_sizes(test);
     }
 }
@@ -160,6 +163,8 @@ static void variants_and_chains(void **state)
         {"smote", .categorical = 2},
         {"smote", .categorical = COLUMNS},
         {"smote", .categorical = COLUMNS, .classes = 2},
+        {"match:on=2,3:rows=3000:reference=0", .categorical = 1},
+        {"under:strategy=0.5,match:on=3", "missing=drop", .split = true, .missing = true},
         {"smote,tomek", "shuffle seed=3"},
         {"under:strategy=0.2:replace,smote,enn:kind=mode", "missing=drop", .split = true,
          .missing = true},

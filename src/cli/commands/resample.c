@@ -43,5 +43,6 @@ const bl_command bl_resample_command = {
                 "mpirun ballast resample smote,tomek -i train/ -o balanced --shards 16\n"
                 "ballast resample smote -k 3 --strategy 0.5 --split /fold=0 -i all.h5 -o out.h5\n"
                 "ballast resample under:strategy=0.2,smote,enn:kind=mode -i train/ -o out.h5\n"
+                "ballast resample match --on pt,eta --reference b -i jets/ -o matched.h5\n"
                 "ballast resample weighted --weight weights.h5:/weight -i train/ -o drawn.h5",
     .print = print};

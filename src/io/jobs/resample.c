@@ -41,7 +41,8 @@ static bool run(bl_file_run *job)
         request.label_kind = BL_LABEL_CLASSES;
     request.copies_integers = true;
     request.describe_only = chain.missing == BL_MISSING_KEEP;
-    request.streamed = !chain.reads_features && chain.missing == BL_MISSING_DROP && !request.split;
+    request.streamed = chain.columns_option || (!chain.reads_features &&
+                                                chain.missing == BL_MISSING_DROP && !request.split);
     bl_input input;
     const bl_cell_source files = {read_cells, &input};
     const bl_carried *carried =

@@ -1,9 +1,6 @@
 #include "io/read/column_spec.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-enum { MAX_INDEX_DIGITS = 18 };
 
 /* Text that still has its backslashes. */
 typedef struct span {
@@ -136,25 +133,6 @@ bool bl_parse_condition(bl_pool *pool, const char *option, const char *text, con
     *column = bl_format(pool, "%.*s", (int)(equals - text), text);
     *value = unescaped(pool, trimmed((span){equals + 1, whole.end}));
     return *column && *value;
-}
-
-static const char *parse_index(const char *text, int64_t *index)
-{
-    size_t digits = strspn(text, "0123456789");
-    if (digits == 0 || digits > MAX_INDEX_DIGITS)
-        return NULL;
-    *index = strtoll(text, NULL, 10);
-    return text + digits;
-}
-
-bool bl_parse_range(const char *text, int64_t *first, int64_t *last)
-{
-    const char *rest = parse_index(text, first);
-    if (rest)
-        *last = *first;
-    if (rest && *rest == '-')
-        rest = parse_index(rest + 1, last);
-    return rest && *rest == '\0';
 }
 
 const char *bl_escape_name(bl_pool *pool, const char *name)

@@ -22,9 +22,6 @@ bool bl_parse_names(bl_pool *pool, const char *option, const char *text, bl_text
 bool bl_parse_condition(bl_pool *pool, const char *option, const char *text, const char **column,
                         const char **value);
 
-/** Whether text is an index or "a-b". Both ends count; they are not checked. */
-bool bl_parse_range(const char *text, int64_t *first, int64_t *last);
-
 /** The text that stands for name in a path, a PART or a list of names; NULL on failure. */
 const char *bl_escape_name(bl_pool *pool, const char *name);
 

@@ -6,6 +6,7 @@
 
 #include "io/read/column_spec.h"
 #include "io/read/reconcile.h"
+#include "table/column_list.h"
 
 static bool same_column(const bl_source *a, const bl_source *b)
 {

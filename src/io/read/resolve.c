@@ -10,6 +10,7 @@
 #include "io/read/conventions.h"
 #include "io/read/file_list.h"
 #include "io/read/reference.h"
+#include "table/column_list.h"
 
 /* One COL being looked up in an open reference file. */
 typedef struct lookup {
