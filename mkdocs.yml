@@ -47,6 +47,7 @@ nav:
       - guides/resampling.md
       - guides/matching.md
       - guides/models.md
+      - guides/regression.md
       - guides/energy.md
       - guides/neighbors.md
       - guides/report.md

@@ -276,15 +276,16 @@ ballast_status ballast_neighbors(ballast_context *context, const ballast_table *
 ballast_status ballast_train(ballast_context *context, const ballast_table *table,
                              const char *const *options, ballast_result **result);
 
-/** Arrays "probability" and "prediction" (the label) from a classifier, "score" from an outlier
- * model, "log_density" from an energy model, and "weight" from a covariate model. */
+/** Arrays "probability" and "prediction" (the label) from a classifier, "prediction" (float64) from
+ * a regression, "score" from an outlier model, "log_density" from an energy model, and "weight"
+ * from a covariate model. */
 ballast_status ballast_predict(ballast_context *context, const ballast_model *model,
                                const ballast_table *table, const char *const *options,
                                ballast_result **result);
 
 /** Metrics against the table's labels, in the summary. With model NULL the table's columns are
  * the predictions: one probability per class, one score for the last class, or, with the option
- * "hard", class positions. */
+ * "hard", class positions; for a continuous label, its predicted values. */
 ballast_status ballast_evaluate(ballast_context *context, const ballast_model *model,
                                 const ballast_table *table, const char *const *options,
                                 ballast_result **result);

@@ -18,13 +18,14 @@ __version__: str
 def diagnose(
     X: Any, y: Any = None, X_target: Any = None, *, y_target: Any = None, group: Any = None,
     expect: Any = None, weight: Any = None, target_weight: Any = None, fold_by: Any = None,
-    target_fold_by: Any = None, categorical: Any = None, ignore_labels: str | None = None,
-    learner: str | None = None, sample: int | None = None, missing: str | None = None,
-    folds: int | None = None, seed: int | None = None, scale: str | None = None, memory: Any = None,
-    scratch: str | None = None, penalty: float | None = None, layers: int | None = None,
-    width: int | None = None, rate: float | None = None, trees: int | None = None,
-    depth: int | None = None, leaf_size: int | None = None, n_jobs: int | None = None,
-    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
+    target_fold_by: Any = None, categorical: Any = None, continuous: Any = None,
+    ignore_labels: str | None = None, learner: str | None = None, sample: int | None = None,
+    missing: str | None = None, folds: int | None = None, seed: int | None = None,
+    scale: str | None = None, memory: Any = None, scratch: str | None = None,
+    penalty: float | None = None, layers: int | None = None, width: int | None = None,
+    rate: float | None = None, trees: int | None = None, depth: int | None = None,
+    leaf_size: int | None = None, n_jobs: int | None = None, comm: Any = None,
+    progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """What is wrong with a training set, and which job mends it."""
 def weigh_covariate(
@@ -82,15 +83,16 @@ def weigh_margins(
 def compare(
     X: Any, y: Any, X_target: Any = None, *, weight: Any = None, target_weight: Any = None,
     fold_by: Any = None, target_fold_by: Any = None, time: Any = None, categorical: Any = None,
-    remedies: Any = None, metric: str | None = None, learner: str | None = None, method: Any = None,
-    repeats: int | None = None, missing: str | None = None, folds: int | None = None,
-    seed: int | None = None, scale: str | None = None, recall: float | None = None,
-    penalty: float | None = None, layers: int | None = None, width: int | None = None,
-    rate: float | None = None, trees: int | None = None, depth: int | None = None,
-    leaf_size: int | None = None, n_jobs: int | None = None, comm: Any = None,
-    progress: bool | None = None, dry_run: bool | None = None,
+    continuous: Any = None, remedies: Any = None, metric: str | None = None,
+    learner: str | None = None, method: Any = None, repeats: int | None = None,
+    missing: str | None = None, folds: int | None = None, seed: int | None = None,
+    scale: str | None = None, recall: float | None = None, penalty: float | None = None,
+    layers: int | None = None, width: int | None = None, rate: float | None = None,
+    trees: int | None = None, depth: int | None = None, leaf_size: int | None = None,
+    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
+    dry_run: bool | None = None,
 ) -> Result:
-    """Cross-validate the remedies for rare classes, and say which to use."""
+    """Cross-validate the remedies for rare labels, and say which to use."""
 def resample(
     methods: str, X: Any, y: Any = None, *, weight: Any = None, fold_by: Any = None,
     time: Any = None, split: Any = None, categorical: Any = None, continuous: Any = None,
@@ -112,17 +114,18 @@ def resample(
     """Rebalance the classes by adding, dropping or cleaning rows."""
 def train(
     X: Any, y: Any = None, *, weight: Any = None, fold_by: Any = None, time: Any = None,
-    categorical: Any = None, learner: str | None = None, class_weight: str | None = None,
-    cost: Any = None, ensemble: str | None = None, class_: Any = None, missing: str | None = None,
-    seed: int | None = None, memory: Any = None, scratch: str | None = None,
-    penalty: float | None = None, layers: int | None = None, width: int | None = None,
-    rate: float | None = None, trees: int | None = None, depth: int | None = None,
-    leaf_size: int | None = None, members: int | None = None, centres: int | None = None,
-    nu: float | None = None, estimator: str | None = None, iterations: int | None = None,
-    sampler: str | None = None, steps: int | None = None, n_jobs: int | None = None,
-    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
+    categorical: Any = None, continuous: Any = None, learner: str | None = None,
+    class_weight: str | None = None, cost: Any = None, ensemble: str | None = None,
+    class_: Any = None, missing: str | None = None, seed: int | None = None, memory: Any = None,
+    scratch: str | None = None, penalty: float | None = None, layers: int | None = None,
+    width: int | None = None, rate: float | None = None, trees: int | None = None,
+    depth: int | None = None, leaf_size: int | None = None, members: int | None = None,
+    centres: int | None = None, nu: float | None = None, estimator: str | None = None,
+    iterations: int | None = None, sampler: str | None = None, steps: int | None = None,
+    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
+    dry_run: bool | None = None,
 ) -> Model:
-    """Fit a classifier, an outlier model or a density."""
+    """Fit a classifier, a regression, an outlier model or a density."""
 def predict(
     model: Any, X: Any, *, weight: Any = None, categorical: Any = None, missing: str | None = None,
     class_shares: Any = None, cost: Any = None, seed: int | None = None, n_jobs: int | None = None,
@@ -131,10 +134,10 @@ def predict(
     """Apply a model to rows."""
 def evaluate(
     X: Any, y: Any = None, *, model: Any = None, weight: Any = None, categorical: Any = None,
-    threshold: float | None = None, class_: Any = None, hard: bool | None = None,
-    missing: str | None = None, class_shares: Any = None, cost: Any = None, seed: int | None = None,
-    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
-    dry_run: bool | None = None,
+    continuous: Any = None, threshold: float | None = None, class_: Any = None,
+    hard: bool | None = None, missing: str | None = None, class_shares: Any = None,
+    cost: Any = None, seed: int | None = None, n_jobs: int | None = None, comm: Any = None,
+    progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Exact metrics of a model, or of your own predictions."""
 def sample(

@@ -125,10 +125,12 @@ def _classes_of(model: Model | None) -> Labels | None:
     return Labels(model._codes, names, model._decode, lambda codes, _result: codes)
 
 
-def _continuous(job: Method, given: dict[str, Any]) -> bool | None:
+def _continuous(job: Method, given: dict[str, Any], model: Model | None) -> bool | None:
     """Whether `y` is; None if that depends on its values."""
     if job.traits & Trait.NEEDS_CONTINUOUS_LABELS or given.get("continuous"):
         return True
+    if model:
+        return bool(model.description["kind"] == "regressor")
     return None if job.traits & Trait.TAKES_CONTINUOUS_LABELS else False
 
 
@@ -141,7 +143,10 @@ def _tables(job: Method, given: dict[str, Any], model: Model | None, comm: Any) 
             return y
         return labels_of(y, name, like, comm, continuous)
 
-    y, marked = labels("y", _classes_of(model), _continuous(job, given)), given.get("categorical")
+    y, marked = (
+        labels("y", _classes_of(model), _continuous(job, given, model)),
+        given.get("categorical"),
+    )
     if y and job.name == "evaluate" and not model:
         scores = given.get("threshold") is not None or given.get("hard") is False
         source, hard = predictions_of(given["X"], "X", y, scores, comm)
@@ -283,7 +288,7 @@ def run(
     result = Result(parts)
     if output:
         output.finish(result)
-    if model and "prediction" in result.datasets:
+    if model and "classes" in result.summary and "prediction" in result.datasets:
         result.__dict__["prediction"] = model._decode(result.prediction)
     for message in result.summary["warnings"] if comm is None or comm.Get_rank() == 0 else ():
         warn(message)

@@ -80,7 +80,7 @@ class Model:
         return np.ma.masked_array(labels, dropped) if dropped.any() else labels
 
     def predict(self, X: Any, **options: Any) -> Array:
-        """Each row's class, or else its score, log density or weight; see ballast.predict."""
+        """Each row's class, value, score, log density or weight; see ballast.predict."""
         result = ballast.predict(self, X, dry_run=False, **options)
         name = "prediction" if "prediction" in result.datasets else result.datasets[0]
         values: Array = getattr(result, name)

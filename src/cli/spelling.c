@@ -42,9 +42,11 @@ const char *bl_spell_options(const bl_invocation *job, const ballast_method *met
         char flag[64] = "";
         if (value[-2] != '+' && !(operand && strcmp(name, operand->name) == 0))
             bl_spell_flag(NULL, name, NULL, flag, sizeof flag);
+        const ballast_option *option = ballast_find_option(method, name);
+        const bool bare = option && option->type == BALLAST_SWITCH;
         json_auto_t *before = line;
-        line = json_sprintf("%s %s%s%s", json_string_value(before), flag, *flag ? " " : "",
-                            bl_word(job, value));
+        line = json_sprintf("%s %s%s%s", json_string_value(before), flag, *flag && !bare ? " " : "",
+                            bare ? "" : bl_word(job, value));
     }
     return line ? json_string_value(line) : "";
 }

@@ -24,9 +24,11 @@ static bl_finding_status status_of(bl_shift_test test, bool found)
 void bl_account_for_shift(bl_shift_diagnosis *shift, bl_finding_status status[BL_FINDINGS])
 {
     const bl_shift_tests *tests = &shift->tests;
-    const bool labelled = shift->sides.labelled[BL_TARGET].label != NULL;
+    const bool continuous = shift->sides.labelled[BL_TARGET].response != NULL;
+    const bool labelled = continuous || shift->sides.labelled[BL_TARGET].label;
     const bool beyond = shift->outside.value > BL_MOST_OUTSIDE;
-    const bool label = tests->shares.differs && !tests->within.differs && !beyond;
+    /* The mean of a continuous label can only move with the features, or with the rule. */
+    const bool label = !continuous && tests->shares.differs && !tests->within.differs && !beyond;
     const bool separable =
         bl_sides_lie_apart(shift->overlap, shift->models.domain.auc, shift->divergence.mean_ratio);
     shift->apart = beyond || (separable && tests->features.differs && !label);

@@ -45,7 +45,9 @@ static void state_verdict(adviser *a)
         say(a, "No shift found.");
     for (bl_finding f = 0; f < BL_FINDINGS; f++)
         if (bl_found(d, f) && !(apart && f == BL_FINDING_NO_OVERLAP))
-            say(a, PHRASES[f]);
+            say(a, f == BL_FINDING_IMBALANCE && d->continuous
+                       ? "The label has rare, extreme values."
+                       : PHRASES[f]);
     if (a->text && !*a->text)
         say(a, "Nothing found in the source alone.");
 }
@@ -133,6 +135,12 @@ static void advise_on_shift(adviser *a)
 
 static void advise_on_imbalance(adviser *a)
 {
+    if (a->diagnosis->continuous) {
+        say(a, "Check that the extreme labels are real. If they matter more than their number "
+               "says, let ballast compare try the remedies.");
+        suggest(a, "compare");
+        return;
+    }
     const bl_imbalance *classes = &a->diagnosis->classes;
     const int64_t rows = classes->rows[classes->smallest];
     if (rows < FEW_RARE_ROWS)

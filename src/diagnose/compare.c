@@ -20,7 +20,7 @@ static const ballast_option remedies_option = BL_TEXT_OPTION(
     "of the common class, as in one-class:nu=0.05. With a target they are " BL_WEIGHTINGS
     ", as in tempered:power=0.25");
 static const ballast_option learner_option =
-    BL_LEARNER_OPTION("boost", "the classifier that the remedies serve");
+    BL_LEARNER_OPTION("boost", "the learner that the remedies serve");
 static const ballast_option repeats_option = BL_INTEGER_OPTION(
     "repeats", NULL, 1, 100, "times that the folds are dealt; default 2, or 1 above 20,000 rows");
 
@@ -40,11 +40,20 @@ static const char *read_weighing(bl_options *options, bool continuous)
     return bl_option_text(options, &bl_weighing_option);
 }
 
+static const char *read_remedies(bl_options *options, bool continuous)
+{
+    if (continuous)
+        bl_options_default(options, &remedies_option, "none");
+    return bl_option_text(options, &remedies_option);
+}
+
 static bool read_options(bl_pool *pool, const bl_table *table, bl_options *options,
                          bl_comparison *all)
 {
-    const char *list = bl_option_text(options, &remedies_option);
-    all->objective = bl_option_objective(options);
+    const char *list = read_remedies(options, table->response != NULL);
+    all->objective = bl_option_objective(options, table->response != NULL);
+    if (!all->objective)
+        return false;
     all->training = bl_option_training(options, &learner_option);
     all->repeats = table->time ? 1 : read_repeats(options, table->rows.total);
     all->missing = bl_option_missing(options, true);
@@ -108,9 +117,23 @@ static bool count_classes(bl_context *ctx, bl_pool *pool, bool split, bl_compari
                    name, name);
 }
 
+static bool count_units(bl_context *ctx, bl_pool *pool, bl_comparison *all)
+{
+    BL_SCRATCH(scratch, ctx);
+    all->units = bl_count_units(ctx, pool, &all->table);
+    if (!all->units || !bl_label_task(ctx, scratch, &all->training, &all->table, &(bl_task){0}))
+        return false;
+    all->second_largest = *all->units;
+    return *all->units >= all->training.folds ||
+           bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
+                   "there are only %d independent rows for %d folds; label more rows, or use fewer "
+                   "{folds}",
+                   (int)*all->units, all->training.folds);
+}
+
 static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_comparison *all)
 {
-    if (!table->label || table->columns == 0)
+    if (!(table->label || table->response) || table->columns == 0)
         return bl_fail(
             ctx, BALLAST_ERR_INPUT,
             "remedies are compared on features and labels; check {features} and {label}");
@@ -118,8 +141,11 @@ static bool prepare(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_co
     const bl_missing policy = all->missing == BL_MISSING_IMPUTE ? BL_MISSING_KEEP : all->missing;
     if (!bl_handle_missing(ctx, pool, table, policy, &all->table) ||
         !bl_warn_of_clumps(ctx, all->training.seed, &all->table) ||
-        !bl_prepare_units(ctx, pool, &all->table, 1) ||
-        !count_classes(ctx, pool, all->table.rows.total > table->rows.total, all))
+        !bl_prepare_units(ctx, pool, &all->table, 1))
+        return false;
+    if (table->response)
+        return count_units(ctx, pool, all);
+    if (!count_classes(ctx, pool, all->table.rows.total > table->rows.total, all))
         return false;
     if (all->second_largest < all->training.folds) {
         all->training.folds = (int)all->second_largest;
@@ -143,17 +169,16 @@ static json_t *candidate_json(const bl_comparison *all, const bl_tried_remedy *o
     if (one->failure)
         return json_pack("{s:o, s:o}", "remedy", bl_json_text(one->remedy->name), "reason",
                          bl_json_text(one->failure));
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:b, s:o, s:o, s:o, s:o*}", "remedy",
-                     bl_json_text(one->remedy->name), "mean", bl_json_real(one->mean), "se",
-                     bl_json_real(one->se), "interval",
-                     bl_json_reals((double[]){one->mean - reach, one->mean + reach}, 2), "behind",
-                     bl_json_real(one->behind), "behind_se", bl_json_real(one->behind_se),
-                     "tied_with_best", one->tied_with_best, "above_chance", one->above_chance,
-                     "below_chance", one->below_chance, "scores",
-                     bl_json_reals(one->scores, splits), "roc_auc",
-                     bl_json_real(one->roc_auc / splits), "average_precision",
-                     bl_json_real(one->average_precision / splits), "note",
-                     one->note ? bl_json_text(one->note) : NULL);
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:b, s:o, s:o, s:o, s:o*}", "remedy",
+        bl_json_text(one->remedy->name), "mean", bl_json_real(one->mean), "se",
+        bl_json_real(one->se), "interval",
+        bl_json_reals((double[]){one->mean - reach, one->mean + reach}, 2), "behind",
+        bl_json_real(one->behind), "behind_se", bl_json_real(one->behind_se), "tied_with_best",
+        one->tied_with_best, "above_chance", one->above_chance, "below_chance", one->below_chance,
+        "scores", bl_json_reals(one->scores, splits), bl_aside_metric(all->objective, 0),
+        bl_json_real(one->aside[0] / splits), bl_aside_metric(all->objective, 1),
+        bl_json_real(one->aside[1] / splits), "note", one->note ? bl_json_text(one->note) : NULL);
 }
 
 static void summarize(const bl_comparison *all, bl_result *result)
@@ -162,12 +187,16 @@ static void summarize(const bl_comparison *all, bl_result *result)
     for (int i = 0; i < all->count; i++)
         json_array_append_new(i < all->ranked ? ranking : left_out,
                               candidate_json(all, &all->candidates[i]));
-    bl_result_set(result, "classes", bl_classes_json(&all->table.classes));
-    bl_result_set(result, "counts", bl_json_integers(all->counts, all->table.classes.count));
-    bl_result_set(result, "units", bl_json_integers(all->units, all->table.classes.count));
+    if (all->table.response) {
+        bl_result_set(result, "continuous", json_true());
+    } else {
+        bl_result_set(result, "classes", bl_classes_json(&all->table.classes));
+        bl_result_set(result, "counts", bl_json_integers(all->counts, all->table.classes.count));
+    }
+    bl_result_set(result, "units",
+                  bl_json_integers(all->units, BL_MAX(all->table.classes.count, 1)));
     bl_result_set(result, "metric", json_string(all->objective->name));
-    bl_result_set(result, "higher_is_better",
-                  json_boolean(all->objective->judges != BL_JUDGES_PROBABILITIES));
+    bl_result_set(result, "higher_is_better", json_boolean(!bl_is_loss(all->objective)));
     bl_result_set(result, "learner", json_string(all->training.learner->about.name));
     bl_result_set(result, "folds", json_integer(all->training.folds));
     bl_result_set(result, "repeats", json_integer(all->repeats));
@@ -208,7 +237,7 @@ static void cost(bl_sizing *sizing)
         bl_size_weighing(sizing);
     const bl_training training = bl_option_training(sizing->options, &learner_option);
     const double splits = read_repeats(sizing->options, sizing->load->source.rows) * training.folds;
-    const char *list = bl_option_text(sizing->options, &remedies_option);
+    const char *list = read_remedies(sizing->options, sizing->load->source.continuous);
     int count = 0;
     const bl_remedy *remedies =
         weighs ? bl_parse_weightings(sizing->pool, list, training.learner, &count)
@@ -225,9 +254,9 @@ static void cost(bl_sizing *sizing)
 }
 
 const bl_job bl_compare_job = {
-    {"compare", BALLAST_JOB, "cross-validate the remedies for rare classes, and say which to use",
+    {"compare", BALLAST_JOB, "cross-validate the remedies for rare labels, and say which to use",
      BALLAST_NEEDS_TABLE | BALLAST_NEEDS_LABELS | BALLAST_TAKES_TARGET | BALLAST_TAKES_TIMES |
-         BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
+         BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS | BALLAST_TAKES_CONTINUOUS_LABELS,
      BL_OPTIONS(&remedies_option, &bl_metric_option, &learner_option, &bl_weighing_option,
                 &repeats_option, &bl_missing_or_keep_option, &bl_folds_option, &bl_seed_option,
                 &bl_scale_option, &bl_recall_option)},

@@ -1,4 +1,4 @@
-/* Cross-validating remedies for rare classes: measure, rank, advise. */
+/* Cross-validating remedies for rare classes or values: measure, rank, advise. */
 #ifndef BL_DIAGNOSE_COMPARE_H
 #define BL_DIAGNOSE_COMPARE_H
 
@@ -8,12 +8,12 @@
 
 typedef struct bl_tried_remedy {
     const bl_remedy *remedy;
-    const char *failure;               /* why it is left out, or NULL */
-    const char *note;                  /* the first warning of its fits, or NULL */
-    double *scores;                    /* per split */
-    double roc_auc, average_precision; /* summed over the splits */
-    bool outclassed;                   /* in the first deal, and so spared the later ones */
-    int spared;                        /* splits, which are the last ones */
+    const char *failure;     /* why it is left out, or NULL */
+    const char *note;        /* the first warning of its fits, or NULL */
+    double *scores;          /* per split */
+    double aside[BL_ASIDES]; /* summed over the splits */
+    bool outclassed;         /* in the first deal, and so spared the later ones */
+    int spared;              /* splits, which are the last ones */
 
     double mean, se, behind, behind_se;
     double interval_t; /* so many errors to each side make a 95% interval */
@@ -33,7 +33,8 @@ typedef struct bl_comparison {
     bl_table table;                /* without dropped rows */
     const int64_t *counts, *units; /* per class */
     int rarest, commonest;
-    int64_t second_largest; /* class, in units, which limits what folds can show */
+    int64_t second_largest; /* class, in units, which limits what folds can show; for a continuous
+                               label, all units */
 
     int splits;     /* those of folds x repeats that could be used */
     double *chance; /* per split */

@@ -33,17 +33,23 @@ static const bl_tried_remedy *simplest_of_the_best(const bl_comparison *all)
     return choice;
 }
 
+/* Errors are in the label's own units, which may be of any size. */
+static const char *score_words(bl_pool *pool, const bl_comparison *all, double score)
+{
+    return bl_phrase(pool, all->table.response ? "%.4g" : "%.3f", score);
+}
+
 static const char *verdict(bl_pool *pool, const bl_comparison *all, const bl_tried_remedy *choice)
 {
     const bl_tried_remedy *best = all->candidates;
     const char *metric = all->objective->name, *name = best->remedy->name;
+    const char *mean = score_words(pool, all, best->mean), *se = score_words(pool, all, best->se);
     if (!choice)
         return bl_format(pool,
-                         "No remedy is clearly better than guessing: the best %s is %.3f +- %.3f, "
-                         "and chance is %.3f.",
-                         metric, best->mean, best->se, all->mean_chance);
-    const char *lead =
-        bl_format(pool, "The best %s is %.3f +- %.3f, with %s", metric, best->mean, best->se, name);
+                         "No remedy is clearly better than guessing: the best %s is %s +- %s, "
+                         "and chance is %s.",
+                         metric, mean, se, score_words(pool, all, all->mean_chance));
+    const char *lead = bl_format(pool, "The best %s is %s +- %s, with %s", metric, mean, se, name);
     int tied = 0;
     for (int i = 1; i < all->ranked; i++)
         tied += all->candidates[i].tied_with_best;
@@ -53,8 +59,9 @@ static const char *verdict(bl_pool *pool, const bl_comparison *all, const bl_tri
     if (choice == best)
         return bl_format(pool, "%s; its lead over %d other%s is noise.", lead, tied,
                          tied == 1 ? "" : "s");
-    return bl_format(pool, "%s, but its lead of %.3f +- %.3f over %s is noise.", lead,
-                     choice->behind, choice->behind_se, choice->remedy->name);
+    return bl_format(pool, "%s, but its lead of %s +- %s over %s is noise.", lead,
+                     score_words(pool, all, choice->behind),
+                     score_words(pool, all, choice->behind_se), choice->remedy->name);
 }
 
 /* One row against 100 and 1,000 against 100,000 have the same ratio, and different troubles. */
@@ -79,6 +86,15 @@ static const char *about_counts(bl_pool *pool, const bl_comparison *all)
     return bl_format(pool, "Class %s has %" PRId64 " row%s against %" PRId64 " (1 to %.*f)%s: %s.",
                      all->table.classes.names[all->rarest], rare, rare == 1 ? "" : "s", common,
                      imbalance(all) < 10, imbalance(all), among ? among : "", meaning);
+}
+
+static const char *about_values(bl_pool *pool, const bl_comparison *all)
+{
+    return all->objective->balanced
+               ? "This metric counts each tenth of the label's range alike, so a gain in it is "
+                 "paid for in the rmse of all rows."
+               : bl_phrase(pool, "This metric counts all rows alike; if the label's rare values "
+                                 "matter more, add {metric=balanced_rmse}.");
 }
 
 /* The value of --cost, fitted on all rows; empty if the threshold is best left alone. */
@@ -128,14 +144,15 @@ static const char *recommend(bl_context *ctx, bl_pool *pool, const bl_comparison
                   json_pack("{s:o?, s:o, s:o}", "resample",
                             remedy->methods ? bl_json_text(remedy->methods) : NULL, "train", train,
                             "predict", predict));
-    const char *only = bl_format(pool, "class=%s", all->table.classes.names[all->commonest]);
-    const char *deciding = only ? about_deciding(ctx, pool, all, remedy, predict) : NULL;
+    const char *deciding = about_deciding(ctx, pool, all, remedy, predict);
     if (!deciding)
         return NULL;
     for (int64_t i = 0; i < remedy->train.count; i++)
         json_array_append_new(train, bl_json_text(remedy->train.items[i]));
     if (remedy->recipe.scorer)
-        json_array_append_new(train, bl_json_text(only));
+        json_array_append_new(
+            train,
+            bl_json_text(bl_phrase(pool, "class=%s", all->table.classes.names[all->commonest])));
     if (remedy->kind <= BL_REMEDY_THRESHOLD)
         return bl_format(pool, "Train on the rows as they are%s.", deciding);
     return bl_format(pool, "Use %s%s%s.", remedy->name,
@@ -148,7 +165,8 @@ bool bl_advise_remedy(bl_context *ctx, const bl_comparison *comparison, bl_resul
     BL_SCRATCH(scratch, ctx);
     const bl_tried_remedy *choice = simplest_of_the_best(comparison);
     const char *found = verdict(scratch, comparison, choice);
-    const char *counts = about_counts(scratch, comparison);
+    const char *counts =
+        (comparison->table.response ? about_values : about_counts)(scratch, comparison);
     bl_result_set(result, "steps", json_null());
     const char *action =
         choice ? recommend(ctx, scratch, comparison, choice, result)

@@ -69,15 +69,38 @@ static const bl_objective objectives[] = {
     {"average_precision", BL_JUDGES_RANKING, shuffled_precision, .of_last_class = true},
     {"brier", BL_JUDGES_PROBABILITIES, brier_of_shares},
     {"log_loss", BL_JUDGES_PROBABILITIES, entropy},
+    {"rmse", BL_JUDGES_VALUES},
+    {"mae", BL_JUDGES_VALUES},
+    {"r2", BL_JUDGES_VALUES, .rises = true},
+    {"balanced_rmse", BL_JUDGES_VALUES, .balanced = true},
 };
 
 const ballast_option bl_metric_option = BL_CHOICE_OPTION(
     "metric", "balanced_accuracy",
-    "balanced_accuracy|g_mean|f1|mcc|accuracy|roc_auc|average_precision|brier|log_loss",
+    "balanced_accuracy|g_mean|f1|mcc|accuracy|roc_auc|average_precision|brier|log_loss|rmse|mae|r2|"
+    "balanced_rmse",
     "what to rank by; not recall or precision, which an extreme threshold wins without learning "
-    "anything");
+    "anything. The last four are for a continuous label, where the default is rmse");
 
-const bl_objective *bl_option_objective(bl_options *options)
+const bl_objective *bl_option_objective(bl_options *options, bool continuous)
 {
-    return &objectives[bl_option_choice(options, &bl_metric_option)];
+    if (continuous)
+        bl_options_default(options, &bl_metric_option, "rmse");
+    const bl_objective *objective = &objectives[bl_option_choice(options, &bl_metric_option)];
+    if ((objective->judges == BL_JUDGES_VALUES) == continuous)
+        return objective;
+    return bl_fail_null(
+        options->pool->ctx, BALLAST_ERR_INPUT,
+        continuous
+            ? "{metric=%s} needs classes, but the label is continuous; choose rmse, mae, r2 or "
+              "balanced_rmse"
+            : "{metric=%s} needs a continuous label; if this one is a quantity, add {continuous}",
+        objective->name);
+}
+
+const char *bl_aside_metric(const bl_objective *objective, int aside)
+{
+    static const char *const names[][BL_ASIDES] = {{"roc_auc", "average_precision"},
+                                                   {"rmse", "balanced_rmse"}};
+    return names[objective->judges == BL_JUDGES_VALUES][aside];
 }

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "comm/collective.h"
 #include "diagnose/compare.h"
+#include "learn/errors.h"
 #include "stats/frequency.h"
 #include "table/classes.h"
 #include "table/points.h"
@@ -17,7 +18,7 @@ enum { DOUBLING_ROWS = 1 << 16 };
 typedef struct outcome {
     struct {
         bool usable; /* the split; one with a single class on either side shows nothing */
-        double chance, score, roc_auc, average_precision;
+        double chance, score, aside[BL_ASIDES];
     } figures;
     double missed;              /* the share of the true neighbours, by its worst search */
     const char *failure, *note; /* as in bl_tried_remedy */
@@ -145,6 +146,32 @@ static uint8_t *deal_folds(bl_context *ctx, bl_pool *pool, const bl_comparison *
     return period;
 }
 
+static bool size_up_classes(validation *v)
+{
+    BL_SCRATCH(scratch, v->ctx);
+    bl_class_mix train, test;
+    if (!class_mix_of(v->ctx, scratch, &v->trial.train, &train) ||
+        !class_mix_of(v->ctx, scratch, &v->trial.test, &test))
+        return false;
+    v->usable = train.present >= 2 && test.present >= 2;
+    v->chance = v->usable ? v->trial.objective->chance(&test) : 0;
+    return true;
+}
+
+static bool size_up_values(validation *v)
+{
+    const bl_trial *trial = &v->trial;
+    const bl_mean train = bl_mean_of(v->ctx, &trial->train, NULL, trial->train.response);
+    const bl_mean test = bl_mean_of(v->ctx, &trial->test, NULL, trial->test.response);
+    json_auto_t *figures = json_object();
+    v->usable =
+        !isnan(train.value + test.value) && bl_label_varies(&train) && bl_label_varies(&test);
+    if (v->usable)
+        bl_measure_constant(v->ctx, &trial->test, trial->objective->balanced, figures);
+    v->chance = v->usable ? bl_number_at(figures, trial->objective->name) : 0;
+    return bl_ok(v->ctx);
+}
+
 static bool make_split(void *user, bl_pool *pool, const bl_marked_table *rows, int setup)
 {
     validation *v = user;
@@ -160,16 +187,12 @@ static bool make_split(void *user, bl_pool *pool, const bl_marked_table *rows, i
         .pool = pool,
         .seed = bl_random_bits(bl_stream_for(all->training.seed, "compare.fit"), split, 0)};
     const uint8_t *fold_of = deal_folds(ctx, scratch, all, table, split / folds);
-    bl_class_mix train, test;
     const int fold = split % folds + (table->time != NULL);
     if (!fold_of || !cut(ctx, pool, table, fold_of, fold, &v->trial) ||
         (all->weighing &&
          !weigh_for_target(pool, rows[1].table, table, fold_of, fold, &v->trial)) ||
-        !class_mix_of(ctx, scratch, &v->trial.train, &train) ||
-        !class_mix_of(ctx, scratch, &v->trial.test, &test))
+        !(table->response ? size_up_values(v) : size_up_classes(v)))
         return false;
-    v->usable = train.present >= 2 && test.present >= 2;
-    v->chance = v->usable ? all->objective->chance(&test) : 0;
     return !v->usable || all->missing != BL_MISSING_IMPUTE || impute(ctx, pool, &v->trial);
 }
 
@@ -191,8 +214,8 @@ static bool score(validation *v, const bl_remedy *remedy, outcome *out)
     const double lowest = goal->measured; /* of earlier stages, which all ranks know */
     if (bl_try_remedy(ctx, remedy, &v->trial, figures)) {
         out->figures.score = bl_number_at(figures, metric);
-        out->figures.roc_auc = bl_number_at(figures, "roc_auc");
-        out->figures.average_precision = bl_number_at(figures, "average_precision");
+        for (int a = 0; a < BL_ASIDES; a++)
+            out->figures.aside[a] = bl_number_at(figures, bl_aside_metric(v->trial.objective, a));
         if (!isfinite(out->figures.score))
             bl_record_failure(ctx, BALLAST_ERR_UNCORRECTABLE, "its %s is undefined on a fold",
                               metric);
@@ -262,9 +285,9 @@ static void add_split(bl_comparison *all, const outcome *outcomes)
         if (candidate->failure || candidate->outclassed)
             continue;
         candidate->scores[all->splits] = outcomes[i].figures.score;
-        candidate->roc_auc += outcomes[i].figures.roc_auc;
-        candidate->average_precision += outcomes[i].figures.average_precision;
         all->goal->measured = fmin(all->goal->measured, 1 - outcomes[i].missed);
+        for (int a = 0; a < BL_ASIDES; a++)
+            candidate->aside[a] += outcomes[i].figures.aside[a];
         candidate->failure = outcomes[i].failure;
         candidate->note = candidate->note ? candidate->note : outcomes[i].note;
     }
@@ -347,11 +370,11 @@ bool bl_cross_validate(bl_context *ctx, bl_pool *pool, bl_comparison *all)
         return false;
     if (all->splits < 2)
         return bl_fail(ctx, BALLAST_ERR_UNCORRECTABLE,
-                       "only %d of %d splits have weight in two classes on both sides; check "
+                       "only %d of %d splits have weight in two labels on both sides; check "
                        "{fold-by}, {time} and {weight}, or use fewer {folds}",
                        all->splits, planned);
     if (all->splits < planned)
-        bl_warn(ctx, "passed over %d of %d splits, which had under two classes on one side",
+        bl_warn(ctx, "passed over %d of %d splits, which had under two labels on one side",
                 planned - all->splits, planned);
     return bl_ok(ctx);
 }

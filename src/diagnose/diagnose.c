@@ -15,6 +15,9 @@ enum { IGNORE_NONE, IGNORE_TARGET, IGNORE_ALL };
 
 static const double IMBALANCED_RATIO = 5;
 
+/* A normal label has 3% of its variance in its tails, and an exponential one 31%. */
+static const double HEAVY_TAILS = 0.2;
+
 typedef struct settings {
     bl_training training;
     bl_missing missing;
@@ -26,9 +29,9 @@ typedef struct settings {
 static const ballast_option ignore_option =
     BL_CHOICE_OPTION("ignore-labels", "none", "none|target|all",
                      "do without the target's labels, as when they are placeholders, or without "
-                     "any, as when they are not classes");
+                     "any");
 static const ballast_option learner_option =
-    BL_LEARNER_OPTION("auto", "the classifier behind the tests");
+    BL_LEARNER_OPTION("auto", "the learner behind the tests");
 static const ballast_option sample_option = BL_INTEGER_OPTION(
     "sample", "100000", 1000, INFINITY, "learn from about so many rows of each side");
 
@@ -134,6 +137,28 @@ static bool measure_imbalance(bl_pool *pool, const bl_table *source, const bl_ta
     return bl_ok(pool->ctx);
 }
 
+static bool measure_tails(bl_context *ctx, bl_table table, bl_diagnosis *diagnosis)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_mean label = bl_mean_of(ctx, &table, NULL, table.response);
+    double *square = BL_NEW(scratch, double, table.rows.count);
+    double *far = BL_NEW(scratch, double, table.rows.count);
+    diagnosis->continuous = true;
+    diagnosis->tails = (bl_figure){NAN, NAN};
+    table.columns = table.values ? table.columns : 0;
+    if (!square || !far || !bl_label_varies(&label) || !bl_find_row_units(ctx, scratch, &table))
+        return bl_ok(ctx);
+    for (int64_t row = 0; row < table.rows.count; row++) {
+        const double gap = table.response[row] - label.value;
+        square[row] = gap * gap / label.variance;
+        far[row] = square[row] > BL_TAIL_SDS * BL_TAIL_SDS;
+    }
+    diagnosis->tails = bl_weighted_mean(ctx, &table, square, far);
+    diagnosis->status[BL_FINDING_IMBALANCE] =
+        diagnosis->tails.value >= HEAVY_TAILS ? BL_STATUS_FOUND : BL_STATUS_ABSENT;
+    return bl_ok(ctx);
+}
+
 static bool compare_columns(bl_context *ctx, bl_pool *pool, const settings *s,
                             bl_shift_diagnosis *shift)
 {
@@ -164,18 +189,25 @@ static bool measure_divergence(bl_context *ctx, bl_shift_diagnosis *shift)
                                  domain->log_ratio[BL_TARGET], lost, &shift->divergence);
 }
 
-/* The log loss of the source's model. */
+static double source_model_loss(const bl_shift_diagnosis *shift, int side, int64_t row)
+{
+    const bl_table *table = &shift->sides.labelled[side];
+    if (table->label)
+        return -bl_log(shift->models.probability[BL_SOURCE][side]
+                                                [row * table->classes.count + table->label[row]]);
+    const double error = shift->models.predicted[BL_SOURCE][side][row] - table->response[row];
+    return error * error;
+}
+
 static bool split_loss(bl_context *ctx, bl_shift_diagnosis *shift)
 {
     BL_SCRATCH(scratch, ctx);
     const bl_table *tables = shift->sides.labelled;
     double *loss[BL_SIDES];
     for (int side = 0; side < BL_SIDES; side++) {
-        const double *probability = shift->models.probability[BL_SOURCE][side];
         loss[side] = BL_NEW(scratch, double, tables[side].rows.count);
         for (int64_t row = 0; loss[side] && row < tables[side].rows.count; row++)
-            loss[side][row] =
-                -bl_log(probability[row * tables->classes.count + tables[side].label[row]]);
+            loss[side][row] = source_model_loss(shift, side, row);
     }
     return bl_ok(ctx) && bl_split_loss(ctx, tables, shift->models.ratio, loss, &shift->loss);
 }
@@ -223,16 +255,24 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     if (inputs->target)
         given[BL_TARGET] = *inputs->target;
     const bl_table *source = &given[BL_SOURCE];
-    if (s.ignored_labels == IGNORE_ALL)
-        given[BL_SOURCE].label = NULL;
-    if (s.ignored_labels != IGNORE_NONE)
-        given[BL_TARGET].label = NULL;
+    for (int side = 0; side < BL_SIDES; side++) {
+        if (s.ignored_labels >= (side == BL_SOURCE ? IGNORE_ALL : IGNORE_TARGET)) {
+            given[side].label = NULL;
+            given[side].response = NULL;
+        }
+    }
+    if ((source->label && given[BL_TARGET].response) ||
+        (source->response && given[BL_TARGET].label))
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "one side's label is continuous, and the other's has classes; give both "
+                       "the same kind, or add {ignore-labels=target}");
 
     bl_diagnosis diagnosis = {0};
     bl_phase(ctx, "count");
     if (!bl_require_weight(ctx, source, "source") ||
         !measure_imbalance(scratch, source, source, "class", s.missing, &diagnosis.classes,
                            &diagnosis.status[BL_FINDING_IMBALANCE]) ||
+        (source->response && !measure_tails(ctx, *source, &diagnosis)) ||
         !measure_imbalance(scratch, source, inputs->groups, "source", s.missing, &diagnosis.sources,
                            &diagnosis.status[BL_FINDING_VOLUME]) ||
         (inputs->target && !diagnose_shift(ctx, scratch, given, &s, &diagnosis)))
@@ -258,20 +298,21 @@ static void cost(bl_sizing *sizing)
     const double most = (double)s.sample_rows;
     const bl_rows_spread source = bl_with_rows(sizing->source, fmin(most, sizing->source.rows));
     const bl_rows_spread sample = bl_with_rows(source, source.rows + fmin(most, target));
-    bl_rows_spread labelled = source;
-    labelled.classes = s.ignored_labels == IGNORE_ALL ? 0 : source.classes;
-    const bool target_labelled =
-        s.ignored_labels == IGNORE_NONE && sizing->load->target.classes.count > 0;
-    bl_sizing_add(sizing,
-                  bl_need_beside(bl_rows_per_rank(sample) * (sample.row_bytes + 32), 1,
-                                 bl_need_of_shift_models(&s.training, labelled, fmin(most, target),
-                                                         target_labelled)));
+    const bl_shape *given = &sizing->load->target;
+    const bool both =
+        s.ignored_labels == IGNORE_NONE && (given->classes.count > 0 || given->continuous);
+    const int labelled = sizing->load->source.continuous                        ? 2 * both
+                         : source.classes > 1 && s.ignored_labels != IGNORE_ALL ? 1 + both
+                                                                                : 0;
+    bl_sizing_add(sizing, bl_need_beside(bl_rows_per_rank(sample) * (sample.row_bytes + 32), 1,
+                                         bl_need_of_shift_models(&s.training, source,
+                                                                 fmin(most, target), labelled)));
 }
 
 const bl_job bl_diagnose_job = {
     {"diagnose", BALLAST_JOB, "what is wrong with a training set, and which job mends it",
      BALLAST_NEEDS_TABLE | BALLAST_TAKES_TARGET | BALLAST_TAKES_GROUPS | BALLAST_TAKES_LABELS |
-         BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
+         BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS | BALLAST_TAKES_CONTINUOUS_LABELS,
      BL_OPTIONS(&ignore_option, &learner_option, &sample_option, &bl_missing_or_keep_option,
                 &bl_folds_option, &bl_seed_option, &bl_scale_option, BL_STREAMING_OPTIONS)},
     run,

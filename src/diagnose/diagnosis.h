@@ -49,9 +49,14 @@ typedef struct bl_shift_diagnosis {
     bl_loss_split loss; /* with target labels only */
 } bl_shift_diagnosis;
 
+enum { BL_TAIL_SDS = 3 };
+
 typedef struct bl_diagnosis {
     bl_finding_status status[BL_FINDINGS];
     bl_imbalance classes, sources;
+    bool continuous; /* the source's label is */
+    bl_figure
+        tails; /* the share of its variance from rows beyond BL_TAIL_SDS; NaN if it has none */
     const bl_shift_diagnosis *shift; /* NULL without a target */
 } bl_diagnosis;
 
@@ -62,7 +67,8 @@ static inline bool bl_found(const bl_diagnosis *diagnosis, bl_finding finding)
 
 static inline bool bl_has_target_labels(const bl_diagnosis *diagnosis)
 {
-    return diagnosis->shift && diagnosis->shift->sides.labelled[BL_TARGET].label;
+    const bl_table *target = diagnosis->shift ? &diagnosis->shift->sides.labelled[BL_TARGET] : NULL;
+    return target && (target->label || target->response);
 }
 
 /** Local. Sets the status of the findings that take a target, and shift->apart. */

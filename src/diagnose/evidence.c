@@ -52,11 +52,30 @@ static const char *reading_of_shares(bl_pool *pool, const bl_diagnosis *diagnosi
     }
 }
 
+static evidence of_label_mean(bl_pool *pool, const bl_diagnosis *diagnosis)
+{
+    const bl_shift_tests *tests = &diagnosis->shift->tests;
+    if (!bl_has_target_labels(diagnosis))
+        return without_figure(
+            "For a continuous label it cannot be seen without labels on both sides.");
+    const bl_figure move = tests->shares.figure;
+    return (evidence){
+        move,
+        bl_format(
+            pool,
+            "The label's mean is %.5g in the source and %.5g in the target (%+.3g +- %.2g). %s",
+            tests->label_mean[BL_SOURCE], tests->label_mean[BL_TARGET], move.value, move.se,
+            tests->shares.differs ? "The other findings account for that."
+                                  : "That is noise, or too little to matter.")};
+}
+
 static evidence of_label(bl_pool *pool, const bl_diagnosis *diagnosis)
 {
     const bl_shift_diagnosis *shift = diagnosis->shift;
     const bl_shift_tests *tests = &shift->tests;
     const bool counted = bl_has_target_labels(diagnosis);
+    if (diagnosis->continuous)
+        return of_label_mean(pool, diagnosis);
     if (!shift->sides.shares[BL_SOURCE])
         return without_figure("It cannot be seen without two or more classes in the source.");
     if (!shift->models.target_shares)
@@ -118,8 +137,20 @@ static evidence of_groups(bl_pool *pool, const bl_imbalance *groups, const char 
                                 groups->ratio.value, groups->rows[large], groups->rows[small])};
 }
 
+static evidence of_tails(bl_pool *pool, bl_figure tails)
+{
+    if (isnan(tails.value))
+        return without_figure("The label has only one value.");
+    return (evidence){tails, bl_format(pool,
+                                       "Labels more than %d sd from the mean make up %.0f%% of its "
+                                       "variance; a normal label's make up 3%%.",
+                                       BL_TAIL_SDS, 100 * tails.value)};
+}
+
 static evidence of_imbalance(bl_pool *pool, const bl_diagnosis *diagnosis)
 {
+    if (diagnosis->continuous)
+        return of_tails(pool, diagnosis->tails);
     if (diagnosis->status[BL_FINDING_IMBALANCE] == BL_STATUS_UNKNOWN)
         return without_figure(
             diagnosis->classes.shares
@@ -156,11 +187,14 @@ static const struct {
     const char *name, *measure;
     bool takes_target;
     evidence (*describe)(bl_pool *pool, const bl_diagnosis *diagnosis);
+    const char *continuous_measure; /* if that is another */
 } FINDINGS[BL_FINDINGS] = {
     [BL_FINDING_COVARIATE] = {"covariate", "domain AUC", true, of_covariate},
-    [BL_FINDING_LABEL] = {"label", "change in a class's share", true, of_label},
+    [BL_FINDING_LABEL] = {"label", "change in a class's share", true, of_label,
+                          "change in the label's mean"},
     [BL_FINDING_CONCEPT] = {"concept", "divergence of y given x, in nats", true, of_concept},
-    [BL_FINDING_IMBALANCE] = {"imbalance", "largest class over smallest", false, of_imbalance},
+    [BL_FINDING_IMBALANCE] = {"imbalance", "largest class over smallest", false, of_imbalance,
+                              "the tails' share of the label's variance"},
     [BL_FINDING_VOLUME] = {"volume", "largest source over smallest", false, of_volume},
     [BL_FINDING_NO_OVERLAP] = {"no_overlap", "share of the target out of support", true,
                                of_overlap}};
@@ -177,13 +211,16 @@ bool bl_summarize_evidence(bl_context *ctx, const bl_diagnosis *diagnosis, bl_re
         const evidence e = FINDINGS[f].takes_target && !diagnosis->shift
                                ? without_figure("It cannot be seen without a target.")
                                : FINDINGS[f].describe(scratch, diagnosis);
+        const char *measure = diagnosis->continuous && FINDINGS[f].continuous_measure
+                                  ? FINDINGS[f].continuous_measure
+                                  : FINDINGS[f].measure;
         if (bl_found(diagnosis, f))
             json_array_append_new(found, json_string(FINDINGS[f].name));
-        json_array_append_new(
-            list, json_pack("{ss ss ss so so so}", "finding", FINDINGS[f].name, "status",
-                            STATUSES[diagnosis->status[f]], "measure", FINDINGS[f].measure, "value",
-                            bl_json_real(e.figure.value), "se", bl_json_real(e.figure.se), "text",
-                            bl_json_text(e.text ? e.text : "")));
+        json_array_append_new(list, json_pack("{ss ss ss so so so}", "finding", FINDINGS[f].name,
+                                              "status", STATUSES[diagnosis->status[f]], "measure",
+                                              measure, "value", bl_json_real(e.figure.value), "se",
+                                              bl_json_real(e.figure.se), "text",
+                                              bl_json_text(e.text ? e.text : "")));
     }
     bl_result_set(result, "findings", found);
     bl_result_set(result, "evidence", list);

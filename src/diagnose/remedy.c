@@ -4,6 +4,8 @@
 #include <math.h>
 
 #include "comm/collective.h"
+#include "learn/errors.h"
+#include "learn/regressor.h"
 #include "model/predict.h"
 #include "resample/chain_cost.h"
 #include "resample/realize.h"
@@ -15,6 +17,10 @@ bool bl_remedy_applies(bl_context *ctx, const bl_remedy *remedy, const bl_table 
                        const bl_objective *objective)
 {
     BL_SCRATCH(scratch, ctx);
+    const bool for_classes = remedy->kind == BL_REMEDY_SAMPLER ? remedy->chain.needs_labels
+                                                               : remedy->kind != BL_REMEDY_NONE;
+    if (for_classes && table->response)
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "it needs classes, and the label is continuous");
     if (remedy->recipe.scorer && table->classes.count != 2)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "an outlier model tells two classes apart, and there are %d",
@@ -34,7 +40,7 @@ static double *resample(bl_context *ctx, bl_pool *pool, bl_chain chain, uint64_t
     const bl_table given = *table;
     bl_resampled done;
     chain.seed = seed;
-    double *shares = BL_NEW(pool, double, given.classes.count);
+    double *shares = BL_NEW(pool, double, BL_MAX(given.classes.count, 1));
     if (!shares || !bl_resample_plan(ctx, scratch, &given, &chain, &done) ||
         !bl_realize_table(ctx, pool, &done.plan, &given, table))
         return NULL;
@@ -48,7 +54,7 @@ static double *resample(bl_context *ctx, bl_pool *pool, bl_chain chain, uint64_t
     const int64_t *after = done.counts + (int64_t)chain.count * done.classes;
     for (int c = 0; c < done.classes; c++) {
         shares[c] = (double)done.counts[c];
-        if (done.counts[c] > 0 && after[c] == 0)
+        if (given.label && done.counts[c] > 0 && after[c] == 0)
             bl_record_failure(ctx, BALLAST_ERR_UNCORRECTABLE, "it leaves no row of class %s",
                               given.classes.names[c]);
     }
@@ -130,6 +136,10 @@ bool bl_try_remedy(bl_context *ctx, const bl_remedy *remedy, bl_trial *trial, js
                                      : bl_train_model(ctx, scratch, &recipe, &train, fit);
     if (!model)
         return false;
+    if (model->kind == BL_MODEL_REGRESSOR) {
+        const double *predicted = bl_predict_response(ctx, scratch, &model->fitted, &trial->test);
+        return predicted && bl_measure_errors(ctx, &trial->test, predicted, figures);
+    }
     if (trial->objective->judges == BL_JUDGES_PROBABILITIES)
         rule.shares = shares ? shares : model->original_shares;
     bl_decisions decisions;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "comm/collective.h"
+#include "learn/regressor.h"
 #include "weigh/covariate.h"
 #include "weigh/label_shift.h"
 #include "weigh/predictions.h"
@@ -90,6 +91,22 @@ static bool learn_classes(bl_context *ctx, bl_pool *pool, const bl_training *tra
     return other->label || estimate_shares(ctx, pool, &pair, models);
 }
 
+/* The two sides' models serve only to be compared. */
+static bool learn_response(bl_context *ctx, bl_pool *pool, const bl_training *training,
+                           const bl_shift_sides *sides, int side, bl_shift_models *models)
+{
+    const bl_table tables[] = {sides->labelled[side], sides->labelled[!side]};
+    double *predicted[BL_SIDES];
+    if (!sides->labelled[BL_TARGET].response)
+        return true;
+    bl_phase(ctx, side == BL_SOURCE ? "regress source" : "regress target");
+    if (!bl_crossfit_response(ctx, pool, training, tables, predicted))
+        return false;
+    models->predicted[side][side] = predicted[0];
+    models->predicted[side][!side] = predicted[1];
+    return true;
+}
+
 bool bl_fit_shift_models(bl_context *ctx, bl_pool *pool, const bl_training *training,
                          const bl_shift_sides *sides, bl_shift_models *models)
 {
@@ -105,20 +122,20 @@ bool bl_fit_shift_models(bl_context *ctx, bl_pool *pool, const bl_training *trai
     for (int side = 0; side < BL_SIDES; side++) {
         models->ratio[side] = bl_ratios_of_logs(ctx, pool, models->domain.log_ratio[side],
                                                 sides->sample[side].rows.count);
-        if (!models->ratio[side] || !learn_classes(ctx, pool, &quick, sides, side, models))
+        if (!models->ratio[side] || !learn_classes(ctx, pool, &quick, sides, side, models) ||
+            !learn_response(ctx, pool, &quick, sides, side, models))
             return false;
     }
     return true;
 }
 
 bl_need bl_need_of_shift_models(const bl_training *training, bl_rows_spread source,
-                                double target_rows, bool target_labelled)
+                                double target_rows, int labelled_sides)
 {
     bl_fit_size sides = bl_size_of_sides(source, target_rows, training->folds);
     sides.quick = true;
     bl_need all = bl_need_to_learn(training->learner, sides);
-    const int labelled = source.classes > 1 ? 1 + target_labelled : 0;
-    for (int side = 0; side < labelled; side++) {
+    for (int side = 0; side < labelled_sides; side++) {
         const bl_fit_size classes = {bl_with_rows(source, side ? target_rows : source.rows),
                                      BL_MIN(training->folds, MOST_CLASS_FOLDS), .quick = true};
         all = bl_need_then(all, bl_need_to_learn(training->learner, classes));

@@ -10,6 +10,7 @@ typedef struct bl_shift_models {
     /* [the side that the model learned from][the side of the rows]: rows x classes, never 0. NULL
      * for a side without labels. */
     double *probability[BL_SIDES][BL_SIDES];
+    double *predicted[BL_SIDES][BL_SIDES]; /* the same for a continuous label: one per row */
     /* Per class: counted if the target has labels, else estimated from the source model's output.
      * NULL if neither is possible. */
     const bl_figure *target_shares;
@@ -22,6 +23,6 @@ bool bl_fit_shift_models(bl_context *ctx, bl_pool *pool, const bl_training *trai
 
 /** Local. What that takes, on so many rows of the source and the target. */
 bl_need bl_need_of_shift_models(const bl_training *training, bl_rows_spread source,
-                                double target_rows, bool target_labelled);
+                                double target_rows, int labelled_sides);
 
 #endif

@@ -12,6 +12,8 @@ static const double LEAST_DIVERGENCE = 0.005;
 /* Some class exceeds the bar for shares by chance less than once in so many times. */
 static const double SHARE_ODDS = 200;
 static const double LEAST_LOG_ODDS = 0.1;
+/* For a continuous label: in its sds, and in those of its noise. */
+static const double LEAST_MOVE = 0.07, LEAST_NOISE = 0.05, WIDEST_GAP = 4;
 
 typedef struct tester {
     bl_context *ctx;
@@ -19,6 +21,7 @@ typedef struct tester {
     const bl_shift_models *models;
     int classes;
     double least; /* the divergence that matters in a test about classes */
+    double noise; /* the sd of a continuous label about the models' predictions */
     double *score[BL_SIDES], *factor[BL_SIDES];
 } tester;
 
@@ -129,6 +132,13 @@ static bool test_within(const tester *e, bl_shift_test *test)
             test_within_by(e, ratio_within_class, test));
 }
 
+static double trust_in_target(const tester *e, int side, int64_t row)
+{
+    const bl_table *tables = e->sides->labelled;
+    const double nearby = (double)tables[BL_TARGET].rows.total * e->models->ratio[side][row];
+    return nearby / (nearby + (double)tables[BL_SOURCE].rows.total);
+}
+
 /* How much more the row's class favours the target's model than was to be expected at its x. The
  * expectation trusts each model by the rows that it had there. */
 static double surprise(const tester *e, int side, int64_t row)
@@ -136,8 +146,7 @@ static double surprise(const tester *e, int side, int64_t row)
     const bl_table *tables = e->sides->labelled;
     const double *source = probability_at(e, BL_SOURCE, side, row);
     const double *target = probability_at(e, BL_TARGET, side, row);
-    const double nearby = (double)tables[BL_TARGET].rows.total * e->models->ratio[side][row];
-    const double trust = nearby / (nearby + (double)tables[BL_SOURCE].rows.total);
+    const double trust = trust_in_target(e, side, row);
     double sum = 0;
     for (int k = 0; k < e->classes; k++) {
         const double expected = source[k] + trust * (target[k] - source[k]);
@@ -145,6 +154,17 @@ static double surprise(const tester *e, int side, int64_t row)
                bl_bounded_log_ratio(target[k], source[k]);
     }
     return sum;
+}
+
+/* The same for a continuous label, as if its noise were normal. */
+static double response_surprise(const tester *e, int side, int64_t row)
+{
+    const double source = e->models->predicted[BL_SOURCE][side][row];
+    const double gap = e->models->predicted[BL_TARGET][side][row] - source;
+    const double expected = source + trust_in_target(e, side, row) * gap;
+    /* Bounded as log ratios are, so that one wild prediction cannot hide a shift. */
+    return (e->sides->labelled[side].response[row] - expected) / e->noise *
+           fmin(fmax(gap / e->noise, -WIDEST_GAP), WIDEST_GAP);
 }
 
 /* Doubly robust: a covariate shift biases it only by the error of the ratios times that of the
@@ -157,7 +177,8 @@ static bool test_rule(const tester *e, bl_shift_test *test)
         const int64_t rows = e->sides->labelled[side].rows.count;
         shared.factor[side] = bl_shared_factors(scratch, side, e->models->ratio[side], rows);
         for (int64_t row = 0; row < rows; row++)
-            e->score[side][row] = surprise(e, side, row);
+            e->score[side][row] =
+                (e->sides->labelled[side].response ? response_surprise : surprise)(e, side, row);
     }
     return bl_ok(e->ctx) && compare_scores(&shared, test);
 }
@@ -169,6 +190,28 @@ static double least_divergence_for(const bl_figure *shares, int classes)
     for (int k = 0; k < classes; k++)
         entropy -= shares[k].value * bl_log(shares[k].value);
     return LEAST_DIVERGENCE * BL_MIN(entropy / M_LN2, 1);
+}
+
+static bool test_response(tester *e, bl_shift_tests *tests)
+{
+    bl_mean label[BL_SIDES];
+    double noise = 0;
+    for (int side = 0; side < BL_SIDES; side++) {
+        const bl_table *whole = &e->sides->whole[side], *table = &e->sides->labelled[side];
+        label[side] = bl_mean_of(e->ctx, whole, NULL, whole->response);
+        tests->label_mean[side] = label[side].value;
+        for (int64_t row = 0; row < table->rows.count; row++)
+            e->score[side][row] = table->response[row] - e->models->predicted[side][side][row];
+        noise += bl_mean_of(e->ctx, table, NULL, e->score[side]).variance / BL_SIDES;
+    }
+    const double spread = sqrt(label[BL_SOURCE].variance);
+    const bl_figure move = bl_tested_difference(&label[BL_TARGET], &label[BL_SOURCE]);
+    tests->shares = (bl_shift_test){
+        move, fabs(move.value) > fmax(SIGNIFICANT_ERRORS * move.se, LEAST_MOVE * spread)};
+    /* Where the label is nearly exact, two fits differ by more than its noise for no reason. */
+    e->noise = fmax(sqrt(noise), LEAST_NOISE * spread);
+    e->least = LEAST_DIVERGENCE;
+    return test_rule(e, &tests->rule);
 }
 
 bool bl_test_shift(bl_context *ctx, const bl_shift_sides *sides, const bl_shift_models *models,
@@ -185,6 +228,8 @@ bool bl_test_shift(bl_context *ctx, const bl_shift_sides *sides, const bl_shift_
     }
     if (!bl_ok(ctx))
         return false;
+    if (sides->labelled[BL_TARGET].response)
+        return test_response(&e, tests);
     if (!models->target_shares)
         return true;
     e.least = least_divergence_for(sides->shares[BL_SOURCE], e.classes);

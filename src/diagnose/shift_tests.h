@@ -13,10 +13,11 @@ typedef struct bl_shift_test {
 
 typedef struct bl_shift_tests {
     bl_shift_test features; /* p(x) */
-    bl_shift_test shares;   /* p(y): the change in the share of moved_class */
+    bl_shift_test shares;   /* p(y): the change in the share of moved_class, or in a label's mean */
     bl_shift_test within;   /* p(x | y): what remains once the class shares are matched */
     bl_shift_test rule;     /* p(y | x), where both sides have rows */
     int moved_class;
+    double label_mean[BL_SIDES]; /* of a continuous label */
 } bl_shift_tests;
 
 /** Collective. */

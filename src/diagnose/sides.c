@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/texts.h"
+#include "learn/crossfit.h"
 #include "stats/sample.h"
 #include "table/classes.h"
 #include "weigh/label_shift.h"
@@ -33,6 +34,17 @@ static bool settle_source_classes(bl_context *ctx, bl_pool *pool, bl_table *sour
             given.classes.names[only]);
     source->label = NULL;
     return true;
+}
+
+static void drop_constant_response(bl_context *ctx, const char *side, bl_table *table)
+{
+    if (!table->response)
+        return;
+    const bl_mean label = bl_mean_of(ctx, table, NULL, table->response);
+    if (bl_label_varies(&label))
+        return;
+    bl_warn(ctx, "every %s row has the label %g, so it is not used", side, label.value);
+    table->response = NULL;
 }
 
 /* A view of table in `classes`, where position says which of them each of its own classes is. */
@@ -152,6 +164,9 @@ bool bl_prepare_shift_sides(bl_context *ctx, bl_pool *pool, const bl_table given
         return false;
     target->column = source->column;
     target->label = source->label ? target->label : NULL;
+    drop_constant_response(ctx, "source", source);
+    target->response = source->response ? target->response : NULL;
+    drop_constant_response(ctx, "target", target);
     if (!bl_prepare_sides(ctx, pool, training->folds, sides->whole))
         return false;
     for (int side = 0; side < BL_SIDES; side++) {

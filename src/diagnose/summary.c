@@ -88,7 +88,7 @@ static bool summarize_shift(bl_context *ctx, const bl_diagnosis *diagnosis, bl_r
     if (shift->overlap.separating_column >= 0)
         bl_result_set(result, "separating_feature", json_integer(shift->overlap.separating_column));
     /* Estimated shares are worth showing only where label shift fits. */
-    if (labelled || (shift->models.target_shares && !tests->within.differs && !shift->apart))
+    if (shift->models.target_shares && (labelled || (!tests->within.differs && !shift->apart)))
         summarize_classes(diagnosis, result);
     if (labelled && !shift->apart)
         bl_result_set(result, "loss", loss_json(&shift->loss));
@@ -114,6 +114,8 @@ bool bl_summarize_figures(bl_context *ctx, const bl_diagnosis *diagnosis, bl_res
     bl_result_set(result, "out_of_support",
                   bl_json_real(shift ? shift->overlap.out_of_support : NAN));
     bl_result_set(result, "features", json_array());
+    if (diagnosis->continuous)
+        bl_result_set(result, "continuous", json_true());
     summarize_groups(&diagnosis->classes, "classes", "source_prior", result);
     summarize_groups(&diagnosis->sources, "groups", "group_shares", result);
     return !shift || summarize_shift(ctx, diagnosis, result);

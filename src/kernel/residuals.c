@@ -20,9 +20,21 @@ INLINE void fill_with_stride(const bl_residuals *of, int64_t first, int count, i
     }
 }
 
+INLINE void fill_with_errors(const bl_residuals *of, int64_t first, int count, block *restrict out)
+{
+    const float *predicted = of->probability + first, *weight = of->weight + first,
+                *response = of->response + first;
+    for (int i = 0; i < count; i++) {
+        out->gradient[i] = weight[i] * (predicted[i] - response[i]);
+        out->curvature[i] = weight[i];
+    }
+}
+
 INLINE void fill(const bl_residuals *of, int64_t first, int count, block *out)
 {
-    if (of->stride == 1)
+    if (of->response)
+        fill_with_errors(of, first, count, out);
+    else if (of->stride == 1)
         fill_with_stride(of, first, count, 1, out);
     else
         fill_with_stride(of, first, count, of->stride, out);
@@ -40,6 +52,7 @@ INLINE int64_t rounded(double value)
 static int32_t draw(const bl_residuals *of, int32_t first, int32_t count, bl_lottery lottery,
                     double scale, int32_t *rows, bl_pair *pairs)
 {
+    const float usual_error = of->usual_error;
     int32_t drawn = 0;
     for (int32_t done = 0; done < count; done += BLOCK) {
         const int size = count - done < BLOCK ? count - done : BLOCK;
@@ -48,7 +61,8 @@ static int32_t draw(const bl_residuals *of, int32_t first, int32_t count, bl_lot
         float margin[BLOCK];
         fill(of, first + done, size, &b);
         for (int i = 0; i < size; i++) {
-            const float length = fabsf(b.gradient[i]);
+            const float own = fabsf(b.gradient[i]), least = usual_error * b.curvature[i];
+            const float length = own < least ? least : own;
             const float boost =
                 length < lottery.threshold && length > 0 ? lottery.threshold / length : 1;
             const float luck = (float)(int32_t)((place[i] + lottery.turn) >> 1) * 0x1p-31F;

@@ -1,4 +1,5 @@
-/* The gradients of the log loss for one output of boosting, over consecutive rows. */
+/* The gradients of the log loss or the squared error for one output of boosting, over consecutive
+ * rows. */
 #ifndef BL_KERNEL_RESIDUALS_H
 #define BL_KERNEL_RESIDUALS_H
 
@@ -11,6 +12,10 @@ typedef struct bl_residuals {
     const float *weight;
     const int16_t *label;
     int16_t own;
+    /* In a regression the probability is a prediction, and this stands in for the label. A row's
+     * chance of being drawn is at least that of one with the usual error. */
+    const float *response;
+    float usual_error;
 } bl_residuals;
 
 /* Draws a row with the chance |gradient| / threshold. Each has a random place on a circle of 2^32,

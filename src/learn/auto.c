@@ -86,7 +86,7 @@ static bool blend_of(selection *c, const bool *used)
         blend.coefficient[i] = 1.0 / blend.count;
     BL_SCRATCH(scratch, c->ctx);
     bl_task judged = *c->task;
-    if ((judged.parts == 1 && judged.part->table->synthetic &&
+    if ((judged.part->label && judged.part->table->synthetic &&
          !bl_judge_on_real_rows(c->ctx, scratch, NULL, &judged, &(bool){false})) ||
         !bl_fit_blend(c->ctx, &judged, &blend))
         return false;
@@ -214,13 +214,18 @@ static bool assemble(const selection *c, bl_pool *pool, const double *losses, bl
                         {"trial_loss", BALLAST_FLOAT64, CANDIDATE_COUNT + 1, 1, losses});
 }
 
-/* The trial becomes its latest rows, unless a class is scarce on either side.
- */
+/* Per class, or of all rows in a regression; in pool. */
+static const int64_t *count_rows(bl_pool *pool, const bl_table *table)
+{
+    return table->response ? &table->rows.total : bl_class_counts(pool->ctx, pool, table);
+}
+
+/* The trial becomes its latest rows, unless a class is scarce on either side. */
 static bool cut_by_time(selection *c, bl_pool *pool, bl_task *trial)
 {
     bl_context *ctx = c->ctx;
     const bl_table *whole = trial->part->table;
-    const int64_t *all = bl_class_counts(ctx, pool, whole);
+    const int64_t *all = count_rows(pool, whole);
     bl_table *tables = BL_NEW(pool, bl_table, 2);
     bl_task *tasks = BL_NEW(pool, bl_task, 2);
     uint8_t *keep = NULL;
@@ -230,13 +235,17 @@ static bool cut_by_time(selection *c, bl_pool *pool, bl_task *trial)
         for (int64_t row = 0; row < whole->rows.count; row++)
             keep[row] = late ? !keep[row] : keep[row] >= LATE_BUCKETS;
         const int64_t *rows = bl_table_filter(ctx, pool, whole, keep, &tables[late])
-                                  ? bl_class_counts(ctx, pool, &tables[late])
+                                  ? count_rows(pool, &tables[late])
                                   : NULL;
         for (int j = 0; rows && j < trial->classes; j++)
             if (all[j] > 0 && rows[j] < FEWEST_CLASS_ROWS)
                 return true;
-        if (!rows || !bl_label_task(ctx, pool, &(bl_training){.folds = 1, .seed = trial->seed},
-                                    &tables[late], &tasks[late]))
+        /* A continuous label keeps the centre and the spread of the whole. */
+        tasks[late] = (bl_task){{*trial->part}, 1, trial->classes, 1, trial->seed};
+        tasks[late].part->table = &tables[late];
+        tasks[late].part->label = tables[late].label;
+        if (!rows || !bl_deal_task(ctx, pool, &tasks[late]) ||
+            !bl_scale_part(ctx, (double)tables[late].rows.total, tasks[late].part))
             return false;
     }
     c->early = &tasks[0];

@@ -1,5 +1,5 @@
-/* Gradient boosting of the log loss: each round adds one tree per output, with Newton steps as its
- * leaves. */
+/* Gradient boosting of the log loss or the squared error: each round adds one tree per output, with
+ * Newton steps as its leaves. */
 #include "learn/boost.h"
 
 #include <math.h>
@@ -18,6 +18,7 @@ enum {
     /* Deeper trees must leave a leaf so many rare rows, on average. Among many rows a quarter will
        do, since small leaves are refused one by one. */
     LEAF_ROWS = 256,
+    LEAST_REGRESSION_LEAF = 12,
     MOST_HISTOGRAM_BYTES = 256 << 20,
     SHARED_TREE_BYTES = 8 << 20,
     FEWEST_MARKS = 31,
@@ -171,11 +172,14 @@ static bool start_run(bl_pool *pool, booster *b, run *r)
     double ridge = fmax(sqrt(fmin((double)holdout->rare_rows, holdout->effective_rows)) / 6, 1);
     /* Among many rows, leaves that the ridge would silence only multiply the histograms to send. */
     double least = holdout->rare_rows > MANY_ROWS ? ridge : least_curvature;
+    if (b->rows.response) /* where a row's curvature is 1, and never falls */
+        least = fmax(least, fmin(LEAST_REGRESSION_LEAF, holdout->effective_rows / 64));
     ridge = tuned(b->task, &penalty_option, ridge);
     /* Histograms count no rows, so a size is turned into the curvature of as many at the start. */
     const double rare = fmin((double)holdout->rare_rows / holdout->effective_rows, 0.5);
     if (bl_option_given(b->task->tuning, &leaf_size_option))
-        least = bl_option_number(b->task->tuning, &leaf_size_option) * rare * (1 - rare);
+        least = bl_option_number(b->task->tuning, &leaf_size_option) *
+                (b->rows.response ? 1 : rare * (1 - rare));
     bl_tree_plan plan = {.rows = &b->rows,
                          .most_rows = holdout->train.count,
                          .trees = trees,
@@ -192,13 +196,9 @@ static bool start_run(bl_pool *pool, booster *b, run *r)
 static bool boost_round(bl_context *ctx, booster *b, run *r)
 {
     const int patience = (int)ceil(patience_times_rate / r->settings.rate);
-    bl_update_probabilities(ctx, &r->gradients);
-    if (r->holdout.watching) {
-        bl_sum loss = {0};
-        bl_add_log_loss(ctx, &r->holdout, b->rows.examples, r->holdout.watch,
-                        r->gradients.probability, b->outputs, b->outputs, &loss);
-        bl_note_loss(&r->watched, bl_sum_total(ctx, loss));
-    }
+    const double loss = bl_update_gradients(ctx, &r->gradients);
+    if (r->holdout.watching)
+        bl_note_loss(&r->watched, loss);
     r->done =
         r->round == r->settings.rounds || (r->watched.idle >= patience && r->round >= 2 * patience);
     for (int k = 0; !r->done && k < b->outputs; k += r->trees_at_once) {
@@ -284,7 +284,7 @@ static bool store(void *user, bl_pool *pool, int first, bl_model *model)
 
 static double row_bytes_of(double rows, double columns, int outputs)
 {
-    return 56 + 8.0 * outputs + 2 * columns + (rows * columns < MANY_CELLS ? 0 : 12 + columns);
+    return 60 + 8.0 * outputs + 2 * columns + (rows * columns < MANY_CELLS ? 0 : 12 + columns);
 }
 
 static bool begin_boost(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_members *members)

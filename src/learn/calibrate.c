@@ -95,8 +95,7 @@ static void add_block(const blending *b, int part, int64_t row)
     bl_tile_targets targets = {0};
     const int count = bl_block_targets(&b->task->part[part], row, &targets);
     blend_block(b, part, row, count);
-    bl_sum_add(&b->sums[b->size],
-               b->ctx->kernels->linear->log_loss(b->tile, b->outputs, &targets, -1));
+    bl_sum_add(&b->sums[b->size], bl_block_loss(b->ctx, b->task, b->tile, &targets, -1));
     double along[BL_MAX_BLENDED] = {0};
     for (int64_t o = 0; o < outputs; o++) {
         const float *slopes = b->tile + o * BL_BLOCK_ROWS;
@@ -182,8 +181,9 @@ static bool fit_within_bounds(blending *b, double *point)
     const int64_t rows = bl_task_rows(b->task);
     const bl_minimization problem = {
         .size = b->size,
-        .tolerance = rows <= FEW_ROWS ? FINEST_TOLERANCE
-                                      : BL_MAX(PRECISION / sqrt((double)rows), FINEST_TOLERANCE),
+        .tolerance = rows <= FEW_ROWS || bl_regresses(b->task)
+                         ? FINEST_TOLERANCE
+                         : BL_MAX(PRECISION / sqrt((double)rows), FINEST_TOLERANCE),
         .max_evaluations = MOST_PASSES};
     const double *coefficient = b->blend->coefficient;
     for (;;) {
@@ -230,13 +230,20 @@ bool bl_fit_blend(bl_context *ctx, const bl_task *task, bl_blend *blend)
         b.start[k] = blend->coefficient[k];
         if (!measure_logits(&b, k))
             return false;
-        b.limit[k] = fmin(b.limit[k], signed_limit(&b, &balance));
+        b.limit[k] = bl_regresses(task) ? INFINITY : fmin(b.limit[k], signed_limit(&b, &balance));
         b.unit[k] = blend->bias_only ? 0 : b.unit[k];
     }
     memcpy(b.start + blend->count, blend->bias, (size_t)outputs * sizeof *b.start);
     memcpy(b.unit + blend->count, balance.step, (size_t)outputs * sizeof *b.unit);
     blend->first_loss = NAN;
-    return fit_within_bounds(&b, point);
+    if (!fit_within_bounds(&b, point))
+        return false;
+    if (bl_regresses(task)) {
+        const bool negative = isfinite(signed_limit(&b, &balance));
+        blend->first_loss = bl_normal_nats(blend->first_loss, negative);
+        blend->loss = bl_normal_nats(blend->loss, negative);
+    }
+    return true;
 }
 
 bool bl_calibrate_affine(bl_context *ctx, const bl_task *task, double *const logits[BL_MAX_PARTS],

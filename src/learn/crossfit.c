@@ -1,5 +1,7 @@
 #include "learn/crossfit.h"
 
+#include <math.h>
+
 #include "comm/collective.h"
 #include "kernel/elementary.h"
 #include "learn/task.h"
@@ -55,9 +57,35 @@ static bool complete_task(bl_context *ctx, bl_pool *pool, const bl_training *tra
     return true;
 }
 
+bool bl_label_varies(const bl_mean *label)
+{
+    return !(sqrt(label->variance) <= 1e-14 * fabs(label->value));
+}
+
+static bool response_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
+                          const bl_table *table, bl_task *task)
+{
+    *task = (bl_task){.part = {{.table = table}}, .parts = 1, .classes = BL_REGRESSION};
+    if (!complete_task(ctx, pool, training, task))
+        return false;
+    const bl_mean label = bl_mean_of(ctx, table, NULL, table->response);
+    task->part->centre = label.value;
+    task->part->spread = sqrt(label.variance);
+    if (!isfinite(label.value + label.variance))
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the labels are too large to be squared; remove rows whose label is a "
+                       "placeholder, or use a larger unit");
+    return bl_label_varies(&label) ||
+           bl_fail(ctx, BALLAST_ERR_INPUT,
+                   "every row has the label %g, so there is nothing to learn; check {label}",
+                   label.value);
+}
+
 bool bl_label_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
                    const bl_table *table, bl_task *task)
 {
+    if (table->response)
+        return response_task(ctx, pool, training, table, task);
     const int classes = table->label ? table->classes.count : 0;
     if (classes < 2)
         return bl_fail(
@@ -67,7 +95,7 @@ bool bl_label_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
     if (classes > BL_MAX_LEARNED_CLASSES)
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "the labels have %d classes, and a classifier takes at most %d; check "
-                       "{label}, or merge classes",
+                       "{label}, merge classes, or add {continuous} if they are a quantity",
                        classes, BL_MAX_LEARNED_CLASSES);
     *task = (bl_task){
         .part = {{.table = table, .label = table->label}}, .parts = 1, .classes = classes};

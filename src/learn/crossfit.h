@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "learn/learner.h"
+#include "stats/figure.h"
 
 typedef struct bl_training {
     const bl_learner *learner;
@@ -20,7 +21,11 @@ extern const ballast_option bl_folds_option;
 /** Local. That option, with the learner's own, and "folds" and "seed". */
 bl_training bl_option_training(bl_options *options, const ballast_option *learner);
 
-/** Collective. The task of predicting a table's labels. It borrows the table and lives in pool. */
+/** Local. Whether a continuous label with this mean has any spread but that of rounding. */
+bool bl_label_varies(const bl_mean *label);
+
+/** Collective. The task of predicting a table's labels, of either kind. It borrows the table and
+ * lives in pool. */
 bool bl_label_task(bl_context *ctx, bl_pool *pool, const bl_training *training,
                    const bl_table *table, bl_task *task);
 

@@ -8,6 +8,7 @@
 #include "comm/collective.h"
 #include "kernel/elementary.h"
 #include "kernel/residuals.h"
+#include "learn/task.h"
 
 /* The sums of leaves have room for so much less than those of histograms. */
 enum { LEAF_UNIT = 1 << 11 };
@@ -51,8 +52,9 @@ bool bl_gradients_start(bl_pool *pool, bl_gradients *gradients, int trees)
     g->run[0].count = g->task->folds > 1 ? own_fold[0] : rows;
     g->run[1].first = own_fold[1];
     g->run[1].count = rows - own_fold[1];
-    /* Drawing raises no gradient beyond the threshold. */
-    g->scale = bl_fixed_point_scale(2 * g->holdout->magnitude +
+    /* Drawing raises no gradient beyond the threshold. Errors are about 1 at first, and fall. */
+    g->usual_error = 1;
+    g->scale = bl_fixed_point_scale((g->rows->response ? 64 : 2) * g->holdout->magnitude +
                                     (double)g->threshold * (double)bl_task_rows(g->task));
     g->scores = BL_NEW(pool, float, (int64_t)rows * g->outputs);
     g->probability = BL_NEW(pool, float, (int64_t)rows * g->outputs);
@@ -79,7 +81,7 @@ void bl_describe_scores(bl_state *state, const bl_gradients *gradients)
         memcpy(g->scores + g->rows->place[i] * outputs, in_order + i * outputs, size);
 }
 
-void bl_update_probabilities(const bl_context *ctx, const bl_gradients *gradients)
+static void update_probabilities(const bl_context *ctx, const bl_gradients *gradients)
 {
     const int outputs = gradients->outputs;
     for (int r = 0; r < BL_COUNT(gradients->run); r++) {
@@ -93,6 +95,50 @@ void bl_update_probabilities(const bl_context *ctx, const bl_gradients *gradient
         memcpy(probability, gradients->scores + start, (size_t)(rows * outputs) * sizeof(float));
         bl_softmax32(ctx, probability, rows, outputs, outputs);
     }
+}
+
+double bl_update_gradients(bl_context *ctx, bl_gradients *gradients)
+{
+    bl_gradients *g = gradients;
+    const bl_holdout *holdout = g->holdout;
+    const float *response = g->rows->response;
+    bl_sum sum = {0};
+    if (!response)
+        update_probabilities(ctx, g);
+    if (!holdout->watching)
+        return 0;
+    if (!response) {
+        bl_add_log_loss(ctx, holdout, g->rows->examples, holdout->watch, g->probability, g->outputs,
+                        g->outputs, &sum);
+        return bl_sum_total(ctx, sum);
+    }
+    for (const int32_t *row = holdout->watch.rows; row < holdout->watch.rows + holdout->watch.count;
+         row++)
+        bl_add_squared_error(holdout, g->scores[*row], response[*row],
+                             g->rows->examples[*row].weight, &sum);
+    const double loss = bl_sum_total(ctx, sum);
+    g->usual_error = (float)sqrt(fmin(fmax(2 * loss, 1e-12), 1));
+    return bl_normal_nats(loss, holdout->negative);
+}
+
+static void take_all_errors(const bl_gradients *g, bl_grower *grower)
+{
+    bl_pair *pairs = bl_tree_pairs(grower, 0, 0);
+    bl_pair *nets = g->holdout->negative ? bl_tree_pairs(grower, 0, 1) : NULL;
+    const bl_row_list train = g->holdout->train;
+    const bl_training_row *examples = g->rows->examples;
+    const float *scores = g->scores, *response = g->rows->response;
+    const double scale = g->scale;
+    bl_row_list *taken = &bl_sample_of_tree(grower, 0)->list;
+    for (int32_t i = 0; i < train.count; i++) {
+        const int64_t row = taken->rows[i] = train.rows[i];
+        const double weight = scale * (double)examples[row].weight;
+        const double error = bl_counted_error(scores[row], response[row], examples[row].weight);
+        pairs[row] = (bl_pair){(int64_t)(weight * error), (int64_t)fabs(weight)};
+        if (nets)
+            nets[row] = (bl_pair){(int64_t)weight, 0};
+    }
+    taken->count = train.count;
 }
 
 /* A negative weight keeps its sign in the gradient, but not in the curvature. */
@@ -122,6 +168,9 @@ static void take_all_rows(const bl_gradients *g, bl_grower *grower, int output, 
 
 static bl_residuals residuals_of(const bl_gradients *g, int output)
 {
+    if (g->rows->response)
+        return (bl_residuals){g->scores, 1, g->weight, .response = g->rows->response,
+                              .usual_error = g->usual_error};
     return (bl_residuals){g->probability + output, g->outputs, g->weight, g->label,
                           (int16_t)bl_class_of_output(output, g->outputs)};
 }
@@ -150,7 +199,7 @@ static void draw_rows(const bl_context *ctx, const bl_gradients *g, bl_grower *g
     drawn->count = 0;
     const bl_lottery lottery = {
         g->luck, (uint32_t)round * turn_per_round + (uint32_t)output * turn_per_output,
-        g->threshold};
+        g->threshold * g->usual_error};
     for (int r = 0; r < BL_COUNT(g->run); r++)
         drawn->count += ctx->kernels->residuals->draw(&residuals, g->run[r].first, g->run[r].count,
                                                       lottery, g->scale, drawn->rows + drawn->count,
@@ -238,6 +287,8 @@ bool bl_boost_outputs(bl_context *ctx, const bl_gradients *gradients, bl_grower 
     for (int t = 0; t < trees; t++)
         if (sampled)
             draw_rows(ctx, gradients, grower, round, first_output + t, t);
+        else if (gradients->rows->response)
+            take_all_errors(gradients, grower);
         else
             take_all_rows(gradients, grower, first_output + t, t);
     if (!bl_grow_trees(ctx, grower, trees) ||

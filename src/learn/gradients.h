@@ -18,6 +18,7 @@ typedef struct bl_gradients {
         int32_t first, count;
     } run[2];                    /* of rows, before and after the member's own fold */
     float *scores, *probability; /* rows x outputs */
+    float usual_error; /* of a regression so far, and at most 1; it scales the threshold */
 
     /* Only for drawing rows: */
     uint32_t *luck;
@@ -35,8 +36,9 @@ bool bl_gradients_start(bl_pool *pool, bl_gradients *gradients, int trees);
 /** Local. Names the scores as part of a saved state. Overwrites the probabilities. */
 void bl_describe_scores(bl_state *state, const bl_gradients *gradients);
 
-/** Local. Brings the probabilities up to date with the scores. */
-void bl_update_probabilities(const bl_context *ctx, const bl_gradients *gradients);
+/** Collective. Brings the gradients up to date with the scores, and gives the watched rows' loss;
+ * 0 if none are watched. */
+double bl_update_gradients(bl_context *ctx, bl_gradients *gradients);
 
 /** Collective. Adds a tree for each of some outputs to the forest, and its values to the scores. */
 bool bl_boost_outputs(bl_context *ctx, const bl_gradients *gradients, bl_grower *grower, int round,

@@ -82,6 +82,8 @@ static bool count_rows(const task_rows *s, bl_row_list list, const double *share
         largest = BL_MAX(largest, distinct);
         *all += distinct;
     }
+    if (s->classes == BL_REGRESSION)
+        *rare = *all / 2;
     return true;
 }
 
@@ -184,7 +186,7 @@ static bool weigh_rows(bl_pool *pool, const task_rows *s, bl_holdout *holdout)
     int outputs = bl_outputs(s->classes);
     for (int c = 0; c < classes; c++)
         holdout->floor[c] = (float)(floor_of_share * fmax(trained[c], least) / holdout->magnitude);
-    for (int k = 0; k < outputs; k++)
+    for (int k = 0; classes != BL_REGRESSION && k < outputs; k++)
         holdout->prior[k] =
             (float)bl_log(fmax(trained[bl_class_of_output(k, outputs)], least) / base);
     return true;

@@ -3,6 +3,8 @@
 #ifndef BL_LEARN_HOLDOUT_H
 #define BL_LEARN_HOLDOUT_H
 
+#include <math.h>
+
 #include "learn/learner.h"
 #include "stats/sum.h"
 
@@ -35,7 +37,8 @@ typedef struct bl_holdout {
     double magnitude;      /* the sum of the absolute weights; 0 if there are none */
     double effective_rows; /* Kish's, of the absolute weights */
     int64_t rows;
-    int64_t rare_rows; /* in the second largest class, which limits what can be learned */
+    int64_t rare_rows; /* in the second largest class, which limits what can be learned; in a
+                          regression, half of all */
     bool negative;     /* some weight is */
     float *prior;      /* the logits of the class shares, bl_outputs of them */
     float *correction; /* to add to the logits after training; see bl_share_correction */
@@ -73,6 +76,22 @@ static inline float bl_own_probability(const float *row, int outputs, int label)
 void bl_add_log_loss(const bl_context *ctx, const bl_holdout *holdout,
                      const bl_training_row *examples, bl_row_list list, const float *probability,
                      int outputs, int stride, bl_sum *loss);
+
+/** The error of a prediction. A row of negative weight gains ever more the larger that is, so
+ * beyond some spreads of the label it no longer counts. */
+static inline float bl_counted_error(float predicted, float label, float weight)
+{
+    return weight < 0 && fabsf(predicted - label) > 4 ? 0 : predicted - label;
+}
+
+/** Local. Add half the weighted squared error of a watched row, as a share of all the weight. */
+static inline void bl_add_squared_error(const bl_holdout *holdout, float predicted, float label,
+                                        float weight, bl_sum *loss)
+{
+    const double error = bl_counted_error(predicted, label, weight);
+    bl_sum_add(loss, (double)(weight * holdout->watch_factor[0]) * error * error /
+                         (2 * holdout->magnitude));
+}
 
 /* Early stopping. Start from all zeros, and note the loss before training first. */
 typedef struct bl_stopping {

@@ -1,7 +1,8 @@
-/* Classifiers behind one interface. A learner minimises the weighted log loss of a task, for all
+/* Learners behind one interface. A learner minimises the weighted log loss of a task, for all
  * folds in one call, and returns a model that can score any table with the same columns. NaN and
  * infinity are a value of their own. Each member's logits are for the class shares of the whole
- * task, whatever the shares of the rows that it saw. */
+ * task, whatever the shares of the rows that it saw. For a continuous label it minimises half the
+ * squared error instead, in units of the label's spread. */
 #ifndef BL_LEARN_LEARNER_H
 #define BL_LEARN_LEARNER_H
 
@@ -18,8 +19,9 @@ typedef struct bl_part {
     const bl_table *table;
     const int32_t *label; /* per row; NULL if every row has common_label */
     int32_t common_label;
-    double weight_factor; /* multiplies the table's weights, which may be negative */
-    const uint8_t *fold;  /* per row, below the task's folds; all 0 when there is one */
+    double weight_factor;  /* multiplies the table's weights, which may be negative */
+    const uint8_t *fold;   /* per row, below the task's folds; all 0 when there is one */
+    double centre, spread; /* of the table's continuous label, in a regression */
 } bl_part;
 
 /* One labelled table, or a source (class 0) and a target (class 1) with the same columns, whose
@@ -35,6 +37,18 @@ typedef struct bl_task {
     bool averaged;      /* one of many independent fits, whose noise the mean will cancel */
     bl_options *tuning; /* where the learner reads its own options; NULL for their defaults */
 } bl_task;
+
+static inline bool bl_regresses(const bl_task *task)
+{
+    return task->part->spread > 0;
+}
+
+/** The standardised label. Only a row of next to no weight can reach the limit. */
+static inline float bl_part_response(const bl_part *part, int64_t row)
+{
+    const double value = (part->table->response[row] - part->centre) / part->spread;
+    return (float)BL_MIN(BL_MAX(value, -1e6), 1e6);
+}
 
 static inline int32_t bl_part_label(const bl_part *part, int64_t row)
 {

@@ -21,6 +21,9 @@ enum { THINNING = 16, THINNED_ROWS_PER_COEFFICIENT = 2000, FEWEST_THINNED_ROWS =
 /* The search stops within this share of a coefficient's standard error. */
 static const double PRECISION = 0.03;
 
+/* In a regression that error goes with the noise, which may be this small a share of the spread. */
+static const double SMALL_NOISE = 0.01;
+
 static const ballast_option penalty_option =
     BL_REAL_OPTION("penalty", "1", 1e-6, 1e12,
                    "the ridge on the coefficients of standardised features; 1 / C in scikit-learn");
@@ -94,8 +97,8 @@ static void add_part(const regression *r, int part, bl_sum *losses)
             float *logits = r->slopes.values + (int64_t)m * r->outputs * BL_BLOCK_ROWS;
             if (m % folds == 0)
                 bl_block_targets(&r->task[m / folds].part[part], row, &targets);
-            bl_sum_add(&losses[m], ctx->kernels->linear->log_loss(logits, r->outputs, &targets,
-                                                                  folds > 1 ? m % folds : -1));
+            bl_sum_add(&losses[m],
+                       bl_block_loss(ctx, r->task, logits, &targets, folds > 1 ? m % folds : -1));
         }
         bl_term_sums_add(ctx, &r->design, &r->slopes);
     }
@@ -154,11 +157,12 @@ static void describe(bl_state *state, void *user)
 static bool converge(regression *r, int every)
 {
     BL_LOOP(loop);
+    const double precision = PRECISION * (bl_regresses(r->task) ? SMALL_NOISE : 1);
     r->every = every;
     r->passes = 0;
     r->converged = false;
     for (int m = 0; m < r->members; m++)
-        bl_lbfgs_resume(&r->searches[m], PRECISION * sqrt(every / (double)bl_task_rows(r->task)));
+        bl_lbfgs_resume(&r->searches[m], precision * sqrt(every / (double)bl_task_rows(r->task)));
     if (!bl_loop_open(r->ctx, &loop, "logistic", describe, r))
         return false;
     while (!r->converged) {
@@ -354,19 +358,20 @@ static bl_need need_of_squares(bl_fit_size size)
     return bl_need_to_whiten(size.table, 2 * size.table.columns + 1);
 }
 
-const bl_learner bl_logistic_learner = {{"logistic", BALLAST_CLASSIFIER,
-                                         "logistic regression; exact when means move",
-                                         BALLAST_NEEDS_LABELS, BL_OPTIONS(&penalty_option)},
-                                        .cost = {.buffer_mb = 2,
-                                                 .row = 2,
-                                                 .score = 3,
-                                                 .row_us = 0.1,
-                                                 .cell_us = 0.02,
-                                                 .model_kb = 1,
-                                                 .steps = need_of_logistic},
-                                        .fit = fit_terms,
-                                        .predict = predict_terms,
-                                        .rescale = rescale_terms};
+const bl_learner bl_logistic_learner = {
+    {"logistic", BALLAST_CLASSIFIER,
+     "logistic regression, or ridge on a continuous label; exact when means move",
+     BALLAST_NEEDS_LABELS, BL_OPTIONS(&penalty_option)},
+    .cost = {.buffer_mb = 2,
+             .row = 2,
+             .score = 3,
+             .row_us = 0.1,
+             .cell_us = 0.02,
+             .model_kb = 1,
+             .steps = need_of_logistic},
+    .fit = fit_terms,
+    .predict = predict_terms,
+    .rescale = rescale_terms};
 
 const bl_learner bl_squares_learner = {
     {"squares", BALLAST_CLASSIFIER,

@@ -5,6 +5,7 @@
 
 #include "comm/collective.h"
 #include "learn/adam.h"
+#include "learn/task.h"
 #include "table/checkpoint.h"
 
 enum {
@@ -44,6 +45,7 @@ typedef struct schedule {
 typedef struct trainer {
     const bl_shuffled_rows *shuffled;
     int outputs;
+    bool regresses;
     bl_holdout holdout;
     int32_t *block_start; /* per block of this rank, and one more: offsets into holdout.train */
     schedule plan;
@@ -85,13 +87,13 @@ static schedule schedule_for(const bl_task *task, const bl_shuffled_rows *shuffl
     return plan;
 }
 
-/* Leaves the probabilities of the listed shuffled rows in pass.output. */
+/* Leaves the probabilities, or the predictions, of the listed shuffled rows in pass.output. */
 static void predict_rows(const bl_context *ctx, trainer *t, bl_row_list list)
 {
-    const int64_t inputs = t->shuffled->inputs;
+    const int64_t inputs = t->shuffled->inputs, width = t->shuffled->width;
     bl_pass *pass = &t->pass;
     for (int64_t i = 0; i < list.count; i++)
-        memcpy(pass->input + i * pass->input_stride, t->shuffled->values + list.rows[i] * inputs,
+        memcpy(pass->input + i * pass->input_stride, t->shuffled->values + list.rows[i] * width,
                (size_t)inputs * sizeof(float));
     bl_forward(ctx, pass, list.count);
     /* The prior is kept apart, so that weight decay shrinks towards it. */
@@ -99,7 +101,13 @@ static void predict_rows(const bl_context *ctx, trainer *t, bl_row_list list)
         for (int k = 0; k < t->outputs; k++)
             pass->output[i * pass->output_stride + k] += t->holdout.prior[k];
     }
-    bl_softmax32(ctx, pass->output, list.count, t->outputs, pass->output_stride);
+    if (!t->regresses)
+        bl_softmax32(ctx, pass->output, list.count, t->outputs, pass->output_stride);
+}
+
+static float response_of(const trainer *t, int64_t row)
+{
+    return t->shuffled->values[row * t->shuffled->width + t->shuffled->inputs];
 }
 
 static void add_block_gradient(const bl_context *ctx, trainer *t, int64_t block)
@@ -110,6 +118,12 @@ static void add_block_gradient(const bl_context *ctx, trainer *t, int64_t block)
     for (int64_t i = 0; i < list.count; i++) {
         bl_training_row example = t->shuffled->examples[list.rows[i]];
         float *derivative = t->pass.output + i * t->pass.output_stride;
+        if (t->regresses) {
+            *derivative =
+                bl_counted_error(*derivative, response_of(t, list.rows[i]), example.weight) *
+                (example.weight * t->weight_factor);
+            continue;
+        }
         if (example.weight < 0 && bl_own_probability(derivative, t->outputs, example.label) <
                                       t->holdout.floor[example.label])
             example.weight = 0;
@@ -208,10 +222,15 @@ static double watched_loss(bl_context *ctx, trainer *t, const float *parameters)
             positions[i] = i;
         }
         predict_rows(ctx, t, list);
-        bl_add_log_loss(ctx, &t->holdout, examples, (bl_row_list){positions, list.count},
-                        t->pass.output, t->outputs, t->pass.output_stride, &sum);
+        for (int64_t i = 0; t->regresses && i < list.count; i++)
+            bl_add_squared_error(&t->holdout, t->pass.output[i * t->pass.output_stride],
+                                 response_of(t, list.rows[i]), examples[i].weight, &sum);
+        if (!t->regresses)
+            bl_add_log_loss(ctx, &t->holdout, examples, (bl_row_list){positions, list.count},
+                            t->pass.output, t->outputs, t->pass.output_stride, &sum);
     }
-    return bl_sum_total(ctx, sum);
+    const double loss = bl_sum_total(ctx, sum);
+    return t->regresses ? bl_normal_nats(loss, t->holdout.negative) : loss;
 }
 
 static bool train_round(bl_context *ctx, trainer *t)
@@ -283,6 +302,7 @@ bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_shuffled_rows *
     trainer t = {.shuffled = shuffled,
                  .best = parameters,
                  .outputs = bl_outputs(task->classes),
+                 .regresses = bl_regresses(task),
                  .order = bl_substream(bl_stream_for(task->seed, "mlp.batches"), member)};
     if (!bl_holdout_of(ctx, scratch, task, shuffled->examples, shuffled->count, member, true,
                        &t.holdout))

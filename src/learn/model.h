@@ -12,6 +12,9 @@ typedef struct bl_model_array {
     const void *values;
 } bl_model_array;
 
+/* In place of a number of classes, for a continuous label. Its one logit is the prediction. */
+enum { BL_REGRESSION = 1 };
+
 typedef struct bl_model {
     const char *learner;
     int columns; /* of the tables that it takes */

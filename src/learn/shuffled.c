@@ -24,6 +24,7 @@ typedef struct shuffler {
     int64_t *positions, arrived;
 
     /* The part being dealt. */
+    const bl_part *part;
     const bl_table *table;
     const bl_training_row *examples;
     int64_t rows_before; /* in earlier parts */
@@ -45,6 +46,8 @@ static bool deal_rows(bl_context *ctx, shuffler *d, int64_t first, int64_t count
         sent_row *next = (sent_row *)(records + (size_t)i * d->record_bytes);
         next->position = block / ctx->ranks * BL_BLOCK_ROWS + place % BL_BLOCK_ROWS;
         next->example = d->examples[first + i];
+        if (shuffled->width > shuffled->inputs)
+            next->values[shuffled->inputs] = bl_part_response(d->part, first + i);
         destination[i] = (int)(block % ctx->ranks);
     }
 
@@ -58,8 +61,8 @@ static bool deal_rows(bl_context *ctx, shuffler *d, int64_t first, int64_t count
         if (d->positions)
             d->positions[at] = next->position;
         shuffled->examples[at] = next->example;
-        memcpy(shuffled->values + at * shuffled->inputs, next->values,
-               (size_t)shuffled->inputs * sizeof(float));
+        memcpy(shuffled->values + at * shuffled->width, next->values,
+               (size_t)shuffled->width * sizeof(float));
     }
     return true;
 }
@@ -80,33 +83,34 @@ bool bl_shuffle_rows(bl_context *ctx, bl_pool *pool, const bl_task *task,
                      const bl_encoding *encoding, bl_shuffled_rows *shuffled)
 {
     BL_SCRATCH(scratch, ctx);
+    const int width = encoding->inputs + bl_regresses(task);
     int32_t count;
     shuffler d = {.encoding = encoding,
                   .stream = bl_stream_for(task->seed, "deck.shuffle"),
                   .total = bl_task_rows(task),
-                  .record_bytes = sizeof(sent_row) + (size_t)bl_divide_up(encoding->inputs, 2) * 8,
+                  .record_bytes = sizeof(sent_row) + (size_t)bl_divide_up(width, 2) * 8,
                   .examples = bl_examples_of(ctx, scratch, task, &count)};
     if (!d.examples)
         return false;
-    *shuffled = (bl_shuffled_rows){.blocks = bl_divide_up(d.total, BL_BLOCK_ROWS),
-                                   .inputs = encoding->inputs};
+    *shuffled = (bl_shuffled_rows){
+        .blocks = bl_divide_up(d.total, BL_BLOCK_ROWS), .inputs = encoding->inputs, .width = width};
     shuffled->count =
         (int32_t)(bl_divide_up(shuffled->blocks - ctx->rank, ctx->ranks) * BL_BLOCK_ROWS);
-    shuffled->values = BL_NEW(pool, float, (int64_t)shuffled->count * shuffled->inputs);
+    shuffled->values = BL_NEW(pool, float, (int64_t)shuffled->count *width);
     shuffled->examples = BL_NEW(pool, bl_training_row, shuffled->count);
     d.positions = bl_streams(ctx) ? BL_NEW(scratch, int64_t, shuffled->count) : NULL;
     if (!bl_ok(ctx))
         return false;
     for (int p = 0; p < task->parts; p++) {
-        d.table = task->part[p].table;
+        d.part = &task->part[p];
+        d.table = d.part->table;
         if (!deal_part(ctx, &d, shuffled))
             return false;
         d.examples += d.table->rows.count;
         d.rows_before += d.table->rows.total;
     }
-    return !d.positions ||
-           (bl_move_records(ctx, shuffled->values, (size_t)shuffled->inputs * sizeof(float),
-                            d.positions, d.arrived) &&
-            bl_move_records(ctx, shuffled->examples, sizeof(bl_training_row), d.positions,
-                            d.arrived));
+    return !d.positions || (bl_move_records(ctx, shuffled->values, (size_t)width * sizeof(float),
+                                            d.positions, d.arrived) &&
+                            bl_move_records(ctx, shuffled->examples, sizeof(bl_training_row),
+                                            d.positions, d.arrived));
 }

@@ -10,6 +10,7 @@ typedef struct bl_shuffled_rows {
     int64_t blocks; /* on all ranks; the last is filled up with rows of weight 0 */
     int32_t count;  /* rows on this rank, in whole blocks */
     int inputs;     /* per row */
+    int width;      /* of a row of values: its inputs, and in a regression then its label */
     float *values;
     bl_training_row *examples;
 } bl_shuffled_rows;

@@ -14,6 +14,9 @@ _Static_assert((int)BL_TILE_ROWS == (int)BL_BLOCK_ROWS, "a tile is one block of 
 /* Of a class's weight, for one that a member saw next to nothing of. */
 static const double LEAST_SEEN = 0.1;
 
+/* Any less is the rounding of float32. */
+static const double LEAST_SQUARED_ERROR = 1e-12;
+
 void bl_task_tables(const bl_task *task, bl_table tables[BL_MAX_PARTS])
 {
     for (int p = 0; p < task->parts; p++) {
@@ -56,12 +59,32 @@ int bl_block_targets(const bl_part *part, int64_t row, bl_tile_targets *targets)
     if (count < BL_BLOCK_ROWS)
         memset(targets, 0, sizeof *targets);
     for (int i = 0; i < count; i++)
-        targets->label[i] = (float)bl_part_label(&copy, row + i);
+        targets->label[i] = copy.spread > 0 ? bl_part_response(&copy, row + i)
+                                            : (float)bl_part_label(&copy, row + i);
     for (int i = 0; i < count; i++)
         targets->weight[i] = (float)(copy.weight_factor * (weight ? weight[row + i] : 1));
     for (int i = 0; i < count && copy.fold; i++)
         targets->fold[i] = copy.fold[row + i];
     return count;
+}
+
+double bl_block_loss(const bl_context *ctx, const bl_task *task, float *logits,
+                     const bl_tile_targets *targets, int skip)
+{
+    if (!bl_regresses(task))
+        return ctx->kernels->linear->log_loss(logits, bl_outputs(task->classes), targets, skip);
+    double loss = 0;
+    for (int i = 0; i < BL_BLOCK_ROWS; i++) {
+        const float error = logits[i] - targets->label[i];
+        logits[i] = targets->fold[i] == (float)skip ? 0 : targets->weight[i] * error;
+        loss += (double)logits[i] * (double)error;
+    }
+    return loss / 2;
+}
+
+double bl_normal_nats(double loss, bool negative_weights)
+{
+    return negative_weights ? loss : bl_log(4 * M_PI * M_E * fmax(loss, LEAST_SQUARED_ERROR)) / 2;
 }
 
 static void add_class_weights(const bl_part *part, int classes, double *block, bl_sum *sums)
@@ -97,6 +120,10 @@ bool bl_class_balance_of(bl_context *ctx, bl_pool *pool, const bl_task *task,
 
     for (int c = 0; c < classes; c++)
         balance->magnitude += weight[c];
+    if (bl_regresses(task)) {
+        balance->step[0] = 1;
+        return true;
+    }
     /* Half a row more for each class keeps the logit of an empty one finite. */
     const double total = balance->magnitude + 0.5 * classes;
     for (int o = 0; o < outputs; o++) {

@@ -18,6 +18,16 @@ bool bl_scale_part(bl_context *ctx, double weight, bl_part *part);
 /** Local. The labels, weights and folds of the block that starts at `row`; returns its size. */
 int bl_block_targets(const bl_part *part, int64_t row, bl_tile_targets *targets);
 
+/** Local. The loss of such a block without the rows of fold `skip`, which may be -1. Each of the
+ * transposed logits is replaced by the loss's derivative. */
+double bl_block_loss(const bl_context *ctx, const bl_task *task, float *logits,
+                     const bl_tile_targets *targets, int skip);
+
+/** Local. A regression's mean loss in nats, as if its errors were normal. Gains in that compare
+ * with those of a log loss, however well the label can be predicted. With negative weights the loss
+ * may pass 0 by chance, so it stays as it is. */
+double bl_normal_nats(double loss, bool negative_weights);
+
 /* How a task's absolute weight is divided among its outputs. */
 typedef struct bl_class_balance {
     double magnitude; /* the sum of the absolute weights */

@@ -18,7 +18,11 @@ static bool order_by_fold(bl_pool *pool, const bl_task *task, bl_tree_rows *rows
     rows->examples = examples;
     rows->place = place;
     rows->fold_start = start;
-    return true;
+    float *response = bl_regresses(task) ? BL_NEW(pool, float, rows->count) : NULL;
+    for (int32_t i = 0; response && i < rows->count; i++)
+        response[place[i]] = bl_part_response(task->part, i);
+    rows->response = response;
+    return bl_ok(pool->ctx);
 }
 
 static bool bin_by_row(bl_context *ctx, const bl_task *task, const bl_bins *bins,

@@ -10,6 +10,7 @@
 typedef struct bl_tree_rows {
     int32_t count;
     const bl_training_row *examples;
+    const float *response;     /* in a regression; see bl_part_response */
     const int32_t *place;      /* here, of each row in the order of bl_examples_of */
     const int32_t *fold_start; /* folds + 1 */
 

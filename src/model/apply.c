@@ -5,6 +5,7 @@
 
 #include "comm/collective.h"
 #include "comm/exchange.h"
+#include "learn/regressor.h"
 #include "model/predict.h"
 #include "table/band.h"
 #include "table/classes.h"
@@ -37,6 +38,8 @@ static double *numbers_of(const application *job, bl_pool *pool, const bl_table 
         return bl_score_rows(job->ctx, pool, model, band);
     if (model->kind == BL_MODEL_COVARIATE)
         return bl_predict(job->ctx, pool, &model->fitted, band, NULL);
+    if (model->kind == BL_MODEL_REGRESSOR)
+        return bl_predict_response(job->ctx, pool, &model->fitted, band);
     bl_decisions decisions;
     if (!bl_classify(job->ctx, pool, model, band, job->rule, &decisions))
         return NULL;
@@ -207,6 +210,8 @@ bool bl_apply_model(bl_context *ctx, const ballast_model *model, const bl_table 
     bl_result_set(result, "learner", json_string(model->fitted.learner));
     if (model->kind == BL_MODEL_CLASSIFIER)
         return publish_classes(&job);
+    if (model->kind == BL_MODEL_REGRESSOR)
+        return publish(&job, "prediction", BALLAST_FLOAT64, 0, job.numbers);
     return model->kind == BL_MODEL_SCORER ? publish_scores(&job) : publish_weights(&job, &used);
 }
 

@@ -7,7 +7,7 @@
 
 #include "base/json.h"
 
-static const char *const kinds[] = {"classifier", "scorer", "covariate"};
+static const char *const kinds[] = {"classifier", "scorer", "covariate", "regressor"};
 static const char *const policies[] = {"refuse", "drop", "impute", "keep"};
 static const char *const types[] = {"float32", "float64", "int8",   "int16",  "int32",
                                     "int64",   "uint8",   "uint16", "uint32", "uint64"};
@@ -174,7 +174,9 @@ bool bl_model_described(bl_pool *pool, json_t *description, ballast_model *model
         return false;
     *model = (ballast_model){.kind = (bl_model_kind)kind,
                              .fitted = {.learner = bl_format(pool, "%s", learner),
-                                        .classes = kind == BL_MODEL_COVARIATE ? 2 : 0,
+                                        .classes = kind == BL_MODEL_COVARIATE   ? 2
+                                                   : kind == BL_MODEL_REGRESSOR ? BL_REGRESSION
+                                                                                : 0,
                                         .members = folds},
                              .ensemble = ensemble ? bl_method_named(bl_ensembles, ensemble) : NULL,
                              .missing = (bl_missing)missing};

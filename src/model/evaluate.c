@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "comm/collective.h"
+#include "learn/errors.h"
+#include "learn/regressor.h"
 #include "learn/single_fit.h"
 #include "model/predict.h"
 #include "table/classes.h"
@@ -38,6 +40,8 @@ static bool measure_scores(bl_context *ctx, const bl_table *table, const double 
 
 static bool needs_labels(bl_context *ctx, const bl_table *table)
 {
+    if (table->response)
+        return bl_require_labels(ctx, table);
     return table->label ||
            bl_fail(ctx, BALLAST_ERR_INPUT, "metrics need the true labels; name them with {label}");
 }
@@ -95,6 +99,17 @@ static double read_threshold(bl_options *options, double usual)
     return bl_option_real(options, &threshold_option);
 }
 
+static bool evaluate_regressor(bl_context *ctx, const ballast_model *model, bl_table table,
+                               bl_options *options, bl_result *result)
+{
+    BL_SCRATCH(scratch, ctx);
+    if (!bl_options_finish(options, "this kind of model") || !bl_require_response(ctx, &table) ||
+        !bl_find_row_units(ctx, scratch, &table))
+        return false;
+    const double *predicted = bl_predict_response(ctx, scratch, &model->fitted, &table);
+    return predicted && bl_measure_errors(ctx, &table, predicted, result->summary);
+}
+
 static bool evaluate_model(bl_context *ctx, const ballast_model *model, const bl_table *table,
                            bl_options *options, bl_result *result)
 {
@@ -108,6 +123,8 @@ static bool evaluate_model(bl_context *ctx, const ballast_model *model, const bl
     if (!bl_rows_for_model(ctx, scratch, model, table, bl_option_model_missing(options, model),
                            &used))
         return false;
+    if (model->kind == BL_MODEL_REGRESSOR)
+        return evaluate_regressor(ctx, model, used, options, result);
     if (scorer && scorer->evaluate)
         return scorer->evaluate(ctx, &model->fitted, &used, options, result);
 
@@ -176,15 +193,22 @@ static bool evaluate_predictions(bl_context *ctx, const bl_table *table, bl_opti
                                  bl_result *result)
 {
     BL_SCRATCH(scratch, ctx);
-    bool hard = bl_option_switch(options, &hard_option);
+    bool hard = !table->response && bl_option_switch(options, &hard_option);
     bl_table used;
-    if (!needs_labels(ctx, table) ||
+    if (table->response && table->columns != 1)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "the predictions have %d columns, but the label is continuous; give one",
+                       table->columns);
+    if (!(table->response || needs_labels(ctx, table)) ||
         !bl_handle_missing(ctx, scratch, table, bl_option_missing(options, false), &used))
         return false;
     double *values = BL_NEW(scratch, double, used.rows.count *used.columns);
     if (!values)
         return false;
     bl_table_rows(&used, 0, used.rows.count, values);
+    if (used.response)
+        return bl_options_finish(options, "a continuous label") &&
+               bl_measure_errors(ctx, &used, values, result->summary);
     const bool probabilities = !hard && are_probabilities(ctx, &used, values);
     if (hard || used.columns != 1)
         return bl_options_finish(options, "these predictions") &&
@@ -216,7 +240,8 @@ static void cost(bl_sizing *sizing)
 
 const bl_job bl_evaluate_job = {
     {"evaluate", BALLAST_JOB, "exact metrics of a model, or of your own predictions",
-     BALLAST_NEEDS_TABLE | BALLAST_TAKES_MODEL | BALLAST_TAKES_LABELS | BALLAST_TAKES_WEIGHTS,
+     BALLAST_NEEDS_TABLE | BALLAST_TAKES_MODEL | BALLAST_TAKES_LABELS | BALLAST_TAKES_WEIGHTS |
+         BALLAST_TAKES_CONTINUOUS_LABELS,
      BL_OPTIONS(&threshold_option, &class_option, &hard_option, &bl_model_missing_option,
                 &bl_class_shares_option, &bl_decision_cost_option, &bl_seed_option)},
     run,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "learn/regressor.h"
 #include "learn/single_fit.h"
 #include "stats/frequency.h"
 #include "table/classes.h"
@@ -53,7 +54,7 @@ static bool keep_one_class(bl_context *ctx, bl_pool *pool, const char *name, bl_
 {
     BL_SCRATCH(scratch, ctx);
     if (!table->label)
-        return bl_fail(ctx, BALLAST_ERR_INPUT, "{class} needs labels; name them with {label}");
+        return bl_fail(ctx, BALLAST_ERR_INPUT, "{class} needs classes; name them with {label}");
     int position = bl_class_named(ctx, &table->classes, "class", name);
     uint8_t *keep = BL_NEW(scratch, uint8_t, table->rows.count);
     if (position < 0 || !keep)
@@ -158,13 +159,52 @@ static ballast_model *train_classifier(bl_context *ctx, bl_pool *pool, const bl_
     return ok ? model : NULL;
 }
 
+static ballast_model *train_regressor(bl_context *ctx, bl_pool *pool, const bl_recipe *recipe,
+                                      const bl_table *table, json_t *fit)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_learner *learner = recipe->learner;
+    if (recipe->ensemble || recipe->balanced || recipe->costs)
+        return bl_fail_null(ctx, BALLAST_ERR_INPUT,
+                            "{%s} needs classes, but the label is continuous; to stress its rare "
+                            "values, train with the weights of ballast weigh rare",
+                            recipe->ensemble ? "ensemble"
+                            : recipe->costs  ? "cost"
+                                             : "class-weight");
+    bl_table used;
+    if (!bl_handle_missing(ctx, scratch, table, recipe->missing, &used) ||
+        !bl_prepare_units(ctx, scratch, &used, 1))
+        return NULL;
+    ballast_model *model = bl_model_for(ctx, pool, BL_MODEL_REGRESSOR, table, recipe->missing);
+    return model && bl_fit_regressor(ctx, pool, learner, recipe->seed, &used, &model->fitted) &&
+                   (!learner->describe || learner->describe(ctx, &model->fitted, fit))
+               ? model
+               : NULL;
+}
+
 ballast_model *bl_train_model(bl_context *ctx, bl_pool *pool, const bl_recipe *recipe,
                               const bl_table *table, json_t *fit)
 {
     if (table->columns == 0)
         return bl_fail_null(ctx, BALLAST_ERR_INPUT, "there are no features; check {features}");
-    return recipe->scorer ? train_scorer(ctx, pool, recipe, *table, fit)
-                          : train_classifier(ctx, pool, recipe, table, fit);
+    return recipe->scorer    ? train_scorer(ctx, pool, recipe, *table, fit)
+           : table->response ? train_regressor(ctx, pool, recipe, table, fit)
+                             : train_classifier(ctx, pool, recipe, table, fit);
+}
+
+/* Classes are mostly numbered without gaps, and prices and counts are not. */
+static void warn_of_quantity(bl_context *ctx, const bl_classes *classes)
+{
+    enum { MANY_CLASSES = 30 };
+    int64_t first = 0, last = 0;
+    if (classes->numeric && classes->count > MANY_CLASSES &&
+        bl_parse_integer(classes->names[0], &first) &&
+        bl_parse_integer(classes->names[classes->count - 1], &last) &&
+        last > first + (classes->count - 1))
+        bl_warn(ctx,
+                "the label's %d whole numbers were taken for classes; if it is a quantity, add "
+                "{continuous}",
+                classes->count);
 }
 
 static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
@@ -189,7 +229,10 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
         bl_result_set(result, "ensemble", json_string(model->ensemble->about.name));
         bl_result_set(result, "members", json_integer(members ? members->rows : 0));
     }
+    if (model->kind == BL_MODEL_REGRESSOR)
+        bl_result_set(result, "continuous", json_true());
     if (model->kind == BL_MODEL_CLASSIFIER) {
+        warn_of_quantity(ctx, &model->classes);
         if (table->original_shares)
             model->original_shares = bl_copy(&result->pool, table->original_shares,
                                              table->classes.count, sizeof(double));
@@ -209,6 +252,8 @@ bl_need bl_need_to_train(const bl_recipe *recipe, bl_rows_spread table, const in
     if (recipe->scorer)
         return bl_need_to_fit_centres(&recipe->scorer->cost,
                                       (bl_fit_size){table, 1, recipe->options}, table.rows);
+    if (table.classes == 0)
+        return bl_need_to_fit_regressor(recipe->learner, table);
     if (!recipe->ensemble || !counts)
         return bl_need_to_fit_calibrated(recipe->learner, table);
     double all = 0, smallest = INFINITY;
@@ -248,9 +293,9 @@ static void cost(bl_sizing *sizing)
 }
 
 const bl_job bl_train_job = {
-    {"train", BALLAST_JOB, "fit a classifier, an outlier model or a density",
+    {"train", BALLAST_JOB, "fit a classifier, a regression, an outlier model or a density",
      BALLAST_NEEDS_TABLE | BALLAST_TAKES_TIMES | BALLAST_TAKES_LABELS | BALLAST_TAKES_WEIGHTS |
-         BALLAST_TAKES_FOLD_KEYS,
+         BALLAST_TAKES_FOLD_KEYS | BALLAST_TAKES_CONTINUOUS_LABELS,
      BL_OPTIONS(&learner_option, &class_weight_option, &cost_option, &ensemble_option,
                 &class_option, &bl_missing_or_keep_option, &bl_seed_option, BL_STREAMING_OPTIONS)},
     run,

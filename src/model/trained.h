@@ -10,7 +10,8 @@
 typedef enum bl_model_kind {
     BL_MODEL_CLASSIFIER,
     BL_MODEL_SCORER,
-    BL_MODEL_COVARIATE /* a domain classifier, whose fit also has the array "ratio" */
+    BL_MODEL_COVARIATE, /* a domain classifier, whose fit also has the array "ratio" */
+    BL_MODEL_REGRESSOR
 } bl_model_kind;
 
 /* The same on every rank. It owns nothing: all lives in the pool that it was made in. */

@@ -30,23 +30,23 @@ static bl_listed with_errors(bl_pool *pool, const char *label, bl_series value, 
 static void draw_loss(bl_page *page, const json_t *loss)
 {
     bl_pool *pool = page->pool;
+    const char *name = json_object_get(page->summary, "continuous") ? "squared error" : "log loss";
     json_auto_t *names =
         json_pack("[sss]", "in all", "from shifted features", "from changed labels");
     json_auto_t *parts = json_pack("[O?O?O?]", json_object_get(loss, "change"),
                                    json_object_get(loss, "x"), json_object_get(loss, "y_given_x"));
     bl_draw_listing(
         page,
-        &(bl_listing){
-            "Why the loss changes",
-            bl_words(pool,
-                     "A model of the source has a log loss of %s there, and %s on the target.",
-                     bl_number_words(pool, bl_number_at(loss, "source")),
-                     bl_number_words(pool, bl_number_at(loss, "target"))),
-            names,
-            .after =
-                with_errors(pool, "± one standard error", bl_series_across(pool, parts, "value"),
-                            bl_series_across(pool, parts, "se")),
-            .axis.title = "change in log loss", .guide = "no change"});
+        &(bl_listing){"Why the loss changes",
+                      bl_words(pool,
+                               "A model of the source has a %s of %s there, and %s on the target.",
+                               name, bl_number_words(pool, bl_number_at(loss, "source")),
+                               bl_number_words(pool, bl_number_at(loss, "target"))),
+                      names,
+                      .after = with_errors(pool, "± one standard error",
+                                           bl_series_across(pool, parts, "value"),
+                                           bl_series_across(pool, parts, "se")),
+                      .axis.title = bl_words(pool, "change in %s", name), .guide = "no change"});
 }
 
 void bl_draw_diagnosis(bl_page *page)
@@ -90,13 +90,16 @@ void bl_draw_comparison(bl_page *page)
     bl_pool *pool = page->pool;
     const json_t *ranking = json_object_get(page->summary, "ranking");
     const char *metric = bl_spaced_words(pool, bl_text_at(page->summary, "metric"));
+    const bool continuous = json_object_get(page->summary, "continuous") != NULL;
     const bl_table_column columns[] = {
         {metric, bl_series_across(pool, ranking, "mean")},
         {"±", bl_series_across(pool, ranking, "se")},
         {"behind the best", bl_series_across(pool, ranking, "behind")},
         {"±", bl_series_across(pool, ranking, "behind_se")},
-        {"ROC AUC", bl_series_across(pool, ranking, "roc_auc")},
-        {"average precision", bl_series_across(pool, ranking, "average_precision")},
+        {continuous ? "RMSE" : "ROC AUC",
+         bl_series_across(pool, ranking, continuous ? "rmse" : "roc_auc")},
+        {continuous ? "balanced RMSE" : "average precision",
+         bl_series_across(pool, ranking, continuous ? "balanced_rmse" : "average_precision")},
         {0}};
     const bl_series tied = bl_series_across(pool, ranking, "mean"),
                     worse = bl_series_across(pool, ranking, "mean");

@@ -96,6 +96,44 @@ static void draw_classes(bl_page *page)
     bl_section_end(page);
 }
 
+static void draw_ranges(bl_page *page, const json_t *ranges)
+{
+    bl_pool *pool = page->pool;
+    const bl_series from = bl_series_across(pool, ranges, "from"),
+                    to = bl_series_across(pool, ranges, "to");
+    const bl_series label = bl_series_across(pool, ranges, "label");
+    const bl_table_column columns[] = {
+        {"rows", bl_series_across(pool, ranges, "weight")},
+        {"mean label", label},
+        {"mean prediction", bl_series_across(pool, ranges, "prediction")},
+        {"RMSE", bl_series_across(pool, ranges, "rmse")},
+        {0}};
+    const bl_series predicted = columns[2].values;
+    const double low = fmin(bl_series_min(from), bl_series_min(predicted));
+    const double high = fmax(bl_series_max(to), bl_series_max(predicted));
+    json_auto_t *names = json_array();
+    for (int i = 0; i < from.count; i++)
+        json_array_append_new(
+            names, bl_json_text(bl_words(pool, "%s to %s", bl_number_words(pool, bl_at(from, i)),
+                                         bl_number_words(pool, bl_at(to, i)))));
+    bl_section_begin(page, "Along the label", "");
+    const bl_panel panel =
+        bl_begin_plot(page, "Prediction against label", (bl_axis){low, high, "mean label"},
+                      (bl_axis){low, high, "mean prediction"});
+    bl_draw_line(&panel, bl_guide_style, BL_SERIES(low, high), BL_SERIES(low, high));
+    bl_draw_line(&panel, (bl_style){BL_BLUE, .width = 1.2}, label, predicted);
+    bl_draw_marks(&panel, bl_after_style, label, predicted);
+    bl_draw_key(&panel, bl_draw_key(&panel, panel.left, bl_after_style, "model"), bl_guide_style,
+                "exact");
+    bl_figure_end(
+        page, "For each tenth of the label's range. Noise draws predictions towards the middle.");
+    bl_draw_listing(page,
+                    &(bl_listing){"Error by label", "", names, .after = {"RMSE", columns[3].values},
+                                  .axis.title = "root mean squared error", .bars = true});
+    bl_put_table(page, "label", names, columns);
+    bl_section_end(page);
+}
+
 void bl_draw_evaluation(bl_page *page)
 {
     const json_t *curves = json_object_get(page->plots, "ranking");
@@ -108,5 +146,7 @@ void bl_draw_evaluation(bl_page *page)
             draw_calibration(page, bins);
         bl_section_end(page);
     }
+    if (json_object_get(page->plots, "ranges"))
+        draw_ranges(page, json_object_get(page->plots, "ranges"));
     draw_classes(page);
 }

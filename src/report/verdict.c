@@ -72,7 +72,8 @@ static const char *of_resampling(bl_pool *pool, const json_t *summary)
 static const char *of_training(bl_pool *pool, const json_t *summary)
 {
     const char *ensemble = bl_text_at(summary, "ensemble");
-    return bl_words(pool, "Trained %s on %s rows%s.", bl_text_at(summary, "learner"),
+    return bl_words(pool, "Trained %s%s on %s rows%s.", bl_text_at(summary, "learner"),
+                    json_object_get(summary, "continuous") ? " as a regression" : "",
                     counted(pool, summary, "rows"),
                     *ensemble ? bl_words(pool, ", as %s members of the ensemble %s",
                                          counted(pool, summary, "members"), ensemble)
@@ -86,6 +87,10 @@ static const char *of_evaluation(bl_pool *pool, const json_t *summary)
             pool, "The mean log-likelihood of %s rows is %.4f +- %.4f nats, with log Z = %.4f.",
             counted(pool, summary, "rows"), bl_number_at(summary, "log_likelihood"),
             bl_number_at(summary, "log_likelihood_se"), bl_number_at(summary, "log_z"));
+    if (json_object_get(summary, "rmse"))
+        return bl_words(pool, "On %s rows, the root mean squared error is %s, and R squared is %s.",
+                        counted(pool, summary, "rows"), counted(pool, summary, "rmse"),
+                        counted(pool, summary, "r2"));
     return bl_words(
         pool, "On %s rows, a class is recognised %s of the time on average; chance is %s.",
         counted(pool, summary, "rows"),

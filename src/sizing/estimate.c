@@ -28,7 +28,8 @@ bl_shape bl_shape_of(const bl_table *table, bool holds_features)
                       .held_bytes = (holds_features ? row_bytes : 0) + (table->label ? 4 : 0) +
                                     (table->response ? 8 : 0) + (table->weight ? 8 : 0) +
                                     (table->fold_key ? 8 : 0),
-                      .classes = table->classes};
+                      .classes = table->classes,
+                      .continuous = table->response != NULL};
 }
 
 const int64_t *bl_estimate_classes(bl_pool *pool, const bl_table *table)

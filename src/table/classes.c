@@ -67,10 +67,11 @@ bool bl_classes_of_integers(bl_context *ctx, bl_pool *pool, const int64_t *value
     if (!unite(ctx, set))
         return false;
     if (set->count > BL_MAX_CLASSES)
-        return bl_fail(ctx, BALLAST_ERR_INPUT,
-                       "the labels take more than %d different values, the limit for classes; "
-                       "choose a column of classes with {label}",
-                       BL_MAX_CLASSES);
+        return bl_fail(
+            ctx, BALLAST_ERR_INPUT,
+            "the labels take more than %d different values, the limit for classes; "
+            "choose a column of classes with {label}, or add {continuous} for a quantity",
+            BL_MAX_CLASSES);
     const char **names = BL_NEW(pool, const char *, set->count);
     for (int64_t i = 0; names && i < set->count; i++)
         names[i] = bl_format(pool, "%" PRId64, set->values[i]);

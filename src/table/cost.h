@@ -18,6 +18,7 @@ typedef struct bl_shape {
     double file_bytes;  /* per row, of the datasets that are read */
     double cache_bytes; /* of the chunks that one row crosses */
     bl_classes classes;
+    bool continuous;       /* the label is */
     const int64_t *counts; /* per class, inside the split; NULL until the labels are read */
 } bl_shape;
 

@@ -27,3 +27,26 @@ def test_labels_of_the_wrong_kind_are_refused():
         ballast.resample("weighted", X, ["a"] * len(X), weight=Y, continuous=True)
     with pytest.raises(ValueError, match="not finite"):
         ballast.resample("weighted", X, np.r_[np.inf, Y[1:]], weight=Y)
+
+
+def test_a_regression_predicts_the_same_once_saved(tmp_path):
+    whole = Y.round().astype(int)
+    model = ballast.train(X, whole, continuous=True, time=np.arange(len(X)))
+    model.save(tmp_path / "m.h5")
+    predicted = ballast.load(tmp_path / "m.h5").predict(X)
+    assert np.array_equal(predicted, model.predict(X))
+    rmse = np.sqrt(np.mean((predicted - whole) ** 2))
+    assert rmse < 1.3
+    assert ballast.evaluate(X, whole, model=model).summary["rmse"] == pytest.approx(rmse)
+    own = ballast.evaluate(predicted, whole, continuous=True)
+    assert own.summary["rmse"] == pytest.approx(rmse)
+
+
+@pytest.mark.parametrize("learner", ["logistic", "mlp", "boost"])
+def test_negative_weights_take_rows_away(learner):
+    rng = np.random.default_rng(1)
+    x = rng.uniform(-1, 1, size=(6000, 1))
+    kind = np.arange(len(x)) % 6  # one part in six is background, and another subtracts it
+    y = 3 * x[:, 0] + 0.3 * rng.normal(size=len(x)) + 2 * (kind < 2)
+    model = ballast.train(x, y, weight=np.where(kind == 0, -1, 1), learner=learner)
+    assert np.abs(model.predict(x) - 3 * x[:, 0]).mean() < 0.3  # 0.67 if signs were ignored

@@ -25,6 +25,8 @@ def predictions_of(
         if len(shape) == 1 and shape[0]:
             given = np.asanyarray(given)[:, None]
     read = features_of(given, name, None, None, comm)
+    if y.continuous:
+        return read, False
     # The library leaves out declared classes that no row has.
     codes = np.unique(np.concatenate(gather(np.unique(y.codes), comm)))
     classes = tuple(y.names[code] if y.names else str(code) for code in codes)

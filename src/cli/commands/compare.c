@@ -8,8 +8,13 @@ static void print_ranking(const json_t *summary, FILE *out)
     int width = (int)strlen("remedy");
     for (size_t i = 0; i < json_array_size(ranking); i++)
         width = BL_MAX(width, (int)strlen(bl_member_text(json_array_get(ranking, i), "remedy")));
-    fprintf(out, "  %-*s  %18s  %8s\n", width, "remedy", bl_member_text(summary, "metric"),
-            "ROC AUC");
+    const bool continuous = json_object_get(summary, "continuous") != NULL;
+    const char *metric = bl_member_text(summary, "metric");
+    const char *aside = !continuous                   ? "roc_auc"
+                        : strcmp(metric, "rmse") == 0 ? "balanced_rmse"
+                                                      : "rmse";
+    fprintf(out, continuous ? "  %-*s  %22s  %13s\n" : "  %-*s  %18s  %8s\n", width, "remedy",
+            metric, continuous ? aside : "ROC AUC");
     for (size_t i = 0; i < json_array_size(ranking); i++) {
         const json_t *one = json_array_get(ranking, i);
         const char *remark =
@@ -18,9 +23,11 @@ static void print_ranking(const json_t *summary, FILE *out)
             : i == 0                                               ? "best"
             : json_is_true(json_object_get(one, "tied_with_best")) ? "within noise of the best"
                                                                    : "worse";
-        fprintf(out, "  %-*s  %8.4f +- %6.4f  %8.4f  %s\n", width, bl_member_text(one, "remedy"),
-                bl_member_number(one, "mean"), bl_member_number(one, "se"),
-                bl_member_number(one, "roc_auc"), remark);
+        fprintf(out,
+                continuous ? "  %-*s  %10.5g +- %8.2g  %13.5g  %s\n"
+                           : "  %-*s  %8.4f +- %6.4f  %8.4f  %s\n",
+                width, bl_member_text(one, "remedy"), bl_member_number(one, "mean"),
+                bl_member_number(one, "se"), bl_member_number(one, aside), remark);
     }
 }
 

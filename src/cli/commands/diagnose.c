@@ -43,18 +43,20 @@ static void print_moved_features(const bl_invocation *job, FILE *out)
     }
 }
 
-static void print_loss(const json_t *loss, FILE *out)
+static void print_loss(const json_t *loss, bool squared, FILE *out)
 {
     static const char *const PARTS[][2] = {{"x", "from the features"},
                                            {"y_given_x", "from the labels given the features"}};
-    print_heading("log loss", out);
-    fprintf(out, "a model of the source has %.3f there and %.3f on the target\n",
+    print_heading(squared ? "squared error" : "log loss", out);
+    fprintf(out,
+            squared ? "a model of the source has %.4g there and %.4g on the target\n"
+                    : "a model of the source has %.3f there and %.3f on the target\n",
             bl_member_number(loss, "source"), bl_member_number(loss, "target"));
     for (int i = 0; i < BL_COUNT(PARTS); i++) {
         const json_t *part = json_object_get(loss, PARTS[i][0]);
         print_heading("", out);
-        fprintf(out, "%+.3f +- %.3f %s\n", bl_member_number(part, "value"),
-                bl_member_number(part, "se"), PARTS[i][1]);
+        fprintf(out, squared ? "%+.3g +- %.2g %s\n" : "%+.3f +- %.3f %s\n",
+                bl_member_number(part, "value"), bl_member_number(part, "se"), PARTS[i][1]);
     }
 }
 
@@ -67,7 +69,8 @@ static void print_figures(const bl_invocation *job, FILE *out)
     fprintf(out, "%.3f +- %.3f nats\n", bl_job_number(job, "kl"), bl_job_number(job, "kl_se"));
     print_moved_features(job, out);
     if (json_object_get(job->summary, "loss"))
-        print_loss(json_object_get(job->summary, "loss"), out);
+        print_loss(json_object_get(job->summary, "loss"),
+                   json_object_get(job->summary, "continuous") != NULL, out);
     if (isfinite(bl_job_number(job, "expectation"))) {
         print_heading("expectation", out);
         fprintf(out, "%.6g +- %.2g over the target, against %.6g over the source\n",

@@ -1,5 +1,18 @@
 #include "cli/summary.h"
 
+static void print_errors(const bl_invocation *job, FILE *out)
+{
+    static const char *const metrics[] = {"rmse", "mae", "r2", "bias", "balanced_rmse"};
+    for (int i = 0; i < BL_COUNT(metrics); i++)
+        if (!isnan(bl_job_number(job, metrics[i])))
+            fprintf(out, "  %-18s %.5g +- %.2g\n", metrics[i], bl_job_number(job, metrics[i]),
+                    bl_job_number(job, bl_text(job, "%s_se", metrics[i])));
+    bl_print_report_hint(job, out);
+    fputs("Next: if rare values are missed by too much, ballast compare --metric balanced_rmse "
+          "ranks the remedies.\n",
+          out);
+}
+
 static void print(const bl_invocation *job, FILE *out)
 {
     static const char *const metrics[] = {
@@ -8,6 +21,10 @@ static void print(const bl_invocation *job, FILE *out)
     bl_print_verdict(job, out);
     if (json_object_get(job->summary, "log_likelihood")) {
         fputs("Next: compare it with another model's on the same rows; higher is better.\n", out);
+        return;
+    }
+    if (json_object_get(job->summary, "rmse")) {
+        print_errors(job, out);
         return;
     }
     size_t classes = json_array_size(json_object_get(job->summary, "classes"));

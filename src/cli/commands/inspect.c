@@ -77,6 +77,11 @@ static void print_classes(const bl_invocation *job, FILE *out)
 {
     const json_t *classes = json_object_get(job->summary, "classes");
     const json_t *counts = json_object_get(job->summary, "counts");
+    if (json_object_get(job->summary, "continuous")) {
+        print_value(json_object_get(job->summary, "label"), out);
+        fputs(" is a continuous label.\n", out);
+        return;
+    }
     if (!classes) {
         fputs("No column looks like a label; --label COL counts the classes of one.\n", out);
         return;

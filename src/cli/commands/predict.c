@@ -23,7 +23,8 @@ static void print(const bl_invocation *job, FILE *out)
 const bl_command bl_predict_command = {
     .name = "predict",
     .usage = "-m MODEL -i SPEC -o PATH [FLAGS]",
-    .notes = "A classifier writes /probability and /prediction, an outlier model /score, an energy "
+    .notes = "A classifier writes /probability and /prediction, a regression /prediction, an "
+             "outlier model /score, an energy "
              "model /log_density, and a saved covariate model /weight: one entry per input row.",
     .examples =
         "mpirun ballast predict -m model.h5 -i live/ -o predictions.h5\n"

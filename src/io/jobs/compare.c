@@ -26,9 +26,9 @@ static json_t *resample_then_train(const bl_file_run *job, const char *methods)
 {
     json_t *call = bl_job_suggest(job, "resample");
     bl_suggest_option(job, call, "methods", methods);
-    bl_suggest_same(
-        job, call,
-        "input,features,exclude,categorical,missing,label,weight,fold-by,time,scale,recall,seed");
+    bl_suggest_same(job, call,
+                    "input,features,exclude,categorical,missing,label,continuous,weight,fold-by,"
+                    "time,scale,recall,seed");
     bl_suggest_option(job, call, "output", RESAMPLED);
     call = bl_job_suggest(job, "train");
     bl_suggest_option(job, call, "input", RESAMPLED);
@@ -68,7 +68,7 @@ static bool suggest(const bl_file_run *job)
                                              : bl_job_suggest(job, "train");
     if (!methods && !json_is_array(weighing))
         bl_suggest_same(job, call, "input,features,label,weight,fold-by,time");
-    bl_suggest_same(job, call, "exclude,categorical,missing,seed");
+    bl_suggest_same(job, call, "exclude,categorical,continuous,missing,seed");
     json_array_extend(call, json_object_get(steps, "train"));
     bl_suggest_option(job, call, "output", "model.h5");
     return bl_ok(job->ctx);
@@ -98,7 +98,7 @@ static bool run(bl_file_run *job)
 
 const bl_file_job bl_compare_files = {
     BL_JOB_ON_FILES("compare", bl_compare_job, BL_INPUT_OPTIONS, BL_LABEL_OPTIONS,
-                    &bl_fold_by_option, &bl_time_option, &bl_target_option,
+                    &bl_continuous_option, &bl_fold_by_option, &bl_time_option, &bl_target_option,
                     &bl_target_features_option, &bl_target_weight_option, BL_OUTPUT_OPTIONS,
                     BL_RUNNING_OPTIONS),
     run};

@@ -80,15 +80,16 @@ static void suggest(const bl_file_run *job, const bl_table *source, const char *
 {
     static const struct {
         const char *job, *repeated, *output;
-    } remedies[] = {{"weigh covariate", SOURCE ",exclude," TARGET ",learner:method", "weights.h5"},
-                    {"weigh label", SOURCE ",exclude," TARGET ",learner", "weights.h5"},
-                    {"weigh class", SOURCE ",exclude", "weights.h5"},
-                    {"weigh volume", SOURCE ",exclude,group", "volume-weights.h5"},
-                    {"compare", SOURCE ",exclude,fold-by,learner"},
-                    {"train",
-                     "exclude,categorical,missing,learner,target:input,target-weight:weight",
-                     "model.h5"},
-                    {"diagnose", SOURCE "," TARGET ",learner,group,expect,ignore-labels"}};
+    } remedies[] = {
+        {"weigh covariate", SOURCE ",exclude," TARGET ",learner:method", "weights.h5"},
+        {"weigh label", SOURCE ",exclude," TARGET ",learner", "weights.h5"},
+        {"weigh class", SOURCE ",exclude", "weights.h5"},
+        {"weigh volume", SOURCE ",exclude,group", "volume-weights.h5"},
+        {"compare", SOURCE ",continuous,exclude,fold-by,learner"},
+        {"train",
+         "exclude,categorical,continuous,missing,learner,target:input,target-weight:weight",
+         "model.h5"},
+        {"diagnose", SOURCE "," TARGET ",continuous,learner,group,expect,ignore-labels"}};
     int r = 0;
     while (strcmp(remedies[r].job, remedy) != 0)
         r++;
@@ -106,6 +107,8 @@ static void suggest(const bl_file_run *job, const bl_table *source, const char *
     bl_suggest_option(job, call, "exclude", exclusion);
     if (strcmp(remedy, "weigh class") == 0)
         bl_suggest_option(job, call, "class-shares", target_shares(job));
+    if (strcmp(remedy, "compare") == 0 && source->response)
+        bl_suggest_option(job, call, "metric", "balanced_rmse");
     if (strcmp(remedy, "train") == 0) {
         bl_suggest_same(job, call,
                         bl_job_has(job, &bl_target_features_option) ? "target-features:features"
@@ -150,6 +153,6 @@ static bool run(bl_file_run *job)
 
 const bl_file_job bl_diagnose_files = {
     BL_JOB_ON_FILES("diagnose", bl_diagnose_job, BL_INPUT_OPTIONS, BL_LABEL_OPTIONS,
-                    BL_TARGET_OPTIONS, &bl_group_option, &expect_option, &bl_fold_by_option,
-                    BL_OUTPUT_OPTIONS, BL_RUNNING_OPTIONS),
+                    &bl_continuous_option, BL_TARGET_OPTIONS, &bl_group_option, &expect_option,
+                    &bl_fold_by_option, BL_OUTPUT_OPTIONS, BL_RUNNING_OPTIONS),
     run};

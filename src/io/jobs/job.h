@@ -80,6 +80,9 @@ bl_read_request bl_job_source_request(const bl_file_run *job, bl_label_need need
 bl_read_request bl_job_learning_request(const bl_file_run *job, bl_label_need need);
 bl_read_request bl_job_target_request(const bl_file_run *job, const bl_table *source);
 
+/** Local. For rows that a model is to be judged on, which have its kind of label. */
+void bl_request_label_of(const ballast_model *model, bl_read_request *request);
+
 /** Reads, and refuses a destination that would replace what was read, or a job that cannot fit. A
  * dry run ends here: its last input gives false without a failure. */
 bool bl_job_read(bl_file_run *job, bl_read_request request, bl_input *input);

@@ -8,9 +8,10 @@
 
 extern const bl_job bl_train_job, bl_predict_job, bl_evaluate_job, bl_sample_job;
 
-static const ballast_option predictions_option = BL_COLUMN_OPTION(
-    "predictions", NULL,
-    "in place of a model: predicted classes, one probability per class, or one score for the last");
+static const ballast_option predictions_option =
+    BL_COLUMN_OPTION("predictions", NULL,
+                     "in place of a model: predicted values or classes, one probability per class, "
+                     "or one score for the last");
 
 bool bl_recall_original_shares(bl_pool *pool, bl_table *table)
 {
@@ -68,12 +69,19 @@ static const ballast_model *load_model(bl_file_run *job)
     return job->estimate.load.model = model;
 }
 
+void bl_request_label_of(const ballast_model *model, bl_read_request *request)
+{
+    if (model->kind == BL_MODEL_REGRESSOR && request->label_kind == BL_LABEL_EITHER)
+        request->label_kind = BL_LABEL_CONTINUOUS;
+}
+
 /* The features are read as the model's columns: by name, where both have names. */
 static bool read_for_model(bl_file_run *job, const ballast_model *model, bl_read_request request,
                            bl_input *input)
 {
     const bl_table columns = bl_model_columns(model);
     request.match = &columns;
+    bl_request_label_of(model, &request);
     return bl_job_read(job, request, input);
 }
 
@@ -122,7 +130,7 @@ static bool read_predictions(bl_file_run *job, bl_input *input, bl_table *table)
     *table = input->table;
     bool hard = false;
     /* With a threshold, whole numbers are scores too. */
-    return bl_job_has(job, ballast_find_option(job->given->job, "threshold")) ||
+    return table->response || bl_job_has(job, ballast_find_option(job->given->job, "threshold")) ||
            (bl_add_predicted_classes(job, table) &&
             bl_predicted_positions(job, &table->classes, "input", table, &hard) &&
             (!hard || bl_options_add(job->options, "hard", "")));
@@ -138,7 +146,9 @@ static bool evaluate(bl_file_run *job)
     bl_table table;
     const ballast_model *model = bl_job_open_optional_output(job) && !own ? load_model(job) : NULL;
     const bl_label_need need =
-        model && model->kind == BL_MODEL_CLASSIFIER ? BL_LABEL_REQUIRED : BL_LABEL_OPTIONAL;
+        model && (model->kind == BL_MODEL_CLASSIFIER || model->kind == BL_MODEL_REGRESSOR)
+            ? BL_LABEL_REQUIRED
+            : BL_LABEL_OPTIONAL;
     return bl_ok(job->ctx) &&
            (model ? read_for_model(job, model, bl_job_source_request(job, need), &input)
                   : read_predictions(job, &input, &table)) &&
@@ -155,10 +165,11 @@ static bool sample(bl_file_run *job)
     return bl_write_drawn_rows(job->ctx, job->destination, &record, job->result, model);
 }
 
-const bl_file_job bl_train_files = {
-    BL_JOB_ON_FILES("train", bl_train_job, BL_INPUT_OPTIONS, BL_LABEL_OPTIONS, &bl_fold_by_option,
-                    &bl_time_option, BL_OUTPUT_OPTIONS, BL_RUNNING_OPTIONS),
-    train};
+const bl_file_job bl_train_files = {BL_JOB_ON_FILES("train", bl_train_job, BL_INPUT_OPTIONS,
+                                                    BL_LABEL_OPTIONS, &bl_continuous_option,
+                                                    &bl_fold_by_option, &bl_time_option,
+                                                    BL_OUTPUT_OPTIONS, BL_RUNNING_OPTIONS),
+                                    train};
 
 const bl_file_job bl_predict_files = {
     BL_JOB_ON_FILES(
@@ -173,7 +184,8 @@ const bl_file_job bl_predict_files = {
 
 const bl_file_job bl_evaluate_files = {
     BL_JOB_ON_FILES("evaluate", bl_evaluate_job, &bl_model_option, &predictions_option,
-                    BL_INPUT_OPTIONS, BL_LABEL_OPTIONS, BL_OUTPUT_OPTIONS, BL_RUNNING_OPTIONS),
+                    BL_INPUT_OPTIONS, BL_LABEL_OPTIONS, &bl_continuous_option, BL_OUTPUT_OPTIONS,
+                    BL_RUNNING_OPTIONS),
     evaluate};
 
 const bl_file_job bl_sample_files = {BL_JOB_ON_FILES("sample", bl_sample_job, &bl_model_option,

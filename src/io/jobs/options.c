@@ -11,7 +11,7 @@ const ballast_option bl_exclude_option =
 const ballast_option bl_categorical_option =
     BL_TEXT_OPTION("categorical", NULL, BALLAST_LIST, NULL,
                    "columns that are categories though they hold numbers, by name or index");
-const ballast_option bl_label_option = BL_COLUMN_OPTION("label", "/y", "the class of each row");
+const ballast_option bl_label_option = BL_COLUMN_OPTION("label", "/y", "the label of each row");
 const ballast_option bl_continuous_option = BL_SWITCH_OPTION(
     "continuous",
     "the label is a quantity, though its values are whole; one with fractions is so anyway");

@@ -46,6 +46,8 @@ static bool read_table(bl_owned_table *owned, const ballast_inputs *like,
         match.column = bl_copy_columns(pool, &match);
         match.classes = bl_copy_classes(pool, match.classes);
         request.match = &match;
+        if (like->model)
+            bl_request_label_of(like->model, &request);
     }
     bl_input input;
     if (!request.specs)

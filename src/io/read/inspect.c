@@ -112,10 +112,18 @@ static bool try_label(bl_pool *pool, const char *label, bool given, json_t *summ
     bl_context *ctx = pool->ctx;
     BL_SCRATCH(scratch, ctx);
     bl_input input;
-    const bl_read_request request = {.specs = inspection->request.specs, .label = label};
+    const bl_read_request request = {
+        .specs = inspection->request.specs, .label = label, .label_kind = BL_LABEL_EITHER};
     const bool usual = strcmp(label, "/y") == 0;
     if (!bl_read_input(ctx, scratch, &request, &input))
         return !given && tolerate_input_fault(pool, usual);
+    if (input.table.response) {
+        if (given || usual) {
+            inspection->request.label = label;
+            json_object_set_new(summary, "continuous", json_true());
+        }
+        return true;
+    }
     const bl_classes *classes = &input.table.classes;
     const int64_t *counts = bl_class_counts(ctx, scratch, &input.table);
     int present = 0;
