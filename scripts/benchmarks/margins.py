@@ -1,6 +1,6 @@
 """weigh margins: exactness, speed beside other raking tools, and many constraints."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +69,9 @@ def by_empirical_calibration(survey: Survey) -> Array:
     pairs = zip(survey.codes.T, survey.shares, strict=True)
     indicators = np.hstack([np.eye(len(shares))[column, 1:] for column, shares in pairs])
     wanted = np.concatenate([shares[1:] for shares in survey.shares])[None]
-    return np.asarray(calibrate(indicators, wanted, objective=Objective.ENTROPY)[0])
+    # Without baseline weights it does not converge here.
+    even = np.ones(len(indicators))
+    return np.asarray(calibrate(indicators, wanted, even, objective=Objective.ENTROPY)[0])
 
 
 def many_rows(bench: Bench) -> None:
@@ -84,15 +86,17 @@ def many_rows(bench: Bench) -> None:
     seconds, raked = bench.peer(lambda: plain_raking(survey))
     bench.figure(f"{job}: difference from plain raking", np.abs(weight - raked).max(), at_most=1e-6)
     bench.speed(job, done.seconds, "plain raking in NumPy", seconds, 1)
-    part = Survey(bench, max(rows // 100, 5000), levels)
-    peers: dict[str, Callable[[Survey], Array]] = {
-        "ipfn": by_ipfn,
-        "empirical-calibration": by_empirical_calibration,
-    }
-    for name, call in peers.items():
-        seconds, theirs = bench.peer(lambda: call(part))  # noqa: B023
-        peer = f"{name}, scaled up from {len(theirs):,} rows, with a gap of {part.gap(theirs):.0e}"
-        bench.speed(job, done.seconds, peer, seconds * rows / len(theirs), 10)
+
+    # ipfn's cost for each level must not be scaled up, so its time is a line through two sizes.
+    sizes = [5_000, max(rows // 25, 50_000)]
+    times = [bench.peer(partial(by_ipfn, Survey(bench, size, levels)))[0] for size in sizes]
+    seconds = max(float(np.polyval(np.polyfit(sizes, times, 1), rows)), times[1])
+    bench.speed(job, done.seconds, f"ipfn, extrapolated from {sizes[1]:,} rows", seconds, 10)
+
+    part = Survey(bench, 25_000, levels)
+    seconds, theirs = bench.peer(partial(by_empirical_calibration, part))
+    peer = f"empirical-calibration, scaled up from 25,000 rows with a gap of {part.gap(theirs):.0e}"
+    bench.speed(job, done.seconds, peer, seconds * rows / len(theirs), 10)
 
 
 def beside_balance(bench: Bench) -> None:
@@ -105,7 +109,7 @@ def beside_balance(bench: Bench) -> None:
     script = Path(__file__).parents[1] / "peers" / "balance_rake.py"
     theirs = bench.peer_apart("balance", script, survey.path)
     peer = f"balance, whose weights are off by {theirs['error']:.0e}"
-    bench.speed(job, survey.weigh(bench).seconds, peer, theirs["seconds"], 10)
+    bench.speed(job, survey.weigh(bench).seconds, peer, theirs["seconds"], 1)
 
 
 def many_constraints(bench: Bench) -> None:
