@@ -188,7 +188,8 @@ static double dependence_of(const covariate_job *job)
         fmax(bl_mean_noise(job->findings.gaps_before, job->sides->columns) / independent, 1));
 }
 
-static bool run_method(const covariate_job *job, bl_pool *pool, bl_ratios *ratios)
+static bool run_method(const covariate_job *job, bl_pool *pool, double dependence,
+                       bl_ratios *ratios)
 {
     bl_context *ctx = job->ctx;
     const bl_training *training = &job->training;
@@ -205,7 +206,7 @@ static bool run_method(const covariate_job *job, bl_pool *pool, bl_ratios *ratio
                       .seed = training->seed,
                       .options = job->options,
                       .clip = job->findings.clip,
-                      .dependence = dependence_of(job)};
+                      .dependence = dependence};
     const bl_shift_form form = job->method->form;
     return (form != BL_SHIFT_METRIC ||
             bl_metric_for(ctx, pool, shift.source, shift.target, job->scale, &shift.metric)) &&
@@ -261,7 +262,7 @@ static bool estimate_by_method(covariate_job *job, json_t *fit)
     BL_SCRATCH(scratch, job->ctx);
     const int64_t rows = job->sides[BL_SOURCE].rows.count;
     bl_ratios ratios = {.fit = fit};
-    if (!run_method(job, scratch, &ratios))
+    if (!run_method(job, scratch, dependence_of(job), &ratios))
         return false;
     job->ratio = bl_copy(job->pool, ratios.source, rows, sizeof *job->ratio);
     job->log_ratio = BL_NEW(&job->result->pool, double, rows);
@@ -424,7 +425,8 @@ static const double *weigh_replica(void *user, bl_pool *pool, const bl_replica *
     job.pool = pool;
     job.training.seed = replica->seed;
     memcpy(job.sides, replica->tables, sizeof job.sides);
-    if (job.method ? !run_method(&job, pool, &ratios)
+    /* A method reads the draws as uneven weights, which doubles the variances that it tests by. */
+    if (job.method ? !run_method(&job, pool, dependence_of(&job) * M_SQRT1_2, &ratios)
                    : !(ratios.source = ratios_by_classifier(&all->refits, pool, replica)))
         return NULL;
     job.ratio = ratios.source;
