@@ -19,11 +19,12 @@ JOBS = [
     ("resample", ["under"], "X y", {"shuffle": True}),
     ("weigh_covariate", [], "X X_target", {"method": "boost", "trees": 15, "clip": 10}),
     ("weigh_covariate", [], "X X_target", {"method": "ulsif", "centres": 40}),
-    ("weigh_label", [], "X y X_target", {"learner": "logistic"}),
-    ("weigh_class", [], "y", {}),
+    ("weigh_label", [], "X y X_target", {"learner": "logistic", "replicas": 2}),
+    ("weigh_class", [], "y", {"replicas": 3}),
     ("neighbors", [], "X", {"k": 4}),
     ("diagnose", [], "X y X_target", {"learner": "logistic"}),
     ("compare", [], "X y", {"remedies": "none,over", "learner": "logistic", "repeats": 1}),
+    ("compare", [], "X y X_target", {"method": "logistic", "learner": "logistic", "repeats": 1}),
 ]
 
 
