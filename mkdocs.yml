@@ -45,6 +45,7 @@ nav:
       - guides/margins.md
       - guides/compare.md
       - guides/resampling.md
+      - guides/select-and-dedup.md
       - guides/matching.md
       - guides/models.md
       - guides/regression.md

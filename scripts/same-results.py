@@ -33,7 +33,7 @@ SAMPLERS = [
     *["kmeans-smote:threshold=0.1", "energy:iterations=20", "under", "under:replace=true"],
     *["nearmiss", "nearmiss:kind=2", "nearmiss:kind=3", "centroids", "centroids:voting=hard"],
     *["iht", "hard-negatives", "tomek", "enn", "enn:kind=mode", "renn", "allknn", "ncr", "oss"],
-    *["cnn", "match:on=0-1", "smote,tomek", "under:strategy=0.5,smote,enn"],
+    *["cnn", "match:on=0-1", "dedup:radius=1", "smote,tomek", "under:strategy=0.5,smote,enn"],
 ]
 
 RARE = "-i ../in/rare.h5"

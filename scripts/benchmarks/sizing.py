@@ -10,7 +10,7 @@ SMALL, WIDE, LONG, HUGE = (5_000, 8, 1), (20_000, 64, 2), (250_000, 12, 2), (1_0
 
 LEARNERS = ["auto", "logistic", "squares", "mlp", "boost"]
 ENSEMBLES = ["easy", "cascade", "rusboost", "hard-negatives"]
-DRAWS = ["over", "under", "noise --shuffle", "weighted --weight /y", "match --on 0,1"]
+DRAWS = ["over", "under", "noise --shuffle", "weighted --weight /y", "match --on 0,1", "dedup"]
 CLEANERS = ["tomek", "enn", "renn", "allknn", "ncr", "oss", "cnn", "smote,tomek"]
 SEARCHES = [
     *["smote", "borderline", "adasyn", "svm-smote", "kmeans-smote:threshold=0.05", "nearmiss"],

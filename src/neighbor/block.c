@@ -85,11 +85,23 @@ static void offer_to_queries(const scan *state, bl_rows members, const bl_row_pa
     for (int h = 0; h < passed; h++) {
         /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): set for h < passed */
         bl_row_pair pair = pairs[passing[h]];
-        bl_list_offer(bl_list_at(state->lists, state->queries.row[pair.query].place),
-                      state->lists.k,
-                      (bl_candidate){sign * squared[passing[h]], members.row[pair.base].id});
+        bl_list_offer(
+            bl_list_at(state->lists, state->queries.row[pair.query].place), state->lists.k,
+            (bl_candidate){state->engine->linking ? BL_LINKED : sign * squared[passing[h]],
+                           members.row[pair.base].id});
         refresh_query(state, pair.query);
     }
+}
+
+static int keep_possible_links(const scan *state, bl_rows members, bl_row_pair *pairs, int count)
+{
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+        const bl_row_pair pair = pairs[kept] = pairs[i];
+        kept +=
+            bl_seeks_link(state->lists, &state->queries.row[pair.query], members.row[pair.base].id);
+    }
+    return kept;
 }
 
 /* Filters up to BL_SCAN_SLOTS rows of a leaf, from its row `offset` on, and ranks what passes. */
@@ -113,6 +125,7 @@ static void scan_part(const scan *state, int leaf, int64_t offset, bl_picks quer
             for (uint32_t mask = hit.mask; mask; mask &= mask - 1)
                 pairs[count++] = (bl_row_pair){hit.query, hit.slot + __builtin_ctz(mask)};
         }
+        count = engine->linking ? keep_possible_links(state, members, pairs, count) : count;
         engine->distance->squared(&engine->space, state->queries, members, pairs, count, squared);
         offer_to_queries(state, members, pairs, squared, count);
     }
@@ -128,6 +141,21 @@ static void scan_leaf(const scan *state, int leaf, bl_picks queries)
 static bl_picks visitors_of(const bl_engine *engine, int leaf, int count)
 {
     return (bl_picks){&engine->codes, engine->visitors + leaf * BL_VISITOR_STRIDE, count};
+}
+
+/* In a search for links: drops the visitors that the leaf has nothing for, and counts the rest. */
+static int keep_seekers(const scan *state, int leaf, int count)
+{
+    const bl_node *block = state->block;
+    const int64_t first = block->first[leaf], rows = count > 0 ? block->first[leaf + 1] - first : 0;
+    const int64_t group = bl_common_group(bl_rows_part(block->rows, first, rows));
+    uint16_t *visitors = state->engine->visitors + leaf * BL_VISITOR_STRIDE;
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+        const uint16_t query = visitors[kept] = visitors[i];
+        kept += bl_seeks_link(state->lists, &state->queries.row[query], group);
+    }
+    return kept;
 }
 
 /* The embedding understates distances between categories, so this measures k rows exactly. */
@@ -212,8 +240,10 @@ static void search_batch(const scan *state)
             engine->visitors[leaf * BL_VISITOR_STRIDE + count[leaf]++] = (uint16_t)i;
         }
     }
-    for (int leaf = 0; leaf < level->cells; leaf++)
-        scan_leaf(state, leaf, visitors_of(engine, leaf, count[leaf]));
+    for (int leaf = 0; leaf < level->cells; leaf++) {
+        const int visitors = engine->linking ? keep_seekers(state, leaf, count[leaf]) : count[leaf];
+        scan_leaf(state, leaf, visitors_of(engine, leaf, visitors));
+    }
 }
 
 static void prefetch_lists(const scan *state)
@@ -246,12 +276,15 @@ static void visit_block(scan state, bl_rows queries, int64_t seed_rows, bool sea
 void bl_block_search(bl_engine *engine, const bl_node *block, bl_rows queries, bl_lists lists,
                      bool fresh)
 {
-    visit_block((scan){engine, block, .lists = lists}, queries, fresh ? 0 : -1, true);
+    visit_block((scan){engine, block, .lists = lists}, queries, fresh && !engine->linking ? 0 : -1,
+                true);
 }
 
 /* Scoring more rows spares measuring some, so the two may cost about the same. */
 void bl_block_seed(bl_engine *engine, const bl_node *block, bl_rows queries, bl_lists lists)
 {
+    if (engine->linking) /* its lists begin with a bound */
+        return;
     const double affordable = 2 * engine->k * bl_measuring_cycles(engine) /
                               engine->tile->pair_cycles(block->panel.code, block->panel.words);
     visit_block((scan){engine, block, .lists = lists}, queries,

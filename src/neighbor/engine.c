@@ -25,8 +25,11 @@ bool bl_engine_open(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_
     *engine = (bl_engine){.ctx = ctx,
                           .distance = ctx->kernels->distance,
                           .tile = ctx->kernels->tile,
-                          .k = search->k + (search->base.table == search->queries.table),
+                          .k = search->k +
+                               (search->base.table == search->queries.table && !search->group),
                           .farthest = search->farthest,
+                          .linking = search->group != NULL,
+                          .bound = search->group ? search->radius * search->radius : INFINITY,
                           .silent = search->silent};
     if (!bl_space_of(pool, search->base.table, search->metric, &engine->space))
         return false;
@@ -57,6 +60,25 @@ bl_rows bl_sample_rows(bl_pool *pool, bl_rows rows, int64_t count, double offset
     return sample;
 }
 
+int64_t bl_common_group(bl_rows rows)
+{
+    for (int64_t i = 1; i < rows.count; i++)
+        if (rows.row[i].id != rows.row->id)
+            return -1;
+    return rows.count > 0 ? rows.row->id : -1;
+}
+
+bl_rows bl_rows_seeking(bl_rows queries, bl_lists lists, bl_rows members, bl_row *out)
+{
+    const int64_t group = bl_common_group(members);
+    bl_rows seeking = {out, 0, queries.single};
+    for (int64_t i = 0; out && i < queries.count; i++) {
+        out[seeking.count] = queries.row[i];
+        seeking.count += bl_seeks_link(lists, &queries.row[i], group);
+    }
+    return seeking;
+}
+
 bl_picks bl_engine_encode(bl_engine *engine, const bl_frame *frame, bl_rows batch)
 {
     engine->distance->encode(&engine->space, frame, batch, engine->point, &engine->codes);
@@ -75,7 +97,7 @@ bl_lists bl_engine_lists(const bl_engine *engine, bl_pool *pool, int64_t count)
 {
     bl_lists lists = bl_engine_room(engine, pool, count);
     for (int64_t i = 0; lists.entries && i < count; i++)
-        bl_list_reset(bl_list_at(lists, i), lists.k, INFINITY);
+        bl_list_reset(bl_list_at(lists, i), lists.k, engine->bound);
     return lists;
 }
 

@@ -20,6 +20,8 @@ typedef struct bl_engine {
     bl_space space;
     int k; /* the length of a list */
     bool farthest;
+    bool linking; /* then a row's id is that of its group */
+    double bound; /* of an empty list */
 
     int batch; /* the rows that each buffer below has room for */
     bl_codes codes;
@@ -51,6 +53,18 @@ static inline double bl_measuring_cycles(const bl_engine *engine)
 {
     return 50 + engine->space.columns;
 }
+
+/** Whether the row's list could still take a member of this group, in a search for links. */
+static inline bool bl_seeks_link(bl_lists lists, const bl_row *row, int64_t group)
+{
+    return row->id != group && bl_list_at(lists, row->place)->key != BL_LINKED;
+}
+
+/** In a search for links: the queries that could find one among the members, copied to out. */
+bl_rows bl_rows_seeking(bl_rows queries, bl_lists lists, bl_rows members, bl_row *out);
+
+/** The group that all these rows are in, or -1. */
+int64_t bl_common_group(bl_rows rows);
 
 /** The rows from `first` on that fit one batch. */
 static inline bl_rows bl_engine_batch(const bl_engine *engine, bl_rows rows, int64_t first)

@@ -112,13 +112,19 @@ static bool search_node(bl_engine *engine, const bl_node *node, bl_rows queries,
 {
     if (queries.count == 0)
         return true;
+    BL_SCRATCH(scratch, engine->ctx);
+    if (engine->linking) {
+        const int64_t given = queries.count;
+        queries = bl_rows_seeking(queries, lists, node->rows, BL_NEW(scratch, bl_row, given));
+        if (!bl_engine_advance(engine, fresh ? given - queries.count : 0) || queries.count == 0)
+            return bl_ok(engine->ctx);
+    }
     if (!node->child) {
         bl_block_search(engine, node, queries, lists, fresh);
         return bl_engine_advance(engine, fresh ? queries.count : 0);
     }
     if (node->split.cells > 0)
         return search_categories(engine, node, queries, lists, fresh);
-    BL_SCRATCH(scratch, engine->ctx);
     bl_row *some = BL_NEW(scratch, bl_row, queries.count);
     uint64_t *reached = BL_NEW(scratch, uint64_t, queries.count), any = 0;
     uint8_t *home = BL_NEW(scratch, uint8_t, queries.count);

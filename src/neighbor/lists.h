@@ -9,6 +9,9 @@
 /* An entry with this id is no row, only a bound that the rows still to come must meet. */
 #define BL_NO_ROW INT64_MAX
 
+/* The key of every row found in a search for links. A full list thus takes no further row. */
+#define BL_LINKED (-1.0)
+
 /* The place of a row of the base that is no query. */
 enum { BL_NO_LIST = -1 };
 

@@ -85,17 +85,22 @@ static bool write_out(bl_pool *pool, const bl_search *search, bl_lists lists, co
         bl_list_sort(list, lists.k);
         for (int64_t at = q * search->k; at < (q + 1) * search->k; at++, list++) {
             list += (list->id & id_mask) == itself;
-            found->id[at] = list->id & id_mask;
+            found->id[at] = list->id == BL_NO_ROW ? -1 : list->id & id_mask;
             found->squared_distance[at] = fabs(list->key);
         }
     }
     return true;
 }
 
-static bool checked_rows(const bl_engine *engine, bl_pool *pool, bl_points points, bl_rows *rows)
+static bool checked_rows(const bl_engine *engine, bl_pool *pool, bl_points points,
+                         const int64_t *group, bl_rows *rows)
 {
-    return bl_rows_of(pool, points, rows) &&
-           bl_check_magnitudes(engine->ctx, &engine->space, points.table, *rows);
+    if (!bl_rows_of(pool, points, rows) ||
+        !bl_check_magnitudes(engine->ctx, &engine->space, points.table, *rows))
+        return false;
+    for (int64_t i = 0; group && i < rows->count; i++)
+        rows->row[i].id = group[bl_point_row(points, i)];
+    return true;
 }
 
 static void give_lists_to_queries(bl_rows base, const int64_t *place, int64_t queries)
@@ -115,7 +120,8 @@ static bool fill_lists(bl_context *ctx, bl_pool *pool, bl_search_plan plan, cons
     if (!bl_engine_open(ctx, scratch, search, &engine))
         return false;
     if (!plan.kept || !plan.kept->base) {
-        if (!checked_rows(&engine, plan.kept ? plan.kept->pool : scratch, search->base, &plan.base))
+        if (!checked_rows(&engine, plan.kept ? plan.kept->pool : scratch, search->base,
+                          search->group, &plan.base))
             return false;
         for (bl_row *row = plan.base.row; row < plan.base.row + plan.base.count; row++)
             row->id = bl_id_with_tie(search, row->id, row->values);
@@ -123,7 +129,7 @@ static bool fill_lists(bl_context *ctx, bl_pool *pool, bl_search_plan plan, cons
     if (plan.among_base && place)
         give_lists_to_queries(plan.base, place, bl_point_count(search->queries));
     return (plan.own_rows || plan.among_base ||
-            checked_rows(&engine, scratch, search->queries, &plan.queries)) &&
+            checked_rows(&engine, scratch, search->queries, search->group, &plan.queries)) &&
            bl_run_search(&engine, pool, &plan, lists);
 }
 

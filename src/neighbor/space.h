@@ -36,6 +36,11 @@ typedef struct bl_search {
     /* NULL for an exact search. An approximate list depends on all the queries, so with a goal the
      * way that they are cut into searches must not depend on the ranks. */
     bl_goal *goal;
+    /* Unless it is NULL, this is a search for links within one table, and this has an id for each
+     * row's group. A list then names the groups of any k rows that lie within the radius and in
+     * another group than the query, with -1 for each that is lacking. It has no distances. */
+    const int64_t *group;
+    double radius;
 } bl_search;
 
 extern const ballast_option bl_scale_option;

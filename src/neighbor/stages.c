@@ -27,6 +27,13 @@ static bool key_of(const bl_engine *engine, const bl_search_plan *plan, uint64_t
     const bl_search *search = plan->search;
     const int64_t kind[] = {search->k, engine->k, search->farthest, plan->own_rows};
     *key = bl_hash_more(0, kind, sizeof kind);
+    if (search->group) {
+        const bl_table groups = {search->base.table->rows,
+                                 .fold_key = (const uint64_t *)search->group};
+        *key = bl_hash_more(*key, &search->radius, sizeof search->radius);
+        if (!bl_hash_table(engine->ctx, &groups, NULL, 0, key))
+            return false;
+    }
     return bl_hash_search(engine->ctx, search, &engine->space, !plan->own_rows, key);
 }
 

@@ -94,10 +94,13 @@ static void refresh_query(pass *state, int query)
 static inline void refresh_member(pass *state, int member)
 {
     const bl_level *level = &state->sweep->level;
-    const double distance = sqrt(bl_safely_above(list_of_member(state, member)->key));
+    const double bound = list_of_member(state, member)->key;
+    const double distance = sqrt(bl_safely_above(BL_MAX(bound, 0)));
     const double radius = distance / level->frame.step + state->error + level->spread.error;
     state->slot_least[member] = least_for(state->sweep, BL_MIN(radius, 4.0 * BL_INT16_RADIUS),
                                           state->sketch_error, &state->member_reach[member]);
+    if (bound == BL_LINKED)
+        state->slot_least[member] = BL_NO_SCORE;
 }
 
 /* Keeps the pairs whose whole codes are near enough for either row. */
@@ -119,10 +122,34 @@ static int sift(const pass *state, bl_row_pair *pairs, int count)
     return kept;
 }
 
+static int keep_possible_links(const pass *state, bl_row_pair *pairs, int count)
+{
+    const bl_meeting *batch = &state->batch;
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+        const bl_row_pair pair = pairs[kept] = pairs[i];
+        const bl_row *query = &batch->queries.row[pair.query],
+                     *member = &state->members.row[pair.base];
+        kept +=
+            bl_seeks_link(batch->lists, query, member->id) ||
+            (batch->member_lists.entries && bl_seeks_link(batch->member_lists, member, query->id));
+    }
+    return kept;
+}
+
+static inline bool offer(const bl_engine *engine, bl_candidate *list, double squared, int64_t id)
+{
+    return squared <= list->key &&
+           bl_list_offer(list, engine->k,
+                         (bl_candidate){engine->linking ? BL_LINKED : squared, id});
+}
+
 static void decide(pass *state, bl_row_pair *pairs, int count)
 {
     const bl_engine *engine = state->engine;
     const bl_rows queries = state->batch.queries, members = state->members;
+    if (engine->linking && !state->tally)
+        count = keep_possible_links(state, pairs, count);
     const int kept = state->sweep->sketch ? sift(state, pairs, count) : count;
     if (state->tally) {
         state->tally->sifted += state->sweep->sketch ? count : 0;
@@ -133,12 +160,10 @@ static void decide(pass *state, bl_row_pair *pairs, int count)
     engine->distance->squared(&engine->space, queries, members, pairs, kept, squared);
     for (int i = 0; i < kept; i++) {
         const bl_row *query = &queries.row[pairs[i].query], *member = &members.row[pairs[i].base];
-        if (bl_list_offer(list_of_query(state, pairs[i].query), engine->k,
-                          (bl_candidate){squared[i], member->id}))
+        if (offer(engine, list_of_query(state, pairs[i].query), squared[i], member->id))
             refresh_query(state, pairs[i].query);
         if (state->batch.member_lists.entries && query != member &&
-            bl_list_offer(list_of_member(state, pairs[i].base), engine->k,
-                          (bl_candidate){squared[i], query->id}))
+            offer(engine, list_of_member(state, pairs[i].base), squared[i], query->id))
             refresh_member(state, pairs[i].base);
     }
 }

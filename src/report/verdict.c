@@ -60,6 +60,16 @@ static const char *of_resampling(bl_pool *pool, const json_t *summary)
         if (bl_number_at(summary, tallies[i][0]) > 0)
             text = bl_words(pool, "%s, %s %s", text, counted(pool, summary, tallies[i][0]),
                             tallies[i][1]);
+    const json_t *duplicates = json_object_get(summary, "duplicates");
+    const json_t *selection = json_object_get(summary, "selection");
+    if (bl_number_at(duplicates, "groups") > 0)
+        text = bl_words(pool, "%s. Groups of duplicates: %s, of up to %s rows", text,
+                        counted(pool, duplicates, "groups"),
+                        counted(pool, duplicates, "largest_group"));
+    if (selection)
+        text = bl_words(pool, "%s. Target rows used: %s, and matched: %s", text,
+                        counted(pool, selection, "target_rows"),
+                        counted(pool, selection, "target_rows_matched"));
     const json_t *match = json_object_get(summary, "match");
     if (match)
         return bl_words(pool, "%s. The largest KS distance to class %s went from %.4f to %.4f.",

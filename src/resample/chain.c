@@ -134,6 +134,19 @@ static const char *write_out(const bl_chain_step *step)
                           : text;
 }
 
+/* A count without a default must be given. */
+static bool check_counts_given(const bl_options *own, const ballast_method *method, bool first)
+{
+    for (const ballast_option *const *each = method->options; each && *each; each++)
+        if ((*each)->type == BALLAST_INTEGER && !bl_option_value(own, *each))
+            return bl_fail(
+                own->pool->ctx, BALLAST_ERR_INPUT, "%s needs the number of %s; %s", method->name,
+                (*each)->help,
+                first ? bl_phrase(own->pool, "add {%s=N}", (*each)->name)
+                      : bl_phrase(own->pool, "write %s:%s=N", method->name, (*each)->name));
+    return true;
+}
+
 static bool parse_step(bl_options *job, const char *text, bool first, bool after_adding,
                        bl_chain_step *step)
 {
@@ -142,10 +155,11 @@ static bool parse_step(bl_options *job, const char *text, bool first, bool after
     if (!method)
         return words && refuse_method(job->pool->ctx, words[0]);
     bl_options *own = bl_options_open(job->pool, method, (const char *const *)words + 1);
-    if (!own || !check_settings(own, method) || (first && !pass_to_first(job, method, own)))
+    if (!own || !check_settings(own, method) || (first && !pass_to_first(job, method, own)) ||
+        !check_counts_given(own, method, first))
         return false;
     /* Once rows are added there is no minority left to spare. */
-    if (after_adding && method->kind == BALLAST_CLEANER)
+    if (after_adding && method->kind == BALLAST_CLEANER && bl_takes_strategy(method))
         bl_options_default(own, &bl_strategy_option, "all");
     bl_options_take(own, method);
     *step = (bl_chain_step){(const bl_sampler *)method, own};
@@ -182,6 +196,7 @@ static bool parse_steps(bl_options *options, bl_chain *chain)
                            maker->name, method->name);
         maker = makes_rows ? method : maker;
         chain->reads_features |= method->traits & BALLAST_NEEDS_COMPLETE_ROWS;
+        chain->needs_target |= method->traits & BALLAST_NEEDS_TARGET;
         chain->needs_labels |= method->traits & BALLAST_NEEDS_LABELS;
     }
     return bl_ok(ctx);

@@ -22,6 +22,8 @@ typedef struct bl_chain {
     bl_missing missing;
     bl_goal *goal;
     bool reads_features, needs_labels; /* what the table must have */
+    bool needs_target;
+    const bl_table *target; /* for the caller to set; its rows must be complete */
     /* Set if one step alone reads features, and lists them: the steps then see only those. */
     const ballast_option *columns_option;
     const char *columns;

@@ -112,8 +112,9 @@ static bool add_steps(bl_context *ctx, const bl_chain *chain, const bl_shape *in
                              &found)) {
             if (certain)
                 return false;
-            found = (step_rows){{0, table.rows, table.rows, table.rows}, table.rows};
+            found = (step_rows){{0, table.rows, table.rows, 0, table.rows}, table.rows};
         }
+        found.rows[BL_ROWS_OF_TARGET] = chain->target ? (double)chain->target->rows.total : 0;
         double staged = i == 0 ? 0 : sizeof(bl_row_recipe) + 4 + table.row_bytes;
         add_step(step, chain->goal, table, &found,
                  bl_rows_per_rank(table) * staged + cost->value_bytes, cost);
@@ -174,8 +175,10 @@ void bl_size_resampling(bl_sizing *sizing)
     const bl_workload *load = sizing->load;
     bl_chain chain;
     bl_chain_cost planned;
-    if (!bl_chain_parse(sizing->options, &chain) ||
-        !bl_cost_of_chain(sizing->pool->ctx, &chain, &load->source, sizing->source.ranks, &planned))
+    if (!bl_chain_parse(sizing->options, &chain))
+        return;
+    chain.target = &(bl_table){.rows.total = load->target.rows};
+    if (!bl_cost_of_chain(sizing->pool->ctx, &chain, &load->source, sizing->source.ranks, &planned))
         return;
     bl_sizing_output(sizing, planned.rows, load->carried_bytes + BL_PLAN_BYTES);
     sizing->cost.least_output_bytes = planned.least_rows * (load->carried_bytes + BL_PLAN_BYTES);

@@ -6,6 +6,7 @@
 #include "comm/collective.h"
 #include "comm/exchange.h"
 #include "resample/chain_cost.h"
+#include "resample/dedup.h"
 #include "resample/realize.h"
 #include "resample/step.h"
 #include "table/classes.h"
@@ -114,6 +115,7 @@ static bool run_steps(bl_context *ctx, bl_pool *pool, const bl_table *table, con
     }
     warn_of_undone_growth(ctx, table, chain, out->counts);
     memcpy(out->origins, now.origins, sizeof out->origins);
+    out->duplicate_of = now.first_of_group;
     *draft = now.draft;
     return true;
 }
@@ -156,6 +158,7 @@ static bool draft_rows(bl_context *ctx, bl_pool *pool, const bl_table *table, co
         return false;
     bl_phase(ctx, "plan");
     return bl_draft_widen(ctx, pool, &used, table, draft) &&
+           (!out->duplicate_of || bl_widen_groups(pool, &used, table, &out->duplicate_of)) &&
            (!chain->shuffle || bl_draft_shuffle(ctx, pool, chain->seed, draft));
 }
 
@@ -166,6 +169,9 @@ bool bl_resample_plan(bl_context *ctx, bl_pool *pool, const bl_table *table, con
         return bl_require_labels(ctx, table);
     if (chain->needs_labels && !table->label)
         return bl_fail(ctx, BALLAST_ERR_INPUT, "the rows have no labels; resampling needs classes");
+    if (chain->needs_target && !chain->target)
+        return bl_fail(ctx, BALLAST_ERR_INPUT,
+                       "select has no rows to look for; give resample a target");
     *out = (bl_resampled){.classes = table->label ? table->classes.count : 1};
     out->counts = BL_NEW(pool, int64_t, (int64_t)(chain->count + 1) * out->classes);
     bl_draft draft = {0};
@@ -235,6 +241,33 @@ static bool add_provenance(const bl_resampled *done, bl_result *result)
     return true;
 }
 
+/* The one array that goes with the input's rows comes back to the ranks that passed them. */
+static bool add_groups(bl_context *ctx, const bl_table *table, const bl_resampled *done,
+                       bl_result *result)
+{
+    const bl_plan *plan = &done->plan;
+    const bl_layout passed = table->caller_rows ? *table->caller_rows : table->rows;
+    const int64_t *size = bl_group_sizes(&result->pool, table->rows, done->duplicate_of,
+                                         plan->parent, plan->rows.count);
+    int64_t *first = BL_NEW(&result->pool, int64_t, passed.count);
+    return bl_result_add(result, (bl_array){"group_size", BALLAST_INT64, plan->rows, 0, size}) &&
+           first &&
+           bl_reslice(ctx, done->duplicate_of, table->rows.count, sizeof *first, first,
+                      passed.count) &&
+           bl_result_add(result, (bl_array){"duplicate_of", BALLAST_INT64, passed, 0, first});
+}
+
+static bool take_target(bl_pool *pool, const bl_table *given, bl_chain *chain)
+{
+    if (given && !chain->needs_target)
+        bl_warn(pool->ctx, "the target has no effect, since only select uses one");
+    if (!given || !chain->needs_target)
+        return true;
+    bl_table *target = BL_NEW(pool, bl_table, 1);
+    chain->target = target;
+    return target && bl_handle_missing(pool->ctx, pool, given, chain->missing, target);
+}
+
 static bool add_rows(bl_context *ctx, const bl_table *table, bl_result *result)
 {
     bl_table rows;
@@ -254,12 +287,13 @@ static const ballast_option plots_option =
 static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *options,
                 bl_result *result)
 {
+    BL_SCRATCH(scratch, ctx);
     const bl_table *table = inputs->table;
     const bool plan_only = bl_option_switch(options, &plan_only_option);
     const bool plots = bl_option_switch(options, &plots_option);
     bl_chain chain;
     bl_resampled *done = BL_NEW(&result->pool, bl_resampled, 1);
-    if (!done || !bl_chain_parse(options, &chain))
+    if (!done || !bl_chain_parse(options, &chain) || !take_target(scratch, inputs->target, &chain))
         return false;
     chain.figures = result->summary;
     if (!bl_resample_plan(ctx, &result->pool, table, &chain, done))
@@ -267,7 +301,9 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     done->plan.columns = table->columns;
     result->plan = &done->plan;
     summarize(table, &chain, done, result);
-    return add_provenance(done, result) && (plan_only || add_rows(ctx, table, result)) &&
+    return add_provenance(done, result) &&
+           (!done->duplicate_of || add_groups(ctx, table, done, result)) &&
+           (plan_only || add_rows(ctx, table, result)) &&
            ((plan_only && !plots) || bl_plot_resampling(ctx, table, chain.seed, NULL, result));
 }
 
@@ -283,8 +319,9 @@ bool bl_plot_resampling(bl_context *ctx, const bl_table *table, uint64_t seed,
 
 const bl_job bl_resample_job = {
     {"resample", BALLAST_JOB, "rebalance the classes by adding, dropping or cleaning rows",
-     BALLAST_NEEDS_TABLE | BALLAST_TAKES_SPLIT | BALLAST_TAKES_TIMES | BALLAST_TAKES_LABELS |
-         BALLAST_TAKES_CONTINUOUS_LABELS | BALLAST_TAKES_WEIGHTS | BALLAST_TAKES_FOLD_KEYS,
+     BALLAST_NEEDS_TABLE | BALLAST_TAKES_TARGET | BALLAST_TAKES_SPLIT | BALLAST_TAKES_TIMES |
+         BALLAST_TAKES_LABELS | BALLAST_TAKES_CONTINUOUS_LABELS | BALLAST_TAKES_WEIGHTS |
+         BALLAST_TAKES_FOLD_KEYS,
      BL_OPTIONS(&bl_methods_option, &bl_strategy_option, &bl_shuffle_option, &plan_only_option,
                 &plots_option, &bl_missing_option, &bl_seed_option, &bl_scale_option,
                 &bl_recall_option, BL_STREAMING_OPTIONS)},

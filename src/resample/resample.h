@@ -9,6 +9,7 @@
 typedef struct bl_resampled {
     bl_plan plan;           /* parents and partners are row ids of the table */
     double *restore_weight; /* per output row */
+    int64_t *duplicate_of;  /* per row of the table, if the chain starts with dedup; else NULL */
     /* Rows per class, without passive ones: before the first step, and then after each. A table
      * without labels counts as one class. */
     int classes;

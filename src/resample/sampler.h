@@ -7,7 +7,13 @@
 typedef struct bl_step bl_step;
 
 /* The rows that a method searches, or searches for. */
-typedef enum bl_searched { BL_NO_ROWS, BL_ALL_ROWS, BL_TARGETED_ROWS, BL_SPARED_ROWS } bl_searched;
+typedef enum bl_searched {
+    BL_NO_ROWS,
+    BL_ALL_ROWS,
+    BL_TARGETED_ROWS,
+    BL_ROWS_OF_TARGET,
+    BL_SPARED_ROWS
+} bl_searched;
 
 typedef struct bl_sampler {
     ballast_method about;
@@ -42,7 +48,7 @@ extern const ballast_method *const bl_samplers[];
 
 static inline bool bl_takes_strategy(const ballast_method *method)
 {
-    return method->kind != BALLAST_WEIGHTED_SAMPLER && method->kind != BALLAST_MATCHING_SAMPLER;
+    return method->traits & BALLAST_NEEDS_LABELS && method->kind != BALLAST_MATCHING_SAMPLER;
 }
 
 /** For makes_values. */

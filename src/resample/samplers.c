@@ -23,7 +23,9 @@
     X(bl_ncr_sampler) \
     X(bl_oss_sampler) \
     X(bl_cnn_sampler) \
+    X(bl_dedup_sampler) \
     X(bl_match_sampler) \
+    X(bl_select_sampler) \
     X(bl_weighted_sampler)
 // clang-format on
 

@@ -95,6 +95,7 @@ bool bl_run_step(bl_pool *pool, const bl_chain *chain, int index, const bl_table
     bl_step step = {.ctx = ctx,
                     .pool = scratch,
                     .table = table,
+                    .target = chain->target,
                     .settings = &chain->steps[index],
                     .k = (int)bl_step_setting(&chain->steps[index], "k"),
                     .name = sampler->about.name,
@@ -108,9 +109,12 @@ bool bl_run_step(bl_pool *pool, const bl_chain *chain, int index, const bl_table
     if (!step.keep)
         return false;
     memset(step.keep, 1, (size_t)table->rows.count);
-    if (!(sampler->about.kind == BALLAST_WEIGHTED_SAMPLER ? sampler->run(&step)
-                                                          : run_on_classes(&step)))
+    if (!(sampler->about.traits & BALLAST_NEEDS_LABELS ? run_on_classes(&step)
+                                                       : sampler->run(&step)))
         return false;
+    after->first_of_group = index > 0 ? before->first_of_group : step.first_of_group;
+    if (index == 0 && step.first_of_group)
+        bl_adopt(pool, scratch, step.first_of_group);
     return finish(&step, pool, index > 0 ? &before->draft : NULL, after);
 }
 

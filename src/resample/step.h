@@ -13,6 +13,7 @@ struct bl_step {
     bl_context *ctx;
     bl_pool *pool; /* lives until the step ends */
     const bl_table *table;
+    const bl_table *target; /* if the method needs one */
     const bl_chain_step *settings;
     int k;            /* its option of that name, if it has one */
     const char *name; /* of the method */
@@ -22,12 +23,13 @@ struct bl_step {
     int index;       /* in the chain */
     json_t *figures; /* the summary, for what the method has to add; may be NULL */
 
-    /* The classes, unless the method follows weights. */
+    /* The classes, if the method needs labels. */
     const int64_t *count;
     bl_targets targets;
     int64_t *by_class, *class_start; /* this rank's rows, grouped */
 
-    uint8_t *keep; /* per row */
+    uint8_t *keep;           /* per row */
+    int64_t *first_of_group; /* per row, in the pool, if the method finds duplicates */
     bl_draft *added;
     int64_t added_count, added_capacity;
 };
@@ -37,6 +39,7 @@ typedef struct bl_chain_state {
     bl_draft draft;  /* in rows of the chain's first table; without recipes before the first step */
     int64_t *counts; /* per class, of which a table without labels has one */
     int64_t origins[BL_ORIGIN_MADE + 1];
+    int64_t *first_of_group; /* as the chain's first step left it; may be NULL */
 } bl_chain_state;
 
 /** Collective. Runs step `index` of the chain on table, which holds the rows of before->draft. The

@@ -9,6 +9,10 @@ def test_the_readme(capsys):
     assert balanced.verdict in capsys.readouterr().out
 
 
+def test_the_guide_to_duplicates():
+    assert run_page("docs/guides/select-and-dedup.md")["result"].parent.tolist() == [0, 1]
+
+
 def test_the_guide(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_page("docs/guides/python.md")

@@ -99,7 +99,7 @@ static void check_counts(bl_pool *pool, const trial *test, const outcome *out)
         if (sampler->kind == BALLAST_UNDER_SAMPLER)
             assert_int_equal(out->count[c], before[classes - 1]);
     }
-    if (sampler->kind == BALLAST_CLEANER) {
+    if (sampler->kind == BALLAST_CLEANER && bl_takes_strategy(sampler)) {
         assert_int_equal(out->count[classes - 1], before[classes - 1]);
         assert_true(out->rows < test->rows);
     }
@@ -141,6 +141,8 @@ static void every_method(void **state)
     const ballast_method *sampler;
     for (int i = 0; (sampler = bl_samplers[i]); i++) {
         trial test = {sampler->name, bl_own_option(sampler, "learner") ? "learner=logistic" : ""};
+        if (sampler->traits & BALLAST_NEEDS_TARGET) /* test_select.c has those */
+            continue;
         /* Each row that is drawn from a density takes a chain of moves. */
         if (bl_own_option(sampler, "iterations"))
             test = (trial){sampler->name, "iterations=2", .rows = ROWS / 4};
@@ -156,6 +158,8 @@ static void variants_and_chains(void **state)
     (void)state;
     static const trial trials[] = {
         {"under:replace"},
+        {"dedup:radius=0.4,smote", "missing=drop", .split = true, .missing = true},
+        {"over,dedup"},
         {"borderline:kind=2", .categorical = 1},
         {"nearmiss:kind=2"},
         {"nearmiss:kind=3"},

@@ -28,6 +28,9 @@ static void print(const bl_invocation *job, FILE *out)
     bl_print_report_hint(job, out);
     if (strstr(bl_given(job, "methods"), "weighted"))
         fputs("Next: train on it without weights, since the draw has already applied them.\n", out);
+    else if (json_object_get(job->summary, "duplicates") ||
+             json_object_get(job->summary, "selection"))
+        fputs("Next: /ballast/parent has each kept row's position in the input.\n", out);
     else
         fputs("Next: train on it, and test on rows that were not resampled. Training with the\n"
               "weights /ballast/restore_weight restores the input's class shares.\n",
@@ -44,5 +47,7 @@ const bl_command bl_resample_command = {
                 "ballast resample smote -k 3 --strategy 0.5 --split /fold=0 -i all.h5 -o out.h5\n"
                 "ballast resample under:strategy=0.2,smote,enn:kind=mode -i train/ -o out.h5\n"
                 "ballast resample match --on pt,eta --reference b -i jets/ -o matched.h5\n"
+                "ballast resample dedup --radius 0.3 --scale none -i pool/ -o unique.h5\n"
+                "ballast resample select --rows 2000 -i pool/ --target wanted.h5 -o chosen.h5\n"
                 "ballast resample weighted --weight weights.h5:/weight -i train/ -o drawn.h5",
     .print = print};

@@ -9,13 +9,14 @@
 #include "io/write/sink.h"
 #include "io/write/sparse_rows.h"
 
-enum { PROVENANCE_COUNT = 5 };
+enum { MOST_PROVENANCE = 6 };
 
 typedef struct row_output {
     bl_context *ctx;
     const bl_carried *carried;
     const bl_plan *plan;
-    bl_array provenance[PROVENANCE_COUNT];
+    bl_array provenance[MOST_PROVENANCE];
+    int provenance_count;
 
     /* The output has the dense transfers, the provenance, and then the datasets of the sparse
      * transfers. */
@@ -111,7 +112,7 @@ static bool fill(bl_output *output, void *user)
 {
     const row_output *job = user;
     /* These are ready, so the disk can work on them while the rows are made. */
-    for (int p = 0; p < PROVENANCE_COUNT; p++)
+    for (int p = 0; p < job->provenance_count; p++)
         if (!bl_put_rows(output, job->dense_count + p, job->plan->rows, job->provenance[p].values))
             return false;
     for (int d = 0; d < job->transfer_count; d++)
@@ -169,7 +170,7 @@ static bool describe(bl_pool *pool, row_output *job, const bl_destination *desti
                 return false;
     }
     job->dense_count = job->transfer_count;
-    for (const bl_array *array = job->provenance; array < job->provenance + PROVENANCE_COUNT;
+    for (const bl_array *array = job->provenance; array < job->provenance + job->provenance_count;
          array++)
         job->datasets[job->dataset_count++] =
             bl_plain_dataset(bl_format(pool, "%s/ballast/%s", carried->record_home, array->name),
@@ -188,7 +189,8 @@ bool bl_write_rows(bl_context *ctx, const bl_destination *destination, const bl_
     bl_phase(ctx, "write");
     const bl_plan *plan = result->plan;
     const bl_array *restore_weight = bl_result_find(result, "restore_weight");
-    const int64_t room = (int64_t)carried->count * (BL_WHOLE_POINTERS + 1) + PROVENANCE_COUNT;
+    const bl_array *group_size = bl_result_find(result, "group_size");
+    const int64_t room = (int64_t)carried->count * (BL_WHOLE_POINTERS + 1) + MOST_PROVENANCE;
     row_output job = {ctx,
                       carried,
                       plan,
@@ -196,7 +198,9 @@ bool bl_write_rows(bl_context *ctx, const bl_destination *destination, const bl_
                        {"parent", BALLAST_INT64, .values = plan->parent},
                        {"partner", BALLAST_INT64, .values = plan->partner},
                        {"step", BALLAST_FLOAT64, .values = plan->step},
-                       {"restore_weight", BALLAST_FLOAT64, .values = restore_weight->values}},
+                       {"restore_weight", BALLAST_FLOAT64, .values = restore_weight->values},
+                       group_size ? *group_size : (bl_array){0}},
+                      MOST_PROVENANCE - !group_size,
                       .transfers = BL_NEW(scratch, bl_transfer, room),
                       .matrices = BL_NEW(scratch, bl_sparse_rows, room),
                       .datasets = BL_NEW(scratch, bl_output_dataset, room)};
