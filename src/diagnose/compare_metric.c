@@ -79,8 +79,11 @@ const ballast_option bl_metric_option = BL_CHOICE_OPTION(
     "metric", "balanced_accuracy",
     "balanced_accuracy|g_mean|f1|mcc|accuracy|roc_auc|average_precision|brier|log_loss|rmse|mae|r2|"
     "balanced_rmse",
-    "what to rank by; not recall or precision, which an extreme threshold wins without learning "
-    "anything. The last four are for a continuous label, where the default is rmse");
+    "what to rank by: balanced_accuracy, g_mean, f1, mcc, accuracy, roc_auc, average_precision, "
+    "brier or "
+    "log_loss; not recall or precision, which an extreme threshold wins without learning anything. "
+    "For a continuous label: rmse, which is its default, mae, r2 or balanced_rmse",
+    .placeholder = "METRIC");
 
 const bl_objective *bl_option_objective(bl_options *options, bool continuous)
 {
