@@ -41,6 +41,7 @@ nav:
       - guides/covariate-shift.md
       - guides/label-shift.md
       - guides/class-and-volume-weights.md
+      - guides/rare-labels.md
       - guides/errors.md
       - guides/margins.md
       - guides/compare.md

@@ -241,6 +241,10 @@ ballast_status ballast_weigh_label(ballast_context *context, const ballast_table
 ballast_status ballast_weigh_class(ballast_context *context, const ballast_table *table,
                                    const char *const *options, ballast_result **result);
 
+/** Array "weight". The table needs a continuous label. */
+ballast_status ballast_weigh_rare(ballast_context *context, const ballast_table *table,
+                                  const char *const *options, ballast_result **result);
+
 /** Array "weight". The table's labels name the source of each row. */
 ballast_status ballast_weigh_volume(ballast_context *context, const ballast_table *table,
                                     const char *const *options, ballast_result **result);

@@ -80,6 +80,13 @@ def weigh_margins(
     dry_run: bool | None = None,
 ) -> Result:
     """Weights that meet known shares and means, as in raking a survey."""
+def weigh_rare(
+    y: Any, X: Any = None, *, weight: Any = None, fold_by: Any = None, categorical: Any = None,
+    alpha: float | None = None, missing: str | None = None, replicas: int | None = None,
+    seed: int | None = None, n_jobs: int | None = None, comm: Any = None,
+    progress: bool | None = None, dry_run: bool | None = None,
+) -> Result:
+    """Weights that give the rare values of a continuous label more say."""
 def compare(
     X: Any, y: Any, X_target: Any = None, *, weight: Any = None, target_weight: Any = None,
     fold_by: Any = None, target_fold_by: Any = None, time: Any = None, categorical: Any = None,
@@ -101,17 +108,17 @@ def resample(
     scale: str | None = None, recall: float | None = None, memory: Any = None,
     scratch: str | None = None, k: int | None = None, danger_k: int | None = None,
     kind: str | int | None = None, out_step: float | None = None, clusters: int | None = None,
-    threshold: float | str | None = None, shrinkage: float | None = None, transforms: Any = None,
-    estimator: str | None = None, iterations: int | None = None, sampler: str | None = None,
-    steps: int | None = None, replace: bool | None = None, pool_k: int | None = None,
-    voting: str | None = None, learner: str | None = None, folds: int | None = None,
-    penalty: float | None = None, layers: int | None = None, width: int | None = None,
-    rate: float | None = None, trees: int | None = None, depth: int | None = None,
-    leaf_size: int | None = None, passes: int | None = None, allow_minority: bool | None = None,
-    seed_rows: int | None = None, radius: float | None = None, on: Any = None,
-    reference: Any = None, rows: int | str | None = None, pick: str | None = None,
-    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
-    dry_run: bool | None = None,
+    threshold: float | str | None = None, ratio: float | None = None, rarity: float | None = None,
+    shrinkage: float | None = None, transforms: Any = None, estimator: str | None = None,
+    iterations: int | None = None, sampler: str | None = None, steps: int | None = None,
+    replace: bool | None = None, pool_k: int | None = None, voting: str | None = None,
+    learner: str | None = None, folds: int | None = None, penalty: float | None = None,
+    layers: int | None = None, width: int | None = None, rate: float | None = None,
+    trees: int | None = None, depth: int | None = None, leaf_size: int | None = None,
+    passes: int | None = None, allow_minority: bool | None = None, seed_rows: int | None = None,
+    radius: float | None = None, on: Any = None, reference: Any = None,
+    rows: int | str | None = None, pick: str | None = None, n_jobs: int | None = None,
+    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Rebalance the classes by adding, dropping or cleaning rows."""
 def train(

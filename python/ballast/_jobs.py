@@ -127,7 +127,9 @@ def _classes_of(model: Model | None) -> Labels | None:
 
 def _continuous(job: Method, given: dict[str, Any], model: Model | None) -> bool | None:
     """Whether `y` is; None if that depends on its values."""
-    if job.traits & Trait.NEEDS_CONTINUOUS_LABELS or given.get("continuous"):
+    steps = {step.partition(":")[0].strip() for step in str(given.get("methods")).split(",")}
+    chosen = [job, *(method for method, _ in job.walk() if method.name in steps)]
+    if given.get("continuous") or any(m.traits & Trait.NEEDS_CONTINUOUS_LABELS for m in chosen):
         return True
     if model:
         return bool(model.description["kind"] == "regressor")

@@ -16,6 +16,7 @@
     X(bl_weigh_class_job) \
     X(bl_weigh_volume_job) \
     X(bl_weigh_margins_job) \
+    X(bl_weigh_rare_job) \
     X(bl_compare_job) \
     X(bl_resample_job) \
     X(bl_train_job) \
@@ -249,6 +250,12 @@ ballast_status ballast_weigh_class(ballast_context *context, const ballast_table
                                    const char *const *options, ballast_result **result)
 {
     return ballast_run(context, "weigh class", &(ballast_inputs){table}, options, result);
+}
+
+ballast_status ballast_weigh_rare(ballast_context *context, const ballast_table *table,
+                                  const char *const *options, ballast_result **result)
+{
+    return ballast_run(context, "weigh rare", &(ballast_inputs){table}, options, result);
 }
 
 ballast_status ballast_weigh_volume(ballast_context *context, const ballast_table *table,

@@ -49,6 +49,12 @@ const char *bl_name_at(const bl_invocation *job, const char *key, size_t index)
                                 : bl_text(job, "%" JSON_INTEGER_FORMAT, json_integer_value(name));
 }
 
+void bl_print_effective_rows(const bl_invocation *job, FILE *out)
+{
+    const double ess = bl_job_number(job, "ess"), rows = bl_job_number(job, "rows");
+    fprintf(out, "  effective rows: %.0f of %.0f (%.0f%%)\n", ess, rows, 100 * ess / rows);
+}
+
 void bl_print_group_weights(const bl_invocation *job, const bl_group_listing *listing, FILE *out)
 {
     size_t count = json_array_size(json_object_get(job->summary, listing->names));
@@ -75,7 +81,6 @@ void bl_print_group_weights(const bl_invocation *job, const bl_group_listing *li
     }
     if (listed < count)
         fprintf(out, "  and %zu more, which --json lists\n", count - listed);
-    const double ess = bl_job_number(job, "ess"), rows = bl_job_number(job, "rows");
-    fprintf(out, "  effective rows: %.0f of %.0f (%.0f%%)\n", ess, rows, 100 * ess / rows);
+    bl_print_effective_rows(job, out);
     bl_print_report_hint(job, out);
 }

@@ -13,6 +13,8 @@ void bl_print_recall(const bl_invocation *job, FILE *out);
 /** The command that draws the job's output; without -o, how to get one. */
 void bl_print_report_hint(const bl_invocation *job, FILE *out);
 
+void bl_print_effective_rows(const bl_invocation *job, FILE *out);
+
 /** "Next: train with these row weights", for a job that wrote /weight. */
 void bl_print_weights_step(const bl_invocation *job, FILE *out);
 

@@ -43,7 +43,7 @@ static const char *read_weighing(bl_options *options, bool continuous)
 static const char *read_remedies(bl_options *options, bool continuous)
 {
     if (continuous)
-        bl_options_default(options, &remedies_option, "none");
+        bl_options_default(options, &remedies_option, "none,smogn,smogn:ratio=1");
     return bl_option_text(options, &remedies_option);
 }
 

@@ -260,7 +260,7 @@ static double sharing_bytes(bl_rows_spread base, double queries, double list_byt
 static bl_need need_to_search_exactly(bl_rows_spread base, double queries, double k)
 {
     double own = bl_rows_per_rank(base), asked = bl_rows_per_rank(bl_with_rows(base, queries));
-    double list_bytes = 16 * (k + 1), code_bytes = base.columns <= 512 ? 1.5 : 2;
+    double list_bytes = 16 * (k + 1), code_bytes = base.columns < 64 ? 1.5 : 2.2;
     double index =
         own * (72 + code_bytes * base.columns) + asked * 8 + sharing_bytes(base, asked, list_bytes);
     double memory = asked * list_bytes + fmax(index, asked * 16 * k);
@@ -268,7 +268,7 @@ static bl_need need_to_search_exactly(bl_rows_spread base, double queries, doubl
     double building = own * (0.4 + 0.02 * base.columns) * 1e-6;
     double per_query = (0.8 + 0.15 * base.columns) * (0.8 + 0.07 * k) * 1e-6;
     double pruned = asked * per_query * sqrt(sqrt(base.rows / 1e5));
-    double exhaustive = asked * base.rows * (16 + base.columns) * 4e-12;
+    double exhaustive = asked * base.rows * (16 + base.columns) * 2.5e-12;
     return (bl_need){memory, building + pruned, building + fmax(pruned, exhaustive)};
 }
 

@@ -128,6 +128,7 @@ static void put_plots(bl_page *page)
     } jobs[] = {{"weigh covariate", bl_draw_covariate_weights},
                 {"weigh label", bl_draw_label_weights},
                 {"weigh class", bl_draw_class_weights},
+                {"weigh rare", bl_draw_rare_weights},
                 {"weigh volume", bl_draw_volume_weights},
                 {"weigh margins", bl_draw_margin_weights},
                 {"resample", bl_draw_resampling},

@@ -9,6 +9,7 @@
 void bl_draw_covariate_weights(bl_page *page);
 void bl_draw_label_weights(bl_page *page);
 void bl_draw_class_weights(bl_page *page);
+void bl_draw_rare_weights(bl_page *page);
 void bl_draw_volume_weights(bl_page *page);
 void bl_draw_margin_weights(bl_page *page);
 void bl_draw_resampling(bl_page *page);

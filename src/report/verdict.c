@@ -47,6 +47,12 @@ static const char *of_margin_weights(bl_pool *pool, const json_t *summary)
                     counted(pool, summary, "rows"));
 }
 
+static const char *of_rare_weights(bl_pool *pool, const json_t *summary)
+{
+    return bl_words(pool, "Weighed each of %s rows by how rare its label is.",
+                    counted(pool, summary, "rows"));
+}
+
 static const char *of_resampling(bl_pool *pool, const json_t *summary)
 {
     static const char *const tallies[][2] = {{"dropped", "dropped"},
@@ -123,6 +129,7 @@ const char *bl_verdict_of(bl_pool *pool, const json_t *summary)
     } jobs[] = {{"weigh covariate", of_covariate_weights},
                 {"weigh label", of_label_weights},
                 {"weigh class", of_group_weights},
+                {"weigh rare", of_rare_weights},
                 {"weigh volume", of_group_weights},
                 {"weigh margins", of_margin_weights},
                 {"resample", of_resampling},

@@ -197,6 +197,7 @@ static bool parse_steps(bl_options *options, bl_chain *chain)
         maker = makes_rows ? method : maker;
         chain->reads_features |= method->traits & BALLAST_NEEDS_COMPLETE_ROWS;
         chain->needs_target |= method->traits & BALLAST_NEEDS_TARGET;
+        chain->needs_response |= method->traits & BALLAST_NEEDS_CONTINUOUS_LABELS;
         chain->needs_labels |= method->traits & BALLAST_NEEDS_LABELS;
     }
     return bl_ok(ctx);

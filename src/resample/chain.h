@@ -21,7 +21,7 @@ typedef struct bl_chain {
     bool standardize, shuffle;
     bl_missing missing;
     bl_goal *goal;
-    bool reads_features, needs_labels; /* what the table must have */
+    bool reads_features, needs_labels, needs_response; /* what the table must have */
     bool needs_target;
     const bl_table *target; /* for the caller to set; its rows must be complete */
     /* Set if one step alone reads features, and lists them: the steps then see only those. */

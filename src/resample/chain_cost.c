@@ -9,6 +9,9 @@
 /* Of values that a step computes, stores and hands on. */
 static const double VALUE_SECONDS_PER_BYTE = 1.5e-9;
 
+/* Of a continuous label, about so many values are rare. */
+static const double RARE_SHARE = 0.15;
+
 /* Rows by group before a step, and what it makes of them. */
 typedef struct step_rows {
     double rows[BL_SPARED_ROWS + 1];
@@ -41,6 +44,8 @@ static bool count_step_rows(bl_context *ctx, const bl_chain_step *step, const bl
     }
     if (!step->strategy) {
         found->after = bl_step_setting(step, "rows") > 0 ? bl_step_setting(step, "rows") : before;
+        found->after += before * bl_step_setting(step, "ratio");
+        found->rows[BL_TARGETED_ROWS] = RARE_SHARE * before;
         return true;
     }
     bl_targets targets;

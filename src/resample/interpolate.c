@@ -1,5 +1,6 @@
 #include "resample/interpolate.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "comm/collective.h"
@@ -10,15 +11,16 @@
 #include "stats/sort.h"
 
 /* A seed's note is the ids of its k neighbours, complemented where one is of another class, and
- * then the category codes of each neighbour and of the seed itself. */
+ * then the category codes of each neighbour and of the seed itself. With a safe distance, it ends
+ * with the share of the way to each neighbour that lies within it. */
 typedef struct note_format {
     int k;
     int category_count;
     int *categories;
-    size_t bytes;
+    size_t bytes, shares_at;
 } note_format;
 
-static bool choose_format(const bl_step *step, bl_pool *pool, note_format *format)
+static bool choose_format(const bl_step *step, bl_pool *pool, bool limited, note_format *format)
 {
     *format = (note_format){.k = step->k, .categories = BL_NEW(pool, int, step->table->columns)};
     if (!format->categories)
@@ -26,18 +28,21 @@ static bool choose_format(const bl_step *step, bl_pool *pool, note_format *forma
     for (int j = 0; j < step->table->columns; j++)
         if (step->table->column[j].categorical)
             format->categories[format->category_count++] = j;
-    format->bytes = (size_t)format->k * sizeof(int64_t) +
-                    (size_t)(format->k + 1) * (size_t)format->category_count * sizeof(double);
+    format->shares_at = (size_t)format->k * sizeof(int64_t) +
+                        (size_t)(format->k + 1) * (size_t)format->category_count * sizeof(double);
+    format->bytes = format->shares_at + limited * (size_t)format->k * sizeof(double);
     return true;
 }
 
 /* A category that differs counts as the median spread of the class's continuous columns. */
-static bool set_mismatch(const bl_step *step, int label, bl_metric *metric)
+static bool set_mismatch(const bl_step *step, const bl_interpolation *between, bl_metric *metric)
 {
     BL_SCRATCH(scratch, step->ctx);
     bl_table members;
     bl_moments moments;
-    if (!bl_points_table(step->ctx, scratch, bl_step_class(step, label), &members) ||
+    const bl_points rows =
+        step->table->label ? bl_step_class(step, between->label) : between->partners;
+    if (!bl_points_table(step->ctx, scratch, rows, &members) ||
         !bl_moments_of(step->ctx, scratch, &members, NULL, &moments))
         return false;
     double *spread = moments.sd;
@@ -57,7 +62,7 @@ static bool find_partners(const bl_step *step, bl_pool *pool, const bl_interpola
     bl_search search = bl_step_search(step, between->partners, seeds, format->k);
     if (format->category_count == step->table->columns)
         return bl_find_nominal_neighbors(step->ctx, pool, &search, found);
-    if (format->category_count > 0 && !set_mismatch(step, between->label, &search.metric))
+    if (format->category_count > 0 && !set_mismatch(step, between, &search.metric))
         return false;
     /* Within one class it makes no difference which of several identical rows is the partner. */
     return between->any_class ? bl_find_drawn_neighbors(step, pool, search, found)
@@ -107,6 +112,10 @@ static const void *write_notes(const bl_step *step, bl_pool *pool, const bl_inte
         int64_t *ids = (int64_t *)(notes + (size_t)i * format->bytes);
         for (int64_t j = 0, at = i * format->k; j < format->k; j++, at++)
             ids[j] = label && label[at] != between->label ? ~found.id[at] : found.id[at];
+        double *shares = (double *)((char *)ids + format->shares_at);
+        for (int j = 0; between->safe_distance > 0 && j < format->k; j++)
+            shares[j] =
+                fmin(between->safe_distance / sqrt(found.squared_distance[i * format->k + j]), 1);
     }
     if (format->category_count > 0 &&
         !note_categories(step, between->partners, seeds, &found, format, notes))
@@ -161,7 +170,7 @@ bool bl_interpolate(bl_step *step, const bl_interpolation *between, int64_t *tim
     note_format format;
     bl_points seeds = bl_points_drawn(scratch, between->seeds, times);
     double *votes = BL_NEW(scratch, double, step->k + 1);
-    if (!bl_ok(step->ctx) || !choose_format(step, scratch, &format))
+    if (!bl_ok(step->ctx) || !choose_format(step, scratch, between->safe_distance > 0, &format))
         return false;
     bool nominal = format.category_count == step->table->columns;
     bl_stream stream = bl_step_stream(step, "smote.row", (int)step->added_count);
@@ -184,8 +193,10 @@ bool bl_interpolate(bl_step *step, const bl_interpolation *between, int64_t *tim
                 vote(&format, note, j, nominal, bl_random_uniform(stream, id, 2 + j), votes);
         if (nominal)
             continue;
-        int64_t partner = note[bl_random_below(stream, id, 0, format.k)];
+        const int64_t chosen = bl_random_below(stream, id, 0, format.k), partner = note[chosen];
         double reach = partner < 0 ? between->reach / 2 : between->reach;
+        if (between->safe_distance > 0)
+            reach *= ((const double *)((const char *)note + format.shares_at))[chosen];
         made.recipe[i].partner = partner < 0 ? ~partner : partner;
         made.recipe[i].step = reach * bl_random_uniform(stream, id, 1);
     }

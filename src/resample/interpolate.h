@@ -8,9 +8,10 @@
 typedef struct bl_interpolation {
     int label;
     bl_points seeds;
-    bl_points partners; /* where a seed's k neighbours are sought; holds the seeds */
-    bool any_class;     /* partners may be of other classes, and are then approached half way */
-    double reach;       /* steps are uniform between 0 and this; negative to move away */
+    bl_points partners;   /* where a seed's k neighbours are sought; holds the seeds */
+    bool any_class;       /* partners may be of other classes, and are then approached half way */
+    double reach;         /* steps are uniform between 0 and this; negative to move away */
+    double safe_distance; /* unless it is 0, no new row lies farther from its seed */
 } bl_interpolation;
 
 /** Local. Plain SMOTE: the whole class as seeds and as partners. */

@@ -12,8 +12,8 @@ typedef enum bl_origin {
 } bl_origin;
 
 /* Arrays are per output row. A row starts as its parent, label and carried data included. In an
- * interpolated row, continuous features move to parent + step * (partner - parent). Then, in
- * interpolated and made rows, the features listed in value_columns take `values`. */
+ * interpolated row, continuous features and labels move to parent + step * (partner - parent).
+ * Then, in interpolated and made rows, the features listed in value_columns take `values`. */
 typedef struct bl_plan {
     bl_layout rows;
     int columns; /* of the input; set only in the plan of a job */

@@ -275,8 +275,17 @@ bool bl_realize_values(bl_context *ctx, const bl_plan *plan, const bl_table *tab
 
 const double *bl_realize_response(bl_pool *pool, const bl_plan *plan, const bl_table *table)
 {
-    return bl_fetch_optional(pool, table->rows, table->response, sizeof *table->response,
-                             plan->parent, plan->rows.count);
+    BL_SCRATCH(scratch, pool->ctx);
+    const int64_t count = plan->rows.count;
+    const size_t size = sizeof *table->response;
+    double *label =
+        bl_fetch_optional(pool, table->rows, table->response, size, plan->parent, count);
+    const double *partners =
+        bl_fetch_optional(scratch, table->rows, table->response, size, plan->partner, count);
+    for (int64_t i = 0; label && partners && i < count; i++)
+        if (plan->origin[i] == BL_ORIGIN_INTERPOLATED)
+            label[i] += plan->step[i] * (partners[i] - label[i]);
+    return partners ? label : NULL;
 }
 
 bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const bl_table *table,

@@ -8,6 +8,7 @@
     X(bl_adasyn_sampler) \
     X(bl_svm_smote_sampler) \
     X(bl_kmeans_smote_sampler) \
+    X(bl_smogn_sampler) \
     X(bl_noise_sampler) \
     X(bl_augment_sampler) \
     X(bl_energy_sampler) \

@@ -50,3 +50,14 @@ def test_negative_weights_take_rows_away(learner):
     y = 3 * x[:, 0] + 0.3 * rng.normal(size=len(x)) + 2 * (kind < 2)
     model = ballast.train(x, y, weight=np.where(kind == 0, -1, 1), learner=learner)
     assert np.abs(model.predict(x) - 3 * x[:, 0]).mean() < 0.3  # 0.67 if signs were ignored
+
+
+def test_methods_for_rare_labels_take_whole_numbers_as_quantities():
+    x = np.random.default_rng(0).normal(size=(400, 2))
+    y = np.rint(30 * np.exp(x[:, 0])).astype(int)
+    weight = ballast.weigh_rare(y).weight
+    assert weight.mean() == pytest.approx(1) and weight[y.argmax()] > 5
+    grown = ballast.resample("smogn:k=3", x, y)
+    assert len(grown.y) == 500 and grown.y[400:].min() > np.quantile(y, 0.7)
+    between = y[grown.parent] + grown.step * (y[grown.partner] - y[grown.parent])
+    assert np.array_equal(grown.y, np.rint(between))

@@ -31,6 +31,8 @@ static void print(const bl_invocation *job, FILE *out)
     else if (json_object_get(job->summary, "duplicates") ||
              json_object_get(job->summary, "selection"))
         fputs("Next: /ballast/parent has each kept row's position in the input.\n", out);
+    else if (json_array_size(json_object_get(job->summary, "classes")) == 0)
+        fputs("Next: train on it, and test on rows that were not resampled.\n", out);
     else
         fputs("Next: train on it, and test on rows that were not resampled. Training with the\n"
               "weights /ballast/restore_weight restores the input's class shares.\n",

@@ -15,6 +15,7 @@
     X(bl_weigh_class_files) \
     X(bl_weigh_volume_files) \
     X(bl_weigh_margins_files) \
+    X(bl_weigh_rare_files) \
     X(bl_compare_files) \
     X(bl_resample_files) \
     X(bl_train_files) \

@@ -63,8 +63,10 @@ static bool run(bl_file_run *job)
     if (!options || !bl_chain_parse(options, &chain) || !check_target(job, &chain) ||
         !bl_job_open_output(job) || !choose_order(job))
         return false;
-    bl_read_request request =
-        bl_job_source_request(job, chain.needs_labels ? BL_LABEL_REQUIRED : BL_LABEL_OPTIONAL);
+    bl_read_request request = bl_job_source_request(
+        job, chain.needs_labels || chain.needs_response ? BL_LABEL_REQUIRED : BL_LABEL_OPTIONAL);
+    if (chain.needs_response)
+        request.label_kind = BL_LABEL_CONTINUOUS;
     if (chain.needs_labels && request.label_kind == BL_LABEL_EITHER)
         request.label_kind = BL_LABEL_CLASSES;
     request.copies_integers = true;

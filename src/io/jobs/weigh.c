@@ -11,7 +11,7 @@
 #include "weigh/replicas.h"
 
 extern const bl_job bl_weigh_covariate_job, bl_weigh_label_job, bl_weigh_class_job,
-    bl_weigh_volume_job, bl_weigh_margins_job;
+    bl_weigh_volume_job, bl_weigh_margins_job, bl_weigh_rare_job;
 
 #define WEIGHING_OPTIONS                                                                           \
     BL_LABEL_OPTIONS, BL_OUTPUT_OPTIONS, &bl_per_shard_option, BL_RUNNING_OPTIONS
@@ -138,7 +138,7 @@ static bl_read_request featureless_request(const bl_file_run *job)
     return request;
 }
 
-static bool weigh_class(bl_file_run *job)
+static bool weigh_by_label(bl_file_run *job)
 {
     bl_input input;
     return bl_job_open_output(job) && bl_job_read(job, featureless_request(job), &input) &&
@@ -205,7 +205,12 @@ const bl_file_job bl_weigh_margins_files = {
 const bl_file_job bl_weigh_class_files = {BL_JOB_ON_FILES("weigh class", bl_weigh_class_job,
                                                           BL_INPUT_OPTIONS, &bl_fold_by_option,
                                                           WEIGHING_OPTIONS),
-                                          weigh_class};
+                                          weigh_by_label};
+
+const bl_file_job bl_weigh_rare_files = {BL_JOB_ON_FILES("weigh rare", bl_weigh_rare_job,
+                                                         BL_INPUT_OPTIONS, &bl_fold_by_option,
+                                                         WEIGHING_OPTIONS),
+                                         weigh_by_label};
 
 const bl_file_job bl_weigh_volume_files = {BL_JOB_ON_FILES("weigh volume", bl_weigh_volume_job,
                                                            BL_INPUT_OPTIONS, &bl_group_option,

@@ -91,7 +91,13 @@ bool bl_stored_features_of(bl_pool *pool, const bl_input *input, const bl_transf
     *features = (bl_stored_features){transfer, plan, &input->table};
     if (!input->table.values)
         return true;
-    if (!find_features(pool, input->schema, features))
+    const bl_source *label = &input->schema->label;
+    if (input->table.response && label->dataset == transfer->dataset &&
+        transfer->format.fields[label->field].length > 0) {
+        features->label = label;
+        features->labels = bl_realize_response(pool, plan, &input->table);
+    }
+    if (!bl_ok(pool->ctx) || !find_features(pool, input->schema, features))
         return false;
     if (features->count == 0)
         return true;
@@ -187,6 +193,26 @@ static void patch_row(const bl_stored_features *features, const void *realized, 
     }
 }
 
+static void set_unless_missing(const bl_field *field, char *at, double value)
+{
+    long double stored = 0;
+    bl_element_set_real(field, &stored, value);
+    if (!bl_element_is_missing(field, &stored))
+        memcpy(at, &stored, field->size);
+}
+
+static void patch_labels(const bl_stored_features *features, bl_band band, char *rows)
+{
+    const bl_row_format *format = &features->transfer->format;
+    const bl_field *field = &format->fields[features->label->field];
+    char *at = rows + bl_element_offset(format, field, features->label->element);
+    for (int64_t row = band.row; row < band.row + band.count; row++) {
+        if (features->plan->origin[row] == BL_ORIGIN_INTERPOLATED)
+            set_unless_missing(field, at, features->labels[row]);
+        at += features->transfer->form.row_bytes;
+    }
+}
+
 bool bl_patch_features(bl_context *ctx, const bl_stored_features *features, bl_band band,
                        const char *const *partners, char *rows)
 {
@@ -194,6 +220,8 @@ bool bl_patch_features(bl_context *ctx, const bl_stored_features *features, bl_b
     for (int64_t i = 0; features->unmasks && i < band.count; i++)
         if (plan->origin[band.row + i] >= BL_ORIGIN_INTERPOLATED)
             rows[i] = 0;
+    if (features->label)
+        patch_labels(features, band, rows);
     if (!features->realizer)
         return true;
     BL_SCRATCH(scratch, ctx);

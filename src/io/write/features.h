@@ -16,6 +16,8 @@ typedef struct bl_stored_features {
     bool whole;   /* the table holds everything that the rows do, so the input need not be read */
     bool wide;    /* some are integers beyond 2^53, which need the partners' stored rows */
     bool unmasks; /* the dataset is the mask of a feature, which new rows have imputed */
+    const bl_source *label; /* if the dataset holds a continuous one */
+    const double *labels;   /* then, one for each row of the plan */
 } bl_stored_features;
 
 /** Collective. Arrays are in pool; the rest is borrowed. */
