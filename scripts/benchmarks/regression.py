@@ -1,11 +1,16 @@
-"""Regression by boost beside LightGBM with its defaults, on columns of real tables."""
+"""Regression by boost beside LightGBM with its defaults, both on arrays in memory."""
 
+import importlib
+import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import h5py
 import numpy as np
+from launch import PROGRAM
 from lightgbm import LGBMRegressor
+from numpy.typing import NDArray
 
 from benchmarks.harness import CORES, Bench, load
 
@@ -17,34 +22,31 @@ TABLES = {
 }
 
 
-def split(bench: Bench, path: Path, column: int) -> tuple[Path, Path]:
-    """Files with three quarters of the rows, and with the rest."""
-    table = load(path, "X")
-    table = np.random.default_rng(0).permutation(table)[: bench.rows(len(table))]
-    files = bench.folder / "fitted.h5", bench.folder / "held.h5"
-    for name, rows in zip(files, np.split(table, [3 * len(table) // 4]), strict=True):
-        with h5py.File(name, "w") as file:
-            file["X"], file["y"] = np.delete(rows, column, axis=1), rows[:, column]
-    return files
+def measure(
+    bench: Bench, fit: Callable[..., Any], x: NDArray[Any], y: NDArray[Any]
+) -> tuple[float, float]:
+    """The least time to fit three quarters of the rows, and the RMSE on the rest."""
+    cut = 3 * len(y) // 4
+    runs = [bench.peer(partial(fit, x[:cut], y[:cut])) for _ in range(bench.repeats)]
+    errors = runs[0][1].predict(x[cut:]) - y[cut:]
+    return min(seconds for seconds, _ in runs), float(np.sqrt(np.mean(errors**2)))
 
 
 def run(bench: Bench) -> None:
+    sys.path.insert(0, str(Path(PROGRAM).parent / "python"))
+    train = importlib.import_module("ballast").train
     for name, (column, label) in TABLES.items():
         job = f"train --learner boost, {label} in {Path(name).stem}"
         if not bench.wants(job) or not (path := bench.real(name)):
             continue
-        fitted, held = split(bench, path, column)
+        table = np.random.default_rng(0).permutation(load(path, "X"))
+        table = table[: bench.rows(len(table))]
+        x, y = np.delete(table, column, axis=1), table[:, column]
         peer = LGBMRegressor(random_state=0, n_jobs=CORES, verbose=-1)
-        seconds, _ = bench.peer(partial(peer.fit, load(fitted, "X"), load(fitted, "y")))
-        theirs = np.sqrt(np.mean((peer.predict(load(held, "X")) - load(held, "y")) ** 2))
+        their_seconds, their_rmse = measure(bench, peer.fit, x, y)
         # By default boost goes on for as long as trees help, while LightGBM stops at 100.
-        for row, flags in ((job, ()), (f"{job}, --trees 100", ("--trees", 100))):
-            ours = bench.ballast(
-                "train", "-i", fitted, "--continuous", "--learner", "boost", *flags
-            )
-            found = bench.ballast(
-                "evaluate", "-m", ours.output, "-i", held, repeats=1, writes=False
-            )
-            ratio = found.summary["rmse"] / theirs
-            bench.figure(f"{row}: RMSE over LightGBM's", ratio, at_most=1.02)
-            bench.speed(row, ours.seconds, "LightGBM", seconds, 1)
+        for row, trees in ((job, None), (f"{job}, --trees 100", 100)):
+            fit = partial(train, learner="boost", continuous=True, trees=trees, n_jobs=CORES)
+            seconds, rmse = measure(bench, fit, x, y)
+            bench.figure(f"{row}: RMSE over LightGBM's", rmse / their_rmse, at_most=1.02)
+            bench.speed(row, seconds, "LightGBM", their_seconds, 1)
