@@ -1,6 +1,5 @@
 """Covariate weights from boost and mlp, beside cross-validated peers with their defaults."""
 
-import platform
 from functools import partial
 from typing import Any
 

@@ -4,7 +4,7 @@
 
 _Static_assert((int)GROUP == BL_SPACE_PADDING, "rows are padded to whole groups");
 
-enum { PREFETCH_ROWS = 8, PREFETCH_PAIRS = 2 };
+enum { PREFETCH_ROWS = 8, PREFETCH_PAIRS = 3 };
 
 /* The slack that covers every float64 rounding on the way to a code. */
 static const double RELATIVE_SLACK = 1e-9, STEP_SLACK = 0.01;
@@ -89,15 +89,13 @@ INLINE void embed(const bl_space *space, const double *origin, bl_rows rows, int
     bool single = rows.single;
     int columns = space->columns, j = 0;
     const double *scale = space->scale;
-    if (row + PREFETCH_ROWS < rows.count) {
-        const char *later = rows.row[row + PREFETCH_ROWS].values;
-        int bytes = columns * (single ? 4 : 8);
-        for (int at = 0; at < bytes && at < 512; at += 64)
-            __builtin_prefetch(later + at);
-        __builtin_prefetch(later + bytes - 1);
-    }
+    const int64_t ahead = row + (columns > 128 ? PREFETCH_ROWS / 4 : PREFETCH_ROWS);
+    const char *later = rows.row[ahead < rows.count ? ahead : row].values;
+    const int size = single ? 4 : 8;
+    __builtin_prefetch(later + columns * size - 1);
     const void *values = rows.row[row].values;
     for (; j + GROUP <= columns; j += GROUP) {
+        __builtin_prefetch(later + j * size);
         lanes part = scaled_difference(load(values, single, j, GROUP),
                                        load(origin, false, j, GROUP), scale + j);
         for (int p = 0; p < PARTS; p++)

@@ -8,8 +8,8 @@ static const double LOOSENESS = 2;
 /* A tree's leaves are short, and each query is gathered for each. */
 static const double TREE_OVERHEAD = 1.2;
 
-/* Sketches are tried if the whole sweep takes this many times as long as finding their axes. */
-static const double AXES_REPAID = 8;
+/* Sketches are tried if those of half the width would save so many times what their axes take. */
+static const double AXES_REPAID = 7;
 
 double bl_pruning_cycles(const bl_engine *engine, const bl_index *index, const bl_trial *trial)
 {
@@ -118,9 +118,12 @@ double bl_plan_sweep(bl_engine *engine, bl_pool *pool, const bl_index *index, co
                    .cycles = INFINITY};
     const double whole = all.met * filter_cycles(engine, fastest, width);
     const double shortest = all.met * filter_cycles(engine, fastest, width / 4);
+    const double half_saves =
+        whole - all.met * filter_cycles(engine, fastest, width / 2) -
+        all.encodings * width / 2 * filter_cycles(engine, BL_CODE_INT16, width);
     const bool sketched =
         fits_bytes && width >= NARROWEST_SKETCHED &&
-        queries * (whole - shortest) > AXES_REPAID * bl_axes_cycles(width, longest_sketch(engine));
+        queries * half_saves > AXES_REPAID * bl_axes_cycles(width, longest_sketch(engine));
     if ((sketched ? shortest : whole) + all.encodings * 4 * width >= to_beat)
         return INFINITY;
 

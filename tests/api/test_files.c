@@ -85,6 +85,7 @@ static const char *const calls[][10] = {
     {"weigh class", "c", "input=rare", "per-shard", "missing=drop"},
     {"weigh margins", "g.h5", "input=pair/source", "target=pair/target"},
     {"weigh volume", "v.h5", "input=pair/source", "input=rare"},
+    {"weigh rare", "r.h5", "input=rare", "label=/X:0"},
     {"compare", "k.h5", "input=rare", "remedies=none,under", "learner=logistic", "folds=2"},
     {"resample", "r.h5", "methods=smote:k=2", "input=rare", "compress"},
     {"resample", "parts", "methods=over", "input=rare", "shards=2"},

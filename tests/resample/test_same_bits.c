@@ -141,7 +141,8 @@ static void every_method(void **state)
     const ballast_method *sampler;
     for (int i = 0; (sampler = bl_samplers[i]); i++) {
         trial test = {sampler->name, bl_own_option(sampler, "learner") ? "learner=logistic" : ""};
-        if (sampler->traits & BALLAST_NEEDS_TARGET) /* test_select.c has those */
+        /* test_select.c and test_rare_labels.py have these. */
+        if (sampler->traits & (BALLAST_NEEDS_TARGET | BALLAST_NEEDS_CONTINUOUS_LABELS))
             continue;
         /* Each row that is drawn from a density takes a chain of moves. */
         if (bl_own_option(sampler, "iterations"))
