@@ -102,12 +102,16 @@ class Bench:
             value = call()
             return time.perf_counter() - start, value
 
-    def peer_apart(self, package: str, script: Path, *args: object) -> dict[str, Any]:
+    def peer_apart(
+        self, package: str, script: Path, *args: object, pins: tuple[str, ...] = ()
+    ) -> dict[str, Any]:
         """The JSON that a script prints last, for a peer whose pins rule out our environment."""
         home = Path(PROGRAM).parent / "peers" / package
         if not (home / "installed").exists():
             venv.create(home, with_pip=True)
-            subprocess.run([home / "bin" / "pip", "install", "-q", package, "h5py"], check=True)
+            subprocess.run(
+                [home / "bin" / "pip", "install", "-q", package, "h5py", *pins], check=True
+            )
             (home / "installed").touch()
         command = [str(word) for word in (home / "bin" / "python", script, *args)]
         return dict(json.loads(subprocess.check_output(command, text=True).splitlines()[-1]))

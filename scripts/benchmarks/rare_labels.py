@@ -1,7 +1,6 @@
 """weigh rare beside DenseWeight, and resample smogn beside the package of that name."""
 
-import contextlib
-import io
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -59,20 +58,19 @@ def trade_off(bench: Bench, name: str, column: int) -> None:
 
 
 def growing(bench: Bench) -> None:
-    import pandas as pd
-    import smogn
-
-    job = f"resample smogn, {bench.rows(3000):,} rows of magic"
+    job = f"resample smogn, {bench.rows(5000):,} rows of magic"
     if not bench.wants(job) or not (path := bench.real("magic.h5")):
         return
-    table = np.random.default_rng(0).permutation(load(path, "X"))[: bench.rows(3000)].astype("f8")
+    table = np.random.default_rng(0).permutation(load(path, "X"))[: bench.rows(5000)].astype("f8")
     with h5py.File(bench.folder / "rare.h5", "w") as file:
         file["X"], file["y"] = table[:, 1:], table[:, 0]
-    frame = pd.DataFrame(table).rename(columns=str)
-    with contextlib.redirect_stderr(io.StringIO()):
-        seconds, _ = bench.peer(lambda: smogn.smoter(frame, "0"))
-    ours = bench.ballast("resample", "smogn", "-i", bench.folder / "rare.h5", "--ratio", 0.5)
-    bench.speed(job, ours.seconds, "smogn", seconds, at_least=100)
+    script = Path(__file__).parents[1] / "peers" / "smogn_smoter.py"
+    theirs = bench.peer_apart(
+        "smogn", script, bench.folder / "rare.h5", pins=("numpy<2", "pandas<2")
+    )
+    ratio = theirs["made"] / len(table)
+    ours = bench.ballast("resample", "smogn", "-i", bench.folder / "rare.h5", "--ratio", ratio)
+    bench.speed(job, ours.seconds, "smogn", theirs["seconds"], at_least=100)
 
 
 def run(bench: Bench) -> None:

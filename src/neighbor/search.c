@@ -192,10 +192,14 @@ static bl_search_size size_of(const bl_search *search, row_counts all, double re
                             recall};
 }
 
+/* Narrower rows that the exact search cannot prune have no structure for this one to follow. */
+enum { NARROWEST_ADVISED = 64 };
+
 static void advise(const bl_context *ctx, const bl_search *search, row_counts all, double seconds)
 {
     const bl_search_size size = size_of(search, all, ADVISED_RECALL);
-    if (seconds < ADVISED_SECONDS || bl_effort_for(size).most_visits == 0)
+    if (seconds < ADVISED_SECONDS || search->base.table->columns < NARROWEST_ADVISED ||
+        bl_effort_for(size).most_visits == 0)
         return;
     const double likely =
         bl_need_to_approximate(size, (bl_rows_spread){.ranks = ctx->ranks}).seconds;
@@ -203,7 +207,7 @@ static void advise(const bl_context *ctx, const bl_search *search, row_counts al
     if (search->goal->advised)
         bl_notice(ctx,
                   "an exact search took %.0f s; with {recall=%g}, which finds that share of the "
-                  "neighbours, it may take %.0f s",
+                  "neighbours, it may take %.0f s on rows with structure, such as embeddings",
                   seconds, ADVISED_RECALL, ceil(likely));
 }
 
