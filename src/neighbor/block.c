@@ -23,14 +23,9 @@ typedef struct scan {
     bl_lists lists;
 } scan;
 
-static double key_at(bl_lists lists, const bl_row *row)
-{
-    return bl_list_at(lists, row->place)->key;
-}
-
 static double bound_of(const scan *state, int query)
 {
-    return key_at(state->lists, &state->queries.row[query]);
+    return bl_list_at(state->lists, state->queries.row[query].place)->key;
 }
 
 /* How far a query may be from a member beyond the distance of their codes, in steps. */

@@ -13,15 +13,15 @@ enum { NEAR_BATCHES = 4 };
 enum { TRIAL_QUERIES = 64, FEW_FILTERED = 2048 };
 
 bool bl_try_pruning(const bl_engine *engine, bl_pool *pool, const bl_index *index, bl_rows queries,
-                    bl_trial *trial)
+                    bl_tree_trial *trial)
 {
     const int64_t count = BL_MIN(TRIAL_QUERIES, queries.count / TRIAL_QUERIES + 1);
     const int64_t pairs_before = engine->ctx->pairs_compared;
     bl_engine quiet = *engine;
     quiet.silent = true;
     quiet.k = BL_MAX(quiet.k, 2); /* a row that stands in for a query finds itself */
-    *trial =
-        (bl_trial){bl_sample_rows(pool, queries, count, 0), bl_engine_lists(&quiet, pool, count)};
+    *trial = (bl_tree_trial){bl_sample_rows(pool, queries, count, 0),
+                             bl_engine_lists(&quiet, pool, count)};
     if (!bl_ok(engine->ctx) || !bl_index_search(&quiet, index, trial->queries, trial->lists, true))
         return false;
     trial->filtered = (double)(engine->ctx->pairs_compared - pairs_before) / (double)count;
@@ -32,7 +32,7 @@ bool bl_try_pruning(const bl_engine *engine, bl_pool *pool, const bl_index *inde
 static bool choose_groups(const bl_engine *engine, const bl_index *index, int *group_rows)
 {
     BL_SCRATCH(scratch, engine->ctx);
-    bl_trial trial;
+    bl_tree_trial trial;
     if (!bl_try_pruning(engine, scratch, index, index->rows, &trial))
         return false;
     /* A search in pairs filters each only once. */
@@ -168,9 +168,11 @@ static bool seed_in_node(bl_engine *engine, const bl_node *node, bl_rows queries
     return true;
 }
 
-static bool sweep_all(bl_engine *engine, const bl_index *index, bl_rows queries, bl_lists lists,
-                      bool fresh)
+static bool search_nearest(bl_engine *engine, const bl_index *index, bl_rows queries,
+                           bl_lists lists, bool fresh)
 {
+    if (index->sweep.rows.count == 0)
+        return search_node(engine, index->tree.root, queries, lists, fresh);
     return (!fresh || seed_in_node(engine, index->tree.root, queries, lists)) &&
            bl_sweep_meet(engine, &index->sweep, (bl_meeting){queries, lists, 0, index->rows.count},
                          fresh / (double)index->rows.count);
@@ -187,10 +189,7 @@ bool bl_index_search(bl_engine *engine, const bl_index *index, bl_rows queries, 
         bl_rows some = bl_rows_part(queries, first, BL_MIN(descent, queries.count - first));
         if (engine->farthest)
             bl_block_search_farthest(engine, &index->outermost, some, lists);
-        else if (index->sweep.rows.count > 0
-                     ? !sweep_all(engine, index, some, lists, fresh)
-                     : index->tree.root &&
-                           !search_node(engine, index->tree.root, some, lists, fresh))
+        else if (index->tree.root && !search_nearest(engine, index, some, lists, fresh))
             return false;
     }
     return bl_ok(engine->ctx);

@@ -20,15 +20,15 @@ bool bl_index_build(bl_engine *engine, bl_pool *pool, bl_rows rows, bl_index *in
 bool bl_index_search(bl_engine *engine, const bl_index *index, bl_rows queries, bl_lists lists,
                      bool fresh);
 
-typedef struct bl_trial {
+typedef struct bl_tree_trial {
     bl_rows queries;
     bl_lists lists;  /* complete, as far as this rank's rows go */
     double filtered; /* rows, for each query */
-} bl_trial;
+} bl_tree_trial;
 
 /** Searches a tree that has rows for a sample of the queries, of which there are some. In pool. */
 bool bl_try_pruning(const bl_engine *engine, bl_pool *pool, const bl_index *index, bl_rows queries,
-                    bl_trial *trial);
+                    bl_tree_trial *trial);
 
 /* A search in pairs sweeps each pair of the index's rows once, for both. It goes through the rows
  * in runs of whole batches, and a run is done with once it has met all later rows. */

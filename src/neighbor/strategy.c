@@ -19,7 +19,7 @@ static bool consider_sweep(bl_engine *engine, bl_pool *pool, bl_base *base, bl_r
 {
     BL_SCRATCH(scratch, engine->ctx);
     bl_index *index = &base->index;
-    bl_trial trial;
+    bl_tree_trial trial;
     if (!index->tree.root || index->sweep.rows.count > 0 || queries.count < FEWEST_SWEEPING)
         return true;
     if (!bl_try_pruning(engine, scratch, index, base->tier ? index->rows : queries, &trial))
@@ -40,7 +40,7 @@ static bool choose_pairing(bl_engine *engine, bl_pool *pool, bl_base *base, bool
     BL_SCRATCH(scratch, ctx);
     bl_index *index = &base->index;
     const double rows = (double)index->rows.count;
-    bl_trial trial;
+    bl_tree_trial trial;
     double pruned = 0, swept = 0;
     if (rows > 0 && bl_try_pruning(engine, scratch, index, index->rows, &trial))
         pruned = rows * bl_pruning_cycles(engine, index, &trial) *

@@ -11,7 +11,7 @@ static const double TREE_OVERHEAD = 1.2;
 /* Sketches are tried if those of half the width would save so many times what their axes take. */
 static const double AXES_REPAID = 7;
 
-double bl_pruning_cycles(const bl_engine *engine, const bl_index *index, const bl_trial *trial)
+double bl_pruning_cycles(const bl_engine *engine, const bl_index *index, const bl_tree_trial *trial)
 {
     double filtering = 0;
     for (int64_t n = 0; n < index->tree.node_count; n++) {
@@ -26,7 +26,7 @@ double bl_pruning_cycles(const bl_engine *engine, const bl_index *index, const b
 
 typedef struct contest {
     bl_engine *engine;
-    const bl_trial *trial;
+    const bl_tree_trial *trial;
     bl_rows members;  /* a sample */
     double met;       /* members, by each query */
     double sides;     /* of a pair, whose bounds may let it pass */
@@ -100,8 +100,9 @@ static void enter_sketches(contest *all, bl_pool *pool, bl_rows rows, bl_frame f
         bl_new_sketch(engine, pool, axes, best, bl_engine_encode(engine, &frame, fitted))};
 }
 
-double bl_plan_sweep(bl_engine *engine, bl_pool *pool, const bl_index *index, const bl_trial *trial,
-                     double queries, bool paired, double to_beat, bl_sweep *sweep)
+double bl_plan_sweep(bl_engine *engine, bl_pool *pool, const bl_index *index,
+                     const bl_tree_trial *trial, double queries, bool paired, double to_beat,
+                     bl_sweep *sweep)
 {
     BL_SCRATCH(scratch, engine->ctx);
     const bl_rows rows = index->rows;

@@ -108,7 +108,7 @@ static double planned_cycles(bl_pool *pool, shape kind, bl_sweep *sweep, double 
 {
     setting all;
     bl_index index;
-    bl_trial trial;
+    bl_tree_trial trial;
     open_setting(pool, (recipe){kind, 4000, 160, BALLAST_FLOAT32, 1}, &all);
     assert_ok(pool->ctx, bl_index_build(&all.engine, pool, all.rows, &index) &&
                              bl_try_pruning(&all.engine, pool, &index, all.rows, &trial));

@@ -35,7 +35,6 @@ static void print_margins(const bl_invocation *job, FILE *out)
 
 static void print(const bl_invocation *job, FILE *out)
 {
-    const double ess = bl_job_number(job, "ess"), rows = bl_job_number(job, "rows");
     bl_print_verdict(job, out);
     print_margins(job, out);
     fprintf(out, "  largest gap: %.1g\n", bl_job_number(job, "max_gap"));
@@ -43,7 +42,8 @@ static void print(const bl_invocation *job, FILE *out)
             bl_job_number(job, "largest_factor"));
     if (bl_given(job, "bounds"))
         fprintf(out, ", with %.1f%% of the rows at a bound", 100 * bl_job_number(job, "at_bounds"));
-    fprintf(out, "\n  effective rows: %.0f of %.0f (%.0f%%)\n", ess, rows, 100 * ess / rows);
+    fputc('\n', out);
+    bl_print_effective_rows(job, out);
     bl_print_report_hint(job, out);
     bl_print_weights_step(job, out);
 }

@@ -19,10 +19,4 @@ typedef struct bl_search_task {
     bl_layout base_layout, query_layout, stranger_layout;
 } bl_search_task;
 
-/** Local. The id that must stay out of a query's list, or -1. */
-static inline int64_t bl_excluded_id(const bl_search_task *task, int64_t query)
-{
-    return task->place ? task->queries.row[query].id : -1;
-}
-
 #endif
