@@ -130,8 +130,8 @@ ballast_status ballast_table_create(ballast_context *context, const void *values
                                     int64_t local_rows, int columns, ballast_table **table);
 
 /** The same, but values must stay as they are until the table is destroyed. They are used in place
- * if they are aligned float32 or float64 and this rank passes the rows that ballast_share gives it,
- * as a single rank always does. Otherwise this rank holds a copy of its share. */
+ * if they are uint8, or aligned float32 or float64, and this rank passes the rows that
+ * ballast_share gives it, as a single rank always does. Otherwise it holds a copy of its share. */
 ballast_status ballast_table_borrow(ballast_context *context, const void *values, ballast_type type,
                                     int64_t local_rows, int columns, ballast_table **table);
 
@@ -189,8 +189,8 @@ ballast_status ballast_table_set_image(ballast_context *context, ballast_table *
                                        int width, int channels);
 
 /** What a table holds, for the rows that this rank passed or read: arrays "features" and, if it has
- * them, "label" and "weight", with "rows", "column_names" and "classes" in the summary. The result
- * borrows from the table. */
+ * them, "label" and "weight", with "rows", "column_names" and "classes" in the summary. Features
+ * are float32 or float64. The result borrows from the table. */
 ballast_status ballast_table_contents(ballast_context *context, const ballast_table *table,
                                       ballast_result **result);
 

@@ -103,7 +103,8 @@ static bool size_up(bl_pool *pool, const bl_job *job, const ballast_inputs *inpu
     /* Only a job that gives rows has these beside what its cost counts. */
     if (job == &bl_resample_job &&
         !bl_option_switch(options, bl_own_option(&job->about, "plan-only")))
-        sized->load.carried_bytes = sized->load.source.row_bytes + sizeof(int64_t);
+        sized->load.carried_bytes =
+            bl_widened(bl_spread_of(&sized->load.source, 1)).row_bytes + sizeof(int64_t);
     return bl_ok(pool->ctx) && bl_measure_memory(sized, true);
 }
 

@@ -63,8 +63,6 @@ static double integer_at(const void *values, ballast_type type, int64_t at)
         return ((const int32_t *)values)[at];
     case BALLAST_INT64:
         return (double)((const int64_t *)values)[at];
-    case BALLAST_UINT8:
-        return ((const uint8_t *)values)[at];
     case BALLAST_UINT16:
         return ((const uint16_t *)values)[at];
     case BALLAST_UINT32:
@@ -74,7 +72,8 @@ static double integer_at(const void *values, ballast_type type, int64_t at)
     }
 }
 
-static bool widen_integers(bl_owned_table *owned, ballast_type type, bl_column *columns)
+/* Bytes stay as they are, and other integers become floats. */
+static bool hold_integers(bl_owned_table *owned, ballast_type type, bl_column *columns)
 {
     bl_table *table = &owned->table;
     const int bits = 8 * (int)bl_type_size(type), sign = type < BALLAST_UINT8;
@@ -82,6 +81,8 @@ static bool widen_integers(bl_owned_table *owned, ballast_type type, bl_column *
         columns[c] = (bl_column){.integer = true,
                                  .lowest = -sign * ldexp(1, bits - 1),
                                  .highest = ldexp(1, bits - sign) - 1};
+    if (bl_holds_bytes(table))
+        return true;
     table->type = bits <= 16 ? BALLAST_FLOAT32 : BALLAST_FLOAT64;
     void *wide = bl_alloc(&owned->pool, table->rows.count, bl_row_bytes(table));
     for (int64_t at = 0; wide && at < table->rows.count * table->columns; at++) {
@@ -91,10 +92,7 @@ static bool widen_integers(bl_owned_table *owned, ballast_type type, bl_column *
                            "row %" PRId64 " has a whole number of 2^53 or more, which float64 "
                            "would round; use a coarser unit or a nearer origin",
                            table->rows.first + at / table->columns);
-        if (table->type == BALLAST_FLOAT32)
-            ((float *)wide)[at] = (float)value;
-        else
-            ((double *)wide)[at] = value;
+        bl_set_cell(table, wide, at, value);
     }
     table->values = wide;
     return wide != NULL;
@@ -124,18 +122,19 @@ static bool fill_table(bl_owned_table *owned, const void *values, ballast_type t
         return bl_fail(ctx, BALLAST_ERR_INPUT, "no rank passed any rows");
 
     const bool real = type == BALLAST_FLOAT32 || type == BALLAST_FLOAT64;
+    const bool held = real || type == BALLAST_UINT8;
     const bl_layout rows = bl_layout_of(ctx, caller->total);
     const bool aligned = values && (uintptr_t)values % bl_type_size(type) == 0;
     const bool in_place =
-        (borrow || !real) && aligned && rows.first == caller->first && rows.count == local_rows;
+        (borrow || !held) && aligned && rows.first == caller->first && rows.count == local_rows;
     const size_t size = (size_t)columns * bl_type_size(type);
-    void *moved = bl_alloc(real ? &owned->pool : scratch, in_place ? 0 : rows.count, size);
+    void *moved = bl_alloc(held ? &owned->pool : scratch, in_place ? 0 : rows.count, size);
     bl_column *column = BL_NEW(&owned->pool, bl_column, columns);
     owned->table = (bl_table){rows, columns, type, in_place ? values : moved, .column = column};
     /* No other rank needs rows that are in place, so the rest line up without them. */
     return bl_reslice(ctx, values, in_place ? 0 : local_rows, size, moved,
                       in_place ? 0 : rows.count) &&
-           (real || widen_integers(owned, type, column));
+           (real || hold_integers(owned, type, column));
 }
 
 ballast_status ballast_table_create(ballast_context *context, const void *values, ballast_type type,

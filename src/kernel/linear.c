@@ -18,6 +18,16 @@ static inline float scaled(double value, double centre, double scale, float limi
     return __builtin_fabs(value) < __builtin_inf() ? input : 0;
 }
 
+static void scale8(const bl_scaling *scaling, const uint8_t *restrict values, int64_t rows,
+                   float *restrict out, int64_t stride)
+{
+    const bl_scaling s = *scaling;
+    for (int64_t i = 0; i < rows; i++)
+        for (int j = 0; j < s.columns; j++)
+            out[i * stride + j] =
+                scaled(values[i * s.columns + j], s.centre[j], s.scale[j], s.limit);
+}
+
 static void scale32(const bl_scaling *scaling, const float *restrict values, int64_t rows,
                     float *restrict out, int64_t stride)
 {
@@ -198,7 +208,8 @@ static double log_loss(float *logits, int outputs, const bl_tile_targets *target
     return total;
 }
 
-const bl_linear_kernels BL_KERNELS(linear) = {.scale32 = scale32,
+const bl_linear_kernels BL_KERNELS(linear) = {.scale8 = scale8,
+                                              .scale32 = scale32,
                                               .scale64 = scale64,
                                               .square = square,
                                               .transpose = transpose,

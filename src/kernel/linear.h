@@ -23,6 +23,8 @@ typedef struct bl_tile_targets {
 
 typedef struct bl_linear_kernels {
     /** Row i of the row-major values goes to out + i * stride. */
+    void (*scale8)(const bl_scaling *scaling, const uint8_t *values, int64_t rows, float *out,
+                   int64_t stride);
     void (*scale32)(const bl_scaling *scaling, const float *values, int64_t rows, float *out,
                     int64_t stride);
     void (*scale64)(const bl_scaling *scaling, const double *values, int64_t rows, float *out,

@@ -229,7 +229,10 @@ void bl_encode_rows(const bl_context *ctx, const bl_encoding *encoding, const bl
 {
     const int columns = encoding->columns, levels = encoding->inputs - columns;
     const bl_scaling scaling = {columns, encoding->centre, encoding->scale, BL_INPUT_LIMIT};
-    if (table->type == BALLAST_FLOAT32)
+    if (bl_holds_bytes(table))
+        ctx->kernels->linear->scale8(&scaling, (const uint8_t *)table->values + row * columns,
+                                     count, out, stride);
+    else if (table->type == BALLAST_FLOAT32)
         ctx->kernels->linear->scale32(&scaling, (const float *)table->values + row * columns, count,
                                       out, stride);
     else

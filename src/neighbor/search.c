@@ -211,7 +211,8 @@ static void advise(const bl_context *ctx, const bl_search *search, row_counts al
                   seconds, ADVISED_RECALL, ceil(likely));
 }
 
-bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_neighbors *found)
+static bool search_floats(bl_context *ctx, bl_pool *pool, const bl_search *search,
+                          bl_neighbors *found)
 {
     BL_SCRATCH(scratch, ctx);
     int64_t counts[] = {bl_point_count(search->base), bl_point_count(search->queries), 0};
@@ -239,6 +240,24 @@ bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, 
     if (goal && !goal->given && !goal->advised)
         advise(ctx, &sized, all, bl_cpu_seconds() - started);
     return true;
+}
+
+bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search, bl_neighbors *found)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bool one_table = search->base.table == search->queries.table;
+    bl_table base, queries;
+    if (!bl_table_widen(scratch, search->base.table, &base) ||
+        (!one_table && !bl_table_widen(scratch, search->queries.table, &queries)))
+        return false;
+    bl_search wide = *search;
+    if (bl_holds_bytes(search->base.table)) {
+        wide.base.table = &base;
+        wide.kept = NULL; /* it would outlive the copy */
+    }
+    if (bl_holds_bytes(search->queries.table))
+        wide.queries.table = one_table ? &base : &queries;
+    return search_floats(ctx, pool, &wide, found);
 }
 
 int32_t *bl_neighbor_labels(bl_pool *pool, const bl_table *table, const bl_neighbors *found)
@@ -277,7 +296,8 @@ static bl_need need_to_search_exactly(bl_rows_spread base, double queries, doubl
 }
 
 /* An approximate search that proves too slow ends in an exact one. */
-bl_need bl_need_to_search(bl_rows_spread base, double queries, double k, const bl_goal *goal)
+static bl_need need_to_search_floats(bl_rows_spread base, double queries, double k,
+                                     const bl_goal *goal)
 {
     const bl_need exact = need_to_search_exactly(base, queries, k);
     const bl_search_size size = {base.rows, queries, 0, base.columns, k, goal ? goal->recall : 1};
@@ -286,4 +306,10 @@ bl_need bl_need_to_search(bl_rows_spread base, double queries, double k, const b
     const bl_need usual = bl_need_to_approximate(size, base);
     return (bl_need){fmax(usual.memory, exact.memory), usual.seconds,
                      usual.seconds + exact.slowest};
+}
+
+bl_need bl_need_to_search(bl_rows_spread base, double queries, double k, const bl_goal *goal)
+{
+    return bl_need_beside(bl_widening_bytes(base), 1,
+                          need_to_search_floats(bl_widened(base), queries, k, goal));
 }

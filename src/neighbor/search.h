@@ -16,7 +16,8 @@ typedef struct bl_neighbors {
     double *squared_distance;
 } bl_neighbors;
 
-/** Collective. The lists are in pool. */
+/** Collective. The lists are in pool. Each call widens a table of bytes anew, so a caller that
+ * searches one often does that itself, with bl_table_widen. */
 bool bl_find_neighbors(bl_context *ctx, bl_pool *pool, const bl_search *search,
                        bl_neighbors *found);
 

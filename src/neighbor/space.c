@@ -53,6 +53,9 @@ bool bl_space_of(bl_pool *pool, const bl_table *table, bl_metric metric, bl_spac
 bool bl_rows_of(bl_pool *pool, bl_points points, bl_rows *rows)
 {
     const bl_table *table = points.table;
+    if (bl_holds_bytes(table))
+        return bl_fail(pool->ctx, BALLAST_ERR_INPUT,
+                       "distances need floats, not bytes; please report this");
     int64_t count = bl_point_count(points), bytes = (int64_t)bl_row_bytes(table);
     *rows = (bl_rows){BL_NEW(pool, bl_row, count), count, table->type == BALLAST_FLOAT32};
     for (int64_t i = 0; rows->row && i < count; i++) {

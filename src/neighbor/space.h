@@ -55,7 +55,8 @@ bool bl_metric_for(bl_context *ctx, bl_pool *pool, const bl_table *table, const 
 
 bool bl_space_of(bl_pool *pool, const bl_table *table, bl_metric metric, bl_space *space);
 
-/** Each row points into the table, and has its position among the points as its place. */
+/** Each row points into the table, which must hold floats, and has its position among the points as
+ * its place. */
 bool bl_rows_of(bl_pool *pool, bl_points points, bl_rows *rows);
 
 /** The bits of an id in the base. Those above them may carry the hash that orders ties. */

@@ -151,4 +151,5 @@ const bl_sampler bl_augment_sampler = {
     {"augment", BALLAST_OVER_SAMPLER, "repeat images with random changes",
      BL_FEATURES_AND_LABELS | BALLAST_NEEDS_IMAGES, BL_OPTIONS(&transforms_option)},
     .each_class = sample,
-    .makes_values = bl_always};
+    .makes_values = bl_always,
+    .takes_bytes = true};

@@ -196,6 +196,8 @@ static bool parse_steps(bl_options *options, bl_chain *chain)
                            maker->name, method->name);
         maker = makes_rows ? method : maker;
         chain->reads_features |= method->traits & BALLAST_NEEDS_COMPLETE_ROWS;
+        chain->needs_floats |=
+            method->traits & BALLAST_NEEDS_COMPLETE_ROWS && !chain->steps[i].sampler->takes_bytes;
         chain->needs_target |= method->traits & BALLAST_NEEDS_TARGET;
         chain->needs_response |= method->traits & BALLAST_NEEDS_CONTINUOUS_LABELS;
         chain->needs_labels |= method->traits & BALLAST_NEEDS_LABELS;

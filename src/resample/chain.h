@@ -23,6 +23,7 @@ typedef struct bl_chain {
     bl_goal *goal;
     bool reads_features, needs_labels, needs_response; /* what the table must have */
     bool needs_target;
+    bool needs_floats;      /* a table of bytes is widened, once for all the searches */
     const bl_table *target; /* for the caller to set; its rows must be complete */
     /* Set if one step alone reads features, and lists them: the steps then see only those. */
     const ballast_option *columns_option;

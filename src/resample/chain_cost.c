@@ -153,6 +153,8 @@ bool bl_cost_of_chain(bl_context *ctx, const bl_chain *chain, const bl_shape *in
         table.row_bytes = 0;
     double passive = fmax(0, (double)input->rows - table.rows);
     double split_off = passive > 0 ? bl_rows_per_rank(table) * (input->held_bytes + 8) : 0;
+    const double widening = chain->needs_floats ? bl_widening_bytes(table) : 0;
+    table = chain->needs_floats ? bl_widened(table) : table;
     if (!counts || (table.rows > 0 && !add_steps(ctx, chain, input, table, counts, cost)))
         return false;
     cost->rows += passive;
@@ -166,7 +168,7 @@ bool bl_cost_of_chain(bl_context *ctx, const bl_chain *chain, const bl_shape *in
             cost->value_bytes > 0 ? bl_rows_per_rank(table) * table.columns * sizeof(double) : 0;
     bl_need planning = bl_need_per_row(table, final_bytes + (chain->count > 1 ? 40 : 8), 0.05);
     planning.memory += cost->value_bytes * (chain->shuffle ? 2 : 1);
-    cost->need = bl_need_beside(split_off, 1, bl_need_then(cost->need, planning));
+    cost->need = bl_need_beside(split_off + widening, 1, bl_need_then(cost->need, planning));
     cost->least_memory = fmax(cost->least_memory,
                               bl_fewest_rows(bl_with_rows(table, cost->least_rows)) * final_bytes);
     return true;

@@ -131,5 +131,6 @@ const bl_sampler bl_energy_sampler = {
      BL_FEATURES_AND_LABELS, BL_OPTIONS(&bl_estimator_option, &bl_iterations_option)},
     .each_class = sample,
     .makes_values = bl_always,
+    .takes_bytes = true,
     .cost = {BL_TARGETED_ROWS, BL_SPARED_ROWS, 1},
     .fitting = fitting};

@@ -71,10 +71,12 @@ const bl_sampler bl_iht_sampler = {
     {"iht", BALLAST_UNDER_SAMPLER, "keep the rows that a classifier finds easiest",
      BL_FEATURES_AND_LABELS, BL_OPTIONS(&learner_option, &bl_folds_option)},
     .run = keep_easiest,
+    .takes_bytes = true,
     .fitting = fitting};
 
 const bl_sampler bl_hard_negatives_sampler = {
     {"hard-negatives", BALLAST_UNDER_SAMPLER, "keep the rows that a classifier finds hardest",
      BL_FEATURES_AND_LABELS, BL_OPTIONS(&learner_option, &bl_folds_option)},
     .run = keep_hardest,
+    .takes_bytes = true,
     .fitting = fitting};

@@ -62,4 +62,5 @@ const bl_sampler bl_noise_sampler = {
      BL_OPTIONS(
          BL_OWN(BL_REAL_OPTION("shrinkage", "1", 0, 1e3, "a factor on the width of the noise")))},
     .each_class = sample,
-    .makes_values = bl_always};
+    .makes_values = bl_always,
+    .takes_bytes = true};

@@ -28,20 +28,6 @@ struct bl_realizer {
     int special_count;
 };
 
-static double get(const bl_table *table, const void *row, int column)
-{
-    return table->type == BALLAST_FLOAT32 ? (double)((const float *)row)[column]
-                                          : ((const double *)row)[column];
-}
-
-static void set(const bl_table *table, void *row, int column, double value)
-{
-    if (table->type == BALLAST_FLOAT32)
-        ((float *)row)[column] = (float)value;
-    else
-        ((double *)row)[column] = value;
-}
-
 static double clamp(double value, double low, double high)
 {
     if (value < low)
@@ -57,7 +43,7 @@ static double storable(const bl_table *table, int feature, double value)
         return clamp(rint(value), column->lowest, column->highest) + 0.0; /* never -0 */
     if (column->float_bits == 16)
         return bl_round_to_width(clamp(value, -65504, 65504), 16);
-    if (column->float_bits == 32 || table->type == BALLAST_FLOAT32)
+    if (column->float_bits == 32 || table->type != BALLAST_FLOAT64)
         return (float)clamp(value, -FLT_MAX, FLT_MAX);
     return value;
 }
@@ -106,14 +92,16 @@ static void interpolate(const bl_realizer *realizer, const void *parent, const v
                         double step, void *out)
 {
     const bl_table *table = &realizer->table;
+    /* All columns of bytes are special. */
     if (table->type == BALLAST_FLOAT32)
         interpolate_floats(parent, partner, step, table->columns, out);
-    else
+    else if (table->type == BALLAST_FLOAT64)
         interpolate_doubles(parent, partner, step, table->columns, out);
     for (int i = 0; i < realizer->special_count; i++) {
         int j = realizer->special[i];
-        set(table, out, j,
-            interpolate_feature(table, j, get(table, parent, j), get(table, partner, j), step));
+        bl_set_cell(table, out, j,
+                    interpolate_feature(table, j, bl_cell(table, parent, j),
+                                        bl_cell(table, partner, j), step));
     }
 }
 
@@ -125,8 +113,8 @@ static const void *complete(const bl_realizer *realizer, const void *row, void *
         return row;
     memcpy(spare, row, bl_row_bytes(table));
     for (int j = 0; j < table->columns; j++)
-        if (!isfinite(get(table, row, j)))
-            set(table, spare, j, realizer->imputed[j]);
+        if (!isfinite(bl_cell(table, row, j)))
+            bl_set_cell(table, spare, j, realizer->imputed[j]);
     return spare;
 }
 
@@ -149,7 +137,7 @@ static void realize_row(const bl_realizer *realizer, int64_t row, const void *pa
     const double *values = plan->values + row * plan->value_count;
     for (int j = 0; j < table->columns; j++)
         if (realizer->slot[j] >= 0)
-            set(table, out, j, storable(table, j, values[realizer->slot[j]]));
+            bl_set_cell(table, out, j, storable(table, j, values[realizer->slot[j]]));
 }
 
 static void prefetch(const char *row, size_t size)
@@ -223,7 +211,7 @@ bool bl_realizer_interpolates(const bl_realizer *realizer, int position)
 static bool is_special(const bl_table *table, int feature)
 {
     const bl_column *column = &table->column[feature];
-    int table_bits = table->type == BALLAST_FLOAT32 ? 32 : 64;
+    int table_bits = 8 * (int)bl_type_size(table->type);
     return column->categorical || column->integer ||
            (column->float_bits > 0 && column->float_bits < table_bits);
 }
@@ -258,19 +246,30 @@ const bl_realizer *bl_realizer_of(bl_pool *pool, const bl_plan *plan, const bl_t
     return realizer;
 }
 
-bool bl_realize_values(bl_context *ctx, const bl_plan *plan, const bl_table *table, void *values)
+/* Into values, in the table's type; or with `widen`, for a table of bytes, as float32. */
+static bool realize_all(bl_context *ctx, const bl_plan *plan, const bl_table *table, bool widen,
+                        void *values)
 {
     BL_SCRATCH(scratch, ctx);
     size_t size = bl_row_bytes(table);
     const bl_realizer *realizer = bl_realizer_of(scratch, plan, table, NULL, table->columns);
     bl_bands bands = bl_bands_of(ctx, plan->rows.total, bl_band_length(size));
+    void *bytes = bl_alloc(scratch, widen ? bands.length : 0, size);
     for (int64_t round = 0; round < bands.rounds && bl_ok(ctx); round++) {
         bl_band band = bl_band_at(bands, round);
         bl_realize_rows(ctx, realizer, band.row, band.count,
-                        (char *)values + (size_t)band.row * size);
+                        widen ? bytes : (char *)values + (size_t)band.row * size);
+        const bl_table made = bl_table_of_band(table, band, bytes);
+        if (widen)
+            bl_table_floats(&made, 0, band.count, (float *)values + band.row * table->columns);
         bl_progress(ctx, round + 1, bands.rounds);
     }
     return bl_ok(ctx);
+}
+
+bool bl_realize_values(bl_context *ctx, const bl_plan *plan, const bl_table *table, void *values)
+{
+    return realize_all(ctx, plan, table, bl_holds_bytes(table), values);
 }
 
 const double *bl_realize_response(bl_pool *pool, const bl_plan *plan, const bl_table *table)
@@ -298,7 +297,7 @@ bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const
     made.shard_count = 0;
     void *values = table->values ? bl_alloc(pool, plan->rows.count, bl_row_bytes(table)) : NULL;
     if (values)
-        bl_realize_values(ctx, plan, table, values);
+        realize_all(ctx, plan, table, false, values);
     made.values = values;
     bl_table unlabelled = *table;
     unlabelled.label = NULL;

@@ -16,7 +16,8 @@
 bool bl_realize_table(bl_context *ctx, bl_pool *pool, const bl_plan *plan, const bl_table *table,
                       bl_table *out);
 
-/** Collective. The features alone, into room for this rank's rows of the plan. */
+/** Collective. The features alone, into room for this rank's rows of the plan. They are in the
+ * table's type, but float32 for bytes. */
 bool bl_realize_values(bl_context *ctx, const bl_plan *plan, const bl_table *table, void *values);
 
 /* Makes some or all of the features of a plan's rows, a band at a time. */

@@ -144,7 +144,8 @@ static bool draft_rows(bl_context *ctx, bl_pool *pool, const bl_table *table, co
     bl_table active;
     bl_table used;
     if (!active_rows(ctx, scratch, table, chain, &active) ||
-        !bl_handle_missing(ctx, scratch, &active, chain->missing, &used))
+        !bl_handle_missing(ctx, scratch, &active, chain->missing, &used) ||
+        (chain->needs_floats && !bl_table_widen(scratch, &used, &used)))
         return false;
     if (used.rows.total == 0)
         return bl_fail(ctx, BALLAST_ERR_INPUT, "there are no rows to resample%s",
@@ -265,7 +266,8 @@ static bool take_target(bl_pool *pool, const bl_table *given, bl_chain *chain)
         return true;
     bl_table *target = BL_NEW(pool, bl_table, 1);
     chain->target = target;
-    return target && bl_handle_missing(pool->ctx, pool, given, chain->missing, target);
+    return target && bl_handle_missing(pool->ctx, pool, given, chain->missing, target) &&
+           bl_table_widen(pool, target, target);
 }
 
 static bool add_rows(bl_context *ctx, const bl_table *table, bl_result *result)

@@ -25,6 +25,9 @@ typedef struct bl_sampler {
     bool (*makes_values)(bl_options *options);
     /* May be NULL. The option that lists the only features that it reads. */
     const ballast_option *columns;
+    /* It never searches the step's table for neighbours, so a table of bytes need not be widened.
+     */
+    bool takes_bytes;
 
     struct {
         bl_searched base, queries;

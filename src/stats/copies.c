@@ -57,17 +57,18 @@ static bool hash_rows(bl_pool *pool, const bl_table *tables, int count, row_valu
         c->held += tables[t].rows.count;
         c->total += tables[t].rows.total;
     }
-    const bool widen = tables[0].type != tables[count - 1].type;
+    const bool widen =
+        (tables[0].type == BALLAST_FLOAT64) != (tables[count - 1].type == BALLAST_FLOAT64);
     double *wide = BL_NEW(pool, double, tables->columns);
     uint64_t *next = c->hash = BL_NEW(pool, uint64_t, c->held);
     for (const bl_table *table = tables; wide && next && table < tables + count; table++) {
-        const size_t size = widen ? (size_t)table->columns * sizeof *wide : bl_row_bytes(table);
         for (int64_t row = 0; row < table->rows.count; row++) {
+            bl_cells cells = {wide, false, 1, table->columns};
             if (widen)
                 bl_table_rows(table, row, 1, wide);
-            *next++ = XXH3_64bits(widen ? (const char *)wide
-                                        : (const char *)table->values + (size_t)row * size,
-                                  size);
+            else
+                cells = bl_cells_of(table, row, 1, (float *)wide);
+            *next++ = XXH3_64bits(cells.values, bl_cells_bytes(cells));
         }
     }
     return bl_ok(pool->ctx);

@@ -30,7 +30,8 @@ bl_missing bl_option_missing(bl_options *options, bool can_keep)
 
 static bool rows_finite(const bl_context *ctx, const bl_table *table, int64_t row, int64_t count)
 {
-    return ctx->kernels->columns->all_finite(bl_cells_of(table, row, count));
+    return bl_holds_bytes(table) ||
+           ctx->kernels->columns->all_finite(bl_cells_of(table, row, count, NULL));
 }
 
 int64_t bl_mark_whole_rows(const bl_context *ctx, const bl_table *table, uint8_t *whole)
@@ -113,7 +114,7 @@ double *bl_imputed_values(bl_context *ctx, bl_pool *pool, const bl_table *table)
             return NULL;
         if (table->column[c].integer)
             fill[c] = rint(fill[c]);
-        if (table->type == BALLAST_FLOAT32)
+        if (table->type != BALLAST_FLOAT64)
             fill[c] = (float)fill[c];
     }
     return fill;
@@ -123,14 +124,9 @@ bool bl_fill_missing(bl_pool *pool, const bl_table *table, const double *fill, b
 {
     void *values = bl_copy(pool, table->values, table->rows.count, bl_row_bytes(table));
     for (int64_t row = 0; values && row < table->rows.count; row++) {
-        for (int c = 0; c < table->columns; c++) {
-            if (isfinite(bl_value(table, row, c)))
-                continue;
-            if (table->type == BALLAST_FLOAT32)
-                ((float *)values)[row * table->columns + c] = (float)fill[c];
-            else
-                ((double *)values)[row * table->columns + c] = fill[c];
-        }
+        for (int c = 0; c < table->columns; c++)
+            if (!isfinite(bl_value(table, row, c)))
+                bl_set_cell(table, values, row * table->columns + c, fill[c]);
     }
     *out = *table;
     out->values = values;
@@ -154,7 +150,8 @@ bool bl_handle_missing(bl_context *ctx, bl_pool *pool, const bl_table *table, bl
 {
     BL_SCRATCH(scratch, ctx);
     *out = *table;
-    if (policy == BL_MISSING_KEEP || table->columns == 0 || (!table->values && !table->feed))
+    if (policy == BL_MISSING_KEEP || table->columns == 0 || bl_holds_bytes(table) ||
+        (!table->values && !table->feed))
         return true;
     search work = {ctx, table, BL_NEW(scratch, uint8_t, table->rows.count)};
     if (!work.whole ||

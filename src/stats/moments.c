@@ -19,14 +19,15 @@ typedef struct column_pass {
     double *unit;   /* a power of two that keeps squares in range */
     double *block;
     bl_sum *sums;
-    double *fenced; /* room for a block of rows, if the moments' fences apply */
+    bool fenced;  /* the moments' fences apply */
+    double *work; /* for bl_fenced_block */
 } column_pass;
 
 bl_cells bl_fenced_block(const bl_table *table, int64_t row, const bl_moments *fences, double *work)
 {
     const int64_t count = BL_MIN(BL_BLOCK_ROWS, table->rows.count - row);
     if (!fences)
-        return bl_cells_of(table, row, count);
+        return bl_cells_of(table, row, count, (float *)work);
     bl_table_rows(table, row, count, work);
     for (double *cell = work; cell < work + count * table->columns;)
         for (int j = 0; j < table->columns; j++, cell++)
@@ -41,7 +42,7 @@ static bool sum_blocks(bl_context *ctx, const column_pass *pass, bool squares, d
         const bl_table *table = pass->tables[t];
         for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {
             const bl_cells cells =
-                bl_fenced_block(table, row, pass->fenced ? pass->moments : NULL, pass->fenced);
+                bl_fenced_block(table, row, pass->fenced ? pass->moments : NULL, pass->work);
             memset(pass->block, 0, (size_t)pass->columns * sizeof *pass->block);
             if (squares)
                 ctx->kernels->columns->add_squares(cells, pass->moments->mean, pass->unit,
@@ -106,7 +107,7 @@ static bool measure(bl_context *ctx, const bl_table *table, const bl_table *othe
 {
     BL_SCRATCH(scratch, ctx);
     const int columns = table->columns;
-    const int64_t block_values = (int64_t)columns * BL_BLOCK_ROWS;
+    const bool copies = fenced || bl_holds_bytes(table) || (other && bl_holds_bytes(other));
     column_pass pass = {.tables = {table, other},
                         .columns = columns,
                         .moments = moments,
@@ -114,7 +115,9 @@ static bool measure(bl_context *ctx, const bl_table *table, const bl_table *othe
                         .unit = BL_NEW(scratch, double, columns),
                         .block = BL_NEW(scratch, double, columns),
                         .sums = BL_NEW(scratch, bl_sum, columns),
-                        .fenced = fenced ? BL_NEW(scratch, double, block_values) : NULL};
+                        .fenced = fenced,
+                        .work =
+                            BL_NEW(scratch, double, copies ? (int64_t)columns *BL_BLOCK_ROWS : 0)};
     if (!bl_ok(ctx) || !find_means(ctx, &pass) || !sum_blocks(ctx, &pass, true, moments->sd))
         return false;
     for (int c = 0; c < columns; c++) {

@@ -22,8 +22,8 @@ static inline bool bl_is_gross(const bl_moments *moments, int column, double val
 /** Local. Whether any value of the row is a gross outlier. */
 bool bl_has_gross_value(const bl_moments *moments, const bl_table *table, int64_t row);
 
-/** Local. The block of rows that starts at `row`. Unless fences is NULL it is a copy in `work`,
- * which has room for a block, with NaN in place of gross outliers. */
+/** Local. The block of rows that starts at `row`, with NaN in place of gross outliers unless fences
+ * is NULL. With fences, and for a table of bytes, it is a copy in `work`, which has room for it. */
 bl_cells bl_fenced_block(const bl_table *table, int64_t row, const bl_moments *fences,
                          double *work);
 

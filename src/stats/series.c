@@ -197,11 +197,14 @@ static bool sum_contrasts(bl_pool *pool, probe *p)
     const int64_t size = (int64_t)p->scales * MOST_CONTRASTS * p->levels.columns;
     int32_t(*running)[MOST_COLUMNS] = bl_alloc(pool, BL_BLOCK_ROWS + 1, sizeof *running);
     p->contrast = BL_NEW(pool, int64_t, size);
-    if (!running || !p->contrast)
+    float *spare =
+        BL_NEW(pool, float, bl_holds_bytes(table) ? (int64_t)BL_BLOCK_ROWS * table->columns : 0);
+    if (!running || !p->contrast || !spare)
         return false;
     for (int64_t first = 0; first < table->rows.count; first += BL_BLOCK_ROWS) {
         const int64_t rows = BL_MIN(BL_BLOCK_ROWS, table->rows.count - first);
-        p->ctx->kernels->columns->run_levels(bl_cells_of(table, first, rows), &p->levels, running);
+        p->ctx->kernels->columns->run_levels(bl_cells_of(table, first, rows, spare), &p->levels,
+                                             running);
         add_block(p, running, table->rows.first + first, rows);
         add_to_runs(p, running, table->rows.first + first, rows);
     }

@@ -266,8 +266,10 @@ static bool add_labels(const bl_table *rows, bl_result *result)
 
 bool bl_result_add_rows(bl_result *result, const bl_table *rows)
 {
-    return (!rows->values || bl_result_add(result, (bl_array){"features", rows->type, rows->rows,
-                                                              rows->columns, rows->values})) &&
+    bl_table wide; /* callers are promised floats */
+    return bl_table_widen(&result->pool, rows, &wide) &&
+           (!wide.values || bl_result_add(result, (bl_array){"features", wide.type, wide.rows,
+                                                             wide.columns, wide.values})) &&
            (!rows->label || add_labels(rows, result)) &&
            (!rows->response || bl_result_add(result, (bl_array){"label", BALLAST_FLOAT64,
                                                                 rows->rows, 0, rows->response}));

@@ -30,6 +30,18 @@ bl_rows_spread bl_with_rows(bl_rows_spread table, double rows)
     return table;
 }
 
+bl_rows_spread bl_widened(bl_rows_spread table)
+{
+    table.row_bytes *= table.row_bytes == table.columns ? sizeof(float) : 1;
+    return table;
+}
+
+double bl_widening_bytes(bl_rows_spread table)
+{
+    const double row_bytes = bl_widened(table).row_bytes;
+    return row_bytes > table.row_bytes ? bl_rows_per_rank(table) * row_bytes : 0;
+}
+
 double bl_rows_per_rank(bl_rows_spread table)
 {
     return fmin(table.rows, ceil(table.rows / BL_BLOCK_ROWS / table.ranks) * BL_BLOCK_ROWS);

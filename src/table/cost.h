@@ -42,6 +42,10 @@ bl_rows_spread bl_spread_of(const bl_shape *shape, int ranks);
 /** The same columns and ranks, with another row count. */
 bl_rows_spread bl_with_rows(bl_rows_spread table, double rows);
 
+/** The same rows as bl_table_widen gives them, and the bytes of its copy on a rank. */
+bl_rows_spread bl_widened(bl_rows_spread table);
+double bl_widening_bytes(bl_rows_spread table);
+
 /** The rows of the rank that has most. */
 double bl_rows_per_rank(bl_rows_spread table);
 

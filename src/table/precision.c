@@ -71,12 +71,13 @@ static void examine_value(double value, evidence *seen)
 static bool examine(bl_context *ctx, const bl_table *table, evidence *seen)
 {
     BL_SCRATCH(scratch, ctx);
-    int *open = BL_NEW(scratch, int, table->columns), count = table->columns;
+    int *open = BL_NEW(scratch, int, table->columns);
+    int count = bl_holds_bytes(table) ? 0 : table->columns; /* which fit every width */
     if (!open)
         return false;
     for (int j = 0; j < count; j++)
         open[j] = j;
-    const bool single = table->type == BALLAST_FLOAT32;
+    const bool single = table->type != BALLAST_FLOAT64;
     for (int64_t row = 0; count > 0 && row < table->rows.count; row++) {
         int kept = 0;
         for (int i = 0; i < count; i++) {
@@ -103,7 +104,7 @@ static int width_of(const bl_table *table, int column, evidence seen)
     if (!seen.beyond_half &&
         (stored->float_bits == 16 || seen.fills_half[0] + seen.fills_half[1] > 2 * 64))
         return 16;
-    const bool declared = table->type == BALLAST_FLOAT32 || stored->float_bits > 0;
+    const bool declared = table->type != BALLAST_FLOAT64 || stored->float_bits > 0;
     return !seen.beyond_single && (declared || seen.fills_single) ? 32 : 64;
 }
 
@@ -130,11 +131,9 @@ bool bl_common_precision(bl_context *ctx, bl_pool *pool, const bl_table *const t
 void bl_round_rows(const bl_table *table, const uint8_t *bits, void *values)
 {
     for (int64_t row = 0, at = 0; row < table->rows.count; row++) {
-        for (int j = 0; j < table->columns; j++, at++) {
-            if (table->type == BALLAST_FLOAT64)
-                ((double *)values)[at] = bl_round_to_width(((double *)values)[at], bits[j]);
-            else if (bits[j] == 16)
-                ((float *)values)[at] = (float)bl_round_to_width(((float *)values)[at], 16);
-        }
+        for (int j = 0; j < table->columns; j++, at++)
+            if (table->type == BALLAST_FLOAT64 || bits[j] == 16)
+                bl_set_cell(table, values, at,
+                            bl_round_to_width(bl_cell(table, values, at), bits[j]));
     }
 }

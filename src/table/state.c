@@ -92,18 +92,25 @@ uint64_t bl_hash_more(uint64_t hash, const void *bytes, size_t size)
 bool bl_hash_table(bl_context *ctx, const bl_table *table, const int64_t *rows, int64_t count,
                    uint64_t *hash)
 {
+    BL_SCRATCH(scratch, ctx);
+    float *spare = BL_NEW(scratch, float, table->columns);
+    if (!spare)
+        return false;
     const struct {
         const void *records;
         size_t size;
     } parts[] = {
-        {table->values, bl_row_bytes(table)},      {table->label, sizeof *table->label},
-        {table->weight, sizeof *table->weight},    {table->fold_key, sizeof *table->fold_key},
-        {table->time, sizeof *table->time},        {table->passive, sizeof *table->passive},
-        {table->response, sizeof *table->response}};
+        {table->label, sizeof *table->label},       {table->weight, sizeof *table->weight},
+        {table->fold_key, sizeof *table->fold_key}, {table->time, sizeof *table->time},
+        {table->passive, sizeof *table->passive},   {table->response, sizeof *table->response}};
     uint64_t sum = 0;
     for (int64_t i = 0; i < (rows ? count : table->rows.count); i++) {
         int64_t row = rows ? rows[i] : i, id = table->rows.first + row;
         uint64_t own = bl_hash_more(0, &id, sizeof id);
+        if (table->values) {
+            const bl_cells cells = bl_cells_of(table, row, 1, spare);
+            own = bl_hash_more(own, cells.values, bl_cells_bytes(cells));
+        }
         for (int p = 0; p < BL_COUNT(parts); p++)
             if (parts[p].records)
                 own = bl_hash_more(own, (const char *)parts[p].records + row * parts[p].size,

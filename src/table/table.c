@@ -16,15 +16,67 @@ size_t bl_type_size(ballast_type type)
     return sizes[type];
 }
 
+/* Bytes may alias anything, so only `restrict` lets these be vectorised. */
+static void widen_to_doubles(const uint8_t *restrict bytes, int64_t count, double *restrict out)
+{
+    for (int64_t i = 0; i < count; i++)
+        out[i] = bytes[i];
+}
+
+static void widen_to_floats(const uint8_t *restrict bytes, int64_t count, float *restrict out)
+{
+    for (int64_t i = 0; i < count; i++)
+        out[i] = bytes[i];
+}
+
 void bl_table_rows(const bl_table *table, int64_t row, int64_t count, double *out)
 {
     int64_t first = row * table->columns, cells = count * table->columns;
     if (table->type == BALLAST_FLOAT32) {
         for (int64_t i = 0; i < cells; i++)
             out[i] = ((const float *)table->values)[first + i];
+    } else if (bl_holds_bytes(table)) {
+        widen_to_doubles((const uint8_t *)table->values + first, cells, out);
     } else if (cells > 0) {
         memcpy(out, (const double *)table->values + first, (size_t)cells * sizeof *out);
     }
+}
+
+void bl_table_floats(const bl_table *table, int64_t row, int64_t count, float *out)
+{
+    int64_t first = row * table->columns, cells = count * table->columns;
+    if (table->type == BALLAST_FLOAT64) {
+        for (int64_t i = 0; i < cells; i++)
+            out[i] = (float)((const double *)table->values)[first + i];
+    } else if (bl_holds_bytes(table)) {
+        widen_to_floats((const uint8_t *)table->values + first, cells, out);
+    } else if (cells > 0) {
+        memcpy(out, (const float *)table->values + first, (size_t)cells * sizeof *out);
+    }
+}
+
+bl_cells bl_cells_of(const bl_table *table, int64_t row, int64_t count, float *spare)
+{
+    if (!bl_holds_bytes(table))
+        return (bl_cells){(const char *)table->values + (size_t)row * bl_row_bytes(table),
+                          table->type == BALLAST_FLOAT32, count, table->columns};
+    bl_table_floats(table, row, count, spare);
+    return (bl_cells){spare, true, count, table->columns};
+}
+
+bool bl_table_widen(bl_pool *pool, const bl_table *table, bl_table *out)
+{
+    const bl_table source = *table; /* out may be the table itself */
+    *out = source;
+    if (!bl_holds_bytes(&source) || !source.values)
+        return true;
+    float *values = BL_NEW(pool, float, source.rows.count *source.columns);
+    if (!values)
+        return false;
+    bl_table_floats(&source, 0, source.rows.count, values);
+    out->type = BALLAST_FLOAT32;
+    out->values = values;
+    return true;
 }
 
 const char *bl_describe_row(bl_pool *pool, const bl_table *table, int64_t row)

@@ -36,7 +36,7 @@ typedef struct bl_shard {
 typedef struct ballast_table {
     bl_layout rows;
     int columns;                /* 0 when a job reads no features */
-    ballast_type type;          /* float32 where that holds every value exactly, else float64 */
+    ballast_type type;          /* uint8, float32 or float64; see bl_holds_bytes */
     const void *values;         /* per row, row-major */
     const struct bl_feed *feed; /* in place of values, if they stay in files; see bl_visit_table */
     const bl_column *column;
@@ -68,23 +68,42 @@ typedef struct ballast_table {
 
 size_t bl_type_size(ballast_type type);
 
+/* Bytes stand for whole numbers from 0 to 255, none of them missing, and must give the results that
+ * the same values give as float32. So read values with the functions below, and not by a cast. */
+static inline bool bl_holds_bytes(const bl_table *table)
+{
+    return table->type == BALLAST_UINT8;
+}
+
 static inline size_t bl_row_bytes(const bl_table *table)
 {
-    return (size_t)table->columns * (table->type == BALLAST_FLOAT32 ? 4U : 8U);
+    return (size_t)table->columns * (table->type == BALLAST_FLOAT32   ? 4U
+                                     : table->type == BALLAST_FLOAT64 ? 8U
+                                                                      : 1U);
+}
+
+/* One of some values in a table's type. */
+static inline double bl_cell(const bl_table *table, const void *values, int64_t at)
+{
+    return table->type == BALLAST_FLOAT32   ? (double)((const float *)values)[at]
+           : table->type == BALLAST_FLOAT64 ? ((const double *)values)[at]
+                                            : (double)((const uint8_t *)values)[at];
+}
+
+static inline void bl_set_cell(const bl_table *table, void *values, int64_t at, double value)
+{
+    if (table->type == BALLAST_FLOAT32)
+        ((float *)values)[at] = (float)value;
+    else if (table->type == BALLAST_FLOAT64)
+        ((double *)values)[at] = value;
+    else
+        ((uint8_t *)values)[at] = (uint8_t)value;
 }
 
 /* `row` below is a position on this rank; its id is table->rows.first + row. */
 static inline double bl_value(const bl_table *table, int64_t row, int column)
 {
-    int64_t at = row * table->columns + column;
-    return table->type == BALLAST_FLOAT32 ? (double)((const float *)table->values)[at]
-                                          : ((const double *)table->values)[at];
-}
-
-static inline bl_cells bl_cells_of(const bl_table *table, int64_t row, int64_t count)
-{
-    return (bl_cells){(const char *)table->values + (size_t)row * bl_row_bytes(table),
-                      table->type == BALLAST_FLOAT32, count, table->columns};
+    return bl_cell(table, table->values, row * table->columns + column);
 }
 
 static inline double bl_row_weight(const bl_table *table, int64_t row)
@@ -99,6 +118,21 @@ static inline int64_t bl_input_id(const bl_table *table, int64_t row)
 
 /** Local. Widen count rows from `row` on into out. */
 void bl_table_rows(const bl_table *table, int64_t row, int64_t count, double *out);
+
+/** Local. The same as float32, to which float64 is rounded. */
+void bl_table_floats(const bl_table *table, int64_t row, int64_t count, float *out);
+
+/** Local. Those rows as floats of either width, for kernels and hashes. They stay where they are,
+ * unless they are bytes: those are widened into spare, which has room for as many float32. */
+bl_cells bl_cells_of(const bl_table *table, int64_t row, int64_t count, float *spare);
+
+static inline size_t bl_cells_bytes(bl_cells cells)
+{
+    return (size_t)(cells.rows * cells.columns) * (cells.single ? sizeof(float) : sizeof(double));
+}
+
+/** Local. The table itself, or if it holds bytes a view of it with a float32 copy in pool. */
+bool bl_table_widen(bl_pool *pool, const bl_table *table, bl_table *out);
 
 /** Local, for messages; text in pool. "row 3 of part1.h5", and "column 2 (energy)". */
 const char *bl_describe_row(bl_pool *pool, const bl_table *table, int64_t row);

@@ -136,9 +136,8 @@ static bool collect_votes(const voting *e)
     }
 }
 
-static bool choose_points(voting *e, bl_pool *pool, const bl_twins *twins)
+static bool choose_points(voting *e, bl_pool *pool, const bl_table *source, const bl_twins *twins)
 {
-    const bl_table *source = e->shift->source;
     int64_t *rows = BL_NEW(pool, int64_t, twins->count);
     e->multiplicity = BL_NEW(pool, int64_t, source->rows.count);
     e->votes = BL_NEW(pool, int64_t, source->rows.count);
@@ -202,9 +201,11 @@ static const ballast_option k_option =
 static bl_need need(const bl_sizing *sizing, double target_rows)
 {
     const double k = (double)bl_option_integer(sizing->options, &k_option) + 1;
-    return bl_need_then(
-        bl_need_to_search(sizing->source, target_rows, k - 1, bl_option_goal(sizing->options)),
-        bl_need_per_row(bl_with_rows(sizing->source, target_rows), 56 * k, 0.05 * k));
+    const bl_rows_spread voters = bl_with_rows(sizing->source, target_rows);
+    const bl_need search =
+        bl_need_to_search(sizing->source, target_rows, k - 1, bl_option_goal(sizing->options));
+    return bl_need_beside(bl_widening_bytes(voters), 1,
+                          bl_need_then(search, bl_need_per_row(voters, 56 * k, 0.05 * k)));
 }
 
 static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_ratios *ratios)
@@ -214,14 +215,16 @@ static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_r
     voting e = {.ctx = ctx,
                 .shift = shift,
                 .k = (int)bl_option_integer(shift->options, &k_option),
-                .goal = shift->goal,
-                .voters = *shift->target};
+                .goal = shift->goal};
+    bl_table source;
     bl_twins twins;
     ratios->source = BL_NEW(pool, double, shift->source->rows.count);
     e.scale = bl_fixed_point_scale(bl_absolute_weight(ctx, shift->target));
     json_object_set_new(ratios->fit, "k", json_integer(e.k));
     return bl_find_twins(ctx, scratch, shift->source, &twins) &&
-           choose_points(&e, scratch, &twins) && collect_votes(&e) &&
+           bl_table_widen(scratch, shift->source, &source) &&
+           bl_table_widen(scratch, shift->target, &e.voters) &&
+           choose_points(&e, scratch, &source, &twins) && collect_votes(&e) &&
            count_votes(&e, &twins, ratios->source);
 }
 

@@ -136,7 +136,7 @@ static double value_of_level(bl_pool *pool, const bl_table *table, int column, c
     if (known->count == 0 && !bl_parse_real(name, &value))
         return is_word(pool, name, "|true|") ? 1 : is_word(pool, name, "|false|") ? 0 : NAN;
     if (known->count == 0)
-        return table->type == BALLAST_FLOAT32 || table->column[column].float_bits == 32
+        return table->type != BALLAST_FLOAT64 || table->column[column].float_bits == 32
                    ? (double)(float)value
                    : value;
     int position = find_name(pool->ctx, index, name);

@@ -32,7 +32,8 @@ static double *sum_moments(bl_context *ctx, bl_pool *pool, const bl_table *table
     const int64_t size = (int64_t)BL_MOMENT_ORDERS * table->columns;
     double *block = BL_NEW(pool, double, sets *size);
     bl_sum *sums = BL_NEW(pool, bl_sum, sets * size);
-    double *work = BL_NEW(pool, double, fences ? (int64_t)BL_BLOCK_ROWS * table->columns : 0);
+    const bool copies = fences || bl_holds_bytes(table);
+    double *work = BL_NEW(pool, double, copies ? (int64_t)BL_BLOCK_ROWS * table->columns : 0);
     if (!origin || !block || !sums || !work)
         return NULL;
     for (int64_t row = 0; row < table->rows.count; row += BL_BLOCK_ROWS) {

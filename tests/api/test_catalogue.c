@@ -1,4 +1,5 @@
 /* Every job with every method, as the catalogue lists them. No method is named here. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,9 @@ static const char *const cheap[] = {"iterations=3", "trees=3",   "members=2",   
                                     "folds=2",      "repeats=1", "rows=300",     "refine=1",
                                     "layers=1",     "width=16",  "remedies=none"};
 
+/* How a table holds its rows. The last two are the same images. */
+typedef enum holding { MEASUREMENTS, BYTES, WIDENED_BYTES } holding;
+
 /* A job, and the methods chosen on one way down its tree. */
 typedef struct choice {
     const ballast_method *job;
@@ -21,14 +25,19 @@ typedef struct choice {
     int count;
     bool variant; /* of a method whose model is tried with the last of its own methods */
     char options[MOST_OPTIONS][64];
+    holding source, target;
+    bool brief; /* a job repeats only the last method of a list that an earlier job has walked */
 } choice;
+
+typedef void choice_check(const choice *chosen);
 
 /* How often each job has succeeded; only rank 0 writes. */
 static int successes[64];
 
 /* The rows are read-only and end at a page that cannot be read, so a job that writes to borrowed
  * rows, or reads beyond them, crashes. */
-static ballast_table *guarded_table(bl_pool *pool, unsigned traits, int seed, char **mapped)
+static ballast_table *guarded_table(bl_pool *pool, unsigned traits, holding held, int seed,
+                                    char **mapped)
 {
     bl_context *ctx = pool->ctx;
     bl_layout rows = {ROWS};
@@ -39,21 +48,30 @@ static ballast_table *guarded_table(bl_pool *pool, unsigned traits, int seed, ch
     double *weights = BL_NEW(pool, double, rows.count);
     assert_int_equal(mprotect(*mapped, MAPPED_BYTES, PROT_READ | PROT_WRITE), 0);
     make_rows(rows, seed, values, labels);
+    double *quantities = BL_NEW(pool, double, rows.count);
+    for (int64_t i = 0; i < rows.count; i++)
+        quantities[i] = (double)labels[i] + (double)values[i * COLUMNS];
+    uint8_t *bytes = (uint8_t *)(*mapped + MAPPED_BYTES) - rows.count * COLUMNS;
+    /* Backwards, so that each value is read before a byte lands on it. */
+    for (int64_t at = rows.count * COLUMNS - 1; held != MEASUREMENTS && at >= 0; at--)
+        bytes[at] = (uint8_t)fmin(fmax(100 + 40 * (double)values[at], 0), 255);
     assert_int_equal(mprotect(*mapped, MAPPED_BYTES, PROT_READ), 0);
     for (int64_t i = 0; i < rows.count; i++)
         weights[i] = 1 + (double)labels[i];
     ballast_table *table = NULL;
-    assert_done(ctx,
-                ballast_table_borrow(ctx, values, BALLAST_FLOAT32, rows.count, COLUMNS, &table));
+    assert_done(
+        ctx, held == MEASUREMENTS
+                 ? ballast_table_borrow(ctx, values, BALLAST_FLOAT32, rows.count, COLUMNS, &table)
+                 : ballast_table_borrow(ctx, bytes, BALLAST_UINT8, rows.count, COLUMNS, &table));
+    if (held == WIDENED_BYTES)
+        assert_ok(ctx, bl_table_widen(pool, table, table));
+    assert_true(bl_holds_bytes(table) == (held == BYTES));
     assert_done(ctx, ballast_table_set_labels(ctx, table, labels));
-    double *quantities = BL_NEW(pool, double, rows.count);
-    for (int64_t i = 0; i < rows.count; i++)
-        quantities[i] = (double)labels[i] + (double)values[i * COLUMNS];
     if (traits & BALLAST_NEEDS_CONTINUOUS_LABELS)
         assert_done(ctx, ballast_table_set_continuous_labels(ctx, table, quantities));
     if (traits & BALLAST_NEEDS_WEIGHTS)
         assert_done(ctx, ballast_table_set_weights(ctx, table, weights));
-    if (traits & BALLAST_NEEDS_IMAGES)
+    if (traits & BALLAST_NEEDS_IMAGES || held != MEASUREMENTS)
         assert_done(ctx, ballast_table_set_image(ctx, table, 2, 2, 1));
     return table;
 }
@@ -144,8 +162,8 @@ static uint64_t run_choice(bl_context *ctx, bl_pool *pool, const void *argument)
     const choice *chosen = argument;
     const ballast_method *job = chosen->job;
     char *mapped[2];
-    ballast_table *source = guarded_table(pool, chosen->traits, 0, &mapped[0]);
-    ballast_table *target = guarded_table(pool, chosen->traits, 1, &mapped[1]);
+    ballast_table *source = guarded_table(pool, chosen->traits, chosen->source, 0, &mapped[0]);
+    ballast_table *target = guarded_table(pool, chosen->traits, chosen->target, 1, &mapped[1]);
     const ballast_inputs inputs = {
         job->traits & BALLAST_NEEDS_TABLE ? source : NULL,
         job->traits & (BALLAST_NEEDS_TARGET | BALLAST_TAKES_TARGET) ? target : NULL};
@@ -167,9 +185,10 @@ static uint64_t run_choice(bl_context *ctx, bl_pool *pool, const void *argument)
     return digest;
 }
 
+static const ballast_method *seen[1024];
+
 static bool is_new(const ballast_method *method)
 {
-    static const ballast_method *seen[1024];
     const ballast_method **slot = seen;
     while (*slot && *slot != method)
         slot++;
@@ -179,7 +198,7 @@ static bool is_new(const ballast_method *method)
 }
 
 /* Runs each method below this one, or else this one itself. */
-static void descend(const choice *above, const ballast_method *method)
+static void descend(const choice *above, const ballast_method *method, choice_check *check)
 {
     bool leaf = true;
     for (const ballast_option *const *each = method->options; each && *each; each++) {
@@ -190,9 +209,8 @@ static void descend(const choice *above, const ballast_method *method)
             next.variant |= next.count > 0 && ballast_method_at(*each, m + 1);
             snprintf(next.options[next.count++], sizeof *next.options, "%s=%s", (*each)->name,
                      below->name);
-            /* Sanitized builds are slow, so a job repeats only the last method of a list. */
-            if (!SANITIZED || is_new(below) || !ballast_method_at(*each, m + 1))
-                descend(&next, below);
+            if (!next.brief || is_new(below) || !ballast_method_at(*each, m + 1))
+                descend(&next, below, check);
             leaf = false;
         }
     }
@@ -200,22 +218,61 @@ static void descend(const choice *above, const ballast_method *method)
         printf("%s%c", i < 0 ? above->job->name : above->options[i],
                i + 1 < above->count ? ' ' : '\n');
     fflush(stdout);
-    if (leaf && SANITIZED)
-        on_threads(2, run_choice, above);
-    else if (leaf)
-        on_both_transports(run_choice, above);
+    if (leaf)
+        check(above);
+}
+
+static void check_every_choice(choice_check *check, bool brief)
+{
+    memset((void *)seen, 0, sizeof seen);
+    memset(successes, 0, sizeof successes);
+    const ballast_method *const *jobs = ballast_jobs();
+    for (int j = 0; jobs[j]; j++)
+        if (!(jobs[j]->traits & BALLAST_NEEDS_MODEL) && !(jobs[j]->traits & BALLAST_TAKES_MODEL))
+            descend(&(choice){jobs[j], jobs[j]->traits, .brief = brief}, jobs[j], check);
+    for (int j = 0; is_first_process() && jobs[j]; j++)
+        if (successes[j] == 0)
+            fail_msg("%s never ran", jobs[j]->name);
+}
+
+static void check_transports(const choice *chosen)
+{
+    if (SANITIZED)
+        on_threads(2, run_choice, chosen);
+    else
+        on_both_transports(run_choice, chosen);
 }
 
 static void every_job_with_every_method(void **state)
 {
     (void)state;
-    const ballast_method *const *jobs = ballast_jobs();
-    for (int j = 0; jobs[j]; j++)
-        if (!(jobs[j]->traits & BALLAST_NEEDS_MODEL) && !(jobs[j]->traits & BALLAST_TAKES_MODEL))
-            descend(&(choice){jobs[j], jobs[j]->traits}, jobs[j]);
-    for (int j = 0; is_first_process() && jobs[j]; j++)
-        if (successes[j] == 0)
-            fail_msg("%s never ran", jobs[j]->name);
+    check_every_choice(check_transports, SANITIZED);
+}
+
+static uint64_t run_held(const choice *chosen, int ranks, holding source, holding target)
+{
+    choice held = *chosen;
+    held.source = source;
+    held.target = target;
+    return on_threads(ranks, run_choice, &held);
+}
+
+/* Bytes end at the guard page too, so to read them as floats is a crash at the least. */
+static void check_bytes(const choice *chosen)
+{
+    const uint64_t bytes = run_held(chosen, 1, BYTES, BYTES);
+    if (SANITIZED)
+        return;
+    if (run_held(chosen, 1, WIDENED_BYTES, WIDENED_BYTES) != bytes)
+        fail_msg("bytes give other bits than the same values as float32");
+    if (run_held(chosen, 3, BYTES, WIDENED_BYTES) != bytes)
+        fail_msg("bytes give other bits on 3 ranks, and beside a target of float32");
+}
+
+static void every_method_takes_bytes_as_it_does_floats(void **state)
+{
+    (void)state;
+    check_every_choice(check_bytes, true);
 }
 
 static bool among_words(const char *words, const char *text, size_t length)
@@ -299,7 +356,8 @@ static void descriptors_are_sound(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(descriptors_are_sound),
-                                       cmocka_unit_test(every_job_with_every_method)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(descriptors_are_sound), cmocka_unit_test(every_job_with_every_method),
+        cmocka_unit_test(every_method_takes_bytes_as_it_does_floats)};
     return run_distributed_tests(tests, BL_COUNT(tests));
 }

@@ -11,6 +11,7 @@ static bool run(bl_file_run *job)
 {
     bl_read_request request = bl_job_source_request(job, BL_LABEL_OPTIONAL);
     request.label = NULL;
+    request.as_floats = true;
     bl_input input, queries;
     if (!bl_job_open_output(job) || !bl_job_read(job, request, &input))
         return false;

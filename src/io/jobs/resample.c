@@ -44,6 +44,7 @@ static bool read_target(bl_file_run *job, const bl_table *source, bl_input *targ
 {
     bl_read_request request = bl_job_target_request(job, source);
     request.parents = false;
+    request.as_floats = true;
     request.split = request.fold_by = request.time = NULL;
     if (!bl_job_has(job, &bl_features_option) && !bl_job_has(job, &bl_label_option))
         request.label = NULL;
@@ -70,6 +71,7 @@ static bool run(bl_file_run *job)
     if (chain.needs_labels && request.label_kind == BL_LABEL_EITHER)
         request.label_kind = BL_LABEL_CLASSES;
     request.copies_integers = true;
+    request.as_floats = chain.needs_floats;
     request.describe_only = chain.missing == BL_MISSING_KEEP;
     request.streamed = chain.columns_option || (!chain.reads_features &&
                                                 chain.missing == BL_MISSING_DROP && !request.split);

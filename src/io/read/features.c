@@ -263,6 +263,15 @@ static bool changes_kind(const bl_source *source, const bl_column *wanted)
            (source->unit && wanted->unit && strcmp(source->unit, wanted->unit) != 0);
 }
 
+/* Whether the stored bytes are the values. wanted may be NULL. */
+static bool stays_byte(const bl_source *source, const bl_column *wanted)
+{
+    const bl_field *field = bl_source_field(source);
+    return field->kind == BL_KIND_UNSIGNED && field->size == 1 && source->dataset->uniform &&
+           !source->dataset->packed && source->names.count == 0 &&
+           (!wanted || (wanted->categories.count == 0 && !changes_kind(source, wanted)));
+}
+
 static void describe_image(const bl_schema *schema, int image[3])
 {
     const bl_dataset *dataset = schema->features->dataset;
@@ -275,7 +284,7 @@ static void describe_image(const bl_schema *schema, int image[3])
         image[axis] = axis + 1 < format->rank ? (int)format->dims[axis + 1] : 1;
 }
 
-bool bl_describe_features(bl_schema *schema, const bl_table *match, bl_table *table)
+bool bl_describe_features(bl_schema *schema, const bl_table *match, bool as_floats, bl_table *table)
 {
     bl_column *column = BL_NEW(schema->pool, bl_column, schema->feature_count);
     if (!column)
@@ -283,8 +292,11 @@ bool bl_describe_features(bl_schema *schema, const bl_table *match, bl_table *ta
     table->column = column;
     table->columns = schema->feature_count;
     table->type = BALLAST_FLOAT32;
+    bool bytes = !as_floats;
     for (int i = 0; i < table->columns; i++) {
         column[i] = describe(&schema->features[i]);
+        bytes = bytes && stays_byte(&schema->features[i],
+                                    match && match->columns ? &match->column[i] : NULL);
         if (!fits_float32(&schema->features[i]))
             table->type = BALLAST_FLOAT64;
         if (match && match->columns) {
@@ -294,6 +306,8 @@ bool bl_describe_features(bl_schema *schema, const bl_table *match, bl_table *ta
             column[i].name = match->column[i].name ? match->column[i].name : column[i].name;
         }
     }
+    if (bytes)
+        table->type = BALLAST_UINT8;
     describe_image(schema, table->image);
     return true;
 }

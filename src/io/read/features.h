@@ -15,6 +15,7 @@ bool bl_choose_features(bl_schema *schema, const bl_read_request *request, bl_so
                         const bl_sources taken[2], const bl_sources aside[2]);
 
 /** Local, once their datasets have joined. Set the table's columns, type and image. */
-bool bl_describe_features(bl_schema *schema, const bl_table *match, bl_table *table);
+bool bl_describe_features(bl_schema *schema, const bl_table *match, bool as_floats,
+                          bl_table *table);
 
 #endif

@@ -27,6 +27,7 @@ typedef struct bl_read_request {
     bool label_optional; /* no label is no error */
     bool describe_only;  /* resolve the features, but leave their values in the files */
     bool streamed;       /* the same, but the table gets a feed that reads them by bands */
+    bool as_floats;      /* widen bytes as they are read, since the job would hold a widened copy */
     /* Only what it takes to size a job: no features and no digests, and the other columns of a
      * sample of rows if there are very many. table.rows.count is then that of the sample. */
     bool outline;

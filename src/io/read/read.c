@@ -286,7 +286,8 @@ bool bl_read_input(bl_context *ctx, bl_pool *pool, const bl_read_request *reques
     input->table = (bl_table){.rows = bl_layout_of(ctx, schema->rows),
                               .shards = files->shards,
                               .shard_count = files->count};
-    if ((schema->feature_count && !bl_describe_features(schema, request->match, &input->table)) ||
+    if ((schema->feature_count &&
+         !bl_describe_features(schema, request->match, request->as_floats, &input->table)) ||
         (request->admit && !request->admit(request->user, &input->table)) ||
         !(request->outline ? read_outline(&work) : read_values(&work)) ||
         !bl_check_side_files(schema))

@@ -38,6 +38,12 @@ static bool any_from_2_53(const double *values, int64_t count)
 static bool move_reals(const bl_extractor *extractor, const bl_field *field, const char *from,
                        size_t step, int64_t count, int64_t at, int64_t stride)
 {
+    if (extractor->kind == BL_EXTRACT_UINT8) {
+        uint8_t *out = (uint8_t *)extractor->out + at;
+        for (int64_t i = 0; i < count; i++)
+            out[i * stride] = (uint8_t)from[(size_t)i * step];
+        return false;
+    }
     double values[BATCH];
     bool large = false;
     for (int64_t done = 0; done < count; done += BATCH, at += BATCH * stride) {
@@ -180,11 +186,13 @@ static bool is_verbatim(const bl_extractor *extractor)
 {
     const bl_dataset *dataset = extractor->source->dataset;
     const bl_field *field = bl_source_field(extractor->source);
-    size_t size = extractor->kind == BL_EXTRACT_FLOAT32   ? 4
+    size_t size = extractor->kind == BL_EXTRACT_UINT8     ? 1
+                  : extractor->kind == BL_EXTRACT_FLOAT32 ? 4
                   : extractor->kind == BL_EXTRACT_FLOAT64 ? 8
                                                           : 0;
-    return dataset->uniform && !dataset->packed && field->kind == BL_KIND_FLOAT &&
-           !field->big_endian && field->size == size && extractor->width == extractor->stride &&
+    return dataset->uniform && !dataset->packed &&
+           field->kind == (size == 1 ? BL_KIND_UNSIGNED : BL_KIND_FLOAT) && !field->big_endian &&
+           field->size == size && extractor->width == extractor->stride &&
            (size_t)extractor->width * size == dataset->format.row_bytes;
 }
 

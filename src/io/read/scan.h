@@ -6,6 +6,7 @@
 #include "io/read/rows.h"
 
 typedef enum bl_extractor_kind {
+    BL_EXTRACT_UINT8, /* for fields of that type, with no rule for missing values and no scale */
     BL_EXTRACT_FLOAT32,
     BL_EXTRACT_FLOAT64,
     BL_EXTRACT_INTEGER, /* int64, exactly; for integer fields that are not scaled */
@@ -21,7 +22,7 @@ typedef enum bl_extractor_kind {
 /* Where neighbouring elements of one field go. */
 typedef struct bl_extractor {
     const bl_source *source; /* the first of them */
-    int width;               /* above 1 only for the float kinds */
+    int width;               /* above 1 only for the first three kinds */
     bl_extractor_kind kind;
     void *out;                 /* for the first row read; NULL where texts are only learned */
     int64_t stride;            /* values from one row of out to the next */

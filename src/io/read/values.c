@@ -61,13 +61,15 @@ int64_t bl_feature_extractors(bl_decoder *decoder, bl_pool *scratch, const bl_ta
             extractors[count++] =
                 (bl_extractor){source, 1, BL_EXTRACT_TEXT, hashes, 1, &decoder->codings[i].texts};
         } else if (values) {
-            extractors[count++] = (bl_extractor){
-                source,
-                1,
-                table->type == BALLAST_FLOAT32 ? BL_EXTRACT_FLOAT32 : BL_EXTRACT_FLOAT64,
-                values + (size_t)i * bl_type_size(table->type),
-                table->columns,
-                .rounded = &decoder->rounded[i]};
+            extractors[count++] =
+                (bl_extractor){source,
+                               1,
+                               bl_holds_bytes(table)            ? BL_EXTRACT_UINT8
+                               : table->type == BALLAST_FLOAT32 ? BL_EXTRACT_FLOAT32
+                                                                : BL_EXTRACT_FLOAT64,
+                               values + (size_t)i * bl_type_size(table->type),
+                               table->columns,
+                               .rounded = &decoder->rounded[i]};
         }
     }
     return bl_ok(scratch->ctx) ? count : -1;
@@ -76,11 +78,7 @@ int64_t bl_feature_extractors(bl_decoder *decoder, bl_pool *scratch, const bl_ta
 /* The table is still the reader's own, so what it shows as constant may be changed. */
 static void set_value(bl_table *table, int64_t row, int column, double value)
 {
-    int64_t at = row * table->columns + column;
-    if (table->type == BALLAST_FLOAT32)
-        ((float *)table->values)[at] = (float)value;
-    else
-        ((double *)table->values)[at] = value;
+    bl_set_cell(table, (void *)table->values, row * table->columns + column, value);
 }
 
 static bl_classes *categories_of(bl_table *table, int column)

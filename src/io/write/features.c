@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "comm/collective.h"
+#include "io/write/parts.h"
 
 typedef struct bl_stored_feature {
     int feature;
@@ -128,7 +129,7 @@ size_t bl_working_row_bytes(const bl_stored_features *features)
 
 bool bl_make_features(bl_context *ctx, const bl_stored_features *features, bl_band band, char *rows)
 {
-    hid_t type = features->table->type == BALLAST_FLOAT32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+    hid_t type = bl_plain_dataset(NULL, features->table->type, 0, 0).type;
     size_t values = (size_t)band.count * (size_t)features->count;
     return bl_realize_rows(ctx, features->realizer, band.row, band.count, rows) &&
            (H5Tconvert(type, features->transfer->type, values, rows, NULL, H5P_DEFAULT) >= 0 ||
@@ -166,11 +167,9 @@ static bool interpolate_exactly(const bl_field *field, char *at, const char *par
 static void patch_row(const bl_stored_features *features, const void *realized, const char *partner,
                       double step, char *row)
 {
-    bool single = features->table->type == BALLAST_FLOAT32;
     for (int i = 0; i < features->count; i++) {
         const bl_stored_feature *stored = &features->stored[i];
-        double value =
-            single ? (double)((const float *)realized)[i] : ((const double *)realized)[i];
+        double value = bl_cell(features->table, realized, i);
         char *at = row + stored->offset;
         if (isnan(value))
             continue;
