@@ -4,6 +4,23 @@
 
 #if defined(BL_SOFT_FMA)
 #include "kernel/matrix_soft.h"
+
+static void multiply(const bl_product *p)
+{
+    for (int64_t i = 0; i < p->rows; i++)
+        for (int j = 0; j < p->columns; j++)
+            p->out[i * p->columns + j] = p->start ? p->start[j] : 0;
+    panel right;
+    for (int column = 0; column < p->columns; column += BL_MATRIX_LANES) {
+        for (int64_t first = 0; first < p->inner; first += RUN) {
+            fill_panel(&right, p->right + first * p->columns + column, p->columns,
+                       p->inner - first);
+            for (int64_t i = 0; i < p->rows; i++)
+                add_run(&right, p->left + i * p->row_step + first * p->inner_step, p->inner_step,
+                        p->out + i * p->columns + column);
+        }
+    }
+}
 #else
 /* The widest tile whose sums, one row of `right` and a broadcast fit the registers. */
 enum { TILE_VECTORS = BL_REGISTERS / 8, TILE_ROWS = 6, NARROW_ROWS = 8 };

@@ -1,4 +1,4 @@
-/* The matrix product for processors without a fused multiply-add; see soft_fma.h. Sums stay in
+/* Matrix products for processors without a fused multiply-add; see soft_fma.h. Sums stay in
  * float64 and are rounded to 24 bits by integer steps. The few runs in which that could differ from
  * float32 are done again with care. */
 #ifndef BL_KERNEL_MATRIX_SOFT_H
@@ -8,6 +8,7 @@
 
 #include "kernel/simd.h"
 
+/* BL_MATRIX_LANES is from matrix.h, which comes first. */
 enum { TWINS = BL_MATRIX_LANES / 2, RUN = 64 };
 
 /* A run of rows of `right`, BL_MATRIX_LANES wide. */
@@ -108,32 +109,22 @@ static void add_run_carefully(const panel *right, const float *left, int64_t ste
     narrow(sums, out);
 }
 
-static void add_run(const bl_product *p, int column, int64_t first)
+/* Takes RUN of the `count` rows at most. */
+static void fill_panel(panel *right, const float *rows, int64_t step, int64_t count)
 {
-    panel right;
-    right.count = (int)(p->inner - first < RUN ? p->inner - first : RUN);
-    right.moderate = true;
-    for (int k = 0; k < right.count; k++) {
-        const float *row = p->right + (first + k) * p->columns + column;
-        right.moderate &= all_moderate(row);
-        widen(row, right.rows[k]);
-    }
-    for (int64_t i = 0; i < p->rows; i++) {
-        const float *left = p->left + i * p->row_step + first * p->inner_step;
-        float *out = p->out + i * p->columns + column;
-        if (!right.moderate || !add_run_quickly(&right, left, p->inner_step, out))
-            add_run_carefully(&right, left, p->inner_step, out);
+    right->count = (int)(count < RUN ? count : RUN);
+    right->moderate = true;
+    for (int k = 0; k < right->count; k++) {
+        right->moderate &= all_moderate(rows + k * step);
+        widen(rows + k * step, right->rows[k]);
     }
 }
 
-static void multiply(const bl_product *p)
+/* Continues the BL_MATRIX_LANES sums in `out`. */
+static void add_run(const panel *right, const float *left, int64_t step, float *out)
 {
-    for (int64_t i = 0; i < p->rows; i++)
-        for (int j = 0; j < p->columns; j++)
-            p->out[i * p->columns + j] = p->start ? p->start[j] : 0;
-    for (int column = 0; column < p->columns; column += BL_MATRIX_LANES)
-        for (int first = 0; first < p->inner; first += RUN)
-            add_run(p, column, first);
+    if (!right->moderate || !add_run_quickly(right, left, step, out))
+        add_run_carefully(right, left, step, out);
 }
 
 #endif
