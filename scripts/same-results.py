@@ -37,6 +37,7 @@ SAMPLERS = [
 ]
 
 RARE = "-i ../in/rare.h5"
+IMAGES = "-i ../in/images.h5"
 HOLES = "-i ../in/holes.h5"
 SHIFT = "-i ../in/mean/source --target ../in/mean/target"
 PRIOR = "-i ../in/prior/source --target ../in/prior/target"
@@ -56,7 +57,9 @@ JOBS = [
     *(f"generate {name} --rows 600 --cols 4 --shards 2 -o out" for name in EXAMPLES),
     *(f"resample {sampler} {RARE} -o out" for sampler in SAMPLERS),
     f"resample weighted {RARE} --weight /w --rows 300 -o out",
-    "resample augment -i ../in/images.h5 -o out",
+    *(f"resample {sampler} {IMAGES} -o out" for sampler in ["augment", "iht", "under,smote"]),
+    f"train {IMAGES} --learner mlp -o out; predict -m out {IMAGES} -o predicted",
+    f"diagnose {IMAGES} --target ../in/images.h5 --learner logistic -o out",
     f"resample smote {RARE} --shards 3 --compress -o out{REPORT}{VERIFY}",
     f"resample smote -k 3 {RARE} --split /fold=0 --carry /w --shuffle --seed 7 -o out",
     f"resample smote {RARE} --categorical 3 --exclude 0 --scale none --strategy 1=300 -o out",

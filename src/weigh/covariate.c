@@ -497,8 +497,8 @@ bl_need bl_need_of_ratios(bl_rows_spread both, bl_need fitting)
 {
     /* The report on the weights looks at samples. */
     const bl_rows_spread sample = bl_with_rows(both, fmin(both.rows, BL_SIDES * DIAGNOSTIC_ROWS));
-    const bl_need reporting =
-        bl_need_per_row(sample, 100 + 3 * sample.row_bytes, 2.5 + 0.15 * sample.columns);
+    const bl_need reporting = bl_need_per_row(sample, 100 + 3 * bl_widened(sample).row_bytes,
+                                              2.5 + 0.15 * sample.columns);
     return bl_need_beside(24 * bl_rows_per_rank(both), 1,
                           bl_need_then(fitting, bl_need_beside(4e6, 1, reporting)));
 }

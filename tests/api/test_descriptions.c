@@ -6,6 +6,7 @@
 #include "api/caller.h"
 #include "comm/collective.h"
 #include "model/trained.h"
+#include "table/state.h"
 
 /* Three blocks, so that on 4 and 7 ranks some have no share. */
 enum { ROWS = 600 };
@@ -62,6 +63,49 @@ static uint64_t shares_are_borrowed_in_place(bl_context *ctx, bl_pool *pool, con
         assert_int_equal(borrow(pool, layouts[i], 0, same), digest);
     }
     return digest;
+}
+
+static uint64_t bytes_are_held_but_come_back_as_floats(bl_context *ctx, bl_pool *pool,
+                                                       const void *argument)
+{
+    (void)argument;
+    enum { WIDTH = 3 };
+    bl_layout rows = {ROWS};
+    rows.count = ballast_share(ctx, ROWS, &rows.first);
+    uint8_t *bytes = bl_alloc(pool, rows.count, WIDTH);
+    int64_t *labels = BL_NEW(pool, int64_t, rows.count), count = 0;
+    for (int64_t at = 0; at < rows.count * WIDTH; at++) {
+        bytes[at] = (uint8_t)(rows.first * WIDTH + at);
+        labels[at / WIDTH] = (rows.first + at / WIDTH) % 3 == 0;
+    }
+    ballast_table *lent = NULL, *table = NULL;
+    assert_done(ctx, ballast_table_borrow(ctx, bytes, BALLAST_UINT8, rows.count, WIDTH, &lent));
+    assert_done(ctx, ballast_table_create(ctx, bytes, BALLAST_UINT8, rows.count, WIDTH, &table));
+    assert_true(lent->values == bytes && table->values != bytes && bl_row_bytes(table) == WIDTH);
+
+    /* A checkpoint does not depend on how the rows are held. */
+    bl_table wide;
+    uint64_t hashes[2] = {0};
+    assert_ok(ctx, bl_table_widen(pool, lent, &wide) &&
+                       bl_hash_table(ctx, &wide, NULL, 0, &hashes[0]) &&
+                       bl_hash_table(ctx, table, NULL, 0, &hashes[1]));
+    assert_int_equal(hashes[0], hashes[1]);
+    ballast_table_destroy(lent);
+
+    ballast_result *result = NULL;
+    ballast_type type;
+    assert_done(ctx, ballast_table_set_labels(ctx, table, labels));
+    assert_done(ctx, ballast_resample(ctx, table, "over", NULL, &result));
+    const float *given = ballast_result_array(result, "features", &type, &count, NULL);
+    const int64_t *parent = ballast_result_array(result, "parent", NULL, NULL, NULL);
+    float *made = BL_NEW(pool, float, count *WIDTH);
+    assert_done(ctx, ballast_resampled_rows(ctx, table, result, made, NULL));
+    assert_int_equal(type, BALLAST_FLOAT32);
+    for (int64_t at = 0; at < count * WIDTH; at++)
+        assert_true(made[at] == (uint8_t)(parent[at / WIDTH] * WIDTH + at % WIDTH) &&
+                    given[at] == made[at]);
+    ballast_table_destroy(table);
+    return digest_and_destroy(ctx, result) ^ hashes[0];
 }
 
 static double number_at(const void *values, ballast_type type, int64_t at)
@@ -386,14 +430,11 @@ static void run_case(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {CASE(shares_are_borrowed_in_place),
-                                       CASE(integers_stay_whole_and_in_range),
-                                       CASE(labels_go_by_name),
-                                       CASE(columns_have_kinds_and_names),
-                                       CASE(only_the_order_of_times_counts),
-                                       CASE(rows_outside_a_split_pass_through),
-                                       CASE(images_are_mirrored),
-                                       CASE(the_caller_spells_and_fails),
-                                       CASE(estimates_take_the_options_of_the_job)};
+    const struct CMUnitTest tests[] = {
+        CASE(shares_are_borrowed_in_place),      CASE(bytes_are_held_but_come_back_as_floats),
+        CASE(integers_stay_whole_and_in_range),  CASE(labels_go_by_name),
+        CASE(columns_have_kinds_and_names),      CASE(only_the_order_of_times_counts),
+        CASE(rows_outside_a_split_pass_through), CASE(images_are_mirrored),
+        CASE(the_caller_spells_and_fails),       CASE(estimates_take_the_options_of_the_job)};
     return run_distributed_tests(tests, BL_COUNT(tests));
 }

@@ -180,3 +180,30 @@ def test_a_dataset_that_some_shards_lack_must_be_left_out(lacking, tmp_path):
     assert f"part{lacking}.h5 lacks /run" in message
     assert "--carry" in message
     assert "/run" in summary(*job, "--carry", "none", cwd=tmp_path)["warnings"][0]
+
+
+def test_bytes_are_held_as_bytes_unless_a_file_needs_more(tmp_path):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(0, 256, (300, 5, 7), "u1"), np.arange(300) % 2
+    paths = {kind: save(tmp_path / f"{kind}.h5", X=x.astype(kind), y=y) for kind in ("u1", "u2")}
+    paths["filled"] = save(tmp_path / "filled.h5", X=x, y=y)
+    with h5py.File(paths["filled"], "r+") as file:
+        file["X"].attrs["_FillValue"] = x[0, 0, 0]
+    out = tmp_path / "out.h5"
+
+    def train(*kinds, flags=()):
+        inputs = [paths[kind] for kind in kinds]
+        return ["train", "--learner", "isolation", "-i", *inputs, "-o", out, "--force", *flags]
+
+    def memory(*kinds):
+        return summary(*train(*kinds, flags=["--dry-run"]))["memory_per_rank_bytes"]
+
+    def scores(kind):
+        ballast(*train(kind))
+        ballast("predict", "-m", out, "-i", paths[kind], "-o", tmp_path / f"scores-{kind}.h5")
+        return load(tmp_path / f"scores-{kind}.h5", "score")
+
+    assert memory("u2") - memory("u1") >= 3 * x.size
+    assert memory("u1", "u2") > memory("u2")
+    assert np.array_equal(scores("u1"), scores("u2"))
+    assert "missing values" in refused(*train("filled"))

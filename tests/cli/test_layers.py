@@ -65,6 +65,17 @@ def test_each_dependency_stays_in_its_folder():
     assert folders_with(r"\b(exit|abort|MPI_Abort|printf|puts)\(|\bstd(out|err)\b") == {"cli"}
 
 
+def test_code_that_reads_a_table_by_its_type_knows_of_bytes():
+    """Other code uses bl_value, bl_table_rows, bl_table_floats or bl_cells_of."""
+    by_type = r"type [!=]= BALLAST_FLOAT32|(float|double) \*\)\s*[\w.>-]*table(->|\.)values"
+    unaware = {
+        f"{folder(path)}/{path.name}"
+        for path, text in SOURCES.items()
+        if re.search(by_type, text) and not re.search("bl_holds_bytes|BALLAST_UINT8", text)
+    }
+    assert unaware <= {"weigh/basis.c", "weigh/reach.c"}  # their rows are standardised float64
+
+
 def test_nothing_rounds_by_rank_count_or_cpu():
     assert not folders_with(r"MPI_(DOUBLE|FLOAT),\s*MPI_SUM")
     code = {

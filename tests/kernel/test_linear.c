@@ -38,6 +38,15 @@ static void test_tiles(const bl_linear_kernels *linear, int columns)
             CHECK(turned[(columns + j) * ROWS + i] == 0.5F * input * input);
         }
     }
+
+    static uint8_t bytes[ROWS * MOST_COLUMNS];
+    for (int i = 0; i < ROWS * columns; i++)
+        narrow[i] = bytes[i] = (uint8_t)(7 * i);
+    memset(tile, 0, sizeof tile);
+    const bl_scaling loose = {columns, centre, scale, 500};
+    linear->scale8(&loose, bytes, ROWS, tile[0], STRIDE);
+    linear->scale32(&loose, narrow, ROWS, tile[1], STRIDE);
+    CHECK(same_bits(tile[0], tile[1], sizeof tile[0]));
 }
 
 /* Checks one row's derivatives against libm, and returns its loss. */
