@@ -50,6 +50,7 @@ nav:
       - guides/matching.md
       - guides/models.md
       - guides/regression.md
+      - guides/images.md
       - guides/energy.md
       - guides/neighbors.md
       - guides/report.md

@@ -57,6 +57,7 @@ JOBS = [
     *(f"generate {name} --rows 600 --cols 4 --shards 2 -o out" for name in EXAMPLES),
     *(f"resample {sampler} {RARE} -o out" for sampler in SAMPLERS),
     f"resample weighted {RARE} --weight /w --rows 300 -o out",
+    f"train --learner conv --epochs 2 {IMAGES} -o out",
     *(f"resample {sampler} {IMAGES} -o out" for sampler in ["augment", "iht", "under,smote"]),
     f"train {IMAGES} --learner mlp -o out; predict -m out {IMAGES} -o predicted",
     f"diagnose {IMAGES} --target ../in/images.h5 --learner logistic -o out",

@@ -24,8 +24,9 @@ def diagnose(
     scale: str | None = None, memory: Any = None, scratch: str | None = None,
     penalty: float | None = None, layers: int | None = None, width: int | None = None,
     rate: float | None = None, trees: int | None = None, depth: int | None = None,
-    leaf_size: int | None = None, n_jobs: int | None = None, comm: Any = None,
-    progress: bool | None = None, dry_run: bool | None = None,
+    leaf_size: int | None = None, epochs: int | None = None, pixels: int | None = None,
+    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
+    dry_run: bool | None = None,
 ) -> Result:
     """What is wrong with a training set, and which job mends it."""
 def weigh_covariate(
@@ -38,10 +39,11 @@ def weigh_covariate(
     recall: float | None = None, memory: Any = None, scratch: str | None = None,
     penalty: float | None = None, layers: int | None = None, width: int | None = None,
     rate: float | None = None, trees: int | None = None, depth: int | None = None,
-    leaf_size: int | None = None, centres: int | None = None, k: int | None = None,
-    estimator: str | None = None, iterations: int | None = None, sampler: str | None = None,
-    steps: int | None = None, n_jobs: int | None = None, comm: Any = None,
-    progress: bool | None = None, dry_run: bool | None = None,
+    leaf_size: int | None = None, epochs: int | None = None, pixels: int | None = None,
+    centres: int | None = None, k: int | None = None, estimator: str | None = None,
+    iterations: int | None = None, sampler: str | None = None, steps: int | None = None,
+    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
+    dry_run: bool | None = None,
 ) -> Result:
     """Weights that make the source's features stand for the target's."""
 def weigh_label(
@@ -52,8 +54,9 @@ def weigh_label(
     replicas: int | None = None, seed: int | None = None, memory: Any = None,
     scratch: str | None = None, penalty: float | None = None, layers: int | None = None,
     width: int | None = None, rate: float | None = None, trees: int | None = None,
-    depth: int | None = None, leaf_size: int | None = None, n_jobs: int | None = None,
-    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
+    depth: int | None = None, leaf_size: int | None = None, epochs: int | None = None,
+    pixels: int | None = None, n_jobs: int | None = None, comm: Any = None,
+    progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Weights that move the source to the target's class shares."""
 def weigh_class(
@@ -96,8 +99,8 @@ def compare(
     scale: str | None = None, recall: float | None = None, penalty: float | None = None,
     layers: int | None = None, width: int | None = None, rate: float | None = None,
     trees: int | None = None, depth: int | None = None, leaf_size: int | None = None,
-    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
-    dry_run: bool | None = None,
+    epochs: int | None = None, pixels: int | None = None, n_jobs: int | None = None,
+    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
 ) -> Result:
     """Cross-validate the remedies for rare labels, and say which to use."""
 def resample(
@@ -115,10 +118,11 @@ def resample(
     learner: str | None = None, folds: int | None = None, penalty: float | None = None,
     layers: int | None = None, width: int | None = None, rate: float | None = None,
     trees: int | None = None, depth: int | None = None, leaf_size: int | None = None,
-    passes: int | None = None, allow_minority: bool | None = None, seed_rows: int | None = None,
-    radius: float | None = None, on: Any = None, reference: Any = None,
-    rows: int | str | None = None, pick: str | None = None, n_jobs: int | None = None,
-    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
+    epochs: int | None = None, pixels: int | None = None, passes: int | None = None,
+    allow_minority: bool | None = None, seed_rows: int | None = None, radius: float | None = None,
+    on: Any = None, reference: Any = None, rows: int | str | None = None, pick: str | None = None,
+    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
+    dry_run: bool | None = None,
 ) -> Result:
     """Rebalance the classes by adding, dropping or cleaning rows."""
 def train(
@@ -128,11 +132,11 @@ def train(
     class_: Any = None, missing: str | None = None, seed: int | None = None, memory: Any = None,
     scratch: str | None = None, penalty: float | None = None, layers: int | None = None,
     width: int | None = None, rate: float | None = None, trees: int | None = None,
-    depth: int | None = None, leaf_size: int | None = None, members: int | None = None,
-    centres: int | None = None, nu: float | None = None, estimator: str | None = None,
-    iterations: int | None = None, sampler: str | None = None, steps: int | None = None,
-    n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
-    dry_run: bool | None = None,
+    depth: int | None = None, leaf_size: int | None = None, epochs: int | None = None,
+    pixels: int | None = None, members: int | None = None, centres: int | None = None,
+    nu: float | None = None, estimator: str | None = None, iterations: int | None = None,
+    sampler: str | None = None, steps: int | None = None, n_jobs: int | None = None,
+    comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
 ) -> Model:
     """Fit a classifier, a regression, an outlier model or a density."""
 def predict(

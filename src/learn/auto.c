@@ -5,19 +5,23 @@
 
 #include "learn/calibrate.h"
 #include "learn/crossfit.h"
+#include "learn/image_encoding.h"
 #include "learn/members.h"
 #include "learn/task.h"
 #include "linalg/vector.h"
 #include "table/classes.h"
+#include "table/picture.h"
 #include "table/points.h"
 
-enum { BOOST = 3, CANDIDATE_COUNT };
+enum { BOOST = 3, CONV, CANDIDATE_COUNT };
 
 /* Simplest first: of two that do equally well, the earlier stays. */
 static const bl_learner *const CANDIDATES[CANDIDATE_COUNT] = {
-    &bl_logistic_learner, &bl_squares_learner, &bl_mlp_learner, [BOOST] = &bl_boost_learner};
-enum { TRIAL_ROWS = 60000, TRIAL_FRACTION = 16, TRIAL_FOLDS = 3 };
+    &bl_logistic_learner, &bl_squares_learner,
+    &bl_mlp_learner, [BOOST] = &bl_boost_learner, [CONV] = &bl_conv_learner};
+enum { TRIAL_ROWS = 60000, TRIAL_IMAGES = 15000, TRIAL_FRACTION = 16, TRIAL_FOLDS = 3 };
 enum { LATE_BUCKETS = BL_BUCKETS / 4, FEWEST_CLASS_ROWS = 10 };
+enum { MOST_PLAIN_PIXELS = 16 };
 enum { MOST_BOOSTED_CLASSES = 30 }; /* each class takes trees of its own */
 enum { FEWEST_SCOUTED_COLUMNS = 64, FEWEST_SCOUTED_VALUES = 1 << 20, SCOUT_FOLDS = 2 };
 _Static_assert((int)CANDIDATE_COUNT <= (int)BL_MAX_BLENDED, "every candidate fits in a blend");
@@ -38,6 +42,18 @@ typedef struct selection {
     /* Of the last blend. */
     double *coefficient, *bias, loss;
 } selection;
+
+/* On a few pixels, a convolution sees nothing that mlp does not. */
+static bool is_large_enough(const int image[3])
+{
+    const bl_picture picture = bl_picture_of(image);
+    return picture.height * picture.width > MOST_PLAIN_PIXELS;
+}
+
+static bool has_images(const bl_task *task)
+{
+    return bl_task_has_images(task) && is_large_enough(task->part->table->image);
+}
 
 /* The members of all candidates that are fitted one by one share out the ranks together. */
 static bool fit_models(selection *c, bl_pool *pool, const bl_task *task, bool keep)
@@ -203,15 +219,17 @@ static bool blend_held_out(const selection *c, bl_pool *pool, bl_fit *fit)
     return true;
 }
 
-/* Copies the kept models, so that what else their fits allocated can go. */
+/* Copies the kept models, so that what else their fits allocated can go. A model has entries for
+ * conv only if that was tried. */
 static bool assemble(const selection *c, bl_pool *pool, const double *losses, bl_model *model)
 {
     for (int k = 0; k < CANDIDATE_COUNT; k++)
         if (c->kept[k] && !bl_model_nest(pool, model, &c->fits[k].model))
             return false;
-    return BL_MODEL_ADD(pool, model, {"blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1, c->coefficient},
+    const int count = has_images(c->task) ? CANDIDATE_COUNT : CONV;
+    return BL_MODEL_ADD(pool, model, {"blend", BALLAST_FLOAT64, count, 1, c->coefficient},
                         {"bias", BALLAST_FLOAT64, bl_outputs(model->classes), 1, c->bias},
-                        {"trial_loss", BALLAST_FLOAT64, CANDIDATE_COUNT + 1, 1, losses});
+                        {"trial_loss", BALLAST_FLOAT64, count + 1, 1, losses});
 }
 
 /* Per class, or of all rows in a regression; in pool. */
@@ -253,17 +271,20 @@ static bool cut_by_time(selection *c, bl_pool *pool, bl_task *trial)
     return true;
 }
 
-/* A sample is not worth making unless it spares half the rows. */
-static int64_t trial_rows(int64_t rows)
+/* A sample is not worth making unless it spares half the rows. Images take so long that a trial for
+ * a single fit, whose folds would be thrown away, makes do with fewer. */
+static int64_t trial_rows(int64_t rows, bool images, int folds)
 {
-    const int64_t wanted = BL_MAX(TRIAL_ROWS, rows / TRIAL_FRACTION);
+    const int64_t wanted =
+        BL_MAX(images && folds == 1 ? TRIAL_IMAGES : TRIAL_ROWS, rows / TRIAL_FRACTION);
     return rows > 2 * wanted ? wanted : rows;
 }
 
 /* Choosing takes held-out rows, so a single fit on all rows holds some out for the trial. */
 static bool make_trial(bl_pool *pool, const bl_task *task, bl_task *trial, selection *c)
 {
-    const int64_t rows = bl_task_rows(task), wanted = trial_rows(rows);
+    const int64_t rows = bl_task_rows(task),
+                  wanted = trial_rows(rows, has_images(task), task->folds);
     *trial = *task;
     if (wanted < rows && !bl_sample_task(c->ctx, pool, task, wanted / task->parts, trial))
         return false;
@@ -275,9 +296,9 @@ static bool make_trial(bl_pool *pool, const bl_task *task, bl_task *trial, selec
     return bl_deal_task(c->ctx, pool, trial);
 }
 
-static bool is_tried(int candidate, double classes)
+static bool is_tried(int candidate, double classes, bool images)
 {
-    return candidate != BOOST || classes <= MOST_BOOSTED_CLASSES;
+    return candidate == CONV ? images : candidate != BOOST || classes <= MOST_BOOSTED_CLASSES;
 }
 
 static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
@@ -290,7 +311,7 @@ static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit
                    .bias = BL_NEW(pool, double, bl_outputs(task->classes))};
     double *losses = BL_NEW(pool, double, CANDIDATE_COUNT + 1);
     for (int k = 0; k < CANDIDATE_COUNT; k++)
-        c.kept[k] = is_tried(k, task->classes);
+        c.kept[k] = is_tried(k, task->classes, has_images(task));
     if (!c.coefficient || !c.bias || !losses || !make_trial(scratch, task, &trial, &c))
         return false;
     const bool same = bl_task_rows(&trial) == bl_task_rows(task) && trial.folds == task->folds;
@@ -308,16 +329,25 @@ static bool fit_auto(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit
     return assemble(&c, pool, losses, &fit->model) && blend_held_out(&c, pool, fit);
 }
 
+/* The model's coefficients, and how many it has. */
+static const double *blend_in(bl_context *ctx, const bl_model *model, int *count)
+{
+    const bl_model_array *blend = bl_model_find(model, "blend");
+    *count = blend && blend->rows == CONV ? CONV : CANDIDATE_COUNT;
+    return bl_model_values(ctx, model, "blend", BALLAST_FLOAT64, *count, 1);
+}
+
 static bool predict_auto(bl_context *ctx, const bl_model *model, const bl_table *table,
                          const uint8_t *member, double *logits)
 {
     const int outputs = bl_outputs(model->classes);
     const double *bias = bl_model_values(ctx, model, "bias", BALLAST_FLOAT64, outputs, 1);
-    const double *blend = bl_model_values(ctx, model, "blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1);
+    int count = 0;
+    const double *blend = blend_in(ctx, model, &count);
     if (!bias || !blend)
         return false;
     set_to_bias(logits, bias, outputs, table->rows.count);
-    for (int k = 0; k < CANDIDATE_COUNT; k++) {
+    for (int k = 0; k < count; k++) {
         BL_SCRATCH(scratch, ctx);
         bl_model inner;
         if (!bl_model_inner(scratch, model, CANDIDATES[k]->about.name, &inner))
@@ -334,24 +364,24 @@ static bool predict_auto(bl_context *ctx, const bl_model *model, const bl_table 
 
 static void rescale_auto(bl_model *model, double slope, const double *bias)
 {
-    double *blend = (double *)bl_model_find(model, "blend")->values;
+    const bl_model_array *blend = bl_model_find(model, "blend");
     double *own = (double *)bl_model_find(model, "bias")->values;
-    for (int k = 0; k < CANDIDATE_COUNT; k++)
-        blend[k] *= slope;
+    for (int k = 0; k < blend->rows; k++)
+        ((double *)blend->values)[k] *= slope;
     for (int o = 0; o < bl_outputs(model->classes); o++)
         own[o] = slope * own[o] + bias[o];
 }
 
 static bool describe_auto(bl_context *ctx, const bl_model *model, json_t *object)
 {
-    const double *blend = bl_model_values(ctx, model, "blend", BALLAST_FLOAT64, CANDIDATE_COUNT, 1);
-    const double *loss =
-        bl_model_values(ctx, model, "trial_loss", BALLAST_FLOAT64, CANDIDATE_COUNT + 1, 1);
+    int count = 0;
+    const double *blend = blend_in(ctx, model, &count);
+    const double *loss = bl_model_values(ctx, model, "trial_loss", BALLAST_FLOAT64, count + 1, 1);
     if (!blend || !loss)
         return false;
     json_t *chosen = json_array(), *shares = json_object(), *losses = json_object();
     json_object_set_new(losses, "constant", bl_json_real(loss[0]));
-    for (int k = 0; k < CANDIDATE_COUNT; k++) {
+    for (int k = 0; k < count; k++) {
         const char *name = CANDIDATES[k]->about.name;
         json_object_set_new(losses, name, bl_json_real(loss[k + 1]));
         if (blend[k] > 0) {
@@ -368,11 +398,11 @@ static bool describe_auto(bl_context *ctx, const bl_model *model, json_t *object
 static bl_need need_of_all(bl_fit_size size, bool boosted)
 {
     bl_need all = {0};
-    for (int k = 0; k < CANDIDATE_COUNT; k++)
+    const int count = is_large_enough(size.table.image) ? CANDIDATE_COUNT : CONV;
+    for (int k = 0; k < count; k++)
         if (k != BOOST || boosted)
             all = bl_need_then(all, bl_need_to_learn(CANDIDATES[k], size));
-    const double held_out =
-        8 * bl_outputs((int)fmax(size.table.classes, 2)) * (CANDIDATE_COUNT - 1);
+    const double held_out = 8 * bl_outputs((int)fmax(size.table.classes, 2)) * (count - 1);
     return bl_need_beside(held_out * bl_rows_per_rank(size.table), 1, all);
 }
 
@@ -400,9 +430,10 @@ static bl_need need_of_trial(bl_fit_size size, bool boosted)
 static bl_need need_of_fits(bl_fit_size size)
 {
     bl_fit_size trial = size;
-    trial.table.rows = (double)trial_rows((int64_t)size.table.rows);
+    const bool images = is_large_enough(size.table.image);
+    trial.table.rows = (double)trial_rows((int64_t)size.table.rows, images, size.folds);
     trial.folds = size.folds > 1 ? size.folds : TRIAL_FOLDS;
-    const bool boosted = is_tried(BOOST, size.table.classes);
+    const bool boosted = is_tried(BOOST, size.table.classes, images);
     const bl_need tried = need_of_trial(trial, boosted);
     if (trial.table.rows == size.table.rows && trial.folds == size.folds)
         return tried;
@@ -412,7 +443,7 @@ static bl_need need_of_fits(bl_fit_size size)
 
 const bl_learner bl_auto_learner = {
     {"auto", BALLAST_CLASSIFIER,
-     "tries logistic, squares, mlp and boost, and blends those that help", BALLAST_NEEDS_LABELS},
+     "tries the others, conv only on images, and blends those that help", BALLAST_NEEDS_LABELS},
     .cost = {.model_kb = 1000, .steps = need_of_fits},
     .stops_early = true,
     .fit = fit_auto,

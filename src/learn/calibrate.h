@@ -4,7 +4,7 @@
 
 #include "learn/learner.h"
 
-enum { BL_MAX_BLENDED = 4 };
+enum { BL_MAX_BLENDED = 5 };
 
 /* The sum of several models' logits, each times its coefficient, plus a bias. */
 typedef struct bl_blend {

@@ -9,7 +9,8 @@
     X(bl_logistic_learner) \
     X(bl_squares_learner) \
     X(bl_mlp_learner) \
-    X(bl_boost_learner)
+    X(bl_boost_learner) \
+    X(bl_conv_learner)
 // clang-format on
 
 BL_METHOD_LIST(bl_learners, bl_learner, LEARNERS);

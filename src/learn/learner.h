@@ -101,7 +101,7 @@ typedef struct bl_learner {
 } bl_learner;
 
 extern const bl_learner bl_logistic_learner, bl_squares_learner, bl_mlp_learner, bl_boost_learner,
-    bl_auto_learner;
+    bl_conv_learner, bl_auto_learner;
 
 extern const ballast_method *const bl_learners[];
 

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "learn/descent.h"
+#include "learn/encoding.h"
 #include "learn/members.h"
 #include "learn/mlp_train.h"
 
@@ -46,11 +48,19 @@ typedef struct fitting {
     bl_shuffled_rows shuffled;
 } fitting;
 
+static void encode(const bl_context *ctx, const void *encoding, const bl_table *table, int64_t row,
+                   int64_t count, void *out, size_t step)
+{
+    bl_encode_rows(ctx, encoding, table, row, count, out, (int64_t)(step / sizeof(float)));
+}
+
 static bool shuffle(void *user, bl_pool *pool, const bl_task *task)
 {
     fitting *f = user;
     f->task = task;
-    return bl_shuffle_rows(pool->ctx, pool, task, &f->encoding, &f->shuffled);
+    const bl_row_encoder encoder = {(size_t)f->encoding.inputs * sizeof(float), &f->encoding,
+                                    encode};
+    return bl_shuffle_rows(pool->ctx, pool, task, encoder, BL_BLOCK_ROWS, &f->shuffled);
 }
 
 static bool fit_member(void *user, int member)
@@ -183,12 +193,11 @@ static void rescale_mlp(bl_model *model, double slope, const double *bias)
     const bl_network network = bl_network_of(widths->values, (int)widths->rows - 1);
     const int64_t size = bl_network_size(&network);
     float *parameters = (float *)bl_model_find(model, "parameters")->values;
-    for (int member = 0; member < model->members; member++, parameters += size) {
-        for (int64_t i = network.offset[network.layers - 1]; i < size; i++)
-            parameters[i] = (float)(slope * parameters[i]);
-        for (int k = 0; k < bl_outputs(model->classes); k++)
-            bl_network_output_bias(&network, parameters)[k] += (float)bias[k];
-    }
+    const int64_t last = network.offset[network.layers - 1];
+    for (int member = 0; member < model->members; member++, parameters += size)
+        bl_rescale_layer(parameters + last, size - last,
+                         bl_network_output_bias(&network, parameters), bl_outputs(model->classes),
+                         slope, bias);
 }
 
 static bl_network network_of_size(bl_fit_size size)

@@ -1,4 +1,4 @@
-/* Training one network on mini-batches of shuffled rows. */
+/* How a fully connected network is trained. */
 #ifndef BL_LEARN_MLP_TRAIN_H
 #define BL_LEARN_MLP_TRAIN_H
 
@@ -7,7 +7,8 @@
 
 extern const ballast_option bl_mlp_rate_option, bl_mlp_penalty_option;
 
-/** Collective. Writes the parameters of one member of the task's model. */
+/** Collective. Writes the parameters of one member of the task's model. The rows are float32
+ * inputs, in blocks of BL_BLOCK_ROWS. */
 bool bl_mlp_train(bl_context *ctx, const bl_task *task, const bl_shuffled_rows *shuffled,
                   const bl_network *network, int member, float *parameters);
 

@@ -12,11 +12,11 @@ enum { ROUND_BYTES = 8 << 20 };
 typedef struct sent_row {
     int64_t position; /* on the rank that it is dealt to */
     bl_training_row example;
-    float values[];
+    char values[];
 } sent_row;
 
 typedef struct shuffler {
-    const bl_encoding *encoding;
+    bl_row_encoder encoder;
     bl_stream stream;
     int64_t total;
     size_t record_bytes;
@@ -38,16 +38,18 @@ static bool deal_rows(bl_context *ctx, shuffler *d, int64_t first, int64_t count
     int *destination = BL_NEW(scratch, int, count);
     if (!records || !destination)
         return false;
-    bl_encode_rows(ctx, d->encoding, d->table, first, count, ((sent_row *)records)->values,
-                   (int64_t)(d->record_bytes / sizeof(float)));
+    d->encoder.encode(ctx, d->encoder.user, d->table, first, count, ((sent_row *)records)->values,
+                      d->record_bytes);
+    const int64_t block_rows = shuffled->block_rows;
     for (int64_t i = 0; i < count; i++) {
         int64_t id = d->rows_before + d->table->rows.first + first + i;
-        int64_t place = bl_random_permute(d->stream, id, d->total), block = place / BL_BLOCK_ROWS;
+        int64_t place = bl_random_permute(d->stream, id, d->total), block = place / block_rows;
         sent_row *next = (sent_row *)(records + (size_t)i * d->record_bytes);
-        next->position = block / ctx->ranks * BL_BLOCK_ROWS + place % BL_BLOCK_ROWS;
+        next->position = block / ctx->ranks * block_rows + place % block_rows;
         next->example = d->examples[first + i];
-        if (shuffled->width > shuffled->inputs)
-            next->values[shuffled->inputs] = bl_part_response(d->part, first + i);
+        if (shuffled->step > shuffled->bytes)
+            memcpy(next->values + shuffled->bytes, &(float){bl_part_response(d->part, first + i)},
+                   sizeof(float));
         destination[i] = (int)(block % ctx->ranks);
     }
 
@@ -61,8 +63,7 @@ static bool deal_rows(bl_context *ctx, shuffler *d, int64_t first, int64_t count
         if (d->positions)
             d->positions[at] = next->position;
         shuffled->examples[at] = next->example;
-        memcpy(shuffled->values + at * shuffled->width, next->values,
-               (size_t)shuffled->width * sizeof(float));
+        memcpy(shuffled->values + (size_t)at * shuffled->step, next->values, shuffled->step);
     }
     return true;
 }
@@ -79,24 +80,24 @@ static bool deal_part(bl_context *ctx, shuffler *d, bl_shuffled_rows *shuffled)
     return true;
 }
 
-bool bl_shuffle_rows(bl_context *ctx, bl_pool *pool, const bl_task *task,
-                     const bl_encoding *encoding, bl_shuffled_rows *shuffled)
+bool bl_shuffle_rows(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_row_encoder encoder,
+                     int block_rows, bl_shuffled_rows *shuffled)
 {
     BL_SCRATCH(scratch, ctx);
-    const int width = encoding->inputs + bl_regresses(task);
+    const size_t step = encoder.bytes + (bl_regresses(task) ? sizeof(float) : 0);
     int32_t count;
-    shuffler d = {.encoding = encoding,
+    shuffler d = {.encoder = encoder,
                   .stream = bl_stream_for(task->seed, "deck.shuffle"),
                   .total = bl_task_rows(task),
-                  .record_bytes = sizeof(sent_row) + (size_t)bl_divide_up(width, 2) * 8,
+                  .record_bytes = sizeof(sent_row) + (step + 7) / 8 * 8,
                   .examples = bl_examples_of(ctx, scratch, task, &count)};
     if (!d.examples)
         return false;
-    *shuffled = (bl_shuffled_rows){
-        .blocks = bl_divide_up(d.total, BL_BLOCK_ROWS), .inputs = encoding->inputs, .width = width};
+    *shuffled = (bl_shuffled_rows){block_rows, bl_divide_up(d.total, block_rows),
+                                   .bytes = encoder.bytes, .step = step};
     shuffled->count =
-        (int32_t)(bl_divide_up(shuffled->blocks - ctx->rank, ctx->ranks) * BL_BLOCK_ROWS);
-    shuffled->values = BL_NEW(pool, float, (int64_t)shuffled->count *width);
+        (int32_t)(bl_divide_up(shuffled->blocks - ctx->rank, ctx->ranks) * block_rows);
+    shuffled->values = bl_alloc(pool, shuffled->count, step);
     shuffled->examples = BL_NEW(pool, bl_training_row, shuffled->count);
     d.positions = bl_streams(ctx) ? BL_NEW(scratch, int64_t, shuffled->count) : NULL;
     if (!bl_ok(ctx))
@@ -109,8 +110,7 @@ bool bl_shuffle_rows(bl_context *ctx, bl_pool *pool, const bl_task *task,
         d.examples += d.table->rows.count;
         d.rows_before += d.table->rows.total;
     }
-    return !d.positions || (bl_move_records(ctx, shuffled->values, (size_t)width * sizeof(float),
-                                            d.positions, d.arrived) &&
+    return !d.positions || (bl_move_records(ctx, shuffled->values, step, d.positions, d.arrived) &&
                             bl_move_records(ctx, shuffled->examples, sizeof(bl_training_row),
                                             d.positions, d.arrived));
 }

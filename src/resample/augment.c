@@ -1,25 +1,21 @@
 /* Copies of images under seeded flips, shifts, rotations and changes of light. */
 #include "base/elementary.h"
 #include "resample/step.h"
+#include "table/picture.h"
 
 static const double MAX_ANGLE = 0.2617993877991494; /* 15 degrees */
 static const double MAX_GAIN_CHANGE = 0.2;
 static const double MAX_OFFSET = 0.1; /* of the image's own range of values */
-enum { SHIFT_DIVISOR = 8, MAX_LEADING_CHANNELS = 4 };
+enum { SHIFT_DIVISOR = 8 };
 
-/* A row is one plane with its channels interleaved or, as PyTorch has it, one plane per channel. */
-typedef struct picture {
-    int planes, height, width, channels;
-} picture;
-
-static picture picture_of(const bl_step *step)
+static bl_picture picture_of(const bl_step *step)
 {
     const int *axes = step->table->image;
-    if (axes[0] > MAX_LEADING_CHANNELS || axes[2] <= MAX_LEADING_CHANNELS)
-        return (picture){1, axes[0], axes[1], axes[2]};
-    bl_warn(step->ctx, "augment took the images, of %d x %d x %d, as channels x height x width",
-            axes[0], axes[1], axes[2]);
-    return (picture){axes[0], axes[1], axes[2], 1};
+    const bl_picture shape = bl_picture_of(axes);
+    if (shape.channels != axes[2])
+        bl_warn(step->ctx, "augment took the images, of %d x %d x %d, as channels x height x width",
+                axes[0], axes[1], axes[2]);
+    return shape;
 }
 
 /* Where each new pixel lies in the parent, and how its value changes. */
@@ -47,7 +43,7 @@ static const ballast_option transforms_option =
     BL_TEXT_OPTION("transforms", "flip,crop,rotate,light", BALLAST_LIST, NULL,
                    "the changes that may be made", .words = "flip|crop|rotate|light");
 
-static warp draw_warp(const bl_step *step, unsigned transforms, picture shape, bl_stream stream,
+static warp draw_warp(const bl_step *step, unsigned transforms, bl_picture shape, bl_stream stream,
                       int64_t id, const double *pixels)
 {
     warp change = {.cosine = 1, .gain = 1};
@@ -93,7 +89,7 @@ static double blend(double low, double high, double share)
     return low + share * (high - low);
 }
 
-static void warp_plane(picture shape, const warp *change, const double *pixels, double *out)
+static void warp_plane(bl_picture shape, const warp *change, const double *pixels, double *out)
 {
     int channels = shape.channels;
     double middle_y = (shape.height - 1) / 2.0;
@@ -134,7 +130,7 @@ static bool sample(bl_step *step, int label)
         return false;
 
     bl_stream stream = bl_step_stream(step, "augment.warp", label);
-    picture shape = picture_of(step);
+    bl_picture shape = picture_of(step);
     bl_table parent = *table;
     for (int64_t i = 0; i < made.rows.count; i++) {
         parent.values = made.note[i];

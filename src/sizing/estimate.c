@@ -29,7 +29,8 @@ bl_shape bl_shape_of(const bl_table *table, bool holds_features)
                                     (table->response ? 8 : 0) + (table->weight ? 8 : 0) +
                                     (table->fold_key ? 8 : 0),
                       .classes = table->classes,
-                      .continuous = table->response != NULL};
+                      .continuous = table->response != NULL,
+                      .image = {table->image[0], table->image[1], table->image[2]}};
 }
 
 const int64_t *bl_estimate_classes(bl_pool *pool, const bl_table *table)

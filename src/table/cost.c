@@ -20,8 +20,13 @@ static double rare_share_of(const bl_shape *shape)
 
 bl_rows_spread bl_spread_of(const bl_shape *shape, int ranks)
 {
-    return (bl_rows_spread){(double)shape->rows,  shape->columns, shape->row_bytes,
-                            shape->classes.count, ranks,          rare_share_of(shape)};
+    return (bl_rows_spread){(double)shape->rows,
+                            shape->columns,
+                            shape->row_bytes,
+                            shape->classes.count,
+                            ranks,
+                            rare_share_of(shape),
+                            {shape->image[0], shape->image[1], shape->image[2]}};
 }
 
 bl_rows_spread bl_with_rows(bl_rows_spread table, double rows)

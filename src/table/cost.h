@@ -20,6 +20,7 @@ typedef struct bl_shape {
     bl_classes classes;
     bool continuous;       /* the label is */
     const int64_t *counts; /* per class, inside the split; NULL until the labels are read */
+    int image[3];          /* as in a table */
 } bl_shape;
 
 /* On one rank. */
@@ -35,6 +36,7 @@ typedef struct bl_rows_spread {
     double classes;
     int ranks;
     double rare_share; /* of the rows, in the second largest class */
+    int image[3];      /* as in a table */
 } bl_rows_spread;
 
 bl_rows_spread bl_spread_of(const bl_shape *shape, int ranks);

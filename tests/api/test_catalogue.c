@@ -11,9 +11,9 @@
 enum { ROWS = 540, MOST_OPTIONS = 16, MAPPED_BYTES = 1 << 16 };
 
 /* Each is given wherever it applies. */
-static const char *const cheap[] = {"iterations=3", "trees=3",   "members=2",    "centres=16",
-                                    "folds=2",      "repeats=1", "rows=300",     "refine=1",
-                                    "layers=1",     "width=16",  "remedies=none"};
+static const char *const cheap[] = {"iterations=3", "trees=3",   "members=2",     "centres=16",
+                                    "folds=2",      "repeats=1", "rows=300",      "refine=1",
+                                    "layers=1",     "width=16",  "remedies=none", "epochs=1"};
 
 /* How a table holds its rows. The last two are the same images. */
 typedef enum holding { MEASUREMENTS, BYTES, WIDENED_BYTES } holding;

@@ -24,6 +24,8 @@ static uint64_t run_job(bl_context *ctx, bl_pool *pool, const void *argument)
     const job *asked = argument;
     const bool paired = strcmp(asked->name, "train") != 0 && strcmp(asked->name, "resample") != 0;
     ballast_table *source = uneven_table(pool, ROWS, 0), *target = uneven_table(pool, ROWS, 1);
+    if (asked->options[0] && strstr(asked->options[0], "conv"))
+        assert_done(ctx, ballast_table_set_image(ctx, source, 2, 2, 1));
     if (asked->streamed)
         stream(ctx, "/tmp", INT64_MAX / 2);
     ballast_result *result = NULL;
@@ -45,6 +47,7 @@ static void streamed_jobs_keep_their_bits(void **state)
                   {"resample", {"methods=smote,tomek"}},
                   {"train", {"learner=boost", "trees=3"}},
                   {"train", {"learner=mlp", "layers=1", "width=16"}},
+                  {"train", {"learner=conv", "width=16", "epochs=1"}},
                   {"weigh covariate", {"method=logistic"}},
                   {"weigh label", {NULL}},
                   {"diagnose", {"learner=logistic"}}};

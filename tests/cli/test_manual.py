@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from launch import DATA, ROOT
-from support import ballast, load, run, save
+from support import ballast, load, run, save, summary
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
 TUTORIAL = "docs/start/tutorial.md"
@@ -84,6 +84,16 @@ def test_the_guide_to_compare_finds_that_weights_help_a_linear_model(tmp_path):
     assert "weigh covariate" in advised
     run("sh", "-ec", advised, cwd=tmp_path)
     assert (tmp_path / "model.h5").exists()
+
+
+def test_the_guide_to_images_tells_the_classes_and_finds_their_shares(tmp_path):
+    page = "docs/guides/images.md"
+    run(sys.executable, "-c", "".join(blocks(page, "python")), cwd=tmp_path)
+    run("sh", "-ec", "".join(blocks(page, "sh")), cwd=tmp_path)
+    assert summary("evaluate", "-i", "target.h5", "-m", "model.h5", cwd=tmp_path)["accuracy"] > 0.9
+    source, target = (load(tmp_path / f"{side}.h5", "y") for side in ("source", "target"))
+    truth = np.bincount(target) / len(target) * len(source) / np.bincount(source)
+    assert np.abs(load(tmp_path / "weights.h5", "weight") - truth[source]).mean() < 0.1
 
 
 def test_every_translation_from_another_tool_runs(tmp_path):

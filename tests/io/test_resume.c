@@ -10,7 +10,7 @@
 #include "support/harness.h"
 
 typedef enum job_kind { TRAIN, WEIGH, RESAMPLE, OWN_NEIGHBORS, QUERY_NEIGHBORS } job_kind;
-typedef enum shape { BLOBS, NOISE, COPIES } shape;
+typedef enum shape { BLOBS, NOISE, COPIES, IMAGES /* of 2 x 2 */ } shape;
 
 typedef struct job {
     job_kind kind;
@@ -51,7 +51,8 @@ static int make_row(int64_t id, int columns, double *values, const void *argumen
     const int label = id % 8 < 2 ? (int)(id % 8) + 1 : 0;
     const int64_t source = kind == COPIES && id % 3 == 0 ? id % 50 : id;
     for (int c = 0; c < columns; c++)
-        values[c] = bl_random_normal(stream, source, c) + (kind == BLOBS && label == c + 1);
+        values[c] = bl_random_normal(stream, source, c) +
+                    ((kind == BLOBS || kind == IMAGES) && label == c + 1);
     return label;
 }
 
@@ -90,6 +91,8 @@ static ballast_status call(bl_context *ctx, bl_pool *pool, const job *work, ball
     bl_table other =
         make_table(pool, work->kind == WEIGH || work->kind == QUERY_NEIGHBORS ? work->rows : 0,
                    work->columns, 0, BALLAST_FLOAT32, make_target_row, &work->shape);
+    if (work->shape == IMAGES)
+        memcpy(table.image, (int[]){2, 2, 1}, sizeof table.image);
     if (work->kind == TRAIN)
         return ballast_train(ctx, &table, work->options, result);
     if (work->kind == WEIGH)
@@ -192,6 +195,7 @@ static void learners_and_folds_resume(void **state)
     (void)state;
     relay((job){TRAIN, BLOBS, 10000, 4, .options = {"learner=squares"}});
     relay((job){TRAIN, BLOBS, 2000, 3, .options = {"learner=mlp"}});
+    relay((job){TRAIN, IMAGES, 600, 4, .options = {"learner=conv", "width=16", "epochs=6"}});
     relay((job){WEIGH, BLOBS, 2000, 3, .options = {"method=boost", "folds=2"}});
     relay((job){WEIGH, BLOBS, 600, 2, .options = {"method=auto", "folds=2"}});
     relay((job){WEIGH, BLOBS, 2000, 2, .options = {"method=ulsif", "centres=20", "folds=2"}});
