@@ -20,5 +20,7 @@ elif KERNELS in ("avx2", "avxvnni"):
         OPENBLAS_CORETYPE="Haswell",
         FAISS_OPT_LEVEL="avx2",
         FAISS_SIMD_LEVEL="AVX2",
+        ONEDNN_MAX_CPU_ISA="AVX2",
+        ATEN_CPU_CAPABILITY="avx2",
         MKL_ENABLE_INSTRUCTIONS="AVX2",
     )

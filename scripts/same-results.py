@@ -27,7 +27,8 @@ EXAMPLES = ["clustered", "isotropic", "mean", "spread", "mixture", "prior"]
 LEARNERS = ["auto", "logistic", "squares", "mlp", "boost"]
 COVARIATE_METHODS = [*LEARNERS, "ulsif", "kliep", "kmm", "knn", "energy --iterations 20"]
 ENSEMBLES = ["easy", "cascade", "rusboost", "hard-negatives"]
-ESTIMATORS = ["ade", "cd", "pcd", "score", "nce", "ade --sampler hmc"]
+ESTIMATORS = ["ade", "cd", "pcd", "score", "nce", "pseudo", "stein", "nonlocal", "flow"]
+ESTIMATORS += ["ade --sampler langevin", "ade --sampler generalized"]
 SAMPLERS = [
     *["over", "smote", "borderline", "borderline:kind=2", "adasyn", "svm-smote", "noise"],
     *["kmeans-smote:threshold=0.1", "energy:iterations=20", "under", "under:replace=true"],

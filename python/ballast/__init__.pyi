@@ -41,7 +41,8 @@ def weigh_covariate(
     rate: float | None = None, trees: int | None = None, depth: int | None = None,
     leaf_size: int | None = None, epochs: int | None = None, pixels: int | None = None,
     centres: int | None = None, k: int | None = None, estimator: str | None = None,
-    iterations: int | None = None, sampler: str | None = None, steps: int | None = None,
+    code: int | str | None = None, gaussians: int | None = None, iterations: int | None = None,
+    sampler: str | None = None, steps: int | None = None, moves: int | str | None = None,
     n_jobs: int | None = None, comm: Any = None, progress: bool | None = None,
     dry_run: bool | None = None,
 ) -> Result:
@@ -113,7 +114,8 @@ def resample(
     kind: str | int | None = None, out_step: float | None = None, clusters: int | None = None,
     threshold: float | str | None = None, ratio: float | None = None, rarity: float | None = None,
     shrinkage: float | None = None, transforms: Any = None, estimator: str | None = None,
-    iterations: int | None = None, sampler: str | None = None, steps: int | None = None,
+    code: int | str | None = None, gaussians: int | None = None, iterations: int | None = None,
+    sampler: str | None = None, steps: int | None = None, moves: int | str | None = None,
     replace: bool | None = None, pool_k: int | None = None, voting: str | None = None,
     learner: str | None = None, folds: int | None = None, penalty: float | None = None,
     layers: int | None = None, width: int | None = None, rate: float | None = None,
@@ -134,8 +136,9 @@ def train(
     width: int | None = None, rate: float | None = None, trees: int | None = None,
     depth: int | None = None, leaf_size: int | None = None, epochs: int | None = None,
     pixels: int | None = None, members: int | None = None, centres: int | None = None,
-    nu: float | None = None, estimator: str | None = None, iterations: int | None = None,
-    sampler: str | None = None, steps: int | None = None, n_jobs: int | None = None,
+    nu: float | None = None, estimator: str | None = None, code: int | str | None = None,
+    gaussians: int | None = None, iterations: int | None = None, sampler: str | None = None,
+    steps: int | None = None, moves: int | str | None = None, n_jobs: int | None = None,
     comm: Any = None, progress: bool | None = None, dry_run: bool | None = None,
 ) -> Model:
     """Fit a classifier, a regression, an outlier model or a density."""

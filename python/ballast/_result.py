@@ -87,7 +87,10 @@ class Result:
             has = ", ".join(self.__dict__.get("datasets", ())) or "none"
             raise AttributeError(f"the result has no {name!r}; its datasets are {has}")
         views = [part.view(name) for part in self._parts]
-        return self.__dict__.setdefault(name, np.concatenate(views) if len(views) > 1 else views[0])
+        joined = np.concatenate(views) if len(views) > 1 else views[0]
+        if name == "X" and (image := self.summary.get("image")):
+            joined = joined.reshape(-1, *(image if image[2] > 1 else image[:2]))
+        return self.__dict__.setdefault(name, joined)
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *self.datasets})

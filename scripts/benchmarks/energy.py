@@ -126,6 +126,16 @@ def known_densities(bench: Bench) -> None:
                 bench.figure(f"{job}: largest error of a mode's share", error, at_most=0.04)
 
 
+def fixed_samplers(bench: Bench) -> None:
+    for name in ("pseudo", "stein", "nonlocal", "flow"):
+        for seed in range(3 if bench.wants(f"estimator {name}") else 0):
+            split = known_split("ring", seed, bench.rows(ROWS))
+            found = fit(bench, split, "--estimator", name, "--seed", seed)
+            assert split.truth is not None
+            job = f"estimator {name}, ring, seed {seed}: nats below the truth"
+            bench.figure(job, split.truth - found.log_likelihood, at_most=0.1)
+
+
 def real_splits(bench: Bench) -> list[Split]:
     phoneme = bench.real("phoneme.h5")
     splits = [real_split("phoneme", load(phoneme, "X"))] if phoneme else []
@@ -150,6 +160,7 @@ def covariate_weights(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     known_densities(bench)
+    fixed_samplers(bench)
     for split in real_splits(bench):
         if bench.wants(f"energy {split.name}"):
             gain = fit(bench, split).log_likelihood - split.gaussian()

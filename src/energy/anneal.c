@@ -30,6 +30,8 @@ static float anneal_block(const bl_context *ctx, bl_chains *chains, int levels, 
     bl_fill_normals(ctx, bl_substream(stream, 0), now->points, chains->count * d);
     for (int i = 0; i < chains->count; i++)
         bl_gaussians_place(chains->start, i % SLOTS, now->points + i * d, now->points + i * d);
+    bl_draw_frames(&chains->field->frames, bl_substream(stream, levels + 1), true, chains->count,
+                   chains->frame);
     bl_chains_settle(ctx, chains);
     bl_move move = {.step = first_step, .leaps = LEAPS};
     for (int level = 1; level <= levels; level++) {
@@ -73,11 +75,11 @@ bool bl_anneal(bl_context *ctx, const bl_density *density, bl_annealing annealin
     bl_energy_field field;
     bl_gaussians start;
     bl_chains chains;
-    if (!log_weight || !bl_field_for(scratch, d, density->network, &field) ||
+    if (!log_weight || !bl_field_for(scratch, d, density->base, density->network, &field) ||
         !bl_gaussians_for(scratch, d, SLOTS, &start) ||
         !bl_chains_for(scratch, &field, BL_BLOCK_ROWS, &chains))
         return false;
-    bl_gaussians_set(ctx, &start, density->sampler, density->sampler + BL_LEARNED_COMPONENTS * d);
+    bl_gaussians_set(ctx, &start, density->sampler);
     chains.start = &start;
     int64_t own = 0;
     bl_sum steps = {0};

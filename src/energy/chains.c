@@ -33,10 +33,18 @@ bool bl_chains_for(bl_pool *pool, bl_energy_field *field, int count, bl_chains *
 
 static void measure(const bl_context *ctx, bl_chains *chains, const bl_positions *at)
 {
-    bl_field_energy(ctx, chains->field, at->points, chains->count, at->energy, at->force);
+    bl_field_energy(ctx, chains->field, at->points, chains->frame, chains->count, at->energy,
+                    at->force);
     if (chains->start)
         bl_gaussians_density(ctx, chains->start, at->points, chains->count, at->start,
                              at->start_force);
+}
+
+void bl_chains_start(bl_chains *chains, const float *points, const uint8_t *frame)
+{
+    const size_t count = (size_t)chains->count;
+    memcpy(chains->now.points, points, count * (size_t)chains->field->dimensions * sizeof *points);
+    memcpy(chains->frame, frame, count);
 }
 
 void bl_chains_settle(const bl_context *ctx, bl_chains *chains)

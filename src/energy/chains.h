@@ -17,6 +17,7 @@ typedef struct bl_chains {
     int count;              /* at most BL_BLOCK_ROWS */
     bl_positions now, tried;
     float *momentum;
+    uint8_t frame[BL_BLOCK_ROWS]; /* which moves never leave */
 } bl_chains;
 
 /* One move leaves exp(f)^share start^(1 - share) as it is. */
@@ -29,7 +30,10 @@ typedef struct bl_move {
 /** The arrays are in pool. */
 bool bl_chains_for(bl_pool *pool, bl_energy_field *field, int count, bl_chains *chains);
 
-/** Call it once now.points are set, and when the field has changed. */
+/** Sets now.points and frame. */
+void bl_chains_start(bl_chains *chains, const float *points, const uint8_t *frame);
+
+/** Call it once now.points and frame are set, and when the field has changed. */
 void bl_chains_settle(const bl_context *ctx, bl_chains *chains);
 
 /** One move of each chain, accepted or not by Metropolis's rule. Returns a step for the next move

@@ -29,12 +29,15 @@ void bl_tilt_initialize(int dimensions, bl_stream stream, float *parameters)
         parameters[i] *= gain;
 }
 
-bool bl_field_for(bl_pool *pool, int dimensions, const float *parameters, bl_energy_field *field)
+bool bl_field_for(bl_pool *pool, int dimensions, bl_base_mixture base, const float *parameters,
+                  bl_energy_field *field)
 {
     const bl_network network = bl_tilt_network(dimensions);
     *field = (bl_energy_field){.dimensions = dimensions,
-                               .shifted = BL_NEW(pool, float, BL_BLOCK_ROWS *dimensions)};
-    if (!bl_pass_for(pool, &network, &field->pass))
+                               .shifted = BL_NEW(pool, float, BL_BLOCK_ROWS *dimensions),
+                               .spare = BL_NEW(pool, float, bl_network_size(&network))};
+    if (!bl_pass_for(pool, &network, &field->pass) ||
+        !bl_frames_for(pool, dimensions, base, &field->frames))
         return false;
     bl_pass_use(&field->pass, parameters);
     return true;
@@ -48,12 +51,14 @@ static void seed_backward(bl_pass *pass, const float *factors, int count)
         pass->output[i * pass->output_stride] = factors ? factors[i] : 1;
 }
 
-void bl_field_tilt(const bl_context *ctx, bl_energy_field *field, const float *points, int count,
-                   float *tilt, float *slope)
+void bl_field_tilt(const bl_context *ctx, bl_energy_field *field, const float *points,
+                   const uint8_t *frame, int count, float *tilt, float *slope)
 {
     bl_pass *pass = &field->pass;
     const int d = field->dimensions;
-    for (int i = 0; i < count; i++)
+    if (frame)
+        bl_leave_frames(ctx, &field->frames, points, frame, count, pass->input, pass->input_stride);
+    for (int i = 0; !frame && i < count; i++)
         memcpy(pass->input + i * pass->input_stride, points + i * d, (size_t)d * sizeof(float));
     bl_forward(ctx, pass, count);
     for (int i = 0; tilt && i < count; i++)
@@ -62,30 +67,32 @@ void bl_field_tilt(const bl_context *ctx, bl_energy_field *field, const float *p
         return;
     seed_backward(pass, NULL, count);
     bl_backward(ctx, pass, count, NULL, pass->input);
-    for (int i = 0; i < count; i++)
-        memcpy(slope + i * d, pass->input + i * pass->input_stride, (size_t)d * sizeof(float));
+    bl_slopes_in_frames(ctx, &field->frames, pass->input, pass->input_stride, frame, count, slope);
 }
 
-void bl_field_energy(const bl_context *ctx, bl_energy_field *field, const float *points, int count,
-                     float *energy, float *force)
+void bl_field_energy(const bl_context *ctx, bl_energy_field *field, const float *points,
+                     const uint8_t *frame, int count, float *energy, float *force)
 {
     const int d = field->dimensions;
-    bl_field_tilt(ctx, field, points, count, energy, force);
+    bl_field_tilt(ctx, field, points, frame, count, energy, force);
     for (int i = 0; i < count; i++)
         energy[i] -= bl_half_square(points + i * d, d);
-    for (int at = 0; at < count * d; at++)
+    for (int at = 0; force && at < count * d; at++)
         force[at] -= points[at];
 }
 
-void bl_field_gradient(const bl_context *ctx, bl_energy_field *field, const float *factors,
-                       int count, float *gradient)
+void bl_field_add_gradient(const bl_context *ctx, bl_energy_field *field, const float *factors,
+                           int count, float *gradient)
 {
     seed_backward(&field->pass, factors, count);
-    bl_backward(ctx, &field->pass, count, gradient, NULL);
+    bl_backward(ctx, &field->pass, count, field->spare, NULL);
+    for (int64_t at = 0; at < bl_network_size(&field->pass.network); at++)
+        gradient[at] += field->spare[at];
 }
 
 void bl_field_add_curvature(const bl_context *ctx, bl_energy_field *field, const float *points,
-                            const float *force, const float *directions, int count, float *sums)
+                            const uint8_t *frame, const float *force, const float *directions,
+                            int count, float *sums)
 {
     const int d = field->dimensions;
     float reach[BL_BLOCK_ROWS];
@@ -94,7 +101,7 @@ void bl_field_add_curvature(const bl_context *ctx, bl_energy_field *field, const
         for (int at = i * d; at < (i + 1) * d; at++)
             field->shifted[at] = points[at] + reach[i] * directions[at];
     }
-    bl_field_tilt(ctx, field, field->shifted, count, NULL, field->shifted);
+    bl_field_tilt(ctx, field, field->shifted, frame, count, NULL, field->shifted);
     for (int i = 0; i < count; i++) {
         const float factor = 1 / reach[i];
         for (int at = i * d; at < (i + 1) * d; at++)

@@ -26,17 +26,18 @@ bool bl_gaussians_for(bl_pool *pool, int dimensions, int slots, bl_gaussians *mi
                               .moments = BL_NEW(pool, float, BL_COMPONENTS *padded),
                               .constants = BL_NEW(pool, float, BL_COMPONENTS),
                               .features = BL_NEW(pool, float, BL_BLOCK_ROWS *padded),
+                              .probes = BL_NEW(pool, float, BL_BLOCK_ROWS *padded),
+                              .bends = BL_NEW(pool, float, BL_BLOCK_ROWS *BL_COMPONENTS),
                               .shares = BL_NEW(pool, float, BL_BLOCK_ROWS *BL_COMPONENTS)};
     return bl_ok(pool->ctx);
 }
 
-void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float *mean,
-                      const float *log_sd)
+void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float *parameters)
 {
     const int d = mixture->dimensions, padded = bl_matrix_padded(2 * d);
     const int learned = BL_LEARNED_COMPONENTS * d;
-    memcpy(mixture->mean, mean, (size_t)learned * sizeof *mean);
-    ctx->kernels->elementary->exp32(log_sd, learned, mixture->sd);
+    memcpy(mixture->mean, parameters, (size_t)learned * sizeof *parameters);
+    ctx->kernels->elementary->exp32(parameters + learned, learned, mixture->sd);
     for (int at = learned; at < BL_COMPONENTS * d; at++)
         mixture->sd[at] = fixed_sd[(at - learned) / d];
 
@@ -80,6 +81,37 @@ float bl_shares_of_logs(const bl_context *ctx, float *values, int count)
     return largest + (float)bl_log((double)total);
 }
 
+/* Each row of features times each component's coefficients. */
+static void apply_components(const bl_context *ctx, const bl_gaussians *mixture,
+                             const float *features, int count, const float *start, float *out)
+{
+    ctx->kernels->matrix->multiply(
+        &(bl_product){.rows = count,
+                      .inner = 2 * mixture->dimensions,
+                      .columns = BL_COMPONENTS,
+                      .left = features,
+                      .row_step = bl_matrix_padded(2 * mixture->dimensions),
+                      .inner_step = 1,
+                      .right = mixture->coefficients,
+                      .start = start,
+                      .out = out});
+}
+
+/* For each point, the components' coefficients times their factors, summed. */
+static void mix_components(const bl_context *ctx, const bl_gaussians *mixture, const float *factors,
+                           int count, float *out)
+{
+    ctx->kernels->matrix->multiply(
+        &(bl_product){.rows = count,
+                      .inner = BL_COMPONENTS,
+                      .columns = bl_matrix_padded(2 * mixture->dimensions),
+                      .left = factors,
+                      .row_step = BL_COMPONENTS,
+                      .inner_step = 1,
+                      .right = mixture->transposed,
+                      .out = out});
+}
+
 /* Sets the features of each point, and the components' shares in its density. */
 static void find_shares(const bl_context *ctx, bl_gaussians *mixture, const float *points,
                         int count, float *log_density)
@@ -92,15 +124,7 @@ static void find_shares(const bl_context *ctx, bl_gaussians *mixture, const floa
             features[i * padded + d + j] = points[i * d + j] * points[i * d + j];
         }
     }
-    ctx->kernels->matrix->multiply(&(bl_product){.rows = count,
-                                                 .inner = 2 * d,
-                                                 .columns = BL_COMPONENTS,
-                                                 .left = features,
-                                                 .row_step = padded,
-                                                 .inner_step = 1,
-                                                 .right = mixture->coefficients,
-                                                 .start = mixture->constants,
-                                                 .out = mixture->shares});
+    apply_components(ctx, mixture, features, count, mixture->constants, mixture->shares);
     for (int i = 0; i < count; i++)
         log_density[i] = bl_shares_of_logs(ctx, mixture->shares + i * BL_COMPONENTS, BL_COMPONENTS);
 }
@@ -109,48 +133,84 @@ void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const fl
                           int count, float *log_density, float *slope)
 {
     const int d = mixture->dimensions, padded = bl_matrix_padded(2 * d);
-    float *features = mixture->features;
     find_shares(ctx, mixture, points, count, log_density);
-    ctx->kernels->matrix->multiply(&(bl_product){.rows = count,
-                                                 .inner = BL_COMPONENTS,
-                                                 .columns = padded,
-                                                 .left = mixture->shares,
-                                                 .row_step = BL_COMPONENTS,
-                                                 .inner_step = 1,
-                                                 .right = mixture->transposed,
-                                                 .out = features});
+    mix_components(ctx, mixture, mixture->shares, count, mixture->features);
     for (int i = 0; i < count; i++) {
-        const float *mixed = features + i * padded;
+        const float *mixed = mixture->features + i * padded;
         for (int j = 0; j < d; j++)
             slope[i * d + j] = mixed[j] + 2 * mixed[d + j] * points[i * d + j];
     }
 }
 
-void bl_gaussians_add_misfit(const bl_context *ctx, bl_gaussians *mixture, const float *points,
-                             int count, float *by_mean, float *by_log_sd)
+/* Adds the gradient of a sum over points and components: factor times (features . coefficients),
+ * plus factor times the component's constant if `whole`. */
+static void add_by_parameters(const bl_context *ctx, bl_gaussians *mixture, const float *factors,
+                              const float *features, bool whole, int count, float *by_mean)
 {
     const int d = mixture->dimensions, padded = bl_matrix_padded(2 * d);
-    float log_density[BL_BLOCK_ROWS], mass[BL_COMPONENTS];
-    find_shares(ctx, mixture, points, count, log_density);
-    const float weight = 1 / (float)count;
-    for (int at = 0; at < count * BL_COMPONENTS; at++)
-        mixture->shares[at] *= weight;
-    ctx->kernels->neural->sum_columns(mixture->shares, count, BL_COMPONENTS, mass);
+    float mass[BL_COMPONENTS], *by_log_sd = by_mean + BL_LEARNED_COMPONENTS * d;
+    ctx->kernels->neural->sum_columns(factors, whole ? count : 0, BL_COMPONENTS, mass);
     ctx->kernels->matrix->multiply(&(bl_product){.rows = BL_LEARNED_COMPONENTS,
                                                  .inner = count,
                                                  .columns = padded,
-                                                 .left = mixture->shares,
+                                                 .left = factors,
                                                  .row_step = 1,
                                                  .inner_step = BL_COMPONENTS,
-                                                 .right = mixture->features,
+                                                 .right = features,
                                                  .out = mixture->moments});
     for (int k = 0; k < BL_LEARNED_COMPONENTS; k++) {
         const float *sums = mixture->moments + k * padded, *squares = sums + d;
         for (int j = 0, at = k * d; j < d; j++, at++) {
             const float mean = mixture->mean[at], variance = mixture->sd[at] * mixture->sd[at];
             const float offset = sums[j] - mass[k] * mean;
-            by_mean[at] -= offset / variance;
-            by_log_sd[at] += mass[k] - (squares[j] - mean * (sums[j] + offset)) / variance;
+            by_mean[at] += offset / variance;
+            by_log_sd[at] += (squares[j] - mean * (sums[j] + offset)) / variance - mass[k];
         }
+    }
+}
+
+void bl_gaussians_add_misfit(const bl_context *ctx, bl_gaussians *mixture, const float *points,
+                             int count, float *by_parameters)
+{
+    float log_density[BL_BLOCK_ROWS];
+    find_shares(ctx, mixture, points, count, log_density);
+    for (int at = 0; at < count * BL_COMPONENTS; at++)
+        mixture->shares[at] *= -1 / (float)count;
+    add_by_parameters(ctx, mixture, mixture->shares, mixture->features, true, count, by_parameters);
+}
+
+/* Probes are the features' derivatives along the directions, and bends are the shares'. */
+void bl_gaussians_add_curvature(const bl_context *ctx, bl_gaussians *mixture, const float *points,
+                                const float *directions, int count, float *by_points,
+                                float *by_parameters)
+{
+    const int d = mixture->dimensions, padded = bl_matrix_padded(2 * d);
+    float log_density[BL_BLOCK_ROWS], *probes = mixture->probes;
+    find_shares(ctx, mixture, points, count, log_density);
+    for (int i = 0; i < count; i++) {
+        for (int j = 0; j < d; j++) {
+            probes[i * padded + j] = directions[i * d + j];
+            probes[i * padded + d + j] = 2 * points[i * d + j] * directions[i * d + j];
+        }
+    }
+    apply_components(ctx, mixture, probes, count, NULL, mixture->bends);
+    for (int i = 0; i < count; i++) {
+        const float *share = mixture->shares + i * BL_COMPONENTS;
+        float *bend = mixture->bends + i * BL_COMPONENTS, mean = 0;
+        for (int k = 0; k < BL_COMPONENTS; k++)
+            mean += share[k] * bend[k];
+        for (int k = 0; k < BL_COMPONENTS; k++)
+            bend[k] = share[k] * (bend[k] - mean);
+    }
+    add_by_parameters(ctx, mixture, mixture->bends, mixture->features, true, count, by_parameters);
+    add_by_parameters(ctx, mixture, mixture->shares, probes, false, count, by_parameters);
+
+    mix_components(ctx, mixture, mixture->bends, count, probes);
+    mix_components(ctx, mixture, mixture->shares, count, mixture->features);
+    for (int i = 0; i < count; i++) {
+        const float *bent = probes + i * padded, *mixed = mixture->features + i * padded;
+        for (int j = 0, at = i * d; j < d; j++, at++)
+            by_points[at] +=
+                bent[j] + 2 * (bent[d + j] * points[at] + mixed[d + j] * directions[at]);
     }
 }

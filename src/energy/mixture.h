@@ -15,7 +15,7 @@ typedef struct bl_gaussians {
 
     /* A component's log density is linear in a point's coordinates and their squares. */
     float *coefficients, *transposed, *constants;
-    float *features, *shares, *moments;
+    float *features, *shares, *moments, *probes, *bends;
 } bl_gaussians;
 
 /** The arrays are in pool. */
@@ -24,19 +24,23 @@ bool bl_gaussians_for(bl_pool *pool, int dimensions, int slots, bl_gaussians *mi
 /** The point that standard normal noise makes under the component that holds this slot. */
 void bl_gaussians_place(const bl_gaussians *mixture, int slot, const float *noise, float *point);
 
-/** Both arrays have a row for each learned component, and are copied. */
-void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float *mean,
-                      const float *log_sd);
+/** The parameters are a row of means for each learned component, and then as many rows of the logs
+ * of standard deviations. They are copied. */
+void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float *parameters);
 
 /** For up to BL_BLOCK_ROWS points: the log density, plus dimensions / 2 log(2 pi), and its
  * gradient. */
 void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const float *points,
                           int count, float *log_density, float *slope);
 
-/** Adds the gradient of minus the mean log density of the points, by the means and by the
- * logs of the standard deviations, laid out as for bl_gaussians_set. */
+/** Adds the gradient of minus the mean log density of the points, by the parameters. */
 void bl_gaussians_add_misfit(const bl_context *ctx, bl_gaussians *mixture, const float *points,
-                             int count, float *by_mean, float *by_log_sd);
+                             int count, float *by_parameters);
+
+/** Adds the gradients of the sum over the points of direction . slope. */
+void bl_gaussians_add_curvature(const bl_context *ctx, bl_gaussians *mixture, const float *points,
+                                const float *directions, int count, float *by_points,
+                                float *by_parameters);
 
 /** In place, from logs to shares that sum to 1. Returns the log of the sum that they had. */
 float bl_shares_of_logs(const bl_context *ctx, float *values, int count);

@@ -4,6 +4,7 @@
 
 #include "base/elementary.h"
 #include "comm/collective.h"
+#include "energy/gallery.h"
 #include "learn/population.h"
 #include "stats/sort.h"
 #include "table/result.h"
@@ -145,26 +146,10 @@ static json_t *plane(const cloud *clouds, const span *range, const double *grid)
     return out;
 }
 
-bool bl_energy_plots(bl_context *ctx, const bl_energy_fit *fit, const bl_table *table,
-                     uint64_t seed, json_t *plots)
+static bool add_plane(bl_context *ctx, const bl_energy_fit *fit, const bl_table *table,
+                      const cloud *clouds, const span *range, json_t *plots)
 {
     BL_SCRATCH(scratch, ctx);
-    bl_table data, samples;
-    cloud clouds[SIDES];
-    span range[MEASURES];
-    if (!bl_sample_population(ctx, scratch, table, seed, DRAWN, &data) ||
-        !bl_density_sample(ctx, scratch, &fit->density, DRAWN, BL_DEFAULT_REFINEMENT,
-                           bl_stream_for(seed, "energy.plots"), &samples) ||
-        !share_cloud(ctx, scratch, fit, &data, &clouds[DATA]) ||
-        !share_cloud(ctx, scratch, fit, &samples, &clouds[MODEL]))
-        return false;
-    for (int measure = 0; measure < MEASURES; measure++) {
-        if (!span_of(ctx, clouds, measure, &range[measure]))
-            return false;
-    }
-    json_object_set_new(plots, "energies", histograms(clouds, range[ENERGY]));
-    if (table->columns < 2)
-        return true;
     double grid[CELLS * CELLS] = {0};
     if (table->columns > 2)
         smoothed_grid(clouds[MODEL], range, grid);
@@ -180,4 +165,46 @@ bool bl_energy_plots(bl_context *ctx, const bl_energy_fit *fit, const bl_table *
         json_object_set_new(shown, axis == X ? "x_name" : "y_name", bl_json_text(name ? name : ""));
     }
     return bl_ok(ctx);
+}
+
+/* samples are codes, if there is a codec. */
+static bool add_gallery(bl_context *ctx, const bl_codec *codec, bl_table samples, json_t *plots)
+{
+    BL_SCRATCH(scratch, ctx);
+    bl_table images = samples;
+    samples.rows = bl_layout_of(ctx, BL_GALLERY_IMAGES);
+    if (codec->code > 0 && !bl_codec_decode(scratch, codec, &samples, (bl_stream){0}, &images))
+        return false;
+    json_object_set_new(plots, "gallery", bl_gallery(ctx, codec, &images));
+    return bl_ok(ctx);
+}
+
+bool bl_energy_plots(bl_context *ctx, const bl_energy_fit *fit, const bl_table *table,
+                     uint64_t seed, json_t *plots)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_codec *codec = &fit->density.codec;
+    bl_energy_fit inner = *fit;
+    bl_table data, samples;
+    cloud clouds[SIDES];
+    span range[MEASURES];
+    inner.density.codec.code = 0;
+    if (!bl_sample_population(ctx, scratch, table, seed, DRAWN, &data) ||
+        (codec->code > 0 && !bl_codec_encode(scratch, codec, &data, &data, NULL)) ||
+        !bl_density_sample(ctx, scratch, &inner.density, DRAWN, BL_DEFAULT_REFINEMENT,
+                           bl_stream_for(seed, "energy.plots"), &samples) ||
+        !share_cloud(ctx, scratch, &inner, &data, &clouds[DATA]) ||
+        !share_cloud(ctx, scratch, &inner, &samples, &clouds[MODEL]))
+        return false;
+    for (int measure = 0; measure < MEASURES; measure++) {
+        if (!span_of(ctx, clouds, measure, &range[measure]))
+            return false;
+    }
+    json_t *energies = histograms(clouds, range[ENERGY]);
+    json_object_set_new(energies, "of_codes", json_boolean(codec->code > 0));
+    json_object_set_new(plots, "energies", energies);
+    if (codec->image[0] > 0)
+        return add_gallery(ctx, codec, samples, plots);
+    return codec->code > 0 || table->columns < 2 ||
+           add_plane(ctx, fit, table, clouds, range, plots);
 }

@@ -4,8 +4,10 @@
 #include <math.h>
 
 #include "energy/anneal.h"
+#include "energy/cost.h"
 #include "energy/plots.h"
 #include "stats/units.h"
+#include "table/picture.h"
 
 static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_options *options,
                 uint64_t seed, bl_model *model, json_t *found)
@@ -19,6 +21,11 @@ static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_option
     if (!bl_energy_plots(ctx, &fitted, table, seed, plots))
         return false;
     json_object_set_new(found, "estimator", json_string(settings.estimator->about.name));
+    json_object_set_new(found, "code",
+                        fitted.density.codec.code > 0 ? json_integer(fitted.density.codec.code)
+                                                      : json_null());
+    json_object_set_new(found, "explained", bl_json_real(fitted.explained));
+    json_object_set_new(found, "gaussians", json_integer(BL_MAX(fitted.density.base.count, 1)));
     json_object_set_new(found, "iterations", json_integer(fitted.last_iteration));
     json_object_set_new(found, "kept_iteration", json_integer(fitted.kept_iteration));
     json_object_set_new(found, "log_likelihood", bl_json_real(fitted.log_likelihood));
@@ -27,10 +34,19 @@ static bool fit(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_option
     return bl_density_store(pool, &fitted.density, model);
 }
 
+static bool load_for(bl_pool *pool, const bl_model *model, const bl_table *table,
+                     bl_density *density)
+{
+    return bl_density_load(pool, model, density) &&
+           bl_check_images(pool->ctx, "the model's", density->codec.image, "these", table);
+}
+
 static bool score(bl_context *ctx, const bl_model *model, const bl_table *table, double *scores)
 {
+    BL_SCRATCH(scratch, ctx);
     bl_density density;
-    return bl_density_load(ctx, model, &density) && bl_density_score(ctx, &density, table, scores);
+    return load_for(scratch, model, table, &density) &&
+           bl_density_score(ctx, &density, table, scores);
 }
 
 static bool evaluate(bl_context *ctx, const bl_model *model, const bl_table *table,
@@ -40,8 +56,8 @@ static bool evaluate(bl_context *ctx, const bl_model *model, const bl_table *tab
     bl_density density;
     BL_SCRATCH(scratch, ctx);
     bl_table judged = *table;
-    if (!bl_options_finish(options, "an energy model") || !bl_density_load(ctx, model, &density) ||
-        !bl_find_row_units(ctx, scratch, &judged))
+    if (!bl_options_finish(options, "an energy model") ||
+        !load_for(scratch, model, table, &density) || !bl_find_row_units(ctx, scratch, &judged))
         return false;
     const bl_figure rows = bl_density_mean_score(ctx, &density, &judged);
     if (!isfinite(rows.value))

@@ -15,8 +15,7 @@ static const double farthest = 1e6;
 
 static const double least_variance = 1e-6;
 
-/* Per column, in pool: how many values are not whole numbers. */
-static int64_t *count_fractions(bl_context *ctx, bl_pool *pool, const bl_table *table)
+int64_t *bl_count_fractions(bl_context *ctx, bl_pool *pool, const bl_table *table)
 {
     int64_t *fractions = BL_NEW(pool, int64_t, table->columns);
     for (int64_t row = 0; fractions && row < table->rows.count; row++) {
@@ -50,7 +49,7 @@ bl_energy_axis *bl_axes_of(bl_context *ctx, bl_pool *pool, const bl_table *table
 {
     BL_SCRATCH(scratch, ctx);
     bl_energy_axis *axis = BL_NEW(pool, bl_energy_axis, table->columns);
-    const int64_t *fractions = count_fractions(ctx, scratch, table);
+    const int64_t *fractions = bl_count_fractions(ctx, scratch, table);
     bl_moments moments;
     if (!axis || !fractions || !bl_moments_of(ctx, scratch, table, NULL, &moments))
         return NULL;

@@ -22,6 +22,9 @@ typedef struct bl_energy_space {
     const double *factor; /* the lower Cholesky factor of the warped columns' covariance */
 } bl_energy_space;
 
+/** Collective. Per column, in pool: how many values are not whole numbers. NULL on failure. */
+int64_t *bl_count_fractions(bl_context *ctx, bl_pool *pool, const bl_table *table);
+
 /** Collective. The first step of a fit: the axes, not yet warped, and the table with uniform noise
  * of width 1 on its discrete columns, which have no density otherwise. Both are in pool. */
 bl_energy_axis *bl_axes_of(bl_context *ctx, bl_pool *pool, const bl_table *table, bl_stream noise,

@@ -3,50 +3,18 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/normals.h"
 #include "comm/collective.h"
 #include "energy/anneal.h"
 #include "energy/data.h"
-#include "learn/adam.h"
+#include "energy/frames_fit.h"
+#include "energy/schedule.h"
 #include "table/checkpoint.h"
 
-enum {
-    ROWS = BL_CONTRAST_ROWS,
-    WARM_STEPS = 20,         /* over which the rate rises */
-    STEPS_PER_AVERAGED = 10, /* the running average remembers the last tenth of training */
-    SHORTEST_ROUND = 25,
-    ROUNDS_IN_ALL = 5, /* rounds double in length, up to this part of all steps */
-    PATIENCE = 2,
-    WATCH_BLOCKS = 2,
-    WATCH_LEVELS = 64
-};
-enum { DATA_STREAM, START_STREAM, STEP_STREAM, WATCH_STREAM };
+enum { ROWS = BL_CONTRAST_ROWS, WATCH_BLOCKS = 2, WATCH_LEVELS = 64 };
+enum { DATA_STREAM, START_STREAM, STEP_STREAM, WATCH_STREAM, BASE_STREAM };
 enum { BATCH_STREAM, PROPOSAL_STREAM, CONTRAST_STREAM };
 
 static const double sampler_rate = 0.01;
-
-/* Decay keeps the energy smooth enough for the sampler to follow, and from fitting single rows. */
-static const double decay_factor = 2;
-
-/* Rows that share a value, or obey an equation, have no density: the energy would grow a ridge on
- * them without end, too thin for any sampler to find. Noise of this size gives the ridge a width,
- * and it is the harder to find the more dimensions it is thin in. */
-static const float blur_per_dimension = 0.015F, most_blur = 0.12F;
-
-const ballast_option bl_estimator_option =
-    BL_METHOD_OPTION("estimator", "ade", BL_AMONG(bl_estimators), "how a density is fitted");
-const ballast_option bl_iterations_option =
-    BL_INTEGER_OPTION("iterations", "1500", 0, 1e8, "training steps of each density");
-const ballast_option bl_energy_rate_option =
-    BL_REAL_OPTION("rate", "0.005", 1e-8, 1e3, "the learning rate");
-
-bl_energy_settings bl_option_energy(bl_options *options)
-{
-    const bl_estimator *estimator = bl_option_method(options, &bl_estimator_option);
-    return (bl_energy_settings){estimator, bl_option_dynamics(options, estimator),
-                                (int)bl_option_integer(options, &bl_iterations_option),
-                                bl_option_real(options, &bl_energy_rate_option)};
-}
 
 typedef struct trainer {
     const bl_energy_settings *settings;
@@ -55,46 +23,38 @@ typedef struct trainer {
     bl_adam energy, sampler;
     bl_walkers walkers; /* of one lane after another */
 
+    bl_base_mixture base;
+    uint8_t frame[ROWS]; /* of the batch */
     bl_energy_field field;
     bl_proposal proposal;
     bl_chains chains;
-    float *batch, *gradient, *spare, *sampler_gradient;
+    float *batch, *rivals, *gradient, *sampler_gradient;
 } trainer;
 
-/* Every estimator trains a proposal, for drawing rows later, but only ADE's has layers. */
 static bool allocate(bl_pool *pool, trainer *t)
 {
     const bl_energy_data *data = &t->data;
     const int d = data->space.columns;
     const bl_network network = bl_tilt_network(d);
-    const bl_dynamics dynamics =
-        t->settings->estimator->learns_dynamics ? t->settings->dynamics : (bl_dynamics){0};
-    const int sampler_size = bl_matrix_padded(bl_proposal_rows(dynamics) * d);
+    const bl_dynamics dynamics = t->settings->dynamics;
+    const int64_t sampler_size = bl_proposal_layout_of(d, dynamics).size;
     t->batch = BL_NEW(pool, float, ROWS *d);
     t->gradient = BL_NEW(pool, float, bl_network_size(&network));
-    t->spare = BL_NEW(pool, float, bl_network_size(&network));
+    t->rivals = BL_NEW(pool, float, BL_CONDITIONAL_CHOICES *ROWS *d);
     t->sampler_gradient = BL_NEW(pool, float, sampler_size);
-    t->walkers = (bl_walkers){BL_NEW(pool, float, data->own_lanes *ROWS *d),
-                              BL_NEW(pool, float, data->own_lanes)};
-    return bl_adam_for(pool, bl_network_size(&network), data->lane_count, &t->energy) &&
-           bl_adam_for(pool, sampler_size, data->lane_count, &t->sampler) &&
-           bl_field_for(pool, d, NULL, &t->field) &&
+    t->walkers = (bl_walkers){BL_NEW(pool, float, data->lanes.own *ROWS *d),
+                              BL_NEW(pool, float, data->lanes.own)};
+    return bl_adam_for(pool, bl_network_size(&network), data->lanes.count, &t->energy) &&
+           bl_adam_for(pool, sampler_size, data->lanes.count, &t->sampler) &&
+           bl_field_for(pool, d, t->base, NULL, &t->field) &&
            bl_proposal_for(pool, &t->field, dynamics, ROWS, &t->proposal) &&
            bl_chains_for(pool, &t->field, ROWS, &t->chains);
 }
 
-/* A run of a lane's rows, from a random place on, blurred. */
 static void take_batch(const bl_context *ctx, trainer *t, const bl_lane *lane, bl_stream stream)
 {
-    const int d = t->field.dimensions;
-    const int64_t rows = t->data.lane_rows, first = bl_random_below(stream, 0, 0, rows);
-    const float blur = fminf(blur_per_dimension * (float)d, most_blur);
-    bl_fill_normals(ctx, bl_substream(stream, 0), t->batch, ROWS * d);
-    for (int i = 0; i < ROWS; i++) {
-        const int64_t row = (first + i) % rows;
-        for (int j = 0; j < d; j++)
-            t->batch[i * d + j] = lane->points[row * d + j] + blur * t->batch[i * d + j];
-    }
+    bl_take_batch(ctx, lane, stream, ROWS, t->batch);
+    bl_enter_frames(ctx, &t->field.frames, bl_substream(stream, 1), t->batch, ROWS, t->frame);
 }
 
 static bool initialize(bl_context *ctx, trainer *t)
@@ -102,10 +62,11 @@ static bool initialize(bl_context *ctx, trainer *t)
     const int d = t->field.dimensions;
     const bl_stream stream = bl_substream(t->stream, START_STREAM);
     if (ctx->rank == 0)
-        take_batch(ctx, t, &t->data.lanes[0], stream);
+        take_batch(ctx, t, &t->data.lanes.lane[0], stream);
     if (!bl_broadcast(ctx, t->batch, (int64_t)sizeof(float) * ROWS * d, 0))
         return false;
-    bl_proposal_initialize(d, t->proposal.dynamics, t->batch, ROWS, t->sampler.arrays.parameters);
+    bl_proposal_initialize(d, t->proposal.dynamics, t->batch, ROWS, bl_substream(stream, 1),
+                           t->sampler.arrays.parameters);
     bl_tilt_initialize(d, stream, t->energy.arrays.parameters);
     const bl_adam *both[] = {&t->energy, &t->sampler};
     for (int i = 0; i < 2; i++)
@@ -116,44 +77,40 @@ static bool initialize(bl_context *ctx, trainer *t)
 
 static void add_lane(const bl_context *ctx, trainer *t, int64_t lane, bl_stream stream)
 {
-    take_batch(ctx, t, &t->data.lanes[lane], bl_substream(stream, BATCH_STREAM));
+    take_batch(ctx, t, &t->data.lanes.lane[lane], bl_substream(stream, BATCH_STREAM));
     const bl_contrast contrast = {
         .data = t->batch,
+        .frame = t->frame,
         .stream = bl_substream(stream, CONTRAST_STREAM),
-        .dynamics = t->settings->dynamics,
+        .moves = t->settings->moves,
         .proposal = &t->proposal,
         .proposed =
             bl_proposal_draw(ctx, &t->proposal, bl_substream(stream, PROPOSAL_STREAM), true),
         .chains = &t->chains,
         .walkers = {t->walkers.points + lane * ROWS * t->field.dimensions, t->walkers.step + lane},
-        .gradient = t->gradient,
-        .spare = t->spare};
+        .rivals = t->rivals,
+        .gradient = memset(t->gradient, 0, (size_t)t->energy.size * sizeof(float))};
     t->settings->estimator->contrast(ctx, &contrast);
     bl_adam_add(ctx, &t->energy, t->gradient);
     bl_proposal_gradient(ctx, &t->proposal, t->sampler_gradient);
     /* The sampler's own loss lets it drop whole modes; having to fit the data as well does not. */
-    bl_gaussians_add_misfit(ctx, &t->proposal.mixture, t->batch, ROWS, t->sampler_gradient,
-                            t->sampler_gradient + BL_LEARNED_COMPONENTS * t->field.dimensions);
+    bl_gaussians_add_misfit(ctx, &t->proposal.mixture, t->batch, ROWS, t->sampler_gradient);
     bl_adam_add(ctx, &t->sampler, t->sampler_gradient);
 }
 
-/* Collective. The rates fall in a line over the second half of training. */
 static bool take_step(bl_context *ctx, trainer *t)
 {
     const int64_t step = t->energy.steps;
     const bl_stream stream = bl_substream(bl_substream(t->stream, STEP_STREAM), step);
     bl_pass_use(&t->field.pass, t->energy.arrays.parameters);
     bl_proposal_use(ctx, &t->proposal, t->sampler.arrays.parameters);
-    for (int64_t lane = 0; lane < t->data.own_lanes; lane++)
-        add_lane(ctx, t, lane, bl_substream(stream, t->data.lanes[lane].index));
+    for (int64_t lane = 0; lane < t->data.lanes.own; lane++)
+        add_lane(ctx, t, lane, bl_substream(stream, t->data.lanes.lane[lane].index));
 
-    const double left = 1 - (double)step / t->settings->iterations;
-    const double pace = fmin(fmin((double)(step + 1) / WARM_STEPS, 2 * left), 1);
-    const double span = 1 + (double)step / STEPS_PER_AVERAGED;
-    const double decay = decay_factor * sqrt(t->field.dimensions / (double)t->data.train_rows);
-    const bl_adam_settings energy = {t->settings->rate * pace, decay, span};
-    if (!bl_adam_update(ctx, &t->energy, energy) ||
-        !bl_adam_update(ctx, &t->sampler, (bl_adam_settings){sampler_rate * pace, 0, span}))
+    const int steps = t->settings->iterations;
+    const double decay = bl_weight_decay(t->field.dimensions, t->data.train_rows);
+    if (!bl_adam_update(ctx, &t->energy, bl_scheduled(step, steps, t->settings->rate, decay)) ||
+        !bl_adam_update(ctx, &t->sampler, bl_scheduled(step, steps, sampler_rate, 0)))
         return false;
     bl_proposal_confine(t->field.dimensions, t->proposal.dynamics, t->sampler.arrays.parameters);
     return true;
@@ -169,6 +126,7 @@ typedef struct evaluation {
 static bool judge(bl_context *ctx, trainer *t, evaluation *v)
 {
     const bl_density density = {.space = t->data.space,
+                                .base = t->base,
                                 .network = t->energy.arrays.average,
                                 .sampler = t->sampler.arrays.average};
     const bl_annealing annealing = {WATCH_BLOCKS, (int)BL_MIN(t->energy.steps + 1, WATCH_LEVELS),
@@ -200,9 +158,9 @@ static void describe(bl_state *state, void *user)
     trainer *t = r->t;
     bl_adam_describe(state, &t->energy);
     bl_adam_describe(state, &t->sampler);
-    bl_state_rows(state, t->walkers.points, t->data.own_lanes,
+    bl_state_rows(state, t->walkers.points, t->data.lanes.own,
                   sizeof(float) * ROWS * (size_t)t->field.dimensions);
-    bl_state_rows(state, t->walkers.step, t->data.own_lanes, sizeof(float));
+    bl_state_rows(state, t->walkers.step, t->data.lanes.own, sizeof(float));
     BL_STATE(state, r->so_far);
     bl_state_shared(state, r->network, t->energy.size, sizeof(float));
     bl_state_shared(state, r->sampler, t->sampler.size, sizeof(float));
@@ -222,12 +180,6 @@ static void keep(rounds *r, const evaluation *v)
     r->fit->kept_iteration = (int)t->energy.steps;
     r->fit->log_likelihood = v->watched;
     r->fit->log_z = v->normalizer.log_z;
-}
-
-static int end_of_round(int done, int iterations)
-{
-    const int length = BL_MAX(BL_MIN(done, iterations / ROUNDS_IN_ALL), SHORTEST_ROUND);
-    return done + length + length / 2 > iterations ? iterations : done + length;
 }
 
 static bool report_divergence(bl_context *ctx, const bl_energy_fit *fit, bool has_learned)
@@ -263,7 +215,7 @@ static bool close_round(bl_context *ctx, rounds *r)
         keep(r, &now);
     s->worse = now.watched + clearly < s->best_watched ? s->worse + 1 : 0;
     s->best_watched = fmax(s->best_watched, now.watched);
-    s->has_ended = s->worse == PATIENCE;
+    s->has_ended = s->worse == BL_ENERGY_PATIENCE;
     return true;
 }
 
@@ -282,7 +234,7 @@ static bool train_rounds(bl_context *ctx, rounds *r)
     if (!bl_loop_open(ctx, &loop, "energy", describe, r))
         return false;
     while (t->energy.steps < iterations && !r->so_far.has_ended) {
-        const int end = end_of_round(r->fit->last_iteration, iterations);
+        const int end = bl_end_of_round(r->fit->last_iteration, iterations);
         if (!take_step(ctx, t) || (t->energy.steps == end && !close_round(ctx, r)))
             return false;
         bl_progress(ctx, t->energy.steps, iterations);
@@ -297,27 +249,22 @@ bool bl_energy_train(bl_context *ctx, bl_pool *pool, const bl_table *table,
 {
     BL_SCRATCH(scratch, ctx);
     trainer t = {.settings = settings, .stream = stream};
-    if (!bl_prepare_energy_data(ctx, scratch, pool, table, bl_substream(stream, DATA_STREAM),
+    if (!bl_prepare_energy_data(scratch, pool, table, settings, bl_substream(stream, DATA_STREAM),
                                 &t.data) ||
+        !bl_fit_frames(pool, &t.data, settings->gaussians, bl_substream(stream, BASE_STREAM),
+                       &t.base) ||
         !allocate(scratch, &t) || !initialize(ctx, &t))
         return false;
     rounds r = {.t = &t,
                 .network = BL_NEW(pool, float, t.energy.size),
                 .sampler = BL_NEW(pool, float, t.sampler.size),
                 .fit = fit};
-    *fit = (bl_energy_fit){.density = {t.data.space, r.network, t.proposal.dynamics, r.sampler}};
-    return r.network && r.sampler && train_rounds(ctx, &r);
-}
-
-/* A step takes a batch from each lane, whatever the rows, and a pass over it for each layer. */
-bl_need bl_need_of_energy_steps(bl_fit_size size)
-{
-    const double judging_seconds = 0.45;
-    const bl_energy_settings settings = bl_option_energy(size.options);
-    const double sides = size.of_sides ? 2 : 1;
-    const int64_t lanes = bl_count_lanes((int64_t)(size.table.rows / sides));
-    const double batch =
-        (0.7e-3 + 1e-5 * size.table.columns) * (1 + 0.35 * settings.dynamics.layers);
-    const double steps = settings.iterations * (double)bl_divide_up(lanes, size.table.ranks);
-    return bl_need_time(sides * size.folds * (steps * batch + judging_seconds), 1);
+    *fit = (bl_energy_fit){.density = {t.data.space, r.network, t.proposal.dynamics, r.sampler,
+                                       .base = t.base, .codec = t.data.codec}};
+    if (!r.network || !r.sampler || !train_rounds(ctx, &r))
+        return false;
+    fit->explained = t.data.coded.explained;
+    fit->log_likelihood += t.data.coded.log_ratio;
+    fit->start_log_likelihood += t.data.coded.log_ratio;
+    return true;
 }

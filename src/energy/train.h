@@ -2,39 +2,16 @@
 #ifndef BL_ENERGY_TRAIN_H
 #define BL_ENERGY_TRAIN_H
 
-#include "base/options.h"
 #include "energy/density.h"
-#include "energy/estimators.h"
-#include "table/cost.h"
-
-typedef struct bl_energy_settings {
-    const bl_estimator *estimator;
-    bl_dynamics dynamics;
-    int iterations;
-    double rate;
-} bl_energy_settings;
-
-extern const ballast_option bl_estimator_option, bl_iterations_option, bl_energy_rate_option;
-#define BL_ENERGY_OPTIONS                                                                          \
-    BL_OPTIONS(&bl_estimator_option, &bl_iterations_option, &bl_energy_rate_option)
-/** Local. The steps of training a density; or with folds, one of each side for each fold. */
-bl_need bl_need_of_energy_steps(bl_fit_size size);
-
-#define BL_ENERGY_COST                                                                             \
-    {                                                                                              \
-        .buffer_mb = 12, .row = 16, .cell = 4, .row_us = 2, .cell_us = 0.05, .model_kb = 200,      \
-        .steps = bl_need_of_energy_steps                                                           \
-    }
-
-/** Local. */
-bl_energy_settings bl_option_energy(bl_options *options);
+#include "energy/settings.h"
 
 /* Log-likelihoods are per row, of rows kept out of training, and with a rough log Z. */
 typedef struct bl_energy_fit {
     bl_density density;
     int kept_iteration, last_iteration;
     double log_likelihood, log_z;
-    double start_log_likelihood; /* of the warped Gaussian alone */
+    double start_log_likelihood; /* with a tilt of 0 */
+    double explained;            /* the share of their variance that the codec keeps, or 1 */
 } bl_energy_fit;
 
 /** Collective. The density's arrays are in pool. Fails with BALLAST_ERR_UNCORRECTABLE if training

@@ -11,6 +11,7 @@
 #include "learn/descent.h"
 #include "learn/image_encoding.h"
 #include "learn/members.h"
+#include "stats/moments.h"
 
 enum { FEWEST_STAGES = 2, MOST_STAGES = 15, LAST_PIXELS = 16 };
 enum { NARROW = 16, WIDE = 32, WIDEST_FIRST = 256, WIDEST = 4 * WIDEST_FIRST };
@@ -398,8 +399,10 @@ static bl_need need_of_rounds(bl_fit_size size)
     const double row_bytes =
         32 +
         (double)kept_bytes(&layout, size.table.row_bytes == size.table.columns, &(bool){false});
-    return bl_need_beside(network_bytes(size), 1,
-                          bl_need_of_members(size, row_bytes, DOUBLING_ROWS, need_of_member));
+    return bl_need_then(
+        (bl_need){BL_MOMENTS_COLUMN_BYTES * size.table.columns},
+        bl_need_beside(network_bytes(size), 1,
+                       bl_need_of_members(size, row_bytes, DOUBLING_ROWS, need_of_member)));
 }
 
 const bl_learner bl_conv_learner = {

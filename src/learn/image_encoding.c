@@ -34,23 +34,10 @@ bl_image_encoding bl_image_layout(const int axes[3], int64_t pixels)
     }
 }
 
-static bool suits(const int axes[3], const bl_table *table)
-{
-    return table->image[0] == 0 || memcmp(axes, table->image, sizeof table->image) == 0;
-}
-
 bool bl_task_has_images(const bl_task *task)
 {
     const int *axes = task->part[0].table->image;
-    return axes[0] > 0 && suits(axes, task->part[task->parts - 1].table);
-}
-
-static bool refuse_shape(bl_context *ctx, const char *whose, const int axes[3], const char *others,
-                         const int other[3])
-{
-    return bl_fail(ctx, BALLAST_ERR_INPUT,
-                   "%s images are %d x %d x %d, but %s are %d x %d x %d; store both in one shape",
-                   whose, axes[0], axes[1], axes[2], others, other[0], other[1], other[2]);
+    return axes[0] > 0 && bl_suits_images(axes, task->part[task->parts - 1].table);
 }
 
 /* The pixels of a channel that vary are pooled. Where few images light a pixel, its range sets the
@@ -99,8 +86,8 @@ bool bl_image_encoding_fit(bl_context *ctx, bl_pool *pool, const bl_task *task, 
         return bl_fail(ctx, BALLAST_ERR_INPUT,
                        "conv needs images: one whole dataset of rows x height x width, or rows x "
                        "height x width x channels; for other data use mlp");
-    if (other && !suits(table->image, other))
-        return refuse_shape(ctx, "the source's", table->image, "the target's", other->image);
+    if (other && !bl_check_images(ctx, "the source's", table->image, "the target's", other))
+        return false;
     const bl_picture picture = bl_picture_of(table->image);
     const int64_t channels = (int64_t)picture.planes * picture.channels;
     const int64_t area = (int64_t)picture.height * picture.width;
@@ -143,8 +130,8 @@ bool bl_image_encoding_load(bl_context *ctx, const bl_model *model, const bl_tab
         sound &= layout[i] > 0 && layout[i] <= model->columns;
     if (!sound)
         return bl_model_damaged(ctx, model, "image");
-    if (!suits(encoding->axes, table))
-        return refuse_shape(ctx, "the model's", encoding->axes, "these", table->image);
+    if (!bl_check_images(ctx, "the model's", encoding->axes, "these", table))
+        return false;
     const int channels = bl_encoded_shape(encoding).channels - encoding->marks;
     encoding->centre = bl_model_values(ctx, model, "centre", BALLAST_FLOAT64, channels, 1);
     encoding->scale = bl_model_values(ctx, model, "scale", BALLAST_FLOAT64, channels, 1);

@@ -27,13 +27,20 @@ static bool run(bl_context *ctx, const ballast_inputs *inputs, bl_options *optio
     bl_phase(ctx, "sample");
     bl_density density;
     bl_table drawn;
-    if (!bl_density_load(ctx, &model->fitted, &density) ||
+    if (!bl_density_load(&result->pool, &model->fitted, &density) ||
         !bl_density_sample(ctx, &result->pool, &density, rows, refinement, stream, &drawn))
         return false;
     bl_result_set(result, "rows", json_integer(rows));
     bl_result_set(result, "columns", json_integer(drawn.columns));
-    return bl_result_add(result,
-                         (bl_array){"X", drawn.type, drawn.rows, drawn.columns, drawn.values});
+    const int32_t *image = density.codec.image;
+    if (image[0] > 0)
+        bl_result_set(result, "image", json_pack("[iii]", image[0], image[1], image[2]));
+    return bl_result_add(result, (bl_array){"X",
+                                            drawn.type,
+                                            drawn.rows,
+                                            drawn.columns,
+                                            drawn.values,
+                                            {image[0], image[1], image[2]}});
 }
 
 const bl_job bl_sample_job = {{"sample", BALLAST_JOB, "draw new rows from an energy model",

@@ -1,4 +1,6 @@
-/* An energy model: its density with data and samples on it, and the energies of both. */
+/* An energy model: its density with data and samples on it, or drawn images, and the energies of
+ * both. */
+#include "report/gallery.h"
 #include "report/sections.h"
 
 enum { LEVELS = 8, PIXELS = 160 };
@@ -86,10 +88,14 @@ static void draw_energies(bl_page *page, const json_t *energies)
                                         bl_series_sum(bl_series_at(pool, energies, "data", 1)));
     const bl_series model = bl_series_at(pool, energies, "model",
                                          bl_series_sum(bl_series_at(pool, energies, "model", 1)));
-    const bl_panel panel = bl_begin_plot(
-        page, "Energies", (bl_axis){bl_at(range, 0), bl_at(range, 1), "minus the log density"},
-        (bl_axis){0, 1.08 * fmax(bl_series_max(data), bl_series_max(model)), "share per bin",
-                  .percent = true});
+    const bl_panel panel =
+        bl_begin_plot(page, "Energies",
+                      (bl_axis){bl_at(range, 0), bl_at(range, 1),
+                                json_is_true(json_object_get(energies, "of_codes"))
+                                    ? "minus the log density of the code"
+                                    : "minus the log density"},
+                      (bl_axis){0, 1.08 * fmax(bl_series_max(data), bl_series_max(model)),
+                                "share per bin", .percent = true});
     const bl_style of_data = {"#222", NULL, "#0000001A", 1.3},
                    of_model = {BL_VERMILION, "5 2", NULL, 2};
     bl_draw_steps(&panel, of_data, data);
@@ -112,6 +118,7 @@ void bl_draw_energy_model(bl_page *page)
         draw_plane(page, plane, "model",
                    (bl_style){BL_VERMILION, .shape = BL_MARKER_UP, .radius = 2.3});
     }
+    bl_draw_gallery(page, json_object_get(page->plots, "gallery"));
     draw_energies(page, energies);
     bl_section_end(page);
 }

@@ -12,7 +12,8 @@ enum { LISTED_INPUTS = 20 };
 static const char head[] =
     "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'>\n"
     "<meta name='viewport' content='width=device-width,initial-scale=1'>\n"
-    "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src "
+    "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; img-src data:; "
+    "style-src "
     "'unsafe-inline'\">\n<style>\n"
     "body{font:15px/1.45 Helvetica,Arial,sans-serif;color:#222;background:#fff;max-width:1232px;"
     "margin:0 auto;padding:24px;overflow-wrap:anywhere}\n"

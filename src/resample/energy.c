@@ -2,9 +2,11 @@
  * parent, which lends it the rest, is the nearest row of the class in those columns. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "comm/exchange.h"
-#include "energy/data.h"
+#include "energy/cost.h"
+#include "energy/rows.h"
 #include "energy/train.h"
 #include "resample/step.h"
 
@@ -19,7 +21,6 @@ static bool take_numeric(const bl_step *step, bl_pool *pool, int label, numeric_
 {
     bl_table members;
     const int all = step->table->columns;
-    bl_column *column = BL_NEW(pool, bl_column, all);
     double *scale = BL_NEW(pool, double, all);
     part->columns = BL_NEW(pool, int, all);
     if (!bl_ok(step->ctx) ||
@@ -29,22 +30,16 @@ static bool take_numeric(const bl_step *step, bl_pool *pool, int label, numeric_
     for (int j = 0; j < all; j++) {
         if (members.column[j].categorical)
             continue;
-        column[count] = members.column[j];
         scale[count] = step->metric.scale ? step->metric.scale[j] : 1;
         part->columns[count++] = j;
     }
-    double *values = BL_NEW(pool, double, members.rows.count *count);
-    for (int64_t row = 0; values && row < members.rows.count; row++) {
-        for (int j = 0; j < count; j++)
-            values[row * count + j] = bl_value(&members, row, part->columns[j]);
-    }
-    part->table = (bl_table){.rows = members.rows,
-                             .columns = count,
-                             .type = BALLAST_FLOAT64,
-                             .values = values,
-                             .column = column};
     part->metric = (bl_metric){.scale = scale};
-    return values != NULL;
+    part->table =
+        (bl_table){members.rows, all, members.type, members.values, .column = members.column};
+    if (count < all)
+        return bl_table_project(pool, &part->table, part->columns, count, &part->table);
+    memcpy(part->table.image, step->table->image, sizeof part->table.image);
+    return true;
 }
 
 /* The id in the step's table of each drawn row's nearest member of the class; NULL on failure. */
@@ -69,14 +64,15 @@ static int64_t *find_parents(const bl_step *step, bl_pool *pool, int label,
                : NULL;
 }
 
-/* A density has tails where a column may have bounds, so values stay within the class's range. */
-static void copy_within_range(const bl_energy_space *space, const bl_table *drawn, double *values)
+/* A density has tails where a column may have bounds, so values stay within the class's range.
+ * A codec has seen to that. */
+static void copy_within_range(const bl_density *density, const bl_table *drawn, double *values)
 {
-    for (int64_t row = 0; row < drawn->rows.count; row++) {
-        for (int j = 0; j < drawn->columns; j++) {
-            const double value = BL_MIN(bl_value(drawn, row, j), space->axis[j].highest);
-            values[row * drawn->columns + j] = BL_MAX(value, space->axis[j].lowest);
-        }
+    const bl_energy_axis *axis = density->space.axis;
+    bl_table_rows(drawn, 0, drawn->rows.count, values);
+    for (int64_t row = 0; density->codec.code == 0 && row < drawn->rows.count; row++) {
+        for (int j = 0; j < drawn->columns; j++, values++)
+            *values = BL_MAX(BL_MIN(*values, axis[j].highest), axis[j].lowest);
     }
 }
 
@@ -108,8 +104,9 @@ static bool sample(bl_step *step, int label)
     bl_draft *draft = bl_step_append(step, drawn.rows.total, part.columns, drawn.columns);
     if (!draft)
         return false;
-    copy_within_range(&fit.density.space, &drawn, draft->values);
+    copy_within_range(&fit.density, &drawn, draft->values);
     drawn.values = draft->values;
+    drawn.type = BALLAST_FLOAT64;
     const int64_t *parents = find_parents(step, scratch, label, &part, &drawn);
     for (int64_t i = 0; parents && i < drawn.rows.count; i++)
         draft->recipe[i] = (bl_row_recipe){parents[i], -1, 0, label, BL_ORIGIN_MADE};
@@ -126,11 +123,11 @@ static bl_need fitting(bl_options *options, bl_rows_spread table, double targete
         bl_need_per_row(bl_with_rows(table, added_rows), 0, 170 + 2 * table.columns));
 }
 
-const bl_sampler bl_energy_sampler = {
-    {"energy", BALLAST_OVER_SAMPLER, "draw from a density learned for each class",
-     BL_FEATURES_AND_LABELS, BL_OPTIONS(&bl_estimator_option, &bl_iterations_option)},
-    .each_class = sample,
-    .makes_values = bl_always,
-    .takes_bytes = true,
-    .cost = {BL_TARGETED_ROWS, BL_SPARED_ROWS, 1},
-    .fitting = fitting};
+const bl_sampler bl_energy_sampler = {{"energy", BALLAST_OVER_SAMPLER,
+                                       "draw from a density learned for each class",
+                                       BL_FEATURES_AND_LABELS, BL_OPTIONS(BL_DENSITY_OPTIONS)},
+                                      .each_class = sample,
+                                      .makes_values = bl_always,
+                                      .takes_bytes = true,
+                                      .cost = {BL_TARGETED_ROWS, BL_SPARED_ROWS, 1},
+                                      .fitting = fitting};

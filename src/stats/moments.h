@@ -30,6 +30,9 @@ bl_cells bl_fenced_block(const bl_table *table, int64_t row, const bl_moments *f
 /** Collective. Whether every finite value is a whole number. A failure shows in the context. */
 bool bl_all_whole(bl_context *ctx, const bl_table *table);
 
+/* What bl_moments_of takes for each column of a wide table: a block, and the fences' sample. */
+enum { BL_MOMENTS_COLUMN_BYTES = 4000 };
+
 /** Collective. Unweighted moments of the pooled rows of table and other (which
  * may be NULL). The arrays are in pool. */
 bool bl_moments_of(bl_context *ctx, bl_pool *pool, const bl_table *table, const bl_table *other,

@@ -6,7 +6,7 @@
 #include "comm/collective.h"
 
 /* Raise this when jobs come to open other loops, so that none finds the state of another. */
-enum { NUMBERING = 4 };
+enum { NUMBERING = 5 };
 
 /* Work that takes less is done again rather than saved, and so is work cheaper than a few saves. */
 static const double shortest_seconds = 1, saves_worth = 10;

@@ -14,6 +14,7 @@ typedef struct bl_array {
     bl_layout rows;
     int64_t columns; /* 0 for a plain vector */
     const void *values;
+    int image[3]; /* as in a table */
 } bl_array;
 
 typedef struct ballast_result {

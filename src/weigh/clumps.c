@@ -10,6 +10,7 @@
 
 enum {
     MOST_ROWS = 1 << 17,
+    MOST_PIXELS = 1 << 23, /* of images, which may be held as bytes and are copied as floats */
     QUERIES = 128,
     DOUBLINGS = 7,
     FEWEST_DOUBLINGS = 3,
@@ -56,7 +57,9 @@ bool bl_warn_of_clumps(bl_context *ctx, uint64_t seed, const bl_table *table)
     bl_table rows = {table->rows, table->columns, table->type, table->values,
                      .column = table->column};
     bl_table sides[BL_SIDES], standard[BL_SIDES];
-    if (!bl_sample_by_weight(ctx, scratch, &rows, seed, MOST_ROWS, NULL, &sides[0], NULL))
+    const int64_t bearable = table->image[0] > 0 ? MOST_PIXELS / table->columns : MOST_ROWS;
+    const int64_t most = BL_MAX(BL_MIN(bearable, MOST_ROWS), ROWS_PER_NEIGHBOR << DOUBLINGS);
+    if (!bl_sample_by_weight(ctx, scratch, &rows, seed, most, NULL, &sides[0], NULL))
         return false;
     sides[1] = sides[0];
     sides[1].rows = (bl_layout){0};

@@ -1,6 +1,11 @@
 /* The ratio of two learned densities. Each fold's rows are scored by energy models of the source
  * and the target that were trained without them, each divided by its own Z. */
+#include <string.h>
+
+#include "energy/cost.h"
+#include "energy/data.h"
 #include "energy/train.h"
+#include "table/picture.h"
 #include "table/points.h"
 #include "weigh/covariate.h"
 #include "weigh/ratios.h"
@@ -42,14 +47,31 @@ static bool fit_fold(bl_context *ctx, const side *sides, const side *trained, in
            add_log_density(ctx, &fit, trained->sign, fold, &sides[1]);
 }
 
+/* The errors of two codecs would swamp the ratio, so the source's serves both sides. */
+static bool encode_alike(bl_pool *pool, const bl_energy_settings *settings, uint64_t seed,
+                         bl_table tables[2])
+{
+    bl_codec codec;
+    if (!bl_check_images(pool->ctx, "the source's", tables[0].image, "the target's", &tables[1]) ||
+        !bl_prepare_codec(pool, &tables[0], settings, bl_stream_for(seed, "energy.ratio.codec"),
+                          &codec))
+        return false;
+    for (int t = 0; t < 2; t++) /* or a fold might get a codec of its own after all */
+        memset(tables[t].image, 0, sizeof tables->image);
+    return codec.code == 0 || (bl_codec_encode(pool, &codec, &tables[0], &tables[0], NULL) &&
+                               bl_codec_encode(pool, &codec, &tables[1], &tables[1], NULL));
+}
+
 static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_ratios *ratios)
 {
     BL_SCRATCH(scratch, ctx);
-    const side sides[] = {
-        {shift->source, shift->source_fold, -1, BL_NEW(scratch, double, shift->source->rows.count)},
-        {shift->target, shift->target_fold, 1, BL_NEW(scratch, double, shift->target->rows.count)}};
     const bl_energy_settings settings = bl_option_energy(shift->options);
-    if (!sides[0].log_ratio || !sides[1].log_ratio)
+    bl_table tables[] = {*shift->source, *shift->target};
+    const side sides[] = {
+        {&tables[0], shift->source_fold, -1, BL_NEW(scratch, double, shift->source->rows.count)},
+        {&tables[1], shift->target_fold, 1, BL_NEW(scratch, double, shift->target->rows.count)}};
+    if (!sides[0].log_ratio || !sides[1].log_ratio ||
+        !encode_alike(scratch, &settings, shift->seed, tables))
         return false;
     for (int fold = 0; fold < shift->folds; fold++) {
         /* Both sides share their random numbers, so that some of their errors cancel. */

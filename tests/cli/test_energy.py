@@ -89,7 +89,7 @@ def test_rows_that_share_a_value_keep_their_share(tmp_path):
     x = rng.normal(size=(4000, 4))
     x[:2400, 1:] = 0.5
     model = tmp_path / "model.h5"
-    found = summary(*TRAIN, "-i", save(tmp_path / "rows.h5", X=x), "-o", model)
+    found = summary(*TRAIN, "-i", save(tmp_path / "rows.h5", X=x), "--iterations", 600, "-o", model)
     assert found["warnings"] == []
     on_the_value = (np.abs(drawn(tmp_path, model)[:, 1:] - 0.5) < 0.1).all(axis=1)
     assert on_the_value.mean() == pytest.approx(0.6, abs=0.08)

@@ -1,5 +1,6 @@
 /* Every gradient against central differences of its loss, with the noise held fixed. */
 #include <math.h>
+#include <string.h>
 
 #include "energy/estimators.h"
 #include "energy/fields.h"
@@ -9,6 +10,8 @@ enum { D = 3, ROWS = BL_CONTRAST_ROWS, SIZE = ROWS * D };
 typedef struct problem {
     bl_context *ctx;
     float *network, *sampler, *data, *slope;
+    uint8_t frame[ROWS];
+    float first[2][ROWS]; /* log weights of the paths and of the data, less their tilts */
     bl_energy_field *field;
     bl_proposal proposal;
     bl_chains chains;
@@ -26,12 +29,16 @@ static problem *problem_for(bl_pool *pool, bl_dynamics dynamics)
     p->ctx = pool->ctx;
     p->step = 0.01F;
     p->network = bumpy_tilt(pool, D, 1, 0.3);
-    p->field = field_of(pool, D, p->network);
+    p->field = field_of(pool, D, oblique_gaussians(pool, D), p->network);
+    bl_draw_frames(&p->field->frames, noise, true, ROWS, p->frame);
     p->data = normal_values(pool, SIZE, 2);
     p->slope = BL_NEW(pool, float, SIZE);
-    p->sampler = normal_values(pool, bl_proposal_rows(dynamics) * D, 3);
-    for (int at = BL_LEARNED_COMPONENTS * D; at < bl_proposal_rows(dynamics) * D; at++)
-        p->sampler[at] = 0.2F * p->sampler[at] - 0.8F;
+    const bl_proposal_layout layout = bl_proposal_layout_of(D, dynamics);
+    p->sampler = normal_values(pool, layout.size, 3);
+    for (int64_t at = BL_LEARNED_COMPONENTS * D; at < layout.size; at++)
+        p->sampler[at] = 0.2F * p->sampler[at] + (at < layout.lean   ? -0.8F
+                                                  : at < layout.kick ? 0.5F
+                                                                     : 0);
     assert_ok(p->ctx, bl_proposal_for(pool, p->field, dynamics, ROWS, &p->proposal) &&
                           bl_chains_for(pool, p->field, ROWS, &p->chains));
     bl_proposal_use(p->ctx, &p->proposal, p->sampler);
@@ -73,11 +80,11 @@ static void assert_agrees(agreement a, double tolerance)
     assert_near(sqrt(a.error / a.size), 0, tolerance);
 }
 
-static double summed_tilt(problem *p, const float *points)
+static double summed_tilt(problem *p, const float *points, const uint8_t *frame)
 {
     float tilt[ROWS];
     double sum = 0;
-    bl_field_tilt(p->ctx, p->field, points, ROWS, tilt, NULL);
+    bl_field_tilt(p->ctx, p->field, points, frame, ROWS, tilt, NULL);
     for (int i = 0; i < ROWS; i++)
         sum += (double)tilt[i];
     return sum;
@@ -85,13 +92,13 @@ static double summed_tilt(problem *p, const float *points)
 
 static double total_tilt(problem *p)
 {
-    return summed_tilt(p, p->data);
+    return summed_tilt(p, p->data, p->frame);
 }
 
 static void find_force(problem *p, float *force)
 {
     float energy[ROWS];
-    bl_field_energy(p->ctx, p->field, p->data, ROWS, energy, force);
+    bl_field_energy(p->ctx, p->field, p->data, p->frame, ROWS, energy, force);
 }
 
 /* The sum over rows of direction . grad f, whose gradient is the curvature along direction. */
@@ -141,10 +148,11 @@ static uint64_t check_points(bl_context *ctx, bl_pool *pool, const void *argumen
     float gradient[SIZE] = {0}, force[SIZE], log_density[ROWS];
     p->chains.momentum = normal_values(pool, SIZE, 4);
     find_force(p, force);
-    bl_field_add_curvature(ctx, p->field, p->data, force, p->chains.momentum, ROWS, gradient);
+    bl_field_add_curvature(ctx, p->field, p->data, p->frame, force, p->chains.momentum, ROWS,
+                           gradient);
     check_by_points(p, force_along, gradient);
 
-    bl_field_tilt(ctx, p->field, p->data, ROWS, NULL, gradient);
+    bl_field_tilt(ctx, p->field, p->data, p->frame, ROWS, NULL, gradient);
     check_by_points(p, total_tilt, gradient);
 
     bl_gaussians_density(ctx, &p->proposal.mixture, p->data, ROWS, log_density, gradient);
@@ -162,12 +170,12 @@ static uint64_t check_misfit(bl_context *ctx, bl_pool *pool, const void *argumen
     enum { LEARNED = BL_LEARNED_COMPONENTS * D };
     problem *p = problem_for(pool, (bl_dynamics){0});
     bl_gaussians *mixture = &p->proposal.mixture;
-    float gradient[2][LEARNED] = {{0}}, *values[] = {mixture->mean, mixture->sd};
-    bl_gaussians_add_misfit(ctx, mixture, p->data, ROWS, gradient[0], gradient[1]);
+    float gradient[2 * LEARNED] = {0}, *values[] = {mixture->mean, mixture->sd};
+    bl_gaussians_add_misfit(ctx, mixture, p->data, ROWS, gradient);
     for (int kind = 0; kind < 2; kind++) {
         agreement a = {0};
         for (int at = 0; at < LEARNED; at += 5)
-            compare(&a, -ROWS * gradient[kind][at],
+            compare(&a, -ROWS * gradient[kind * LEARNED + at],
                     difference(p, total_log_mixture, &values[kind][at], kind > 0));
         assert_agrees(a, 0.001);
     }
@@ -181,32 +189,48 @@ static void slope_curvature_and_mixture(void **state)
     on_two_ranks(check_points, NULL);
 }
 
+/* The first points' density stays that of the parameters as they were. */
 static double sampler_loss(problem *p)
 {
     const int paths = ROWS / BL_COMPONENTS * BL_LEARNED_COMPONENTS;
+    const float *starts = p->proposal.level[0].point;
+    float moved[ROWS], fixed[ROWS];
     double sum = 0;
+    bl_proposal_use(p->ctx, &p->proposal, p->sampler);
     bl_proposal_draw(p->ctx, &p->proposal, noise, true);
+    bl_gaussians_density(p->ctx, &p->proposal.mixture, starts, ROWS, moved, p->slope);
+    bl_gaussians_density(p->ctx, p->chains.start, starts, ROWS, fixed, p->slope);
     for (int i = 0; i < paths; i++)
-        sum -= p->proposal.log_weight[i];
+        sum -= p->proposal.log_weight[i] + moved[i] - fixed[i];
     return sum / paths;
 }
 
-/* Changing a mean or a width in place moves the draws, and leaves the density as it was. */
 static uint64_t check_sampler(bl_context *ctx, bl_pool *pool, const void *argument)
 {
     const bl_dynamics dynamics = *(const bl_dynamics *)argument;
-    const int learned = BL_LEARNED_COMPONENTS * D;
     problem *p = problem_for(pool, dynamics);
-    float *gradient = BL_NEW(pool, float, bl_proposal_rows(dynamics) * D);
+    const bl_proposal_layout layout = p->proposal.layout;
+    float *gradient = BL_NEW(pool, float, layout.size);
+    p->chains.start = BL_NEW(pool, bl_gaussians, 1);
+    assert_ok(ctx, bl_gaussians_for(pool, D, BL_COMPONENTS, p->chains.start));
+    bl_gaussians_set(ctx, p->chains.start, p->sampler);
     bl_proposal_draw(ctx, &p->proposal, noise, true);
     bl_proposal_gradient(ctx, &p->proposal, gradient);
-    float *values[] = {p->proposal.mixture.mean, p->proposal.mixture.sd, p->proposal.step};
-    for (int kind = 0; kind < (dynamics.layers > 0 ? 3 : 2); kind++) {
+    const int64_t cuts[] = {0,
+                            BL_LEARNED_COMPONENTS * D,
+                            layout.log_step,
+                            layout.lean,
+                            layout.kick,
+                            layout.drift,
+                            layout.size};
+    const int parts = dynamics.layers == 0 ? 2 : dynamics.kind == BL_GENERALIZED ? 6 : 4;
+    p->step = 0.004F;
+    for (int part = 0; part < parts; part++) {
         agreement a = {0};
-        for (int at = 0; at < (kind < 2 ? learned : dynamics.layers * D); at += kind < 2 ? 7 : 1)
-            compare(&a, gradient[kind * learned + at],
-                    difference(p, sampler_loss, &values[kind][at], kind > 0));
-        assert_agrees(a, 0.005);
+        for (int64_t at = cuts[part]; at < cuts[part + 1];
+             at += 1 + (cuts[part + 1] - cuts[part]) / 16)
+            compare(&a, gradient[at], difference(p, sampler_loss, &p->sampler[at], false));
+        assert_agrees(a, 0.01);
     }
     return 0;
 }
@@ -214,25 +238,108 @@ static uint64_t check_sampler(bl_context *ctx, bl_pool *pool, const void *argume
 static void sampler_through_each_kind_of_layer(void **state)
 {
     (void)state;
-    static const bl_dynamics kinds[] = {{0}, {1}, {3}, {3, .hamiltonian = true}};
+    static const bl_dynamics kinds[] = {{0}, {1}, {3}, {3, BL_HAMILTONIAN}, {2, BL_GENERALIZED}};
     for (int i = 0; i < BL_COUNT(kinds); i++)
         on_two_ranks(check_sampler, &kinds[i]);
 }
 
-/* Importance sampling's log Z, with the paths held fixed; slope holds their first tilts. */
-static double adversarial_loss(problem *p)
+/* The log loss of picking each row out from among the paths, which are held fixed. */
+static double contest_loss(problem *p)
 {
-    float tilt[ROWS];
-    double sum = 0;
-    bl_field_tilt(p->ctx, p->field, p->contrast.proposed, ROWS, tilt, NULL);
+    float path[ROWS], row[ROWS];
+    double paths = 0, sum = 0;
+    bl_field_tilt(p->ctx, p->field, p->contrast.proposed, p->proposal.frame, ROWS, path, NULL);
+    bl_field_tilt(p->ctx, p->field, p->data, p->frame, ROWS, row, NULL);
     for (int i = 0; i < ROWS; i++)
-        sum += exp((double)p->proposal.log_weight[i] + (double)tilt[i] - (double)p->slope[i]);
-    return log(sum) - total_tilt(p) / ROWS;
+        paths += exp((double)p->first[0][i] + (double)path[i]);
+    for (int i = 0; i < ROWS; i++)
+        sum += log1p(paths / exp((double)p->first[1][i] + (double)row[i])) / ROWS;
+    return sum;
+}
+
+static void note_first_weights(problem *p)
+{
+    bl_field_tilt(p->ctx, p->field, p->contrast.proposed, p->proposal.frame, ROWS, p->first[0],
+                  NULL);
+    bl_gaussians_density(p->ctx, &p->proposal.mixture, p->data, ROWS, p->first[1], p->slope);
+    for (int i = 0; i < ROWS; i++) {
+        p->first[0][i] = p->proposal.log_weight[i] - p->first[0][i];
+        p->first[1][i] = -bl_half_square(p->data + i * D, D) - p->first[1][i];
+    }
 }
 
 static double contrastive_loss(problem *p)
 {
-    return (summed_tilt(p, p->contrast.walkers.points) - total_tilt(p)) / ROWS;
+    return (summed_tilt(p, p->contrast.walkers.points, NULL) - total_tilt(p)) / ROWS;
+}
+
+/* Minus the log share of each row among its copies with one coordinate changed. */
+static double pseudo_loss(problem *p)
+{
+    enum { CHOICES = BL_CONDITIONAL_CHOICES };
+    double sum = 0;
+    for (int i = 0; i < ROWS; i++) {
+        const float *set = p->contrast.rivals + i * CHOICES * D;
+        float tilt[CHOICES];
+        uint8_t frame[CHOICES];
+        double total = 0;
+        assert_memory_equal(set, p->data + i * D, D * sizeof *set);
+        bl_field_tilt(p->ctx, p->field, set, memset(frame, p->frame[i], CHOICES), CHOICES, tilt,
+                      NULL);
+        for (int k = 0; k < CHOICES; k++)
+            total += exp((double)(tilt[k] - tilt[0]));
+        sum += log(total) / ROWS;
+    }
+    return sum;
+}
+
+static double squared_distance(const problem *p, int i, int k)
+{
+    double sum = 0;
+    for (int j = 0; j < D; j++)
+        sum += pow((double)(p->data[i * D + j] - p->data[k * D + j]), 2);
+    return sum;
+}
+
+/* Half the squared kernel Stein discrepancy, less the term without forces. */
+static double stein_loss(problem *p)
+{
+    float force[SIZE];
+    double width = 0, sum = 0;
+    find_force(p, force);
+    for (int i = 0; i < ROWS; i++) {
+        double nearest = INFINITY;
+        for (int k = 1; k < ROWS; k++)
+            nearest = fmin(nearest, squared_distance(p, i, (i + k) % ROWS));
+        width += 6 * nearest / ROWS;
+    }
+    for (int i = 0; i < ROWS; i++) {
+        for (int k = 0; k < i; k++) {
+            const double root = 1 / (1 + squared_distance(p, i, k) / width);
+            for (int j = 0, a = i * D, b = k * D; j < D; j++, a++, b++)
+                sum += root * root *
+                       ((double)force[a] * force[b] +
+                        4 * root / width * (p->data[a] - p->data[b]) * (force[a] - force[b]));
+        }
+    }
+    return sum / (ROWS * (ROWS - 1));
+}
+
+/* The flow to a neighbour, which grows only as its logarithm beyond a limit. */
+static double flow_loss(problem *p)
+{
+    float own[ROWS], other[ROWS];
+    double sum = 0;
+    bl_field_energy(p->ctx, p->field, p->data, p->frame, ROWS, own, NULL);
+    for (int side = 0; side < 2; side++) {
+        bl_field_energy(p->ctx, p->field, p->contrast.rivals + side * SIZE, p->frame, ROWS, other,
+                        NULL);
+        for (int i = 0; i < ROWS; i++) {
+            const double log_flow = (double)(other[i] - own[i]) / 2;
+            sum += exp(fmin(log_flow, 4)) * (1 + fmax(log_flow - 4, 0)) / (2 * ROWS);
+        }
+    }
+    return sum;
 }
 
 /* Hyvarinen's objective, with the Laplacian probed along the estimator's own momenta. */
@@ -245,7 +352,7 @@ static double score_loss(problem *p)
     for (int side = 0; side < 2; side++) {
         for (int at = 0; at < SIZE; at++)
             beside[side][at] = p->data[at] + (side ? reach : -reach) * probe[at];
-        bl_field_tilt(p->ctx, p->field, beside[side], ROWS, NULL, beside[side]);
+        bl_field_tilt(p->ctx, p->field, beside[side], p->frame, ROWS, NULL, beside[side]);
     }
     for (int at = 0; at < SIZE; at++) {
         const double bend = (beside[1][at] - beside[0][at]) / (2 * reach) - probe[at];
@@ -258,8 +365,8 @@ static double logistic_loss(problem *p)
 {
     float data[ROWS], drawn[ROWS];
     double sum = 0;
-    bl_field_tilt(p->ctx, p->field, p->data, ROWS, data, NULL);
-    bl_field_tilt(p->ctx, p->field, p->chains.now.points, ROWS, drawn, NULL);
+    bl_field_tilt(p->ctx, p->field, p->data, p->frame, ROWS, data, NULL);
+    bl_field_tilt(p->ctx, p->field, p->contrast.rivals, p->chains.frame, ROWS, drawn, NULL);
     for (int i = 0; i < ROWS; i++)
         sum += (log1p(exp(-(double)data[i])) + log1p(exp((double)drawn[i]))) / ROWS;
     return sum;
@@ -267,11 +374,12 @@ static double logistic_loss(problem *p)
 
 static uint64_t check_estimator(bl_context *ctx, bl_pool *pool, const void *argument)
 {
-    static loss_fn *const losses[] = {adversarial_loss, contrastive_loss, contrastive_loss,
-                                      score_loss, logistic_loss};
+    static loss_fn *const losses[] = {contrastive_loss, contrastive_loss, contrastive_loss,
+                                      score_loss,       logistic_loss,    pseudo_loss,
+                                      stein_loss,       contest_loss,     flow_loss};
     const int index = *(const int *)argument;
     assert_in_range(index, 0, BL_COUNT(losses) - 1);
-    problem *p = problem_for(pool, (bl_dynamics){2});
+    problem *p = problem_for(pool, (bl_dynamics){0});
     const bl_network *network = &p->field->pass.network;
     /* Score matching is a limit, so its step must be short beside the tilt's bumps. */
     if (losses[index] == score_loss) {
@@ -279,16 +387,11 @@ static uint64_t check_estimator(bl_context *ctx, bl_pool *pool, const void *argu
             p->network[at] /= 5;
         bl_pass_use(&p->field->pass, p->network);
     }
-    p->contrast = (bl_contrast){.data = p->data,
-                                .stream = noise,
-                                .dynamics = p->proposal.dynamics,
-                                .proposal = &p->proposal,
-                                .proposed = bl_proposal_draw(ctx, &p->proposal, noise, true),
-                                .chains = &p->chains,
-                                .walkers = {BL_NEW(pool, float, SIZE), BL_NEW(pool, float, 1)},
-                                .gradient = BL_NEW(pool, float, bl_network_size(network)),
-                                .spare = BL_NEW(pool, float, bl_network_size(network))};
-    bl_field_tilt(ctx, p->field, p->contrast.proposed, ROWS, p->slope, NULL);
+    p->contrast = contrast_for(pool, p->data, (bl_moves){2, 1}, &p->proposal, &p->chains);
+    p->contrast.frame = p->frame;
+    p->contrast.stream = noise;
+    p->contrast.proposed = bl_proposal_draw(ctx, &p->proposal, noise, true);
+    note_first_weights(p);
     ((const bl_estimator *)bl_estimators[index])->contrast(ctx, &p->contrast);
 
     /* In each layer, weights from the first inputs and some biases. */

@@ -2,9 +2,8 @@
 #include <stdio.h>
 
 #include "energy/data.h"
-#include "energy/estimators.h"
+#include "energy/fields.h"
 #include "energy/plots.h"
-#include "support/harness.h"
 
 /* A curve, a skewed column and a count. */
 static int curved_row(int64_t id, int columns, double *values, const void *argument)
@@ -32,15 +31,6 @@ static double *give_weights(bl_pool *pool, bl_table *table)
     return weight;
 }
 
-static bool train(bl_pool *pool, const bl_table *table, const char *words, bl_energy_fit *fit)
-{
-    bl_options *options =
-        bl_options_open(pool, NULL, (const char *const *)bl_split(pool, words, ' ', NULL));
-    const bl_energy_settings settings = bl_option_energy(options);
-    return bl_options_finish(options, "energy") &&
-           bl_energy_train(pool->ctx, pool, table, &settings, (bl_stream){1}, fit);
-}
-
 typedef struct trial {
     const char *options;
     int64_t rows;
@@ -58,9 +48,9 @@ static uint64_t digest_trial(bl_context *ctx, bl_pool *pool, const void *argumen
     bl_model model = {"energy", test->columns};
     bl_density loaded = {0};
     assert_ok(ctx,
-              train(pool, &table, test->options, &fit) &&
+              train_energy(pool, &table, test->options, &fit) &&
                   bl_density_store(pool, &fit.density, &model) &&
-                  bl_density_load(ctx, &model, &loaded) &&
+                  bl_density_load(pool, &model, &loaded) &&
                   bl_density_sample(ctx, pool, &loaded, test->drawn, 1, (bl_stream){2}, &drawn));
     assert_true(test->rows < 1000 || fit.kept_iteration > 0);
     uint64_t digest = digest_rows(ctx, drawn.rows, drawn.values, bl_row_bytes(&drawn)) +
@@ -80,7 +70,7 @@ static void same_bits_on_every_rank_count(void **state)
     (void)state;
     static const trial trials[] = {
         {"iterations=4 steps=1", 13000, 4, 1800, .plots = true},
-        {"iterations=2 sampler=hmc", 20, 2, 3},
+        {"iterations=2 sampler=generalized steps=1", 20, 2, 3},
         {"iterations=2 estimator=pcd", 350000, 1, 3}, /* more lanes than some have ranks */
     };
     for (int i = 0; i < BL_COUNT(trials); i++)
@@ -97,8 +87,8 @@ static uint64_t learn_curve(bl_context *ctx, bl_pool *pool, const void *argument
 {
     const bl_table table = curved_table(pool, 4000, 2);
     bl_energy_fit fit = {0};
-    assert_ok(ctx, train(pool, &table, bl_format(pool, "iterations=60 %s", (const char *)argument),
-                         &fit));
+    assert_ok(ctx, train_energy(pool, &table,
+                                bl_format(pool, "iterations=60 %s", (const char *)argument), &fit));
     assert_true(fit.log_likelihood > fit.start_log_likelihood + 0.3);
     return 0;
 }
@@ -107,12 +97,50 @@ static void every_estimator_learns_a_curve(void **state)
 {
     (void)state;
     on_two_ranks(learn_curve, "steps=0");
-    on_two_ranks(learn_curve, "sampler=hmc");
+    on_two_ranks(learn_curve, "sampler=langevin moves=0");
+    on_two_ranks(learn_curve, "sampler=generalized moves=0");
     for (int i = 0; bl_estimators[i]; i++) {
         char option[64];
         snprintf(option, sizeof option, "estimator=%s", bl_estimators[i]->name);
         on_two_ranks(learn_curve, option);
     }
+}
+
+enum { CLUSTERED = 12 };
+static const double thin_sd = 0.12;
+
+/* Three thin needles, far apart, each along a diagonal of its own. */
+static int needle_row(int64_t id, int columns, double *values, const void *argument)
+{
+    (void)argument;
+    const bl_stream stream = bl_stream_for(0, "test.needles");
+    const int needle = (int)(id % 6 < 3 ? 0 : id % 6 < 5 ? 1 : 2);
+    for (int j = 0; j < columns; j++)
+        values[j] = thin_sd * bl_random_normal(stream, id, j) + (j % 3 == needle ? 3 : 0) +
+                    (j / 4 == needle ? 1 : 0) * bl_random_normal(stream, id, columns);
+    return 0;
+}
+
+static uint64_t fit_needles(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    const bl_table table = make_table(pool, 900, CLUSTERED, 0, BALLAST_FLOAT64, needle_row, NULL);
+    bl_energy_fit fit = {0};
+    bl_model model = {"energy", CLUSTERED};
+    assert_ok(ctx, train_energy(pool, &table, "iterations=1 gaussians=3 steps=1", &fit) &&
+                       bl_density_store(pool, &fit.density, &model));
+    assert_int_equal(fit.density.base.count, 3);
+    double product = 1;
+    for (int k = 0; k < 3; k++)
+        product *= fit.density.base.gaussians[k * bl_gaussian_values(CLUSTERED)];
+    assert_near(product, 1.0 / 2 / 3 / 6, 0.001);
+    return digest_model(&model);
+}
+
+static void each_cluster_gets_a_gaussian_with_its_share(void **state)
+{
+    (void)state;
+    on_every_rank_count(fit_needles, NULL);
 }
 
 /* Rows come back from their points, and the Jacobian is the map's own: it is triangular. */
@@ -122,7 +150,8 @@ static uint64_t check_space(bl_context *ctx, bl_pool *pool, const void *argument
     enum { D = 4 };
     const bl_table table = curved_table(pool, 3000, D);
     bl_energy_data data;
-    assert_ok(ctx, bl_prepare_energy_data(ctx, pool, pool, &table, (bl_stream){1}, &data));
+    assert_ok(ctx, bl_prepare_energy_data(pool, pool, &table, &(bl_energy_settings){0},
+                                          (bl_stream){1}, &data));
     const bl_energy_axis *axis = data.space.axis;
     assert_true(axis[0].warp.strength == 0 && axis[2].warp.strength > 0);
     assert_true(axis[2].discrete == 0 && axis[3].discrete == 1);
@@ -159,21 +188,21 @@ static uint64_t refuse(bl_context *ctx, bl_pool *pool, const void *argument)
     (void)argument;
     bl_table table = curved_table(pool, 7, 2);
     bl_energy_fit fit;
-    assert_false(train(pool, &table, "iterations=1", &fit));
+    assert_false(train_energy(pool, &table, "iterations=1", &fit));
     assert_failure(ctx, BALLAST_ERR_INPUT, "at least 8 rows");
 
     table = curved_table(pool, 2000, 2);
-    assert_false(train(pool, &table, "estimator=nce steps=2", &fit));
+    assert_false(train_energy(pool, &table, "estimator=nce steps=2", &fit));
     assert_failure(ctx, BALLAST_ERR_INPUT, "does not apply");
-    assert_false(train(pool, &table, "estimator=cd steps=0", &fit));
+    assert_false(train_energy(pool, &table, "estimator=cd steps=0", &fit));
     assert_failure(ctx, BALLAST_ERR_INPUT, "steps");
-    assert_false(train(pool, &table, "rate=50 iterations=3", &fit));
+    assert_false(train_energy(pool, &table, "rate=50 iterations=3", &fit));
     assert_failure(ctx, BALLAST_ERR_UNCORRECTABLE, "diverged");
 
     double *weight = give_weights(pool, &table);
     if (bl_layout_holds(table.rows, 1999))
         weight[1999 - table.rows.first] = -1e6;
-    assert_false(train(pool, &table, "iterations=1", &fit));
+    assert_false(train_energy(pool, &table, "iterations=1", &fit));
     assert_failure(ctx, BALLAST_ERR_INPUT, "weights add up to");
     return 0;
 }
@@ -190,6 +219,7 @@ int main(void)
         cmocka_unit_test(same_bits_on_every_rank_count),
         cmocka_unit_test(same_bits_on_every_kernel_set),
         cmocka_unit_test(every_estimator_learns_a_curve),
+        cmocka_unit_test(each_cluster_gets_a_gaussian_with_its_share),
         cmocka_unit_test(the_space_inverts_and_knows_its_jacobian),
         cmocka_unit_test(bad_input_and_divergence_fail_on_all_ranks)};
     return run_distributed_tests(tests, BL_COUNT(tests));

@@ -61,6 +61,12 @@ def test_a_kept_model_weighs_new_rows_and_an_energy_model_makes_some(rows):
         )
 
 
+def test_drawn_images_have_the_shape_of_the_datas():
+    images = np.random.default_rng(0).integers(2, size=(40, 1, 1)) * np.full((9, 10), 200)
+    model = ballast.train(images.astype("u1"), learner="energy", iterations=0)
+    assert ballast.sample(model, rows=3, refine=0).X.shape == (3, 9, 10)
+
+
 def test_released_models_predict_what_the_program_does(tmp_path):
     with tarfile.open(ROOT / "tests" / "released" / "0.1.0.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")

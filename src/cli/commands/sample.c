@@ -13,7 +13,8 @@ const bl_command bl_sample_command = {
     .name = "sample",
     .usage = "-m MODEL -o PATH [FLAGS]",
     .notes = "Writes /X: independent rows, with the columns and units of those that the model was "
-             "trained on. The model comes from ballast train --learner energy.",
+             "trained on, and images in their shape. The model comes from ballast train --learner "
+             "energy.",
     .examples = "ballast sample -m density.h5 --rows 10000 -o drawn.h5\n"
                 "mpirun ballast sample -m density.h5 --rows 1e7 --seed 1 --shards 16 -o drawn",
     .print = print};

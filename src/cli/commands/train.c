@@ -6,16 +6,22 @@ static void print_density(const json_t *fit, const char *path, FILE *out)
 {
     const double kept = json_number_value(json_object_get(fit, "log_likelihood"));
     const double start = json_number_value(json_object_get(fit, "start_log_likelihood"));
+    const char *start_name = bl_member_number(fit, "gaussians") > 1 ? "mixture" : "Gaussian";
+    if (bl_member_number(fit, "code") > 0)
+        fprintf(out,
+                "Each row is compressed to %.0f numbers, which keep %.0f%% of the variance. "
+                "Likelihoods are lower bounds.\n",
+                bl_member_number(fit, "code"), 100 * bl_member_number(fit, "explained"));
     if (bl_member_number(fit, "kept_iteration") == 0)
         fprintf(out,
-                "The model is the Gaussian that training starts from, since nothing later fitted "
+                "The model is the %s that training starts from, since nothing later fitted "
                 "the held-out rows better: about %.2f nats a row.\n",
-                kept);
+                start_name, kept);
     else
         fprintf(out,
                 "Held-out rows have a log-likelihood of about %.2f nats, against %.2f under the "
-                "Gaussian that training starts from.\n",
-                kept, start);
+                "%s that training starts from.\n",
+                kept, start, start_name);
     fprintf(out, "Draw new rows with ballast sample -m %s --rows N -o OUT\n", path);
 }
 
