@@ -143,6 +143,55 @@ static void each_cluster_gets_a_gaussian_with_its_share(void **state)
     on_every_rank_count(fit_needles, NULL);
 }
 
+enum { WIDE = 1100 };
+static const double noise_sd = 0.5;
+
+/* One factor on every column, with alternating signs, in units of 10. */
+static int factor_row(int64_t id, int columns, double *values, const void *argument)
+{
+    (void)argument;
+    const bl_stream stream = bl_stream_for(0, "test.factor");
+    const double factor = bl_random_normal(stream, id, columns);
+    for (int j = 0; j < columns; j++)
+        values[j] = 10 * ((j % 2 ? factor : -factor) + noise_sd * bl_random_normal(stream, id, j));
+    return 0;
+}
+
+static uint64_t check_wide_rows(bl_context *ctx, bl_pool *pool, const void *argument)
+{
+    (void)argument;
+    const bl_table table = make_table(pool, 1500, WIDE, 0, BALLAST_FLOAT32, factor_row, NULL);
+    bl_energy_fit fit;
+    bl_table drawn;
+    assert_ok(ctx, train_energy(pool, &table, "iterations=40 steps=0", &fit) &&
+                       bl_density_sample(ctx, pool, &fit.density, 256, 1, (bl_stream){1}, &drawn));
+    const double truth = -WIDE * log(10 * noise_sd * sqrt(2 * M_PI * M_E)) -
+                         log(1 + WIDE / (noise_sd * noise_sd)) / 2;
+    const double independent = -WIDE * log(10 * sqrt((1 + noise_sd * noise_sd) * 2 * M_PI * M_E));
+    assert_true(fit.log_likelihood < truth + 5);
+    assert_true(fit.log_likelihood > truth - 0.05 * (truth - independent));
+
+    double along = 0, across = 0;
+    for (int64_t row = 0; row < drawn.rows.count; row++) {
+        for (int j = 0; j < WIDE; j += 2) {
+            along += pow(bl_value(&drawn, row, j) - bl_value(&drawn, row, j + 1), 2);
+            across += pow(bl_value(&drawn, row, j) + bl_value(&drawn, row, j + 1), 2);
+        }
+    }
+    if (drawn.rows.count > 0) {
+        const double pairs = (double)drawn.rows.count * WIDE / 2;
+        assert_near(sqrt(across / pairs / 2), 10 * noise_sd, 0.3);
+        assert_near(sqrt((along - across) / pairs / 4), 10, 2);
+    }
+    return 0;
+}
+
+static void wide_rows_get_a_bound_near_the_truth_and_their_noise(void **state)
+{
+    (void)state;
+    on_two_ranks(check_wide_rows, NULL);
+}
+
 /* Rows come back from their points, and the Jacobian is the map's own: it is triangular. */
 static uint64_t check_space(bl_context *ctx, bl_pool *pool, const void *argument)
 {
@@ -220,6 +269,7 @@ int main(void)
         cmocka_unit_test(same_bits_on_every_kernel_set),
         cmocka_unit_test(every_estimator_learns_a_curve),
         cmocka_unit_test(each_cluster_gets_a_gaussian_with_its_share),
+        cmocka_unit_test(wide_rows_get_a_bound_near_the_truth_and_their_noise),
         cmocka_unit_test(the_space_inverts_and_knows_its_jacobian),
         cmocka_unit_test(bad_input_and_divergence_fail_on_all_ranks)};
     return run_distributed_tests(tests, BL_COUNT(tests));
