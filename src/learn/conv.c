@@ -263,16 +263,6 @@ static bool begin_conv(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_
     return f->parameters != NULL;
 }
 
-static bool fit_conv(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
-{
-    BL_SCRATCH(scratch, ctx);
-    bl_members members;
-    if (!begin_conv(pool, scratch, task, &members))
-        return false;
-    members.outcome = fit;
-    return bl_fit_members(pool, task, &members, 1, true);
-}
-
 static bool load_network(bl_context *ctx, const bl_model *model, bl_dimensions shape,
                          bl_convnet *net)
 {
@@ -415,7 +405,7 @@ const bl_learner bl_conv_learner = {
              .steps = need_of_rounds,
              .model_bytes = network_bytes},
     .stops_early = true,
-    .fit = fit_conv,
+    .fit = bl_fit_alone,
     .begin = begin_conv,
     .predict = predict_conv,
     .rescale = rescale_conv};

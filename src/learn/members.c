@@ -113,3 +113,14 @@ bl_need bl_need_of_members(bl_fit_size size, double row_bytes, double doubling_r
     return bl_need_then(bl_need_beside(bytes * bl_rows_per_rank(size.table), turns, member(size)),
                         together);
 }
+
+bool bl_fit_alone(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_learner *learner = bl_method_named(bl_learners, fit->model.learner);
+    bl_members members;
+    if (!learner->begin(pool, scratch, task, &members))
+        return false;
+    members.outcome = fit;
+    return bl_fit_members(pool, task, &members, 1, true);
+}

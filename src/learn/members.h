@@ -24,6 +24,9 @@ typedef struct bl_members {
 bool bl_fit_members(bl_pool *pool, const bl_task *task, const bl_members *fits, int count,
                     bool keep_models);
 
+/** Collective. The `fit` of a learner that has `begin`: the same, with no other fit beside it. */
+bool bl_fit_alone(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit);
+
 /** Local. What that takes for one fit. `member` prices one member, on the ranks of its size,
  * without the row_bytes. */
 bl_need bl_need_of_members(bl_fit_size size, double row_bytes, double doubling_rows,

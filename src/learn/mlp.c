@@ -111,16 +111,6 @@ static bool begin_mlp(bl_pool *pool, bl_pool *scratch, const bl_task *task, bl_m
     return f->parameters != NULL;
 }
 
-static bool fit_mlp(bl_context *ctx, bl_pool *pool, const bl_task *task, bl_fit *fit)
-{
-    BL_SCRATCH(scratch, ctx);
-    bl_members members;
-    if (!begin_mlp(pool, scratch, task, &members))
-        return false;
-    members.outcome = fit;
-    return bl_fit_members(pool, task, &members, 1, true);
-}
-
 static bool load_network(bl_context *ctx, const bl_model *model, int inputs, bl_network *network)
 {
     const bl_model_array *array = bl_model_get(ctx, model, "widths", BALLAST_INT32, -1, 1);
@@ -236,7 +226,7 @@ const bl_learner bl_mlp_learner = {
              .steps = need_of_rounds,
              .model_bytes = network_bytes},
     .stops_early = true,
-    .fit = fit_mlp,
+    .fit = bl_fit_alone,
     .begin = begin_mlp,
     .predict = predict_mlp,
     .rescale = rescale_mlp};
