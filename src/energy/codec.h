@@ -27,6 +27,12 @@ typedef struct bl_codec {
     bool smooth; /* decoded rows go without the spread, which would only be grain */
 } bl_codec;
 
+/** The numbers that the rest of the model sees of a row. */
+static inline int bl_modelled_columns(const bl_codec *codec)
+{
+    return codec->code > 0 ? codec->code : codec->columns;
+}
+
 bl_dimensions bl_codec_shape(const bl_codec *codec);
 
 /** The column at this position among the height x width x channels. */

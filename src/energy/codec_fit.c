@@ -216,8 +216,8 @@ bool bl_fit_codec(bl_pool *pool, const bl_energy_rows *rows, const bl_energy_set
     } else {
         bl_warn(pool->ctx,
                 "codes of %d numbers keep only %.0f%% of the rows' variance, and the model takes "
-                "the rest for "
-                "independent noise; a longer {code}, more {iterations} or more rows may help",
+                "the rest for independent noise; a longer {code}, more {iterations} or more rows "
+                "may help",
                 codec->code, 100 * fit->explained);
     }
     return true;

@@ -12,7 +12,7 @@ static bl_codec codec_of(bl_fit_size size)
 double bl_energy_model_bytes(bl_fit_size size)
 {
     const bl_codec codec = codec_of(size);
-    const int d = codec.code > 0 ? codec.code : codec.columns;
+    const int d = bl_modelled_columns(&codec);
     const int most = (int)bl_option_integer(size.options, &bl_gaussians_option);
     return 8.0 * (1 + bl_count_frames(BL_MAX(d, 1), size.table.rows, most)) *
                bl_gaussian_values(d) +
@@ -50,10 +50,10 @@ bl_need bl_need_of_energy_steps(bl_fit_size size)
     const int64_t lanes = bl_count_lanes((int64_t)side.rows, BL_ENERGY_LANES);
     const double layer = settings.dynamics.kind == BL_GENERALIZED ? 0.7 : 0.35;
     const double batch =
-        (0.6e-3 + 1.1e-5 * (codec.code > 0 ? codec.code : codec.columns)) *
+        (0.6e-3 + 1.1e-5 * bl_modelled_columns(&codec)) *
         (1 + layer * settings.dynamics.layers + 0.2 * settings.moves.count * settings.moves.leaps);
     const double steps = settings.iterations * (double)bl_divide_up(lanes, size.table.ranks);
-    const double points = 8.0 * (codec.code > 0 ? codec.code : codec.columns);
+    const double points = 8.0 * bl_modelled_columns(&codec);
     const bl_need tilts =
         bl_need_beside(points * bl_rows_per_rank(size.table), 1,
                        bl_need_time(sides * size.folds * (steps * batch + judging_seconds), 1));

@@ -176,7 +176,7 @@ bool bl_density_load(bl_pool *pool, const bl_model *model, bl_density *density)
     *density = (bl_density){0};
     if (!load_image(ctx, model, density->codec.image) || !load_codec(ctx, model, &density->codec))
         return false;
-    const int d = density->codec.code > 0 ? density->codec.code : model->columns;
+    const int d = bl_modelled_columns(&density->codec);
     if (!load_space(ctx, model, d, &density->space) || !load_base(ctx, model, d, &density->base) ||
         !load_sampler(pool, model, density))
         return false;

@@ -1,8 +1,8 @@
 /* A small convolutional network on images: stages of a convolution and a pooling, one hidden layer
  * and the logits. Besides the encoding, its model has two arrays:
  *
- *   widths      the channels of each stage, or 0 if it only pools, and then the hidden units and
- * the outputs parameters  one row per member, laid out as convnet.h describes */
+ *   widths      each stage's channels, or 0 if it only pools; then the hidden units and outputs
+ *   parameters  one row per member, laid out as convnet.h describes */
 #include <math.h>
 #include <string.h>
 
