@@ -131,15 +131,20 @@ static bool count_sharers(bl_context *ctx, uint64_t group, bl_sharers *sharers)
            ok(ctx, MPI_Comm_free(&node));
 }
 
+/* A receive always names its sender. Across nodes, one from any source can hang in MPICH on UCX. */
 static bool post(bl_context *ctx, bl_message *message)
 {
     handle made = {0};
+    MPI_Comm comm = comm_of(ctx);
     const int size = (int)message->size, tag = message->notice;
-    int code = message->outgoing ? MPI_Isend(message->bytes, size, MPI_BYTE, message->peer, tag,
-                                             comm_of(ctx), &made.request)
-                                 : MPI_Irecv(message->bytes, size, MPI_BYTE,
-                                             message->notice ? MPI_ANY_SOURCE : message->peer, tag,
-                                             comm_of(ctx), &made.request);
+    MPI_Status from = {.MPI_SOURCE = message->peer};
+    if (message->notice && !message->outgoing &&
+        !ok(ctx, MPI_Probe(MPI_ANY_SOURCE, tag, comm, &from)))
+        return false;
+    int code =
+        message->outgoing
+            ? MPI_Isend(message->bytes, size, MPI_BYTE, message->peer, tag, comm, &made.request)
+            : MPI_Irecv(message->bytes, size, MPI_BYTE, from.MPI_SOURCE, tag, comm, &made.request);
     message->link = made.kept;
     return ok(ctx, code);
 }

@@ -281,9 +281,9 @@ typedef struct notice {
 static bool trade_notices(bl_context *ctx, const int64_t *out, int64_t *in, int senders,
                           notice *notices, bl_message *messages)
 {
-    int posted = 0;
-    for (; posted < senders; posted++)
-        messages[posted] = (bl_message){&notices[posted], sizeof *notices, .notice = true};
+    int posted = senders;
+    for (int i = 0; i < senders; i++)
+        messages[i] = (bl_message){&notices[i], sizeof *notices, .notice = true};
     for (int rank = 0; rank < ctx->ranks; rank++) {
         if (rank == ctx->rank || out[rank] == 0)
             continue;
@@ -291,7 +291,8 @@ static bool trade_notices(bl_context *ctx, const int64_t *out, int64_t *in, int 
         messages[posted] = (bl_message){&notices[posted], sizeof *notices, rank, true, true};
         posted++;
     }
-    bl_post(ctx, messages, posted);
+    bl_post(ctx, messages + senders, posted - senders);
+    bl_post(ctx, messages, senders);
     if (!bl_finish(ctx, messages, posted, true))
         return false;
     for (int i = 0; i < senders; i++)

@@ -19,7 +19,9 @@ typedef struct bl_message {
     int64_t size; /* below 2 GiB; a receive may have more room than is sent */
     int peer;
     bool outgoing;
-    bool notice; /* pairs up with notices only, and a receive takes one from any rank */
+    /* Pairs up with notices only. A receive takes one from any rank, and posting it may wait until
+     * one is sent. */
+    bool notice;
 
     bool finished;
     bool delivered; /* this and the rest are the transport's */
