@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 MOST_THREADS = 4096
 _POLL_SECONDS = 0.1
+_MPI_VERSION_BYTES = 1 << 16  # MPICH asks for 8,192
 _ERRORS = {
     c.BAD_INPUT: ValueError,
     c.UNCORRECTABLE: UncorrectableError,
@@ -193,14 +194,26 @@ def on_mpi(work: Callable[[Rank], T], comm: Any) -> list[T]:
         return [work(rank)]
 
 
+def _name_of_mpi(version: str) -> str:
+    return " ".join(re.split("[,\n\0]", version)[0].split())
+
+
 def check_comm(comm: Any) -> None:
+    remedy = (
+        "build it from source against your MPI: pip install . -C cmake.define.BALLAST_WITH_MPI=ON"
+    )
     if not c.HAS_MPI:
-        raise RuntimeError(
-            "this build of ballast has no MPI, so it cannot take `comm`; build it from source "
-            "against your MPI: pip install . -C cmake.define.BALLAST_WITH_MPI=ON"
-        )
+        raise RuntimeError(f"this build of ballast has no MPI, so it cannot take `comm`; {remedy}")
     if not (hasattr(comm, "py2f") and hasattr(comm, "allgather") and comm):
         raise TypeError("`comm` must be a communicator of mpi4py, such as MPI.COMM_WORLD")
+    from mpi4py import MPI
+
+    # One MPI's communicator would crash another.
+    version = ctypes.create_string_buffer(_MPI_VERSION_BYTES)
+    library.MPI_Get_library_version(version, byref(ctypes.c_int()))
+    ours, theirs = map(_name_of_mpi, (version.value.decode(), MPI.Get_library_version()))
+    if ours != theirs:
+        raise RuntimeError(f"mpi4py runs on '{theirs}', but ballast on '{ours}'; {remedy}")
 
 
 @contextmanager

@@ -61,6 +61,19 @@ def test_comm_in_a_build_without_mpi_says_how_to_get_one(monkeypatch):
         ballast.weigh_class(Y, comm=object())
 
 
+def test_comm_of_another_mpi_is_refused():
+    code = """
+import ballast
+from mpi4py import MPI
+MPI.Get_library_version = lambda: "Other MPI 9, of 2020"
+try:
+    ballast.weigh_class([0, 0, 1], comm=MPI.COMM_WORLD)
+except RuntimeError as error:
+    print(error)
+"""
+    assert run(sys.executable, "-c", code).startswith("mpi4py runs on 'Other MPI 9', but ballast")
+
+
 @pytest.mark.parametrize(
     ("options", "error", "words"),
     [
