@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=$PWD/build-mpich
-stack=${BALLAST_MPICH:-$build/stack}
+# CMake would leave a folder of the checkout off the installed files' search path.
+stack=${BALLAST_MPICH:-${XDG_CACHE_HOME:-$HOME/.cache}/ballast/mpich}
 
 scripts/install-packages.sh build python test
 scripts/install-python.sh test
@@ -14,6 +15,8 @@ scripts/build.sh
 
 # The wrappers would call conda's compiler.
 export PATH=$stack/bin:$PATH MPICH_CC=gcc HDF5_CC=gcc HDF5_CLINKER=gcc
+# mpi4py would load the system's MPI.
+export MPI4PY_LIBMPI=$stack/lib/libmpi.so.12
 # UCX would probe for networks at every start, and Slurm speaks PMI-2 to MPICH.
 export UCX_TLS=self,sysv UCX_MODULES=none UCX_MEM_EVENTS=n SLURM_MPI_TYPE=pmi2
 cmake --preset release -B "$build" --log-level=WARNING -DCMAKE_PREFIX_PATH="$stack" >/dev/null
