@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "neighbor/search.h"
+#include "resample/dedup.h"
 #include "resample/draft.h"
 #include "resample/strategy.h"
 
@@ -187,8 +188,10 @@ void bl_size_resampling(bl_sizing *sizing)
     chain.target = &(bl_table){.rows.total = load->target.rows};
     if (!bl_cost_of_chain(sizing->pool->ctx, &chain, &load->source, sizing->source.ranks, &planned))
         return;
-    bl_sizing_output(sizing, planned.rows, load->carried_bytes + BL_PLAN_BYTES);
-    sizing->cost.least_output_bytes = planned.least_rows * (load->carried_bytes + BL_PLAN_BYTES);
+    const double group_size_bytes = chain.steps->sampler == &bl_dedup_sampler ? sizeof(int64_t) : 0;
+    const double row_bytes = load->carried_bytes + BL_PLAN_BYTES + group_size_bytes;
+    bl_sizing_output(sizing, planned.rows, row_bytes);
+    sizing->cost.least_output_bytes = planned.least_rows * row_bytes;
     sizing->cost.least_memory = planned.least_memory;
 
     const bool loaded = chain.reads_features && load->widest_carried <= load->source.row_bytes;

@@ -2,7 +2,10 @@
 #ifndef BL_RESAMPLE_DEDUP_H
 #define BL_RESAMPLE_DEDUP_H
 
+#include "resample/sampler.h"
 #include "table/points.h"
+
+extern const bl_sampler bl_dedup_sampler;
 
 /** Collective, in place. `first` has the first row of each row's group in part, a table made of
  * some rows of whole. It becomes the same for whole, in pool: a passive row is its own first, and

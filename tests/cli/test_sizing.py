@@ -36,6 +36,7 @@ def vast(tmp_path_factory):
     ("job", "ranks"),
     [
         ("resample smote", 1),
+        ("resample dedup", 1),
         ("resample over --split /part=0 --carry none --shards 3", 2),
         ("weigh label --target b.h5", 1),
         ("neighbors --query b.h5 -k 20", 1),
