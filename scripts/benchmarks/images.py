@@ -73,6 +73,8 @@ def shift_class_shares(bench: Bench, images: NDArray[Any], labels: NDArray[Any])
 
     truth = counts[labels[ours]] / even
     most = compare_with_mlp(bench, job, source, target, truth)
+    error = weigh(bench, job, source, target, truth, "covariate --method energy")
+    bench.figure(f"{job}: weight error of energy", error, at_most=1)
     error = weigh(bench, job, source, target, truth, "label --learner conv")
     bench.figure(f"{job}: weight error of weigh label", error, at_most=most)
 

@@ -172,8 +172,7 @@ static bool estimate_by_classifier(covariate_job *job, json_t *fit)
     if (!job->findings.found)
         level_ratios(job);
     json_object_set_new(job->plots, "roc", bl_domain_roc(domain));
-    json_object_set_new(fit, "calibration_slope", bl_json_real(domain->calibration.slope));
-    json_object_set_new(fit, "calibration_offset", bl_json_real(domain->calibration.offset));
+    bl_report_calibration(fit, domain->calibration);
     return true;
 }
 
@@ -408,7 +407,7 @@ static double *ratios_by_classifier(bl_refits *refits, bl_pool *pool, const bl_r
     bl_task task;
     bl_fit fit;
     return bl_fit_replica(refits, pool, replica, &task, &fit) &&
-                   bl_calibrate_ratios(pool->ctx, &task, &fit, &(bl_affine){0})
+                   bl_calibrate_ratios(pool->ctx, &task, fit.held_out, &(bl_affine){0})
                ? bl_ratios_of_logs(pool->ctx, pool, fit.held_out[BL_SOURCE],
                                    replica->tables->rows.count)
                : NULL;

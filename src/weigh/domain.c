@@ -44,19 +44,26 @@ static bool measure_auc(bl_context *ctx, const bl_task *task, bl_domain *domain)
     return true;
 }
 
-bool bl_calibrate_ratios(bl_context *ctx, const bl_task *task, const bl_fit *fit, bl_affine *line)
+bool bl_calibrate_ratios(bl_context *ctx, const bl_task *task, double *const held_out[BL_SIDES],
+                         bl_affine *line)
 {
-    if (!bl_calibrate_affine(ctx, task, fit->held_out, line))
+    if (!bl_calibrate_affine(ctx, task, held_out, line))
         return false;
     const double slope = line->slope, offset = line->offset;
     for (int side = 0; side < BL_SIDES; side++) {
-        double *logits = fit->held_out[side];
+        double *logits = held_out[side];
         for (int64_t row = 0; row < task->part[side].table->rows.count; row++)
             logits[row] = slope * logits[row] + offset;
     }
     bl_table sides[BL_SIDES];
     bl_task_tables(task, sides);
-    return bl_reset_stray_ratios(ctx, sides, fit->held_out);
+    return bl_reset_stray_ratios(ctx, sides, held_out);
+}
+
+void bl_report_calibration(json_t *fit, bl_affine line)
+{
+    json_object_set_new(fit, "calibration_slope", bl_json_real(line.slope));
+    json_object_set_new(fit, "calibration_offset", bl_json_real(line.offset));
 }
 
 static bool fit_domain(bl_context *ctx, bl_pool *pool, const bl_learner *learner,
@@ -65,7 +72,7 @@ static bool fit_domain(bl_context *ctx, bl_pool *pool, const bl_learner *learner
     bl_fit fit;
     bl_affine line;
     if (!bl_fit_task(ctx, pool, learner, task, &fit) ||
-        !bl_calibrate_ratios(ctx, task, &fit, &line))
+        !bl_calibrate_ratios(ctx, task, fit.held_out, &line))
         return false;
     *domain = (bl_domain){fit.model, line, {fit.held_out[BL_SOURCE], fit.held_out[BL_TARGET]}};
     bl_table sides[BL_SIDES];

@@ -22,8 +22,12 @@ typedef struct bl_domain {
 bool bl_fit_domain(bl_context *ctx, bl_pool *pool, const bl_training *training,
                    const bl_table sides[BL_SIDES], bl_domain *domain);
 
-/** Collective, in place. The step of that which turns a fit's held-out logits into log ratios. */
-bool bl_calibrate_ratios(bl_context *ctx, const bl_task *task, const bl_fit *fit, bl_affine *line);
+/** Collective, in place. The step of that which turns held-out logits into log ratios. */
+bool bl_calibrate_ratios(bl_context *ctx, const bl_task *task, double *const held_out[BL_SIDES],
+                         bl_affine *line);
+
+/** Local. Adds that line to a summary's "fit". */
+void bl_report_calibration(json_t *fit, bl_affine line);
 
 /** Collective. bl_fit_domain with a quick, flexible learner, to see whether the sides differ. Meant
  * for what bl_sample_sides gives. If a side has no positive net weight, auc is NaN and there are no

@@ -8,7 +8,7 @@
 #include "table/picture.h"
 #include "table/points.h"
 #include "weigh/covariate.h"
-#include "weigh/ratios.h"
+#include "weigh/domain.h"
 
 typedef struct side {
     const bl_table *table;
@@ -62,6 +62,22 @@ static bool encode_alike(bl_pool *pool, const bl_energy_settings *settings, uint
                                bl_codec_encode(pool, &codec, &tables[1], &tables[1], NULL));
 }
 
+/* In many dimensions the two densities err by more than they differ, so their log ratio is treated
+ * as a classifier's logit. */
+static bool calibrate(bl_context *ctx, const bl_shift *shift, const side *sides, json_t *fit)
+{
+    BL_SCRATCH(scratch, ctx);
+    const bl_training training = {.folds = shift->folds, .seed = shift->seed};
+    bl_task task;
+    bl_affine line;
+    if (!bl_domain_task(ctx, scratch, &training, shift->source, shift->target, &task) ||
+        !bl_calibrate_ratios(ctx, &task, (double *[]){sides[0].log_ratio, sides[1].log_ratio},
+                             &line))
+        return false;
+    bl_report_calibration(fit, line);
+    return true;
+}
+
 static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_ratios *ratios)
 {
     BL_SCRATCH(scratch, ctx);
@@ -80,6 +96,8 @@ static bool estimate(bl_context *ctx, bl_pool *pool, const bl_shift *shift, bl_r
             !fit_fold(ctx, sides, &sides[1], fold, &settings, stream))
             return false;
     }
+    if (!calibrate(ctx, shift, sides, ratios->fit))
+        return false;
     ratios->source = bl_ratios_of_logs(ctx, pool, sides[0].log_ratio, shift->source->rows.count);
     ratios->target = bl_ratios_of_logs(ctx, pool, sides[1].log_ratio, shift->target->rows.count);
     return bl_ok(ctx);

@@ -166,3 +166,13 @@ def test_covariate_weights_are_the_ratio_of_densities(tmp_path):
     assert np.median(np.abs(error)) < 0.2
     assert found["kl"] == pytest.approx(0.125, abs=0.05)
     assert_same_on_all_ranks(tmp_path, *job, "--iterations", 1, rank_counts=(1, 3))
+
+
+def test_weights_beat_none_where_the_densities_err_by_more_than_they_differ(tmp_path):
+    x, target = np.random.default_rng(0).normal(size=(2, 1500, 30))
+    target[:, 0] += 0.8
+    job = ("weigh", "covariate", "--method", "energy", "--folds", 2, "--iterations", 1, "--target")
+    job += (save(tmp_path / "target.h5", X=target), "-i", save(tmp_path / "source.h5", X=x))
+    ballast(*job, "--steps", 0, "-o", tmp_path / "w.h5")
+    truth = np.exp(0.8 * x[:, 0] - 0.32)
+    assert np.mean((load(tmp_path / "w.h5", "weight") - truth) ** 2) < 0.9 * truth.var()
