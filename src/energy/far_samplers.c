@@ -15,7 +15,7 @@ static void hold_contest(const bl_context *ctx, const bl_contrast *c, float *sha
     float mixture[ROWS];
     memcpy(share, c->proposal->log_weight, ROWS * sizeof *share);
     const float paths = bl_shares_of_logs(ctx, share, ROWS);
-    bl_gaussians_density(ctx, &c->proposal->mixture, c->data, ROWS, mixture, c->rivals);
+    bl_gaussians_density(ctx, &c->proposal->mixture, c->data, ROWS, mixture, NULL);
     bl_field_tilt(ctx, c->chains->field, c->data, c->frame, ROWS, beaten, NULL);
     for (int i = 0; i < ROWS; i++)
         beaten[i] = paths - (beaten[i] - bl_half_square(c->data + i * d, d) - mixture[i]);

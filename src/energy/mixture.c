@@ -134,6 +134,8 @@ void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const fl
 {
     const int d = mixture->dimensions, padded = bl_matrix_padded(2 * d);
     find_shares(ctx, mixture, points, count, log_density);
+    if (!slope)
+        return;
     mix_components(ctx, mixture, mixture->shares, count, mixture->features);
     for (int i = 0; i < count; i++) {
         const float *mixed = mixture->features + i * padded;

@@ -29,7 +29,7 @@ void bl_gaussians_place(const bl_gaussians *mixture, int slot, const float *nois
 void bl_gaussians_set(const bl_context *ctx, bl_gaussians *mixture, const float *parameters);
 
 /** For up to BL_BLOCK_ROWS points: the log density, plus dimensions / 2 log(2 pi), and its
- * gradient. */
+ * gradient unless slope is NULL. */
 void bl_gaussians_density(const bl_context *ctx, bl_gaussians *mixture, const float *points,
                           int count, float *log_density, float *slope);
 
