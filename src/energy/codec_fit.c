@@ -188,7 +188,7 @@ static bool train(bl_pool *pool, const bl_energy_rows *rows, int iterations, bl_
         return false;
     bl_codec_initialize(codec, bl_substream(stream, START_STREAM), parameters);
     memcpy(f.adam.arrays.parameters, parameters, (size_t)size * sizeof *parameters);
-    memcpy(f.adam.arrays.average, parameters, (size_t)size * sizeof *parameters);
+    bl_adam_start_average(&f.adam);
     f.of_best = judge(ctx, &f);
     if (!descend(ctx, &f, BL_CODEC_STEPS_PER_ITERATION * iterations,
                  bl_weight_decay(codec->code, rows->trained.count)))

@@ -68,10 +68,8 @@ static bool initialize(bl_context *ctx, trainer *t)
     bl_proposal_initialize(d, t->proposal.dynamics, t->batch, ROWS, bl_substream(stream, 1),
                            t->sampler.arrays.parameters);
     bl_tilt_initialize(d, stream, t->energy.arrays.parameters);
-    const bl_adam *both[] = {&t->energy, &t->sampler};
-    for (int i = 0; i < 2; i++)
-        memcpy(both[i]->arrays.average, both[i]->arrays.parameters,
-               (size_t)both[i]->size * sizeof(float));
+    bl_adam_start_average(&t->energy);
+    bl_adam_start_average(&t->sampler);
     return true;
 }
 

@@ -28,6 +28,11 @@ bool bl_adam_for(bl_pool *pool, int64_t size, int64_t terms, bl_adam *adam)
     return bl_ok(pool->ctx);
 }
 
+void bl_adam_start_average(bl_adam *adam)
+{
+    memcpy(adam->arrays.average, adam->arrays.parameters, (size_t)adam->size * sizeof(float));
+}
+
 void bl_adam_add(const bl_context *ctx, bl_adam *adam, const float *gradient)
 {
     ctx->kernels->neural->accumulate(gradient, adam->size, (float)largest_entry, (float)adam->scale,

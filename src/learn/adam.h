@@ -27,6 +27,9 @@ typedef struct bl_adam {
  * multiple of BL_MATRIX_LANES. A step's gradient is the sum of up to `terms` terms on all ranks. */
 bool bl_adam_for(bl_pool *pool, int64_t size, int64_t terms, bl_adam *adam);
 
+/** Local. Sets the running average to the parameters, for a caller that reads it before a step. */
+void bl_adam_start_average(bl_adam *adam);
+
 /** Local. Add one term, the gradient of one block. Entries should be of order 1 at most, and are
  * cut off at +-1024. */
 void bl_adam_add(const bl_context *ctx, bl_adam *adam, const float *gradient);
